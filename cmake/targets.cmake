@@ -1,0 +1,22 @@
+# Makes the library gpumend_NAME from the sources in and below src/NAME.
+function(gpumend_library name)
+  cmake_parse_arguments(ARG "" "" "PUBLIC;PRIVATE" ${ARGN})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${name}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "_main\\.cpp$")
+  add_library(gpumend_${name} STATIC ${sources})
+  target_include_directories(gpumend_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(gpumend_${name} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
+endfunction()
+
+# Compiles text files into TARGET as `std::vector<TextFile> FUNCTION()`.
+function(gpumend_embed target function)
+  set(entries "")
+  foreach(path ${ARGN})
+    file(READ ${PROJECT_SOURCE_DIR}/${path} text)
+    string(APPEND entries "{\"${path}\", R\"embedded(${text})embedded\"},\n")
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${path})
+  endforeach()
+  set(source ${CMAKE_CURRENT_BINARY_DIR}/${function}.cpp)
+  configure_file(${PROJECT_SOURCE_DIR}/cmake/embedded.cpp.in ${source} @ONLY)
+  target_sources(${target} PRIVATE ${source})
+endfunction()

@@ -1,0 +1,30 @@
+# Each folder uses only folders above it. Those above the line do no I/O.
+gpumend_library(model PUBLIC fmt::fmt tl::expected)
+gpumend_library(yaml PUBLIC gpumend_model PRIVATE yaml-cpp)
+gpumend_library(catalog PUBLIC gpumend_model PRIVATE gpumend_yaml PkgConfig::re2)
+gpumend_embed(gpumend_catalog catalog_files
+              catalog/signatures.yaml catalog/xids.yaml catalog/sxids.yaml catalog/messages.yaml)
+gpumend_library(evidence PUBLIC gpumend_catalog)
+gpumend_library(diagnosis PUBLIC gpumend_evidence)
+gpumend_library(policy PUBLIC gpumend_model)
+gpumend_library(engine PUBLIC gpumend_policy gpumend_catalog PRIVATE gpumend_diagnosis)
+gpumend_library(wire PUBLIC gpumend_model nlohmann_json::nlohmann_json)
+# ----
+gpumend_library(platform PUBLIC gpumend_model Threads::Threads PRIVATE CURL::libcurl OpenSSL::Crypto spdlog::spdlog)
+gpumend_library(store PUBLIC gpumend_engine PRIVATE gpumend_wire SQLite::SQLite3)
+gpumend_library(drivers PUBLIC gpumend_engine gpumend_platform PRIVATE gpumend_wire)
+gpumend_library(server PUBLIC gpumend_drivers gpumend_store PRIVATE gpumend_wire gpumend_yaml Boost::headers)
+gpumend_embed(gpumend_server api_files docs/openapi.json)
+gpumend_library(agent PUBLIC gpumend_evidence gpumend_platform PRIVATE gpumend_wire gpumend_yaml)
+gpumend_library(cli PUBLIC gpumend_diagnosis PRIVATE gpumend_platform gpumend_wire)
+
+add_executable(gpumend cli/gpumend_main.cpp)
+target_link_libraries(gpumend PRIVATE gpumend_server)
+add_executable(gpumend-agent cli/agent_main.cpp)
+target_link_libraries(gpumend-agent PRIVATE gpumend_agent)
+foreach(program gpumend gpumend-agent)
+  target_link_libraries(${program} PRIVATE gpumend_cli CLI11::CLI11)
+  target_compile_definitions(${program} PRIVATE GPUMEND_VERSION="${PROJECT_VERSION}")
+endforeach()
+# Parsing arguments takes no time however it is compiled, and optimising it takes a minute.
+set_source_files_properties(cli/gpumend_main.cpp cli/agent_main.cpp PROPERTIES COMPILE_OPTIONS -O0)

@@ -1,0 +1,65 @@
+#include "agent/agent.h"
+
+#include <unistd.h>
+
+#include <array>
+
+#include "agent/session.h"
+#include "platform/secret.h"
+#include "platform/signals.h"
+
+namespace gpumend {
+namespace {
+
+constexpr Duration request_timeout = 10s;
+
+// As Slurm has it: without the domain.
+std::string short_host_name() {
+  std::array<char, 256> name{};
+  ::gethostname(name.data(), name.size() - 1);
+  return std::string(split(name.data(), '.').front());
+}
+
+Result<std::vector<Check>> load_checks(const std::filesystem::path& path) {
+  if (path.empty()) return std::vector<Check>();
+  auto text = read_file(path);
+  if (!text) return failure(text);
+  return parse_checks({path.string(), std::move(*text)}, std::filesystem::absolute(path).parent_path());
+}
+
+}  // namespace
+
+Result<> run_agent(const AgentOptions& options) {
+  const auto node = NodeName::parse(options.node.empty() ? short_host_name() : options.node);
+  if (!node) return failure(node);
+  auto checks = load_checks(options.config);
+  if (!checks) return failure(checks);
+  auto client = HttpClient::create(options.server, request_timeout);
+  if (!client) return failure(client);
+  const auto catalog = Catalog::built_in();
+  if (!catalog) return failure(catalog);
+  const auto signals = catch_signals();
+  if (!signals) return failure(signals);
+
+  const std::filesystem::path root = options.root.empty() ? "/" : options.root;
+  const std::filesystem::path folder = options.state.empty() ? root / "var/lib/gpumend-agent" : options.state;
+  auto state = load_state(folder, *node);
+  if (!state) return failure(state);
+  std::error_code error;
+  if (!std::filesystem::exists(folder / "credential", error)) state->enrolled_at.reset();
+  // An enrolled node has no more need of the token, and a site may have taken it away.
+  if (const auto token = read_secret(options.token_file); !token && !state->enrolled_at) return failure(token);
+  auto follower = Follower::open(*catalog, root, state->cursor, state->enrolled_at.value_or(LogMark()));
+  if (!follower) return failure(follower);
+  const auto claim = claim_folder(folder);
+  if (!claim) return failure(claim);
+  auto credential = read_or_make_secret(folder / "credential");
+  if (!credential) return failure(credential);
+
+  Session session({&*catalog, root, folder, options.token_file, std::move(*credential), std::move(*checks)},
+                  std::move(*state), std::move(*follower), Uplink(std::move(*client)));
+  session.run(*signals);
+  return {};
+}
+
+}  // namespace gpumend

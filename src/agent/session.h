@@ -1,0 +1,66 @@
+#pragma once
+
+#include <random>
+
+#include "agent/checks.h"
+#include "agent/errand.h"
+#include "agent/state.h"
+#include "agent/uplink.h"
+#include "platform/clock.h"
+
+namespace gpumend {
+
+// The agent's loop. One thread owns all state and sleeps until the kernel, the controller or a check has
+// something for it.
+class Session {
+ public:
+  struct Setup {
+    const Catalog* catalog;
+    std::filesystem::path root;
+    std::filesystem::path folder;
+    std::filesystem::path token_file;
+    std::string credential;
+    std::vector<Check> checks;
+  };
+  Session(Setup setup, AgentState state, Follower follower, Uplink uplink);
+
+  void run(const Descriptor& signals);
+
+ private:
+  // Returns false when asked to stop.
+  bool wait(const Descriptor& signals);
+  void enrol();
+  void read_log();
+  [[nodiscard]] Instant next_report() const;
+  void send();
+  void answered(const UplinkResult<AgentOrders>& answer);
+  void obey(const AgentOrders& orders);
+  void back_off(const std::string& why);
+  void save(Durability durability);
+
+  Setup setup_;
+  AgentState state_;
+  Follower follower_;
+  Uplink uplink_;
+
+  Instant heartbeat_at_;
+  Instant retry_at_;
+  Instant calm_at_;  // when the allowance of quick reports is whole again
+  Instant sync_at_;
+  bool unsynced_ = false;
+  bool known_ = false;  // the controller accepts the credential, as far as is known
+  unsigned failures_ = 0;
+  std::string last_failure_;
+  std::string save_failure_;
+  std::string reported_boot_;
+  std::string reported_problem_;
+  std::optional<std::uint64_t> last_task_;
+  std::optional<CheckRun> check_results_;
+  bool results_sent_ = false;
+  std::minstd_rand jitter_{std::random_device()()};
+
+  Errand<UplinkResult<AgentOrders>> sending_;
+  Errand<CheckRun> checking_;
+};
+
+}  // namespace gpumend

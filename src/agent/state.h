@@ -1,0 +1,26 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+
+#include "agent/follower.h"
+#include "agent/spool.h"
+#include "platform/file.h"
+
+namespace gpumend {
+
+// What the agent keeps in state.json.
+struct AgentState {
+  std::uint64_t format = 1;
+  NodeName node;
+  std::optional<LogMark> enrolled_at;  // none until the controller has accepted the credential
+  Cursor cursor;
+  Spool spool;
+};
+
+// A missing or damaged file gives a fresh state, since the log can be read again. One that belongs to
+// another node, or has a newer format, is an error.
+[[nodiscard]] Result<AgentState> load_state(const std::filesystem::path& folder, const NodeName& node);
+[[nodiscard]] Result<> save_state(const std::filesystem::path& folder, const AgentState& state, Durability durability);
+
+}  // namespace gpumend

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <stop_token>
+#include <string>
+
+#include "model/report.h"
+#include "platform/http_client.h"
+
+namespace gpumend {
+
+struct UplinkError {
+  enum class Kind : std::uint8_t {
+    away,      // try again as it is
+    stranger,  // the token is not known there
+    refused,   // the request itself will never do
+  };
+  Kind kind = Kind::away;
+  std::string message;
+};
+
+template <class T>
+using UplinkResult = tl::expected<T, UplinkError>;
+
+// The agent's two calls to its controller.
+class Uplink {
+ public:
+  explicit Uplink(HttpClient client) : client_(std::move(client)) {}
+
+  // Returns the point up to which the log is history.
+  [[nodiscard]] UplinkResult<LogMark> enrol(const std::string& token, const EnrolRequest& request);
+  [[nodiscard]] UplinkResult<AgentOrders> report(const std::string& credential, const AgentReport& report,
+                                                 const std::stop_token& stop);
+
+ private:
+  HttpClient client_;
+};
+
+}  // namespace gpumend

@@ -1,0 +1,103 @@
+#include "catalog/rule.h"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+
+#include "model/text.h"
+
+namespace gpumend {
+
+struct Pattern::Compiled : RE2 {
+  using RE2::RE2;
+};
+
+namespace {
+
+std::string_view named(const Pattern& pattern, const std::vector<std::string_view>& groups, const std::string& name) {
+  const auto index = pattern.group(name);
+  return index && !groups.empty() ? groups.at(*index) : std::string_view();
+}
+
+bool holds(const Condition& condition, const std::vector<std::string_view>& groups) {
+  const auto number = groups.empty() ? std::nullopt : to_unsigned(groups.at(condition.group));
+  if (!number) return false;
+  const std::uint64_t value = (*number >> condition.shift) & condition.mask;
+  return (condition.one_of.empty() || std::ranges::count(condition.one_of, value) > 0) &&
+         (condition.some_bits == 0 || (value & condition.some_bits) != 0) && (value & ~condition.only_bits) == 0;
+}
+
+}  // namespace
+
+Result<Pattern> Pattern::compile(const std::string& expression) {
+  RE2::Options options(RE2::Latin1);
+  options.set_log_errors(false);
+  Pattern pattern;
+  pattern.compiled_ = std::make_shared<const Compiled>(expression, options);
+  if (!pattern.compiled_->ok()) return fail("not a valid pattern: {}", pattern.compiled_->error());
+  return pattern;
+}
+
+const std::string& Pattern::expression() const { return compiled_->pattern(); }
+
+bool Pattern::found_in(std::string_view text) const { return RE2::PartialMatch(text, *compiled_); }
+
+std::optional<std::size_t> Pattern::group(const std::string& name) const {
+  const auto& names = compiled_->NamedCapturingGroups();
+  const auto found = names.find(name);
+  if (found == names.end()) return std::nullopt;
+  return static_cast<std::size_t>(found->second);
+}
+
+std::vector<std::string_view> Pattern::capture(std::string_view text) const {
+  const int count = compiled_->NumberOfCapturingGroups() + 1;
+  std::vector<re2::StringPiece> pieces(static_cast<std::size_t>(count));
+  if (!compiled_->Match(text, 0, text.size(), RE2::UNANCHORED, pieces.data(), count)) return {};
+  std::vector<std::string_view> groups;
+  groups.reserve(pieces.size());
+  for (const re2::StringPiece& piece : pieces) groups.emplace_back(piece.data(), piece.size());
+  return groups;
+}
+
+Match Decoder::decode(std::string_view body) const {
+  Match match{.signature = otherwise};
+  std::vector<std::string_view> groups;
+  if (fields) {
+    groups = fields->capture(body);
+    match.link = named(*fields, groups, "link");
+  }
+  const auto fits = std::ranges::find_if(rules, [&](const Rule& rule) {
+    return std::ranges::all_of(rule.conditions, [&](const Condition& each) { return holds(each, groups); }) &&
+           (!rule.pattern || rule.pattern->found_in(body));
+  });
+  if (fits != rules.end()) match.signature = fits->signature;
+  return match;
+}
+
+Result<MessageRules> MessageRules::compile(std::vector<Entry> entries) {
+  MessageRules rules;
+  if (entries.empty()) return rules;
+  std::vector<std::string> alternatives;
+  alternatives.reserve(entries.size());
+  for (const Entry& entry : entries) alternatives.push_back("(?:" + entry.pattern.expression() + ")");
+  std::string any = join(alternatives, "|");
+  RE2::GlobalReplace(&any, R"(\(\?P<\w+>)", "(?:");  // a name may stand only once in an expression
+  auto pattern = Pattern::compile(any);
+  if (!pattern) return failure(pattern);
+  rules.entries_ = std::move(entries);
+  rules.any_ = std::move(*pattern);
+  return rules;
+}
+
+std::optional<Match> MessageRules::match(std::string_view message) const {
+  if (!any_ || !any_->found_in(message)) return std::nullopt;
+  for (const auto& [pattern, signature] : entries_) {
+    const auto groups = pattern.capture(message);
+    if (groups.empty()) continue;
+    return Match{
+        .signature = signature, .pci = named(pattern, groups, "pci"), .process = named(pattern, groups, "process")};
+  }
+  return std::nullopt;
+}
+
+}  // namespace gpumend

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "model/diagnosis.h"
+
+namespace gpumend {
+
+// The first rung as something that a person can do by hand, with what it costs.
+[[nodiscard]] std::string next_step(const Diagnosis& diagnosis);
+
+}  // namespace gpumend

@@ -1,0 +1,33 @@
+#include "agent/agent.h"
+#include "cli/arguments.h"
+
+namespace gpumend {
+namespace {
+
+int agent_main(int argc, char** argv) {
+  Program program("gpumend-agent", "Watches one node for gpumend.");
+  AgentOptions options;
+  CLI::App& run = program.add("run", "Follow the kernel log, and report to the controller", [&] {
+    const auto done = run_agent(options);
+    return done ? 0 : complain(done.error(), exit_usage);
+  });
+  const auto add_path = [&](const std::string& name, std::filesystem::path& path, const std::string& description) {
+    return run.add_option_function<std::string>(name, [&path](const std::string& text) { path = text; }, description);
+  };
+  run.add_option("--server", options.server, "The controller")->type_name("URL")->required();
+  add_path("--token-file", options.token_file, "The controller's enrol.token")->type_name("FILE")->required();
+  run.add_option("--node", options.node, "As the scheduler names it; by default the short host name")
+      ->type_name("NAME");
+  add_path("--state", options.state, "For the credential and the spool; by default /var/lib/gpumend-agent")
+      ->type_name("DIR");
+  add_path("--root", options.root, "Find dev/kmsg, proc and the default state folder under DIR")->type_name("DIR");
+  add_path("--config", options.config, "Names the checks that validate this node")->type_name("FILE");
+  return program.run(argc, argv);
+}
+
+}  // namespace
+}  // namespace gpumend
+
+int main(int argc, char** argv) {
+  return gpumend::guarded([&] { return gpumend::agent_main(argc, argv); });
+}

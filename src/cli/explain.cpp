@@ -1,0 +1,131 @@
+#include "cli/explain.h"
+
+#include "cli/terminal.h"
+#include "wire/codec.h"
+
+namespace gpumend {
+namespace {
+
+using wire::Json;
+
+// SXids have five digits, and Xids at most three.
+constexpr unsigned first_sxid = 10000;
+
+std::string_view label(CodeFamily family) { return family == CodeFamily::xid ? "Xid" : "SXid"; }
+
+std::vector<unsigned> codes_for(const Catalog& catalog, CodeFamily family, const std::string& signature) {
+  std::vector<unsigned> numbers;
+  for (const auto& [number, code] : catalog.codes(family)) {
+    if (code.decoder->otherwise == signature ||
+        std::ranges::count(code.decoder->rules, signature, &Rule::signature) > 0) {
+      numbers.push_back(number);
+    }
+  }
+  return numbers;
+}
+
+Action first_action(const Signature& signature) {
+  return signature.ladder.empty() ? Action::none : signature.ladder.front();
+}
+
+Json signature_json(const Catalog& catalog, const Signature& signature) {
+  return {{"signature", signature.name},
+          {"verdict", wire::to_json(signature.verdict)},
+          {"action", wire::to_json(first_action(signature))},
+          {"ladder", wire::to_json(signature.ladder)},
+          {"summary", describe({.kind = signature.component}) + " " + signature.title},
+          {"explanation", signature.explanation},
+          {"on_site", signature.on_site},
+          {"job_lost", signature.job_lost},
+          {"xids", codes_for(catalog, CodeFamily::xid, signature.name)},
+          {"sxids", codes_for(catalog, CodeFamily::sxid, signature.name)}};
+}
+
+void print_signature(const Catalog& catalog, const Signature& signature) {
+  print_wrapped(signature.name + ": ", describe({.kind = signature.component}) + " " + signature.title);
+  print_wrapped("  Verdict  ", name_of(signature.verdict));
+  print_wrapped("  Ladder   ",
+                signature.ladder.empty() ? "none" : fmt::format("{}", fmt::join(signature.ladder, ", ")));
+  print_wrapped("  Meaning  ", signature.explanation);
+  if (signature.job_lost)
+    print_wrapped("  Jobs     ", "Work on the part is lost, so a repair waits only the grace period.");
+  if (signature.escalation) print_wrapped("  Becomes  ", signature.escalation->to);
+  if (!signature.on_site.empty()) print_wrapped("  On site  ", signature.on_site);
+  for (const CodeFamily family : {CodeFamily::xid, CodeFamily::sxid}) {
+    const auto numbers = codes_for(catalog, family, signature.name);
+    if (!numbers.empty())
+      print_wrapped(fmt::format("  {:9}", fmt::format("{}s", label(family))),
+                    fmt::format("{}", fmt::join(numbers, ", ")));
+  }
+}
+
+int explain_code(const Catalog& catalog, CodeFamily family, unsigned number, bool json) {
+  const Code& code = catalog.code(family, number);
+  const Signature& usual = *catalog.find(code.decoder->otherwise);
+  const std::string meaning = code.meaning.empty() ? "not in the catalog" : code.meaning;
+  Json rules = Json::array();
+  std::vector<std::vector<std::string>> rows{{"  VERDICT", "ACTION", "SIGNATURE", "WHEN"}};
+  const auto add = [&](const std::string& when, const Signature& then) {
+    rows.push_back({fmt::format("  {}", then.verdict), std::string(name_of(first_action(then))), then.name, when});
+    rules.push_back({{"when", when}, {"signature", then.name}, {"verdict", wire::to_json(then.verdict)}});
+  };
+  for (const Rule& rule : code.decoder->rules) add(rule.when, *catalog.find(rule.signature));
+
+  if (json) {
+    Json answer{{lower(label(family)), number}, {"meaning", meaning}, {"rules", std::move(rules)}};
+    answer.update(signature_json(catalog, usual));
+    fmt::print("{}\n", wire::dump(answer, 2));
+  } else {
+    fmt::print("{} {}: {}\n\n", label(family), number, meaning);
+    if (rows.size() > 1) {
+      fmt::print("Its meaning depends on the line, which 'gpumend diagnose' reads. The first row that fits decides:\n");
+      add("otherwise", usual);
+      print_table(rows);
+      fmt::print("\n");
+    }
+    print_signature(catalog, usual);
+  }
+  return code.meaning.empty() ? exit_usage : 0;
+}
+
+void list_signatures(const Catalog& catalog, bool json) {
+  Json all = Json::array();
+  std::vector<std::vector<std::string>> rows{{"SIGNATURE", "VERDICT", "ACTION", "WHAT HAPPENED"}};
+  for (const auto& [name, signature] : catalog.signatures()) {
+    all.push_back(signature_json(catalog, signature));
+    rows.push_back({name, all.back()["verdict"], all.back()["action"], all.back()["summary"]});
+  }
+  if (json) {
+    fmt::print("{}\n", wire::dump(all, 2));
+  } else {
+    print_table(rows);
+  }
+}
+
+}  // namespace
+
+int explain(const Catalog& catalog, const std::vector<std::string>& subject, bool json) {
+  if (subject.empty()) {
+    list_signatures(catalog, json);
+    return 0;
+  }
+  const std::string typed = lower(join(subject, " "));
+  std::string_view rest = typed;
+  const bool sxid = consume(rest, "sxid");
+  const bool xid = !sxid && consume(rest, "xid");
+  if (sxid || xid) rest.remove_prefix(std::min(rest.size(), rest.find_first_not_of(" -:_")));
+  if (const auto number = to_number<unsigned>(rest)) {
+    return explain_code(catalog, sxid || (!xid && *number >= first_sxid) ? CodeFamily::sxid : CodeFamily::xid, *number,
+                        json);
+  }
+  const auto signature = catalog.require(typed);
+  if (!signature) return complain(signature.error(), exit_usage);
+  if (json) {
+    fmt::print("{}\n", wire::dump(signature_json(catalog, **signature), 2));
+  } else {
+    print_signature(catalog, **signature);
+  }
+  return 0;
+}
+
+}  // namespace gpumend

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <variant>
+#include <vector>
+
+// The operator's commands, each of which is one route of the API, printed.
+namespace gpumend {
+
+struct Remote {
+  std::string server = "http://127.0.0.1:7740";
+  std::string token_file;  // empty for data/admin.token, where `gpumend serve` with no file puts it
+  bool json = false;
+};
+
+struct Listing {
+  std::string path;  // below /api/v1
+  // Keys of an item. A heading is its key in capitals.
+  std::vector<std::string> columns;
+  std::string cursor;  // the key that the next page starts after; empty if the list is never paged
+  std::string when_empty;
+  std::map<std::string, std::string> filters;  // empty values are left out
+};
+
+struct Order {
+  std::string path;  // below /api/v1, with {} where `subject` goes
+  std::string subject;
+  std::map<std::string, std::variant<std::string, bool>> body;
+  std::string confirmation;  // with {key} for a key of the answer
+};
+
+// Each returns the exit code.
+[[nodiscard]] int list(const Remote& remote, const Listing& listing);
+[[nodiscard]] int order(const Remote& remote, const Order& order);
+
+}  // namespace gpumend

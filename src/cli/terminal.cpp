@@ -1,0 +1,44 @@
+#include "cli/terminal.h"
+
+#include <cerrno>
+
+#include "model/text.h"
+
+namespace gpumend {
+
+int complain(const Error& error, int code) {
+  fmt::print(stderr, "{}: {}\n", program_invocation_short_name, printable(error.message, 4000));
+  return code;
+}
+
+void print_wrapped(std::string_view label, std::string_view text) {
+  constexpr std::size_t width = 100;
+  std::string line(label);
+  const std::string safe = printable(text, 4000);
+  for (const std::string_view word : split(safe, ' ')) {
+    if (line.size() > label.size() && line.size() + 1 + word.size() > width) {
+      fmt::print("{}\n", line);
+      line.assign(label.size(), ' ');
+    }
+    if (line.size() > label.size()) line += ' ';
+    line += word;
+  }
+  fmt::print("{}\n", line);
+}
+
+void print_table(const std::vector<std::vector<std::string>>& rows) {
+  std::vector<std::size_t> widths;
+  for (const auto& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  }
+  for (const auto& row : rows) {
+    std::string line;
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      line += fmt::format("{:{}}  ", printable(row[i], 4000), i + 1 < row.size() ? widths[i] : 1);
+    }
+    fmt::print("{}\n", line.substr(0, line.find_last_not_of(' ') + 1));
+  }
+}
+
+}  // namespace gpumend

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <set>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "catalog/catalog.h"
+#include "evidence/findings.h"
+#include "model/diagnosis.h"
+
+namespace gpumend {
+
+// The answer to "what is wrong here?" for everything that someone handed in.
+struct Assessment {
+  Verdict verdict = Verdict::inconclusive;
+  Action action = Action::none;
+  std::set<unsigned> xids;
+  std::vector<Diagnosis> diagnoses;  // the most serious first
+  std::vector<Signal> ignored;       // harmless, withdrawn, or from an earlier boot
+  std::vector<std::string> notes;    // what could not be read, and what to collect
+  std::uint64_t kernel_lines = 0;
+};
+
+// For a signal in `Assessment::ignored`.
+[[nodiscard]] std::string_view why_ignored(const Catalog& catalog, const Signal& signal);
+
+// `unread` says what could not be read at all. With anything unread or unrecognised, the verdict is at
+// best inconclusive.
+[[nodiscard]] Assessment assess(const Catalog& catalog, std::span<const Findings> inputs,
+                                std::vector<std::string> unread = {});
+
+}  // namespace gpumend

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "catalog/catalog.h"
+#include "model/diagnosis.h"
+
+namespace gpumend {
+
+// Groups the signals of one boot of one node by root cause, the most serious first. A cascade becomes one
+// diagnosis with one guilty part. Harmless signals, and those that a later one withdrew, are in none.
+[[nodiscard]] std::vector<Diagnosis> find_root_causes(const Catalog& catalog, std::span<const Signal> signals);
+
+// "Xid 79", "SXid 20034", or empty.
+[[nodiscard]] std::string code_of(const Signal& signal);
+
+}  // namespace gpumend

@@ -1,0 +1,89 @@
+#include "drivers/command/command.h"
+
+#include "platform/process.h"
+#include "wire/codec.h"
+
+namespace gpumend {
+
+template <class Visitor>
+void fields(Visitor& field, Job& value) {
+  field.required("id", value.id);
+  field.required("gpus", value.gpus);
+  field.required("started", value.started);
+  field("owner", value.owner);
+  field("checkpointed", value.checkpointed);
+}
+
+// "jobs" is required, because a script that forgot them would get a busy node rebooted.
+template <class Visitor>
+void fields(Visitor& field, NodeStatus& value) {
+  field.required("cordoned", value.cordoned);
+  field("reason", value.reason);
+  field("reachable", value.reachable);
+  field.required("jobs", value.jobs);
+}
+
+namespace {
+
+void discard(const std::string&) {}
+
+}  // namespace
+
+Result<NodeStatus> parse_status(std::string_view text) {
+  auto json = wire::parse(text);
+  if (!json) return failure(json);
+  if (const auto jobs = json->find("jobs"); jobs != json->end() && jobs->is_array()) {
+    for (wire::Json& job : *jobs) {
+      if (job.is_object() && job.contains("id") && job["id"].is_number()) job["id"] = job["id"].dump();
+    }
+  }
+  auto status = wire::from_json<NodeStatus>(*json, wire::Trust::peer);
+  if (status) status->reason = std::string(trim(status->reason));
+  return status;
+}
+
+Result<std::string> CommandScheduler::run(const CommandTemplate& command,
+                                          const std::map<std::string_view, std::string>& values,
+                                          const std::stop_token& stop) const {
+  return output_of({.arguments = command.expand(values), .timeout = timeout_, .folder = folder_}, stop);
+}
+
+Result<NodeStatus> CommandScheduler::status(const effect::Look& look, const std::stop_token& stop) const {
+  const auto output = run(commands_.status, {{"node", look.node.str()}}, stop);
+  if (!output) return failure(output);
+  auto status = parse_status(*output);
+  if (!status)
+    return fail("the status that {} printed is wrong: {}", commands_.status.program(), status.error().message);
+  return status;
+}
+
+Result<> CommandScheduler::cordon(const effect::Cordon& cordon, const std::stop_token& stop) const {
+  return run(commands_.cordon, {{"node", cordon.node.str()}, {"reason", cordon.reason}}, stop).map(discard);
+}
+
+Result<> CommandScheduler::evict(const effect::Evict& evict, const std::stop_token& stop) const {
+  return run(commands_.evict, {{"node", evict.node.str()}}, stop).map(discard);
+}
+
+Result<> CommandScheduler::uncordon(const effect::Uncordon& uncordon, const std::stop_token& stop) const {
+  return run(commands_.release, {{"node", uncordon.node.str()}}, stop).map(discard);
+}
+
+Result<> CommandScheduler::notify(const effect::Notify& notify, const std::stop_token& stop) const {
+  if (!commands_.notify) return {};
+  return run(*commands_.notify, {{"node", notify.node.str()}, {"message", notify.text}}, stop).map(discard);
+}
+
+event::Acted CommandExecutor::perform(const effect::Act& act, Duration time_left, const std::stop_token& stop) const {
+  const auto arguments = command_.expand({{"node", act.node.str()},
+                                          {"reason", act.reason},
+                                          {"repair", std::to_string(act.repair)},
+                                          {"pci", act.component.pci ? act.component.pci->str() : ""}});
+  const auto completion =
+      run_process({.arguments = arguments, .timeout = time_left, .folder = folder_, .may_outlive_us = true}, stop);
+  if (!completion) return {act.node, act.repair, event::Outcome::not_issued, completion.error().message};
+  if (completion->succeeded()) return {act.node, act.repair, event::Outcome::done, ""};
+  return {act.node, act.repair, event::Outcome::failed, command_.program() + " " + completion->describe()};
+}
+
+}  // namespace gpumend

@@ -1,0 +1,90 @@
+#include "drivers/slurm/slurm.h"
+
+#include "drivers/slurm/slurm_output.h"
+#include "model/text.h"
+
+namespace gpumend {
+
+Invocation Slurm::call(std::vector<std::string> arguments) const {
+  // A user's own settings would change the format, or hide other people's jobs.
+  Invocation invocation{.arguments = std::move(arguments),
+                        .timeout = options_.timeout,
+                        .environment = {"SQUEUE_*", "SCONTROL_*", "SLURM_TIME_FORMAT=%s"}};
+  if (!options_.conf.empty()) invocation.environment.push_back("SLURM_CONF=" + options_.conf.string());
+  return invocation;
+}
+
+Result<> Slurm::scontrol(std::vector<std::string> arguments, const std::stop_token& stop) const {
+  arguments.insert(arguments.begin(), options_.scontrol);
+  return output_of(call(std::move(arguments)), stop).map([](const std::string&) {});
+}
+
+Result<std::string> Slurm::queue(const NodeName& node, const std::stop_token& stop) const {
+  return output_of(call({options_.squeue, "--noheader", "--all", "--nodelist=" + node.str(), std::string(squeue_states),
+                         std::string(squeue_format)}),
+                   stop);
+}
+
+Result<NodeStatus> Slurm::status(const effect::Look& look, const std::stop_token& stop) const {
+  // To scontrol these are keywords, and one of them means every node.
+  if (const std::string name = lower(look.node.str()); name == "all" || name == "asap") {
+    return fail("Slurm cannot have a node named {}", look.node.str());
+  }
+  auto status = output_of(call({options_.scontrol, "--all", "show", "node", look.node.str()}), stop)
+                    .and_then([&](const std::string& text) { return parse_slurm_node(text, look.node); });
+  if (!status || !look.with_jobs) return status;
+  const auto jobs = queue(look.node, stop).and_then(parse_slurm_jobs);
+  if (!jobs) return failure(jobs);
+  for (const SlurmJob& each : *jobs) status->jobs.push_back(each.job);
+  return status;
+}
+
+Result<> Slurm::cordon(const effect::Cordon& cordon, const std::stop_token& stop) const {
+  return scontrol({"update", "nodename=" + cordon.node.str(), "state=drain", "reason=" + cordon.reason}, stop);
+}
+
+Result<> Slurm::evict(const effect::Evict& evict, const std::stop_token& stop) const {
+  const auto jobs = queue(evict.node, stop).and_then(parse_slurm_jobs);
+  if (!jobs) return failure(jobs);
+  std::vector<std::string> problems;
+  for (const SlurmJob& each : *jobs) {
+    if (each.leaving) continue;
+    // Cancelling would lose the job for good, which is a person's decision.
+    if (const auto requeued = scontrol({"requeue", each.job.id}, stop); !requeued) {
+      problems.push_back(fmt::format("job {0} could not be requeued ({1}); let it end, or run 'scancel {0}'",
+                                     each.job.id, requeued.error().message));
+    }
+  }
+  if (!problems.empty()) return fail("{}", printable(join(problems, "; ")));
+  return {};
+}
+
+Result<> Slurm::uncordon(const effect::Uncordon& uncordon, const std::stop_token& stop) const {
+  return scontrol({"update", "nodename=" + uncordon.node.str(), "state=resume"}, stop);
+}
+
+Result<> Slurm::notify(const effect::Notify& notify, const std::stop_token& stop) const {
+  Result<> all;
+  for (const Job& job : notify.jobs) {
+    if (auto told = scontrol({"notify", job.id, notify.text}, stop); !told) all = std::move(told);
+  }
+  return all;
+}
+
+// With no nextstate, no reason and no ASAP, Slurm leaves the drain and its reason as they are. Each of
+// those would lift or overwrite a drain that may be someone else's, and return the node unvalidated.
+event::Acted Slurm::perform(const effect::Act& act, Duration time_left, const std::stop_token& stop) const {
+  Invocation reboot = call({options_.scontrol, "reboot", act.node.str()});
+  reboot.timeout = std::min(reboot.timeout, time_left);
+  reboot.may_outlive_us = true;
+  const auto completion = run_process(reboot, stop);
+  if (!completion) return {act.node, act.repair, event::Outcome::not_issued, completion.error().message};
+  if (completion->succeeded()) return {act.node, act.repair, event::Outcome::done, ""};
+  const bool refused = contains(completion->errors, "RebootProgram isn't defined") ||
+                       contains(completion->errors, "Access/permission denied") ||
+                       contains(completion->errors, "Unable to contact slurm controller (connect failure)");
+  return {act.node, act.repair, refused ? event::Outcome::not_issued : event::Outcome::failed,
+          "scontrol " + completion->describe()};
+}
+
+}  // namespace gpumend

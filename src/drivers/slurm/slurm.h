@@ -1,0 +1,40 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "drivers/driver.h"
+#include "platform/process.h"
+
+namespace gpumend {
+
+// Slurm through scontrol and squeue, as a scheduler and as the executor of `reboot`. It must run as root
+// or as Slurm's own user.
+class Slurm final : public Scheduler, public Executor {
+ public:
+  struct Options {
+    std::string scontrol = "scontrol";
+    std::string squeue = "squeue";
+    std::filesystem::path conf;  // empty for Slurm's own default
+    Duration timeout{};
+  };
+  explicit Slurm(Options options) : options_(std::move(options)) {}
+
+  [[nodiscard]] Result<NodeStatus> status(const effect::Look& look, const std::stop_token& stop) const override;
+  [[nodiscard]] Result<> cordon(const effect::Cordon& cordon, const std::stop_token& stop) const override;
+  [[nodiscard]] Result<> evict(const effect::Evict& evict, const std::stop_token& stop) const override;
+  [[nodiscard]] Result<> uncordon(const effect::Uncordon& uncordon, const std::stop_token& stop) const override;
+  [[nodiscard]] Result<> notify(const effect::Notify& notify, const std::stop_token& stop) const override;
+  [[nodiscard]] event::Acted perform(const effect::Act& act, Duration time_left,
+                                     const std::stop_token& stop) const override;
+
+ private:
+  [[nodiscard]] Invocation call(std::vector<std::string> arguments) const;
+  [[nodiscard]] Result<> scontrol(std::vector<std::string> arguments, const std::stop_token& stop) const;
+  [[nodiscard]] Result<std::string> queue(const NodeName& node, const std::stop_token& stop) const;
+
+  Options options_;
+};
+
+}  // namespace gpumend

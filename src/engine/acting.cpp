@@ -1,0 +1,166 @@
+// From authority to a disruptive action that is confirmed, has failed, or never happened.
+
+#include "engine/lifecycle.h"
+#include "engine/waiting.h"
+
+namespace gpumend {
+namespace {
+
+constexpr Duration between_evictions = 1min;
+
+}  // namespace
+
+void Lifecycle::begin_drain() {
+  Repair& open = repair();
+  if (open.action == Action::ticket) {
+    end_repair(RepairState::succeeded, "a ticket is opened");
+    open_ticket();
+    return;
+  }
+  open.state = RepairState::waiting;
+  save_repair();
+  if (open.approved_by.empty()) {
+    std::vector<std::string> reasons;
+    std::ranges::transform(open.gates, std::back_inserter(reasons), &Gate::reason);
+    log(HistoryKind::approval,
+        fmt::format("Repair {} ({}) may run unattended: {}", open.id, open.action, join(reasons, "; ")), "policy");
+  }
+  incident().drain = {.since = now_};
+  enter(Stage::draining);
+}
+
+// Runs on a fresh status, after the ruling was made again.
+void Lifecycle::drain() {
+  const bool busy = !live_.status.jobs.empty();
+  if (busy && !incident().drain.owners_told) tell_owners();
+  const std::optional<Time> wait_ends = eviction_time(fleet_, node_);
+  if (busy && (!wait_ends || now_ < *wait_ends)) {
+    live_.next_look = std::min(live_.next_look, wait_ends.value_or(Time::max()));
+  } else if (const auto hindrance = hindrance_to_acting(fleet_, whole_, now_)) {
+    live_.next_look = std::min(live_.next_look, hindrance->until.value_or(Time::max()));
+  } else if (busy) {
+    evict();
+  } else {
+    issue();
+  }
+}
+
+void Lifecycle::tell_owners() {
+  incident().drain.owners_told = true;
+  const std::optional<Time> wait_ends = eviction_time(fleet_, node_);
+  const std::string term = wait_ends ? "until " + format_time(std::max(*wait_ends, now_)) : "for as long as it takes";
+  const Diagnosis& fault = incident().fault;
+  log(HistoryKind::drain, fmt::format("Waiting for {} {}{}", describe(live_.status.jobs), term,
+                                      fault.job_lost ? "; the fault has probably ruined the work already" : ""));
+  if (!wait_ends) return;
+  step_.effects.emplace_back(effect::Notify{
+      node_.name, live_.status.jobs,
+      fmt::format("gpumend: on {}, {}.{} Jobs still on the node at {} will be requeued.", node_.name.str(),
+                  fault.summary, fault.job_lost ? " Results since then may be wrong." : "",
+                  format_time(std::max(*wait_ends, now_)))});
+}
+
+void Lifecycle::evict() {
+  Drain& state = incident().drain;
+  if (state.first_eviction && now_ < live_.next_eviction) return;
+  if (!state.first_eviction) {
+    state.first_eviction = now_;
+    incident().stage_since = now_;
+    incident().remind_at = now_ + stall_limit;
+    log(HistoryKind::drain, fmt::format("The wait is over. Evicting {}", describe(live_.status.jobs)));
+  }
+  live_.next_eviction = now_ + between_evictions;
+  step_.effects.emplace_back(effect::Evict{node_.name, begin_call(Call::Kind::evict)});
+}
+
+void Lifecycle::issue() {
+  Incident& open = incident();
+  Repair& running = repair();
+  const Time deadline = now_ + fleet_.settings.executors.at(running.action);
+  running.state = RepairState::running;
+  running.issued = now_;
+  save_repair();
+  open.issued = {.log = node_.log, .deadline = deadline};
+  open.cordon.expected = false;
+  open.doubt.clear();
+  open.acted = true;
+  node_.attempts.push_back({open.fault.signature, open.fault.component, running.action, now_});
+  node_.may_enrol_until = deadline;
+  // No new boot will clear the signals, so whatever is logged from here on counts against the repair.
+  if (!restarts_node(running.action)) open.issued.set_aside = set_aside(open.fault);
+  node_.noted.clear();
+  log(HistoryKind::action, fmt::format("Issuing {} for repair {}, on the authority of {}", running.action, running.id,
+                                       running.approved_by.empty() ? "the policy" : running.approved_by));
+  live_.acting = true;
+  step_.effects.emplace_back(
+      effect::Act{node_.name, running.id, running.action, running.component, open.cordon.reason, deadline});
+  enter(Stage::repairing);
+}
+
+void Lifecycle::acted(const event::Acted& event) {
+  if (!in(Stage::repairing) || repair().id != event.repair || incident().issued.outcome) return;
+  live_.acting = false;
+  incident().issued.outcome = event.outcome;
+  incident().issued.detail = event.detail;
+  if (event.outcome == event::Outcome::failed && restarts_node(repair().action)) {
+    // "ssh node reboot" fails when it works.
+    log(HistoryKind::action,
+        fmt::format("The {} reported a failure ({}). Watching for a new boot until {} all the same", repair().action,
+                    event.detail, format_time(incident().issued.deadline)));
+  }
+}
+
+void Lifecycle::watch_action() {
+  const Issued issued = incident().issued;
+  const Action action = repair().action;
+  const bool restarted = node_.log.boot != issued.log.boot;
+  // After its own restart the controller first gives agents time to report.
+  const Time deadline = live_.heard ? issued.deadline : std::max(issued.deadline, fleet_.started + start_grace(fleet_));
+  const bool overdue = now_ >= deadline;
+
+  if (issued.outcome == event::Outcome::not_issued) {
+    never_issued("it could not be started: " + issued.detail);
+  } else if (restarted && (!live_.acting || overdue)) {
+    begin_validation(fmt::format("A new boot id confirms the {}", action));
+  } else if (!restarts_node(action) && issued.outcome == event::Outcome::done) {
+    begin_validation(fmt::format("The {} is done", action));
+  } else if (!restarts_node(action) && issued.outcome == event::Outcome::failed) {
+    rung_failed(issued.detail);
+  } else if (!overdue) {
+    wake_by(deadline);
+  } else {
+    const bool stayed_up = live_.heard && now_ - *live_.heard <= start_grace(fleet_);
+    if (!issued.outcome && !live_.acting && stayed_up) {
+      never_issued("the controller restarted as it was being issued, and the node shows no sign of it");
+    } else {
+      const std::string sign = restarts_node(action) ? "no new boot" : "no answer";
+      rung_failed(fmt::format("{} within {}{}", sign, format_duration(issued.deadline - repair().issued.value_or(now_)),
+                              issued.detail.empty() ? "" : "; " + issued.detail));
+    }
+  }
+}
+
+// Takes back what `issue` set aside, since the fault is still there.
+void Lifecycle::restore_signals() {
+  for (const Signal& signal : std::exchange(incident().issued.set_aside, {})) {
+    if (node_.log.boot == incident().issued.log.boot) fold(node_.signals, signal);
+  }
+}
+
+void Lifecycle::rung_failed(std::string why) {
+  restore_signals();
+  live_.acting = false;
+  end_repair(RepairState::failed, std::move(why));
+  enter(Stage::planning);
+}
+
+// The rung was not tried, so the ladder does not climb. Trying it again is a person's decision.
+void Lifecycle::never_issued(std::string why) {
+  restore_signals();
+  node_.attempts.pop_back();
+  incident().doubt = fmt::format("repair {} did not happen ({})", repair().id, why);
+  end_repair(RepairState::cancelled, std::move(why));
+  enter(Stage::planning);
+}
+
+}  // namespace gpumend

@@ -1,0 +1,226 @@
+#include "engine/engine.h"
+
+#include "engine/lifecycle.h"
+#include "engine/waiting.h"
+
+namespace gpumend {
+namespace {
+
+using Kind = Refusal::Kind;
+
+// The agent of a node in trouble reports often, since tasks ride on the answers.
+constexpr Duration busy_heartbeat = 1s;
+
+// Routes one event to the nodes that it concerns.
+class Dispatcher {
+ public:
+  Dispatcher(Fleet& fleet, Step& step, Time now) : fleet_(fleet), step_(step), now_(now) {}
+
+  Reply operator()(const event::Start&) {
+    fleet_.started = now_;
+    // Answers to the calls of an earlier run must match none of this one's.
+    fleet_.calls = static_cast<std::uint64_t>(now_.time_since_epoch().count()) << 20U;
+    for (auto& [name, node] : fleet_.nodes) {
+      if (node.record.incident || !node.record.signals.empty()) visit(node, [](Lifecycle& each) { each.start(); });
+    }
+    return {};
+  }
+
+  Reply operator()(const event::Tick&) {
+    std::vector<NodeName> due;
+    for (auto at = fleet_.wakes.begin(); at != fleet_.wakes.end() && at->first <= now_; ++at) due.push_back(at->second);
+    for (const NodeName& name : due) touch(name);
+    return {};
+  }
+
+  Reply operator()(const event::Enrol& event) {
+    Node& node = fleet_.nodes.try_emplace(event.node, Node{{.name = event.node}, {}}).first->second;
+    return visit(node, [&](Lifecycle& each) { return each.enrol(event); });
+  }
+
+  Reply operator()(const event::Report& event) {
+    const AgentReport& report = event.report;
+    if (const auto found = fleet_.nodes.find(event.node); found != fleet_.nodes.end()) {
+      Node& node = found->second;
+      if (!node.record.incident && !report.batch && report.problem.empty() && report.boot == node.record.log.boot) {
+        node.live.heard = now_;
+        node.live.log_problem.clear();
+        return {};
+      }
+    }
+    return visit(event.node, [&](Lifecycle& each) { each.report(report); });
+  }
+
+  Reply operator()(const event::Status& event) {
+    return visit(event.node, [&](Lifecycle& each) { each.status(event); });
+  }
+  Reply operator()(const event::Written& event) {
+    return visit(event.node, [&](Lifecycle& each) { each.written(event); });
+  }
+  Reply operator()(const event::Acted& event) {
+    return visit(event.node, [&](Lifecycle& each) { each.acted(event); });
+  }
+
+  Reply operator()(const event::Approve& event) {
+    return command_by_id(fleet_.open_repairs, event.repair, fleet_.record.repairs, "repair",
+                         [&](Lifecycle& each) { return each.approve(event.by); });
+  }
+  Reply operator()(const event::Reject& event) {
+    return command_by_id(fleet_.open_repairs, event.repair, fleet_.record.repairs, "repair",
+                         [&](Lifecycle& each) { return each.reject(event.by); });
+  }
+  Reply operator()(const event::FinishTicket& event) {
+    return command_by_id(fleet_.open_tickets, event.ticket, fleet_.record.tickets, "ticket",
+                         [&](Lifecycle& each) { return each.finish_ticket(event.by); });
+  }
+  Reply operator()(const event::ChooseRepair& event) {
+    return command(event.node, [&](Lifecycle& each) { return each.choose(event.action, event.by); });
+  }
+  Reply operator()(const event::Release& event) {
+    return command(event.node, [&](Lifecycle& each) { return each.release(event.force, event.by); });
+  }
+  Reply operator()(const event::AllowEnrolment& event) {
+    return visit(event.node, [&](Lifecycle& each) { each.allow_enrolment(event.by); });
+  }
+
+  Reply operator()(const event::MuteSignature& event) {
+    const auto known = fleet_.catalog->require(event.signature);
+    if (!known) return refuse(Kind::not_found, "{}", known.error().message);
+    const bool ending = event.length == Duration{};
+    if (ending && fleet_.mute(event.signature, now_) == nullptr) {
+      return refuse(Kind::conflict, "{} is not muted", event.signature);
+    }
+    std::erase_if(fleet_.record.mutes,
+                  [&](const Mute& each) { return each.signature == event.signature || each.until <= now_; });
+    const Time until = now_ + event.length;
+    if (!ending) fleet_.record.mutes.push_back({event.signature, until, event.by.actor, event.by.reason});
+    const std::string text =
+        ending ? "Unmuted " + event.signature : fmt::format("Muted {} until {}", event.signature, format_time(until));
+    step_.history.push_back({.time = now_,
+                             .kind = HistoryKind::mute,
+                             .actor = event.by.actor,
+                             .text = event.by.reason.empty() ? text : text + ": " + event.by.reason});
+    if (ending) return {};
+    for (const auto& [id, name] : std::map(fleet_.queued)) {
+      const auto& incident = fleet_.nodes.at(name).record.incident;
+      if (incident && incident->fault.signature == event.signature) {
+        visit(name, [&](Lifecycle& each) { each.dismiss_muted(event.by); });
+      }
+    }
+    return {};
+  }
+
+  // The oldest faults leave service first, as room appears.
+  void admit_queued() {
+    if (fleet_.settings.policy.mode == Mode::observe) return;
+    while (!fleet_.queued.empty() && !fleet_.out_of_service_limit()) {
+      visit(NodeName(fleet_.queued.begin()->second), [](Lifecycle& each) { each.admit(); });
+    }
+  }
+
+ private:
+  template <class Handler>
+  Reply visit(Node& node, const Handler& handler) {
+    Lifecycle lifecycle(fleet_, node, step_, now_);
+    if constexpr (std::is_void_v<decltype(handler(lifecycle))>) {
+      handler(lifecycle);
+    } else if (Reply reply = handler(lifecycle); !reply) {
+      return reply;
+    }
+    lifecycle.finish();
+    return {};
+  }
+
+  template <class Handler>
+  Reply visit(const NodeName& name, const Handler& handler) {
+    const auto found = fleet_.nodes.find(name);
+    if (found == fleet_.nodes.end()) return refuse(Kind::not_found, "no node named {} has enrolled", name.str());
+    return visit(found->second, handler);
+  }
+
+  void touch(const NodeName& name) {
+    visit(name, [](Lifecycle&) {});
+  }
+
+  template <class Handler>
+  Reply command(const NodeName& name, const Handler& handler) {
+    if (fleet_.settings.policy.mode == Mode::observe && fleet_.nodes.contains(name)) {
+      return refuse(Kind::conflict, "the mode is observe, in which gpumend touches nothing");
+    }
+    return visit(name, handler);
+  }
+
+  template <class Handler>
+  Reply command_by_id(const std::map<std::uint64_t, NodeName>& open, std::uint64_t id, std::uint64_t last_id,
+                      std::string_view noun, const Handler& handler) {
+    if (const auto found = open.find(id); found != open.end()) return command(NodeName(found->second), handler);
+    if (id == 0 || id > last_id) return refuse(Kind::not_found, "there is no {} {}", noun, id);
+    return refuse(Kind::conflict, "{} {} has already ended", noun, id);
+  }
+
+  Fleet& fleet_;
+  Step& step_;
+  Time now_;
+};
+
+}  // namespace
+
+Engine::Engine(const Catalog& catalog, Settings settings, Snapshot snapshot)
+    : fleet_(std::make_unique<Fleet>(catalog, std::move(settings), std::move(snapshot))) {}
+Engine::Engine(Engine&&) noexcept = default;
+Engine& Engine::operator=(Engine&&) noexcept = default;
+Engine::~Engine() = default;
+
+tl::expected<Step, Refusal> Engine::step(const Event& event, Time now) {
+  Step step;
+  const FleetRecord before = fleet_->record;
+  Dispatcher dispatcher(*fleet_, step, now);
+  if (Reply reply = std::visit(dispatcher, event); !reply) return tl::unexpected(std::move(reply.error()));
+  dispatcher.admit_queued();
+  if (fleet_->record != before) step.fleet = fleet_->record;
+  return step;
+}
+
+std::optional<Time> Engine::next_wake() const {
+  if (fleet_->wakes.empty()) return std::nullopt;
+  return fleet_->wakes.begin()->first;
+}
+
+const NodeRecord* Engine::find(const NodeName& node) const {
+  const auto found = fleet_->nodes.find(node);
+  return found == fleet_->nodes.end() ? nullptr : &found->second.record;
+}
+
+AgentOrders Engine::orders(const NodeName& node) const {
+  AgentOrders orders{.heartbeat = fleet_->settings.heartbeat};
+  const NodeRecord* record = find(node);
+  if (record == nullptr || !record->incident || fleet_->settings.policy.mode == Mode::observe) return orders;
+  const Incident& incident = *record->incident;
+  orders.heartbeat = std::min(orders.heartbeat, busy_heartbeat);
+  if (incident.stage == Stage::validating || incident.stage == Stage::inquiry)
+    orders.run_checks = incident.validation.task;
+  return orders;
+}
+
+std::optional<NodeSummary> Engine::summary(const NodeName& node, Time now) const {
+  const auto found = fleet_->nodes.find(node);
+  if (found == fleet_->nodes.end()) return std::nullopt;
+  return summarize(*fleet_, found->second, now);
+}
+
+std::vector<NodeSummary> Engine::summaries(std::string_view after, std::size_t limit, Time now) const {
+  std::vector<NodeSummary> page;
+  for (auto at = fleet_->nodes.upper_bound(NodeName::parse(after).value_or(NodeName()));
+       at != fleet_->nodes.end() && page.size() < limit; ++at) {
+    page.push_back(summarize(*fleet_, at->second, now));
+  }
+  return page;
+}
+
+std::vector<Mute> Engine::mutes(Time now) const {
+  std::vector<Mute> current = fleet_->record.mutes;
+  std::erase_if(current, [&](const Mute& each) { return each.until <= now; });
+  return current;
+}
+
+}  // namespace gpumend

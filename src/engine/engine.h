@@ -1,0 +1,49 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "catalog/catalog.h"
+#include "engine/event.h"
+#include "engine/settings.h"
+#include "engine/state.h"
+
+namespace gpumend {
+
+class Fleet;
+
+// Why an enrolment or an operator's command was not carried out. Nothing changed.
+struct Refusal {
+  enum class Kind : std::uint8_t { invalid, not_found, conflict };
+  Kind kind = Kind::invalid;
+  std::string message;
+};
+
+// The life of every node. It is deterministic and does no I/O: the same snapshot, events and times give the
+// same steps. An event costs time in proportion to the nodes that it touches. Not thread-safe.
+class Engine {
+ public:
+  // `catalog` must outlive the engine.
+  Engine(const Catalog& catalog, Settings settings, Snapshot snapshot);
+  Engine(Engine&&) noexcept;
+  Engine& operator=(Engine&&) noexcept;
+  ~Engine();
+
+  [[nodiscard]] tl::expected<Step, Refusal> step(const Event& event, Time now);
+
+  // When to send the next event::Tick.
+  [[nodiscard]] std::optional<Time> next_wake() const;
+
+  [[nodiscard]] const NodeRecord* find(const NodeName& node) const;
+  [[nodiscard]] AgentOrders orders(const NodeName& node) const;
+  [[nodiscard]] std::optional<NodeSummary> summary(const NodeName& node, Time now) const;
+  // In the order of their names.
+  [[nodiscard]] std::vector<NodeSummary> summaries(std::string_view after, std::size_t limit, Time now) const;
+  [[nodiscard]] std::vector<Mute> mutes(Time now) const;
+
+ private:
+  std::unique_ptr<Fleet> fleet_;
+};
+
+}  // namespace gpumend

@@ -1,0 +1,103 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <variant>
+
+#include "model/action.h"
+#include "model/report.h"
+#include "model/result.h"
+#include "model/scheduler.h"
+
+// Everything that the engine can be told.
+namespace gpumend::event {
+
+// The first event of every run. Effects that were under way before it have no results to come.
+struct Start {};
+// `Engine::next_wake` has come.
+struct Tick {};
+
+struct Enrol {
+  NodeName node;
+  LogMark log_end;
+};
+struct Report {
+  NodeName node;
+  AgentReport report;
+};
+
+// The result of a Look.
+struct Status {
+  NodeName node;
+  std::uint64_t call = 0;
+  Result<NodeStatus> status;
+};
+// The result of a Cordon, an Evict or an Uncordon.
+struct Written {
+  NodeName node;
+  std::uint64_t call = 0;
+  Result<> result;
+};
+
+enum class Outcome : std::uint8_t {
+  done,        // the executor says that it did it
+  failed,      // it ran and did not say so; the node may have been restarted all the same
+  not_issued,  // certainly nothing was done
+};
+constexpr auto names_of(Outcome) { return words("done", "failed", "not-issued"); }
+
+// The result of an Act.
+struct Acted {
+  NodeName node;
+  std::uint64_t repair = 0;
+  Outcome outcome = Outcome::failed;
+  std::string detail;
+};
+
+// Who gave a command, and why.
+struct By {
+  std::string actor;
+  std::string reason;
+};
+struct Approve {
+  std::uint64_t repair = 0;
+  By by;
+};
+struct Reject {
+  std::uint64_t repair = 0;
+  By by;
+};
+struct ChooseRepair {
+  NodeName node;
+  Action action = Action::none;
+  By by;
+};
+struct Release {
+  NodeName node;
+  bool force = false;
+  By by;
+};
+struct FinishTicket {
+  std::uint64_t ticket = 0;
+  By by;
+};
+struct AllowEnrolment {
+  NodeName node;
+  By by;
+};
+// A length of 0 ends the mute.
+struct MuteSignature {
+  std::string signature;
+  Duration length{};
+  By by;
+};
+
+}  // namespace gpumend::event
+
+namespace gpumend {
+
+using Event = std::variant<event::Start, event::Tick, event::Enrol, event::Report, event::Status, event::Written,
+                           event::Acted, event::Approve, event::Reject, event::ChooseRepair, event::Release,
+                           event::FinishTicket, event::AllowEnrolment, event::MuteSignature>;
+
+}  // namespace gpumend

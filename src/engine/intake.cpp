@@ -1,0 +1,211 @@
+// What agents tell the controller: enrolment, boots and signals.
+
+#include "diagnosis/root_cause.h"
+#include "engine/lifecycle.h"
+
+namespace gpumend {
+namespace {
+
+constexpr std::string_view agent = "agent";
+constexpr std::size_t boots_remembered = 8;
+constexpr std::size_t max_noted = 512;
+constexpr Duration between_mentions = 1h;
+
+std::string quote(const Signal& signal) {
+  return signal.count == 1 ? signal.text : fmt::format("{} ({} times)", signal.text, signal.count);
+}
+
+}  // namespace
+
+Reply Lifecycle::enrol(const event::Enrol& event) {
+  const LogMark& end = event.log_end;
+  if (node_.log.boot.empty()) {
+    node_.log.boot = end.boot;
+    node_.enrolled_at = end;
+    log(HistoryKind::enrolment, fmt::format("Enrolled in boot {}, and adopted as it is", end.boot), agent);
+    return {};
+  }
+  const bool restarted = end.boot != node_.log.boot;
+  const bool diskless = restarted && std::ranges::any_of(fleet_.settings.diskless, [&](const std::string& pattern) {
+                          return matches_glob(pattern, node_.name.str());
+                        });
+  const bool invited = node_.may_enrol_until && (now_ < *node_.may_enrol_until || out_of_service(node_));
+  if (!diskless && !invited) {
+    return refuse(Refusal::Kind::conflict,
+                  "{0} is already enrolled. If its agent lost its credential, run 'gpumend reenrol {0}'",
+                  node_.name.str());
+  }
+  node_.may_enrol_until.reset();
+  log(HistoryKind::enrolment, "Enrolled again with a new credential", agent);
+  if (restarted) {
+    new_boot(end.boot);  // all of this boot counts: a fault at start-up means that the repair failed
+  } else if (end.position < node_.log.position) {
+    node_.log.position = 0;  // the log is not the one that was reported, so it is read anew
+    node_.enrolled_at = end;
+  } else {
+    node_.enrolled_at = node_.log.position > 0 ? node_.log : node_.enrolled_at;
+  }
+  return {};
+}
+
+void Lifecycle::report(const AgentReport& report) {
+  const bool late = std::ranges::count(node_.earlier_boots, report.boot, &LogMark::boot) > 0;
+  if (!late) {
+    if (report.boot != node_.log.boot) new_boot(report.boot);
+    if (!live_.heard) live_.next_look = now_;
+    live_.heard = now_;
+    live_.log_problem = report.problem;
+    if (!report.problem.empty() && first_mention("unreadable log")) {
+      page("The agent cannot read the kernel log, so faults go unseen: " + report.problem);
+    }
+  }
+  if (report.batch) take_batch(*report.batch);
+  if (late || policy_.mode == Mode::observe) return;
+  if (in(Stage::validating)) validation_report(report);
+  if (in(Stage::inquiry) && report.checks) inquiry_checks(*report.checks);
+}
+
+void Lifecycle::new_boot(const std::string& boot) {
+  node_.earlier_boots.push_back(node_.log);
+  if (node_.earlier_boots.size() > boots_remembered) node_.earlier_boots.erase(node_.earlier_boots.begin());
+  node_.log = {boot, 0};
+  node_.signals.clear();
+  node_.noted.clear();
+  log(HistoryKind::boot, fmt::format("Started boot {}", boot), agent);
+  if (!node_.incident) return;
+
+  incident().cordon.expected = false;
+  incident().validation.needs_proof = false;
+  switch (incident().stage) {
+    case Stage::inquiry:
+    case Stage::queued:
+      log(HistoryKind::diagnosis, "The node restarted while still in service, so its fault is history");
+      close();
+      break;
+    case Stage::planning:
+    case Stage::awaiting_approval:
+    case Stage::draining:
+      end_repair(RepairState::cancelled, "the node restarted before it was issued");
+      begin_validation("Something else restarted the node");
+      break;
+    case Stage::validating:
+    case Stage::releasing:
+      if (!incident().forced) begin_validation("The node restarted again");
+      break;
+    case Stage::repairing:
+    case Stage::parked:
+    case Stage::ticketed: break;
+  }
+}
+
+void Lifecycle::take_batch(Batch batch) {
+  const LogMark& through = batch.through;
+  const bool current = through.boot == node_.log.boot;
+  auto earlier = std::ranges::find(node_.earlier_boots, through.boot, &LogMark::boot);
+  if (!current && earlier == node_.earlier_boots.end()) {
+    // A whole boot came and went while the controller was away.
+    if (node_.earlier_boots.size() > boots_remembered) node_.earlier_boots.erase(node_.earlier_boots.begin());
+    earlier = node_.earlier_boots.insert(node_.earlier_boots.end(), {through.boot, 0});
+  }
+  std::uint64_t& reported = current ? node_.log.position : earlier->position;
+  if (through.position <= reported) return;
+  // An agent that lost its cursor reads from the start of the boot again.
+  std::erase_if(batch.signals, [&](const Signal& each) { return reported > 0 && each.last_line <= reported; });
+  reported = through.position;
+
+  if (batch.lost > 0) {
+    if (first_mention("gap", 1min)) {
+      log(HistoryKind::gap, fmt::format("{} of the kernel log could not be read", counted(batch.lost, "record")),
+          agent);
+    }
+    if (current && in(Stage::validating) && incident().validation.soak_until) {
+      incident().validation.soak_until = now_ + policy_.validation.soak;  // unread is not quiet
+    }
+  }
+  if (!current) {
+    for (const Signal& signal : batch.signals) {
+      log_about(signal.component, HistoryKind::signal, "In an earlier boot: " + quote(signal), agent);
+    }
+  } else if (through.boot == node_.enrolled_at.boot && through.position <= node_.enrolled_at.position) {
+    take_history(batch);
+  } else if (!batch.signals.empty()) {
+    take_signals(batch.signals);
+  }
+}
+
+void Lifecycle::take_history(const Batch& batch) {
+  for (const Signal& signal : batch.signals) {
+    log_about(signal.component, HistoryKind::signal, "Before enrolment: " + quote(signal), agent);
+  }
+  if (node_.incident || policy_.mode == Mode::observe) return;
+  for (const Diagnosis& diagnosis : find_root_causes(*fleet_.catalog, batch.signals)) {
+    if (takes_node_out(diagnosis.action()) && fleet_.mute(diagnosis.signature, now_) == nullptr) {
+      inquire(diagnosis);
+      return;
+    }
+  }
+}
+
+void Lifecycle::take_signals(const std::vector<Signal>& signals) {
+  const bool had_fault = worst_fault().has_value();
+  for (const Signal& signal : signals) {
+    fold(node_.signals, signal);
+    if (first_mention(fmt::format("{} {} {}", signal.signature, code_of(signal), describe(signal.component)),
+                      between_mentions)) {
+      log_about(signal.component, HistoryKind::signal, quote(signal), agent);
+    }
+  }
+  if (node_.signals.size() > max_signals_per_batch) {
+    std::ranges::stable_sort(node_.signals, std::greater(),
+                             [&](const Signal& each) { return fleet_.catalog->verdict_of(each); });
+    node_.signals.resize(max_signals_per_batch);
+  }
+
+  const bool dealing_with_it = out_of_service(node_) && !in(Stage::validating) && !in(Stage::releasing);
+  for (const Diagnosis& diagnosis : find_root_causes(*fleet_.catalog, node_.signals)) {
+    note(diagnosis);
+    // A muted fault is forgotten, so that it does not strike when the mute ends.
+    if (!dealing_with_it && fleet_.mute(diagnosis.signature, now_) != nullptr) set_aside(diagnosis);
+  }
+  review(had_fault);
+}
+
+void Lifecycle::note(const Diagnosis& diagnosis) {
+  const Mute* mute = fleet_.mute(diagnosis.signature, now_);
+  const std::string key = fmt::format("{} {} {}", mute != nullptr ? "muted" : "diagnosis", diagnosis.signature,
+                                      describe(diagnosis.component));
+  if (!first_mention(key)) return;
+  std::string text = fmt::format("{}: {} [{}]", diagnosis.verdict, diagnosis.summary, diagnosis.signature);
+  if (mute != nullptr) {
+    text += fmt::format(". Muted by {} until {}", mute->actor, format_time(mute->until));
+  } else if (!takes_node_out(diagnosis.action())) {
+    text += ". No reason to take the node out";
+  }
+  log_about(diagnosis.component, HistoryKind::diagnosis, text);
+  if (diagnosis.verdict == Verdict::inconclusive && mute == nullptr) {
+    log_about(diagnosis.component, HistoryKind::page, "A person should judge this: " + diagnosis.evidence.front().text);
+  }
+}
+
+std::vector<Signal> Lifecycle::set_aside(const Diagnosis& diagnosis) {
+  const auto taken = std::ranges::stable_partition(node_.signals, [&](const Signal& signal) {
+    return std::ranges::none_of(diagnosis.evidence, [&](const Signal& each) { return same_kind(each, signal); });
+  });
+  std::vector<Signal> aside(taken.begin(), taken.end());
+  node_.signals.erase(taken.begin(), taken.end());
+  return aside;
+}
+
+bool Lifecycle::first_mention(const std::string& key, std::optional<Duration> again_after) {
+  const auto known = std::ranges::find(node_.noted, key, &Noted::key);
+  if (known == node_.noted.end()) {
+    if (node_.noted.size() >= max_noted) node_.noted.erase(node_.noted.begin());
+    node_.noted.push_back({key, now_});
+    return true;
+  }
+  if (!again_after || now_ < known->time + *again_after) return false;
+  known->time = now_;
+  return true;
+}
+
+}  // namespace gpumend

@@ -1,0 +1,151 @@
+#include "engine/lifecycle.h"
+
+#include <stdexcept>
+
+#include "engine/waiting.h"
+
+namespace gpumend {
+namespace {
+
+constexpr Duration between_reminders = 4h;
+
+}  // namespace
+
+Lifecycle::Lifecycle(Fleet& fleet, Node& node, Step& step, Time now)
+    : fleet_(fleet),
+      whole_(node),
+      node_(node.record),
+      live_(node.live),
+      policy_(fleet.settings.policy),
+      step_(step),
+      now_(now),
+      before_(node.record) {}
+
+Incident& Lifecycle::incident() {
+  if (!node_.incident) throw std::logic_error("no incident on " + node_.name.str());
+  return *node_.incident;
+}
+
+Repair& Lifecycle::repair() {
+  std::optional<Repair>& open = incident().repair;
+  if (!open) throw std::logic_error("no repair on " + node_.name.str());
+  return *open;
+}
+
+bool Lifecycle::in(Stage stage) const { return node_.incident && node_.incident->stage == stage; }
+
+void Lifecycle::start() {
+  if (in(Stage::repairing) && !incident().issued.outcome) {
+    log(HistoryKind::action,
+        fmt::format("The controller restarted before the {} answered. It is not issued again; the node will show "
+                    "whether it ran",
+                    repair().action));
+  }
+  // The policy may have changed, and an action may have lost its executor.
+  if (!node_.incident) {
+    review(false);
+  } else if ((in(Stage::awaiting_approval) || in(Stage::draining)) && policy_.mode != Mode::observe &&
+             !fleet_.settings.executors.contains(repair().action)) {
+    end_repair(RepairState::cancelled, "its action is no longer configured");
+    enter(Stage::planning);
+  }
+}
+
+void Lifecycle::finish() {
+  if (policy_.mode != Mode::observe) advance();
+  fleet_.set_wake(whole_, wake_);
+  fleet_.reindex(before_, whole_, now_);
+  if (node_ != before_) step_.nodes.push_back(node_);
+}
+
+void Lifecycle::advance() {
+  if (in(Stage::repairing)) watch_action();
+  if (!node_.incident) return;
+  Incident& open = incident();
+  if (const auto retry = open.validation.retry_at; retry && in(Stage::validating)) {
+    if (now_ >= *retry) {
+      open.validation.retry_at.reset();
+      open.validation.task = ++fleet_.record.tasks;
+    } else {
+      wake_by(*retry);
+    }
+  }
+  if (open.remind_at && now_ >= *open.remind_at) remind();
+  if (open.remind_at) wake_by(*open.remind_at);
+  if (out_of_service(node_) && !in(Stage::repairing)) poll();
+}
+
+void Lifecycle::remind() {
+  if (in(Stage::inquiry) && !incident().repair) {
+    ask_about_history("the agent's checks did not answer");
+    return;
+  }
+  page(fmt::format("After {} the node still waits for {}",
+                   format_duration(std::chrono::floor<std::chrono::seconds>(now_ - incident().stage_since)),
+                   waiting_for(fleet_, whole_, now_)));
+  incident().remind_at = now_ + between_reminders;
+}
+
+void Lifecycle::enter(Stage stage) {
+  Incident& open = incident();
+  open.stage = stage;
+  open.stage_since = now_;
+  switch (stage) {
+    case Stage::planning:
+    case Stage::releasing: open.remind_at = now_ + stall_limit; break;
+    case Stage::inquiry: open.remind_at = now_ + policy_.validation.timeout; break;
+    case Stage::validating: open.remind_at = now_ + policy_.validation.timeout + policy_.validation.soak; break;
+    case Stage::queued:
+    case Stage::awaiting_approval:
+    case Stage::draining: open.remind_at = now_ + between_reminders; break;
+    case Stage::repairing:
+    case Stage::parked:
+    case Stage::ticketed: open.remind_at.reset(); break;
+  }
+  if (live_.call) live_.call->stale = true;
+  live_.next_look = now_;
+}
+
+void Lifecycle::close() {
+  end_repair(RepairState::cancelled, "the incident is over");
+  end_ticket(TicketState::cancelled);
+  node_.incident.reset();
+  if (live_.call) live_.call->stale = true;
+  live_.scheduler_error.clear();
+  live_.status = {};
+}
+
+void Lifecycle::wake_by(Time time) { wake_ = std::min(time, wake_.value_or(time)); }
+
+void Lifecycle::log(HistoryKind kind, std::string text, std::string_view actor) {
+  log_about(node_.incident ? node_.incident->fault.component : Component(), kind, std::move(text), actor);
+}
+
+void Lifecycle::log_about(const Component& part, HistoryKind kind, std::string text, std::string_view actor) {
+  step_.history.push_back({.node = node_.name,
+                           .time = now_,
+                           .kind = kind,
+                           .actor = std::string(actor),
+                           .text = std::move(text),
+                           .serial = part.serial});
+}
+
+void Lifecycle::page(std::string text) { log(HistoryKind::page, std::move(text)); }
+
+void Lifecycle::save_repair() { step_.repairs.push_back(repair()); }
+
+void Lifecycle::end_repair(RepairState state, std::string outcome, std::string_view actor) {
+  if (!incident().repair) return;
+  Repair& ended = repair();
+  ended.state = state;
+  ended.outcome = std::move(outcome);
+  ended.ended = now_;
+  log(HistoryKind::action,
+      fmt::format("Repair {} ({}) {}{}: {}", ended.id, ended.action, state == RepairState::cancelled ? "was " : "",
+                  state, ended.outcome),
+      actor);
+  save_repair();
+  incident().repair.reset();
+}
+
+}  // namespace gpumend

@@ -1,0 +1,138 @@
+#pragma once
+
+#include "engine/engine.h"
+#include "engine/fleet.h"
+#include "policy/authority.h"
+
+// Internal to the engine.
+namespace gpumend {
+
+using Reply = tl::expected<void, Refusal>;
+
+template <class... Args>
+[[nodiscard]] tl::unexpected<Refusal> refuse(Refusal::Kind kind, fmt::format_string<Args...> format, Args&&... args) {
+  return tl::unexpected(Refusal{kind, fmt::format(format, std::forward<Args>(args)...)});
+}
+
+// The actor of whatever no person decided.
+constexpr std::string_view self = "gpumend";
+
+// One node's part in one step. Call one handler, then `finish`. A handler that refuses has changed nothing.
+// Each group of members below has a source file of its own.
+class Lifecycle {
+ public:
+  Lifecycle(Fleet& fleet, Node& node, Step& step, Time now);
+
+  // ---- lifecycle.cpp
+  void start();
+  // Does what the time calls for, and puts the changes into the step.
+  void finish();
+
+  // ---- intake.cpp
+  Reply enrol(const event::Enrol& event);
+  void report(const AgentReport& report);
+
+  // ---- planning.cpp
+  void admit();
+
+  // ---- cordoning.cpp
+  void status(const event::Status& event);
+  void written(const event::Written& event);
+
+  // ---- acting.cpp
+  void acted(const event::Acted& event);
+
+  // ---- commands.cpp
+  Reply approve(const event::By& by);
+  Reply reject(const event::By& by);
+  Reply choose(Action action, const event::By& by);
+  Reply release(bool force, const event::By& by);
+  Reply finish_ticket(const event::By& by);
+  void dismiss_muted(const event::By& by);
+  void allow_enrolment(const event::By& by);
+
+ private:
+  // ---- lifecycle.cpp
+  [[nodiscard]] Incident& incident();
+  [[nodiscard]] Repair& repair();
+  [[nodiscard]] bool in(Stage stage) const;
+  void enter(Stage stage);
+  void close();
+  void advance();
+  void remind();
+  void wake_by(Time time);
+  void log(HistoryKind kind, std::string text, std::string_view actor = self);
+  void log_about(const Component& part, HistoryKind kind, std::string text, std::string_view actor = self);
+  void page(std::string text);
+  void end_repair(RepairState state, std::string outcome, std::string_view actor = self);
+  void save_repair();
+
+  // ---- intake.cpp
+  void new_boot(const std::string& boot);
+  void take_batch(Batch batch);
+  void take_history(const Batch& batch);
+  void take_signals(const std::vector<Signal>& signals);
+  std::vector<Signal> set_aside(const Diagnosis& diagnosis);
+  bool first_mention(const std::string& key, std::optional<Duration> again_after = std::nullopt);
+  void note(const Diagnosis& diagnosis);
+
+  // ---- planning.cpp
+  [[nodiscard]] std::optional<Diagnosis> worst_fault() const;
+  void review(bool had_fault);
+  void open(Diagnosis fault, Stage stage);
+  void take_out();
+  void revise(const Diagnosis& fault);
+  void plan();
+  void propose(Action action);
+  void reconsider();
+  [[nodiscard]] Action rung();
+  [[nodiscard]] Ruling rule(Action action);
+
+  // ---- inquiry.cpp
+  void inquire(const Diagnosis& fault);
+  void inquiry_checks(const CheckRun& run);
+  void ask_about_history(std::string_view why);
+
+  // ---- cordoning.cpp
+  void poll();
+  std::uint64_t begin_call(Call::Kind kind);
+  [[nodiscard]] std::optional<Call> end_call(std::uint64_t id);
+  void scheduler_failed(const std::string& error);
+  void see_cordon();
+  void see_no_cordon();
+  void return_to_service();
+
+  // ---- acting.cpp
+  void begin_drain();
+  void drain();
+  void tell_owners();
+  void evict();
+  void issue();
+  void watch_action();
+  void restore_signals();
+  void rung_failed(std::string why);
+  void never_issued(std::string why);
+
+  // ---- validation.cpp
+  void begin_validation(std::string why, std::string_view actor = self);
+  void validation_report(const AgentReport& report);
+  void judge_checks(const CheckRun& run);
+  void fault_in_validation(const Diagnosis& fault);
+  void validation_failed(std::string why);
+
+  // ---- ticketing.cpp
+  void open_ticket();
+  void end_ticket(TicketState state);
+
+  Fleet& fleet_;
+  Node& whole_;
+  NodeRecord& node_;
+  Live& live_;
+  const Policy& policy_;
+  Step& step_;
+  Time now_;
+  NodeRecord before_;
+  std::optional<Time> wake_;
+};
+
+}  // namespace gpumend

@@ -1,0 +1,150 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/effect.h"
+#include "engine/event.h"
+#include "model/diagnosis.h"
+#include "model/records.h"
+#include "policy/ladder.h"
+
+// What the engine must remember across a restart.
+namespace gpumend {
+
+// docs/architecture.md draws the transitions.
+enum class Stage : std::uint8_t {
+  inquiry,   // in service; a fault from before enrolment is being checked or asked about
+  queued,    // in service; not allowed out yet
+  planning,  // cordoning it, and choosing the rung
+  awaiting_approval,
+  draining,
+  repairing,
+  validating,
+  releasing,
+  parked,  // a person rejected the repair
+  ticketed,
+};
+constexpr auto names_of(Stage) {
+  return words("inquiry", "queued", "planning", "awaiting-approval", "draining", "repairing", "validating", "releasing",
+               "parked", "ticketed");
+}
+
+// Whose cordon the node was last seen under.
+enum class Hold : std::uint8_t { none, ours, foreign };
+constexpr auto names_of(Hold) { return words("none", "ours", "foreign"); }
+
+struct CordonRecord {
+  std::string reason;  // unique to the incident, and recorded before it is written; it proves ownership
+  Hold hold = Hold::none;
+  std::string foreign_reason;
+  bool written = false;
+  bool expected = false;  // if it is gone now, a person lifted it; not so after a restart of the node
+
+  bool operator==(const CordonRecord&) const = default;
+};
+
+struct Drain {
+  Time since;  // when the repair got its authority
+  bool owners_told = false;
+  std::optional<Time> first_eviction;
+
+  bool operator==(const Drain&) const = default;
+};
+
+struct Issued {
+  LogMark log;  // where the node's log stood
+  std::vector<Signal> set_aside;
+  Time deadline;
+  std::optional<event::Outcome> outcome;
+  std::string detail;
+
+  bool operator==(const Issued&) const = default;
+};
+
+struct Validation {
+  std::optional<std::uint64_t> task;  // while the agent's checks are awaited
+  std::optional<Time> retry_at;       // after checks that could not run
+  std::optional<Time> soak_until;     // once the checks have passed
+  bool needs_proof = false;           // nothing has restarted the node since the fault, so quiet alone proves nothing
+  std::string obstacle;
+
+  bool operator==(const Validation&) const = default;
+};
+
+// A node's trouble, from its first diagnosis to its return to service.
+struct Incident {
+  std::uint64_t id = 0;
+  Stage stage = Stage::queued;
+  Time opened;
+  Time stage_since;
+  std::optional<Time> remind_at;
+  Diagnosis fault;
+  std::string doubt;  // why its next repair must go to a person
+  bool acted = false;
+  bool forced = false;  // a person released it without validation
+  CordonRecord cordon;
+  std::optional<Repair> repair;
+  std::optional<Ticket> ticket;
+  Drain drain;
+  Issued issued;
+  Validation validation;
+
+  bool operator==(const Incident&) const = default;
+};
+
+// Keeps a storm from filling the history.
+struct Noted {
+  std::string key;
+  Time time;
+
+  bool operator==(const Noted&) const = default;
+};
+
+struct NodeRecord {
+  NodeName name;
+  LogMark log;  // the current boot, and how far its log has been reported
+  std::vector<LogMark> earlier_boots;
+  LogMark enrolled_at;  // lines up to here are history
+  std::optional<Time> may_enrol_until;
+  std::vector<Signal> signals;  // of this boot, and not yet dealt with
+  std::vector<Noted> noted;
+  std::vector<Attempt> attempts;
+  std::optional<Time> returned;
+  std::optional<Incident> incident;
+
+  bool operator==(const NodeRecord&) const = default;
+};
+
+struct FleetRecord {
+  std::uint64_t incidents = 0;  // the last id given, as are the next three
+  std::uint64_t repairs = 0;
+  std::uint64_t tickets = 0;
+  std::uint64_t tasks = 0;
+  std::vector<Mute> mutes;
+
+  bool operator==(const FleetRecord&) const = default;
+};
+
+struct Snapshot {
+  FleetRecord fleet;
+  std::vector<NodeRecord> nodes;
+};
+
+// What one event changed. Store all of it in one transaction, and only then carry out the effects.
+struct Step {
+  std::optional<FleetRecord> fleet;
+  std::vector<NodeRecord> nodes;
+  std::vector<Repair> repairs;
+  std::vector<Ticket> tickets;
+  std::vector<HistoryEntry> history;
+  std::vector<Effect> effects;
+
+  [[nodiscard]] bool writes() const {
+    return fleet || !nodes.empty() || !repairs.empty() || !tickets.empty() || !history.empty();
+  }
+};
+
+}  // namespace gpumend

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "catalog/catalog.h"
+#include "evidence/findings.h"
+#include "evidence/log_line.h"
+
+namespace gpumend {
+
+struct CodedMessage;
+
+// Turns the lines of one kernel log into signals, in memory that does not grow with repeats.
+class KernelLogReader {
+ public:
+  enum class Source : std::uint8_t {
+    saved,  // may span boots and hosts, and may hold the same stretch twice
+    live,   // one host; every line is a new event
+  };
+
+  KernelLogReader(const Catalog& catalog, Source source, std::string file = {});
+
+  // `position` is the line's number, or in a live log anything that rises.
+  void read(std::string_view text, std::uint64_t position);
+
+  // What was read since the last call. GPUs' identities and a message's first lines are remembered.
+  [[nodiscard]] Findings take();
+
+ private:
+  struct Place {
+    std::uint64_t position = 0;
+    Stamp stamp;
+  };
+  struct Identity {
+    std::string uuid;
+    std::string serial;
+  };
+  struct Host {
+    std::map<PciAddress, Identity> gpus;
+    std::optional<PciAddress> last_named;
+    Stamp latest;
+    std::optional<std::pair<PciAddress, unsigned>> last_sxid;
+    std::string opening;  // the lines so far of a message that takes several
+    int opening_lines = 0;
+    Place opened_at;
+  };
+
+  void switch_host(std::string_view name);
+  [[nodiscard]] Stamp with_year(const LogLine& line);
+  void track_boots(std::string_view message, const Stamp& stamp);
+  void begin_boot(const Stamp& stamp);
+  void read_message(std::string_view message, const Place& place);
+  void read_coded(const CodedMessage& coded, std::string_view message, const Place& place);
+  bool read_uncoded(std::string_view message, const Place& place);
+  void read_in_parts(std::string_view message, const Place& place);
+  void add(Signal signal, std::string_view message, const Place& place);
+
+  const Catalog* catalog_;
+  Source source_;
+  std::string file_;
+  Findings findings_;
+  std::map<std::string, Host, std::less<>> hosts_;
+  std::string host_name_;
+  Host host_;
+  bool boot_announced_ = false;  // by a line with no time of its own
+  bool in_user_record_ = false;
+  std::optional<Time> last_without_year_;
+  Duration years_passed_{};
+  std::size_t last_added_ = 0;
+};
+
+}  // namespace gpumend

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+
+#include "model/named.h"
+
+namespace gpumend {
+
+// From the lightest to the heaviest.
+enum class Action : std::uint8_t {
+  none,
+  watch,
+  validate,
+  restart_service,
+  gpu_reset,
+  reboot,
+  power_cycle,
+  reprovision,
+  migrate,
+  ticket,
+};
+constexpr auto names_of(Action) {
+  return words("none", "watch", "validate", "restart-service", "gpu-reset", "reboot", "power-cycle", "reprovision",
+               "migrate", "ticket");
+}
+
+constexpr bool takes_node_out(Action action) { return action > Action::watch; }
+
+// Needs authority, an idle node and an executor.
+constexpr bool disruptive(Action action) { return action > Action::validate && action < Action::ticket; }
+
+// Is confirmed by a new boot id, not by its executor's word.
+constexpr bool restarts_node(Action action) { return action >= Action::reboot && action < Action::ticket; }
+
+constexpr bool loses_data(Action action) { return action == Action::reprovision || action == Action::migrate; }
+
+}  // namespace gpumend

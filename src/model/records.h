@@ -1,0 +1,133 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/action.h"
+#include "model/component.h"
+#include "model/node_name.h"
+#include "model/time.h"
+
+// What operators read: repairs, tickets, mutes and history.
+namespace gpumend {
+
+enum class NodeState : std::uint8_t { in_service, cordoned, draining, repairing, validating, awaiting_technician };
+constexpr auto names_of(NodeState) {
+  return words("in-service", "cordoned", "draining", "repairing", "validating", "awaiting-technician");
+}
+
+struct NodeSummary {
+  NodeName name;
+  NodeState state = NodeState::in_service;
+  std::string boot;
+  std::optional<Time> heard;  // since the controller started
+  std::string signature;
+  std::string fault;
+  std::string waiting_for;
+};
+
+// One condition for acting unattended, and how it came out.
+struct Gate {
+  std::string name;
+  bool passed = false;
+  std::string reason;
+
+  bool operator==(const Gate&) const = default;
+};
+
+enum class RepairState : std::uint8_t { awaiting_approval, waiting, running, succeeded, failed, cancelled };
+constexpr auto names_of(RepairState) {
+  return words("awaiting-approval", "waiting", "running", "succeeded", "failed", "cancelled");
+}
+
+// One rung, tried once on one node.
+struct Repair {
+  std::uint64_t id = 0;
+  NodeName node;
+  Action action = Action::none;
+  RepairState state = RepairState::awaiting_approval;
+  std::string signature;
+  Component component;
+  std::string summary;
+  std::vector<Gate> gates;
+  std::string approved_by;  // empty when it runs on the policy's authority
+  std::string outcome;
+  Time created;
+  std::optional<Time> issued;
+  std::optional<Time> ended;
+
+  bool operator==(const Repair&) const = default;
+};
+
+struct Location {
+  std::string hall;
+  std::string rack;
+  std::string slot;
+
+  bool operator==(const Location&) const = default;
+};
+
+enum class TicketState : std::uint8_t { open, done, cancelled };
+constexpr auto names_of(TicketState) { return words("open", "done", "cancelled"); }
+
+struct Ticket {
+  std::uint64_t id = 0;
+  NodeName node;
+  TicketState state = TicketState::open;
+  Location location;
+  std::string signature;
+  Component component;
+  std::string summary;
+  std::string instructions;
+  std::vector<std::string> evidence;
+  std::vector<Action> tried;
+  Time created;
+  std::optional<Time> ended;
+
+  bool operator==(const Ticket&) const = default;
+};
+
+struct Mute {
+  std::string signature;
+  Time until;
+  std::string actor;
+  std::string reason;
+
+  bool operator==(const Mute&) const = default;
+};
+
+enum class HistoryKind : std::uint8_t {
+  enrolment,
+  boot,
+  signal,
+  gap,
+  diagnosis,
+  recommendation,
+  approval,
+  cordon,
+  drain,
+  action,
+  validation,
+  release,
+  ticket,
+  mute,
+  page,
+};
+constexpr auto names_of(HistoryKind) {
+  return words("enrolment", "boot", "signal", "gap", "diagnosis", "recommendation", "approval", "cordon", "drain",
+               "action", "validation", "release", "ticket", "mute", "page");
+}
+
+struct HistoryEntry {
+  std::uint64_t id = 0;          // given by the store
+  std::optional<NodeName> node;  // none for what concerns the whole fleet
+  Time time;
+  HistoryKind kind = HistoryKind::signal;
+  std::string actor;
+  std::string text;
+  std::string serial;  // of the part concerned, where known
+};
+
+}  // namespace gpumend

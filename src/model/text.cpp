@@ -1,0 +1,157 @@
+#include "model/text.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+namespace gpumend {
+namespace {
+
+struct Character {
+  char32_t value = 0;
+  std::size_t size = 0;  // 0 for bytes that are not UTF-8
+};
+
+Character first_character(std::string_view text) {
+  const auto lead = static_cast<unsigned char>(text.front());
+  if (lead < 0x80) return {lead, 1};
+  if (lead < 0xc2 || lead > 0xf4) return {};
+  const std::size_t size = 2U + (lead >= 0xe0 ? 1U : 0U) + (lead >= 0xf0 ? 1U : 0U);
+  if (text.size() < size) return {};
+  char32_t value = lead & (0x7fU >> size);
+  for (const char each : text.substr(1, size - 1)) {
+    const auto byte = static_cast<unsigned char>(each);
+    if ((byte & 0xc0U) != 0x80) return {};
+    value = (value << 6U) | (byte & 0x3fU);
+  }
+  constexpr std::array<char32_t, 5> smallest{0, 0, 0x80, 0x800, 0x10000};
+  if (value < smallest.at(size) || value > 0x10ffff || (value >= 0xd800 && value <= 0xdfff)) return {};
+  return {value, size};
+}
+
+bool steers_a_terminal(char32_t c) {
+  return c < 0x20 || (c >= 0x7f && c <= 0x9f) || (c >= 0x2028 && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069);
+}
+
+// Insertions, deletions, substitutions and swaps of neighbours.
+std::size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<std::vector<std::size_t>> cost(a.size() + 1, std::vector<std::size_t>(b.size() + 1));
+  for (std::size_t i = 0; i <= a.size(); ++i) {
+    for (std::size_t j = 0; j <= b.size(); ++j) {
+      if (i == 0 || j == 0) {
+        cost[i][j] = i + j;
+        continue;
+      }
+      const std::size_t change = a[i - 1] == b[j - 1] ? 0 : 1;
+      cost[i][j] = std::min({cost[i - 1][j] + 1, cost[i][j - 1] + 1, cost[i - 1][j - 1] + change});
+      if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1]) {
+        cost[i][j] = std::min(cost[i][j], cost[i - 2][j - 2] + 1);
+      }
+    }
+  }
+  return cost[a.size()][b.size()];
+}
+
+}  // namespace
+
+std::string printable(std::string_view text, std::size_t limit) {
+  constexpr std::string_view ellipsis = "...";
+  std::string out;
+  std::size_t cut = 0;  // the last boundary that leaves room for the ellipsis
+  while (!text.empty()) {
+    const Character c = first_character(text);
+    if (c.value == '\t' || c.value == '\n' || c.value == '\r') {
+      out += ' ';
+    } else if (c.size == 0 || steers_a_terminal(c.value)) {
+      out += '?';
+    } else {
+      out += text.substr(0, c.size);
+    }
+    text.remove_prefix(std::max<std::size_t>(c.size, 1));
+    if (out.size() > limit) return out.substr(0, cut).append(ellipsis);
+    if (out.size() + ellipsis.size() <= limit) cut = out.size();
+  }
+  return out;
+}
+
+std::string_view trim(std::string_view text) {
+  const auto blank = [](char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; };
+  while (!text.empty() && blank(text.front())) text.remove_prefix(1);
+  while (!text.empty() && blank(text.back())) text.remove_suffix(1);
+  return text;
+}
+
+std::string lower(std::string_view text) {
+  std::string out(text);
+  for (char& c : out) {
+    if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
+  }
+  return out;
+}
+
+std::vector<std::string_view> split(std::string_view text, char separator) {
+  std::vector<std::string_view> parts;
+  for (auto end = text.find(separator); end != std::string_view::npos; end = text.find(separator)) {
+    parts.push_back(text.substr(0, end));
+    text.remove_prefix(end + 1);
+  }
+  parts.push_back(text);
+  return parts;
+}
+
+std::string join(std::span<const std::string> parts, std::string_view separator) {
+  return fmt::format("{}", fmt::join(parts, separator));
+}
+
+std::string counted(std::uint64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::optional<std::string_view> nearest(std::string_view word, std::span<const std::string_view> choices) {
+  const std::string typed = lower(word.substr(0, 100));
+  std::optional<std::string_view> best;
+  std::size_t best_distance = std::max<std::size_t>(2, typed.size() / 3) + 1;
+  for (const std::string_view choice : choices) {
+    std::size_t distance = edit_distance(typed, choice);
+    if (typed.size() > 2 && (contains(choice, typed) || contains(typed, choice))) {
+      distance = std::min<std::size_t>(distance, 2);
+    }
+    if (distance < best_distance) {
+      best = choice;
+      best_distance = distance;
+    }
+  }
+  return best;
+}
+
+std::string suggestion(std::string_view word, std::span<const std::string_view> choices) {
+  if (const auto near = nearest(word, choices)) return fmt::format("did you mean '{}'?", *near);
+  return fmt::format("expected one of: {}", fmt::join(choices, ", "));
+}
+
+bool matches_glob(std::string_view pattern, std::string_view text) {
+  std::optional<std::pair<std::string_view, std::string_view>> retry;  // just after the last star
+  while (!text.empty()) {
+    if (consume(pattern, "*")) {
+      retry = {pattern, text};
+    } else if (!pattern.empty() && (pattern.front() == '?' || pattern.front() == text.front())) {
+      pattern.remove_prefix(1);
+      text.remove_prefix(1);
+    } else if (retry) {
+      retry->second.remove_prefix(1);
+      pattern = retry->first;
+      text = retry->second;
+    } else {
+      return false;
+    }
+  }
+  return pattern.find_first_not_of('*') == std::string_view::npos;
+}
+
+std::optional<std::uint64_t> to_unsigned(std::string_view text) {
+  const int base = consume(text, "0x") ? 16 : 10;
+  return to_number<std::uint64_t>(text, base);
+}
+
+}  // namespace gpumend

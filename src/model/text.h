@@ -1,0 +1,62 @@
+#pragma once
+
+#include <charconv>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace gpumend {
+
+struct TextFile {
+  std::string name;
+  std::string text;
+};
+
+// Valid UTF-8 of at most `limit` bytes on one line, with no control or text-direction characters. Every
+// text from outside passes through here before it is stored or shown.
+[[nodiscard]] std::string printable(std::string_view text, std::size_t limit = 1000);
+
+[[nodiscard]] std::string_view trim(std::string_view text);
+[[nodiscard]] std::string lower(std::string_view text);
+[[nodiscard]] std::vector<std::string_view> split(std::string_view text, char separator);
+[[nodiscard]] std::string join(std::span<const std::string> parts, std::string_view separator);
+
+// "1 job", "2 jobs".
+[[nodiscard]] std::string counted(std::uint64_t count, std::string_view noun);
+
+// The choice that `word` most plausibly misspells.
+[[nodiscard]] std::optional<std::string_view> nearest(std::string_view word, std::span<const std::string_view> choices);
+
+// "did you mean 'x'?" where one choice is near, or else the list of choices.
+[[nodiscard]] std::string suggestion(std::string_view word, std::span<const std::string_view> choices);
+
+// `pattern` may hold * for any text and ? for one character.
+[[nodiscard]] bool matches_glob(std::string_view pattern, std::string_view text);
+
+// Removes `prefix` from the front of `text`, if it is there.
+inline bool consume(std::string_view& text, std::string_view prefix) {
+  if (!text.starts_with(prefix)) return false;
+  text.remove_prefix(prefix.size());
+  return true;
+}
+
+inline bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
+
+// The whole of `text` as a number that fits T.
+template <class T>
+[[nodiscard]] std::optional<T> to_number(std::string_view text, int base = 10) {
+  T value{};
+  const char* const first = std::to_address(text.begin());
+  const char* const last = std::to_address(text.end());
+  const auto [end, error] = std::from_chars(first, last, value, base);
+  if (error != std::errc{} || end != last) return std::nullopt;
+  return value;
+}
+
+// Decimal, or hexadecimal after "0x".
+[[nodiscard]] std::optional<std::uint64_t> to_unsigned(std::string_view text);
+
+}  // namespace gpumend

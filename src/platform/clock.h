@@ -1,0 +1,20 @@
+#pragma once
+
+#include "model/time.h"
+
+namespace gpumend {
+
+[[nodiscard]] inline Time wall_clock() { return std::chrono::floor<Duration>(std::chrono::system_clock::now()); }
+
+// For deadlines within one process, which a stepped clock must not move.
+using Instant = std::chrono::steady_clock::time_point;
+[[nodiscard]] inline Instant steady_clock() { return std::chrono::steady_clock::now(); }
+
+// As poll(2) wants it: not negative, and rounded up so that the deadline has passed on waking.
+[[nodiscard]] inline int milliseconds_until(Instant deadline, Duration at_most) {
+  const Instant now = steady_clock();
+  if (deadline <= now) return 0;
+  return static_cast<int>(std::min(std::chrono::ceil<Duration>(deadline - now), at_most).count());
+}
+
+}  // namespace gpumend

@@ -1,0 +1,165 @@
+#include "platform/process.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <spawn.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <thread>
+
+#include "model/text.h"
+#include "platform/clock.h"
+#include "platform/file.h"
+
+namespace gpumend {
+namespace {
+
+struct Pipe {
+  Descriptor read;
+  Descriptor write;
+};
+
+Result<Pipe> make_pipe() {
+  std::array<int, 2> ends{};
+  if (::pipe2(ends.data(), O_CLOEXEC) != 0) return fail("cannot make a pipe: {}", last_error());
+  ::fcntl(ends[0], F_SETFL, O_NONBLOCK);
+  return Pipe{Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
+std::vector<std::string> environment_with(const std::vector<std::string>& changes) {
+  std::vector<std::string> entries;
+  for (char** entry = environ; *entry != nullptr; ++entry) entries.emplace_back(*entry);
+  for (const std::string& change : changes) {
+    const bool removal = change.ends_with('*');
+    const std::string prefix = change.substr(0, removal ? change.size() - 1 : change.find('=') + 1);
+    std::erase_if(entries, [&](const std::string& entry) { return entry.starts_with(prefix); });
+    if (!removal) entries.push_back(change);
+  }
+  return entries;
+}
+
+std::vector<char*> pointers_to(std::vector<std::string>& texts) {
+  std::vector<char*> pointers;
+  pointers.reserve(texts.size() + 1);
+  for (std::string& text : texts) pointers.push_back(text.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+Result<pid_t> spawn(const Invocation& invocation, const Pipe& output, const Pipe& errors) {
+  std::vector<std::string> arguments = invocation.arguments;
+  std::vector<std::string> environment = environment_with(invocation.environment);
+  const std::vector<char*> argv = pointers_to(arguments);
+  const std::vector<char*> envp = pointers_to(environment);
+
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  posix_spawn_file_actions_adddup2(&actions, output.write.get(), STDOUT_FILENO);
+  posix_spawn_file_actions_adddup2(&actions, errors.write.get(), STDERR_FILENO);
+  int first_to_close = STDERR_FILENO + 1;
+  if (invocation.may_outlive_us) {
+    // Holding the reading ends too, it is not killed by SIGPIPE if it prints after we have died.
+    posix_spawn_file_actions_adddup2(&actions, output.read.get(), first_to_close++);
+    posix_spawn_file_actions_adddup2(&actions, errors.read.get(), first_to_close++);
+  }
+  posix_spawn_file_actions_addclosefrom_np(&actions, first_to_close);
+  if (!invocation.folder.empty()) posix_spawn_file_actions_addchdir_np(&actions, invocation.folder.c_str());
+
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  sigset_t signals;
+  sigemptyset(&signals);
+  posix_spawnattr_setsigmask(&attributes, &signals);
+  sigaddset(&signals, SIGPIPE);
+  posix_spawnattr_setsigdefault(&attributes, &signals);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+
+  pid_t pid = 0;
+  const int error = posix_spawnp(&pid, arguments.front().c_str(), &actions, &attributes, argv.data(), envp.data());
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&actions);
+  if (error != 0) return fail("cannot run {}: {}", arguments.front(), std::generic_category().message(error));
+  return pid;
+}
+
+// Reads what is there, and closes the pipe at its end. Past the limit, output is read and dropped.
+void collect(Descriptor& pipe, std::string& text) {
+  std::array<char, 65536> buffer;
+  for (int round = 0; pipe && round < 16; ++round) {
+    const ssize_t size = ::read(pipe.get(), buffer.data(), buffer.size());
+    if (size == 0) pipe = {};
+    if (size <= 0) return;
+    if (text.size() <= max_output_bytes) text.append(buffer.data(), static_cast<std::size_t>(size));
+  }
+}
+
+// A process stuck in the kernel, as on a sick GPU, cannot be killed. It is left rather than waited for.
+void kill_group(pid_t pid) {
+  ::kill(-pid, SIGKILL);
+  for (int tries = 0; tries < 100 && ::waitpid(pid, nullptr, WNOHANG) == 0; ++tries) std::this_thread::sleep_for(10ms);
+}
+
+}  // namespace
+
+std::string Completion::describe() const {
+  const std::string_view said = trim(trim(errors).empty() ? output : errors);
+  if (said.empty()) return ending;
+  return fmt::format("{}: {}", ending, printable(said.substr(said.rfind('\n') + 1), 300));
+}
+
+Result<Completion> run_process(const Invocation& invocation, const std::stop_token& stop) {
+  if (invocation.arguments.empty()) return fail("the command is empty");
+  auto output = make_pipe();
+  if (!output) return failure(output);
+  auto errors = make_pipe();
+  if (!errors) return failure(errors);
+  const auto pid = spawn(invocation, *output, *errors);
+  if (!pid) return failure(pid);
+  output->write = {};
+  errors->write = {};
+
+  // Before Linux 5.3 there is no descriptor to wait on, and the loop looks more often instead.
+  const Descriptor ended(static_cast<int>(::syscall(SYS_pidfd_open, *pid, 0)));
+  const Instant deadline = steady_clock() + invocation.timeout;
+  Completion completion;
+  while (completion.ending.empty()) {
+    std::array<pollfd, 3> watched{
+        {{output->read.get(), POLLIN, 0}, {errors->read.get(), POLLIN, 0}, {ended.get(), POLLIN, 0}}};
+    ::poll(watched.data(), watched.size(), milliseconds_until(deadline, ended ? 200ms : 5ms));
+    int status = 0;
+    const bool over = ::waitpid(*pid, &status, WNOHANG) == *pid;
+    collect(output->read, completion.output);
+    collect(errors->read, completion.errors);
+    if (over && WIFEXITED(status)) {
+      completion.exit_code = WEXITSTATUS(status);
+      completion.ending = fmt::format("exited with {}", WEXITSTATUS(status));
+    } else if (over) {
+      completion.ending = fmt::format("was killed by signal {}", WTERMSIG(status));
+    } else if (steady_clock() >= deadline) {
+      kill_group(*pid);
+      completion.ending = "did not finish within " + format_duration(invocation.timeout);
+    } else if (stop.stop_requested()) {
+      if (!invocation.may_outlive_us) kill_group(*pid);
+      completion.ending = "was still running at shutdown";
+    }
+  }
+  return completion;
+}
+
+Result<std::string> output_of(const Invocation& invocation, const std::stop_token& stop) {
+  auto completion = run_process(invocation, stop);
+  if (!completion) return failure(completion);
+  const std::string& program = invocation.arguments.front();
+  if (!completion->succeeded()) return fail("{} {}", program, completion->describe());
+  if (completion->output.size() > max_output_bytes)
+    return fail("{} printed more than {} bytes", program, max_output_bytes);
+  return std::move(completion->output);
+}
+
+}  // namespace gpumend

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "model/result.h"
+#include "model/time.h"
+
+namespace gpumend {
+
+struct Invocation {
+  std::vector<std::string> arguments;  // the program first; no shell reads them
+  Duration timeout{};
+  std::filesystem::path folder;          // empty for the current one
+  std::vector<std::string> environment;  // "NAME=value" to set, or "PREFIX*" to remove
+  bool may_outlive_us = false;           // half a power cycle is worse than a whole one
+};
+
+struct Completion {
+  std::optional<int> exit_code;  // none if it was killed or abandoned
+  std::string output;
+  std::string errors;
+  std::string ending;  // "exited with 2", "did not finish within 30s"
+
+  [[nodiscard]] bool succeeded() const { return exit_code == 0; }
+  // The ending, with the last thing that it said.
+  [[nodiscard]] std::string describe() const;
+};
+
+constexpr std::size_t max_output_bytes = 4U << 20U;
+
+// Runs a program in a process group of its own, which is killed at the deadline. An error means that the
+// program never started.
+[[nodiscard]] Result<Completion> run_process(const Invocation& invocation, const std::stop_token& stop = {});
+
+// Its standard output, or an error unless it exits with 0.
+[[nodiscard]] Result<std::string> output_of(const Invocation& invocation, const std::stop_token& stop = {});
+
+}  // namespace gpumend

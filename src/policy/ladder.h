@@ -1,0 +1,38 @@
+#pragma once
+
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "model/diagnosis.h"
+#include "policy/policy.h"
+
+namespace gpumend {
+
+// The actions that this site can carry out, each with the time that it may take.
+using Executors = std::map<Action, Duration>;
+
+// A rung that was really tried on a node.
+struct Attempt {
+  std::string signature;
+  Component component;
+  Action action = Action::none;
+  Time time;
+
+  bool operator==(const Attempt&) const = default;
+};
+
+// Whether `fault` is the same trouble again: the same signature on this node, or anything on the same part.
+[[nodiscard]] bool recurs(const Diagnosis& fault, std::string_view signature, const Component& component);
+
+// What `attempts` tried against this fault, oldest first.
+[[nodiscard]] std::vector<Action> tried_against(const Diagnosis& fault, std::span<const Attempt> attempts);
+
+// The lightest rung that has an executor and is heavier than all that was tried. At worst, a ticket.
+[[nodiscard]] Action next_rung(const Diagnosis& fault, std::span<const Attempt> attempts, const Executors& executors);
+
+// How long running jobs may go on before they are evicted; none for as long as they like.
+[[nodiscard]] std::optional<Duration> patience(const Diagnosis& fault, const Policy::WaitForIdle& wait);
+
+}  // namespace gpumend

@@ -1,0 +1,125 @@
+#include "server/api.h"
+
+#include "platform/secret.h"
+#include "wire/codec.h"
+
+namespace gpumend {
+
+std::vector<TextFile> api_files();  // generated from docs/openapi.json
+
+namespace {
+
+std::string percent_decoded(std::string_view text) {
+  std::string out;
+  while (!text.empty()) {
+    const auto byte =
+        text.size() >= 3 && text[0] == '%' ? to_number<unsigned char>(text.substr(1, 2), 16) : std::nullopt;
+    out += byte ? static_cast<char>(*byte) : text.front();
+    text.remove_prefix(byte ? 3 : 1);
+  }
+  return out;
+}
+
+// The variable part of `path`, if it fits the pattern.
+std::optional<std::string> fit(std::string_view pattern, const std::vector<std::string_view>& path) {
+  const auto parts = split(pattern, '/');
+  if (parts.size() != path.size()) return std::nullopt;
+  std::string name;
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    if (parts[i].starts_with('{')) {
+      name = percent_decoded(path[i]);
+    } else if (parts[i] != path[i]) {
+      return std::nullopt;
+    }
+  }
+  return name;
+}
+
+Result<std::map<std::string, std::string>> parse_query(std::string_view text, const Route& route) {
+  std::map<std::string, std::string> query;
+  for (const std::string_view pair : split(text, '&')) {
+    if (pair.empty()) continue;
+    const auto equals = pair.find('=');
+    const std::string key = percent_decoded(pair.substr(0, equals));
+    if (std::ranges::count(route.query_keys, key) == 0) {
+      return fail("'{}' is not a parameter here{}", printable(key, 60),
+                  route.query_keys.empty() ? "" : "; " + suggestion(key, route.query_keys));
+    }
+    query[key] = equals == std::string_view::npos ? "" : percent_decoded(pair.substr(equals + 1));
+  }
+  return query;
+}
+
+std::string_view token_needed(Role role) {
+  if (role == Role::admin) return "the admin token";
+  return role == Role::enroller ? "the enrolment token" : "a node's own credential";
+}
+
+}  // namespace
+
+Response error_response(unsigned status, std::string_view reason) {
+  return {status, wire::dump({{"error", printable(reason)}})};
+}
+
+Response refusal_response(const Refusal& refusal) {
+  if (refusal.kind == Refusal::Kind::not_found) return error_response(404, refusal.message);
+  return error_response(refusal.kind == Refusal::Kind::conflict ? 409 : 400, refusal.message);
+}
+
+Api::Api(std::string_view admin_token, std::string_view enrol_token)
+    : admin_digest_(digest(admin_token)), enrol_digest_(digest(enrol_token)), routes_(agent_routes()) {
+  std::ranges::move(list_routes(), std::back_inserter(routes_));
+  std::ranges::move(command_routes(), std::back_inserter(routes_));
+  // Like every answer, these turn into 503 if the store fails; /healthz is answered before it gets here.
+  const auto fine = [](const ApiCall&) { return Response{200, R"({"status":"ok"})"}; };
+  routes_.push_back({"GET", "/healthz", Role::anyone, fine});
+  routes_.push_back({"GET", "/readyz", Role::anyone, fine});
+  routes_.push_back({"GET", "/api/v1/openapi.json", Role::admin,
+                     [](const ApiCall&) { return Response{200, api_files().front().text}; }});
+}
+
+// Only digests are compared, so the time taken says nothing about a token.
+Role Api::role_of(const Request& request, ApiCall& call) const {
+  const std::string_view header = request.authorization;
+  if (lower(header.substr(0, 7)) != "bearer ") return Role::anyone;
+  const std::string shown = digest(trim(header.substr(7)));
+  if (shown == admin_digest_) return Role::admin;
+  if (shown == enrol_digest_) return Role::enroller;
+  const NodeName* node = call.controller->holder_of(shown);
+  if (node == nullptr) return Role::anyone;
+  call.node = *node;
+  return Role::agent;
+}
+
+Response Api::handle(Controller& controller, const Request& request) const {
+  const std::string_view target = request.target;
+  const auto mark = target.find('?');
+  const auto path = split(target.substr(0, mark), '/');
+  ApiCall call{.controller = &controller, .body = request.body};
+  const Role role = role_of(request, call);
+
+  std::vector<std::string> methods;
+  const Route* route = nullptr;
+  for (const Route& each : routes_) {
+    const auto name = fit(each.path, path);
+    if (!name) continue;
+    methods.emplace_back(each.method);
+    if (each.method != request.method) continue;
+    route = &each;
+    call.name = *name;
+  }
+  if (role == Role::anyone && (route == nullptr || route->role != Role::anyone)) {
+    return error_response(401, "this needs a valid token, as 'Authorization: Bearer TOKEN'");
+  }
+  if (methods.empty()) return error_response(404, "there is no such route; /api/v1/openapi.json lists them");
+  if (route == nullptr) return error_response(405, "this route takes only " + join(methods, " and "));
+  if (route->role != Role::anyone && route->role != role) {
+    return error_response(403, fmt::format("this needs {}", token_needed(route->role)));
+  }
+  auto query = parse_query(mark == std::string_view::npos ? "" : target.substr(mark + 1), *route);
+  if (!query) return error_response(400, query.error().message);
+  call.query = std::move(*query);
+  return route->handle(call);
+}
+
+}  // namespace gpumend

@@ -1,0 +1,67 @@
+#include "server/config.h"
+
+#include <arpa/inet.h>
+
+#include "server/config_sections.h"
+
+namespace gpumend {
+namespace {
+
+// Returns whether the address is one that only this machine can reach.
+bool read_listen(const yaml::Value& value, Config& config) {
+  const std::string text = value.text();
+  const auto colon = text.rfind(':');
+  std::string host = text.substr(0, colon);
+  if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
+  if (host == "localhost") host = "127.0.0.1";
+  const auto port = colon == std::string::npos ? std::nullopt : to_number<std::uint16_t>(text.substr(colon + 1));
+  in6_addr parsed{};
+  if (!port || (inet_pton(AF_INET, host.c_str(), &parsed) != 1 && inet_pton(AF_INET6, host.c_str(), &parsed) != 1)) {
+    value.reject(fmt::format("'{}' is not an IP address and a port, such as 127.0.0.1:7740", printable(text, 60)));
+  }
+  config.address = host;
+  config.port = *port;
+  return host.starts_with("127.") || host == "::1";
+}
+
+void read_agents(const yaml::Value& value, Settings& settings) {
+  value.allow({"heartbeat", "diskless"});
+  if (const auto each = value.find("heartbeat")) {
+    settings.heartbeat = each->duration();
+    if (settings.heartbeat < 100ms || settings.heartbeat > 10min) each->reject("must be between 100ms and 10m");
+  }
+  if (const auto each = value.find("diskless")) settings.diskless = each->texts();
+}
+
+void read_top(const yaml::Value& top, const std::filesystem::path& folder, const Catalog& catalog, Config& config) {
+  top.allow({"listen", "allow_plain_http", "data", "agents", "scheduler", "actions", "policy"});
+  const auto plain = top.find("allow_plain_http");
+  const bool plain_allowed = plain && plain->boolean();
+  if (const auto listen = top.find("listen"); listen && !read_listen(*listen, config) && !plain_allowed) {
+    listen->reject(
+        "tokens would cross the network unencrypted. Put a TLS proxy in front of a loopback address, or "
+        "set 'allow_plain_http: true'");
+  }
+  if (const auto data = top.find("data")) config.data = folder / data->text();
+  if (const auto agents = top.find("agents")) read_agents(*agents, config.settings);
+
+  const bool has_scheduler = read_drivers(top, folder, config);
+  if (!has_scheduler && config.drivers.executors.empty()) config.settings.policy.mode = Mode::observe;
+  if (const auto policy = top.find("policy")) read_policy(*policy, catalog, config.settings.policy);
+  if (config.settings.policy.mode == Mode::observe) return;
+  if (!has_scheduler)
+    config.warnings.emplace_back("there is no scheduler, so no node is cordoned and each counts as idle");
+  if (config.drivers.executors.empty())
+    config.warnings.emplace_back("there are no actions, so every fault becomes a ticket");
+}
+
+}  // namespace
+
+Result<Config> parse_config(const TextFile& file, const std::filesystem::path& folder, const Catalog& catalog) {
+  Config config{.data = folder / "data"};
+  const auto read = yaml::read(file, [&](const yaml::Value& top) { read_top(top, folder, catalog, config); });
+  if (!read) return failure(read);
+  return config;
+}
+
+}  // namespace gpumend

@@ -1,0 +1,111 @@
+#include <unistd.h>
+
+#include "drivers/command/command.h"
+#include "drivers/slurm/slurm.h"
+#include "server/config_sections.h"
+
+namespace gpumend {
+namespace {
+
+enum class SchedulerKind : std::uint8_t { none, slurm, command };
+constexpr auto names_of(SchedulerKind) { return words("none", "slurm", "command"); }
+
+enum class Via : std::uint8_t { slurm, command };
+constexpr auto names_of(Via) { return words("slurm", "command"); }
+
+Duration usual_timeout(Action action) {
+  if (loses_data(action)) return 1h;
+  return restarts_node(action) ? 20min : 5min;
+}
+
+class DriverReader {
+ public:
+  DriverReader(std::filesystem::path folder, Config& config) : folder_(std::move(folder)), config_(&config) {}
+
+  bool read_scheduler(const yaml::Value& value) {
+    value.allow({"kind", "timeout", "scontrol", "squeue", "conf", "status", "cordon", "evict", "release", "notify"});
+    Duration& timeout = config_->settings.scheduler_timeout;
+    if (const auto given = value.find("timeout")) timeout = given->positive_duration();
+    switch (value.at("kind").choice<SchedulerKind>()) {
+      case SchedulerKind::none: value.allow({"kind"}); return false;
+      case SchedulerKind::slurm: read_slurm(value, timeout); break;
+      case SchedulerKind::command: read_commands(value, timeout); break;
+    }
+    return true;
+  }
+
+  void read_action(const std::string& name, const yaml::Value& value) {
+    const auto action = value.choice<Action>(name);
+    if (!disruptive(action)) value.reject("gpumend does this itself; it takes no executor");
+    if (action == Action::migrate) value.reject("migration is not supported");
+    value.allow({"via", "run", "timeout"});
+    const auto timeout = value.find("timeout");
+    config_->settings.executors[action] = timeout ? timeout->positive_duration() : usual_timeout(action);
+    const yaml::Value via = value.at("via");
+    if (via.choice<Via>() == Via::command) {
+      config_->drivers.executors[action] =
+          std::make_shared<CommandExecutor>(command(value.at("run"), {"node", "reason", "repair", "pci"}), folder_);
+      return;
+    }
+    if (action != Action::reboot) via.reject("Slurm can only reboot");
+    if (!slurm_) via.reject("this needs 'scheduler: {kind: slurm}'");
+    if (const auto run = value.find("run")) run->reject("only 'via: command' runs a command");
+    config_->drivers.executors[action] = slurm_;
+  }
+
+ private:
+  void read_slurm(const yaml::Value& value, Duration timeout) {
+    value.allow({"kind", "timeout", "scontrol", "squeue", "conf"});
+    Slurm::Options options{.timeout = timeout};
+    if (const auto each = value.find("scontrol")) options.scontrol = program(each->text());
+    if (const auto each = value.find("squeue")) options.squeue = program(each->text());
+    if (const auto each = value.find("conf")) options.conf = folder_ / each->text();
+    slurm_ = std::make_shared<Slurm>(std::move(options));
+    config_->drivers.scheduler = slurm_;
+  }
+
+  void read_commands(const yaml::Value& value, Duration timeout) {
+    value.allow({"kind", "timeout", "status", "cordon", "evict", "release", "notify"});
+    CommandScheduler::Commands commands{.status = command(value.at("status"), {"node"}),
+                                        .cordon = command(value.at("cordon"), {"node", "reason"}),
+                                        .evict = command(value.at("evict"), {"node"}),
+                                        .release = command(value.at("release"), {"node"})};
+    if (const auto notify = value.find("notify")) commands.notify = command(*notify, {"node", "message"});
+    config_->drivers.scheduler = std::make_shared<CommandScheduler>(std::move(commands), folder_, timeout);
+  }
+
+  CommandTemplate command(const yaml::Value& value, std::initializer_list<std::string_view> placeholders) {
+    CommandTemplate parsed = value.require(CommandTemplate::parse(value.texts(), placeholders));
+    program(parsed.program());
+    return parsed;
+  }
+
+  // A bare name is looked up in PATH when it runs.
+  std::string program(const std::string& name) {
+    if (!contains(name, "/")) return name;
+    const std::string path = (folder_ / name).lexically_normal();
+    const std::string warning = path + " is missing or cannot be run";
+    if (::access(path.c_str(), X_OK) != 0 && std::ranges::count(config_->warnings, warning) == 0) {
+      config_->warnings.push_back(warning);
+    }
+    return path;
+  }
+
+  std::filesystem::path folder_;
+  Config* config_;
+  std::shared_ptr<const Slurm> slurm_;
+};
+
+}  // namespace
+
+bool read_drivers(const yaml::Value& top, const std::filesystem::path& folder, Config& config) {
+  DriverReader reader(folder, config);
+  const auto scheduler = top.find("scheduler");
+  const bool has_scheduler = scheduler && reader.read_scheduler(*scheduler);
+  if (const auto actions = top.find("actions")) {
+    for (const auto& [name, value] : actions->entries()) reader.read_action(name, value);
+  }
+  return has_scheduler;
+}
+
+}  // namespace gpumend

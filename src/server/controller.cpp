@@ -1,0 +1,142 @@
+#include "server/controller.h"
+
+#include "platform/clock.h"
+#include "platform/log.h"
+
+namespace gpumend {
+namespace {
+
+constexpr Duration between_recoveries = 1s;
+// The wall clock may be stepped while the thread sleeps.
+constexpr Duration longest_sleep = 1s;
+
+void announce(const HistoryEntry& entry) {
+  const std::string text = fmt::format("{}: {}: {}", entry.node ? entry.node->str() : "fleet", entry.kind, entry.text);
+  if (entry.kind == HistoryKind::page) {
+    log_warning(text);
+  } else {
+    log_info(text);
+  }
+}
+
+}  // namespace
+
+Controller::Controller(const Catalog& catalog, Config config, Store store)
+    : catalog_(&catalog),
+      config_(std::move(config)),
+      store_(std::move(store)),
+      engine_(catalog, config_.settings, {}),
+      now_(wall_clock()),
+      effects_([this](Event result) {
+        post([result = std::move(result)](Controller& self) {
+          std::ignore = self.apply(result);  // results are never refused
+          return AfterCommit();
+        });
+      }) {}
+
+Controller::~Controller() = default;
+
+Result<std::unique_ptr<Controller>> Controller::start(const Catalog& catalog, Config config, Store store) {
+  std::unique_ptr<Controller> controller(new Controller(catalog, std::move(config), std::move(store)));
+  controller->load();
+  controller->commit();
+  if (!controller->health_) return failure(controller->health_);
+  controller->thread_ = std::jthread([self = controller.get()](const std::stop_token& stop) { self->run(stop); });
+  return controller;
+}
+
+void Controller::post(Work work) {
+  {
+    const std::scoped_lock lock(mutex_);
+    waiting_.push_back(std::move(work));
+  }
+  arrived_.notify_one();
+}
+
+void Controller::run(const std::stop_token& stop) {
+  while (!stop.stop_requested()) {
+    const Time wake = health_ ? engine_.next_wake().value_or(Time::max()) : next_recovery_;
+    std::vector<Work> batch;
+    {
+      std::unique_lock lock(mutex_);
+      arrived_.wait_for(lock, stop, std::min(wake - wall_clock(), longest_sleep), [&] { return !waiting_.empty(); });
+      batch.swap(waiting_);
+    }
+    turn(batch);
+  }
+}
+
+void Controller::turn(const std::vector<Work>& batch) {
+  now_ = wall_clock();
+  if (!health_ && now_ >= next_recovery_) {
+    next_recovery_ = now_ + between_recoveries;
+    load();
+    // Reading proves nothing about a full disk.
+    if (health_)
+      health_ = store_.load().and_then([&](Snapshot saved) { return store_.write({.fleet = std::move(saved.fleet)}); });
+    commit();
+    if (health_) log_info("the store works again");
+  }
+  const bool was_healthy = health_.has_value();
+
+  std::vector<AfterCommit> answers;
+  for (const Work& work : batch) {
+    if (AfterCommit answer = work(*this)) answers.push_back(std::move(answer));
+  }
+  if (const auto wake = engine_.next_wake(); wake && *wake <= now_) std::ignore = apply(event::Tick{});
+  commit();
+  if (was_healthy && !health_)
+    log_error("nothing is done or accepted until the store works: " + health_.error().message);
+  for (const AfterCommit& answer : answers) answer(health_);
+}
+
+tl::expected<void, Refusal> Controller::apply(const Event& event) {
+  if (!health_) return {};  // the caller hears of it after the commit
+  auto step = engine_.step(event, now_);
+  if (!step) return tl::unexpected(std::move(step.error()));
+  health_ = store_.write(*step);
+  std::ranges::move(step->effects, std::back_inserter(effects_due_));
+  std::ranges::move(step->history, std::back_inserter(history_due_));
+  return {};
+}
+
+void Controller::commit() {
+  if (health_) health_ = store_.commit();
+  if (health_) {
+    for (Effect& effect : effects_due_) effects_.run(std::move(effect), config_.drivers);
+    std::ranges::for_each(history_due_, announce);
+  } else {
+    store_.roll_back();
+  }
+  effects_due_.clear();
+  history_due_.clear();
+}
+
+void Controller::load() {
+  auto snapshot = store_.load();
+  auto holders = store_.credentials();
+  if (!snapshot || !holders) {
+    health_ = snapshot ? failure(holders) : failure(snapshot);
+    return;
+  }
+  health_ = {};
+  holders_ = std::move(*holders);
+  digests_.clear();
+  for (const auto& [digest, node] : holders_) digests_.emplace(node, digest);
+  engine_ = Engine(*catalog_, config_.settings, std::move(*snapshot));
+  std::ignore = apply(event::Start{});
+}
+
+const NodeName* Controller::holder_of(const std::string& credential_digest) const {
+  const auto found = holders_.find(credential_digest);
+  return found == holders_.end() ? nullptr : &found->second;
+}
+
+void Controller::set_credential(const NodeName& node, const std::string& digest) {
+  if (!health_) return;
+  health_ = store_.write_credential(node, digest);
+  holders_.erase(std::exchange(digests_[node], digest));
+  holders_.emplace(digest, node);
+}
+
+}  // namespace gpumend

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <condition_variable>
+#include <functional>
+#include <mutex>
+#include <thread>
+
+#include "engine/engine.h"
+#include "server/config.h"
+#include "server/effects.h"
+#include "store/store.h"
+
+namespace gpumend {
+
+// Joins the engine to the store and the drivers, on one thread. It takes all the work that is waiting,
+// commits once, and only then starts effects and sends answers. So nothing is done or acknowledged that a
+// crash could forget.
+class Controller {
+ public:
+  // Runs on the controller's thread. What it returns is called after the commit, with how that went.
+  using AfterCommit = std::function<void(const Result<>&)>;
+  using Work = std::function<AfterCommit(Controller&)>;
+
+  [[nodiscard]] static Result<std::unique_ptr<Controller>> start(const Catalog& catalog, Config config, Store store);
+  ~Controller();
+
+  // From any thread.
+  void post(Work work);
+
+  // ---- The rest is for a Work to call.
+  [[nodiscard]] tl::expected<void, Refusal> apply(const Event& event);
+  [[nodiscard]] const Engine& engine() const { return engine_; }
+  [[nodiscard]] Store& store() { return store_; }
+  [[nodiscard]] Time now() const { return now_; }
+  // An error while the store cannot be written, and so nothing may change.
+  [[nodiscard]] const Result<>& health() const { return health_; }
+
+  [[nodiscard]] const NodeName* holder_of(const std::string& credential_digest) const;
+  void set_credential(const NodeName& node, const std::string& digest);
+
+ private:
+  Controller(const Catalog& catalog, Config config, Store store);
+  void run(const std::stop_token& stop);
+  void turn(const std::vector<Work>& batch);
+  // Throws away what was not committed, and starts the engine again from the store.
+  void load();
+  void commit();
+
+  const Catalog* catalog_;
+  Config config_;
+  Store store_;
+  Engine engine_;
+  std::map<std::string, NodeName> holders_;
+  std::map<NodeName, std::string> digests_;
+  Time now_;
+  Result<> health_;
+  Time next_recovery_;
+  std::vector<Effect> effects_due_;
+  std::vector<HistoryEntry> history_due_;
+
+  std::mutex mutex_;
+  std::condition_variable_any arrived_;
+  std::vector<Work> waiting_;
+  EffectRunner effects_;  // after the queue, to which its threads post
+  std::jthread thread_;
+};
+
+}  // namespace gpumend

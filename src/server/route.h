@@ -1,0 +1,39 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "server/controller.h"
+#include "server/http_server.h"
+
+// Internal to the API.
+namespace gpumend {
+
+enum class Role : std::uint8_t { anyone, admin, enroller, agent };
+
+// A request that has found its route and shown the route's role.
+struct ApiCall {
+  Controller* controller;
+  std::string name;  // the path's one variable part
+  std::map<std::string, std::string> query;
+  std::string_view body;
+  NodeName node;  // of an agent
+};
+
+struct Route {
+  std::string_view method;
+  std::string_view path;  // as the OpenAPI file has it: "/api/v1/nodes/{node}"
+  Role role = Role::admin;
+  std::function<Response(const ApiCall&)> handle;
+  std::vector<std::string_view> query_keys;
+};
+
+[[nodiscard]] std::vector<Route> agent_routes();
+[[nodiscard]] std::vector<Route> list_routes();
+[[nodiscard]] std::vector<Route> command_routes();
+
+[[nodiscard]] Response refusal_response(const Refusal& refusal);
+
+}  // namespace gpumend

@@ -1,0 +1,91 @@
+#include "server/route.h"
+#include "wire/model_fields.h"
+
+namespace gpumend {
+namespace {
+
+constexpr std::size_t max_page = 1000;
+
+std::string parameter(const ApiCall& call, const std::string& key) {
+  const auto found = call.query.find(key);
+  return found == call.query.end() ? "" : found->second;
+}
+
+Result<std::size_t> read_limit(const ApiCall& call) {
+  if (!call.query.contains("limit")) return max_page;
+  const auto limit = to_number<std::size_t>(parameter(call, "limit"));
+  if (!limit || *limit == 0 || *limit > max_page) return fail("limit: expected a number from 1 to {}", max_page);
+  return *limit;
+}
+
+Result<Query> read_query(const ApiCall& call, std::span<const std::string_view> states) {
+  const auto limit = read_limit(call);
+  if (!limit) return failure(limit);
+  const auto after = call.query.contains("after") ? to_number<std::int64_t>(parameter(call, "after")) : 0;
+  if (!after || *after < 0) return fail("after: expected an id");
+  Query query{static_cast<std::uint64_t>(*after), *limit, parameter(call, "node"), parameter(call, "state"),
+              parameter(call, "serial")};
+  if (!query.state.empty() && std::ranges::count(states, query.state) == 0) {
+    return fail("state: '{}' is not known; {}", printable(query.state, 60), suggestion(query.state, states));
+  }
+  return query;
+}
+
+std::optional<NodeSummary> node_named(const ApiCall& call, const std::string& name) {
+  const auto node = NodeName::parse(name);
+  return node ? call.controller->engine().summary(*node, call.controller->now()) : std::nullopt;
+}
+
+Response no_such_node(const std::string& name) {
+  return error_response(404, fmt::format("no node named {} has enrolled", printable(name, 253)));
+}
+
+template <class T>
+Response stored_page(const ApiCall& call, Result<std::vector<T>> (Store::*read)(const Query&),
+                     std::span<const std::string_view> states = {}) {
+  const auto query = read_query(call, states);
+  if (!query) return error_response(400, query.error().message);
+  if (!query->node.empty() && !node_named(call, query->node)) return no_such_node(query->node);
+  const auto page = (call.controller->store().*read)(*query);
+  if (!page) return error_response(503, page.error().message);
+  return {200, wire::encode(*page)};
+}
+
+Response nodes(const ApiCall& call) {
+  const auto limit = read_limit(call);
+  if (!limit) return error_response(400, limit.error().message);
+  const std::string after = parameter(call, "after");
+  if (const auto name = NodeName::parse(after); !after.empty() && !name)
+    return error_response(400, name.error().message);
+  return {200, wire::encode(call.controller->engine().summaries(after, *limit, call.controller->now()))};
+}
+
+Response node(const ApiCall& call) {
+  const auto summary = node_named(call, call.name);
+  return summary ? Response{200, wire::encode(*summary)} : no_such_node(call.name);
+}
+
+Response history(const ApiCall& call) { return stored_page(call, &Store::history); }
+
+Response repairs(const ApiCall& call) { return stored_page(call, &Store::repairs, names_of(RepairState{})); }
+
+Response tickets(const ApiCall& call) { return stored_page(call, &Store::tickets, names_of(TicketState{})); }
+
+Response mutes(const ApiCall& call) {
+  return {200, wire::encode(call.controller->engine().mutes(call.controller->now()))};
+}
+
+}  // namespace
+
+std::vector<Route> list_routes() {
+  return {
+      {"GET", "/api/v1/nodes", Role::admin, nodes, {"after", "limit"}},
+      {"GET", "/api/v1/nodes/{node}", Role::admin, node},
+      {"GET", "/api/v1/history", Role::admin, history, {"after", "limit", "node", "serial"}},
+      {"GET", "/api/v1/repairs", Role::admin, repairs, {"after", "limit", "node", "state"}},
+      {"GET", "/api/v1/tickets", Role::admin, tickets, {"after", "limit", "node", "state"}},
+      {"GET", "/api/v1/mutes", Role::admin, mutes},
+  };
+}
+
+}  // namespace gpumend

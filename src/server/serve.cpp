@@ -1,0 +1,81 @@
+#include "server/serve.h"
+
+#include <csignal>
+
+#include "platform/file.h"
+#include "platform/log.h"
+#include "platform/secret.h"
+#include "platform/signals.h"
+#include "server/api.h"
+
+namespace gpumend {
+namespace {
+
+Result<Config> load_config(const std::optional<std::filesystem::path>& path, const Catalog& catalog) {
+  if (!path) return parse_config({}, std::filesystem::current_path(), catalog);
+  auto text = read_file(*path);
+  if (!text) return failure(text);
+  auto config =
+      parse_config({path->string(), std::move(*text)}, std::filesystem::absolute(*path).parent_path(), catalog);
+  if (config) std::ranges::for_each(config->warnings, log_warning);
+  return config;
+}
+
+void route(Controller& controller, const Api& api, Request request, HttpServer::Respond respond) {
+  if (request.method == "GET" && request.target == "/healthz") {  // the process lives, whatever its store does
+    respond({200, R"({"status":"ok"})"});
+    return;
+  }
+  controller.post([&api, request = std::move(request), respond = std::move(respond)](Controller& self) {
+    return [respond, response = api.handle(self, request)](const Result<>& committed) {
+      const bool stands = committed || response.status == 401 || response.status == 403;
+      respond(stands ? response : error_response(503, "the controller cannot write to its store; its log says why"));
+    };
+  });
+}
+
+}  // namespace
+
+Result<> check_config(const std::optional<std::filesystem::path>& config_file) {
+  return Catalog::built_in()
+      .and_then([&](const Catalog& catalog) { return load_config(config_file, catalog); })
+      .map([](const Config&) {});
+}
+
+Result<> serve(const std::optional<std::filesystem::path>& config_file) {
+  const auto catalog = Catalog::built_in();
+  if (!catalog) return failure(catalog);
+  const auto config = load_config(config_file, *catalog);
+  if (!config) return failure(config);
+  const auto signals = catch_signals();
+  if (!signals) return failure(signals);
+
+  const auto claim = claim_folder(config->data);
+  if (!claim) return failure(claim);
+  const auto http = HttpServer::bind(config->address, config->port);
+  if (!http) return failure(http);
+  auto store = Store::open(config->data / "gpumend.db");
+  if (!store) return failure(store);
+  const auto admin_token = read_or_make_secret(config->data / "admin.token");
+  if (!admin_token) return failure(admin_token);
+  const auto enrol_token = read_or_make_secret(config->data / "enrol.token");
+  if (!enrol_token) return failure(enrol_token);
+  if (*admin_token == *enrol_token)
+    return fail("admin.token and enrol.token are the same, and every node holds the latter");
+
+  const Api api(*admin_token, *enrol_token);
+  const auto controller = Controller::start(*catalog, *config, std::move(*store));
+  if (!controller) return failure(controller);
+  (*http)->start([&](Request request, HttpServer::Respond respond) {
+    route(**controller, api, std::move(request), std::move(respond));
+  });
+  log_info(fmt::format("serving on {} in mode {}; tokens and data are in {}", (*http)->url(),
+                       config->settings.policy.mode, config->data.string()));
+
+  while (next_signal(*signals) == SIGHUP) log_info("restart the controller to apply a new configuration");
+  log_info("stopping; repairs under way go on at the next start");
+  (*http)->stop();
+  return {};
+}
+
+}  // namespace gpumend

@@ -1,0 +1,60 @@
+#include "store/migrations.h"
+
+#include <array>
+
+namespace gpumend {
+namespace {
+
+constexpr std::int64_t application_id = 0x67706d64;  // "gpmd"
+
+constexpr auto all = std::to_array<std::string_view>({R"(
+  CREATE TABLE fleet (id INTEGER PRIMARY KEY CHECK (id = 1), record TEXT NOT NULL);
+  CREATE TABLE nodes (name TEXT PRIMARY KEY, record TEXT NOT NULL);
+  CREATE TABLE credentials (node TEXT PRIMARY KEY, digest TEXT NOT NULL UNIQUE);
+  CREATE TABLE repairs (id INTEGER PRIMARY KEY, node TEXT NOT NULL, state TEXT NOT NULL, record TEXT NOT NULL);
+  CREATE INDEX repairs_by_node ON repairs (node);
+  CREATE INDEX repairs_by_state ON repairs (state);
+  CREATE TABLE tickets (id INTEGER PRIMARY KEY, node TEXT NOT NULL, state TEXT NOT NULL, record TEXT NOT NULL);
+  CREATE INDEX tickets_by_node ON tickets (node);
+  CREATE INDEX tickets_by_state ON tickets (state);
+  CREATE TABLE history (
+    id INTEGER PRIMARY KEY, node TEXT NOT NULL, time INTEGER NOT NULL, kind TEXT NOT NULL,
+    actor TEXT NOT NULL, text TEXT NOT NULL, serial TEXT NOT NULL);
+  CREATE INDEX history_by_node ON history (node);
+  CREATE INDEX history_by_serial ON history (serial);
+  CREATE TRIGGER history_is_never_changed BEFORE UPDATE ON history
+    BEGIN SELECT RAISE(ABORT, 'history is append-only'); END;
+  CREATE TRIGGER history_is_never_deleted BEFORE DELETE ON history
+    BEGIN SELECT RAISE(ABORT, 'history is append-only'); END;
+)"});
+
+}  // namespace
+
+std::span<const std::string_view> migrations() { return all; }
+
+Result<> migrate(Sqlite& database, std::span<const std::string_view> steps) {
+  std::size_t format = 0;
+  const auto known = database.run(
+      "SELECT user_version, application_id, (SELECT count(*) FROM sqlite_master) "
+      "FROM pragma_user_version, pragma_application_id",
+      {}, [&](const Sqlite::Row& row) -> Result<> {
+        format = static_cast<std::size_t>(row.number(0));
+        if (row.number(1) != application_id && row.number(2) > 0) return fail("this is another program's database");
+        if (format <= steps.size()) return {};
+        return fail("its format is {}, and this gpumend knows formats up to {}; run the newer gpumend that wrote it",
+                    format, steps.size());
+      });
+  if (!known) return failure(known);
+  for (; format < steps.size(); ++format) {
+    auto done =
+        database.script(fmt::format("BEGIN IMMEDIATE; {}; PRAGMA application_id = {}; PRAGMA user_version = {}; COMMIT",
+                                    steps[format], application_id, format + 1));
+    if (!done) {
+      std::ignore = database.script("ROLLBACK");
+      return done;
+    }
+  }
+  return {};
+}
+
+}  // namespace gpumend

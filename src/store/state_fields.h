@@ -1,0 +1,100 @@
+#pragma once
+
+#include "engine/state.h"
+#include "wire/model_fields.h"
+
+// The JSON keys of the engine's stored state. A new key needs a default that suits older records; any other
+// change needs a migration.
+namespace gpumend {
+
+template <class Visitor>
+void fields(Visitor& field, Attempt& value) {
+  field("signature", value.signature);
+  field("component", value.component);
+  field("action", value.action);
+  field("time", value.time);
+}
+
+template <class Visitor>
+void fields(Visitor& field, CordonRecord& value) {
+  field("reason", value.reason);
+  field("hold", value.hold);
+  field("foreign_reason", value.foreign_reason);
+  field("written", value.written);
+  field("expected", value.expected);
+}
+
+template <class Visitor>
+void fields(Visitor& field, Drain& value) {
+  field("since", value.since);
+  field("owners_told", value.owners_told);
+  field("first_eviction", value.first_eviction);
+}
+
+template <class Visitor>
+void fields(Visitor& field, Issued& value) {
+  field("log", value.log);
+  field("set_aside", value.set_aside);
+  field("deadline", value.deadline);
+  field("outcome", value.outcome);
+  field("detail", value.detail);
+}
+
+template <class Visitor>
+void fields(Visitor& field, Validation& value) {
+  field("task", value.task);
+  field("retry_at", value.retry_at);
+  field("soak_until", value.soak_until);
+  field("needs_proof", value.needs_proof);
+  field("obstacle", value.obstacle);
+}
+
+template <class Visitor>
+void fields(Visitor& field, Incident& value) {
+  field.required("id", value.id);
+  field.required("stage", value.stage);
+  field("opened", value.opened);
+  field("stage_since", value.stage_since);
+  field("remind_at", value.remind_at);
+  field("fault", value.fault);
+  field("doubt", value.doubt);
+  field("acted", value.acted);
+  field("forced", value.forced);
+  field("cordon", value.cordon);
+  field("repair", value.repair);
+  field("ticket", value.ticket);
+  field("drain", value.drain);
+  field("issued", value.issued);
+  field("validation", value.validation);
+}
+
+template <class Visitor>
+void fields(Visitor& field, Noted& value) {
+  field("key", value.key);
+  field("time", value.time);
+}
+
+template <class Visitor>
+void fields(Visitor& field, NodeRecord& value) {
+  field.required("name", value.name);
+  field("log", value.log);
+  field("earlier_boots", value.earlier_boots);
+  field("enrolled_at", value.enrolled_at);
+  field("may_enrol_until", value.may_enrol_until);
+  field("signals", value.signals);
+  field("noted", value.noted);
+  field("attempts", value.attempts);
+  field("returned", value.returned);
+  field("incident", value.incident);
+}
+
+template <class Visitor>
+void fields(Visitor& field, FleetRecord& value) {
+  field("incidents", value.incidents);
+  field("repairs", value.repairs);
+  field("tickets", value.tickets);
+  field("tasks", value.tasks);
+  field("mutes", value.mutes);
+}
+
+}  // namespace gpumend

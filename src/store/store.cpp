@@ -1,0 +1,148 @@
+#include "store/store.h"
+
+#include "store/migrations.h"
+#include "store/state_fields.h"
+
+namespace gpumend {
+namespace {
+
+std::int64_t integer(std::uint64_t number) { return static_cast<std::int64_t>(number); }
+
+// Two filters as the values ?1 and ?2. An unused one is left out of the plan, so that the other's index serves.
+std::string page_of(std::string_view columns, std::string_view table, const Query& query, std::string_view second,
+                    const std::string& wanted) {
+  return fmt::format("SELECT {} FROM {} WHERE {} AND {} AND id > ?3 ORDER BY id LIMIT ?4", columns, table,
+                     query.node.empty() ? "?1 = ''" : "node = ?1",
+                     wanted.empty() ? "?2 = ''" : fmt::format("{} = ?2", second));
+}
+
+template <class T>
+Sqlite::EachRow append_to(std::vector<T>& records) {
+  return [&records](const Sqlite::Row& row) -> Result<> {
+    auto record = wire::decode<T>(row.text(0), wire::Trust::own);
+    if (!record) return fail("a record is damaged: {}", record.error().message);
+    records.push_back(std::move(*record));
+    return {};
+  };
+}
+
+template <class T>
+Result<std::vector<T>> read_page(Sqlite& database, std::string_view table, const Query& query) {
+  std::vector<T> records;
+  const auto read =
+      database.run(page_of("record", table, query, "state", query.state),
+                   {query.node, query.state, integer(query.after), integer(query.limit)}, append_to(records));
+  if (!read) return failure(read);
+  return records;
+}
+
+template <class T>
+Result<> write_all(Sqlite& database, std::string_view table, const std::vector<T>& records) {
+  for (const T& record : records) {
+    auto written = database.run(fmt::format("INSERT OR REPLACE INTO {} VALUES (?, ?, ?, ?)", table),
+                                {integer(record.id), record.node.str(), name_of(record.state), wire::encode(record)});
+    if (!written) return written;
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<Store> Store::open(const std::filesystem::path& path) {
+  auto database = Sqlite::open(path);
+  if (!database) return failure(database);
+  const auto ready = migrate(*database, migrations()).and_then([&] {
+    return database->script("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL");
+  });
+  if (!ready) return failure(ready);
+  return Store(std::move(*database));
+}
+
+Result<Snapshot> Store::load() {
+  Snapshot snapshot;
+  std::vector<FleetRecord> fleet;
+  const auto read = database_.run("SELECT record FROM fleet", {}, append_to(fleet)).and_then([&] {
+    return database_.run("SELECT record FROM nodes", {}, append_to(snapshot.nodes));
+  });
+  if (!read) return failure(read);
+  if (!fleet.empty()) snapshot.fleet = std::move(fleet.front());
+  return snapshot;
+}
+
+Result<std::map<std::string, NodeName>> Store::credentials() {
+  std::map<std::string, NodeName> nodes;
+  const auto read = database_.run("SELECT digest, node FROM credentials", {}, [&](const Sqlite::Row& row) {
+    return NodeName::parse(row.text(1)).map([&](const NodeName& node) { nodes.emplace(row.text(0), node); });
+  });
+  if (!read) return failure(read);
+  return nodes;
+}
+
+Result<> Store::begin() { return database_.in_transaction() ? Result<>() : database_.run("BEGIN IMMEDIATE"); }
+
+Result<> Store::write(const Step& step) {
+  if (!step.writes()) return {};
+  Result<> written = begin();
+  if (written && step.fleet) {
+    written = database_.run("INSERT OR REPLACE INTO fleet VALUES (1, ?)", {wire::encode(*step.fleet)});
+  }
+  for (const NodeRecord& node : step.nodes) {
+    if (!written) break;
+    written = database_.run("INSERT INTO nodes VALUES (?1, ?2) ON CONFLICT (name) DO UPDATE SET record = ?2",
+                            {node.name.str(), wire::encode(node)});
+  }
+  for (const HistoryEntry& entry : step.history) {
+    if (!written) break;
+    written = database_.run("INSERT INTO history VALUES (NULL, ?, ?, ?, ?, ?, ?)",
+                            {entry.node.value_or(NodeName()).str(), entry.time.time_since_epoch().count(),
+                             name_of(entry.kind), entry.actor, entry.text, entry.serial});
+  }
+  if (written) written = write_all(database_, "repairs", step.repairs);
+  if (written) written = write_all(database_, "tickets", step.tickets);
+  return written;
+}
+
+Result<> Store::write_credential(const NodeName& node, const std::string& digest) {
+  return begin().and_then([&] {
+    return database_.run("INSERT INTO credentials VALUES (?1, ?2) ON CONFLICT (node) DO UPDATE SET digest = ?2",
+                         {node.str(), digest});
+  });
+}
+
+Result<> Store::commit() { return database_.in_transaction() ? database_.run("COMMIT") : Result<>(); }
+
+void Store::roll_back() {
+  if (database_.in_transaction()) std::ignore = database_.run("ROLLBACK");
+}
+
+Result<std::vector<Repair>> Store::repairs(const Query& query) {
+  return read_page<Repair>(database_, "repairs", query);
+}
+
+Result<std::vector<Ticket>> Store::tickets(const Query& query) {
+  return read_page<Ticket>(database_, "tickets", query);
+}
+
+Result<std::vector<HistoryEntry>> Store::history(const Query& query) {
+  std::vector<HistoryEntry> entries;
+  const auto take = [&](const Sqlite::Row& row) -> Result<> {
+    const auto kind = from_name<HistoryKind>(row.text(3));
+    if (!kind) return fail("history entry {} is damaged", row.number(0));
+    const auto node = NodeName::parse(row.text(1));
+    entries.push_back({.id = static_cast<std::uint64_t>(row.number(0)),
+                       .node = node ? std::optional(*node) : std::nullopt,
+                       .time = Time(Duration(row.number(2))),
+                       .kind = *kind,
+                       .actor = std::string(row.text(4)),
+                       .text = std::string(row.text(5)),
+                       .serial = std::string(row.text(6))});
+    return {};
+  };
+  const auto read =
+      database_.run(page_of("id, node, time, kind, actor, text, serial", "history", query, "serial", query.serial),
+                    {query.node, query.serial, integer(query.after), integer(query.limit)}, take);
+  if (!read) return failure(read);
+  return entries;
+}
+
+}  // namespace gpumend

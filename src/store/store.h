@@ -1,0 +1,49 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "engine/state.h"
+#include "store/sqlite.h"
+
+namespace gpumend {
+
+// A page of a list, oldest first. Empty filters match everything.
+struct Query {
+  std::uint64_t after = 0;  // an id
+  std::size_t limit = 1000;
+  std::string node;
+  std::string state;   // of repairs and tickets
+  std::string serial;  // of history
+};
+
+// The controller's durable memory. Writes gather in one transaction, which reads already see, until
+// `commit`. For one thread at a time.
+class Store {
+ public:
+  [[nodiscard]] static Result<Store> open(const std::filesystem::path& path);
+
+  [[nodiscard]] Result<Snapshot> load();
+  // Nodes by the digests of their credentials.
+  [[nodiscard]] Result<std::map<std::string, NodeName>> credentials();
+
+  [[nodiscard]] Result<> write(const Step& step);
+  [[nodiscard]] Result<> write_credential(const NodeName& node, const std::string& digest);
+  // Returns once the writes would survive a loss of power.
+  [[nodiscard]] Result<> commit();
+  void roll_back();
+
+  [[nodiscard]] Result<std::vector<Repair>> repairs(const Query& query);
+  [[nodiscard]] Result<std::vector<Ticket>> tickets(const Query& query);
+  [[nodiscard]] Result<std::vector<HistoryEntry>> history(const Query& query);
+
+ private:
+  explicit Store(Sqlite database) : database_(std::move(database)) {}
+  [[nodiscard]] Result<> begin();
+
+  Sqlite database_;
+};
+
+}  // namespace gpumend

@@ -1,0 +1,178 @@
+#pragma once
+
+#include "model/diagnosis.h"
+#include "model/records.h"
+#include "model/report.h"
+#include "wire/codec.h"
+
+// The JSON keys of the model. They are in the API and in stored data: add keys freely, and rename none.
+namespace gpumend {
+
+template <class Visitor>
+void fields(Visitor& field, Component& value) {
+  field("kind", value.kind);
+  field("pci", value.pci);
+  field("uuid", value.uuid);
+  field("serial", value.serial);
+  field("mig", value.mig);
+}
+
+template <class Visitor>
+void fields(Visitor& field, Stamp& value) {
+  field("uptime_us", value.uptime);
+  field("wall", value.wall);
+}
+
+template <class Visitor>
+void fields(Visitor& field, Signal& value) {
+  field.required("signature", value.signature);
+  field("host", value.host);
+  field("component", value.component);
+  field("xid", value.xid);
+  field("sxid", value.sxid);
+  field("link", value.link);
+  field("process", value.process);
+  field("file", value.file);
+  field("line", value.line);
+  field("last_line", value.last_line);
+  field("count", value.count);
+  field("first", value.first);
+  field("last", value.last);
+  field("text", value.text);
+  field("earlier_boot", value.earlier_boot);
+}
+
+template <class Visitor>
+void fields(Visitor& field, Diagnosis& value) {
+  field.required("signature", value.signature);
+  field("verdict", value.verdict);
+  field("ladder", value.ladder);
+  field("job_lost", value.job_lost);
+  field("host", value.host);
+  field("component", value.component);
+  field("victims", value.victims);
+  field("summary", value.summary);
+  field("evidence", value.evidence);
+}
+
+template <class Visitor>
+void fields(Visitor& field, LogMark& value) {
+  field.required("boot", value.boot);
+  field("position", value.position);
+}
+
+template <class Visitor>
+void fields(Visitor& field, Batch& value) {
+  field.required("through", value.through);
+  field("signals", value.signals);
+  field("lost", value.lost);
+}
+
+template <class Visitor>
+void fields(Visitor& field, CheckResult& value) {
+  field.required("name", value.name);
+  field.required("outcome", value.outcome);
+  field("detail", value.detail);
+}
+
+template <class Visitor>
+void fields(Visitor& field, CheckRun& value) {
+  field.required("task", value.task);
+  field("results", value.results);
+}
+
+template <class Visitor>
+void fields(Visitor& field, AgentReport& value) {
+  field.required("boot", value.boot);
+  field("batch", value.batch);
+  field("checks", value.checks);
+  field("caught_up", value.caught_up);
+  field("problem", value.problem);
+}
+
+template <class Visitor>
+void fields(Visitor& field, AgentOrders& value) {
+  field.required("heartbeat_ms", value.heartbeat);
+  field("run_checks", value.run_checks);
+}
+
+template <class Visitor>
+void fields(Visitor& field, EnrolRequest& value) {
+  field.required("node", value.node);
+  field.required("credential", value.credential);
+  field.required("log_end", value.log_end);
+}
+
+template <class Visitor>
+void fields(Visitor& field, NodeSummary& value) {
+  field.required("name", value.name);
+  field.required("state", value.state);
+  field("boot", value.boot);
+  field("heard", value.heard);
+  field("signature", value.signature);
+  field("fault", value.fault);
+  field("waiting_for", value.waiting_for);
+}
+
+template <class Visitor>
+void fields(Visitor& field, Gate& value) {
+  field("name", value.name);
+  field("passed", value.passed);
+  field("reason", value.reason);
+}
+
+template <class Visitor>
+void fields(Visitor& field, Repair& value) {
+  field.required("id", value.id);
+  field.required("node", value.node);
+  field.required("action", value.action);
+  field.required("state", value.state);
+  field("signature", value.signature);
+  field("component", value.component);
+  field("summary", value.summary);
+  field("gates", value.gates);
+  field("approved_by", value.approved_by);
+  field("outcome", value.outcome);
+  field("created", value.created);
+  field("issued", value.issued);
+  field("ended", value.ended);
+}
+
+template <class Visitor>
+void fields(Visitor& field, Ticket& value) {
+  field.required("id", value.id);
+  field.required("node", value.node);
+  field.required("state", value.state);
+  field("hall", value.location.hall);
+  field("rack", value.location.rack);
+  field("slot", value.location.slot);
+  field("signature", value.signature);
+  field("component", value.component);
+  field("summary", value.summary);
+  field("instructions", value.instructions);
+  field("evidence", value.evidence);
+  field("tried", value.tried);
+  field("created", value.created);
+  field("ended", value.ended);
+}
+
+template <class Visitor>
+void fields(Visitor& field, Mute& value) {
+  field.required("signature", value.signature);
+  field.required("until", value.until);
+  field("actor", value.actor);
+  field("reason", value.reason);
+}
+
+template <class Visitor>
+void fields(Visitor& field, HistoryEntry& value) {
+  field("id", value.id);
+  field("node", value.node);
+  field.required("time", value.time);
+  field.required("kind", value.kind);
+  field("actor", value.actor);
+  field("text", value.text);
+  field("serial", value.serial);
+}
+
+}  // namespace gpumend

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <initializer_list>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "model/named.h"
+#include "model/result.h"
+#include "model/text.h"
+#include "model/time.h"
+
+// Strict reading of YAML. Every complaint names the file, the line and the key.
+namespace gpumend::yaml {
+
+// A place in a document. An accessor that finds the wrong thing there does not return: it ends the
+// enclosing `read` or `attempt` with an error.
+class Value {
+ public:
+  struct Place;
+  explicit Value(std::shared_ptr<const Place> place) : place_(std::move(place)) {}
+
+  // Refuses any other key of this mapping.
+  void allow(std::initializer_list<std::string_view> keys) const;
+  [[nodiscard]] std::optional<Value> find(std::string_view key) const;
+  [[nodiscard]] Value at(std::string_view key) const;
+  [[nodiscard]] std::vector<std::pair<std::string, Value>> entries() const;
+  [[nodiscard]] std::vector<Value> items() const;
+
+  [[nodiscard]] std::string text() const;
+  [[nodiscard]] std::vector<std::string> texts() const;
+  [[nodiscard]] bool boolean() const;
+  [[nodiscard]] std::uint64_t number() const;
+  [[nodiscard]] Duration duration() const;
+  [[nodiscard]] Duration positive_duration() const;
+
+  template <Named E>
+  [[nodiscard]] E choice() const {
+    return choice<E>(text());
+  }
+
+  // For a mapping whose keys are an enum's words.
+  template <Named E>
+  [[nodiscard]] E choice(const std::string& word) const {
+    if (const auto value = from_name<E>(word)) return *value;
+    reject(fmt::format("'{}' is not known; {}", printable(word, 60), suggestion(word, names_of(E{}))));
+  }
+
+  template <class T>
+  [[nodiscard]] T require(Result<T> result) const {
+    if (!result) reject(result.error().message);
+    return std::move(*result);
+  }
+
+  [[noreturn]] void reject(std::string_view why) const;
+
+ private:
+  std::shared_ptr<const Place> place_;
+};
+
+// Parses `file` and hands its top to `reader`. An empty file reads as an empty mapping.
+[[nodiscard]] Result<> read(const TextFile& file, const std::function<void(const Value&)>& reader);
+
+// Runs more reading on values that were kept from `read`.
+[[nodiscard]] Result<> attempt(const std::function<void()>& reading);
+
+}  // namespace gpumend::yaml
