@@ -1,0 +1,58 @@
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from sandbox.fleet import PROJECT, SITE_SCHEDULER, Fleet, site_action
+
+# Captures published by others, which are not part of the project. Tests of them are skipped without the folder.
+REFERENCE = PROJECT.parent / "shared"
+
+QUICK = {
+    "mode": "automatic",
+    "settle": "0",
+    "cooldown": "0",
+    "validation": {"soak": "0"},
+    "limits": {"out_of_service": "100%"},
+}
+
+
+def captured(name):
+    path = REFERENCE / "corpus/kernel-log" / name
+    if not path.exists():
+        pytest.skip("the reference captures are not beside the checkout")
+    return path.read_bytes() + b"\n"
+
+
+def configuration(**policy):
+    return {
+        "scheduler": SITE_SCHEDULER,
+        "actions": {"reboot": site_action("reboot"), "power-cycle": site_action("power-cycle")},
+        "policy": {**QUICK, **policy},
+    }
+
+
+@pytest.fixture
+def folder():
+    """Short, since Slurm puts sockets in it."""
+    with tempfile.TemporaryDirectory(prefix="gpumend-") as name:
+        yield Path(name)
+
+
+@pytest.fixture
+def fleet(folder):
+    with Fleet(folder) as made:
+        yield made
+    for log in sorted(folder.glob("*.log")):
+        print(f"--- {log.name}\n{log.read_text()}")
+
+
+@pytest.fixture
+def start(fleet):
+    """Starts the controller on the stand-in site with these policy settings, and returns one enrolled node."""
+
+    def started(**policy):
+        fleet.configure(configuration(**policy))
+        return fleet.start().add_node("n1").start()
+
+    return started

@@ -1,0 +1,141 @@
+"""Real slurmctld and slurmd, real jobs and the real programs. Only the reboot itself is a stand-in."""
+
+import time
+from datetime import datetime
+
+import pytest
+from conftest import QUICK, captured
+
+from sandbox import faults
+from sandbox.daemon import until
+from sandbox.slurm import Slurm
+
+WAIT = 4
+
+
+@pytest.fixture
+def slurm(folder):
+    with Slurm(folder / "slurm", ["n1", "n2", "n3", "n4"]) as running:
+        yield running
+
+
+@pytest.fixture
+def start(fleet, slurm):
+    def started(**policy):
+        fleet.configure(
+            {
+                "scheduler": {"kind": "slurm", "conf": str(slurm.conf)},
+                "actions": {"reboot": {"via": "slurm"}},
+                "policy": {**QUICK, **policy},
+            }
+        )
+        return fleet.start().add_node("n1").start()
+
+    return started
+
+
+def follow_reboot(slurm, node):
+    until(slurm.reboots, "Slurm to run its RebootProgram")
+    node.agent.stop()
+    node.reboot()
+    slurm.come_back(node.name)
+    node.agent.start()
+
+
+def time_of(node, text):
+    return next(datetime.fromisoformat(entry["time"]).timestamp() for entry in node.history() if text in entry["text"])
+
+
+# A firmware timeout may spare the job, which gets until the deadline. A memory error has ruined it already.
+@pytest.mark.parametrize(
+    ("fault", "wait", "signature"),
+    [
+        (lambda: faults.GSP_TIMEOUT, {"deadline": f"{WAIT}s", "grace": "0"}, "gpu-gsp-timeout"),
+        (lambda: captured("xid119-gsp-timeout.dmesg-ctime.log"), {"deadline": f"{WAIT}s"}, "gpu-gsp-timeout"),
+        (lambda: captured("xid48-63-94-ecc.dmesg-iso.log"), {"deadline": f"{WAIT}s"}, "gpu-ecc-uncorrectable"),
+        (lambda: faults.DOUBLE_BIT_ERROR, {"deadline": "1h", "grace": f"{WAIT}s"}, "gpu-ecc-uncorrectable"),
+    ],
+    ids=["xid119", "captured-xid119", "captured-xid48", "xid48-grace"],
+)
+def test_a_busy_node_goes_through_the_whole_loop(fleet, slurm, start, fault, wait, signature):
+    lines = fault()
+    node = start(wait_for_idle=wait, validation={"soak": "1s"})
+    job = slurm.submit("n1", "--requeue")
+    bystander = slurm.submit("n2", "--requeue")
+
+    written = time.time()
+    node.log(lines)
+    node.wait_for("draining")
+    assert signature in slurm.reason("n1")
+    until(lambda: slurm.job_state(job) != "RUNNING", "the job to be requeued")
+    assert time.time() - written >= WAIT
+    assert time_of(node, "Evicting") - time_of(node, "may run unattended") >= WAIT - 0.001
+    assert "will be requeued" in (slurm.folder / f"slurm-{job}.out").read_text()
+
+    follow_reboot(slurm, node)
+    node.wait_for("in-service")
+    until(lambda: slurm.node_state("n1") == "idle", "Slurm to take the node back")
+    assert slurm.reboots() == ["n1"]
+    assert [slurm.job_state(each) for each in (job, bystander)] == ["PENDING", "RUNNING"]
+    assert [(each["action"], each["state"]) for each in fleet.json("repairs")] == [("reboot", "succeeded")]
+    kinds = iter(entry["kind"] for entry in fleet.json("history", "n1"))
+    assert all(
+        kind in kinds for kind in ("signal", "diagnosis", "cordon", "drain", "action", "boot", "validation", "release")
+    )
+
+    slurm.run("scontrol", "update", f"jobid={job}", "starttime=now")
+    until(lambda: slurm.job_state(job) == "RUNNING", "the job to run again on the repaired node")
+
+
+def test_a_node_that_a_person_drained_stays_drained_with_their_reason(fleet, slurm, start):
+    node = start()
+    slurm.run("scontrol", "update", "nodename=n1", "state=drain", "reason=fan rattles, see ticket 12")
+    node.log(faults.OFF_THE_BUS)
+    node.wait_until_said("needs approval")
+    assert slurm.reboots() == []
+
+    fleet.json("approve", "1")
+    follow_reboot(slurm, node)
+    node.wait_until_said("stays cordoned by someone else")
+    assert slurm.node_state("n1").startswith("drained")
+    assert slurm.reason("n1").removesuffix(" : reboot issued") == "fan rattles, see ticket 12"
+
+
+def test_a_drain_that_a_person_takes_over_during_the_repair_is_left_to_them(slurm, start):
+    node = start()
+    node.log(faults.OFF_THE_BUS)
+    until(slurm.reboots, "the reboot")
+    slurm.run("scontrol", "update", "nodename=n1", "state=drain", "reason=keep out")
+    follow_reboot(slurm, node)
+    node.wait_until_said("stays cordoned by someone else")
+    assert slurm.reason("n1") == "keep out"
+
+
+def test_a_job_that_cannot_be_requeued_is_left_to_a_person(slurm, start):
+    node = start(wait_for_idle={"deadline": "0"})
+    job = slurm.submit("n1", "--no-requeue")
+    node.log(faults.OFF_THE_BUS)
+    node.wait_until_said(f"scancel {job}")
+    assert (slurm.job_state(job), slurm.reboots()) == ("RUNNING", [])
+    slurm.run("scancel", job)
+    until(slurm.reboots, "the reboot")
+
+
+def test_the_controller_killed_while_slurm_reboots_does_not_reboot_again(fleet, slurm, start):
+    node = start()
+    node.log(faults.OFF_THE_BUS)
+    until(slurm.reboots, "the reboot")
+    fleet.controller.kill()
+    follow_reboot(slurm, node)
+    fleet.start()
+    node.wait_for("in-service")
+    assert slurm.reboots() == ["n1"]
+    assert slurm.node_state("n1").startswith("idle")
+
+
+def test_a_node_that_slurm_does_not_know_is_reported_and_not_touched(fleet, slurm, start):
+    start()
+    stranger = fleet.add_node("n9").start()
+    stranger.log(faults.OFF_THE_BUS)
+    stranger.wait_until_said("Node n9 not found")
+    assert stranger.summary()["state"] == "in-service"

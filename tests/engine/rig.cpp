@@ -1,0 +1,154 @@
+#include "engine/rig.h"
+
+#include "evidence/kernel_log.h"
+
+namespace gpumend {
+
+Rig::Rig() {
+  settings.policy.mode = Mode::automatic;
+  settings.policy.limits.out_of_service = {100, true};
+  settings.executors = {{Action::reboot, 20min}, {Action::power_cycle, 20min}};
+}
+
+void Rig::start() {
+  Snapshot snapshot{stored_fleet_, {}};
+  for (const auto& [name, node] : stored_nodes_) snapshot.nodes.push_back(node);
+  engine.emplace(catalog(), settings, std::move(snapshot));
+  now += 1ms;
+  must(send(event::Start{}));
+  if (!stored_nodes_.empty()) return;
+  for (int i = 1; i <= 10; ++i) enrol(fmt::format("n{}", i));
+}
+
+void Rig::enrol(const std::string& node) {
+  const Machine& machine = machines[node];
+  must(send(event::Enrol{node_named(node), {std::to_string(machine.boot), machine.position}}));
+  heartbeat(node);
+}
+
+tl::expected<void, Refusal> Rig::send(const Event& event) {
+  for (std::deque<Event> events{event}; !events.empty(); events.pop_front()) {
+    auto step = engine->step(events.front(), now);
+    if (!step) return tl::unexpected(step.error());
+    if (step->fleet) stored_fleet_ = *step->fleet;
+    for (const NodeRecord& node : step->nodes) stored_nodes_[node.name] = node;
+    for (const Repair& repair : step->repairs) repairs[repair.id] = repair;
+    for (const Ticket& ticket : step->tickets) tickets[ticket.id] = ticket;
+    std::ranges::copy(step->history, std::back_inserter(history));
+    for (const Effect& effect : step->effects) {
+      if (auto result = perform(effect)) events.push_back(std::move(*result));
+    }
+  }
+  return {};
+}
+
+std::optional<Event> Rig::perform(const Effect& effect) {
+  if (const auto* action = std::get_if<effect::Act>(&effect)) return act(*action);
+  if (const auto* look = std::get_if<effect::Look>(&effect)) {
+    if (!scheduler_error.empty()) return event::Status{look->node, look->call, fail("{}", scheduler_error)};
+    NodeStatus status = machines[look->node.str()].status;
+    if (!look->with_jobs) status.jobs.clear();
+    return event::Status{look->node, look->call, status};
+  }
+  if (const auto* cordon = std::get_if<effect::Cordon>(&effect)) {
+    Machine& machine = machines[cordon->node.str()];
+    machine.calls.emplace_back("cordon");
+    machine.status.cordoned = true;
+    machine.status.reason = cordon->reason;
+    return event::Written{cordon->node, cordon->call, {}};
+  }
+  if (const auto* evict = std::get_if<effect::Evict>(&effect)) {
+    calls(evict->node.str()).emplace_back("evict");
+    machines[evict->node.str()].status.jobs.clear();
+    return event::Written{evict->node, evict->call, {}};
+  }
+  if (const auto* uncordon = std::get_if<effect::Uncordon>(&effect)) {
+    Machine& machine = machines[uncordon->node.str()];
+    machine.calls.emplace_back("uncordon");
+    machine.status.cordoned = false;
+    machine.status.reason.clear();
+    return event::Written{uncordon->node, uncordon->call, {}};
+  }
+  return std::nullopt;
+}
+
+std::optional<Event> Rig::act(const effect::Act& act) {
+  Machine& machine = machines[act.node.str()];
+  EXPECT_EQ(repairs.at(act.repair).state, RepairState::running) << "an action must be recorded first";
+  machine.calls.emplace_back(name_of(act.action));
+  if (machine.obeys && outcome != event::Outcome::not_issued) {
+    if (restarts_node(act.action)) {
+      ++machine.boot;
+      machine.position = 0;
+    }
+    if (!machine.survives.empty()) surviving_.push_back(act.node.str());
+  }
+  if (!outcome) return std::nullopt;
+  return event::Acted{act.node, act.repair, *outcome, *outcome == event::Outcome::done ? "" : "it broke"};
+}
+
+Batch Rig::batch_of(const std::string& node, const std::string& lines) {
+  Machine& machine = machines[node];
+  KernelLogReader reader(catalog(), KernelLogReader::Source::live);
+  for (const std::string_view line : split(trim(lines), '\n')) reader.read(line, ++machine.position);
+  return {{std::to_string(machine.boot), machine.position}, reader.take().signals};
+}
+
+void Rig::log(const std::string& node, const std::string& lines) { heartbeat(node, batch_of(node, lines)); }
+
+void Rig::heartbeat(const std::string& node, std::optional<Batch> batch) {
+  const Machine& machine = machines[node];
+  if (!machine.up) return;
+  AgentReport report{.boot = std::to_string(machine.boot),
+                     .batch = std::move(batch),
+                     .caught_up = true,
+                     .problem = machine.log_problem};
+  if (const auto task = engine->orders(node_named(node)).run_checks) report.checks = CheckRun{*task, machine.checks};
+  must(send(event::Report{node_named(node), std::move(report)}));
+}
+
+void Rig::reboot(const std::string& node) {
+  ++machines[node].boot;
+  machines[node].position = 0;
+  heartbeat(node);
+}
+
+void Rig::run_job(const std::string& node, std::uint64_t gpus, Duration age) {
+  machines[node].status.jobs.push_back({.id = "7", .gpus = gpus, .started = now - age, .owner = "bob"});
+}
+
+void Rig::pass(Duration time) {
+  // Long waits take long strides, or a week would be slow.
+  const Duration stride = time > 3h ? time / 1000 : 10s;
+  const Time end = now + time;
+  for (Time beat = now; now < end;) {
+    now = std::min({end, beat, std::max(now, engine->next_wake().value_or(end))});
+    for (const std::string& node : std::exchange(surviving_, {})) log(node, machines[node].survives);
+    if (now >= beat) {
+      for (const auto& [node, machine] : machines) heartbeat(node);
+      beat = now + stride;
+    }
+    must(send(event::Tick{}));
+  }
+}
+
+NodeState Rig::state(const std::string& node) { return engine->summary(node_named(node), now)->state; }
+
+std::string Rig::waits_for(const std::string& node) { return engine->summary(node_named(node), now)->waiting_for; }
+
+std::vector<std::string> Rig::outcomes() {
+  std::vector<std::string> all;
+  all.reserve(repairs.size());
+  for (const auto& [id, repair] : repairs) all.push_back(fmt::format("{} {}", repair.action, repair.state));
+  return all;
+}
+
+std::string Rig::story(std::optional<HistoryKind> kind) {
+  std::string text;
+  for (const HistoryEntry& entry : history) {
+    if (!kind || entry.kind == *kind) text += fmt::format("{}: {}\n", entry.actor, entry.text);
+  }
+  return text;
+}
+
+}  // namespace gpumend

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <deque>
+#include <map>
+
+#include "engine/engine.h"
+#include "support/support.h"
+
+namespace gpumend {
+
+// The engine among obedient nodes and a scheduler that answers at once, on a clock that the test moves.
+class Rig : public testing::Test {
+ protected:
+  struct Machine {
+    NodeStatus status;
+    int boot = 1;
+    std::uint64_t position = 0;
+    bool up = true;
+    bool obeys = true;     // an action restarts it
+    std::string survives;  // lines that follow every action
+    std::vector<CheckResult> checks;
+    std::string log_problem;
+    std::vector<std::string> calls;  // writes and actions
+  };
+
+  Rig();
+
+  // Starts the engine from what its steps have stored, as after a crash. Enrols n1 to n10 the first time.
+  void start();
+  void enrol(const std::string& node);
+  tl::expected<void, Refusal> send(const Event& event);
+  void log(const std::string& node, const std::string& lines);
+  void heartbeat(const std::string& node, std::optional<Batch> batch = std::nullopt);
+  void reboot(const std::string& node);
+  void run_job(const std::string& node, std::uint64_t gpus = 8, Duration age = {});
+  void pass(Duration time);
+
+  Batch batch_of(const std::string& node, const std::string& lines);
+  NodeState state(const std::string& node = "n1");
+  std::string waits_for(const std::string& node = "n1");
+  std::vector<std::string>& calls(const std::string& node = "n1") { return machines[node].calls; }
+  // "reboot succeeded", in order.
+  std::vector<std::string> outcomes();
+  std::string story(std::optional<HistoryKind> kind = std::nullopt);
+
+  Settings settings;
+  Time now = Time(std::chrono::sys_days(std::chrono::year(2026) / 3 / 10));
+  std::map<std::string, Machine> machines;
+  std::map<std::uint64_t, Repair> repairs;
+  std::map<std::uint64_t, Ticket> tickets;
+  std::vector<HistoryEntry> history;
+  std::string scheduler_error;
+  // What becomes of an Act; none if the controller dies first.
+  std::optional<event::Outcome> outcome = event::Outcome::done;
+  const event::By alice{"alice", ""};
+  std::optional<Engine> engine;
+
+ private:
+  std::optional<Event> perform(const Effect& effect);
+  std::optional<Event> act(const effect::Act& act);
+
+  FleetRecord stored_fleet_;
+  std::map<NodeName, NodeRecord> stored_nodes_;
+  std::vector<std::string> surviving_;
+};
+
+inline const std::string off_bus = xid(79);
+inline const std::string gsp_timeout = xid(119, "x", "9b");
+
+}  // namespace gpumend

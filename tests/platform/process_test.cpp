@@ -1,0 +1,41 @@
+#include "platform/process.h"
+
+#include "platform/file.h"
+#include "support/support.h"
+
+namespace gpumend {
+namespace {
+
+Invocation shell(const std::string& script, Duration timeout = 30s) { return {{"sh", "-c", script}, timeout}; }
+
+TEST(Process, GivesItsExitCodeAndLastWords) {
+  EXPECT_EQ(must(run_process(shell("echo out; echo one >&2; echo two >&2; exit 7"))).describe(), "exited with 7: two");
+}
+
+TEST(Process, ThatCannotStartIsAnErrorAndNotAnExit) {
+  EXPECT_THAT(error_of(run_process({{"/no/such/program"}, 1s})), HasSubstr("cannot run /no/such/program"));
+}
+
+TEST(Process, IsKilledWithItsChildrenAtTheDeadline) {
+  const Completion completion = must(run_process(shell("sleep 60 & echo $!; wait", 500ms)));
+  EXPECT_EQ(completion.ending, "did not finish within 500ms");
+  const auto child = read_file(fmt::format("/proc/{}/cmdline", trim(completion.output)));
+  EXPECT_THAT(child.value_or(""), Not(HasSubstr("sleep")));
+}
+
+TEST(Process, IsNotWaitedForOnceOnlyItsDaemonHoldsTheOutput) {
+  EXPECT_EQ(must(output_of(shell("sleep 2 & echo started", 1s))), "started\n");
+}
+
+TEST(Process, ThatFloodsItsOutputIsAnError) {
+  EXPECT_THAT(error_of(output_of(shell("head -c 9000000 /dev/zero"))), HasSubstr("printed more than"));
+}
+
+TEST(Process, GetsTheEnvironmentAsAsked) {
+  Invocation invocation = shell("echo \"$A:$HOME\"");
+  invocation.environment = {"A=1", "HO*"};
+  EXPECT_EQ(must(output_of(invocation)), "1:\n");
+}
+
+}  // namespace
+}  // namespace gpumend

@@ -1,0 +1,72 @@
+#include "server/config.h"
+
+#include "platform/file.h"
+#include "server/api.h"
+#include "support/support.h"
+#include "wire/codec.h"
+
+namespace gpumend {
+namespace {
+
+Result<Config> parsed(const std::string& text) { return parse_config({"site.yaml", text}, "/etc/site", catalog()); }
+
+TEST(Config, WithNothingInItObservesOnLoopback) {
+  const Config config = must(parsed(""));
+  EXPECT_EQ(config.settings.policy.mode, Mode::observe);
+  EXPECT_EQ(config.address, "127.0.0.1");
+  EXPECT_EQ(config.data, "/etc/site/data");
+}
+
+TEST(Config, WithASchedulerAsksForApproval) {
+  EXPECT_EQ(must(parsed("scheduler: {kind: slurm}")).settings.policy.mode, Mode::approve);
+}
+
+TEST(Config, ReadsThePolicy) {
+  const Policy policy =
+      must(parsed("policy:\r\n  wait_for_idle: {deadline: never}\r\n  limits: {out_of_service: 2.5%}\r\n"))
+          .settings.policy;
+  EXPECT_FALSE(policy.wait_for_idle.deadline);
+  EXPECT_EQ(policy.limits.out_of_service.of(1000), 25U);
+  EXPECT_EQ(policy.limits.out_of_service.of(4), 1U);
+}
+
+TEST(Config, ErrorsNameTheFileLineAndKey) {
+  const std::pair<const char*, const char*> cases[] = {
+      {"data: d\npolicy:\n  mdoe: approve", "site.yaml:3: policy.mdoe: unknown key; did you mean 'mode'?"},
+      {"policy:\n  mode: auto", "site.yaml:2: policy.mode: 'auto' is not known; did you mean 'automatic'?"},
+      {"policy:\n  settle: 60", "site.yaml:2: policy.settle: '60' is not a duration"},
+      {"policy:\n  settle:", "site.yaml:2: policy.settle: a value is missing"},
+      {"policy:\n  consent:\n    gpu-of-bus: {}",
+       "site.yaml:3: policy.consent.gpu-of-bus: 'gpu-of-bus' is not a signature"},
+      {"policy: {limits: {out_of_service: 150%}}", "policy.limits.out_of_service: '150%' is neither"},
+      {"policy: {limits: {out_of_service: -1}}", "policy.limits.out_of_service: '-1' is neither"},
+      {"data: a\ndata: b", "site.yaml:2: data: this key is given twice"},
+      {"data: a\n---\ndata: b", "a second YAML document"},
+      {"data: [a\nb: c", "not valid YAML"},
+      {"listen: 7740", "site.yaml:1: listen: '7740' is not an IP address and a port"},
+      {"listen: 192.0.2.1:7740", "allow_plain_http"},
+      {"scheduler: {kind: command}", "scheduler: the key 'status' is missing"},
+      {"scheduler: {kind: slurm, status: [x]}", "scheduler.status: unknown key"},
+      {"actions:\n  rebot: {}", "site.yaml:2: actions.rebot: 'rebot' is not known; did you mean 'reboot'?"},
+      {"actions: {reboot: {via: slurm}}", "needs 'scheduler: {kind: slurm}'"},
+      {"actions: {reboot: {via: command, run: ssh n1 reboot}}", "actions.reboot.run: expected a list"},
+      {"actions: {reboot: {via: command, run: [x, {node}]}}", "needs quotes"},
+      {"actions: {reboot: {via: command, run: [x], timeout: 0}}", "must be longer than 0"},
+  };
+  for (const auto& [text, message] : cases) EXPECT_THAT(error_of(parsed(text)), HasSubstr(message));
+}
+
+TEST(OpenApi, DescribesExactlyTheRoutesThatExist) {
+  const wire::Json document = must(wire::parse(must(read_file(PROJECT_FOLDER "/docs/openapi.json"))));
+  std::set<std::string> described;
+  for (const auto& path : document.at("paths").items()) {
+    for (const auto& method : path.value().items()) described.insert(method.key() + " " + path.key());
+  }
+  std::set<std::string> served;
+  const Api api("a", "b");
+  for (const Route& route : api.routes()) served.insert(fmt::format("{} {}", lower(route.method), route.path));
+  EXPECT_EQ(described, served);
+}
+
+}  // namespace
+}  // namespace gpumend
