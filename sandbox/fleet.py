@@ -62,7 +62,7 @@ class Node:
 
     def start(self) -> "Node":
         self.agent.start()
-        until(lambda: self.summary().get("heard"), f"{self.name} to report")
+        until(lambda: bool(self.summary().get("heard")), f"{self.name} to report")
         return self
 
     def log(self, text: str | bytes) -> None:
@@ -91,7 +91,7 @@ class Node:
         return any(text in entry["text"] for entry in self.history())
 
     def wait_for(self, state: str) -> None:
-        until(lambda: self.summary()["state"] == state, f"{self.name} to be {state}")
+        until(lambda: str(self.summary()["state"]) == state, f"{self.name} to be {state}")
 
     def wait_until_said(self, text: str) -> None:
         until(lambda: self.said(text), f"'{text}' in the history of {self.name}")

@@ -147,9 +147,8 @@ void KernelLogReader::read_message(std::string_view message, const Place& place)
   if (const auto coded = parse_coded_message(message)) {
     read_coded(*coded, message, place);
   } else if (!message.starts_with("NVRM: ")) {
-    const bool sxid = message.starts_with("nvidia-nvswitch") && contains(message, "SXid (");
-    if (!read_uncoded(message, place) && sxid) ++findings_.broken_lines;
-  } else if (message.starts_with("NVRM: Xid")) {
+    if (!read_uncoded(message, place) && contains(message, "Xid (") && !quotes_users(message)) ++findings_.broken_lines;
+  } else if (message.starts_with("NVRM: Xid") || contains(message, "Xid (")) {
     ++findings_.broken_lines;
   } else if (const auto identity = parse_identity_message(message)) {
     if (identity->pci) host_.last_named = identity->pci;

@@ -8,6 +8,7 @@ namespace gpumend {
 namespace {
 
 constexpr char escape = '\x1b';
+constexpr std::string_view no_break_space = "\xc2\xa0";  // a log pasted through a web page or a chat has these
 
 std::string without_decoration(std::string_view line) {
   std::string plain;
@@ -15,6 +16,10 @@ std::string without_decoration(std::string_view line) {
     if (consume(line, "\x1b[")) {
       const auto end = line.find_first_not_of("0123456789;?");
       line.remove_prefix(end == std::string_view::npos ? line.size() : end + 1);
+      continue;
+    }
+    if (consume(line, no_break_space)) {
+      plain += ' ';
       continue;
     }
     if (line.front() != '\0') plain += line.front();
@@ -56,8 +61,9 @@ void LineSplitter::feed(std::string_view bytes, const Sink& sink) {
     // Kernel messages are ASCII, so nothing that decides a verdict is lost.
     const std::size_t low = encoding_ == Encoding::utf16_little ? 0 : 1;
     for (std::size_t at = 0; at + 1 < undecoded_.size(); at += 2) {
-      const bool ascii = undecoded_[at + 1 - low] == '\0' && static_cast<unsigned char>(undecoded_[at + low]) < 0x80;
-      text += ascii ? undecoded_[at + low] : '?';
+      const char latin = undecoded_[at + 1 - low] == '\0' ? undecoded_[at + low] : '?';
+      const char stand_in = latin == no_break_space.back() ? ' ' : '?';
+      text += static_cast<unsigned char>(latin) < 0x80 ? latin : stand_in;
     }
     undecoded_.erase(0, text.size() * 2);
   }
@@ -96,7 +102,8 @@ void LineSplitter::emit(std::string_view line, const Sink& sink) {
     line = line.substr(0, max_line_bytes);
   }
   consume(line, "\xef\xbb\xbf");
-  if (line.find(escape) == std::string_view::npos && line.find('\0') == std::string_view::npos) {
+  if (line.find(escape) == std::string_view::npos && line.find('\0') == std::string_view::npos &&
+      !contains(line, no_break_space)) {
     sink(line);
   } else {
     sink(without_decoration(line));

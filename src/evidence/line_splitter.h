@@ -11,7 +11,7 @@ namespace gpumend {
 constexpr std::size_t max_line_bytes = 65536;
 
 // Cuts a stream of bytes into lines, in constant memory. It takes LF, CRLF and CR as line ends, reads
-// UTF-8 and UTF-16, and drops byte-order marks, NUL padding and colour codes.
+// UTF-8 and UTF-16, drops byte-order marks, NUL padding and colour codes, and makes no-break spaces plain.
 class LineSplitter {
  public:
   using Sink = std::function<void(std::string_view line)>;

@@ -166,6 +166,11 @@ TEST(KernelLog, ReadsFilesAsOtherSystemsSaveThem) {
   }
 }
 
+TEST(KernelLog, ReadsALinePastedWithNoBreakSpaces) {
+  EXPECT_EQ(only_signal("[\u00a0 5.000000]\u00a0NVRM:\u00a0Xid\u00a0(PCI:0000:5d:00):\u00a079,\u00a0gone").xid, 79U);
+  EXPECT_EQ(read_log("[5.000000] NVRM:\tXid (PCI:0000:5d:00): 79, gone").broken_lines, 1U);
+}
+
 TEST(KernelLog, KeepsASeriousSignalWhenThereAreTooManyKinds) {
   std::string log;
   for (unsigned domain = 0; domain < 5000; ++domain)
