@@ -82,7 +82,12 @@ def measure(folder: Path, samples: int) -> tuple[list[float], list[float]]:
     bare, real = [], []
     with slurm, Fleet(folder) as fleet:
         fleet.configure(
-            {"scheduler": {"kind": "slurm", "conf": str(slurm.conf)}, "actions": {"reboot": {"via": "slurm"}}}
+            {
+                "scheduler": {"kind": "slurm", "conf": str(slurm.conf)},
+                "actions": {"reboot": {"via": "slurm"}},
+                # Every node fails in turn here, which must not be taken for an outage.
+                "policy": {"breaker": {"min_nodes": len(NAMES) + 1}},
+            }
         )
         fleet.start()
         nodes = [fleet.add_node(name).start() for name in NAMES]

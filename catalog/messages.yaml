@@ -17,6 +17,8 @@ messages:
     signature: network-link-down
   - match: 'PCIe Bus Error: severity=|\[Hardware Error\]|^EDAC MC\d+: \d+ [CU]E '
     signature: hardware-error-unjudged
+  - match: '^Kernel panic - |^(?:NMI )?watchdog: .*(?:soft lockup|hard LOCKUP)|^NVRM: .*NV_ERR_GPU_IS_LOST'
+    signature: hardware-error-unjudged
   - match: '^amdgpu \S+ .*(?:hardware error|GPU reset|device lost from bus|Fatal error during GPU init|ring \S+ timeout)'
     signature: hardware-error-unjudged
   - match: '^mlx5_core \S+ .*(?:health compromised|unrecoverable hardware error|Will cause a leak of a command resource)'
@@ -35,6 +37,7 @@ kernel_openings:
   - 'nvidia-uvm: '
   - 'nvidia-peermem '
   - 'Linux version '
+  - 'Kernel panic - '
   - 'Memory cgroup out of memory: '
   - 'Out of memory: Kill'
   - 'IPv6: ADDRCONF('

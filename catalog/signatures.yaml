@@ -99,7 +99,8 @@ signatures:
     explanation: >-
       Two bits flipped in one word, more than ECC can correct, so data was lost. A reset swaps in a spare
       row. One such error often logs Xids 48, 63 and 94 together.
-    on_site: Run NVIDIA's field diagnostic. Replace the GPU if nvidia-smi shows a remapping failure or the SRAM threshold exceeded.
+    on_site: Run NVIDIA's field diagnostic, and read the remapping and SRAM flags in nvidia-smi -q.
+    rma: Met if nvidia-smi shows a remapping failure or the SRAM threshold exceeded, and the field diagnostic confirms it.
   gpu-ecc-uncontained:
     title: had a memory error that escaped containment
     verdict: faulty
@@ -146,6 +147,7 @@ signatures:
       The GPU failed to record a remapping. If nvidia-smi then shows "Remapping Failure Occurred: Yes", no
       reboot clears it and the GPU is due for replacement.
     on_site: Run NVIDIA's field diagnostic, then replace the GPU if its remapping-failure flag is set.
+    rma: A row remapping failed (Xid 64), which is NVIDIA's criterion once the field diagnostic confirms it.
   gpu-memory-wear:
     title: shows wear in its memory or storage
     verdict: degraded
@@ -352,6 +354,23 @@ signatures:
       libraries logs the same line; then fix the container and release the node.
     on_site: Nothing physical. Install one version of every NVIDIA driver package, then reboot.
 
+  # ---- Raised by the controller, not by a log line
+  node-unreachable:
+    component: host
+    title: has stopped answering
+    verdict: faulty
+    ladder: [reboot, power-cycle, reprovision, migrate, ticket]
+    job_lost: true
+    explanation: The agent went silent and the scheduler agrees that the node is gone. It has hung, lost power or lost its network.
+    on_site: Check the node's power and its management network, and read its console and the BMC's event log.
+  manual-repair:
+    component: host
+    title: is to be repaired at a person's request
+    verdict: faulty
+    ladder: [ticket]
+    explanation: Someone ran 'gpumend repair' on a node that had no fault. If it then fails validation, it gets a ticket.
+    on_site: Read the node's history for what was asked and what failed.
+
   # ---- The workload's own faults
   gpu-application-fault:
     title: stopped a program that made an illegal access or sent a bad command
@@ -411,6 +430,13 @@ signatures:
     verdict: inconclusive
     ladder: [watch]
     explanation: Read "GPU Recovery Action" in nvidia-smi -q, and send the output of nvidia-bug-report.sh to the vendor.
+  gpu-cause-missing:
+    title: stopped a process because of a serious Xid that is not in this log
+    verdict: inconclusive
+    ladder: [watch]
+    symptom: true
+    reach: links
+    explanation: The line names an earlier Xid that calls for a repair. Collect the log from the start of the boot.
   xid-unknown:
     title: logged an Xid that the catalog does not cover
     verdict: inconclusive
@@ -426,9 +452,9 @@ signatures:
     explanation: The line does not say whether it is fatal. Read Fabric Manager's log.
   hardware-error-unjudged:
     component: host
-    title: logged a hardware error outside its NVIDIA devices
+    title: logged a serious error that gpumend does not judge
     verdict: inconclusive
     ladder: [watch]
     explanation: >-
-      gpumend judges NVIDIA GPUs and NVSwitches. This line is about other hardware and looks like an error,
-      so the log cannot be called healthy. Read it yourself.
+      The catalog covers the known faults of NVIDIA GPUs and NVSwitches. This line is not one of them, but looks
+      serious, so the log cannot be called healthy. Read it yourself.

@@ -217,6 +217,9 @@ xids:
     codes: {45: cleanup after an aborted process}
     rules:
       - {when: an NVLink 5 error caused it, match: 'caused by previous Xid 1(4[4-9]|50)\b', signature: nvlink-stopped-process}
+      - when: an Xid that needs a repair caused it
+        match: 'caused by previous Xid (46|48|62|64|74|79|95|109|110|119|120|136|140|143|151|155|156|158|159)\b'
+        signature: gpu-cause-missing
 
   - signature: gpu-notice
     codes:

@@ -48,6 +48,7 @@ class Slurm:
             "GresTypes": "gpu",
             "RebootProgram": folder / "reboot",
             "ResumeTimeout": 120,
+            "SlurmdTimeout": 15,
         }
         lines = [f"{key}={value}" for key, value in settings.items()]
         for name in names:
@@ -86,9 +87,9 @@ class Slurm:
             raise RuntimeError(f"{command}: {done.stderr}")
         return done.stdout.strip()
 
-    def submit(self, node: str, *options: str) -> str:
-        """Starts a job on the node that ends by itself in three minutes."""
-        job = self.run("sbatch", "--parsable", "--mem=10", "--gres=gpu:8", "-w", node, *options, "--wrap", "sleep 180")
+    def submit(self, node: str, *options: str, script: str = "sleep 180") -> str:
+        """Starts a job on the node. The script must end by itself."""
+        job = self.run("sbatch", "--parsable", "--mem=10", "--gres=gpu:8", "-w", node, *options, "--wrap", script)
         until(lambda: self.job_state(job) == "RUNNING", f"job {job} to run")
         return job
 

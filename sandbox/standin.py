@@ -1,6 +1,6 @@
 """A pretend site for gpumend's `command` driver. It works on folders, and touches no real machine.
 
-usage: standin.py status|cordon|evict|release|notify|ACTION NODE [TEXT]
+usage: standin.py status|cordon|evict|release|notify|checkpoint|ACTION NODE [TEXT]
 
 In the current folder, nodes/NODE holds:
   dev/kmsg, proc/sys/kernel/random/boot_id   what the node's agent watches
@@ -69,7 +69,7 @@ def main(verb: str, node: str, text: str = "") -> None:
         put(root / "jobs.json", "[]")
     elif verb == "notify":
         put(root / "notice", text)
-    else:
+    elif verb != "checkpoint":
         if verb not in ("gpu-reset", "restart-service"):
             boot(root)
         if (root / "survives").exists():

@@ -34,7 +34,7 @@ constexpr std::size_t max_state_bytes = 16U << 20U;
 
 Result<AgentState> load_state(const std::filesystem::path& folder, const NodeName& node) {
   const std::filesystem::path path = folder / "state.json";
-  const AgentState fresh{.node = node};
+  AgentState fresh{.node = node};
   std::error_code error;
   if (!std::filesystem::exists(path, error)) return fresh;
   const auto text = read_file(path, max_state_bytes);

@@ -36,6 +36,7 @@ struct Signature {
   std::string title;  // completes "GPU 0000:5d:00.0 ..."
   std::string explanation;
   std::string on_site;  // what a technician does on arrival
+  std::string rma;      // the vendor's criterion for replacing the part
   ComponentKind component = ComponentKind::gpu;
   Verdict verdict = Verdict::inconclusive;
   std::vector<Action> ladder;

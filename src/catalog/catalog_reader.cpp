@@ -108,13 +108,14 @@ class CatalogReader {
 
  private:
   static Signature read_signature(const std::string& name, const yaml::Value& value) {
-    value.allow({"title", "explanation", "on_site", "component", "verdict", "ladder", "job_lost", "symptom", "reach",
-                 "state", "escalates"});
+    value.allow({"title", "explanation", "on_site", "rma", "component", "verdict", "ladder", "job_lost", "symptom",
+                 "reach", "state", "escalates"});
     Signature signature{.name = name,
                         .title = value.at("title").text(),
                         .explanation = value.at("explanation").text(),
                         .verdict = value.at("verdict").choice<Verdict>()};
     if (const auto each = value.find("on_site")) signature.on_site = each->text();
+    if (const auto each = value.find("rma")) signature.rma = each->text();
     if (const auto each = value.find("component")) signature.component = each->choice<ComponentKind>();
     if (const auto each = value.find("ladder")) signature.ladder = read_ladder(*each, signature.verdict);
     if (const auto each = value.find("job_lost")) signature.job_lost = each->boolean();

@@ -35,6 +35,7 @@ void print_diagnosis(const Catalog& catalog, const Diagnosis& diagnosis) {
   }
   if (!diagnosis.victims.empty()) {
     std::vector<std::string> names;
+    names.reserve(diagnosis.victims.size());
     for (const Component& victim : diagnosis.victims) names.push_back(describe(victim));
     print_wrapped("  Victims    ", join(names, ", ") + " logged errors too, as a consequence.");
   }

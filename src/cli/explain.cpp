@@ -16,8 +16,10 @@ std::string_view label(CodeFamily family) { return family == CodeFamily::xid ? "
 std::vector<unsigned> codes_for(const Catalog& catalog, CodeFamily family, const std::string& signature) {
   std::vector<unsigned> numbers;
   for (const auto& [number, code] : catalog.codes(family)) {
-    if (code.decoder->otherwise == signature ||
-        std::ranges::count(code.decoder->rules, signature, &Rule::signature) > 0) {
+    // Any SXid is fatal if its line says so, which is no reason to list them all.
+    const bool by_rule =
+        family == CodeFamily::xid && std::ranges::count(code.decoder->rules, signature, &Rule::signature) > 0;
+    if (code.decoder->otherwise == signature || by_rule) {
       numbers.push_back(number);
     }
   }

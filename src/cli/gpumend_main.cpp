@@ -2,6 +2,7 @@
 #include "cli/diagnose.h"
 #include "cli/explain.h"
 #include "cli/remote.h"
+#include "cli/simulate.h"
 #include "server/serve.h"
 
 namespace gpumend {
@@ -13,7 +14,9 @@ class Gpumend {
   Gpumend() {
     add_local_commands();
     add_lists();
+    add_views();
     add_orders();
+    add_fleet_orders();
   }
 
   int run(int argc, char** argv) { return program_.run(argc, argv); }
@@ -44,6 +47,14 @@ class Gpumend {
     });
     serve.add_option("--config", subject_, "Without one it only observes, on 127.0.0.1:7740")->type_name("FILE");
     serve.add_flag("--check", flag_, "Check the configuration and exit");
+
+    CLI::App& simulate = program_.add("simulate", "Check the safety rules on simulated fleets", [this] {
+      const auto catalog = Catalog::built_in();
+      return catalog ? gpumend::simulate(*catalog, first_seed_, seeds_, flag_) : complain(catalog.error(), exit_usage);
+    });
+    simulate.add_option("--seeds", seeds_, "How many runs")->check(CLI::PositiveNumber)->capture_default_str();
+    simulate.add_option("--first", first_seed_, "The first seed")->capture_default_str();
+    simulate.add_flag("--verbose", flag_, "Print each run's history");
   }
 
   CLI::App& add_remote(const std::string& name, const std::string& description, std::function<int()> run) {
@@ -80,9 +91,11 @@ class Gpumend {
               {"repairs", {"id", "node", "action", "state", "created", "summary"}, "id", "There are no repairs."}),
           &add_list("List the tickets for technicians",
                     {"tickets",
-                     {"id", "node", "state", "hall", "rack", "slot", "signature", "instructions"},
+                     {"id", "state", "node", "host", "hall", "rack", "slot", "summary", "component.serial",
+                      "instructions", "runbook", "tried", "rma", "evidence"},
                      "id",
-                     "There are no tickets."})}) {
+                     "There are no tickets.",
+                     true})}) {
       each->add_option("--node", values_["node"], "Only this node's");
       each->add_option("--state", values_["state"], "Only those in this state");
     }
@@ -90,50 +103,130 @@ class Gpumend {
              {"mutes", {"signature", "until", "actor", "reason"}, "", "Nothing is muted."});
   }
 
-  // `subject` names the one positional argument.
+  void add_views() {
+    add_list(
+        "List the circuit breakers",
+        {"breakers", {"id", "scope", "state", "opened", "nodes", "cause", "outcome"}, "id", "No breaker has opened."})
+        .add_option("--state", values_["state"], "open or closed");
+    add_list("List exclusions, maintenance windows and the pause",
+             {"suspensions", {"kind", "scope", "from", "until", "actor", "reason"}, "", "Nothing is suspended."});
+    add_list("Show how each repair has done, and whether it has earned autonomy",
+             {"trust",
+              {"signature", "action", "successes", "failures", "lower_bound", "earned"},
+              "",
+              "No repair has been judged yet."});
+    add_list("Show the nodes and parts that keep failing",
+             {"lemons", {"kind", "name", "summary", "evidence"}, "", "Nothing keeps failing.", true});
+    add_list("List where each node is", {"inventory",
+                                         {"node", "hall", "rack", "slot", "switch", "power_feed", "driver", "model",
+                                          "gpus", "spare", "partition", "labels"},
+                                         "node",
+                                         "The inventory is empty."});
+    CLI::App& import = add_remote("import", "Add a CSV file's rows to the inventory", [this] {
+      return upload(remote_, flag_ ? "inventory?replace=true" : "inventory", subject_, "Imported {nodes} nodes.");
+    });
+    import.add_option("FILE", subject_)->required();
+    import.add_flag("--replace", flag_, "Drop the rows that the file does not have");
+
+    add_remote("why", "Say why a node is where it is, and what happens next",
+               [this] {
+                 return show(remote_, {"nodes/{}/why",
+                                       subject_,
+                                       {{"Node", "{node} is {state}"},
+                                        {"Because", "{because}"},
+                                        {"Since", "{since}"},
+                                        {"Waits for", "{waiting_for}"},
+                                        {"Until", "{until}"},
+                                        {"Then", "{next}"},
+                                        {"Ladder", "{ladder}"},
+                                        {"Tried", "{tried}"},
+                                        {"Repair", "{repair.id}: {repair.action}, {repair.state}"},
+                                        {"Approved", "by {repair.approved_by}"},
+                                        {"Gates", "{repair.gates}"},
+                                        {"Policy", "{policy}"}}});
+               })
+        .add_option("NODE", subject_)
+        ->required();
+  }
+
+  // `subject` names the one positional argument, if there is one. It goes into the path, or under the key `key`.
   CLI::App& add_order(const std::string& name, const std::string& subject, const std::string& description,
-                      const Order& given) {
-    CLI::App& command = add_remote(name, description, [this, given] {
+                      const Order& given, const std::string& key = "") {
+    CLI::App& command = add_remote(name, description, [this, given, key] {
       Order filled = given;
       filled.subject = subject_;
-      if (!contains(given.path, "{}")) filled.body["signature"] = subject_;
-      if (flag_) filled.body["force"] = true;
-      for (const auto& [key, value] : values_) {
-        if (!value.empty()) filled.body[key] = value;
+      if (!key.empty()) filled.body[key] = subject_;
+      for (const auto& [each, on] : switches_) {
+        if (on) filled.body[each] = true;
+      }
+      for (const auto& [each, value] : values_) {
+        if (!value.empty()) filled.body[each] = value;
       }
       return order(remote_, filled);
     });
-    command.add_option(subject, subject_)->required();
+    if (!subject.empty()) command.add_option(subject, subject_)->required();
     command.add_option("--reason", values_["reason"], "Goes into the history");
     return command;
   }
 
   void add_orders() {
-    add_order("approve", "ID", "Let a repair go ahead",
-              {.path = "repairs/{}/approve", .confirmation = "Approved repair {id}: {action} of {node}."});
+    CLI::App& approve = add_order(
+        "approve", "ID", "Let a repair go ahead",
+        {.path = "repairs/{}/approve", .confirmation = "Approved. 'gpumend why {node}' shows how far it is."});
+    approve.add_option("--action", values_["action"], "A lighter or heavier action to take in its place");
+    approve.add_option("--expect", values_["expect"], "Refuse if the repair is no longer this action");
     add_order("reject", "ID", "Refuse a repair; a cordoned node stays cordoned",
               {.path = "repairs/{}/reject",
                .confirmation = "Rejected repair {id}. If {node} is cordoned, it stays so until 'gpumend repair {node} "
                                "ACTION' or 'gpumend release {node}'."});
-    add_order("repair", "NODE", "Choose the repair for a node that is out of service",
-              {.path = "nodes/{}/repair",
-               .confirmation = "The repair of {name} is approved, and starts when the node is idle."})
-        .add_option("ACTION", values_["action"], "Such as reboot, power-cycle or ticket")
-        ->required();
-    add_order("release", "NODE", "Validate a node and return it to service, as after a false alarm",
-              {.path = "nodes/{}/release", .confirmation = "Releasing {name}, which is now {state}."})
-        .add_flag("--force", flag_, "Skip validation; the history records the override");
+    CLI::App& repair =
+        add_order("repair", "NODE", "Have a node repaired, within the usual limits",
+                  {.path = "nodes/{}/repair", .confirmation = "Ordered. 'gpumend why {name}' shows how far it is."});
+    repair.add_option("ACTION", values_["action"], "Such as validate, reboot, power-cycle or ticket")->required();
+    repair.add_flag("--override", switches_["override"], "Pass budgets, breakers and delays; needs --reason");
+    add_order(
+        "release", "NODE", "Validate a node and return it to service, as after a false alarm",
+        {.path = "nodes/{}/release", .confirmation = "Releasing {name}. 'gpumend why {name}' shows how far it is."})
+        .add_flag("--force", switches_["force"], "Skip validation; the history records the override");
     add_order("done", "ID", "Report a ticket's work done, which starts validation",
               {.path = "tickets/{}/done",
-               .confirmation = "Ticket {id} is {state}. Validation will return {node} or reopen it."});
+               .confirmation = "Ticket {id} is {state}. 'gpumend why {node}' shows what follows."});
+    add_order("reenrol", "NODE", "Let an agent that lost its credential enrol once more",
+              {.path = "nodes/{}/reenrol", .confirmation = "{name} may enrol once more within a day."});
+  }
+
+  void add_fleet_orders() {
     add_order("mute", "SIGNATURE", "Record a signature's faults, and act on none, for a while",
-              {.path = "mutes", .confirmation = "Muted {signature} until {until}."})
+              {.path = "mutes", .confirmation = "Muted {signature} until {until}."}, "signature")
         .add_option("--for", values_["for"], "Such as 2h")
         ->required();
     add_order("unmute", "SIGNATURE", "End a mute early",
-              {.path = "mutes", .body = {{"for", "0"}}, .confirmation = "Unmuted {signature}."});
-    add_order("reenrol", "NODE", "Let an agent that lost its credential enrol once more",
-              {.path = "nodes/{}/reenrol", .confirmation = "{name} may enrol once more within a day."});
+              {.path = "mutes", .body = {{"for", "0"}}, .confirmation = "Unmuted {signature}."}, "signature");
+    const auto suspend = [](const std::string& kind, const std::string& text) {
+      return Order{.path = "suspensions", .body = {{"kind", kind}}, .confirmation = text};
+    };
+    const auto resume = [](const std::string& kind) {
+      return Order{.path = "suspensions/end", .body = {{"kind", kind}}, .confirmation = "The " + kind + " is over."};
+    };
+    add_order("exclude", "NODE", "Keep gpumend from repairing or releasing a node; needs --reason",
+              suspend("exclusion", "Excluded {scope}."), "scope")
+        .add_option("--for", values_["for"], "Without it, until 'gpumend include'");
+    add_order("include", "NODE", "End a node's exclusion", resume("exclusion"), "scope");
+    CLI::App& window = add_order("maintenance", "SCOPE",
+                                 "Book a window in which a node, rack:HALL/RACK, hall:HALL or the fleet is left alone",
+                                 suspend("maintenance", "{scope} is left alone from {from} until {until}."), "scope");
+    window.add_option("--for", values_["for"], "Such as 2h")->required();
+    window.add_option("--from", values_["from"], "Such as 2026-03-10T22:00:00Z; by default now");
+    add_order("end-maintenance", "SCOPE", "End or cancel a scope's windows", resume("maintenance"), "scope");
+    add_order("pause", "", "Stop all cordons and repairs; validated nodes still return",
+              suspend("pause", "Paused. Actions already issued run on; 'gpumend resume' ends the pause."))
+        .add_option("--for", values_["for"], "Without it, until 'gpumend resume'");
+    add_order("resume", "", "End the pause", resume("pause"));
+    add_order(
+        "close", "BREAKER", "Close a breaker, by its scope or id",
+        {.path = "breakers/{}/close", .confirmation = "Closed. Nodes that are still faulty will now be repaired."});
+    add_order("reload", "", "Read the configuration and inventory again",
+              {.path = "reload", .confirmation = "Reloaded."});
   }
 
   Program program_{"gpumend", "gpumend keeps a GPU fleet in service."};
@@ -141,7 +234,10 @@ class Gpumend {
   std::vector<std::string> words_;
   std::string subject_;
   std::map<std::string, std::string> values_;
+  std::map<std::string, bool> switches_;
   bool flag_ = false;
+  std::uint64_t first_seed_ = 1;
+  std::uint64_t seeds_ = 1000;
 };
 
 }  // namespace

@@ -5,7 +5,9 @@
 
 #include <array>
 
+#include "cli/items.h"
 #include "cli/terminal.h"
+#include "platform/file.h"
 #include "platform/http_client.h"
 #include "platform/secret.h"
 #include "wire/codec.h"
@@ -43,10 +45,16 @@ class Connection {
   Result<Json> call(const std::string& path, const std::optional<std::string>& body = std::nullopt) {
     const auto reply = client_.send("/api/v1/" + path, token_, body);
     if (!reply) return failure(reply);
+    malformed_ = reply->status == 400;
     if (reply->status == 200) return wire::parse(reply->body);
     if (reply->status == 401)
       return fail("the controller does not know this token; use the admin.token in its data folder");
     return fail("{}", wire::refusal_reason(reply->body).value_or(fmt::format("the server answered {}", reply->status)));
+  }
+
+  // Reports the failure of the last call.
+  [[nodiscard]] int complain_of(const Error& error) const {
+    return complain(error, malformed_ ? exit_usage : exit_refused);
   }
 
  private:
@@ -54,30 +62,8 @@ class Connection {
 
   HttpClient client_;
   std::string token_;
+  bool malformed_ = false;
 };
-
-std::string cell(const Json& item, const std::string& key) {
-  const auto value = item.find(key);
-  if (value == item.end() || value->is_null()) return "";
-  if (!value->is_string()) return value->dump();
-  const auto text = value->get<std::string>();
-  return parse_time(text) ? text.substr(0, 19) + "Z" : text;
-}
-
-void print_items(const Json& items, const Listing& listing) {
-  std::vector<std::vector<std::string>> rows(items.size() + 1);
-  for (const std::string& key : listing.columns) {
-    if (std::ranges::all_of(items, [&](const Json& item) { return cell(item, key).empty(); })) continue;
-    std::string heading = key;
-    for (char& c : heading) c = c == '_' ? ' ' : static_cast<char>(std::toupper(c));
-    rows.front().push_back(heading);
-    for (std::size_t i = 0; i < items.size(); ++i) {
-      const std::string text = cell(items[i], key);
-      rows[i + 1].push_back(text.empty() ? "-" : text);
-    }
-  }
-  print_table(rows);
-}
 
 // Who is typing, for the history.
 std::string user_name() {
@@ -87,6 +73,20 @@ std::string user_name() {
   std::array<char, 4096> buffer{};
   ::getpwuid_r(::getuid(), &entry, buffer.data(), buffer.size(), &found);
   return found != nullptr ? found->pw_name : "";
+}
+
+int ask(const Remote& remote, const std::string& path, const std::optional<std::string>& body,
+        const std::function<void(const Json&)>& print) {
+  auto connection = Connection::open(remote);
+  if (!connection) return complain(connection.error(), exit_usage);
+  const auto answer = connection->call(path, body);
+  if (!answer) return connection->complain_of(answer.error());
+  if (remote.json) {
+    fmt::print("{}\n", wire::dump(*answer, 2));
+  } else {
+    print(*answer);
+  }
+  return 0;
 }
 
 }  // namespace
@@ -101,7 +101,7 @@ int list(const Remote& remote, const Listing& listing) {
       if (!value.empty()) query.push_back(key + "=" + percent_encoded(value));
     }
     const auto page = connection->call(listing.path + "?" + join(query, "&"));
-    if (!page) return complain(page.error(), exit_refused);
+    if (!page) return connection->complain_of(page.error());
     if (!page->is_array()) return complain({"the answer is not a controller's"}, exit_refused);
     items.insert(items.end(), page->begin(), page->end());
     if (listing.cursor.empty() || page->size() < page_size) break;
@@ -112,33 +112,34 @@ int list(const Remote& remote, const Listing& listing) {
   } else if (items.empty()) {
     fmt::print("{}\n", listing.when_empty);
   } else {
-    print_items(items, listing);
+    (listing.as_cards ? print_cards : print_rows)(items, listing.columns);
   }
   return 0;
 }
 
+int show(const Remote& remote, const Card& card) {
+  return ask(remote, fmt::format(fmt::runtime(card.path), percent_encoded(card.subject)), std::nullopt,
+             [&](const Json& answer) {
+               for (const auto& [label, text] : card.lines) {
+                 if (const auto line = fill_in(text, answer, true); !line.empty())
+                   print_wrapped(fmt::format("{:10}", label), line);
+               }
+             });
+}
+
+int upload(const Remote& remote, const std::string& path, const std::string& file, const std::string& confirmation) {
+  const auto text = read_file(file);
+  if (!text) return complain(text.error(), exit_usage);
+  return ask(remote, path, *text,
+             [&](const Json& answer) { fmt::print("{}\n", fill_in(confirmation, answer, false)); });
+}
+
 int order(const Remote& remote, const Order& order) {
-  auto connection = Connection::open(remote);
-  if (!connection) return complain(connection.error(), exit_usage);
   Json body{{"by", user_name()}};
   for (const auto& [key, value] : order.body)
     body[key] = std::visit([](const auto& each) { return Json(each); }, value);
-  const auto answer =
-      connection->call(fmt::format(fmt::runtime(order.path), percent_encoded(order.subject)), wire::dump(body));
-  if (!answer) return complain(answer.error(), exit_refused);
-  if (remote.json) {
-    fmt::print("{}\n", wire::dump(*answer, 2));
-    return 0;
-  }
-  std::string text;
-  for (std::string_view rest = order.confirmation; !rest.empty();) {
-    const bool key = consume(rest, "{");
-    const std::string piece(rest.substr(0, rest.find(key ? '}' : '{')));
-    text += key ? cell(*answer, piece) : piece;
-    rest.remove_prefix(piece.size() + (key ? 1 : 0));
-  }
-  fmt::print("{}\n", printable(text));
-  return 0;
+  return ask(remote, fmt::format(fmt::runtime(order.path), percent_encoded(order.subject)), wire::dump(body),
+             [&](const Json& answer) { fmt::print("{}\n", fill_in(order.confirmation, answer, false)); });
 }
 
 }  // namespace gpumend

@@ -20,6 +20,7 @@ struct Listing {
   std::vector<std::string> columns;
   std::string cursor;  // the key that the next page starts after; empty if the list is never paged
   std::string when_empty;
+  bool as_cards = false;                       // one key a line, for items too wide for a table
   std::map<std::string, std::string> filters;  // empty values are left out
 };
 
@@ -30,8 +31,18 @@ struct Order {
   std::string confirmation;  // with {key} for a key of the answer
 };
 
+// One item, as labelled lines.
+struct Card {
+  std::string path;
+  std::string subject;
+  std::vector<std::pair<std::string, std::string>> lines;  // a label, and text with {key} or {key.key} in it
+};
+
 // Each returns the exit code.
 [[nodiscard]] int list(const Remote& remote, const Listing& listing);
+[[nodiscard]] int show(const Remote& remote, const Card& card);
+[[nodiscard]] int upload(const Remote& remote, const std::string& path, const std::string& file,
+                         const std::string& confirmation);
 [[nodiscard]] int order(const Remote& remote, const Order& order);
 
 }  // namespace gpumend

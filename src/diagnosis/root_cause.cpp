@@ -79,6 +79,10 @@ bool during(const Cascade& cascade, const Clue& clue) {
 bool explains_on_its_part(const Cascade& cascade, const Clue& clue) {
   const Component& guilty = cascade.front().signal->component;
   const Component& part = clue.signal->component;
+  // A lost GPU makes the driver complain in many ways that name no device.
+  if (clue.signal->text.starts_with("NVRM: ") && clue.signature->verdict == Verdict::inconclusive && !part.pci) {
+    return cascade.front().signature->verdict == Verdict::faulty;
+  }
   if (guilty.kind != part.kind || (part.pci && part.pci != guilty.pci)) return false;
   // A part gets one repair however many faults it has, but a program's bug on another day is its own matter.
   const bool unrelated_kinds = !part.pci && clue.signature != cascade.front().signature && !clue.signature->symptom;

@@ -17,7 +17,14 @@ void Lifecycle::begin_drain() {
     open_ticket();
     return;
   }
+  if (open.action == Action::validate) {
+    open.state = RepairState::running;
+    save_repair();
+    begin_validation("A person asked for it");
+    return;
+  }
   open.state = RepairState::waiting;
+  open.deadline.reset();
   save_repair();
   if (open.approved_by.empty()) {
     std::vector<std::string> reasons;
@@ -25,7 +32,7 @@ void Lifecycle::begin_drain() {
     log(HistoryKind::approval,
         fmt::format("Repair {} ({}) may run unattended: {}", open.id, open.action, join(reasons, "; ")), "policy");
   }
-  incident().drain = {.since = now_};
+  if (incident().drain.repair != open.id) incident().drain = {.repair = open.id, .since = now_};
   enter(Stage::draining);
 }
 
@@ -33,8 +40,8 @@ void Lifecycle::begin_drain() {
 void Lifecycle::drain() {
   const bool busy = !live_.status.jobs.empty();
   if (busy && !incident().drain.owners_told) tell_owners();
-  const std::optional<Time> wait_ends = eviction_time(fleet_, node_);
-  if (busy && (!wait_ends || now_ < *wait_ends)) {
+  const std::optional<Time> wait_ends = eviction_time(whole_);
+  if (busy && (!wait_ends || now_ < *wait_ends) && !just_checkpointed(whole_, now_)) {
     live_.next_look = std::min(live_.next_look, wait_ends.value_or(Time::max()));
   } else if (const auto hindrance = hindrance_to_acting(fleet_, whole_, now_)) {
     live_.next_look = std::min(live_.next_look, hindrance->until.value_or(Time::max()));
@@ -47,7 +54,7 @@ void Lifecycle::drain() {
 
 void Lifecycle::tell_owners() {
   incident().drain.owners_told = true;
-  const std::optional<Time> wait_ends = eviction_time(fleet_, node_);
+  const std::optional<Time> wait_ends = eviction_time(whole_);
   const std::string term = wait_ends ? "until " + format_time(std::max(*wait_ends, now_)) : "for as long as it takes";
   const Diagnosis& fault = incident().fault;
   log(HistoryKind::drain, fmt::format("Waiting for {} {}{}", describe(live_.status.jobs), term,
@@ -55,9 +62,10 @@ void Lifecycle::tell_owners() {
   if (!wait_ends) return;
   step_.effects.emplace_back(effect::Notify{
       node_.name, live_.status.jobs,
-      fmt::format("gpumend: on {}, {}.{} Jobs still on the node at {} will be requeued.", node_.name.str(),
-                  fault.summary, fault.job_lost ? " Results since then may be wrong." : "",
-                  format_time(std::max(*wait_ends, now_)))});
+      fmt::format("gpumend: on {}, {}. {} Jobs still on the node at {} will be requeued.", node_.name.str(),
+                  fault.summary, fault.job_lost ? "Results since then may be wrong." : "Please checkpoint now.",
+                  format_time(std::max(*wait_ends, now_))),
+      !fault.job_lost});
 }
 
 void Lifecycle::evict() {
@@ -67,7 +75,15 @@ void Lifecycle::evict() {
     state.first_eviction = now_;
     incident().stage_since = now_;
     incident().remind_at = now_ + stall_limit;
-    log(HistoryKind::drain, fmt::format("The wait is over. Evicting {}", describe(live_.status.jobs)));
+    log(HistoryKind::drain,
+        fmt::format("{}. Evicting {} for repair {}, on the authority of {}",
+                    now_ >= eviction_time(whole_) ? "The wait is over" : "The work has just been saved",
+                    describe(live_.status.jobs), repair().id,
+                    repair().approved_by.empty() ? "the policy" : repair().approved_by));
+    std::erase_if(fleet_.service_evictions, [&](const auto& each) { return each.second + stall_limit < now_; });
+    for (const Job& job : live_.status.jobs) {
+      if (!job.service.empty()) fleet_.service_evictions[job.service] = now_;
+    }
   }
   live_.next_eviction = now_ + between_evictions;
   step_.effects.emplace_back(effect::Evict{node_.name, begin_call(Call::Kind::evict)});
@@ -79,12 +95,17 @@ void Lifecycle::issue() {
   const Time deadline = now_ + fleet_.settings.executors.at(running.action);
   running.state = RepairState::running;
   running.issued = now_;
+  if (running.approved_by.empty()) apply_ruling(rule(running.action));
   save_repair();
   open.issued = {.log = node_.log, .deadline = deadline};
   open.cordon.expected = false;
   open.doubt.clear();
   open.acted = true;
-  node_.attempts.push_back({open.fault.signature, open.fault.component, running.action, now_});
+  if (running.action == Action::migrate) open.issued.spare = fleet_.free_spare(whole_);
+  const Attempt* last = last_attempt();
+  const bool same_case = last != nullptr && last->signature == open.fault.signature && last->action < running.action;
+  node_.attempts.push_back(
+      {open.fault.signature, open.fault.component, running.action, now_, same_case ? last->case_id : running.id});
   node_.may_enrol_until = deadline;
   // No new boot will clear the signals, so whatever is logged from here on counts against the repair.
   if (!restarts_node(running.action)) open.issued.set_aside = set_aside(open.fault);
@@ -92,8 +113,8 @@ void Lifecycle::issue() {
   log(HistoryKind::action, fmt::format("Issuing {} for repair {}, on the authority of {}", running.action, running.id,
                                        running.approved_by.empty() ? "the policy" : running.approved_by));
   live_.acting = true;
-  step_.effects.emplace_back(
-      effect::Act{node_.name, running.id, running.action, running.component, open.cordon.reason, deadline});
+  step_.effects.emplace_back(effect::Act{node_.name, running.id, running.action, running.component, open.cordon.reason,
+                                         deadline, open.issued.spare});
   enter(Stage::repairing);
 }
 
@@ -121,6 +142,7 @@ void Lifecycle::watch_action() {
   if (issued.outcome == event::Outcome::not_issued) {
     never_issued("it could not be started: " + issued.detail);
   } else if (restarted && (!live_.acting || overdue)) {
+    end_migration(true);
     begin_validation(fmt::format("A new boot id confirms the {}", action));
   } else if (!restarts_node(action) && issued.outcome == event::Outcome::done) {
     begin_validation(fmt::format("The {} is done", action));
@@ -131,7 +153,7 @@ void Lifecycle::watch_action() {
   } else {
     const bool stayed_up = live_.heard && now_ - *live_.heard <= start_grace(fleet_);
     if (!issued.outcome && !live_.acting && stayed_up) {
-      never_issued("the controller restarted as it was being issued, and the node shows no sign of it");
+      never_issued("the controller restarted before it answered, and the node has not restarted");
     } else {
       const std::string sign = restarts_node(action) ? "no new boot" : "no answer";
       rung_failed(fmt::format("{} within {}{}", sign, format_duration(issued.deadline - repair().issued.value_or(now_)),
@@ -150,15 +172,17 @@ void Lifecycle::restore_signals() {
 void Lifecycle::rung_failed(std::string why) {
   restore_signals();
   live_.acting = false;
-  end_repair(RepairState::failed, std::move(why));
+  end_migration(false);
+  conclude_repair(false, std::move(why));
   enter(Stage::planning);
 }
 
 // The rung was not tried, so the ladder does not climb. Trying it again is a person's decision.
 void Lifecycle::never_issued(std::string why) {
   restore_signals();
-  node_.attempts.pop_back();
-  incident().doubt = fmt::format("repair {} did not happen ({})", repair().id, why);
+  if (!node_.attempts.empty()) node_.attempts.pop_back();
+  incident().issued.spare.reset();
+  incident().doubt = fmt::format("repair {} is not known to have run ({})", repair().id, why);
   end_repair(RepairState::cancelled, std::move(why));
   enter(Stage::planning);
 }

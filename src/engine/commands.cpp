@@ -13,23 +13,31 @@ std::string because(const event::By& by) { return by.reason.empty() ? "" : ": " 
 
 }  // namespace
 
-Reply Lifecycle::approve(const event::By& by) {
+Reply Lifecycle::approve(const event::Approve& event) {
   Repair& open = repair();
+  if (event.expected && *event.expected != open.action) {
+    return refuse(Kind::conflict, "repair {} is now a {}, not a {}", open.id, open.action, *event.expected);
+  }
+  if (event.instead && *event.instead != open.action) return choose(*event.instead, false, event.by);
   if (open.state != RepairState::awaiting_approval) {
     return refuse(Kind::conflict, "repair {} is already {}, so it needs no approval", open.id, open.state);
   }
-  if (open.action != Action::ticket && !fleet_.settings.executors.contains(open.action)) {
-    return refuse(Kind::conflict, "{} is no longer configured under 'actions'", open.action);
+  if (disruptive(open.action) && !fleet_.executors_for(whole_).contains(open.action)) {
+    return refuse(Kind::conflict, "{} can no longer be carried out", open.action);
   }
-  open.approved_by = by.actor;
+  open.approved_by = event.by.actor;
   open.state = RepairState::waiting;
-  log(HistoryKind::approval, fmt::format("Approved repair {} ({}){}", open.id, open.action, because(by)), by.actor);
+  open.deadline.reset();
+  log(HistoryKind::approval, fmt::format("Approved repair {} ({}){}", open.id, open.action, because(event.by)),
+      event.by.actor);
+  if (in(Stage::awaiting_approval)) {
+    begin_drain();
+    return {};
+  }
+  save_repair();
   if (in(Stage::inquiry)) {
-    save_repair();
     enter(Stage::queued);
     take_out();
-  } else {
-    begin_drain();
   }
   return {};
 }
@@ -51,35 +59,54 @@ Reply Lifecycle::reject(const event::By& by) {
   return {};
 }
 
-Reply Lifecycle::choose(Action action, const event::By& by) {
-  if (action != Action::ticket && !fleet_.settings.executors.contains(action)) {
+Reply Lifecycle::choose(Action action, bool overrides, const event::By& by) {
+  if (!takes_node_out(action))
+    return refuse(Kind::invalid, "{} is not a repair; to do nothing, release the node", action);
+  if (disruptive(action) && !fleet_.settings.executors.contains(action)) {
     return refuse(Kind::invalid, "{} is not configured under 'actions'", action);
   }
-  if (!out_of_service(node_)) {
-    return refuse(Kind::conflict, "{} is in service; a repair can be chosen only for a node that is out",
-                  node_.name.str());
-  }
+  if (action == Action::migrate && !fleet_.free_spare(whole_))
+    return refuse(Kind::conflict, "there is no spare for it");
+  if (overrides && by.reason.empty()) return refuse(Kind::invalid, "an override needs a reason");
   if (in(Stage::repairing)) return refuse(Kind::conflict, "repair {} is running; wait for it to end", repair().id);
   if (in(Stage::ticketed) && action == Action::ticket) return refuse(Kind::conflict, "the node has an open ticket");
 
+  if (!node_.incident) {
+    const Signature& asked = *fleet_.catalog->find(manual_signature);
+    open({.signature = asked.name,
+          .verdict = asked.verdict,
+          .ladder = asked.ladder,
+          .summary = fmt::format("{} asked for a {}{}", by.actor, action, because(by))},
+         Stage::queued);
+    incident().fault_boot.clear();
+  }
   end_repair(RepairState::cancelled, fmt::format("{} chose {} instead", by.actor, action), by.actor);
   end_ticket(TicketState::cancelled);
-  if (in(Stage::releasing)) incident().cordon.expected = false;
   incident().forced = false;
+  if (action == Action::validate) node_.signals.clear();
   propose(action);
   repair().approved_by = by.actor;
+  repair().overrides = overrides;
   repair().state = RepairState::waiting;
   save_repair();
-  log(HistoryKind::approval, fmt::format("Chose repair {} ({}){}", repair().id, action, because(by)), by.actor);
-  enter(Stage::planning);
+  log(HistoryKind::approval,
+      fmt::format("Chose repair {} ({}){}{}", repair().id, action,
+                  overrides ? ", overriding budgets, breakers and delays" : "", because(by)),
+      by.actor);
+  if (out_of_service(node_)) {
+    enter(Stage::planning);
+  } else {
+    enter(Stage::queued);
+    take_out();
+  }
   return {};
 }
 
 Reply Lifecycle::release(bool force, const event::By& by) {
   if (!node_.incident) return refuse(Kind::conflict, "{} is in service, with nothing to release", node_.name.str());
-  if (in(Stage::repairing) && !force) {
+  if (in(Stage::repairing)) {
     return refuse(Kind::conflict,
-                  "repair {} is running, and the node is validated when it ends; --force overrides both", repair().id);
+                  "repair {} has been issued, and would hit any job that started now; wait for it to end", repair().id);
   }
   // A repair that has run is still judged by the validation that follows.
   if (force || !in(Stage::validating)) end_repair(RepairState::cancelled, "released by " + by.actor, by.actor);
@@ -92,32 +119,41 @@ Reply Lifecycle::release(bool force, const event::By& by) {
   } else if (force) {
     log(HistoryKind::release, "Released without validation, as an override" + because(by), by.actor);
     incident().forced = true;
-    live_.acting = false;
     enter(Stage::releasing);
   } else {
     begin_validation("Release requested" + because(by), by.actor);
   }
+  if (node_.incident) incident().validation.requested = true;
   return {};
 }
 
-Reply Lifecycle::finish_ticket(const event::By& by) {
-  const std::optional<Ticket>& ticket = incident().ticket;
-  if (!ticket || !in(Stage::ticketed)) return refuse(Kind::conflict, "that ticket is already done");
-  log(HistoryKind::ticket, fmt::format("Ticket {} is done{}", ticket->id, because(by)), by.actor);
+Reply Lifecycle::finish_ticket(std::uint64_t id, const event::By& by) {
+  if (const auto held = std::ranges::find(node_.quarantines, id, &Ticket::id); held != node_.quarantines.end()) {
+    held->state = TicketState::done;
+    held->ended = now_;
+    log_about(held->component, HistoryKind::ticket,
+              fmt::format("Ticket {} is done, which ends the host's quarantine{}", id, because(by)), by.actor);
+    step_.tickets.push_back(*held);
+    node_.quarantines.erase(held);
+    return {};
+  }
+  if (!in(Stage::ticketed)) return refuse(Kind::conflict, "ticket {} is already done", id);
+  log(HistoryKind::ticket, fmt::format("Ticket {} is done{}", id, because(by)), by.actor);
   end_ticket(TicketState::done);
-  const bool same_boot = worst_fault().has_value();
   node_.signals.clear();
   node_.noted.clear();
   incident().issued = {};
   begin_validation("The technician's work is done");
-  incident().validation.needs_proof = same_boot;
+  // That an unreachable node reports at all is its proof.
+  incident().validation.needs_proof =
+      incident().fault_boot == node_.log.boot && incident().fault.signature != unreachable_signature;
   return {};
 }
 
 // For a node that is still in service, and whose fault has just been muted.
 void Lifecycle::dismiss_muted(const event::By& by) {
   log(HistoryKind::mute, fmt::format("Dismissed {}, which is now muted", incident().fault.signature), by.actor);
-  set_aside(incident().fault);
+  apply_mutes();
   close();
   review(false);
 }

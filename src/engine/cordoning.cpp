@@ -7,8 +7,9 @@
 namespace gpumend {
 namespace {
 
-// Looks are frequent while things move, and rare for a node that has waited for hours.
-Duration poll_interval(Duration waited) { return std::clamp<Duration>(waited / 10, 1s, 30s); }
+Duration poll_interval(const Settings& settings, Duration waited) {
+  return std::clamp<Duration>(waited / 10, settings.fastest_poll, settings.slowest_poll);
+}
 
 // A call may wait its turn behind others, and be several commands.
 constexpr int timeouts_per_call = 10;
@@ -41,38 +42,53 @@ std::optional<Call> Lifecycle::end_call(std::uint64_t id) {
 
 void Lifecycle::scheduler_failed(const std::string& error) {
   live_.scheduler_error = error;
-  live_.next_look = now_ + poll_interval(now_ - incident().stage_since);
-  if (first_mention("scheduler error", 1h)) page("The scheduler could not be used, and will be tried again: " + error);
+  live_.next_look = now_ + poll_interval(fleet_.settings, now_ - incident().stage_since);
+  if (first_mention("scheduler error", 1h)) page("A call to the scheduler failed, and will be tried again: " + error);
 }
 
 void Lifecycle::status(const event::Status& event) {
   const auto call = end_call(event.call);
-  if (!call || call->stale || !out_of_service(node_)) return;
-  if (!event.status) {
-    scheduler_failed(event.status.error().message);
-    return;
-  }
-  live_.status = *event.status;
-  live_.scheduler_error.clear();
-  if (live_.status.scheduled && !live_.status.cordoned) {
-    see_no_cordon();
-    return;
-  }
+  if (!call || call->stale || policy_.mode == Mode::observe) return;
+  if (call->kind == Call::Kind::probe) return probed(event.status);
+  if (!out_of_service(node_)) return;
+  if (!event.status) return scheduler_failed(event.status.error().message);
+  take_status(*event.status);
+  if (live_.status.scheduled && !live_.status.cordoned) return see_no_cordon();
   if (call->kind == Call::Kind::glance) {
     step_.effects.emplace_back(effect::Look{node_.name, begin_call(Call::Kind::look), true});
     return;
   }
   see_cordon();
-  if (in(Stage::planning)) plan();
-  if (in(Stage::awaiting_approval) || in(Stage::draining)) reconsider();
-  live_.next_look = now_ + poll_interval(now_ - incident().stage_since);
+  if (before_acting() && live_.status.responding) reached();
+  if (before_acting()) hold_or_plan();
+  live_.next_look = now_ + poll_interval(fleet_.settings, now_ - incident().stage_since);
+  if (in(Stage::awaiting_approval))
+    live_.next_look = std::min(live_.next_look, repair().deadline.value_or(Time::max()));
+
+  // The scheduler's own mark would not hold through a restart, and after one it is of gpumend's making.
+  if (live_.status.automatic && (in(Stage::draining) || (incident().acted && in(Stage::validating)))) {
+    step_.effects.emplace_back(effect::Cordon{node_.name, begin_call(Call::Kind::cordon), incident().cordon.reason});
+    return;
+  }
   if (in(Stage::draining)) drain();
   if (!in(Stage::releasing)) return;
 
+  if (!incident().forced && suspension(fleet_, whole_, SuspensionKind::exclusion, now_) != nullptr) return;
   if (incident().cordon.hold == Hold::foreign || !live_.status.scheduled) {
     return_to_service();
   } else if (live_.status.reachable || incident().forced) {
     step_.effects.emplace_back(effect::Uncordon{node_.name, begin_call(Call::Kind::uncordon)});
+  }
+}
+
+void Lifecycle::take_status(const NodeStatus& status) {
+  live_.status = status;
+  live_.scheduler_error.clear();
+  for (Job& job : live_.status.jobs) {
+    const auto told = fleet_.checkpoints.find(job.id);
+    if (told == fleet_.checkpoints.end() || told->second.time < job.checkpointed.value_or(job.started)) continue;
+    job.checkpointed = told->second.time;
+    job.checkpoint_local = told->second.local;
   }
 }
 
@@ -126,7 +142,7 @@ void Lifecycle::written(const event::Written& event) {
   if (call->kind == Call::Kind::cordon) incident().cordon.written = true;
   if (call->kind == Call::Kind::uncordon && !call->stale) {
     return_to_service();
-  } else {
+  } else if (call->kind != Call::Kind::cordon || !live_.status.automatic) {
     live_.next_look = now_;
   }
 }
@@ -138,6 +154,7 @@ void Lifecycle::return_to_service() {
       held ? fmt::format("Done with the node, which stays cordoned by someone else ('{}')", open.cordon.foreign_reason)
            : fmt::format("Returned to service after {}",
                          format_duration(std::chrono::round<std::chrono::seconds>(now_ - open.opened))));
+  if (held) page("The node is sound again, and waits for whoever cordoned it to lift that");
   if (open.acted) node_.returned = now_;
   node_.noted.clear();
   close();

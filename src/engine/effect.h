@@ -40,6 +40,7 @@ struct Notify {
   NodeName node;
   std::vector<Job> jobs;
   std::string text;
+  bool ask_to_checkpoint = false;
 };
 
 // A disruptive action, answered by event::Acted. It is asked for once and must never be retried.
@@ -50,6 +51,7 @@ struct Act {
   Component component;
   std::string reason;
   Time expires;
+  std::optional<NodeName> spare;  // for a migration
 };
 
 }  // namespace gpumend::effect

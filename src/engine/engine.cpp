@@ -1,6 +1,7 @@
 #include "engine/engine.h"
 
-#include "engine/lifecycle.h"
+#include "engine/breaker_care.h"
+#include "engine/orders.h"
 #include "engine/waiting.h"
 
 namespace gpumend {
@@ -20,13 +21,21 @@ class Dispatcher {
     fleet_.started = now_;
     // Answers to the calls of an earlier run must match none of this one's.
     fleet_.calls = static_cast<std::uint64_t>(now_.time_since_epoch().count()) << 20U;
-    for (auto& [name, node] : fleet_.nodes) {
-      if (node.record.incident || !node.record.signals.empty()) visit(node, [](Lifecycle& each) { each.start(); });
-    }
+    for (auto& [name, node] : fleet_.nodes) visit(node, [](Lifecycle& each) { each.start(); });
+    fleet_.breakers_wake = now_;
+    return {};
+  }
+
+  Reply operator()(const event::Configure& event) {
+    fleet_.configure(*event.settings);
+    step_.history.push_back(
+        {.time = now_, .kind = HistoryKind::configuration, .actor = event.by.actor, .text = event.by.reason});
+    for (auto& [name, node] : fleet_.nodes) visit(node, [](Lifecycle& each) { each.reconfigure(); });
     return {};
   }
 
   Reply operator()(const event::Tick&) {
+    if (fleet_.breakers_wake && *fleet_.breakers_wake <= now_) tend_breakers(fleet_, step_, now_);
     std::vector<NodeName> due;
     for (auto at = fleet_.wakes.begin(); at != fleet_.wakes.end() && at->first <= now_; ++at) due.push_back(at->second);
     for (const NodeName& name : due) touch(name);
@@ -34,15 +43,20 @@ class Dispatcher {
   }
 
   Reply operator()(const event::Enrol& event) {
-    Node& node = fleet_.nodes.try_emplace(event.node, Node{{.name = event.node}, {}}).first->second;
-    return visit(node, [&](Lifecycle& each) { return each.enrol(event); });
+    if (!fleet_.nodes.contains(event.node)) fleet_.add({.name = event.node});
+    return visit(event.node, [&](Lifecycle& each) { return each.enrol(event); });
+  }
+  Reply operator()(const event::EnrolmentRefused& event) {
+    return visit(event.node, [](Lifecycle& each) { each.enrolment_refused(); });
   }
 
   Reply operator()(const event::Report& event) {
     const AgentReport& report = event.report;
     if (const auto found = fleet_.nodes.find(event.node); found != fleet_.nodes.end()) {
       Node& node = found->second;
-      if (!node.record.incident && !report.batch && report.problem.empty() && report.boot == node.record.log.boot) {
+      const bool was_silent = !node.live.heard || now_ - *node.live.heard >= fleet_.settings.silence;
+      if (!node.record.incident && !was_silent && !report.batch && report.problem.empty() &&
+          report.boot == node.record.log.boot) {
         node.live.heard = now_;
         node.live.log_problem.clear();
         return {};
@@ -63,7 +77,7 @@ class Dispatcher {
 
   Reply operator()(const event::Approve& event) {
     return command_by_id(fleet_.open_repairs, event.repair, fleet_.record.repairs, "repair",
-                         [&](Lifecycle& each) { return each.approve(event.by); });
+                         [&](Lifecycle& each) { return each.approve(event); });
   }
   Reply operator()(const event::Reject& event) {
     return command_by_id(fleet_.open_repairs, event.repair, fleet_.record.repairs, "repair",
@@ -71,10 +85,10 @@ class Dispatcher {
   }
   Reply operator()(const event::FinishTicket& event) {
     return command_by_id(fleet_.open_tickets, event.ticket, fleet_.record.tickets, "ticket",
-                         [&](Lifecycle& each) { return each.finish_ticket(event.by); });
+                         [&](Lifecycle& each) { return each.finish_ticket(event.ticket, event.by); });
   }
   Reply operator()(const event::ChooseRepair& event) {
-    return command(event.node, [&](Lifecycle& each) { return each.choose(event.action, event.by); });
+    return command(event.node, [&](Lifecycle& each) { return each.choose(event.action, event.overrides, event.by); });
   }
   Reply operator()(const event::Release& event) {
     return command(event.node, [&](Lifecycle& each) { return each.release(event.force, event.by); });
@@ -84,23 +98,7 @@ class Dispatcher {
   }
 
   Reply operator()(const event::MuteSignature& event) {
-    const auto known = fleet_.catalog->require(event.signature);
-    if (!known) return refuse(Kind::not_found, "{}", known.error().message);
-    const bool ending = event.length == Duration{};
-    if (ending && fleet_.mute(event.signature, now_) == nullptr) {
-      return refuse(Kind::conflict, "{} is not muted", event.signature);
-    }
-    std::erase_if(fleet_.record.mutes,
-                  [&](const Mute& each) { return each.signature == event.signature || each.until <= now_; });
-    const Time until = now_ + event.length;
-    if (!ending) fleet_.record.mutes.push_back({event.signature, until, event.by.actor, event.by.reason});
-    const std::string text =
-        ending ? "Unmuted " + event.signature : fmt::format("Muted {} until {}", event.signature, format_time(until));
-    step_.history.push_back({.time = now_,
-                             .kind = HistoryKind::mute,
-                             .actor = event.by.actor,
-                             .text = event.by.reason.empty() ? text : text + ": " + event.by.reason});
-    if (ending) return {};
+    if (Reply done = mute(fleet_, step_, event, now_); !done || event.length == Duration{}) return done;
     for (const auto& [id, name] : std::map(fleet_.queued)) {
       const auto& incident = fleet_.nodes.at(name).record.incident;
       if (incident && incident->fault.signature == event.signature) {
@@ -109,12 +107,30 @@ class Dispatcher {
     }
     return {};
   }
+  Reply operator()(const event::Suspend& event) { return suspend(fleet_, step_, event, now_); }
+  Reply operator()(const event::Resume& event) { return resume(fleet_, step_, event, now_); }
+  Reply operator()(const event::CloseBreaker& event) {
+    return close(fleet_, event, now_).map([&] { record_breakers(fleet_, step_, event.by.actor, now_); });
+  }
+
+  Reply operator()(const event::JobCheckpointed& event) {
+    step_.checkpoints.push_back({event.job, now_, event.local});
+    fleet_.note_checkpoint(step_.checkpoints.back());
+    return {};
+  }
 
   // The oldest faults leave service first, as room appears.
   void admit_queued() {
-    if (fleet_.settings.policy.mode == Mode::observe) return;
-    while (!fleet_.queued.empty() && !fleet_.out_of_service_limit()) {
-      visit(NodeName(fleet_.queued.begin()->second), [](Lifecycle& each) { each.admit(); });
+    if (!std::exchange(fleet_.room_appeared, false)) return;
+    for (const auto& [id, name] : std::map(fleet_.queued)) {
+      Node& node = fleet_.nodes.at(name);
+      if (node.policy->mode == Mode::observe) continue;
+      const auto hindrance = hindrance_to_leaving(fleet_, node, now_);
+      if (!hindrance) {
+        visit(node, [](Lifecycle& each) { each.admit(); });
+      } else if (hindrance->until) {
+        fleet_.set_wake(node, std::min(*hindrance->until, node.live.wake.value_or(Time::max())));
+      }
     }
   }
 
@@ -144,7 +160,8 @@ class Dispatcher {
 
   template <class Handler>
   Reply command(const NodeName& name, const Handler& handler) {
-    if (fleet_.settings.policy.mode == Mode::observe && fleet_.nodes.contains(name)) {
+    if (const auto node = fleet_.nodes.find(name);
+        node != fleet_.nodes.end() && node->second.policy->mode == Mode::observe) {
       return refuse(Kind::conflict, "the mode is observe, in which gpumend touches nothing");
     }
     return visit(name, handler);
@@ -176,14 +193,15 @@ tl::expected<Step, Refusal> Engine::step(const Event& event, Time now) {
   const FleetRecord before = fleet_->record;
   Dispatcher dispatcher(*fleet_, step, now);
   if (Reply reply = std::visit(dispatcher, event); !reply) return tl::unexpected(std::move(reply.error()));
+  record_breakers(*fleet_, step, self, now);
   dispatcher.admit_queued();
   if (fleet_->record != before) step.fleet = fleet_->record;
   return step;
 }
 
 std::optional<Time> Engine::next_wake() const {
-  if (fleet_->wakes.empty()) return std::nullopt;
-  return fleet_->wakes.begin()->first;
+  if (fleet_->wakes.empty()) return fleet_->breakers_wake;
+  return std::min(fleet_->wakes.begin()->first, fleet_->breakers_wake.value_or(Time::max()));
 }
 
 const NodeRecord* Engine::find(const NodeName& node) const {
@@ -194,7 +212,7 @@ const NodeRecord* Engine::find(const NodeName& node) const {
 AgentOrders Engine::orders(const NodeName& node) const {
   AgentOrders orders{.heartbeat = fleet_->settings.heartbeat};
   const NodeRecord* record = find(node);
-  if (record == nullptr || !record->incident || fleet_->settings.policy.mode == Mode::observe) return orders;
+  if (record == nullptr || !record->incident || fleet_->nodes.at(node).policy->mode == Mode::observe) return orders;
   const Incident& incident = *record->incident;
   orders.heartbeat = std::min(orders.heartbeat, busy_heartbeat);
   if (incident.stage == Stage::validating || incident.stage == Stage::inquiry)
@@ -221,6 +239,27 @@ std::vector<Mute> Engine::mutes(Time now) const {
   std::vector<Mute> current = fleet_->record.mutes;
   std::erase_if(current, [&](const Mute& each) { return each.until <= now; });
   return current;
+}
+
+std::optional<Explanation> Engine::why(const NodeName& node, Time now) const {
+  const auto found = fleet_->nodes.find(node);
+  if (found == fleet_->nodes.end()) return std::nullopt;
+  return explain(*fleet_, found->second, now);
+}
+
+std::vector<Suspension> Engine::suspensions(Time now) const {
+  std::vector<Suspension> current = fleet_->record.suspensions;
+  std::erase_if(current, [&](const Suspension& each) { return each.over(now); });
+  return current;
+}
+
+std::vector<Trust> Engine::trust() const { return fleet_->track_record.all_trust(fleet_->settings.policy.earned); }
+
+const Settings& Engine::settings() const { return fleet_->settings; }
+
+const Policy& Engine::policy_of(const NodeName& node) const {
+  const auto found = fleet_->nodes.find(node);
+  return found == fleet_->nodes.end() ? fleet_->settings.policy : *found->second.policy;
 }
 
 }  // namespace gpumend

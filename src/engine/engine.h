@@ -40,7 +40,13 @@ class Engine {
   [[nodiscard]] std::optional<NodeSummary> summary(const NodeName& node, Time now) const;
   // In the order of their names.
   [[nodiscard]] std::vector<NodeSummary> summaries(std::string_view after, std::size_t limit, Time now) const;
+  [[nodiscard]] std::optional<Explanation> why(const NodeName& node, Time now) const;
   [[nodiscard]] std::vector<Mute> mutes(Time now) const;
+  // Those in force, and those to come.
+  [[nodiscard]] std::vector<Suspension> suspensions(Time now) const;
+  [[nodiscard]] std::vector<Trust> trust() const;
+  [[nodiscard]] const Settings& settings() const;
+  [[nodiscard]] const Policy& policy_of(const NodeName& node) const;
 
  private:
   std::unique_ptr<Fleet> fleet_;

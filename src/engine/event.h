@@ -4,6 +4,7 @@
 #include <string>
 #include <variant>
 
+#include "engine/settings.h"
 #include "model/action.h"
 #include "model/report.h"
 #include "model/result.h"
@@ -20,6 +21,9 @@ struct Tick {};
 struct Enrol {
   NodeName node;
   LogMark log_end;
+};
+struct EnrolmentRefused {
+  NodeName node;
 };
 struct Report {
   NodeName node;
@@ -62,6 +66,8 @@ struct By {
 struct Approve {
   std::uint64_t repair = 0;
   By by;
+  std::optional<Action> instead;
+  std::optional<Action> expected;  // what the approver believes the action to be
 };
 struct Reject {
   std::uint64_t repair = 0;
@@ -71,6 +77,7 @@ struct ChooseRepair {
   NodeName node;
   Action action = Action::none;
   By by;
+  bool overrides = false;
 };
 struct Release {
   NodeName node;
@@ -92,12 +99,40 @@ struct MuteSignature {
   By by;
 };
 
+struct Suspend {
+  SuspensionKind kind = SuspensionKind::pause;
+  std::string scope;
+  std::optional<Time> from;
+  std::optional<Duration> length;
+  By by;
+};
+struct Resume {
+  SuspensionKind kind = SuspensionKind::pause;
+  std::string scope;
+  By by;
+};
+struct CloseBreaker {
+  std::string breaker;  // its scope or its id
+  By by;
+};
+struct Configure {
+  std::shared_ptr<const Settings> settings;
+  By by;
+};
+
+struct JobCheckpointed {
+  std::string job;
+  bool local = false;
+};
+
 }  // namespace gpumend::event
 
 namespace gpumend {
 
-using Event = std::variant<event::Start, event::Tick, event::Enrol, event::Report, event::Status, event::Written,
-                           event::Acted, event::Approve, event::Reject, event::ChooseRepair, event::Release,
-                           event::FinishTicket, event::AllowEnrolment, event::MuteSignature>;
+using Event =
+    std::variant<event::Start, event::Tick, event::Enrol, event::Report, event::Status, event::Written, event::Acted,
+                 event::Approve, event::Reject, event::ChooseRepair, event::Release, event::FinishTicket,
+                 event::AllowEnrolment, event::MuteSignature, event::EnrolmentRefused, event::Suspend, event::Resume,
+                 event::CloseBreaker, event::Configure, event::JobCheckpointed>;
 
 }  // namespace gpumend

@@ -3,6 +3,8 @@
 namespace gpumend {
 namespace {
 
+constexpr std::size_t max_checkpoints = 100'000;
+
 // An eviction that is stuck gives its place up, so that a few unkillable jobs cannot stop every repair.
 bool needs_slot(const NodeRecord& node, Time now) {
   if (!node.incident) return false;
@@ -17,38 +19,127 @@ bool needs_slot(const NodeRecord& node, Time now) {
 bool out_of_service(const NodeRecord& node) { return node.incident && node.incident->stage > Stage::queued; }
 
 Fleet::Fleet(const Catalog& known_faults, Settings given, Snapshot snapshot)
-    : catalog(&known_faults), settings(std::move(given)), record(std::move(snapshot.fleet)) {
-  for (NodeRecord& node : snapshot.nodes) {
-    index(node);
-    const NodeName name = node.name;
-    nodes.emplace(name, Node{std::move(node), {}});
+    : catalog(&known_faults),
+      record(std::move(snapshot.fleet)),
+      breakers(std::move(snapshot.breakers), record.breakers),
+      track_record(std::move(snapshot.tracks)) {
+  configure(std::move(given));
+  for (const Checkpoint& checkpoint : snapshot.checkpoints) note_checkpoint(checkpoint);
+  for (NodeRecord& saved : snapshot.nodes) {
+    const Node& node = add(std::move(saved));
+    if (const auto& onset = node.record.onset; onset && onset->time > record.breaker_closed) {
+      breakers.remember(node.record.name, failure_domains(node, onset->key), onset->time);
+    }
   }
 }
 
-void Fleet::index(const NodeRecord& node) {
-  if (!node.incident) return;
-  const Incident& incident = *node.incident;
-  if (out_of_service(node)) ++out_;
-  if (incident.stage == Stage::queued) queued.emplace(incident.id, node.name);
-  if (incident.repair) open_repairs.emplace(incident.repair->id, node.name);
-  if (incident.ticket) open_tickets.emplace(incident.ticket->id, node.name);
+Node& Fleet::add(NodeRecord node) {
+  index(node, true);
+  const NodeName name = node.name;
+  Node& added = nodes.emplace(name, Node{std::move(node)}).first->second;
+  place(added);
+  count(added, out_of_service(added.record), needs_slot(added.record, Time::min()));
+  room_appeared = true;
+  return added;
 }
 
-void Fleet::unindex(const NodeRecord& node) {
+void Fleet::configure(Settings given) {
+  for (auto& [name, node] : nodes) displace(node);
+  domains.clear();
+  settings = std::move(given);
+  for (auto& [name, node] : nodes) place(node);
+  spares_.clear();
+  for (const auto& [name, each] : *settings.inventory) {
+    if (each.spare) spares_.push_back(name);
+  }
+  room_appeared = true;
+}
+
+Placement Fleet::placement_of(const NodeName& host) const {
+  const auto found = settings.inventory->find(host);
+  return found == settings.inventory->end() ? Placement{.node = host} : found->second;
+}
+
+void Fleet::place(Node& node) {
+  node.place = placement_of(node.record.name);
+  if (node.record.host) {  // it keeps its purpose, and takes its new host's surroundings
+    const Placement host = placement_of(*node.record.host);
+    node.place.location = host.location;
+    node.place.network_switch = host.network_switch;
+    node.place.power_feed = host.power_feed;
+  }
+  const auto group = std::ranges::find_if(settings.overrides, [&](const auto& each) { return each.fits(node.place); });
+  node.group = group == settings.overrides.end() ? nullptr : &*group;
+  node.policy = node.group != nullptr ? &node.group->policy : &settings.policy;
+
+  const auto join = [&](ScopeKind kind, const std::string& name) {
+    if (name.empty()) return;
+    const std::string scope = scope_name(kind, name);
+    Domain& domain = domains.try_emplace(scope, Domain{{kind, scope}}).first->second;
+    ++domain.size;
+    domain.out += node.counts_as_out ? 1 : 0;
+    domain.repairing += node.counts_as_repairing ? 1 : 0;
+    node.domains.push_back(&domain);
+  };
+  const Location& where = node.place.location;
+  join(ScopeKind::fleet, "fleet");
+  join(ScopeKind::rack, where.rack.empty() || where.hall.empty() ? where.rack : where.hall + "/" + where.rack);
+  join(ScopeKind::network_switch, node.place.network_switch);
+  join(ScopeKind::power_feed, node.place.power_feed);
+  join(ScopeKind::driver, node.place.driver);
+  join(ScopeKind::hall, where.hall);
+  join(ScopeKind::group, node.group != nullptr ? node.group->name : "");
+}
+
+void Fleet::displace(Node& node) {
+  for (Domain* domain : std::exchange(node.domains, {})) {
+    --domain->size;
+    domain->out -= node.counts_as_out ? 1 : 0;
+    domain->repairing -= node.counts_as_repairing ? 1 : 0;
+  }
+}
+
+void Fleet::count(Node& node, bool out, bool repairing) {
+  if (node.counts_as_out && !out) room_appeared = true;
+  for (Domain* domain : node.domains) {
+    domain->out = domain->out + (out ? 1 : 0) - (node.counts_as_out ? 1 : 0);
+    domain->repairing = domain->repairing + (repairing ? 1 : 0) - (node.counts_as_repairing ? 1 : 0);
+  }
+  node.counts_as_out = out;
+  node.counts_as_repairing = repairing;
+}
+
+void Fleet::index(const NodeRecord& node, bool present) {
+  const auto file = [&](std::map<std::uint64_t, NodeName>& by_id, std::uint64_t id) {
+    if (present) {
+      by_id.emplace(id, node.name);
+    } else {
+      by_id.erase(id);
+    }
+  };
+  const auto take = [&](const std::optional<NodeName>& host) {
+    if (host) hosts_taken_[*host] += present ? 1 : -1;
+  };
+  take(node.host);
+  for (const Ticket& ticket : node.quarantines) {
+    file(open_tickets, ticket.id);
+    take(ticket.host);
+  }
   if (!node.incident) return;
   const Incident& incident = *node.incident;
-  if (out_of_service(node)) --out_;
-  queued.erase(incident.id);
-  if (incident.repair) open_repairs.erase(incident.repair->id);
-  if (incident.ticket) open_tickets.erase(incident.ticket->id);
+  take(incident.issued.spare);
+  if (incident.stage == Stage::queued) file(queued, incident.id);
+  if (incident.repair) file(open_repairs, incident.repair->id);
+  if (incident.ticket) file(open_tickets, incident.ticket->id);
 }
 
 void Fleet::reindex(const NodeRecord& before, Node& node, Time now) {
-  unindex(before);
-  index(node.record);
-  if (node.live.in_slot) --in_slots_;
-  node.live.in_slot = needs_slot(node.record, now);
-  if (node.live.in_slot) ++in_slots_;
+  index(before, false);
+  index(node.record, true);
+  count(node, out_of_service(node.record), needs_slot(node.record, now));
+  if (before.host == node.record.host) return;
+  displace(node);
+  place(node);
 }
 
 void Fleet::set_wake(Node& node, std::optional<Time> wake) {
@@ -58,22 +149,47 @@ void Fleet::set_wake(Node& node, std::optional<Time> wake) {
   if (wake) wakes.emplace(*wake, node.record.name);
 }
 
+std::vector<FailureDomain> Fleet::failure_domains(const Node& node, std::string_view signature) const {
+  std::vector<FailureDomain> all{{ScopeKind::signature, scope_name(ScopeKind::signature, signature), nodes.size()}};
+  for (const Domain* domain : node.domains) {
+    if (domain->kind != ScopeKind::group) all.push_back({domain->kind, domain->scope, domain->size});
+  }
+  return all;
+}
+
+std::optional<NodeName> Fleet::free_spare(const Node& node) const {
+  for (const NodeName& spare : spares_) {
+    const auto taken = hosts_taken_.find(spare);
+    const std::string& model = settings.inventory->at(spare).model;
+    const auto enrolled = nodes.find(spare);
+    const bool sound = enrolled == nodes.end() || !enrolled->second.record.incident;
+    if (sound && (taken == hosts_taken_.end() || taken->second == 0) &&
+        (model.empty() || node.place.model.empty() || model == node.place.model)) {
+      return spare;
+    }
+  }
+  return std::nullopt;
+}
+
+Executors Fleet::executors_for(const Node& node) const {
+  Executors executors = settings.executors;
+  if (executors.contains(Action::migrate) && !free_spare(node)) executors.erase(Action::migrate);
+  return executors;
+}
+
 const Mute* Fleet::mute(std::string_view signature, Time now) const {
   const auto found = std::ranges::find(record.mutes, signature, &Mute::signature);
   return found != record.mutes.end() && now < found->until ? &*found : nullptr;
 }
 
-std::optional<std::string> Fleet::out_of_service_limit() const {
-  const std::size_t limit = settings.policy.limits.out_of_service.of(nodes.size());
-  if (out_ < limit) return std::nullopt;
-  return fmt::format("out_of_service allows {} and {} out", counted(limit, "node"),
-                     out_ == 1 ? "1 is" : fmt::format("{} are", out_));
-}
-
-std::optional<std::string> Fleet::repair_limit() const {
-  const std::size_t limit = settings.policy.limits.concurrent_repairs.of(nodes.size());
-  if (in_slots_ < limit) return std::nullopt;
-  return fmt::format("another repair to end: concurrent_repairs allows {}", limit);
+void Fleet::note_checkpoint(const Checkpoint& checkpoint) {
+  Checkpoint& known = checkpoints[checkpoint.job];
+  checkpoint_ages_.erase({known.time, checkpoint.job});
+  known = checkpoint;
+  checkpoint_ages_.emplace(checkpoint.time, checkpoint.job);
+  if (checkpoints.size() <= max_checkpoints) return;
+  checkpoints.erase(checkpoint_ages_.begin()->second);
+  checkpoint_ages_.erase(checkpoint_ages_.begin());
 }
 
 }  // namespace gpumend

@@ -6,13 +6,14 @@
 #include "catalog/catalog.h"
 #include "engine/settings.h"
 #include "engine/state.h"
+#include "policy/breakers.h"
 
 // Internal to the engine.
 namespace gpumend {
 
 // A scheduler call under way.
 struct Call {
-  enum class Kind : std::uint8_t { glance, look, cordon, evict, uncordon };
+  enum class Kind : std::uint8_t { probe, glance, look, cordon, evict, uncordon };
   std::uint64_t id = 0;
   Kind kind = Kind::look;
   Time expires;
@@ -22,24 +23,41 @@ struct Call {
 // What is known of a node only in this run, and is learnt again after a restart.
 struct Live {
   std::optional<Time> heard;
+  Time listening_since;
   std::string log_problem;
   std::optional<Call> call;
   Time next_look;
   std::string scheduler_error;
   Time next_eviction;
-  NodeStatus status;     // at the last look
-  bool acting = false;   // an Act of this run has yet to answer
-  bool in_slot = false;  // counts against `concurrent_repairs`
+  NodeStatus status;    // at the last look
+  bool acting = false;  // an Act of this run has yet to answer
   std::optional<Time> wake;
+};
+
+// A scope of the inventory or the policy, with its running totals.
+struct Domain : FailureDomain {
+  std::size_t out = 0;
+  std::size_t repairing = 0;
 };
 
 struct Node {
   NodeRecord record;
   Live live;
+  // The rest follows from the record and the settings, and Fleet keeps it so.
+  Placement place;
+  const Policy* policy = nullptr;
+  const PolicyOverride* group = nullptr;
+  std::vector<Domain*> domains;
+  bool counts_as_out = false;
+  bool counts_as_repairing = false;
 };
 
 // A stage that waits for a machine, not a person, pages after this long.
 constexpr Duration stall_limit = 10min;
+
+// The signatures of incidents that no log line opens.
+constexpr std::string_view manual_signature = "manual-repair";
+constexpr std::string_view unreachable_signature = "node-unreachable";
 
 [[nodiscard]] bool out_of_service(const NodeRecord& node);
 
@@ -48,34 +66,48 @@ class Fleet {
  public:
   Fleet(const Catalog& known_faults, Settings given, Snapshot snapshot);
 
+  Node& add(NodeRecord node);
+  void configure(Settings given);
   // Brings the indexes up to date with a node that was `before` when they last saw it.
   void reindex(const NodeRecord& before, Node& node, Time now);
   void set_wake(Node& node, std::optional<Time> wake);
 
+  [[nodiscard]] Placement placement_of(const NodeName& host) const;
+  [[nodiscard]] std::vector<FailureDomain> failure_domains(const Node& node, std::string_view signature) const;
+  [[nodiscard]] std::optional<NodeName> free_spare(const Node& node) const;
+  // With `migrate` only while there is a spare for this node.
+  [[nodiscard]] Executors executors_for(const Node& node) const;
   [[nodiscard]] const Mute* mute(std::string_view signature, Time now) const;
-  // Why one more node may not leave service, if it may not.
-  [[nodiscard]] std::optional<std::string> out_of_service_limit() const;
-  // Why one more repair may not start, if it may not.
-  [[nodiscard]] std::optional<std::string> repair_limit() const;
+  void note_checkpoint(const Checkpoint& checkpoint);
 
   const Catalog* catalog;
   Settings settings;
   FleetRecord record;
   std::map<NodeName, Node> nodes;
+  std::map<std::string, Domain> domains;
+  Breakers breakers;
+  TrackRecord track_record;
+  std::map<std::string, Checkpoint> checkpoints;  // by job
+  std::map<std::string, Time> service_evictions;
   Time started;
   std::uint64_t calls = 0;
 
   std::set<std::pair<Time, NodeName>> wakes;
+  std::optional<Time> breakers_wake;
+  bool room_appeared = false;                // so a queued node may now leave service
   std::map<std::uint64_t, NodeName> queued;  // by incident, so the oldest is first
   std::map<std::uint64_t, NodeName> open_repairs;
   std::map<std::uint64_t, NodeName> open_tickets;
 
  private:
-  void index(const NodeRecord& node);
-  void unindex(const NodeRecord& node);
+  void place(Node& node);
+  void displace(Node& node);
+  void count(Node& node, bool out, bool repairing);
+  void index(const NodeRecord& node, bool present);
 
-  std::size_t out_ = 0;
-  std::size_t in_slots_ = 0;
+  std::vector<NodeName> spares_;
+  std::map<NodeName, int> hosts_taken_;
+  std::set<std::pair<Time, std::string>> checkpoint_ages_;
 };
 
 }  // namespace gpumend

@@ -5,12 +5,11 @@
 
 namespace gpumend {
 
-void Lifecycle::inquire(const Diagnosis& fault) {
-  open(fault, Stage::inquiry);
+void Lifecycle::inquire() {
+  if (!node_.old_fault || policy_.mode == Mode::observe) return;
+  open(*node_.old_fault, Stage::inquiry);
   incident().doubt = "the fault was logged before the node enrolled";
   incident().validation.task = ++fleet_.record.tasks;
-  log(HistoryKind::diagnosis,
-      fmt::format("Before enrolment, {} [{}]. Asking the agent to check the node", fault.summary, fault.signature));
 }
 
 void Lifecycle::inquiry_checks(const CheckRun& run) {

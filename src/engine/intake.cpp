@@ -20,6 +20,7 @@ std::string quote(const Signal& signal) {
 Reply Lifecycle::enrol(const event::Enrol& event) {
   const LogMark& end = event.log_end;
   if (node_.log.boot.empty()) {
+    live_.listening_since = now_;
     node_.log.boot = end.boot;
     node_.enrolled_at = end;
     log(HistoryKind::enrolment, fmt::format("Enrolled in boot {}, and adopted as it is", end.boot), agent);
@@ -48,12 +49,21 @@ Reply Lifecycle::enrol(const event::Enrol& event) {
   return {};
 }
 
+void Lifecycle::enrolment_refused() {
+  if (!first_mention("enrolment refused", 24h)) return;
+  page(fmt::format("An agent with no credential claims to be this node. If it is, run 'gpumend reenrol {}'",
+                   node_.name.str()));
+}
+
 void Lifecycle::report(const AgentReport& report) {
-  const bool late = std::ranges::count(node_.earlier_boots, report.boot, &LogMark::boot) > 0;
+  // Boot ids have no order. If the one taken for current has fallen silent, it was the late one.
+  const bool current_speaks = now_ - live_.heard.value_or(live_.listening_since) < fleet_.settings.silence;
+  const bool late = current_speaks && std::ranges::count(node_.earlier_boots, report.boot, &LogMark::boot) > 0;
   if (!late) {
     if (report.boot != node_.log.boot) new_boot(report.boot);
-    if (!live_.heard) live_.next_look = now_;
+    if (!live_.heard || !node_.incident) live_.next_look = now_;
     live_.heard = now_;
+    reached();
     live_.log_problem = report.problem;
     if (!report.problem.empty() && first_mention("unreadable log")) {
       page("The agent cannot read the kernel log, so faults go unseen: " + report.problem);
@@ -66,10 +76,15 @@ void Lifecycle::report(const AgentReport& report) {
 }
 
 void Lifecycle::new_boot(const std::string& boot) {
+  const auto known = std::ranges::find(node_.earlier_boots, boot, &LogMark::boot);
+  const std::uint64_t reported = known == node_.earlier_boots.end() ? 0 : known->position;
+  if (known != node_.earlier_boots.end()) node_.earlier_boots.erase(known);
   node_.earlier_boots.push_back(node_.log);
   if (node_.earlier_boots.size() > boots_remembered) node_.earlier_boots.erase(node_.earlier_boots.begin());
-  node_.log = {boot, 0};
+  node_.log = {boot, reported};
   node_.signals.clear();
+  node_.muted.clear();
+  node_.old_fault.reset();
   node_.noted.clear();
   log(HistoryKind::boot, fmt::format("Started boot {}", boot), agent);
   if (!node_.incident) return;
@@ -83,6 +98,7 @@ void Lifecycle::new_boot(const std::string& boot) {
       close();
       break;
     case Stage::planning:
+    case Stage::held:
     case Stage::awaiting_approval:
     case Stage::draining:
       end_repair(RepairState::cancelled, "the node restarted before it was issued");
@@ -137,12 +153,16 @@ void Lifecycle::take_history(const Batch& batch) {
   for (const Signal& signal : batch.signals) {
     log_about(signal.component, HistoryKind::signal, "Before enrolment: " + quote(signal), agent);
   }
-  if (node_.incident || policy_.mode == Mode::observe) return;
-  for (const Diagnosis& diagnosis : find_root_causes(*fleet_.catalog, batch.signals)) {
-    if (takes_node_out(diagnosis.action()) && fleet_.mute(diagnosis.signature, now_) == nullptr) {
-      inquire(diagnosis);
-      return;
-    }
+  if (node_.incident) return;
+  for (const Diagnosis& fault : find_root_causes(*fleet_.catalog, batch.signals)) {
+    if (!takes_node_out(fault.action()) || fleet_.mute(fault.signature, now_) != nullptr) continue;
+    node_.old_fault = fault;
+    log_about(fault.component, HistoryKind::diagnosis,
+              fmt::format("Before enrolment, {} [{}]. {}", fault.summary, fault.signature,
+                          policy_.mode == Mode::observe ? "Only observing; in another mode the node would be checked"
+                                                        : "Asking the agent to check the node"));
+    inquire();
+    return;
   }
 }
 
@@ -161,13 +181,37 @@ void Lifecycle::take_signals(const std::vector<Signal>& signals) {
     node_.signals.resize(max_signals_per_batch);
   }
 
-  const bool dealing_with_it = out_of_service(node_) && !in(Stage::validating) && !in(Stage::releasing);
-  for (const Diagnosis& diagnosis : find_root_causes(*fleet_.catalog, node_.signals)) {
-    note(diagnosis);
-    // A muted fault is forgotten, so that it does not strike when the mute ends.
-    if (!dealing_with_it && fleet_.mute(diagnosis.signature, now_) != nullptr) set_aside(diagnosis);
-  }
+  // A mute keeps a node from being taken out. It lets none back in that a person has not released.
+  const bool released = (in(Stage::validating) || in(Stage::releasing)) && incident().validation.requested;
+  if (!out_of_service(node_) || released) apply_mutes();
+  for (const Diagnosis& diagnosis : find_root_causes(*fleet_.catalog, node_.signals)) note(diagnosis);
   review(had_fault);
+}
+
+// A muted fault is forgotten with all that it explains, so that it does not strike when the mute ends.
+void Lifecycle::apply_mutes() {
+  std::erase_if(node_.muted, [&](const Signal& each) { return fleet_.mute(each.signature, now_) == nullptr; });
+  // What is left of a cascade may have a muted root of its own.
+  for (bool changed = !fleet_.record.mutes.empty(); std::exchange(changed, false);) {
+    std::vector<Signal> all = node_.signals;
+    all.insert(all.end(), node_.muted.begin(), node_.muted.end());
+    for (Diagnosis diagnosis : find_root_causes(*fleet_.catalog, all)) {
+      if (fleet_.mute(diagnosis.signature, now_) == nullptr) continue;
+      note(diagnosis);
+      Signal root = diagnosis.evidence.front();
+      // Another serious fault on the same part stands by itself.
+      std::erase_if(diagnosis.evidence, [&](const Signal& each) {
+        const Signature* signature = fleet_.catalog->find(each.signature);
+        return signature != nullptr && signature->verdict == Verdict::faulty && signature->state.empty() &&
+               each.signature != root.signature && same_part(each.component, root.component);
+      });
+      if (set_aside(diagnosis).empty()) continue;
+      changed = true;
+      root.signature = diagnosis.signature;
+      root.count = 1;
+      if (node_.muted.size() < max_signals_per_batch) fold(node_.muted, root);
+    }
+  }
 }
 
 void Lifecycle::note(const Diagnosis& diagnosis) {

@@ -5,18 +5,13 @@
 #include "engine/waiting.h"
 
 namespace gpumend {
-namespace {
-
-constexpr Duration between_reminders = 4h;
-
-}  // namespace
 
 Lifecycle::Lifecycle(Fleet& fleet, Node& node, Step& step, Time now)
     : fleet_(fleet),
       whole_(node),
       node_(node.record),
       live_(node.live),
-      policy_(fleet.settings.policy),
+      policy_(*node.policy),
       step_(step),
       now_(now),
       before_(node.record) {}
@@ -34,25 +29,30 @@ Repair& Lifecycle::repair() {
 
 bool Lifecycle::in(Stage stage) const { return node_.incident && node_.incident->stage == stage; }
 
+bool Lifecycle::before_acting() const {
+  return in(Stage::planning) || in(Stage::held) || in(Stage::awaiting_approval) || in(Stage::draining);
+}
+
 void Lifecycle::start() {
+  live_.listening_since = now_;
   if (in(Stage::repairing) && !incident().issued.outcome) {
     log(HistoryKind::action,
         fmt::format("The controller restarted before the {} answered. It is not issued again; the node will show "
                     "whether it ran",
                     repair().action));
   }
-  // The policy may have changed, and an action may have lost its executor.
-  if (!node_.incident) {
-    review(false);
-  } else if ((in(Stage::awaiting_approval) || in(Stage::draining)) && policy_.mode != Mode::observe &&
-             !fleet_.settings.executors.contains(repair().action)) {
-    end_repair(RepairState::cancelled, "its action is no longer configured");
-    enter(Stage::planning);
-  }
+  reconfigure();
+}
+
+void Lifecycle::reconfigure() {
+  live_.next_look = now_;
+  if (!node_.incident && !node_.signals.empty()) review(false);
+  if (!node_.incident) inquire();
 }
 
 void Lifecycle::finish() {
   if (policy_.mode != Mode::observe) advance();
+  if (!node_.incident) watch_silence();
   fleet_.set_wake(whole_, wake_);
   fleet_.reindex(before_, whole_, now_);
   if (node_ != before_) step_.nodes.push_back(node_);
@@ -73,6 +73,11 @@ void Lifecycle::advance() {
   if (open.remind_at && now_ >= *open.remind_at) remind();
   if (open.remind_at) wake_by(*open.remind_at);
   if (out_of_service(node_) && !in(Stage::repairing)) poll();
+  if (const auto hindrance = in(Stage::queued) ? hindrance_to_leaving(fleet_, whole_, now_) : std::nullopt) {
+    if (hindrance->until) wake_by(*hindrance->until);
+  } else if (in(Stage::queued)) {
+    fleet_.room_appeared = true;
+  }
 }
 
 void Lifecycle::remind() {
@@ -80,14 +85,23 @@ void Lifecycle::remind() {
     ask_about_history("the agent's checks did not answer");
     return;
   }
-  page(fmt::format("After {} the node still waits for {}",
-                   format_duration(std::chrono::floor<std::chrono::seconds>(now_ - incident().stage_since)),
-                   waiting_for(fleet_, whole_, now_)));
-  incident().remind_at = now_ + between_reminders;
+  const auto waited = std::chrono::floor<std::chrono::seconds>(now_ - incident().opened);
+  std::string text = fmt::format("After {} the node still waits for {}", format_duration(waited),
+                                 waiting_for(fleet_, whole_, now_).what);
+  if (out_of_service(node_)) {
+    text += fmt::format(". Its {} GPUs have been closed to new work for {:.0f} GPU-hours", whole_.place.gpus,
+                        static_cast<double>(whole_.place.gpus) * static_cast<double>(waited.count()) / 3600);
+  }
+  // A breaker pages for all its nodes at once, and whoever gave an order knows of it.
+  const bool covered = (in(Stage::queued) || in(Stage::draining)) && hindrance_to_planning(fleet_, whole_, now_);
+  if (!covered) page(std::move(text));
+  incident().remind_at = now_ + policy_.approval.deadline;
 }
 
 void Lifecycle::enter(Stage stage) {
   Incident& open = incident();
+  // The cordon may be gone by gpumend's own hand, which is no override.
+  if (open.stage == Stage::releasing) open.cordon.expected = false;
   open.stage = stage;
   open.stage_since = now_;
   switch (stage) {
@@ -96,8 +110,10 @@ void Lifecycle::enter(Stage stage) {
     case Stage::inquiry: open.remind_at = now_ + policy_.validation.timeout; break;
     case Stage::validating: open.remind_at = now_ + policy_.validation.timeout + policy_.validation.soak; break;
     case Stage::queued:
-    case Stage::awaiting_approval:
-    case Stage::draining: open.remind_at = now_ + between_reminders; break;
+    case Stage::draining: open.remind_at = now_ + policy_.approval.deadline; break;
+    // The deadline itself is acted on at a look. This is for a scheduler that cannot be read.
+    case Stage::awaiting_approval: open.remind_at = now_ + policy_.approval.deadline + stall_limit; break;
+    case Stage::held:
     case Stage::repairing:
     case Stage::parked:
     case Stage::ticketed: open.remind_at.reset(); break;
@@ -113,6 +129,7 @@ void Lifecycle::close() {
   if (live_.call) live_.call->stale = true;
   live_.scheduler_error.clear();
   live_.status = {};
+  live_.next_look = now_ + fleet_.settings.silence;
 }
 
 void Lifecycle::wake_by(Time time) { wake_ = std::min(time, wake_.value_or(time)); }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/engine.h"
-#include "engine/fleet.h"
+#include "engine/hindrances.h"
 #include "policy/authority.h"
 
 // Internal to the engine.
@@ -25,11 +25,14 @@ class Lifecycle {
 
   // ---- lifecycle.cpp
   void start();
+  // The settings may have changed.
+  void reconfigure();
   // Does what the time calls for, and puts the changes into the step.
   void finish();
 
   // ---- intake.cpp
   Reply enrol(const event::Enrol& event);
+  void enrolment_refused();
   void report(const AgentReport& report);
 
   // ---- planning.cpp
@@ -43,11 +46,11 @@ class Lifecycle {
   void acted(const event::Acted& event);
 
   // ---- commands.cpp
-  Reply approve(const event::By& by);
+  Reply approve(const event::Approve& event);
   Reply reject(const event::By& by);
-  Reply choose(Action action, const event::By& by);
+  Reply choose(Action action, bool overrides, const event::By& by);
   Reply release(bool force, const event::By& by);
-  Reply finish_ticket(const event::By& by);
+  Reply finish_ticket(std::uint64_t id, const event::By& by);
   void dismiss_muted(const event::By& by);
   void allow_enrolment(const event::By& by);
 
@@ -56,6 +59,8 @@ class Lifecycle {
   [[nodiscard]] Incident& incident();
   [[nodiscard]] Repair& repair();
   [[nodiscard]] bool in(Stage stage) const;
+  // Out of service, with no action issued yet.
+  [[nodiscard]] bool before_acting() const;
   void enter(Stage stage);
   void close();
   void advance();
@@ -72,6 +77,7 @@ class Lifecycle {
   void take_batch(Batch batch);
   void take_history(const Batch& batch);
   void take_signals(const std::vector<Signal>& signals);
+  void apply_mutes();
   std::vector<Signal> set_aside(const Diagnosis& diagnosis);
   bool first_mention(const std::string& key, std::optional<Duration> again_after = std::nullopt);
   void note(const Diagnosis& diagnosis);
@@ -80,16 +86,33 @@ class Lifecycle {
   [[nodiscard]] std::optional<Diagnosis> worst_fault() const;
   void review(bool had_fault);
   void open(Diagnosis fault, Stage stage);
+  void adopt(const Diagnosis& fault);
   void take_out();
   void revise(const Diagnosis& fault);
+  void hold_or_plan();
   void plan();
   void propose(Action action);
-  void reconsider();
   [[nodiscard]] Action rung();
+
+  // ---- approval.cpp
   [[nodiscard]] Ruling rule(Action action);
+  void apply_ruling(const Ruling& ruling);
+  void ask(const Ruling& ruling);
+  void reconsider();
+
+  // ---- teaching.cpp
+  void note_onset();
+  [[nodiscard]] const Attempt* last_attempt();
+  void conclude_repair(bool cured, std::string outcome);
+
+  // ---- reachability.cpp
+  void watch_silence();
+  void report_silence();
+  void probed(const Result<NodeStatus>& status);
+  void reached();
 
   // ---- inquiry.cpp
-  void inquire(const Diagnosis& fault);
+  void inquire();
   void inquiry_checks(const CheckRun& run);
   void ask_about_history(std::string_view why);
 
@@ -98,6 +121,7 @@ class Lifecycle {
   std::uint64_t begin_call(Call::Kind kind);
   [[nodiscard]] std::optional<Call> end_call(std::uint64_t id);
   void scheduler_failed(const std::string& error);
+  void take_status(const NodeStatus& status);
   void see_cordon();
   void see_no_cordon();
   void return_to_service();
@@ -121,7 +145,9 @@ class Lifecycle {
   void validation_failed(std::string why);
 
   // ---- ticketing.cpp
+  [[nodiscard]] Ticket write_ticket(Ticket ticket);
   void open_ticket();
+  void end_migration(bool moved);
   void end_ticket(TicketState state);
 
   Fleet& fleet_;

@@ -1,26 +1,11 @@
-// From a diagnosis to a repair that has authority, or waits for it.
+// From a diagnosis to a proposed repair.
 
 #include "diagnosis/root_cause.h"
 #include "engine/lifecycle.h"
+#include "engine/waiting.h"
+#include "policy/learning.h"
 
 namespace gpumend {
-namespace {
-
-bool failed(const std::vector<Gate>& gates, std::string_view name) {
-  return std::ranges::any_of(gates, [&](const Gate& gate) { return gate.name == name && !gate.passed; });
-}
-
-bool same_verdicts(const std::vector<Gate>& a, const std::vector<Gate>& b) {
-  return std::ranges::equal(a, b,
-                            [](const Gate& x, const Gate& y) { return x.name == y.name && x.passed == y.passed; });
-}
-
-std::string question(const Repair& repair, const Ruling& ruling) {
-  return fmt::format("Repair {0} ({1}) needs approval, because {2}. Run 'gpumend approve {0}' or 'gpumend reject {0}'",
-                     repair.id, repair.action, ruling.objections());
-}
-
-}  // namespace
 
 std::optional<Diagnosis> Lifecycle::worst_fault() const {
   std::vector<Diagnosis> faults = find_root_causes(*fleet_.catalog, node_.signals);
@@ -39,8 +24,9 @@ void Lifecycle::review(bool had_fault) {
   if (policy_.mode == Mode::observe) {
     if (fault && first_mention(fmt::format("observed {} {}", fault->signature, describe(fault->component)))) {
       log_about(fault->component, HistoryKind::recommendation,
-                fmt::format("Only observing. Would cordon the node; the repair for {} is: {}", fault->signature,
-                            fmt::join(fault->ladder, ", then ")));
+                fmt::format(
+                    "Only observing. Would cordon the node; the repair for {} is: {}", fault->signature,
+                    fmt::join(best_ladder(fault->ladder, nullptr, fleet_.executors_for(whole_), policy_), ", then ")));
     }
     return;
   }
@@ -49,7 +35,7 @@ void Lifecycle::review(bool had_fault) {
     if (in(Stage::queued)) {
       log(HistoryKind::diagnosis, "The fault cleared while the node was still in service");
       close();
-    } else if (in(Stage::planning) || in(Stage::awaiting_approval) || in(Stage::draining)) {
+    } else if (before_acting()) {
       end_repair(RepairState::cancelled, "the fault cleared by itself");
       begin_validation("The fault cleared by itself");
     }
@@ -57,19 +43,23 @@ void Lifecycle::review(bool had_fault) {
   }
   if (!node_.incident) {
     open(*fault, Stage::queued);
+    note_onset();
     take_out();
     return;
   }
   switch (incident().stage) {
     case Stage::inquiry:
       end_repair(RepairState::cancelled, "a new fault settles the question");
-      incident().fault = *fault;
+      adopt(*fault);
       incident().doubt.clear();
+      incident().opened = now_;
+      note_onset();
       enter(Stage::queued);
       take_out();
       break;
     case Stage::queued:
     case Stage::planning:
+    case Stage::held:
     case Stage::awaiting_approval:
     case Stage::draining:
     case Stage::parked:
@@ -78,14 +68,16 @@ void Lifecycle::review(bool had_fault) {
       break;
     case Stage::validating:
     case Stage::releasing: fault_in_validation(*fault); break;
-    case Stage::repairing:
-    case Stage::ticketed: break;
+    case Stage::repairing: break;
+    case Stage::ticketed: incident().fault_boot = node_.log.boot; break;
   }
 }
 
 void Lifecycle::open(Diagnosis fault, Stage stage) {
   std::erase_if(node_.attempts, [&](const Attempt& each) { return each.time + policy_.recurrence_window <= now_; });
-  Incident opened{.id = ++fleet_.record.incidents, .opened = now_, .fault = std::move(fault)};
+  Incident opened{
+      .id = ++fleet_.record.incidents, .opened = now_, .fault = std::move(fault), .fault_boot = node_.log.boot};
+  node_.old_fault.reset();
   const auto& pci = opened.fault.component.pci;
   opened.cordon.reason =
       fmt::format("gpumend: {}{} (incident {})", opened.fault.signature, pci ? " on " + pci->str() : "", opened.id);
@@ -93,66 +85,102 @@ void Lifecycle::open(Diagnosis fault, Stage stage) {
   enter(stage);
 }
 
+void Lifecycle::adopt(const Diagnosis& fault) {
+  incident().fault = fault;
+  incident().fault_boot = node_.log.boot;
+}
+
 void Lifecycle::take_out() {
-  if (const auto limit = fleet_.out_of_service_limit()) {
-    page(fmt::format("The node stays in service with its fault, because {}", *limit));
-    return;
-  }
-  admit();
+  const auto hindrance = hindrance_to_leaving(fleet_, whole_, now_);
+  if (!hindrance) return admit();
+  // A breaker pages for all its nodes at once, and whoever gave an order knows of it.
+  log(hindrance_to_planning(fleet_, whole_, now_) ? HistoryKind::recommendation : HistoryKind::page,
+      "The node stays in service for now, and waits for " + describe(*hindrance));
 }
 
 void Lifecycle::admit() { enter(Stage::planning); }
 
 void Lifecycle::revise(const Diagnosis& fault) {
-  const bool more_urgent = fault.job_lost && !incident().fault.job_lost;
-  const bool changed = fault.signature != incident().fault.signature || fault.ladder != incident().fault.ladder ||
-                       !same_part(fault.component, incident().fault.component);
-  incident().fault = fault;
-  if (more_urgent) incident().drain.owners_told = false;
-  if (more_urgent || changed) live_.next_look = now_;
-  if (!incident().repair || !changed) return;
+  Incident& open = incident();
+  const bool changed = fault.signature != open.fault.signature || fault.ladder != open.fault.ladder ||
+                       !same_part(fault.component, open.fault.component);
+  const auto old_wait = patience(open.fault, policy_.wait_for_idle);
+  const auto new_wait = patience(fault, policy_.wait_for_idle);
+  if (new_wait && new_wait != old_wait) {  // the new wait runs from now, but ends no later than the old
+    open.drain.since = old_wait ? std::min(now_, open.drain.since + *old_wait - *new_wait) : now_;
+    open.drain.owners_told = false;
+    live_.next_look = now_;
+  }
+  adopt(fault);
+  if (!open.repair || !changed) return;
+  live_.next_look = now_;
+
   // A person's choice stands unless it can no longer work. A reset aimed at another GPU cannot.
-  const Action action = repair().action;
-  const bool wrong_part = action == Action::gpu_reset && !same_part(fault.component, repair().component);
-  if (wrong_part || (repair().approved_by.empty() ? rung() != action : rung() > action)) {
+  Repair& waiting = repair();
+  const Action was = waiting.action;
+  const Action action = rung();
+  const bool wrong_part = was == Action::gpu_reset && !same_part(fault.component, waiting.component);
+  const bool stands = !wrong_part && (waiting.approved_by.empty() ? action == was : action <= was);
+  // An approval that is on its way must not come to mean the loss of data.
+  if (!stands && (loses_data(action) || action == Action::ticket || !out_of_service(node_))) {
     end_repair(RepairState::cancelled, "the diagnosis is now " + fault.signature);
-    if (!in(Stage::queued)) enter(Stage::planning);
+    if (out_of_service(node_)) enter(Stage::planning);
     return;
   }
-  repair().signature = fault.signature;
-  repair().component = fault.component;
-  repair().summary = fault.summary;
+  waiting.signature = fault.signature;
+  waiting.component = fault.component;
+  waiting.summary = fault.summary;
+  if (!stands) {
+    log(HistoryKind::recommendation,
+        fmt::format("Repair {} is now a {} in place of a {}, for {}", waiting.id, action, was, fault.signature));
+    waiting.action = action;
+    waiting.approved_by.clear();
+    waiting.overrides = false;
+    waiting.state = RepairState::awaiting_approval;
+    enter(Stage::planning);
+  }
   save_repair();
 }
 
-Action Lifecycle::rung() { return next_rung(incident().fault, node_.attempts, fleet_.settings.executors); }
+Action Lifecycle::rung() {
+  return next_rung(ladder_for(fleet_, whole_, incident()), tried_against(incident().fault, node_.attempts));
+}
 
-Ruling Lifecycle::rule(Action action) {
-  const Incident& open = incident();
-  Proposal proposal{.signature = open.fault.signature, .action = action, .doubt = open.doubt};
-  if (open.cordon.hold == Hold::foreign) proposal.foreign_cordon = open.cordon.foreign_reason;
-  return authorize(proposal, policy_);
+// Under a breaker or a person's order nothing is proposed, so that what follows is planned from the present.
+void Lifecycle::hold_or_plan() {
+  const std::optional<Repair>& waiting = incident().repair;
+  if (waiting && disruptive(waiting->action) && !fleet_.executors_for(whole_).contains(waiting->action)) {
+    end_repair(RepairState::cancelled, "its action can no longer be carried out");
+    enter(Stage::planning);
+  }
+  const auto hindrance = hindrance_to_planning(fleet_, whole_, now_);
+  if (hindrance && (!waiting || waiting->approved_by.empty())) {
+    if (in(Stage::held)) return;
+    end_repair(RepairState::cancelled, "the node is held");
+    log(HistoryKind::recommendation, "No repair for now. The node waits for " + describe(*hindrance));
+    enter(Stage::held);
+  } else if (in(Stage::planning) || in(Stage::held)) {
+    plan();
+  } else {
+    reconsider();
+  }
 }
 
 // The node is cordoned, and its status is fresh.
 void Lifecycle::plan() {
-  if (incident().repair) {  // a person chose it before the node was out
-    begin_drain();
-    return;
+  if (!incident().repair) {
+    const Action action = rung();
+    if (action == Action::ticket) return open_ticket();
+    propose(action);
   }
-  const Action action = rung();
-  if (action == Action::ticket) {
-    open_ticket();
-    return;
+  const Ruling ruling = rule(repair().action);
+  // An approval from before the node was out was given without a look at it.
+  if (repair().approved_by.empty() || (disruptive(repair().action) && ruling.needs_asking_again(repair().gates))) {
+    repair().approved_by.clear();
+    apply_ruling(ruling);
+    if (!ruling.unattended()) return ask(ruling);
   }
-  propose(action);
-  const Ruling ruling{repair().gates};
-  if (ruling.unattended()) {
-    begin_drain();
-  } else {
-    enter(Stage::awaiting_approval);
-    page(question(repair(), ruling));
-  }
+  begin_drain();
 }
 
 void Lifecycle::propose(Action action) {
@@ -163,32 +191,17 @@ void Lifecycle::propose(Action action) {
                              .signature = fault.signature,
                              .component = fault.component,
                              .summary = fault.summary,
-                             .gates = rule(action).gates,
                              .created = now_};
+  apply_ruling(rule(action));
   save_repair();
   const std::vector<Action> tried = tried_against(fault, node_.attempts);
+  const Action unlearnt = next_rung(best_ladder(fault.ladder, nullptr, fleet_.executors_for(whole_), policy_), tried);
+  const bool skips = action == rung() && unlearnt != action;
   log(HistoryKind::recommendation,
-      fmt::format("Repair {}: {} for {}{}", repair().id, action, fault.signature,
-                  tried.empty() ? "" : fmt::format(", having tried {}", fmt::join(tried, ", "))));
-}
-
-// Rules again on fresh facts. Authority can be gained while a repair waits, and lost.
-void Lifecycle::reconsider() {
-  Repair& open = repair();
-  const Ruling ruling = rule(open.action);
-  const bool newly_foreign = failed(ruling.gates, ownership_gate) && !failed(open.gates, ownership_gate);
-  if (!open.approved_by.empty() && !newly_foreign) return;
-  if (same_verdicts(ruling.gates, open.gates) && ruling.unattended() == in(Stage::draining)) return;
-  open.gates = ruling.gates;
-  open.approved_by.clear();
-  if (ruling.unattended()) {
-    if (!in(Stage::draining)) begin_drain();
-  } else if (in(Stage::draining)) {
-    open.state = RepairState::awaiting_approval;
-    enter(Stage::awaiting_approval);
-    page(question(open, ruling));
-  }
-  save_repair();
+      fmt::format(
+          "Repair {}: {} for {}{}{}", repair().id, action, fault.signature,
+          skips ? fmt::format(", leaving out {}, which has lately failed more often than worked", unlearnt) : "",
+          tried.empty() ? "" : fmt::format(", having tried {}", fmt::join(tried, ", "))));
 }
 
 }  // namespace gpumend

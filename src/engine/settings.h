@@ -1,18 +1,42 @@
 #pragma once
 
+#include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
+#include "model/inventory.h"
 #include "policy/ladder.h"
 #include "policy/policy.h"
 
 namespace gpumend {
 
+// A whole policy for the nodes that have this partition and all of these labels.
+struct PolicyOverride {
+  std::string name;  // "partition=inference"
+  std::string partition;
+  std::map<std::string, std::string> labels;
+  Policy policy;
+  // The budgets that it sets itself hold for its nodes as a group, beside the fleet's.
+  Policy::Budgets budgets;
+
+  [[nodiscard]] bool fits(const Placement& place) const {
+    return (partition.empty() || partition == place.partition) && std::ranges::includes(place.labels, labels);
+  }
+};
+
 struct Settings {
   Policy policy;
+  std::vector<PolicyOverride> overrides;  // the first that fits a node applies
+  std::shared_ptr<const Inventory> inventory = std::make_shared<Inventory>();
   Executors executors;
+  std::map<std::string, std::string> runbooks;  // by signature, or "default"
   Duration scheduler_timeout = 30s;
+  // A node that is out is looked at often while things move, and rarely once it has waited long.
+  Duration fastest_poll = 1s;
+  Duration slowest_poll = 30s;
   Duration heartbeat = 15s;
+  Duration silence = 2min;            // after which an agent is missing
   std::vector<std::string> diskless;  // patterns, with * and ?, for nodes that enrol anew at every boot
 };
 

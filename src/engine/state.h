@@ -9,7 +9,9 @@
 #include "engine/event.h"
 #include "model/diagnosis.h"
 #include "model/records.h"
+#include "model/scope.h"
 #include "policy/ladder.h"
+#include "policy/track_record.h"
 
 // What the engine must remember across a restart.
 namespace gpumend {
@@ -19,6 +21,7 @@ enum class Stage : std::uint8_t {
   inquiry,   // in service; a fault from before enrolment is being checked or asked about
   queued,    // in service; not allowed out yet
   planning,  // cordoning it, and choosing the rung
+  held,      // by a breaker or a person's order, with nothing proposed
   awaiting_approval,
   draining,
   repairing,
@@ -28,8 +31,8 @@ enum class Stage : std::uint8_t {
   ticketed,
 };
 constexpr auto names_of(Stage) {
-  return words("inquiry", "queued", "planning", "awaiting-approval", "draining", "repairing", "validating", "releasing",
-               "parked", "ticketed");
+  return words("inquiry", "queued", "planning", "held", "awaiting-approval", "draining", "repairing", "validating",
+               "releasing", "parked", "ticketed");
 }
 
 // Whose cordon the node was last seen under.
@@ -47,7 +50,8 @@ struct CordonRecord {
 };
 
 struct Drain {
-  Time since;  // when the repair got its authority
+  std::uint64_t repair = 0;
+  Time since;  // when that repair first got its authority
   bool owners_told = false;
   std::optional<Time> first_eviction;
 
@@ -57,6 +61,7 @@ struct Drain {
 struct Issued {
   LogMark log;  // where the node's log stood
   std::vector<Signal> set_aside;
+  std::optional<NodeName> spare;
   Time deadline;
   std::optional<event::Outcome> outcome;
   std::string detail;
@@ -69,6 +74,7 @@ struct Validation {
   std::optional<Time> retry_at;       // after checks that could not run
   std::optional<Time> soak_until;     // once the checks have passed
   bool needs_proof = false;           // nothing has restarted the node since the fault, so quiet alone proves nothing
+  bool requested = false;             // by a person who holds the fault to be a false alarm
   std::string obstacle;
 
   bool operator==(const Validation&) const = default;
@@ -82,7 +88,9 @@ struct Incident {
   Time stage_since;
   std::optional<Time> remind_at;
   Diagnosis fault;
-  std::string doubt;  // why its next repair must go to a person
+  std::string fault_boot;  // in which it was last logged
+  bool explores = false;   // it tries every rung, whatever has been learnt
+  std::string doubt;       // why its next repair must go to a person
   bool acted = false;
   bool forced = false;  // a person released it without validation
   CordonRecord cordon;
@@ -109,7 +117,12 @@ struct NodeRecord {
   std::vector<LogMark> earlier_boots;
   LogMark enrolled_at;  // lines up to here are history
   std::optional<Time> may_enrol_until;
-  std::vector<Signal> signals;  // of this boot, and not yet dealt with
+  std::vector<Signal> signals;         // of this boot, and not yet dealt with
+  std::vector<Signal> muted;           // kept only to explain their victims
+  std::optional<Diagnosis> old_fault;  // from before enrolment, while nothing may be done about it
+  std::optional<Noted> onset;          // the signature of its last fault, for the breakers
+  std::optional<NodeName> host;        // the spare that it was migrated to
+  std::vector<Ticket> quarantines;     // open, for hosts that it has left
   std::vector<Noted> noted;
   std::vector<Attempt> attempts;
   std::optional<Time> returned;
@@ -119,11 +132,14 @@ struct NodeRecord {
 };
 
 struct FleetRecord {
-  std::uint64_t incidents = 0;  // the last id given, as are the next three
+  std::uint64_t incidents = 0;  // the last id given, as are the next four
   std::uint64_t repairs = 0;
   std::uint64_t tickets = 0;
   std::uint64_t tasks = 0;
+  std::uint64_t breakers = 0;
+  Time breaker_closed;  // faults up to here are not counted again after a restart
   std::vector<Mute> mutes;
+  std::vector<Suspension> suspensions;
 
   bool operator==(const FleetRecord&) const = default;
 };
@@ -131,6 +147,9 @@ struct FleetRecord {
 struct Snapshot {
   FleetRecord fleet;
   std::vector<NodeRecord> nodes;
+  std::vector<Breaker> breakers;  // the open ones
+  std::vector<Track> tracks;
+  std::vector<Checkpoint> checkpoints;
 };
 
 // What one event changed. Store all of it in one transaction, and only then carry out the effects.
@@ -139,11 +158,16 @@ struct Step {
   std::vector<NodeRecord> nodes;
   std::vector<Repair> repairs;
   std::vector<Ticket> tickets;
+  std::vector<Breaker> breakers;
+  std::vector<Track> tracks;
+  std::vector<Checkpoint> checkpoints;
+  std::vector<Fault> faults;
   std::vector<HistoryEntry> history;
   std::vector<Effect> effects;
 
   [[nodiscard]] bool writes() const {
-    return fleet || !nodes.empty() || !repairs.empty() || !tickets.empty() || !history.empty();
+    return fleet || !nodes.empty() || !repairs.empty() || !tickets.empty() || !breakers.empty() || !tracks.empty() ||
+           !checkpoints.empty() || !faults.empty() || !history.empty();
   }
 };
 

@@ -1,5 +1,6 @@
 // The end of every ladder.
 
+#include "engine/breaker_care.h"
 #include "engine/lifecycle.h"
 
 namespace gpumend {
@@ -7,36 +8,68 @@ namespace {
 
 constexpr std::size_t lines_quoted = 10;
 
+std::string whereabouts(const Ticket& ticket) {
+  std::string text = ticket.host && *ticket.host != ticket.node ? "the host " + ticket.host->str() : ticket.node.str();
+  const Location& where = ticket.location;
+  for (const auto& [word, value] : {std::pair{"hall", where.hall}, {"rack", where.rack}, {"slot", where.slot}}) {
+    if (!value.empty()) text += fmt::format(", {} {}", word, value);
+  }
+  return text;
+}
+
 std::string instructions(const Ticket& ticket, const Signature* signature) {
   const bool advised = signature != nullptr && !signature->on_site.empty();
   const std::string& serial = ticket.component.serial;
   return fmt::format(
-      "On {}, examine {}{}. {} Then start the node and run 'gpumend done {}'.", ticket.node.str(),
+      "Go to {}, and examine {}{}. {} Then start it and run 'gpumend done {}'.", whereabouts(ticket),
       describe(ticket.component), serial.empty() ? "" : ", serial " + serial,
       advised ? signature->on_site : "Run the vendor's field diagnostic, and replace the part if it fails.", ticket.id);
 }
 
+std::string rma_criterion(const Ticket& ticket, const Signature* signature) {
+  if (signature != nullptr && !signature->rma.empty()) return signature->rma;
+  const std::string none = "None of the vendor's is known to be met.";
+  return ticket.tried.empty() ? none : fmt::format("{} The fault survived: {}.", none, fmt::join(ticket.tried, ", "));
+}
+
 }  // namespace
 
-void Lifecycle::open_ticket() {
-  Incident& open = incident();
-  const Diagnosis& fault = open.fault;
-  const bool again = open.ticket.has_value();
-  Ticket ticket =
-      open.ticket ? *open.ticket : Ticket{.id = ++fleet_.record.tickets, .node = node_.name, .created = now_};
+// Fills in a new ticket, or one that is reopened, from the incident as it stands.
+Ticket Lifecycle::write_ticket(Ticket ticket) {
+  const Diagnosis& fault = incident().fault;
+  const Signature* signature = fleet_.catalog->find(fault.signature);
+  if (ticket.id == 0) {
+    ticket.id = ++fleet_.record.tickets;
+    ticket.node = node_.name;
+    ticket.created = now_;
+  }
   ticket.state = TicketState::open;
   ticket.ended.reset();
+  ticket.location = fleet_.placement_of(ticket.host.value_or(node_.name)).location;
   ticket.signature = fault.signature;
   ticket.component = fault.component;
   ticket.summary = fault.summary;
   ticket.tried = tried_against(fault, node_.attempts);
   std::erase(ticket.tried, Action::ticket);
-  ticket.instructions = instructions(ticket, fleet_.catalog->find(fault.signature));
+  ticket.instructions = instructions(ticket, signature);
+  ticket.rma = rma_criterion(ticket, signature);
+  for (const std::string& key : {std::string("default"), fault.signature}) {
+    if (const auto found = fleet_.settings.runbooks.find(key); found != fleet_.settings.runbooks.end()) {
+      ticket.runbook = found->second;
+    }
+  }
   ticket.evidence.clear();
   for (const Signal& signal : fault.evidence) {
     if (ticket.evidence.size() < lines_quoted) ticket.evidence.push_back(signal.text);
   }
-  if (!again) node_.attempts.push_back({fault.signature, fault.component, Action::ticket, now_});
+  return ticket;
+}
+
+void Lifecycle::open_ticket() {
+  Incident& open = incident();
+  const bool again = open.ticket.has_value();
+  Ticket ticket = write_ticket(open.ticket.value_or(Ticket{.host = node_.host}));
+  if (!again) node_.attempts.push_back({open.fault.signature, open.fault.component, Action::ticket, now_});
   node_.may_enrol_until = now_;  // and for as long as the node is out
 
   log(HistoryKind::ticket,
@@ -47,7 +80,37 @@ void Lifecycle::open_ticket() {
   step_.tickets.push_back(ticket);
   open.ticket = std::move(ticket);
   open.acted = true;
+  judge_canary(fleet_, step_, node_.name, false, now_);
   enter(Stage::ticketed);
+}
+
+// Quarantines the host that the node has left; or, if it never arrived, the spare, whose state is unknown.
+void Lifecycle::end_migration(bool moved) {
+  const std::optional<NodeName> spare = std::exchange(incident().issued.spare, std::nullopt);
+  if (!spare) return;
+  const NodeName suspect = moved ? node_.host.value_or(node_.name) : *spare;
+  Ticket ticket = write_ticket({.host = suspect});
+  if (moved) {
+    std::erase(ticket.tried, Action::migrate);
+    ticket.rma = rma_criterion(ticket, fleet_.catalog->find(ticket.signature));
+    node_.host = spare;
+  } else {
+    ticket = {.id = ticket.id,
+              .node = ticket.node,
+              .host = suspect,
+              .location = ticket.location,
+              .signature = ticket.signature,
+              .created = now_};
+    ticket.summary = fmt::format("{} did not come up on this spare", node_.name.str());
+    ticket.instructions = fmt::format("Go to {}, and make it ready as a spare again. Then run 'gpumend done {}'.",
+                                      whereabouts(ticket), ticket.id);
+  }
+  log(HistoryKind::ticket,
+      fmt::format("{}The host {} is quarantined under ticket {}",
+                  moved ? "The node now runs on " + spare->str() + ". " : "", suspect.str(), ticket.id));
+  page(fmt::format("Ticket {} needs a technician: {}", ticket.id, ticket.summary));
+  step_.tickets.push_back(ticket);
+  node_.quarantines.push_back(std::move(ticket));
 }
 
 // A ticket that is done stays with the incident until validation has judged the work.

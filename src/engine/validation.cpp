@@ -12,14 +12,13 @@ constexpr Duration between_check_retries = 5min;
 void Lifecycle::begin_validation(std::string why, std::string_view actor) {
   // A node that keeps restarting must not put off the page for ever.
   const auto reminder = in(Stage::validating) ? incident().remind_at : std::nullopt;
-  if (in(Stage::releasing)) incident().cordon.expected = false;
   live_.acting = false;
   enter(Stage::validating);
   if (reminder) incident().remind_at = reminder;
   incident().validation = {.task = ++fleet_.record.tasks};
   log(HistoryKind::validation, std::move(why) + ". Validating", actor);
   const auto fault = worst_fault();
-  if (fault && fleet_.mute(fault->signature, now_) == nullptr) fault_in_validation(*fault);
+  if (fault) fault_in_validation(*fault);
 }
 
 void Lifecycle::validation_report(const AgentReport& report) {
@@ -33,7 +32,7 @@ void Lifecycle::validation_report(const AgentReport& report) {
 
   log(HistoryKind::validation, fmt::format("Validation passed: the fault is gone, and the log was quiet for {}",
                                            format_duration(policy_.validation.soak)));
-  end_repair(RepairState::succeeded, "the node passed validation");
+  conclude_repair(true, "the node passed validation");
   if (incident().ticket) {
     // A technician has been at it, so a later fault starts from the first rung.
     std::erase_if(node_.attempts,
@@ -92,24 +91,21 @@ void Lifecycle::fault_in_validation(const Diagnosis& fault) {
                        return each.last_line > mark.position;
                      });
   if (fresh && recurs(fault, open.fault.signature, open.fault.component)) {
-    open.fault = fault;
+    adopt(fault);
     validation_failed("the fault is back: " + fault.summary);
     return;
   }
   end_repair(RepairState::succeeded, "its own fault stayed away");
   open.ticket.reset();
-  open.fault = fault;
+  adopt(fault);
   open.forced = false;
   log(HistoryKind::validation, "Validation stopped for an unrelated fault: " + fault.summary);
-  if (in(Stage::releasing)) open.cordon.expected = false;
   enter(Stage::planning);
 }
 
 void Lifecycle::validation_failed(std::string why) {
   log(HistoryKind::validation, "Validation failed: " + why);
-  end_repair(RepairState::failed, std::move(why));
-  // The cordon may be gone by gpumend's own hand, which is no override.
-  if (in(Stage::releasing)) incident().cordon.expected = false;
+  conclude_repair(false, std::move(why));
   incident().forced = false;
   enter(Stage::planning);
 }

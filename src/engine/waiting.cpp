@@ -1,31 +1,31 @@
 #include "engine/waiting.h"
 
+#include "policy/learning.h"
+
 namespace gpumend {
 namespace {
 
 constexpr std::size_t jobs_named = 5;
 
-std::string waiting_to_drain(const Fleet& fleet, const Node& node, const Incident& incident, Time now) {
+Hindrance waiting_to_drain(const Fleet& fleet, const Node& node, const Incident& incident, Time now) {
   const std::vector<Job>& jobs = node.live.status.jobs;
-  const std::optional<Time> wait_ends = eviction_time(fleet, node.record);
-  if (!jobs.empty() && !wait_ends) return describe(jobs) + " to end";
-  if (!jobs.empty() && wait_ends && now < *wait_ends) {
-    return fmt::format("{} to end, until {}", describe(jobs), format_time(*wait_ends));
+  const std::optional<Time> wait_ends = eviction_time(node);
+  if (!jobs.empty() && !incident.drain.first_eviction && (!wait_ends || now < *wait_ends) &&
+      !just_checkpointed(node, now)) {
+    return {describe(jobs) + (wait_ends && !incident.fault.job_lost ? " to checkpoint or end" : " to end"), wait_ends};
   }
-  if (const auto hindrance = hindrance_to_acting(fleet, node, now)) {
-    return hindrance->what + (hindrance->until ? ", until " + format_time(*hindrance->until) : "");
-  }
-  if (!jobs.empty() && incident.drain.first_eviction) return describe(jobs) + " to leave after eviction";
-  return "the scheduler to show it idle";
+  if (auto hindrance = hindrance_to_acting(fleet, node, now)) return std::move(*hindrance);
+  if (!jobs.empty()) return {describe(jobs) + " to leave after eviction"};
+  return {"the scheduler to show it idle"};
 }
 
-std::string waiting_to_validate(const Node& node, const Validation& validation, Time now) {
-  if (!validation.obstacle.empty()) return "a person, because " + validation.obstacle;
-  if (!validation.soak_until) return "the agent to run its checks";
+Hindrance waiting_to_validate(const Node& node, const Validation& validation, Time now) {
+  if (!validation.obstacle.empty()) return {"a person, because " + validation.obstacle};
+  if (!validation.soak_until) return {"the agent to run its checks"};
   if (!node.live.log_problem.empty())
-    return "a person, because the agent cannot read its log: " + node.live.log_problem;
-  if (now < *validation.soak_until) return "the soak to end, at " + format_time(*validation.soak_until);
-  return "the agent to confirm a quiet log";
+    return {"a person, because the agent cannot read its log: " + node.live.log_problem};
+  if (now < *validation.soak_until) return {"a quiet log", validation.soak_until};
+  return {"the agent to confirm a quiet log"};
 }
 
 NodeState state_of(const Incident& incident) {
@@ -34,6 +34,7 @@ NodeState state_of(const Incident& incident) {
     case Stage::queued: return NodeState::in_service;
     case Stage::planning:
       return incident.cordon.hold == Hold::none && !incident.acted ? NodeState::in_service : NodeState::cordoned;
+    case Stage::held:
     case Stage::awaiting_approval:
     case Stage::parked: return NodeState::cordoned;
     case Stage::draining: return NodeState::draining;
@@ -45,73 +46,64 @@ NodeState state_of(const Incident& incident) {
   return NodeState::awaiting_technician;
 }
 
-}  // namespace
-
-Duration start_grace(const Fleet& fleet) { return 2 * fleet.settings.heartbeat; }
-
-std::optional<Time> eviction_time(const Fleet& fleet, const NodeRecord& node) {
-  if (!node.incident) return std::nullopt;
-  const auto wait = patience(node.incident->fault, fleet.settings.policy.wait_for_idle);
-  if (!wait) return std::nullopt;
-  return node.incident->drain.since + *wait;
-}
-
-std::optional<Hindrance> hindrance_to_acting(const Fleet& fleet, const Node& node, Time now) {
-  if (!node.record.incident) return std::nullopt;
-  const Incident& incident = *node.record.incident;
-  const Policy& policy = fleet.settings.policy;
-  if (const Mute* mute = fleet.mute(incident.fault.signature, now)) {
-    return Hindrance{fmt::format("a release, or the end of {}'s mute of {}", mute->actor, mute->signature),
-                     mute->until};
-  }
-  if (now < incident.opened + policy.settle) return Hindrance{"the fault to settle", incident.opened + policy.settle};
-  if (const auto returned = node.record.returned; returned && !incident.acted && now < *returned + policy.cooldown) {
-    return Hindrance{"the cooldown after its last repair", *returned + policy.cooldown};
-  }
-  // The node may have been restarted, and cured, while the controller was away.
-  if (!node.live.heard && now < fleet.started + start_grace(fleet)) {
-    return Hindrance{"its agent to report after the controller's start", fleet.started + start_grace(fleet)};
-  }
-  if (const auto limit = fleet.repair_limit(); limit && !node.live.in_slot) return Hindrance{*limit, std::nullopt};
-  return std::nullopt;
-}
-
-std::string waiting_for(const Fleet& fleet, const Node& node, Time now) {
-  if (!node.record.incident) return "";
-  const Incident& incident = *node.record.incident;
-  const std::uint64_t repair = incident.repair ? incident.repair->id : 0;
-  if (fleet.settings.policy.mode == Mode::observe) return "a person, because the mode is now observe";
-  if (!node.live.scheduler_error.empty()) return "the scheduler, which failed: " + node.live.scheduler_error;
+std::string what_follows(const Node& node, const Incident& incident, Action next_rung) {
+  const Action action = incident.repair ? incident.repair->action : next_rung;
   switch (incident.stage) {
-    case Stage::inquiry:
-      return incident.repair ? fmt::format("a person to approve or reject repair {}", repair)
-                             : "the agent to run its checks";
-    case Stage::queued: return "room to take it out: " + fleet.out_of_service_limit().value_or("there is now");
-    case Stage::planning: return "the scheduler to confirm its cordon";
-    case Stage::awaiting_approval: return fmt::format("a person to approve or reject repair {}", repair);
-    case Stage::draining: return waiting_to_drain(fleet, node, incident, now);
+    case Stage::inquiry: return "It stays in service unless a check fails or a person approves.";
+    case Stage::queued: return fmt::format("It is cordoned, and a {} follows.", action);
+    case Stage::planning:
+    case Stage::held: return fmt::format("If the fault is still there, a {} follows.", action);
+    case Stage::awaiting_approval:
+      return fmt::format(
+          "Once approved, the node is drained for the {}. With no answer by then, {}.", action,
+          incident.repair && incident.repair->proceeds ? "it goes ahead anyway" : "a person is paged again");
+    case Stage::draining:
+      return node.live.status.jobs.empty() || !eviction_time(node)
+                 ? fmt::format("The {} is issued.", action)
+                 : fmt::format("Jobs that are still there are evicted, and the {} is issued.", action);
     case Stage::repairing:
-      return fmt::format("{}, until {}",
-                         incident.repair && restarts_node(incident.repair->action) ? "a new boot" : "its repair to end",
-                         format_time(incident.issued.deadline));
-    case Stage::validating: return waiting_to_validate(node, incident.validation, now);
-    case Stage::releasing:
-      return node.live.status.reachable ? "the scheduler to lift its cordon" : "the scheduler to reach it again";
-    case Stage::parked: return "a person to run 'gpumend repair' or 'gpumend release'";
+      return fmt::format("It is validated. If the {} has not worked by then, a {} follows.", action, next_rung);
+    case Stage::validating: return fmt::format("It returns to service. If validation fails, a {} follows.", next_rung);
+    case Stage::releasing: return "It returns to service.";
+    case Stage::parked: return "Nothing, until a person decides.";
     case Stage::ticketed: break;
   }
-  return fmt::format("a technician to finish ticket {}", incident.ticket ? incident.ticket->id : 0);
+  return "After 'gpumend done' it is validated, and returns to service or has its ticket reopened.";
 }
 
-NodeSummary summarize(const Fleet& fleet, const Node& node, Time now) {
-  NodeSummary summary{.name = node.record.name, .boot = node.record.log.boot, .heard = node.live.heard};
-  if (const auto& incident = node.record.incident) {
-    summary.state = state_of(*incident);
-    summary.signature = incident->fault.signature;
-    summary.fault = incident->fault.summary;
-    summary.waiting_for = waiting_for(fleet, node, now);
+}  // namespace
+
+Hindrance waiting_for(const Fleet& fleet, const Node& node, Time now) {
+  if (!node.record.incident) return {};
+  const Incident& incident = *node.record.incident;
+  const Repair none;
+  const Repair& repair = incident.repair ? *incident.repair : none;
+  const std::string answer = fmt::format("a person to approve or reject repair {}", repair.id);
+  if (node.policy->mode == Mode::observe) return {"a person, because the mode is now observe"};
+  if (!node.live.scheduler_error.empty()) return {"the scheduler, which failed: " + node.live.scheduler_error};
+  switch (incident.stage) {
+    case Stage::inquiry: return {incident.repair ? answer : "the agent to run its checks"};
+    case Stage::queued: return hindrance_to_leaving(fleet, node, now).value_or(Hindrance{"its turn"});
+    case Stage::planning: return {"the scheduler to confirm its cordon"};
+    case Stage::held: return hindrance_to_planning(fleet, node, now).value_or(Hindrance{"a fresh look at it"});
+    case Stage::awaiting_approval: return {answer, repair.deadline};
+    case Stage::draining: return waiting_to_drain(fleet, node, incident, now);
+    case Stage::repairing:
+      return {restarts_node(repair.action) ? "a new boot" : "its repair to end", incident.issued.deadline};
+    case Stage::validating: return waiting_to_validate(node, incident.validation, now);
+    case Stage::releasing:
+      if (const Suspension* order = suspension(fleet, node, SuspensionKind::exclusion, now)) {
+        return {fmt::format("the end of {}'s exclusion", order->actor), order->until};
+      }
+      return {node.live.status.reachable ? "the scheduler to lift its cordon" : "the scheduler to reach it again"};
+    case Stage::parked: return {"a person to run 'gpumend repair' or 'gpumend release'"};
+    case Stage::ticketed: break;
   }
-  return summary;
+  return {fmt::format("a technician to finish ticket {}", incident.ticket ? incident.ticket->id : 0)};
+}
+
+std::string describe(const Hindrance& hindrance) {
+  return hindrance.until ? hindrance.what + ", until " + format_time(*hindrance.until) : hindrance.what;
 }
 
 std::string describe(std::span<const Job> jobs) {
@@ -121,6 +113,55 @@ std::string describe(std::span<const Job> jobs) {
   }
   return fmt::format("{} {}{}", jobs.size() == 1 ? "job" : "jobs", join(names, ", "),
                      jobs.size() > jobs_named ? fmt::format(" and {} more", jobs.size() - jobs_named) : "");
+}
+
+NodeSummary summarize(const Fleet& fleet, const Node& node, Time now) {
+  NodeSummary summary{.name = node.record.name, .boot = node.record.log.boot, .heard = node.live.heard};
+  if (const auto& incident = node.record.incident) {
+    summary.state = state_of(*incident);
+    summary.signature = incident->fault.signature;
+    summary.fault = incident->fault.summary;
+    summary.waiting_for = describe(waiting_for(fleet, node, now));
+  }
+  return summary;
+}
+
+std::vector<Action> ladder_for(const Fleet& fleet, const Node& node, const Incident& incident) {
+  const Track* track =
+      incident.explores ? nullptr : fleet.track_record.find({incident.fault.signature, node.place.model});
+  return best_ladder(incident.fault.ladder, track, fleet.executors_for(node), *node.policy);
+}
+
+Explanation explain(const Fleet& fleet, const Node& node, Time now) {
+  Explanation why{
+      .node = node.record.name,
+      .policy = fmt::format("mode {}{}", node.policy->mode, node.group != nullptr ? ", for " + node.group->name : "")};
+  if (!node.record.incident) {
+    const bool silent = now >= node.live.heard.value_or(node.live.listening_since) + fleet.settings.silence;
+    why.because = "It has no fault that gpumend acts on.";
+    if (node.policy->mode == Mode::observe)
+      why.because = "gpumend only observes it; 'gpumend history' shows what it would do.";
+    if (silent) why.because += " Its agent is silent, so new faults go unseen.";
+    if (!node.live.log_problem.empty())
+      why.because += " Its agent cannot read the kernel log: " + node.live.log_problem;
+    const auto held = hindrance_to_planning(fleet, node, now);
+    why.next = held ? fmt::format("A repair would wait for {}.", describe(*held)) : "Nothing, unless a fault appears.";
+    return why;
+  }
+  const Incident& incident = *node.record.incident;
+  const Hindrance wait = waiting_for(fleet, node, now);
+  why.state = state_of(incident);
+  why.since = incident.opened;
+  why.because = fmt::format("{} [{}].", incident.fault.summary, incident.fault.signature);
+  if (incident.cordon.hold == Hold::foreign)
+    why.because += fmt::format(" Someone else cordoned it ('{}').", incident.cordon.foreign_reason);
+  why.waiting_for = wait.what;
+  why.until = wait.until;
+  why.tried = tried_against(incident.fault, node.record.attempts);
+  why.ladder = ladder_for(fleet, node, incident);
+  why.next = what_follows(node, incident, next_rung(why.ladder, why.tried));
+  why.repair = incident.repair;
+  return why;
 }
 
 }  // namespace gpumend

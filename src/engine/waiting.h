@@ -2,31 +2,24 @@
 
 #include <span>
 
-#include "engine/fleet.h"
+#include "engine/hindrances.h"
 
-// Internal to the engine: what a node waits for. The lifecycle obeys the same answers that operators read.
+// Internal to the engine: a node's situation in words.
 namespace gpumend {
 
-struct Hindrance {
-  std::string what;
-  std::optional<Time> until;
-};
+// What the node waits for. `what` is empty for a node with no incident.
+[[nodiscard]] Hindrance waiting_for(const Fleet& fleet, const Node& node, Time now);
 
-// How long after the controller's start a silent agent means nothing.
-[[nodiscard]] Duration start_grace(const Fleet& fleet);
-
-// When a draining node's jobs may be evicted; none if never.
-[[nodiscard]] std::optional<Time> eviction_time(const Fleet& fleet, const NodeRecord& node);
-
-// What forbids a disruptive step on a draining node right now, its jobs apart.
-[[nodiscard]] std::optional<Hindrance> hindrance_to_acting(const Fleet& fleet, const Node& node, Time now);
-
-// Completes "the node waits for ...". Empty for a node with no incident.
-[[nodiscard]] std::string waiting_for(const Fleet& fleet, const Node& node, Time now);
-
-[[nodiscard]] NodeSummary summarize(const Fleet& fleet, const Node& node, Time now);
+// "the fault to settle, until 2026-03-10T14:03:11.000Z".
+[[nodiscard]] std::string describe(const Hindrance& hindrance);
 
 // "job 12 (alice)".
 [[nodiscard]] std::string describe(std::span<const Job> jobs);
+
+[[nodiscard]] NodeSummary summarize(const Fleet& fleet, const Node& node, Time now);
+[[nodiscard]] Explanation explain(const Fleet& fleet, const Node& node, Time now);
+
+// The rungs that the node's fault would climb, after learning.
+[[nodiscard]] std::vector<Action> ladder_for(const Fleet& fleet, const Node& node, const Incident& incident);
 
 }  // namespace gpumend

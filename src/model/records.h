@@ -52,13 +52,41 @@ struct Repair {
   Component component;
   std::string summary;
   std::vector<Gate> gates;
-  std::string approved_by;  // empty when it runs on the policy's authority
+  double gpu_hours = 0;          // at stake, when it was last ruled on
+  std::optional<Time> deadline;  // for an answer
+  bool proceeds = false;         // at that deadline, rather than paging again
+  bool overrides = false;        // a person let it pass budgets, breakers and delays
+  std::string approved_by;       // empty when it runs on the policy's authority
   std::string outcome;
   Time created;
   std::optional<Time> issued;
   std::optional<Time> ended;
 
   bool operator==(const Repair&) const = default;
+};
+
+// Why a node is where it is, and what comes next.
+struct Explanation {
+  NodeName node;
+  NodeState state = NodeState::in_service;
+  std::optional<Time> since;
+  std::string because;
+  std::string waiting_for;
+  std::optional<Time> until;
+  std::string next;
+  std::string policy;
+  std::vector<Action> ladder;
+  std::vector<Action> tried;
+  std::optional<Repair> repair;
+};
+
+// The start of one incident, kept for finding what keeps failing.
+struct Fault {
+  NodeName node;
+  Time time;
+  std::string signature;
+  std::string serial;
+  std::string summary;
 };
 
 struct Location {
@@ -76,11 +104,14 @@ struct Ticket {
   std::uint64_t id = 0;
   NodeName node;
   TicketState state = TicketState::open;
+  std::optional<NodeName> host;  // the machine to go to, if a migration has parted it from the node
   Location location;
   std::string signature;
   Component component;
   std::string summary;
   std::string instructions;
+  std::string runbook;
+  std::string rma;
   std::vector<std::string> evidence;
   std::vector<Action> tried;
   Time created;
@@ -113,11 +144,14 @@ enum class HistoryKind : std::uint8_t {
   release,
   ticket,
   mute,
+  suspension,
+  breaker,
+  configuration,
   page,
 };
 constexpr auto names_of(HistoryKind) {
   return words("enrolment", "boot", "signal", "gap", "diagnosis", "recommendation", "approval", "cordon", "drain",
-               "action", "validation", "release", "ticket", "mute", "page");
+               "action", "validation", "release", "ticket", "mute", "suspension", "breaker", "configuration", "page");
 }
 
 struct HistoryEntry {

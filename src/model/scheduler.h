@@ -15,14 +15,26 @@ struct Job {
   Time started;
   std::string owner;
   std::optional<Time> checkpointed;
+  bool checkpoint_local = false;  // on the node's own disk
+  std::string service;
+  std::optional<std::uint64_t> replicas;  // the healthy ones of its service, itself included
+};
+
+// A job's own word that it has just saved its work.
+struct Checkpoint {
+  std::string job;
+  Time time;
+  bool local = false;
 };
 
 // A node as its scheduler sees it.
 struct NodeStatus {
   bool scheduled = true;  // false where there is no scheduler, and so nothing to cordon or wait for
   bool cordoned = false;
-  std::string reason;     // as whoever cordoned it gave it
-  bool reachable = true;  // the scheduler could start a job there, were it not cordoned
+  std::string reason;      // as whoever cordoned it gave it
+  bool reachable = true;   // the scheduler could start a job there, were it not cordoned
+  bool responding = true;  // false only if the scheduler expects to hear from it, and does not
+  bool automatic = false;  // the cordon is the scheduler's own reaction to that, and no person's
   std::vector<Job> jobs;
 };
 

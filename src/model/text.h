@@ -27,6 +27,11 @@ struct TextFile {
 // "1 job", "2 jobs".
 [[nodiscard]] std::string counted(std::uint64_t count, std::string_view noun);
 
+[[nodiscard]] bool is_utf8(std::string_view text);
+
+// Insertions, deletions, substitutions and swaps of neighbours.
+[[nodiscard]] std::size_t edit_distance(std::string_view a, std::string_view b);
+
 // The choice that `word` most plausibly misspells.
 [[nodiscard]] std::optional<std::string_view> nearest(std::string_view word, std::span<const std::string_view> choices);
 

@@ -5,28 +5,69 @@
 namespace gpumend {
 namespace {
 
-Gate validated(const Proposal& proposal, const Policy& policy, const Consent& consent) {
+double hours(Duration duration) {
+  return std::chrono::duration<double, std::ratio<3600>>(std::max(duration, Duration{})).count();
+}
+
+bool fails(const std::vector<Gate>& gates, std::string_view name) {
+  return std::ranges::any_of(gates, [&](const Gate& gate) { return gate.name == name && !gate.passed; });
+}
+
+Gate validated(const Proposal& proposal, const Policy& policy, const Consent& consent, const TrackRecord& record) {
+  if (!proposal.in_catalog) return {"validated", false, proposal.signature + " is not in the catalog"};
   if (consent.unattended) {
     return {
         "validated", *consent.unattended,
         fmt::format("the policy {} consent for {}", *consent.unattended ? "gives" : "withholds", proposal.signature)};
   }
   if (policy.mode == Mode::automatic) return {"validated", true, "the mode is automatic"};
+  if (policy.mode == Mode::earned) {
+    const Trust trust = record.trust(proposal.signature, proposal.action, policy.earned);
+    return {"validated", trust.earned,
+            fmt::format("{} has cured {} in {} of {} tries, which {} autonomy", proposal.action, proposal.signature,
+                        trust.successes, trust.successes + trust.failures, trust.earned ? "earns" : "does not earn")};
+  }
   return {"validated", false, fmt::format("the mode is {} and {} has no consent", policy.mode, proposal.signature)};
 }
 
 Gate data_loss(const Proposal& proposal, const Consent& consent) {
   if (!loses_data(proposal.action)) return {"data-loss", true, "it is reversible and keeps local data"};
-  return {"data-loss", consent.data_loss,
-          fmt::format("it cannot be undone and loses local data, for which {} has {}", proposal.signature,
-                      consent.data_loss ? "consent" : "no consent")};
+  std::string reason = fmt::format("it cannot be undone and loses local data, for which {} has {}", proposal.signature,
+                                   consent.data_loss ? "consent" : "no consent");
+  const auto local = std::ranges::find(proposal.interrupted, true, &Job::checkpoint_local);
+  if (local != proposal.interrupted.end()) {
+    reason += fmt::format(", and job {}'s checkpoint is on the node's own disk and would not survive", local->id);
+  }
+  return {"data-loss", consent.data_loss, std::move(reason)};
+}
+
+double gpu_hours_at_stake(const Proposal& proposal, Time now) {
+  double total = static_cast<double>(proposal.gpus) * hours(proposal.time_out);
+  for (const Job& job : proposal.interrupted) {
+    total += static_cast<double>(job.gpus) * hours(now - usable_checkpoint(job, proposal.action).value_or(job.started));
+  }
+  return total;
+}
+
+Gate blast_radius(double at_stake, double limit) {
+  return {"blast-radius", at_stake <= limit,
+          fmt::format("{:.1f} GPU-hours are at stake, {} the limit of {:g}", at_stake,
+                      at_stake <= limit ? "within" : "over", limit)};
+}
+
+Gate replica(const Proposal& proposal) {
+  const auto last =
+      std::ranges::find_if(proposal.interrupted, [](const Job& job) { return job.replicas && *job.replicas <= 1; });
+  if (last == proposal.interrupted.end()) return {"replica", true, "no service loses its last replica"};
+  return {"replica", false,
+          fmt::format("job {} is the last healthy replica of {}", last->id,
+                      last->service.empty() ? "a service" : last->service)};
 }
 
 // Whoever cordoned the node may be flashing its firmware or chasing this very fault.
 Gate ownership(const Proposal& proposal) {
-  const std::string name(ownership_gate);
-  if (!proposal.foreign_cordon) return {name, true, "nobody else has the node cordoned"};
-  return {name, false, fmt::format("someone else cordoned the node ('{}')", *proposal.foreign_cordon)};
+  if (!proposal.foreign_cordon) return {"ownership", true, "nobody else has the node cordoned"};
+  return {"ownership", false, fmt::format("someone else cordoned the node ('{}')", *proposal.foreign_cordon)};
 }
 
 }  // namespace
@@ -41,11 +82,28 @@ std::string Ruling::objections() const {
   return join(reasons, "; ");
 }
 
-Ruling authorize(const Proposal& proposal, const Policy& policy) {
+bool Ruling::needs_asking_again(const std::vector<Gate>& seen) const {
+  return std::ranges::any_of(words("ownership", "replica"),
+                             [&](std::string_view name) { return fails(gates, name) && !fails(seen, name); });
+}
+
+std::optional<Time> usable_checkpoint(const Job& job, Action action) {
+  if (!job.checkpointed || *job.checkpointed < job.started || (job.checkpoint_local && loses_data(action))) {
+    return std::nullopt;
+  }
+  return job.checkpointed;
+}
+
+Ruling authorize(const Proposal& proposal, const Policy& policy, const TrackRecord& record, Time now) {
   const auto given = policy.consent.find(proposal.signature);
   const Consent consent = given == policy.consent.end() ? Consent() : given->second;
-  Ruling ruling{{validated(proposal, policy, consent), data_loss(proposal, consent), ownership(proposal)}};
+  const double at_stake = gpu_hours_at_stake(proposal, now);
+  Ruling ruling{{validated(proposal, policy, consent, record), data_loss(proposal, consent),
+                 blast_radius(at_stake, policy.blast_radius), replica(proposal), ownership(proposal)},
+                at_stake};
   if (!proposal.doubt.empty()) ruling.gates.push_back({"doubt", false, proposal.doubt});
+  ruling.may_time_out = proposal.in_catalog && consent.unattended != false && !loses_data(proposal.action) &&
+                        proposal.doubt.empty() && !ruling.needs_asking_again({});
   return ruling;
 }
 

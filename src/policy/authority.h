@@ -1,32 +1,44 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
 #include "model/records.h"
+#include "model/scheduler.h"
 #include "policy/policy.h"
+#include "policy/track_record.h"
 
 namespace gpumend {
 
 struct Proposal {
   std::string signature;
   Action action = Action::none;
+  bool in_catalog = true;
+  std::span<const Job> interrupted;           // the jobs that would be evicted if they did not end first
+  std::uint64_t gpus = 0;                     // of the node
+  Duration time_out{};                        // at worst
   std::optional<std::string> foreign_cordon;  // the reason, if someone else has the node cordoned
   std::string doubt;                          // anything else that makes this a person's call
 };
 
 struct Ruling {
   std::vector<Gate> gates;
+  double gpu_hours = 0;       // at stake
+  bool may_time_out = false;  // it is the kind of question that may answer itself at its deadline
 
   [[nodiscard]] bool unattended() const;
   // The reasons of the gates that failed.
   [[nodiscard]] std::string objections() const;
+  // Whether it fails a gate that an approver must have seen fail, and that had not failed in `seen`.
+  [[nodiscard]] bool needs_asking_again(const std::vector<Gate>& seen) const;
 };
 
-// The gate that an approval does not cover unless the approver saw it fail.
-constexpr std::string_view ownership_gate = "ownership";
+// The checkpoint that the job could restart from after `action`.
+[[nodiscard]] std::optional<Time> usable_checkpoint(const Job& job, Action action);
 
-// Decides whether a repair may start unattended. The ruling lists every gate that it passed or failed.
-[[nodiscard]] Ruling authorize(const Proposal& proposal, const Policy& policy);
+// Decides whether a repair may start unattended. The ruling lists every gate that it passed or failed, in
+// words that an operator can act on.
+[[nodiscard]] Ruling authorize(const Proposal& proposal, const Policy& policy, const TrackRecord& record, Time now);
 
 }  // namespace gpumend

@@ -14,12 +14,9 @@ std::vector<Action> tried_against(const Diagnosis& fault, std::span<const Attemp
   return tried;
 }
 
-Action next_rung(const Diagnosis& fault, std::span<const Attempt> attempts, const Executors& executors) {
-  const std::vector<Action> tried = tried_against(fault, attempts);
-  const Action heaviest = tried.empty() ? Action::none : std::ranges::max(tried);
-  const auto rung =
-      std::ranges::find_if(fault.ladder, [&](Action each) { return each > heaviest && executors.contains(each); });
-  return rung == fault.ladder.end() ? Action::ticket : *rung;
+Action next_rung(const std::vector<Action>& ladder, const std::vector<Action>& tried) {
+  const auto rung = std::ranges::upper_bound(ladder, tried.empty() ? Action::none : std::ranges::max(tried));
+  return rung == ladder.end() ? Action::ticket : *rung;
 }
 
 std::optional<Duration> patience(const Diagnosis& fault, const Policy::WaitForIdle& wait) {

@@ -19,6 +19,7 @@ struct Attempt {
   Component component;
   Action action = Action::none;
   Time time;
+  std::uint64_t case_id = 0;  // in the track record
 
   bool operator==(const Attempt&) const = default;
 };
@@ -29,8 +30,8 @@ struct Attempt {
 // What `attempts` tried against this fault, oldest first.
 [[nodiscard]] std::vector<Action> tried_against(const Diagnosis& fault, std::span<const Attempt> attempts);
 
-// The lightest rung that has an executor and is heavier than all that was tried. At worst, a ticket.
-[[nodiscard]] Action next_rung(const Diagnosis& fault, std::span<const Attempt> attempts, const Executors& executors);
+// The lightest rung that is heavier than all that was tried. At worst, a ticket.
+[[nodiscard]] Action next_rung(const std::vector<Action>& ladder, const std::vector<Action>& tried);
 
 // How long running jobs may go on before they are evicted; none for as long as they like.
 [[nodiscard]] std::optional<Duration> patience(const Diagnosis& fault, const Policy::WaitForIdle& wait);

@@ -8,12 +8,13 @@
 #include <vector>
 
 #include "model/named.h"
+#include "model/scope.h"
 #include "model/time.h"
 
 namespace gpumend {
 
-enum class Mode : std::uint8_t { observe, approve, automatic };
-constexpr auto names_of(Mode) { return words("observe", "approve", "automatic"); }
+enum class Mode : std::uint8_t { observe, approve, earned, automatic };
+constexpr auto names_of(Mode) { return words("observe", "approve", "earned", "automatic"); }
 
 // A site's standing answer for one signature.
 struct Consent {
@@ -37,6 +38,7 @@ struct Budget {
 struct Policy {
   Mode mode = Mode::approve;
   std::map<std::string, Consent, std::less<>> consent;
+  double blast_radius = 256;  // GPU-hours
   Duration recurrence_window = 7 * 24h;
   Duration settle = 60s;
   Duration cooldown = 30min;
@@ -52,10 +54,42 @@ struct Policy {
     std::vector<std::string> checks;
   } validation;
 
+  struct Approval {
+    Duration deadline = 4h;
+    bool proceed = false;
+  } approval;
+
+  struct Budgets {
+    std::optional<Budget> concurrent_repairs;
+    std::optional<Budget> out_of_service;
+  };
   struct Limits {
-    Budget concurrent_repairs{4, false};
-    Budget out_of_service{10, true};
+    Budgets fleet{Budget{4, false}, Budget{10, true}};
+    std::map<ScopeKind, Budgets> per;
   } limits;
+
+  struct Bursts {
+    Duration window = 10min;
+    std::size_t min_nodes = 3;
+    double share = 25;  // percent
+    Duration quiet = 30min;
+  } breaker;
+
+  struct Earned {
+    double threshold = 80;  // percent
+  } earned;
+
+  struct Learning {
+    bool enabled = true;
+    std::uint64_t explore_every = 10;
+    Duration ticket = 24h;    // what a ticket costs, in time out of service
+    Duration data_loss = 8h;  // what a wipe costs on top of its own time
+  } learning;
+
+  struct Lemons {
+    std::size_t faults = 3;
+    Duration window = 30 * 24h;
+  } lemon;
 };
 
 }  // namespace gpumend

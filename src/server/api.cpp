@@ -52,6 +52,7 @@ Result<std::map<std::string, std::string>> parse_query(std::string_view text, co
 
 std::string_view token_needed(Role role) {
   if (role == Role::admin) return "the admin token";
+  if (role == Role::job) return "the job token";
   return role == Role::enroller ? "the enrolment token" : "a node's own credential";
 }
 
@@ -66,8 +67,8 @@ Response refusal_response(const Refusal& refusal) {
   return error_response(refusal.kind == Refusal::Kind::conflict ? 409 : 400, refusal.message);
 }
 
-Api::Api(std::string_view admin_token, std::string_view enrol_token)
-    : admin_digest_(digest(admin_token)), enrol_digest_(digest(enrol_token)), routes_(agent_routes()) {
+Api::Api(std::map<std::string, Role> tokens) : tokens_(std::move(tokens)), routes_(agent_routes()) {
+  std::ranges::move(fleet_routes(), std::back_inserter(routes_));
   std::ranges::move(list_routes(), std::back_inserter(routes_));
   std::ranges::move(command_routes(), std::back_inserter(routes_));
   // Like every answer, these turn into 503 if the store fails; /healthz is answered before it gets here.
@@ -83,8 +84,7 @@ Role Api::role_of(const Request& request, ApiCall& call) const {
   const std::string_view header = request.authorization;
   if (lower(header.substr(0, 7)) != "bearer ") return Role::anyone;
   const std::string shown = digest(trim(header.substr(7)));
-  if (shown == admin_digest_) return Role::admin;
-  if (shown == enrol_digest_) return Role::enroller;
+  if (const auto known = tokens_.find(shown); known != tokens_.end()) return known->second;
   const NodeName* node = call.controller->holder_of(shown);
   if (node == nullptr) return Role::anyone;
   call.node = *node;

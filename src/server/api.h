@@ -10,7 +10,8 @@ namespace gpumend {
 // The routes of docs/openapi.json, and who may use each.
 class Api {
  public:
-  Api(std::string_view admin_token, std::string_view enrol_token);
+  // Roles by the digests of their tokens.
+  explicit Api(std::map<std::string, Role> tokens);
 
   // On the controller's thread.
   [[nodiscard]] Response handle(Controller& controller, const Request& request) const;
@@ -20,8 +21,7 @@ class Api {
  private:
   [[nodiscard]] Role role_of(const Request& request, ApiCall& call) const;
 
-  std::string admin_digest_;
-  std::string enrol_digest_;
+  std::map<std::string, Role> tokens_;
   std::vector<Route> routes_;
 };
 

@@ -2,6 +2,8 @@
 
 #include <arpa/inet.h>
 
+#include "inventory/csv.h"
+#include "platform/file.h"
 #include "server/config_sections.h"
 
 namespace gpumend {
@@ -25,16 +27,35 @@ bool read_listen(const yaml::Value& value, Config& config) {
 }
 
 void read_agents(const yaml::Value& value, Settings& settings) {
-  value.allow({"heartbeat", "diskless"});
+  value.allow({"heartbeat", "silence", "diskless"});
   if (const auto each = value.find("heartbeat")) {
     settings.heartbeat = each->duration();
     if (settings.heartbeat < 100ms || settings.heartbeat > 10min) each->reject("must be between 100ms and 10m");
   }
+  settings.silence = std::max(settings.silence, 4 * settings.heartbeat);
+  if (const auto each = value.find("silence")) {
+    settings.silence = each->duration();
+    if (settings.silence < 2 * settings.heartbeat) each->reject("must be at least two heartbeats");
+  }
   if (const auto each = value.find("diskless")) settings.diskless = each->texts();
 }
 
+void read_inventory(const yaml::Value& value, const std::filesystem::path& folder, Config& config) {
+  constexpr std::size_t largest = 64U << 20U;
+  const TextFile file{value.text(), value.require(read_file(folder / value.text(), largest))};
+  config.settings.inventory = std::make_shared<const Inventory>(value.require(parse_inventory(file)));
+  config.has_inventory_file = true;
+}
+
+void read_runbooks(const yaml::Value& all, const Catalog& catalog, Settings& settings) {
+  for (const auto& [name, value] : all.entries()) {
+    settings.runbooks[name == "default" ? name : value.require(catalog.require(name))->name] = printable(value.text());
+  }
+}
+
 void read_top(const yaml::Value& top, const std::filesystem::path& folder, const Catalog& catalog, Config& config) {
-  top.allow({"listen", "allow_plain_http", "data", "agents", "scheduler", "actions", "policy"});
+  top.allow(
+      {"listen", "allow_plain_http", "data", "inventory", "runbooks", "agents", "scheduler", "actions", "policy"});
   const auto plain = top.find("allow_plain_http");
   const bool plain_allowed = plain && plain->boolean();
   if (const auto listen = top.find("listen"); listen && !read_listen(*listen, config) && !plain_allowed) {
@@ -43,11 +64,13 @@ void read_top(const yaml::Value& top, const std::filesystem::path& folder, const
         "set 'allow_plain_http: true'");
   }
   if (const auto data = top.find("data")) config.data = folder / data->text();
+  if (const auto inventory = top.find("inventory")) read_inventory(*inventory, folder, config);
+  if (const auto runbooks = top.find("runbooks")) read_runbooks(*runbooks, catalog, config.settings);
   if (const auto agents = top.find("agents")) read_agents(*agents, config.settings);
 
   const bool has_scheduler = read_drivers(top, folder, config);
   if (!has_scheduler && config.drivers.executors.empty()) config.settings.policy.mode = Mode::observe;
-  if (const auto policy = top.find("policy")) read_policy(*policy, catalog, config.settings.policy);
+  if (const auto policy = top.find("policy")) read_policies(*policy, catalog, config);
   if (config.settings.policy.mode == Mode::observe) return;
   if (!has_scheduler)
     config.warnings.emplace_back("there is no scheduler, so no node is cordoned and each counts as idle");

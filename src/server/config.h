@@ -22,6 +22,7 @@ struct Config {
   std::string address = "127.0.0.1";
   std::uint16_t port = 7740;
   std::filesystem::path data;
+  bool has_inventory_file = false;
   Settings settings;
   Drivers drivers;
   std::vector<std::string> warnings;

@@ -23,7 +23,8 @@ class DriverReader {
   DriverReader(std::filesystem::path folder, Config& config) : folder_(std::move(folder)), config_(&config) {}
 
   bool read_scheduler(const yaml::Value& value) {
-    value.allow({"kind", "timeout", "scontrol", "squeue", "conf", "status", "cordon", "evict", "release", "notify"});
+    value.allow({"kind", "timeout", "scontrol", "squeue", "scancel", "checkpoint_signal", "conf", "status", "cordon",
+                 "evict", "release", "notify", "checkpoint"});
     Duration& timeout = config_->settings.scheduler_timeout;
     if (const auto given = value.find("timeout")) timeout = given->positive_duration();
     switch (value.at("kind").choice<SchedulerKind>()) {
@@ -37,14 +38,16 @@ class DriverReader {
   void read_action(const std::string& name, const yaml::Value& value) {
     const auto action = value.choice<Action>(name);
     if (!disruptive(action)) value.reject("gpumend does this itself; it takes no executor");
-    if (action == Action::migrate) value.reject("migration is not supported");
     value.allow({"via", "run", "timeout"});
     const auto timeout = value.find("timeout");
     config_->settings.executors[action] = timeout ? timeout->positive_duration() : usual_timeout(action);
     const yaml::Value via = value.at("via");
     if (via.choice<Via>() == Via::command) {
-      config_->drivers.executors[action] =
-          std::make_shared<CommandExecutor>(command(value.at("run"), {"node", "reason", "repair", "pci"}), folder_);
+      const yaml::Value run = value.at("run");
+      config_->drivers.executors[action] = std::make_shared<CommandExecutor>(
+          action == Action::migrate ? command(run, {"node", "reason", "repair", "pci", "spare"})
+                                    : command(run, {"node", "reason", "repair", "pci"}),
+          folder_);
       return;
     }
     if (action != Action::reboot) via.reject("Slurm can only reboot");
@@ -55,22 +58,34 @@ class DriverReader {
 
  private:
   void read_slurm(const yaml::Value& value, Duration timeout) {
-    value.allow({"kind", "timeout", "scontrol", "squeue", "conf"});
+    value.allow({"kind", "timeout", "scontrol", "squeue", "scancel", "checkpoint_signal", "conf"});
     Slurm::Options options{.timeout = timeout};
     if (const auto each = value.find("scontrol")) options.scontrol = program(each->text());
     if (const auto each = value.find("squeue")) options.squeue = program(each->text());
+    if (const auto each = value.find("scancel")) options.scancel = program(each->text());
+    if (const auto each = value.find("checkpoint_signal")) {
+      constexpr auto signals = words("USR1", "USR2", "URG", "HUP");
+      options.checkpoint_signal = each->text();
+      if (std::ranges::count(signals, options.checkpoint_signal) == 0) each->reject(suggestion(each->text(), signals));
+    }
     if (const auto each = value.find("conf")) options.conf = folder_ / each->text();
     slurm_ = std::make_shared<Slurm>(std::move(options));
     config_->drivers.scheduler = slurm_;
   }
 
   void read_commands(const yaml::Value& value, Duration timeout) {
-    value.allow({"kind", "timeout", "status", "cordon", "evict", "release", "notify"});
+    value.allow({"kind", "timeout", "status", "cordon", "evict", "release", "notify", "checkpoint"});
     CommandScheduler::Commands commands{.status = command(value.at("status"), {"node"}),
                                         .cordon = command(value.at("cordon"), {"node", "reason"}),
                                         .evict = command(value.at("evict"), {"node"}),
                                         .release = command(value.at("release"), {"node"})};
     if (const auto notify = value.find("notify")) commands.notify = command(*notify, {"node", "message"});
+    if (const auto checkpoint = value.find("checkpoint")) commands.checkpoint = command(*checkpoint, {"node"});
+    if (!contains(join(value.at("cordon").texts(), " "), "{reason}")) {
+      config_->warnings.emplace_back(
+          "scheduler.cordon has no {reason}; if status then shows a reason, gpumend takes its own "
+          "cordon for someone else's, and never lifts it");
+    }
     config_->drivers.scheduler = std::make_shared<CommandScheduler>(std::move(commands), folder_, timeout);
   }
 

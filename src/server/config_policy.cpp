@@ -1,19 +1,34 @@
 #include <charconv>
+#include <cmath>
 
+#include "inventory/csv.h"
 #include "server/config_sections.h"
 
 namespace gpumend {
 namespace {
 
+// A number of 0 or more, followed by `unit`.
+std::optional<double> amount(const std::string& text, std::string_view unit) {
+  double number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc{} || trim(end) != unit || !std::isfinite(number) || number < 0) return std::nullopt;
+  return number;
+}
+
+double read_share(const yaml::Value& value, std::string_view expected = "not a share from 0% to 100%") {
+  const auto share = amount(value.text(), "%");
+  if (!share || *share > 100) value.reject(fmt::format("'{}' is {}", printable(value.text(), 60), expected));
+  return *share;
+}
+
 Budget read_budget(const yaml::Value& value) {
-  const std::string text = value.text();
-  if (const auto nodes = to_number<std::uint32_t>(text)) return {static_cast<double>(*nodes), false};
-  Budget share{.percent = true};
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), share.amount);
-  if (error != std::errc{} || trim(end) != "%" || !(share.amount >= 0 && share.amount <= 100)) {
-    value.reject(fmt::format("'{}' is neither a number of nodes nor a share from 0% to 100%", printable(text, 60)));
-  }
-  return share;
+  if (const auto nodes = to_number<std::uint32_t>(value.text())) return {static_cast<double>(*nodes), false};
+  return {read_share(value, "neither a number of nodes nor a share from 0% to 100%"), true};
+}
+
+std::uint64_t read_at_least(const yaml::Value& value, std::uint64_t least) {
+  if (value.number() < least) value.reject(fmt::format("must be at least {}", least));
+  return value.number();
 }
 
 void read_consent(const yaml::Value& all, const Catalog& catalog, Policy& policy) {
@@ -40,24 +55,123 @@ void read_validation(const yaml::Value& value, Policy::Validation& validation) {
   if (const auto each = value.find("checks")) validation.checks = each->texts();
 }
 
-void read_limits(const yaml::Value& value, Policy::Limits& limits) {
-  value.allow({"concurrent_repairs", "out_of_service"});
-  if (const auto each = value.find("concurrent_repairs")) limits.concurrent_repairs = read_budget(*each);
-  if (const auto each = value.find("out_of_service")) limits.out_of_service = read_budget(*each);
+void read_budgets(const yaml::Value& value, Policy::Budgets& budgets) {
+  if (const auto each = value.find("concurrent_repairs")) budgets.concurrent_repairs = read_budget(*each);
+  if (const auto each = value.find("out_of_service")) budgets.out_of_service = read_budget(*each);
 }
 
-}  // namespace
+void read_limits(const yaml::Value& value, Policy::Limits& limits) {
+  value.allow({"concurrent_repairs", "out_of_service", "per"});
+  read_budgets(value, limits.fleet);
+  const auto per = value.find("per");
+  if (!per) return;
+  per->allow({"rack", "switch", "power-feed", "hall", "driver"});
+  for (const auto& [kind, budgets] : per->entries()) {
+    budgets.allow({"concurrent_repairs", "out_of_service"});
+    read_budgets(budgets, limits.per[budgets.choice<ScopeKind>(kind)]);
+  }
+}
 
-void read_policy(const yaml::Value& value, const Catalog& catalog, Policy& policy) {
-  value.allow({"mode", "consent", "recurrence_window", "settle", "cooldown", "wait_for_idle", "validation", "limits"});
+void read_blast_radius(const yaml::Value& value, Policy& policy) {
+  value.allow({"gpu_hours"});
+  const yaml::Value given = value.at("gpu_hours");
+  const auto hours = amount(given.text(), "");
+  if (!hours) given.reject(fmt::format("'{}' is not a number of 0 or more", printable(given.text(), 60)));
+  policy.blast_radius = *hours;
+}
+
+enum class AtDeadline : std::uint8_t { page, proceed };
+constexpr auto names_of(AtDeadline) { return words("page", "proceed"); }
+
+void read_approval(const yaml::Value& value, Policy::Approval& approval) {
+  value.allow({"deadline", "then"});
+  if (const auto each = value.find("deadline")) approval.deadline = each->positive_duration();
+  if (const auto each = value.find("then")) approval.proceed = each->choice<AtDeadline>() == AtDeadline::proceed;
+}
+
+void read_breaker(const yaml::Value& value, Policy::Bursts& breaker) {
+  value.allow({"window", "min_nodes", "share", "quiet"});
+  if (const auto each = value.find("window")) breaker.window = each->positive_duration();
+  if (const auto each = value.find("min_nodes")) breaker.min_nodes = read_at_least(*each, 2);
+  if (const auto each = value.find("share")) breaker.share = read_share(*each);
+  if (const auto each = value.find("quiet")) breaker.quiet = each->positive_duration();
+}
+
+void read_learning(const yaml::Value& value, Policy::Learning& learning) {
+  value.allow({"enabled", "explore_every", "ticket", "data_loss"});
+  if (const auto each = value.find("enabled")) learning.enabled = each->boolean();
+  if (const auto each = value.find("explore_every")) learning.explore_every = read_at_least(*each, 2);
+  if (const auto each = value.find("ticket")) learning.ticket = each->positive_duration();
+  if (const auto each = value.find("data_loss")) learning.data_loss = each->duration();
+}
+
+// `own_key` is "overrides" at the top, and "match" in an override.
+void read_policy(const yaml::Value& value, const Catalog& catalog, std::string_view own_key, Policy& policy) {
+  value.allow({"mode", "consent", "blast_radius", "approval", "earned", "recurrence_window", "settle", "cooldown",
+               "wait_for_idle", "validation", "limits", "breaker", "learning", "lemon", own_key});
   if (const auto each = value.find("mode")) policy.mode = each->choice<Mode>();
   if (const auto each = value.find("consent")) read_consent(*each, catalog, policy);
+  if (const auto each = value.find("blast_radius")) read_blast_radius(*each, policy);
+  if (const auto each = value.find("approval")) read_approval(*each, policy.approval);
   if (const auto each = value.find("recurrence_window")) policy.recurrence_window = each->duration();
   if (const auto each = value.find("settle")) policy.settle = each->duration();
   if (const auto each = value.find("cooldown")) policy.cooldown = each->duration();
   if (const auto each = value.find("wait_for_idle")) read_wait(*each, policy.wait_for_idle);
   if (const auto each = value.find("validation")) read_validation(*each, policy.validation);
   if (const auto each = value.find("limits")) read_limits(*each, policy.limits);
+  if (const auto each = value.find("breaker")) read_breaker(*each, policy.breaker);
+  if (const auto each = value.find("learning")) read_learning(*each, policy.learning);
+  if (const auto earned = value.find("earned")) {
+    earned->allow({"threshold"});
+    policy.earned.threshold = read_share(earned->at("threshold"));
+  }
+  if (const auto lemon = value.find("lemon")) {
+    lemon->allow({"faults", "window"});
+    if (const auto each = lemon->find("faults")) policy.lemon.faults = read_at_least(*each, 2);
+    if (const auto each = lemon->find("window")) policy.lemon.window = each->positive_duration();
+  }
+}
+
+PolicyOverride read_override(const yaml::Value& value, const Catalog& catalog, const Policy& base) {
+  PolicyOverride group{.policy = base};
+  read_policy(value, catalog, "match", group.policy);
+  if (const auto limits = value.find("limits")) read_budgets(*limits, group.budgets);
+  std::vector<std::string> terms;
+  const yaml::Value match = value.at("match");
+  match.allow({"partition", "labels"});
+  if (const auto partition = match.find("partition")) {
+    group.partition = partition->text();
+    if (group.partition.empty()) partition->reject("a value is missing");
+    terms.push_back("partition=" + group.partition);
+  }
+  if (const auto labels = match.find("labels")) {
+    for (const auto& [label, wanted] : labels->entries()) {
+      group.labels[column_name(label)] = wanted.text();
+      terms.push_back(label + "=" + wanted.text());
+    }
+  }
+  if (terms.empty()) match.reject("name a partition, or labels");
+  group.name = printable(join(terms, ","));
+  return group;
+}
+
+}  // namespace
+
+void read_policies(const yaml::Value& value, const Catalog& catalog, Config& config) {
+  Settings& settings = config.settings;
+  read_policy(value, catalog, "overrides", settings.policy);
+  const auto overrides = value.find("overrides");
+  if (!overrides) return;
+  for (const yaml::Value& item : overrides->items()) {
+    const PolicyOverride& group = settings.overrides.emplace_back(read_override(item, catalog, settings.policy));
+    // Nodes that were meant to get a gentler policy would silently get the fleet's.
+    const auto fits = [&](const auto& row) { return group.fits(row.second); };
+    if (config.has_inventory_file && std::ranges::none_of(*settings.inventory, fits)) {
+      item.at("match").reject(fmt::format("no node in the inventory has {}", group.name));
+    }
+  }
+  if (!config.has_inventory_file)
+    config.warnings.emplace_back("policy.overrides apply only to nodes in an imported inventory");
 }
 
 }  // namespace gpumend

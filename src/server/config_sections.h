@@ -9,7 +9,7 @@ namespace gpumend {
 // Reads `scheduler` and `actions`. Returns whether there is a scheduler.
 bool read_drivers(const yaml::Value& top, const std::filesystem::path& folder, Config& config);
 
-// Changes only the settings that `value` names.
-void read_policy(const yaml::Value& value, const Catalog& catalog, Policy& policy);
+// Reads `policy`, with its overrides. Settings that it does not name stay as they are.
+void read_policies(const yaml::Value& value, const Catalog& catalog, Config& config);
 
 }  // namespace gpumend

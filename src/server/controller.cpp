@@ -21,9 +21,10 @@ void announce(const HistoryEntry& entry) {
 
 }  // namespace
 
-Controller::Controller(const Catalog& catalog, Config config, Store store)
+Controller::Controller(const Catalog& catalog, Config config, Reread reread, Store store)
     : catalog_(&catalog),
       config_(std::move(config)),
+      reread_(std::move(reread)),
       store_(std::move(store)),
       engine_(catalog, config_.settings, {}),
       now_(wall_clock()),
@@ -36,8 +37,10 @@ Controller::Controller(const Catalog& catalog, Config config, Store store)
 
 Controller::~Controller() = default;
 
-Result<std::unique_ptr<Controller>> Controller::start(const Catalog& catalog, Config config, Store store) {
-  std::unique_ptr<Controller> controller(new Controller(catalog, std::move(config), std::move(store)));
+Result<std::unique_ptr<Controller>> Controller::start(const Catalog& catalog, Config config, Reread reread,
+                                                      Store store) {
+  std::unique_ptr<Controller> controller(
+      new Controller(catalog, std::move(config), std::move(reread), std::move(store)));
   controller->load();
   controller->commit();
   if (!controller->health_) return failure(controller->health_);
@@ -119,12 +122,47 @@ void Controller::load() {
     health_ = snapshot ? failure(holders) : failure(snapshot);
     return;
   }
-  health_ = {};
+  health_ = fill_inventory(config_);
+  if (!health_) return;
   holders_ = std::move(*holders);
   digests_.clear();
   for (const auto& [digest, node] : holders_) digests_.emplace(node, digest);
   engine_ = Engine(*catalog_, config_.settings, std::move(*snapshot));
   std::ignore = apply(event::Start{});
+}
+
+Result<> Controller::fill_inventory(Config& config) {
+  if (config.has_inventory_file) return {};
+  return store_.inventory().map(
+      [&](Inventory rows) { config.settings.inventory = std::make_shared<const Inventory>(std::move(rows)); });
+}
+
+void Controller::configure(const event::By& by) {
+  std::ignore = apply(event::Configure{std::make_shared<const Settings>(config_.settings), by});
+}
+
+Result<> Controller::reload(const std::string& actor) {
+  if (!health_) return health_;
+  auto config = reread_();
+  if (!config) return fail("{}. The old configuration stays", config.error().message);
+  if (std::tie(config->address, config->port, config->data) != std::tie(config_.address, config_.port, config_.data)) {
+    return fail("'listen' and 'data' change only with a restart. The old configuration stays");
+  }
+  if (auto filled = fill_inventory(*config); !filled) return filled;
+  config_ = std::move(*config);
+  configure({actor, fmt::format("Reloaded the configuration; the mode is {}", config_.settings.policy.mode)});
+  return {};
+}
+
+Result<> Controller::import_inventory(Inventory rows, bool replace, const std::string& actor) {
+  if (config_.has_inventory_file) return fail("the inventory comes from a file; edit that and run 'gpumend reload'");
+  if (!health_) return {};
+  const std::size_t given = rows.size();
+  if (!replace) rows.insert(config_.settings.inventory->begin(), config_.settings.inventory->end());
+  health_ = store_.write_inventory(rows);
+  config_.settings.inventory = std::make_shared<const Inventory>(std::move(rows));
+  configure({actor, fmt::format("Imported {} into the inventory", counted(given, "node"))});
+  return {};
 }
 
 const NodeName* Controller::holder_of(const std::string& credential_digest) const {

@@ -19,9 +19,11 @@ class Controller {
  public:
   // Runs on the controller's thread. What it returns is called after the commit, with how that went.
   using AfterCommit = std::function<void(const Result<>&)>;
+  using Reread = std::function<Result<Config>()>;
   using Work = std::function<AfterCommit(Controller&)>;
 
-  [[nodiscard]] static Result<std::unique_ptr<Controller>> start(const Catalog& catalog, Config config, Store store);
+  [[nodiscard]] static Result<std::unique_ptr<Controller>> start(const Catalog& catalog, Config config, Reread reread,
+                                                                 Store store);
   ~Controller();
 
   // From any thread.
@@ -35,19 +37,27 @@ class Controller {
   // An error while the store cannot be written, and so nothing may change.
   [[nodiscard]] const Result<>& health() const { return health_; }
 
+  // Reads the configuration again. If anything in it is wrong, all of the old one stays.
+  [[nodiscard]] Result<> reload(const std::string& actor);
+  // Adds these rows to the stored inventory, or replaces it with them.
+  [[nodiscard]] Result<> import_inventory(Inventory rows, bool replace, const std::string& actor);
+
   [[nodiscard]] const NodeName* holder_of(const std::string& credential_digest) const;
   void set_credential(const NodeName& node, const std::string& digest);
 
  private:
-  Controller(const Catalog& catalog, Config config, Store store);
+  Controller(const Catalog& catalog, Config config, Reread reread, Store store);
   void run(const std::stop_token& stop);
   void turn(const std::vector<Work>& batch);
   // Throws away what was not committed, and starts the engine again from the store.
   void load();
   void commit();
+  [[nodiscard]] Result<> fill_inventory(Config& config);
+  void configure(const event::By& by);
 
   const Catalog* catalog_;
   Config config_;
+  Reread reread_;
   Store store_;
   Engine engine_;
   std::map<std::string, NodeName> holders_;

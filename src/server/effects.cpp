@@ -37,7 +37,11 @@ struct Performer {
     const Duration time_left = act.expires - wall_clock();
     if (time_left <= Duration{})
       return event::Acted{act.node, act.repair, event::Outcome::not_issued, "it had expired"};
-    return drivers->executors.at(act.action)->perform(act, time_left, *stop);
+    const auto executor = drivers->executors.find(act.action);
+    if (executor == drivers->executors.end()) {
+      return event::Acted{act.node, act.repair, event::Outcome::not_issued, "it is no longer configured"};
+    }
+    return executor->second->perform(act, time_left, *stop);
   }
 };
 

@@ -100,7 +100,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
       response_ = {};
       return read_header();
     }
-    stream_.socket().shutdown(Tcp::socket::shutdown_send, error);
+    error = stream_.socket().shutdown(Tcp::socket::shutdown_send, error);
     stream_.expires_after(linger_limit);
     linger(error);
   }
@@ -129,7 +129,7 @@ struct HttpServer::Impl {
         pause.async_wait([this](beast::error_code) { accept(); });
         return;
       }
-      socket.set_option(Tcp::no_delay(true), error);
+      error = socket.set_option(Tcp::no_delay(true), error);  // only latency depends on it
       std::make_shared<Connection>(std::move(socket), handler)->read_header();
       accept();
     });

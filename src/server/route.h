@@ -11,7 +11,7 @@
 // Internal to the API.
 namespace gpumend {
 
-enum class Role : std::uint8_t { anyone, admin, enroller, agent };
+enum class Role : std::uint8_t { anyone, admin, enroller, agent, job };
 
 // A request that has found its route and shown the route's role.
 struct ApiCall {
@@ -33,6 +33,7 @@ struct Route {
 [[nodiscard]] std::vector<Route> agent_routes();
 [[nodiscard]] std::vector<Route> list_routes();
 [[nodiscard]] std::vector<Route> command_routes();
+[[nodiscard]] std::vector<Route> fleet_routes();
 
 [[nodiscard]] Response refusal_response(const Refusal& refusal);
 

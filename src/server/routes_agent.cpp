@@ -39,6 +39,7 @@ Response enrol(const ApiCall& call) {
   if (holder != nullptr && *holder != request->node) return error_response(409, "that credential is another node's");
   if (holder == nullptr) {  // or else this repeats a request whose answer was lost
     if (const auto done = controller.apply(event::Enrol{request->node, request->log_end}); !done) {
+      std::ignore = controller.apply(event::EnrolmentRefused{request->node});
       return refusal_response(done.error());
     }
     controller.set_credential(request->node, shown);

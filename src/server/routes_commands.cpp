@@ -1,113 +1,96 @@
-#include "server/route.h"
-#include "wire/model_fields.h"
+// Commands about one node, repair or ticket.
+
+#include "server/command_body.h"
 
 namespace gpumend {
 namespace {
 
-// Every command may say who gave it and why. The name is the caller's own word, so the token's stays beside it.
-struct Signed {
-  std::string by;
-  std::string reason;
-
-  [[nodiscard]] event::By signature() const { return {by.empty() ? "admin" : "admin:" + printable(by, 64), reason}; }
-};
 struct ReleaseBody : Signed {
   bool force = false;
 };
-struct RepairBody : Signed {
-  Action action = Action::none;
-};
-struct MuteBody : Signed {
-  std::string name;
-  std::string length;
-};
-
-template <class Visitor>
-void fields(Visitor& field, Signed& value) {
-  field("by", value.by);
-  field("reason", value.reason);
-}
 template <class Visitor>
 void fields(Visitor& field, ReleaseBody& value) {
   fields(field, static_cast<Signed&>(value));
   field("force", value.force);
 }
+
+struct RepairBody : Signed {
+  Action action = Action::none;
+  bool overrides = false;
+};
 template <class Visitor>
 void fields(Visitor& field, RepairBody& value) {
   fields(field, static_cast<Signed&>(value));
   field.required("action", value.action);
-}
-template <class Visitor>
-void fields(Visitor& field, MuteBody& value) {
-  fields(field, static_cast<Signed&>(value));
-  field.required("signature", value.name);
-  field.required("for", value.length);
+  field("override", value.overrides);
 }
 
-template <class Body>
-Result<Body> body_of(const ApiCall& call) {
-  return wire::decode<Body>(trim(call.body).empty() ? "{}" : call.body, wire::Trust::command);
+struct ApproveBody : Signed {
+  std::optional<Action> action;
+  std::optional<Action> expect;
+};
+template <class Visitor>
+void fields(Visitor& field, ApproveBody& value) {
+  fields(field, static_cast<Signed&>(value));
+  field("action", value.action);
+  field("expect", value.expect);
 }
 
 // Answers with the node as it then is.
 template <class Body, class Make>
 auto on_node(Make make) {
-  return [make](const ApiCall& call) {
-    const auto body = body_of<Body>(call);
-    if (!body) return error_response(400, body.error().message);
+  return with_body<Body>([make](const ApiCall& call, const Body& body) {
     const auto node = NodeName::parse(call.name);
     if (!node) return error_response(400, node.error().message);
-    if (const auto done = call.controller->apply(make(*node, *body)); !done) return refusal_response(done.error());
+    if (const auto done = call.controller->apply(make(*node, body)); !done) return refusal_response(done.error());
     return Response{200, wire::encode(call.controller->engine().summary(*node, call.controller->now()))};
-  };
+  });
 }
 
 // Answers with the repair or ticket as it then is.
-template <class Command, class Record>
-auto on_record(Result<std::vector<Record>> (Store::*read)(const Query&)) {
-  return [read](const ApiCall& call) {
-    const auto body = body_of<Signed>(call);
-    if (!body) return error_response(400, body.error().message);
-    const auto id = to_number<std::uint64_t>(call.name);
-    if (!id) return error_response(400, fmt::format("'{}' is not an id", printable(call.name, 60)));
-    if (const auto done = call.controller->apply(Command{*id, body->signature()}); !done) {
-      return refusal_response(done.error());
+template <class Body, class Record, class Make>
+auto on_record(Result<std::vector<Record>> (Store::*read)(const Query&), Make make) {
+  return with_body<Body>([read, make](const ApiCall& call, const Body& body) {
+    const auto id = to_number<std::int64_t>(call.name);
+    if (!id || *id < 1) return error_response(400, fmt::format("'{}' is not an id", printable(call.name, 60)));
+    const auto wanted = static_cast<std::uint64_t>(*id);
+    const auto done = call.controller->apply(make(wanted, body));
+    const auto page = (call.controller->store().*read)({.after = wanted - 1, .limit = 1});
+    const bool stored = page && !page->empty();
+    if (done)
+      return stored ? Response{200, wire::encode(page->front())} : error_response(503, "the store cannot be read");
+    Refusal refusal = done.error();
+    if constexpr (std::is_same_v<Record, Repair>) {
+      if (stored && page->front().ended)
+        refusal.message += fmt::format(" ({}: {})", page->front().state, page->front().outcome);
     }
-    const auto page = (call.controller->store().*read)({.after = *id - 1, .limit = 1});
-    if (!page || page->empty()) return error_response(503, "the store cannot be read");
-    return Response{200, wire::encode(page->front())};
-  };
-}
-
-Response mute(const ApiCall& call) {
-  const auto body = body_of<MuteBody>(call);
-  if (!body) return error_response(400, body.error().message);
-  const auto length = parse_duration(body->length);
-  if (!length) return error_response(400, "for: " + length.error().message);
-  if (const auto done = call.controller->apply(event::MuteSignature{body->name, *length, body->signature()}); !done) {
-    return refusal_response(done.error());
-  }
-  const Mute result{body->name, call.controller->now() + *length, body->signature().actor, body->reason};
-  return {200, wire::encode(result)};
+    return refusal_response(refusal);
+  });
 }
 
 }  // namespace
 
 std::vector<Route> command_routes() {
   return {
-      {"POST", "/api/v1/repairs/{id}/approve", Role::admin, on_record<event::Approve>(&Store::repairs)},
-      {"POST", "/api/v1/repairs/{id}/reject", Role::admin, on_record<event::Reject>(&Store::repairs)},
-      {"POST", "/api/v1/tickets/{id}/done", Role::admin, on_record<event::FinishTicket>(&Store::tickets)},
+      {"POST", "/api/v1/repairs/{id}/approve", Role::admin,
+       on_record<ApproveBody>(
+           &Store::repairs,
+           [](auto id, const auto& body) { return event::Approve{id, body.signature(), body.action, body.expect}; })},
+      {"POST", "/api/v1/repairs/{id}/reject", Role::admin,
+       on_record<Signed>(&Store::repairs,
+                         [](auto id, const auto& body) { return event::Reject{id, body.signature()}; })},
+      {"POST", "/api/v1/tickets/{id}/done", Role::admin,
+       on_record<Signed>(&Store::tickets,
+                         [](auto id, const auto& body) { return event::FinishTicket{id, body.signature()}; })},
       {"POST", "/api/v1/nodes/{node}/release", Role::admin,
        on_node<ReleaseBody>(
            [](const auto& node, const auto& body) { return event::Release{node, body.force, body.signature()}; })},
       {"POST", "/api/v1/nodes/{node}/repair", Role::admin, on_node<RepairBody>([](const auto& node, const auto& body) {
-         return event::ChooseRepair{node, body.action, body.signature()};
+         return event::ChooseRepair{node, body.action, body.signature(), body.overrides};
        })},
       {"POST", "/api/v1/nodes/{node}/reenrol", Role::admin, on_node<Signed>([](const auto& node, const auto& body) {
          return event::AllowEnrolment{node, body.signature()};
        })},
-      {"POST", "/api/v1/mutes", Role::admin, mute},
   };
 }
 

@@ -1,7 +1,27 @@
+#include "policy/lemons.h"
 #include "server/route.h"
 #include "wire/model_fields.h"
 
 namespace gpumend {
+
+template <class Visitor>
+void fields(Visitor& field, Trust& value) {
+  field("signature", value.signature);
+  field("action", value.action);
+  field("successes", value.successes);
+  field("failures", value.failures);
+  field("lower_bound", value.lower_bound);
+  field("earned", value.earned);
+}
+
+template <class Visitor>
+void fields(Visitor& field, Lemon& value) {
+  field("kind", value.kind);
+  field("name", value.name);
+  field("summary", value.summary);
+  field("evidence", value.evidence);
+}
+
 namespace {
 
 constexpr std::size_t max_page = 1000;
@@ -75,6 +95,44 @@ Response mutes(const ApiCall& call) {
   return {200, wire::encode(call.controller->engine().mutes(call.controller->now()))};
 }
 
+Response breakers(const ApiCall& call) { return stored_page(call, &Store::breakers, names_of(BreakerState{})); }
+
+Response suspensions(const ApiCall& call) {
+  return {200, wire::encode(call.controller->engine().suspensions(call.controller->now()))};
+}
+
+Response trust(const ApiCall& call) { return {200, wire::encode(call.controller->engine().trust())}; }
+
+Response why(const ApiCall& call) {
+  const auto node = NodeName::parse(call.name);
+  const auto explanation = node ? call.controller->engine().why(*node, call.controller->now()) : std::nullopt;
+  return explanation ? Response{200, wire::encode(*explanation)} : no_such_node(call.name);
+}
+
+Response lemons(const ApiCall& call) {
+  const Engine& engine = call.controller->engine();
+  Duration window = engine.settings().policy.lemon.window;
+  for (const PolicyOverride& group : engine.settings().overrides) window = std::max(window, group.policy.lemon.window);
+  const auto faults = call.controller->store().faults_since(call.controller->now() - window);
+  if (!faults) return error_response(503, faults.error().message);
+  const auto bursts = call.controller->store().breakers({.limit = std::numeric_limits<std::int64_t>::max()});
+  if (!bursts) return error_response(503, bursts.error().message);
+  const auto policy_of = [&](const NodeName& node) -> const Policy& { return engine.policy_of(node); };
+  return {200, wire::encode(find_lemons(*faults, *bursts, policy_of, call.controller->now()))};
+}
+
+Response inventory(const ApiCall& call) {
+  const auto limit = read_limit(call);
+  if (!limit) return error_response(400, limit.error().message);
+  const Inventory& all = *call.controller->engine().settings().inventory;
+  std::vector<Placement> page;
+  for (auto at = all.upper_bound(NodeName::parse(parameter(call, "after")).value_or(NodeName()));
+       at != all.end() && page.size() < *limit; ++at) {
+    page.push_back(at->second);
+  }
+  return {200, wire::encode(page)};
+}
+
 }  // namespace
 
 std::vector<Route> list_routes() {
@@ -85,6 +143,12 @@ std::vector<Route> list_routes() {
       {"GET", "/api/v1/repairs", Role::admin, repairs, {"after", "limit", "node", "state"}},
       {"GET", "/api/v1/tickets", Role::admin, tickets, {"after", "limit", "node", "state"}},
       {"GET", "/api/v1/mutes", Role::admin, mutes},
+      {"GET", "/api/v1/nodes/{node}/why", Role::admin, why},
+      {"GET", "/api/v1/breakers", Role::admin, breakers, {"after", "limit", "state"}},
+      {"GET", "/api/v1/suspensions", Role::admin, suspensions},
+      {"GET", "/api/v1/trust", Role::admin, trust},
+      {"GET", "/api/v1/lemons", Role::admin, lemons},
+      {"GET", "/api/v1/inventory", Role::admin, inventory, {"after", "limit"}},
   };
 }
 

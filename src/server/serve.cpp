@@ -21,6 +21,18 @@ Result<Config> load_config(const std::optional<std::filesystem::path>& path, con
   return config;
 }
 
+Result<std::map<std::string, Role>> load_tokens(const std::filesystem::path& folder) {
+  std::map<std::string, Role> tokens;
+  for (const auto& [name, role] :
+       {std::pair{"admin.token", Role::admin}, {"enrol.token", Role::enroller}, {"job.token", Role::job}}) {
+    const auto token = read_or_make_secret(folder / name);
+    if (!token) return failure(token);
+    if (!tokens.emplace(digest(*token), role).second)
+      return fail("{} is the same as another token, and must differ", name);
+  }
+  return tokens;
+}
+
 void route(Controller& controller, const Api& api, Request request, HttpServer::Respond respond) {
   if (request.method == "GET" && request.target == "/healthz") {  // the process lives, whatever its store does
     respond({200, R"({"status":"ok"})"});
@@ -56,15 +68,12 @@ Result<> serve(const std::optional<std::filesystem::path>& config_file) {
   if (!http) return failure(http);
   auto store = Store::open(config->data / "gpumend.db");
   if (!store) return failure(store);
-  const auto admin_token = read_or_make_secret(config->data / "admin.token");
-  if (!admin_token) return failure(admin_token);
-  const auto enrol_token = read_or_make_secret(config->data / "enrol.token");
-  if (!enrol_token) return failure(enrol_token);
-  if (*admin_token == *enrol_token)
-    return fail("admin.token and enrol.token are the same, and every node holds the latter");
+  const auto tokens = load_tokens(config->data);
+  if (!tokens) return failure(tokens);
 
-  const Api api(*admin_token, *enrol_token);
-  const auto controller = Controller::start(*catalog, *config, std::move(*store));
+  const Api api(*tokens);
+  const auto controller =
+      Controller::start(*catalog, *config, [&] { return load_config(config_file, *catalog); }, std::move(*store));
   if (!controller) return failure(controller);
   (*http)->start([&](Request request, HttpServer::Respond respond) {
     route(**controller, api, std::move(request), std::move(respond));
@@ -72,7 +81,12 @@ Result<> serve(const std::optional<std::filesystem::path>& config_file) {
   log_info(fmt::format("serving on {} in mode {}; tokens and data are in {}", (*http)->url(),
                        config->settings.policy.mode, config->data.string()));
 
-  while (next_signal(*signals) == SIGHUP) log_info("restart the controller to apply a new configuration");
+  while (next_signal(*signals) == SIGHUP) {
+    (*controller)->post([](Controller& self) {
+      if (const auto reloaded = self.reload("SIGHUP"); !reloaded) log_error(reloaded.error().message);
+      return Controller::AfterCommit();
+    });
+  }
   log_info("stopping; repairs under way go on at the next start");
   (*http)->stop();
   return {};

@@ -26,6 +26,16 @@ constexpr auto all = std::to_array<std::string_view>({R"(
     BEGIN SELECT RAISE(ABORT, 'history is append-only'); END;
   CREATE TRIGGER history_is_never_deleted BEFORE DELETE ON history
     BEGIN SELECT RAISE(ABORT, 'history is append-only'); END;
+)",
+                                                      R"(
+  CREATE TABLE breakers (id INTEGER PRIMARY KEY, state TEXT NOT NULL, record TEXT NOT NULL);
+  CREATE INDEX breakers_by_state ON breakers (state);
+  CREATE TABLE tracks (signature TEXT NOT NULL, model TEXT NOT NULL, record TEXT NOT NULL, PRIMARY KEY (signature, model));
+  CREATE TABLE checkpoints (job TEXT PRIMARY KEY, time INTEGER NOT NULL, local INTEGER NOT NULL);
+  CREATE INDEX checkpoints_by_time ON checkpoints (time);
+  CREATE TABLE faults (id INTEGER PRIMARY KEY, time INTEGER NOT NULL, record TEXT NOT NULL);
+  CREATE INDEX faults_by_time ON faults (time);
+  CREATE TABLE inventory (node TEXT PRIMARY KEY, record TEXT NOT NULL);
 )"});
 
 }  // namespace

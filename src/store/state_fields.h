@@ -13,6 +13,7 @@ void fields(Visitor& field, Attempt& value) {
   field("component", value.component);
   field("action", value.action);
   field("time", value.time);
+  field("case_id", value.case_id);
 }
 
 template <class Visitor>
@@ -29,6 +30,7 @@ void fields(Visitor& field, Drain& value) {
   field("since", value.since);
   field("owners_told", value.owners_told);
   field("first_eviction", value.first_eviction);
+  field("repair", value.repair);
 }
 
 template <class Visitor>
@@ -38,6 +40,7 @@ void fields(Visitor& field, Issued& value) {
   field("deadline", value.deadline);
   field("outcome", value.outcome);
   field("detail", value.detail);
+  field("spare", value.spare);
 }
 
 template <class Visitor>
@@ -47,6 +50,7 @@ void fields(Visitor& field, Validation& value) {
   field("soak_until", value.soak_until);
   field("needs_proof", value.needs_proof);
   field("obstacle", value.obstacle);
+  field("requested", value.requested);
 }
 
 template <class Visitor>
@@ -66,6 +70,8 @@ void fields(Visitor& field, Incident& value) {
   field("drain", value.drain);
   field("issued", value.issued);
   field("validation", value.validation);
+  field("fault_boot", value.fault_boot);
+  field("explores", value.explores);
 }
 
 template <class Visitor>
@@ -86,6 +92,11 @@ void fields(Visitor& field, NodeRecord& value) {
   field("attempts", value.attempts);
   field("returned", value.returned);
   field("incident", value.incident);
+  field("muted", value.muted);
+  field("old_fault", value.old_fault);
+  field("onset", value.onset);
+  field("host", value.host);
+  field("quarantines", value.quarantines);
 }
 
 template <class Visitor>
@@ -95,6 +106,31 @@ void fields(Visitor& field, FleetRecord& value) {
   field("tickets", value.tickets);
   field("tasks", value.tasks);
   field("mutes", value.mutes);
+  field("breakers", value.breakers);
+  field("breaker_closed", value.breaker_closed);
+  field("suspensions", value.suspensions);
+}
+
+template <class Visitor>
+void fields(Visitor& field, Case& value) {
+  field("id", value.id);
+  field("failed", value.failed);
+  field("cure", value.cure);
+}
+
+template <class Visitor>
+void fields(Visitor& field, Pace& value) {
+  field("action", value.action);
+  field("hours", value.hours);
+}
+
+template <class Visitor>
+void fields(Visitor& field, Track& value) {
+  field.required("signature", value.signature);
+  field("model", value.model);
+  field("seen", value.seen);
+  field("cases", value.cases);
+  field("paces", value.paces);
 }
 
 }  // namespace gpumend

@@ -6,6 +6,8 @@
 namespace gpumend {
 namespace {
 
+constexpr Duration checkpoints_kept = 7 * 24h;
+
 std::int64_t integer(std::uint64_t number) { return static_cast<std::int64_t>(number); }
 
 // Two filters as the values ?1 and ?2. An unused one is left out of the plan, so that the other's index serves.
@@ -61,9 +63,16 @@ Result<Store> Store::open(const std::filesystem::path& path) {
 Result<Snapshot> Store::load() {
   Snapshot snapshot;
   std::vector<FleetRecord> fleet;
-  const auto read = database_.run("SELECT record FROM fleet", {}, append_to(fleet)).and_then([&] {
-    return database_.run("SELECT record FROM nodes", {}, append_to(snapshot.nodes));
-  });
+  Result<> read = database_.run("SELECT record FROM fleet", {}, append_to(fleet));
+  if (read) read = database_.run("SELECT record FROM nodes", {}, append_to(snapshot.nodes));
+  if (read) read = database_.run("SELECT record FROM breakers WHERE state = 'open'", {}, append_to(snapshot.breakers));
+  if (read) read = database_.run("SELECT record FROM tracks", {}, append_to(snapshot.tracks));
+  if (read) {
+    read = database_.run("SELECT job, time, local FROM checkpoints", {}, [&](const Sqlite::Row& row) {
+      snapshot.checkpoints.push_back({std::string(row.text(0)), Time(Duration(row.number(1))), row.number(2) != 0});
+      return Result<>();
+    });
+  }
   if (!read) return failure(read);
   if (!fleet.empty()) snapshot.fleet = std::move(fleet.front());
   return snapshot;
@@ -99,7 +108,58 @@ Result<> Store::write(const Step& step) {
   }
   if (written) written = write_all(database_, "repairs", step.repairs);
   if (written) written = write_all(database_, "tickets", step.tickets);
+  return written ? write_experience(step) : written;
+}
+
+Result<> Store::write_experience(const Step& step) {
+  Result<> written;
+  const auto run = [&](const char* sql, std::initializer_list<Sqlite::Value> values) {
+    if (written) written = database_.run(sql, values);
+  };
+  for (const Breaker& each : step.breakers) {
+    run("INSERT OR REPLACE INTO breakers VALUES (?, ?, ?)",
+        {integer(each.id), name_of(each.state), wire::encode(each)});
+  }
+  for (const Track& each : step.tracks) {
+    run("INSERT OR REPLACE INTO tracks VALUES (?, ?, ?)", {each.signature, each.model, wire::encode(each)});
+  }
+  for (const Fault& each : step.faults) {
+    run("INSERT INTO faults VALUES (NULL, ?, ?)", {each.time.time_since_epoch().count(), wire::encode(each)});
+  }
+  for (const Checkpoint& each : step.checkpoints) {
+    run("INSERT OR REPLACE INTO checkpoints VALUES (?, ?, ?)",
+        {each.job, each.time.time_since_epoch().count(), each.local ? 1 : 0});
+    run("DELETE FROM checkpoints WHERE time < ?", {(each.time - checkpoints_kept).time_since_epoch().count()});
+  }
   return written;
+}
+
+Result<Inventory> Store::inventory() {
+  std::vector<Placement> rows;
+  if (const auto read = database_.run("SELECT record FROM inventory", {}, append_to(rows)); !read) return failure(read);
+  Inventory inventory;
+  for (const Placement& row : rows) inventory.emplace(row.node, row);
+  return inventory;
+}
+
+Result<> Store::write_inventory(const Inventory& inventory) {
+  Result<> written = begin().and_then([&] { return database_.run("DELETE FROM inventory"); });
+  for (const auto& [node, placement] : inventory) {
+    if (written) written = database_.run("INSERT INTO inventory VALUES (?, ?)", {node.str(), wire::encode(placement)});
+  }
+  return written;
+}
+
+Result<std::vector<Breaker>> Store::breakers(const Query& query) {
+  return read_page<Breaker>(database_, "breakers", query);
+}
+
+Result<std::vector<Fault>> Store::faults_since(Time start) {
+  std::vector<Fault> faults;
+  const auto read = database_.run("SELECT record FROM faults WHERE time >= ? ORDER BY time, id",
+                                  {start.time_since_epoch().count()}, append_to(faults));
+  if (!read) return failure(read);
+  return faults;
 }
 
 Result<> Store::write_credential(const NodeName& node, const std::string& digest) {

@@ -15,7 +15,7 @@ struct Query {
   std::uint64_t after = 0;  // an id
   std::size_t limit = 1000;
   std::string node;
-  std::string state;   // of repairs and tickets
+  std::string state;   // of repairs, tickets and breakers
   std::string serial;  // of history
 };
 
@@ -29,8 +29,12 @@ class Store {
   // Nodes by the digests of their credentials.
   [[nodiscard]] Result<std::map<std::string, NodeName>> credentials();
 
+  [[nodiscard]] Result<Inventory> inventory();
+
   [[nodiscard]] Result<> write(const Step& step);
   [[nodiscard]] Result<> write_credential(const NodeName& node, const std::string& digest);
+  // Replaces the one that came through the API.
+  [[nodiscard]] Result<> write_inventory(const Inventory& inventory);
   // Returns once the writes would survive a loss of power.
   [[nodiscard]] Result<> commit();
   void roll_back();
@@ -38,10 +42,13 @@ class Store {
   [[nodiscard]] Result<std::vector<Repair>> repairs(const Query& query);
   [[nodiscard]] Result<std::vector<Ticket>> tickets(const Query& query);
   [[nodiscard]] Result<std::vector<HistoryEntry>> history(const Query& query);
+  [[nodiscard]] Result<std::vector<Breaker>> breakers(const Query& query);
+  [[nodiscard]] Result<std::vector<Fault>> faults_since(Time start);
 
  private:
   explicit Store(Sqlite database) : database_(std::move(database)) {}
   [[nodiscard]] Result<> begin();
+  [[nodiscard]] Result<> write_experience(const Step& step);
 
   Sqlite database_;
 };

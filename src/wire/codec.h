@@ -1,6 +1,7 @@
 #pragma once
 
 #include <limits>
+#include <map>
 #include <nlohmann/json.hpp>
 #include <set>
 #include <stdexcept>
@@ -101,6 +102,10 @@ Json write(const T& value) {
     Json array = Json::array();
     for (const auto& each : value) array.push_back(write(each));
     return array;
+  } else if constexpr (is_a<T, std::map>) {
+    Json object = Json::object();
+    for (const auto& [key, each] : value) object[key] = write(each);
+    return object;
   } else {
     Writer writer;
     fields(writer, const_cast<T&>(value));  // one list serves both directions; the writer only reads
@@ -172,6 +177,13 @@ void read(const Json& json, T& value, const std::string& path, Trust trust) {
       const std::string place = fmt::format("{}[{}]", path, value.size());
       read(each, value.emplace_back(), place, trust);
     }
+  } else if constexpr (is_a<T, std::set>) {
+    std::vector<typename T::value_type> items;
+    read(json, items, path, trust);
+    value = T(items.begin(), items.end());
+  } else if constexpr (is_a<T, std::map>) {
+    if (!json.is_object()) throw Mismatch(path, "expected a JSON object");
+    for (const auto& item : json.items()) read(item.value(), value[printable(item.key())], path, trust);
   } else {
     if (!json.is_object()) throw Mismatch(path, "expected a JSON object");
     Reader reader{&json, path, trust, {}};

@@ -1,8 +1,10 @@
 #pragma once
 
 #include "model/diagnosis.h"
+#include "model/inventory.h"
 #include "model/records.h"
 #include "model/report.h"
+#include "model/scope.h"
 #include "wire/codec.h"
 
 // The JSON keys of the model. They are in the API and in stored data: add keys freely, and rename none.
@@ -136,6 +138,10 @@ void fields(Visitor& field, Repair& value) {
   field("created", value.created);
   field("issued", value.issued);
   field("ended", value.ended);
+  field("gpu_hours", value.gpu_hours);
+  field("deadline", value.deadline);
+  field("proceeds", value.proceeds);
+  field("overrides", value.overrides);
 }
 
 template <class Visitor>
@@ -154,6 +160,9 @@ void fields(Visitor& field, Ticket& value) {
   field("tried", value.tried);
   field("created", value.created);
   field("ended", value.ended);
+  field("host", value.host);
+  field("runbook", value.runbook);
+  field("rma", value.rma);
 }
 
 template <class Visitor>
@@ -173,6 +182,73 @@ void fields(Visitor& field, HistoryEntry& value) {
   field("actor", value.actor);
   field("text", value.text);
   field("serial", value.serial);
+}
+
+template <class Visitor>
+void fields(Visitor& field, Explanation& value) {
+  field("node", value.node);
+  field("state", value.state);
+  field("since", value.since);
+  field("because", value.because);
+  field("waiting_for", value.waiting_for);
+  field("until", value.until);
+  field("next", value.next);
+  field("policy", value.policy);
+  field("ladder", value.ladder);
+  field("tried", value.tried);
+  field("repair", value.repair);
+}
+
+template <class Visitor>
+void fields(Visitor& field, Fault& value) {
+  field.required("node", value.node);
+  field.required("time", value.time);
+  field("signature", value.signature);
+  field("serial", value.serial);
+  field("summary", value.summary);
+}
+
+template <class Visitor>
+void fields(Visitor& field, Breaker& value) {
+  field.required("id", value.id);
+  field.required("scope", value.scope);
+  field.required("state", value.state);
+  field("cause", value.cause);
+  field("nodes", value.nodes);
+  field("opened", value.opened);
+  field("last_fault", value.last_fault);
+  field("quiet_at", value.quiet_at);
+  field("page_at", value.page_at);
+  field("canary", value.canary);
+  field("canary_failed", value.canary_failed);
+  field("closed", value.closed);
+  field("outcome", value.outcome);
+}
+
+template <class Visitor>
+void fields(Visitor& field, Suspension& value) {
+  field.required("kind", value.kind);
+  field.required("scope", value.scope);
+  field("from", value.from);
+  field("until", value.until);
+  field("actor", value.actor);
+  field("reason", value.reason);
+}
+
+template <class Visitor>
+void fields(Visitor& field, Placement& value) {
+  field.required("node", value.node);
+  field("hall", value.location.hall);
+  field("rack", value.location.rack);
+  field("slot", value.location.slot);
+  field("switch", value.network_switch);
+  field("power_feed", value.power_feed);
+  field("driver", value.driver);
+  field("model", value.model);
+  field("gpus", value.gpus);
+  field("spare", value.spare);
+  field("partition", value.partition);
+  field("labels", value.labels);
 }
 
 }  // namespace gpumend

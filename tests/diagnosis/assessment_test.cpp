@@ -102,6 +102,8 @@ TEST(Assessment, IsNeverHealthyForWhatItCouldNotJudge) {
            "2026-03-10 14:02:11,123 INFO step 5\n",
            "[2026-03-10 14:02:11] step 5\n",
            "[    1.000000] NVRM: Xid (PCI:0000:5d\n",
+           "Kernel panic - not syncing: x\n",
+           "NVRM: Xid (PCI:0000:5d:00): 45, Ch 1 caused by previous Xid 79\n",
            "[    1.000000] EDAC MC2: 1 UE memory read error\n",
            "[    1.000000] eth0: up\nGPU 0\nTemp: 99 C\n",
        }) {

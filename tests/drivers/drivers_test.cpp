@@ -25,6 +25,14 @@ TEST(SlurmNode, IsCordonedOnlyWhenDrainedDownOrFailing) {
     EXPECT_TRUE(must(slurm_node(state)).cordoned) << state;
 }
 
+TEST(SlurmNode, TellsSlurmsOwnDownFromAPersons) {
+  const NodeStatus lost = must(slurm_node("DOWN+NOT_RESPONDING", "   Reason=Not responding [slurm@1766654824]\n"));
+  EXPECT_TRUE(lost.automatic);
+  EXPECT_FALSE(lost.responding);
+  EXPECT_FALSE(must(slurm_node("DOWN", "   Reason=bad fan [root@1766654824]\n")).automatic);
+  EXPECT_TRUE(must(slurm_node("IDLE+POWERED_DOWN+NOT_RESPONDING")).responding);
+}
+
 TEST(SlurmNode, IsNeverGuessedFromAnEmptyOrForeignAnswer) {
   for (const char* text : {"", "Node n1 not found", "NodeName=n1\n", "NodeName=n10 x\n   State=IDLE x\n"}) {
     EXPECT_FALSE(parse_slurm_node(text, node_named("n1"))) << text;

@@ -37,11 +37,15 @@ def test_an_operator_approves_one_repair_and_rejects_another(fleet, start):
         node.log(fault)
         node.wait_for("cordoned")
     assert "a person to approve or reject repair 1" in fleet.run("nodes").stdout
-    assert fleet.run("approve", "1").stdout == "Approved repair 1: reboot of n1.\n"
+    assert fleet.run("approve", "1").stdout == "Approved. 'gpumend why n1' shows how far it is.\n"
     assert fleet.json("reject", "2", "--reason", "wrong\x1b[2J").items() >= {"state": "cancelled"}.items()
     n1.wait_for("in-service")
     stale = fleet.run("approve", "1")
-    assert (stale.returncode, stale.stderr) == (1, "gpumend: repair 1 has already ended\n")
+    assert (stale.returncode, stale.stderr) == (
+        1,
+        "gpumend: repair 1 has already ended (succeeded: the node passed validation)\n",
+    )
+    assert fleet.request("POST", "/api/v1/repairs/1/approve")[0] == 409
     assert n2.summary()["state"] == "cordoned"
     assert "\x1b" not in fleet.run("history", "n2").stdout
 
@@ -128,7 +132,12 @@ def test_tokens_are_private_and_last(served):
 
 def test_every_route_takes_its_own_token_and_no_other(served):
     assert enrol(served, "n1") == 200
-    tokens = {"admin": served.token("admin"), "enrol": served.token("enrol"), "agent": CREDENTIAL}
+    tokens = {
+        "admin": served.token("admin"),
+        "enrol": served.token("enrol"),
+        "job": served.token("job"),
+        "agent": CREDENTIAL,
+    }
     for path, methods in served.get("openapi.json")["paths"].items():
         for method, operation in methods.items():
             allowed = {name for each in operation.get("security", [{"admin": []}]) for name in each}

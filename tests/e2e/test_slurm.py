@@ -8,6 +8,7 @@ from conftest import QUICK, captured
 
 from sandbox import faults
 from sandbox.daemon import until
+from sandbox.fleet import site_action
 from sandbox.slurm import Slurm
 
 WAIT = 4
@@ -21,10 +22,10 @@ def slurm(folder):
 
 @pytest.fixture
 def start(fleet, slurm):
-    def started(**policy):
+    def started(scheduler=None, **policy):
         fleet.configure(
             {
-                "scheduler": {"kind": "slurm", "conf": str(slurm.conf)},
+                "scheduler": {"kind": "slurm", "conf": str(slurm.conf), **(scheduler or {})},
                 "actions": {"reboot": {"via": "slurm"}},
                 "policy": {**QUICK, **policy},
             }
@@ -139,3 +140,34 @@ def test_a_node_that_slurm_does_not_know_is_reported_and_not_touched(fleet, slur
     stranger.log(faults.OFF_THE_BUS)
     stranger.wait_until_said("Node n9 not found")
     assert stranger.summary()["state"] == "in-service"
+
+
+def test_a_job_is_asked_to_checkpoint_by_a_signal(slurm, start):
+    node = start({"checkpoint_signal": "USR1"})
+    job = slurm.submit("n1", script="trap 'touch saved' USR1; touch ready; for i in $(seq 180); do sleep 1; done")
+    until((slurm.folder / "ready").exists, "the job to set its trap")
+    node.log(faults.GSP_TIMEOUT)
+    until((slurm.folder / "saved").exists, "the checkpoint")
+    assert slurm.job_state(job) == "RUNNING"
+
+
+def test_a_node_that_slurm_also_lost_is_power_cycled_and_returned(fleet, slurm):
+    fleet.configure(
+        {
+            "scheduler": {"kind": "slurm", "conf": str(slurm.conf)},
+            "agents": {"heartbeat": "500ms", "silence": "2s"},
+            "actions": {"power-cycle": site_action("power-cycle")},
+            "policy": QUICK,
+        }
+    )
+    node = fleet.start().add_node("n1").start()
+    node.agent.kill()
+    node.wait_until_said("The agent is silent")
+    assert node.calls() == []
+    slurm.nodes["n1"].kill()
+    until(lambda: slurm.reason("n1") != "none", "Slurm or gpumend to mark the node", timeout=120)
+    until(lambda: node.calls() == ["power-cycle"], "the power cycle")
+    slurm.come_back("n1")
+    node.agent.start()
+    node.wait_until_said("Returned to service")
+    until(lambda: slurm.node_state("n1") == "idle", "Slurm to take the node back")

@@ -19,7 +19,6 @@ TEST_F(Loop, TakesAFaultyNodeThroughEveryStateAndBack) {
   EXPECT_EQ(state(), NodeState::in_service);
   EXPECT_THAT(calls(), ElementsAre("cordon", "reboot", "uncordon"));
   EXPECT_THAT(outcomes(), ElementsAre("reboot succeeded"));
-  EXPECT_FALSE(engine->next_wake());
 }
 
 TEST_F(Loop, NeverTakesANodeOutForAProgramAnUnknownSignalOrABrokenMonitor) {
@@ -130,9 +129,10 @@ TEST_F(Waiting, ForEverWinsEvenOverALostJob) {
   start();
   run_job("n1");
   log("n1", off_bus);
-  pass(48h);
+  pass(9h);
   EXPECT_THAT(calls(), ElementsAre("cordon"));
   EXPECT_THAT(story(HistoryKind::page), HasSubstr("still waits for job 7"));
+  EXPECT_THAT(story(HistoryKind::page), HasSubstr("64 GPU-hours"));
 }
 
 TEST_F(Waiting, LetsADegradedNodeFinishItsJobUntilAWorseFaultComes) {
@@ -142,7 +142,9 @@ TEST_F(Waiting, LetsADegradedNodeFinishItsJobUntilAWorseFaultComes) {
   pass(5h);
   EXPECT_THAT(calls(), ElementsAre("cordon"));
   log("n1", xid(48));
-  pass(6min);
+  pass(4min);
+  EXPECT_THAT(calls(), ElementsAre("cordon")) << "the grace period runs from the worse fault";
+  pass(2min);
   EXPECT_THAT(calls(), testing::Contains("evict"));
 }
 
@@ -153,7 +155,7 @@ TEST_F(Ladder, IsClimbedOnceAndEndsInATicket) {
   start();
   machines["n1"].survives = gsp_timeout;
   log("n1", gsp_timeout);
-  pass(24h);
+  pass(5h);
   EXPECT_THAT(calls(), ElementsAre("cordon", "gpu-reset", "reboot", "power-cycle"));
   EXPECT_EQ(state(), NodeState::awaiting_technician);
   EXPECT_THAT(tickets.at(1).tried, ElementsAre(Action::gpu_reset, Action::reboot, Action::power_cycle));
@@ -214,9 +216,10 @@ TEST_F(Ladder, ClimbsForARecurrenceAfterTheCooldownButCordonsAtOnce) {
 }
 
 TEST_F(Ladder, StartsOverOnceTheRecurrenceWindowHasPassed) {
+  settings.policy.recurrence_window = 2h;
   start();
   log("n1", off_bus);
-  pass(8 * 24h);
+  pass(3h);
   log("n1", off_bus);
   pass(10min);
   EXPECT_THAT(outcomes(), ElementsAre("reboot succeeded", "reboot succeeded"));
@@ -228,13 +231,14 @@ TEST_F(Ladder, ChangesAWaitingRepairForAWorseFault) {
   log("n1", xid(119));
   log("n1", off_bus);
   pass(10min);
-  EXPECT_THAT(calls(), ElementsAre("cordon", "reboot", "uncordon"));
+  EXPECT_THAT(outcomes(), ElementsAre("reboot succeeded")) << "it is upgraded in place";
 }
 
 using Limits = Rig;
 
 TEST_F(Limits, KeepFaultyNodesInServicePastTheBudgetAndTakeThemInTurn) {
-  settings.policy.limits.out_of_service = {10, true};
+  settings.policy.limits.fleet.out_of_service = {10, true};
+  settings.policy.breaker.min_nodes = 9;
   start();
   log("n3", off_bus);
   log("n2", gsp_timeout);
@@ -250,14 +254,14 @@ TEST_F(Limits, KeepFaultyNodesInServicePastTheBudgetAndTakeThemInTurn) {
 TEST_F(Limits, NeverBlockTheRepairOfANodeThatIsOutAlready) {
   start();
   log("n1", off_bus);
-  settings.policy.limits.out_of_service = {0, false};
+  settings.policy.limits.fleet.out_of_service = {0, false};
   start();
   pass(10min);
   EXPECT_THAT(calls(), ElementsAre("cordon", "reboot", "uncordon"));
 }
 
 TEST_F(Limits, HoldRepairsToTheirNumber) {
-  settings.policy.limits.concurrent_repairs = {1, false};
+  settings.policy.limits.fleet.concurrent_repairs = {1, false};
   start();
   machines["n1"].obeys = false;
   log("n1", off_bus);

@@ -14,7 +14,7 @@ class Approval : public Rig {
 };
 
 TEST_F(Approval, IsAwaitedBeforeAnyJobIsTouched) {
-  pass(24h);
+  pass(5h);
   EXPECT_EQ(state(), NodeState::cordoned);
   EXPECT_THAT(calls(), ElementsAre("cordon"));
   must(send(event::Approve{1, alice}));
@@ -49,7 +49,7 @@ TEST_F(Approval, RejectedLeavesTheNodeCordonedUntilAPersonChooses) {
   log("n1", off_bus);
   settings.policy.mode = Mode::automatic;
   start();
-  pass(24h);
+  pass(5h);
   EXPECT_EQ(state(), NodeState::cordoned);
   EXPECT_THAT(error_of(send(event::ChooseRepair{node_named("n1"), Action::gpu_reset, alice})),
               HasSubstr("not configured"));
@@ -167,6 +167,16 @@ TEST_F(Muting, HoldsARepairThatWasAboutToStart) {
   EXPECT_THAT(error_of(send(event::MuteSignature{"gpu-of-bus", 2h, alice})), HasSubstr("did you mean 'gpu-off-bus'"));
 }
 
+TEST_F(Muting, CoversAFaultsVictimsButNoOtherFaultOnItsGpu) {
+  start();
+  must(send(event::MuteSignature{"gpu-gsp-timeout", 2h, alice}));
+  log("n1", xid(119));
+  log("n1", xid(74, "x", "1a") + xid(154, "GPU recovery action changed from 0x0 (a) to 0x1 (b)"));
+  log("n2", xid(119) + xid(48));
+  EXPECT_THAT(calls("n1"), IsEmpty());
+  EXPECT_THAT(machines["n2"].status.reason, HasSubstr("gpu-ecc-uncorrectable"));
+}
+
 class Enrolment : public Rig {
  protected:
   void enrol_after_a_fault(std::vector<CheckResult> checks) {
@@ -193,6 +203,15 @@ TEST_F(Enrolment, AsksAPersonAboutAnOldFaultWhenThereIsNoCheck) {
   must(send(event::Approve{1, alice}));
   pass(10min);
   EXPECT_THAT(calls("old"), ElementsAre("cordon", "reboot", "uncordon"));
+}
+
+TEST_F(Enrolment, KeepsAnOldFaultThatWasOnlyObservedForWhenTheModeChanges) {
+  settings.policy.mode = Mode::observe;
+  enrol_after_a_fault({});
+  settings.policy.mode = Mode::automatic;
+  start();
+  pass(1min);
+  EXPECT_THAT(outcomes(), ElementsAre("reboot awaiting-approval"));
 }
 
 TEST_F(Enrolment, CordonsButStillAsksWhenTheLiveCheckFails) {

@@ -6,18 +6,23 @@ namespace gpumend {
 
 Rig::Rig() {
   settings.policy.mode = Mode::automatic;
-  settings.policy.limits.out_of_service = {100, true};
+  settings.policy.limits.fleet.out_of_service = {100, true};
+  settings.inventory = inventory;
   settings.executors = {{Action::reboot, 20min}, {Action::power_cycle, 20min}};
 }
 
 void Rig::start() {
   Snapshot snapshot{stored_fleet_, {}};
   for (const auto& [name, node] : stored_nodes_) snapshot.nodes.push_back(node);
+  for (const auto& [id, breaker] : breakers) {
+    if (breaker.state == BreakerState::open) snapshot.breakers.push_back(breaker);
+  }
+  for (const auto& [key, track] : stored_tracks_) snapshot.tracks.push_back(track);
   engine.emplace(catalog(), settings, std::move(snapshot));
   now += 1ms;
   must(send(event::Start{}));
   if (!stored_nodes_.empty()) return;
-  for (int i = 1; i <= 10; ++i) enrol(fmt::format("n{}", i));
+  for (int i = 1; i <= fleet_size; ++i) enrol(fmt::format("n{}", i));
 }
 
 void Rig::enrol(const std::string& node) {
@@ -34,6 +39,9 @@ tl::expected<void, Refusal> Rig::send(const Event& event) {
     for (const NodeRecord& node : step->nodes) stored_nodes_[node.name] = node;
     for (const Repair& repair : step->repairs) repairs[repair.id] = repair;
     for (const Ticket& ticket : step->tickets) tickets[ticket.id] = ticket;
+    for (const Breaker& breaker : step->breakers) breakers[breaker.id] = breaker;
+    for (const Track& track : step->tracks) stored_tracks_[track.signature + track.model] = track;
+    std::ranges::copy(step->faults, std::back_inserter(faults));
     std::ranges::copy(step->history, std::back_inserter(history));
     for (const Effect& effect : step->effects) {
       if (auto result = perform(effect)) events.push_back(std::move(*result));
@@ -55,6 +63,7 @@ std::optional<Event> Rig::perform(const Effect& effect) {
     machine.calls.emplace_back("cordon");
     machine.status.cordoned = true;
     machine.status.reason = cordon->reason;
+    machine.status.automatic = false;
     return event::Written{cordon->node, cordon->call, {}};
   }
   if (const auto* evict = std::get_if<effect::Evict>(&effect)) {
@@ -69,6 +78,8 @@ std::optional<Event> Rig::perform(const Effect& effect) {
     machine.status.reason.clear();
     return event::Written{uncordon->node, uncordon->call, {}};
   }
+  const auto& notice = std::get<effect::Notify>(effect);
+  machines[notice.node.str()].asked_to_checkpoint = notice.ask_to_checkpoint;
   return std::nullopt;
 }
 
@@ -81,7 +92,7 @@ std::optional<Event> Rig::act(const effect::Act& act) {
       ++machine.boot;
       machine.position = 0;
     }
-    if (!machine.survives.empty()) surviving_.push_back(act.node.str());
+    if (!machine.survives.empty() && act.action < machine.cure) surviving_.push_back(act.node.str());
   }
   if (!outcome) return std::nullopt;
   return event::Acted{act.node, act.repair, *outcome, *outcome == event::Outcome::done ? "" : "it broke"};
@@ -119,7 +130,7 @@ void Rig::run_job(const std::string& node, std::uint64_t gpus, Duration age) {
 
 void Rig::pass(Duration time) {
   // Long waits take long strides, or a week would be slow.
-  const Duration stride = time > 3h ? time / 1000 : 10s;
+  const Duration stride = time > 3h ? 100s : 10s;
   const Time end = now + time;
   for (Time beat = now; now < end;) {
     now = std::min({end, beat, std::max(now, engine->next_wake().value_or(end))});
@@ -129,6 +140,19 @@ void Rig::pass(Duration time) {
       beat = now + stride;
     }
     must(send(event::Tick{}));
+  }
+}
+
+Placement& Rig::placed(const std::string& node) {
+  return inventory->try_emplace(node_named(node), Placement{.node = node_named(node)}).first->second;
+}
+
+void Rig::rack_up(int racks, int size) {
+  fleet_size = racks * size;
+  for (int i = 0; i < fleet_size; ++i) {
+    Placement& place = placed(fmt::format("n{}", i + 1));
+    place.location = {"H1", std::string(1, static_cast<char>('A' + i / size)), std::to_string(i % size + 1)};
+    place.network_switch = "leaf-" + place.location.rack;
   }
 }
 

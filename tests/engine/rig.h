@@ -16,7 +16,9 @@ class Rig : public testing::Test {
     int boot = 1;
     std::uint64_t position = 0;
     bool up = true;
-    bool obeys = true;     // an action restarts it
+    bool obeys = true;             // an action restarts it
+    Action cure = Action::ticket;  // the lightest action that ends `survives`
+    bool asked_to_checkpoint = false;
     std::string survives;  // lines that follow every action
     std::vector<CheckResult> checks;
     std::string log_problem;
@@ -25,7 +27,7 @@ class Rig : public testing::Test {
 
   Rig();
 
-  // Starts the engine from what its steps have stored, as after a crash. Enrols n1 to n10 the first time.
+  // Starts the engine from what its steps have stored, as after a crash. Enrols n1 and up the first time.
   void start();
   void enrol(const std::string& node);
   tl::expected<void, Refusal> send(const Event& event);
@@ -34,6 +36,9 @@ class Rig : public testing::Test {
   void reboot(const std::string& node);
   void run_job(const std::string& node, std::uint64_t gpus = 8, Duration age = {});
   void pass(Duration time);
+  // Racks of `size` nodes, named A, B and so on, from n1 up.
+  void rack_up(int racks, int size);
+  Placement& placed(const std::string& node);
 
   Batch batch_of(const std::string& node, const std::string& lines);
   NodeState state(const std::string& node = "n1");
@@ -48,7 +53,11 @@ class Rig : public testing::Test {
   std::map<std::string, Machine> machines;
   std::map<std::uint64_t, Repair> repairs;
   std::map<std::uint64_t, Ticket> tickets;
+  std::map<std::uint64_t, Breaker> breakers;
+  std::vector<Fault> faults;
   std::vector<HistoryEntry> history;
+  std::shared_ptr<Inventory> inventory = std::make_shared<Inventory>();
+  int fleet_size = 10;
   std::string scheduler_error;
   // What becomes of an Act; none if the controller dies first.
   std::optional<event::Outcome> outcome = event::Outcome::done;
@@ -61,6 +70,7 @@ class Rig : public testing::Test {
 
   FleetRecord stored_fleet_;
   std::map<NodeName, NodeRecord> stored_nodes_;
+  std::map<std::string, Track> stored_tracks_;
   std::vector<std::string> surviving_;
 };
 

@@ -103,15 +103,36 @@ TEST_F(Validating, ReopensATicketUntilTheWorkIsProven) {
   settings.executors.clear();
   start();
   log("n1", off_bus);
-  must(send(event::FinishTicket{1, alice}));
-  pass(10min);
-  EXPECT_EQ(tickets.at(1).state, TicketState::open) << "the node was never restarted";
+  for (int i = 0; i < 3; ++i) {
+    must(send(event::FinishTicket{1, alice}));
+    pass(10min);
+    EXPECT_EQ(tickets.at(1).state, TicketState::open) << "the node was never restarted";
+  }
   reboot("n1");
   must(send(event::FinishTicket{1, alice}));
   pass(10min);
   EXPECT_EQ(state(), NodeState::in_service);
   EXPECT_EQ(tickets.size(), 1U);
   EXPECT_EQ(tickets.at(1).state, TicketState::done);
+}
+
+TEST_F(Validating, IsNotFooledByAMute) {
+  start();
+  log("n1", off_bus);
+  pass(3min);
+  must(send(event::MuteSignature{"gpu-off-bus", 2h, alice}));
+  log("n1", off_bus);
+  pass(1h);
+  EXPECT_THAT(calls(), ElementsAre("cordon", "reboot"));
+  EXPECT_EQ(repairs.at(1).state, RepairState::failed);
+}
+
+TEST_F(Validating, BelievesABootThatGoesOnReportingOverALateMessageFromAnother) {
+  start();
+  must(send(event::Report{node_named("n1"), {.boot = "never seen before"}}));
+  pass(5min);
+  log("n1", off_bus);
+  EXPECT_THAT(calls(), ElementsAre("cordon"));
 }
 
 using Crash = Rig;

@@ -26,8 +26,23 @@ TEST(Config, ReadsThePolicy) {
       must(parsed("policy:\r\n  wait_for_idle: {deadline: never}\r\n  limits: {out_of_service: 2.5%}\r\n"))
           .settings.policy;
   EXPECT_FALSE(policy.wait_for_idle.deadline);
-  EXPECT_EQ(policy.limits.out_of_service.of(1000), 25U);
-  EXPECT_EQ(policy.limits.out_of_service.of(4), 1U);
+  EXPECT_EQ(policy.limits.fleet.out_of_service->of(1000), 25U);
+  EXPECT_EQ(policy.limits.fleet.out_of_service->of(4), 1U);
+}
+
+TEST(Config, GivesAnOverrideTheRestOfTheFleetsPolicy) {
+  const TempFolder folder;
+  folder.write("fleet.csv", "node,partition,Service Tier\nn1,inference,gold\n");
+  const auto with = [&](const std::string& match) {
+    return parse_config({"site.yaml", "inventory: fleet.csv\npolicy:\n  overrides: [{match: " + match +
+                                          ", settle: 1s}]\n  cooldown: 1h"},
+                        folder.path, catalog());
+  };
+  const Policy policy =
+      must(with("{partition: inference, labels: {service-tier: gold}}")).settings.overrides.at(0).policy;
+  EXPECT_EQ(policy.settle, 1s);
+  EXPECT_EQ(policy.cooldown, 1h);
+  EXPECT_THAT(error_of(with("{partition: inferense}")), HasSubstr("no node in the inventory has partition=inferense"));
 }
 
 TEST(Config, ErrorsNameTheFileLineAndKey) {
@@ -40,6 +55,12 @@ TEST(Config, ErrorsNameTheFileLineAndKey) {
        "site.yaml:3: policy.consent.gpu-of-bus: 'gpu-of-bus' is not a signature"},
       {"policy: {limits: {out_of_service: 150%}}", "policy.limits.out_of_service: '150%' is neither"},
       {"policy: {limits: {out_of_service: -1}}", "policy.limits.out_of_service: '-1' is neither"},
+      {"policy: {breaker: {share: 25}}", "policy.breaker.share: '25' is not a share"},
+      {"policy: {breaker: {min_nodes: 1}}", "must be at least 2"},
+      {"policy: {blast_radius: {gpu_hours: nan}}", "is not a number"},
+      {"policy: {limits: {per: {rak: {}}}}", "did you mean 'rack'?"},
+      {"policy: {overrides: [{mode: observe}]}", "policy.overrides[0]: the key 'match' is missing"},
+      {"inventory: none.csv", "site.yaml:1: inventory: cannot open"},
       {"data: a\ndata: b", "site.yaml:2: data: this key is given twice"},
       {"data: a\n---\ndata: b", "a second YAML document"},
       {"data: [a\nb: c", "not valid YAML"},
@@ -63,7 +84,7 @@ TEST(OpenApi, DescribesExactlyTheRoutesThatExist) {
     for (const auto& method : path.value().items()) described.insert(method.key() + " " + path.key());
   }
   std::set<std::string> served;
-  const Api api("a", "b");
+  const Api api({});
   for (const Route& route : api.routes()) served.insert(fmt::format("{} {}", lower(route.method), route.path));
   EXPECT_EQ(described, served);
 }

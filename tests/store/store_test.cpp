@@ -32,6 +32,34 @@ TEST_F(Stored, NodesComeBackWholeAtEveryStage) {
   EXPECT_EQ(state(), NodeState::awaiting_technician);
 }
 
+TEST_F(Stored, FormatOneOpensWhole) {
+  {
+    Sqlite old = must(Sqlite::open(path));
+    must(migrate(old, migrations().first(1)));
+    must(old.script(R"(INSERT INTO nodes VALUES ('n1', '{"name":"n1","log":{"boot":"b","position":7}}'))"));
+  }
+  EXPECT_EQ(must(must(Store::open(path)).load()).nodes.at(0).log.position, 7U);
+}
+
+TEST_F(Stored, BreakersOrdersAndExperienceComeBackWhole) {
+  Step step{
+      .fleet = FleetRecord{.breakers = 2,
+                           .breaker_closed = now,
+                           .suspensions = {{SuspensionKind::exclusion, "node:n1", now, now + 1h, "a", "r"}}},
+      .breakers =
+          {{1, "fleet", BreakerState::closed},
+           {2, "rack:A", BreakerState::open, "c", {node_named("n1")}, now, now, now, now, node_named("n1"), true}},
+      .tracks = {{"s", "m", 3, {{1, {Action::reboot}, Action::power_cycle}}, {{Action::reboot, 0.25}}}},
+      .checkpoints = {{"7", now, true}}};
+  Store store = must(Store::open(path));
+  must(store.write(step));
+  const Snapshot loaded = must(store.load());
+  EXPECT_TRUE(loaded.fleet == step.fleet);
+  EXPECT_TRUE(loaded.breakers == std::vector{step.breakers.back()});
+  EXPECT_TRUE(loaded.tracks == step.tracks);
+  EXPECT_TRUE(loaded.checkpoints.at(0).local);
+}
+
 TEST_F(Stored, WritesLastOnlyOnceCommitted) {
   {
     Store store = must(Store::open(path));

@@ -12,6 +12,9 @@ void fields(Visitor& field, Job& value) {
   field.required("started", value.started);
   field("owner", value.owner);
   field("checkpointed", value.checkpointed);
+  field("checkpoint_local", value.checkpoint_local);
+  field("service", value.service);
+  field("replicas", value.replicas);
 }
 
 // "jobs" is required, because a script that forgot them would get a busy node rebooted.
@@ -38,7 +41,9 @@ Result<NodeStatus> parse_status(std::string_view text) {
     }
   }
   auto status = wire::from_json<NodeStatus>(*json, wire::Trust::peer);
-  if (status) status->reason = std::string(trim(status->reason));
+  if (!status) return status;
+  status->reason = std::string(trim(status->reason));
+  status->responding = status->reachable;
   return status;
 }
 
@@ -70,15 +75,22 @@ Result<> CommandScheduler::uncordon(const effect::Uncordon& uncordon, const std:
 }
 
 Result<> CommandScheduler::notify(const effect::Notify& notify, const std::stop_token& stop) const {
-  if (!commands_.notify) return {};
-  return run(*commands_.notify, {{"node", notify.node.str()}, {"message", notify.text}}, stop).map(discard);
+  Result<> told;
+  if (commands_.notify)
+    told = run(*commands_.notify, {{"node", notify.node.str()}, {"message", notify.text}}, stop).map(discard);
+  if (!commands_.checkpoint || !notify.ask_to_checkpoint) return told;
+  return run(*commands_.checkpoint, {{"node", notify.node.str()}}, stop).and_then([&](const std::string&) {
+    return told;
+  });
 }
 
 event::Acted CommandExecutor::perform(const effect::Act& act, Duration time_left, const std::stop_token& stop) const {
-  const auto arguments = command_.expand({{"node", act.node.str()},
-                                          {"reason", act.reason},
-                                          {"repair", std::to_string(act.repair)},
-                                          {"pci", act.component.pci ? act.component.pci->str() : ""}});
+  const auto arguments = command_.expand(
+      {{"node", act.node.str()},
+       {"reason", act.reason},
+       {"repair", std::to_string(act.repair)},
+       {"spare", act.spare.value_or(NodeName()).str()},
+       {"pci", act.component.kind == ComponentKind::gpu && act.component.pci ? act.component.pci->str() : ""}});
   const auto completion =
       run_process({.arguments = arguments, .timeout = time_left, .folder = folder_, .may_outlive_us = true}, stop);
   if (!completion) return {act.node, act.repair, event::Outcome::not_issued, completion.error().message};

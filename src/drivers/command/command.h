@@ -17,6 +17,7 @@ class CommandScheduler final : public Scheduler {
     CommandTemplate evict;
     CommandTemplate release;
     std::optional<CommandTemplate> notify;
+    std::optional<CommandTemplate> checkpoint;
   };
   CommandScheduler(Commands commands, std::filesystem::path folder, Duration timeout)
       : commands_(std::move(commands)), folder_(std::move(folder)), timeout_(timeout) {}

@@ -9,7 +9,7 @@ Invocation Slurm::call(std::vector<std::string> arguments) const {
   // A user's own settings would change the format, or hide other people's jobs.
   Invocation invocation{.arguments = std::move(arguments),
                         .timeout = options_.timeout,
-                        .environment = {"SQUEUE_*", "SCONTROL_*", "SLURM_TIME_FORMAT=%s"}};
+                        .environment = {"SQUEUE_*", "SCONTROL_*", "SCANCEL_*", "SLURM_TIME_FORMAT=%s"}};
   if (!options_.conf.empty()) invocation.environment.push_back("SLURM_CONF=" + options_.conf.string());
   return invocation;
 }
@@ -67,6 +67,10 @@ Result<> Slurm::notify(const effect::Notify& notify, const std::stop_token& stop
   Result<> all;
   for (const Job& job : notify.jobs) {
     if (auto told = scontrol({"notify", job.id, notify.text}, stop); !told) all = std::move(told);
+    if (!notify.ask_to_checkpoint || options_.checkpoint_signal.empty()) continue;
+    const auto asked =
+        output_of(call({options_.scancel, "--batch", "--signal=" + options_.checkpoint_signal, job.id}), stop);
+    if (!asked) all = failure(asked);
   }
   return all;
 }

@@ -16,7 +16,9 @@ class Slurm final : public Scheduler, public Executor {
   struct Options {
     std::string scontrol = "scontrol";
     std::string squeue = "squeue";
-    std::filesystem::path conf;  // empty for Slurm's own default
+    std::string scancel = "scancel";
+    std::string checkpoint_signal;  // empty for none: it would kill a job that does not expect it
+    std::filesystem::path conf;     // empty for Slurm's own default
     Duration timeout{};
   };
   explicit Slurm(Options options) : options_(std::move(options)) {}

@@ -60,9 +60,13 @@ Result<NodeStatus> parse_slurm_node(std::string_view text, const NodeName& node)
   const auto has = [&](std::string_view flag) {
     return std::ranges::any_of(flags, [&](std::string_view each) { return each.starts_with(flag); });
   };
+  const bool silent = has("NOT_RESPONDING") || contains(*state, "*");
   return NodeStatus{.cordoned = has("DRAIN") || has("DOWN") || has("FAIL"),
                     .reason = printable(reason.value_or("")),
-                    .reachable = !has("NOT_RESPONDING") && !contains(*state, "*") && !has("REBOOT")};
+                    .reachable = !silent && !has("REBOOT"),
+                    .responding = !silent || has("POWER"),
+                    .automatic = has("DOWN") && !has("DRAIN") &&
+                                 (reason == "Not responding" || reason == "Node unexpectedly rebooted")};
 }
 
 Result<std::vector<SlurmJob>> parse_slurm_jobs(std::string_view text) {

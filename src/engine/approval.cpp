@@ -1,0 +1,86 @@
+// Whose word a repair runs on: the policy's, a person's, or its deadline's.
+
+#include "engine/lifecycle.h"
+
+namespace gpumend {
+namespace {
+
+constexpr std::string_view deadline_actor = "policy, after the approval deadline";
+
+bool same_verdicts(const std::vector<Gate>& a, const std::vector<Gate>& b) {
+  return std::ranges::equal(a, b,
+                            [](const Gate& x, const Gate& y) { return x.name == y.name && x.passed == y.passed; });
+}
+
+}  // namespace
+
+Ruling Lifecycle::rule(Action action) {
+  const Incident& open = incident();
+  const auto timeout = fleet_.settings.executors.find(action);
+  Proposal proposal{
+      .signature = open.fault.signature,
+      .action = action,
+      .in_catalog = fleet_.catalog->find(open.fault.signature) != nullptr,
+      .gpus = whole_.place.gpus,
+      .time_out = policy_.validation.soak + (timeout == fleet_.settings.executors.end() ? 0s : timeout->second),
+      .doubt = open.doubt};
+  if (patience(open.fault, policy_.wait_for_idle)) proposal.interrupted = live_.status.jobs;
+  if (open.cordon.hold == Hold::foreign && !live_.status.automatic)
+    proposal.foreign_cordon = open.cordon.foreign_reason;
+  return authorize(proposal, policy_, fleet_.track_record, now_);
+}
+
+void Lifecycle::apply_ruling(const Ruling& ruling) {
+  repair().gates = ruling.gates;
+  repair().gpu_hours = ruling.gpu_hours;
+  repair().proceeds = policy_.approval.proceed && ruling.may_time_out;
+}
+
+void Lifecycle::ask(const Ruling& ruling) {
+  Repair& open = repair();
+  const bool again = in(Stage::awaiting_approval);
+  open.state = RepairState::awaiting_approval;
+  open.approved_by.clear();
+  open.deadline = now_ + policy_.approval.deadline;
+  save_repair();
+  const Time since = incident().stage_since;
+  enter(Stage::awaiting_approval);
+  if (again) incident().stage_since = since;
+  page(fmt::format(
+      "Repair {0} ({1}) {2}needs approval, because {3}. Run 'gpumend approve {0}' or 'gpumend reject {0}'{4}", open.id,
+      open.action, again ? "still " : "", ruling.objections(),
+      open.proceeds ? "; with no answer it goes ahead at " + format_time(*open.deadline) : ""));
+}
+
+// Rules again on fresh facts. Authority can be gained while a repair waits, and lost.
+void Lifecycle::reconsider() {
+  Repair& open = repair();
+  const Ruling ruling = rule(open.action);
+  const bool by_deadline = open.approved_by == deadline_actor;
+  const bool deadline_stands = policy_.approval.proceed && ruling.may_time_out;
+  if (!open.approved_by.empty() && !ruling.needs_asking_again(open.gates) && (!by_deadline || deadline_stands)) return;
+
+  const bool due = in(Stage::awaiting_approval) && now_ >= open.deadline.value_or(now_);
+  const bool promised = open.proceeds;
+  if (!due && open.approved_by.empty() && same_verdicts(ruling.gates, open.gates) && promised == deadline_stands)
+    return;
+  apply_ruling(ruling);
+  if (ruling.unattended()) {
+    open.approved_by.clear();
+    if (in(Stage::draining)) return save_repair();
+    begin_drain();
+  } else if (due && promised && deadline_stands) {
+    open.approved_by = deadline_actor;
+    log(HistoryKind::approval,
+        fmt::format("Nobody answered for repair {} ({}), and it is reversible, so it goes ahead although {}", open.id,
+                    open.action, ruling.objections()),
+        "policy");
+    begin_drain();
+  } else if (due || in(Stage::draining) || (deadline_stands && !promised)) {
+    ask(ruling);
+  } else {
+    save_repair();
+  }
+}
+
+}  // namespace gpumend

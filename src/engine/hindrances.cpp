@@ -1,0 +1,143 @@
+#include "engine/hindrances.h"
+
+#include "policy/authority.h"
+
+namespace gpumend {
+namespace {
+
+// Long enough for a scheduler to have noticed that a replica is gone.
+constexpr Duration between_replicas = 1min;
+
+// A person's override passes budgets, breakers and delays. It never passes an exclusion or a pause.
+bool overridden(const Node& node) {
+  const auto& incident = node.record.incident;
+  return incident && incident->repair && incident->repair->overrides;
+}
+
+bool manual(const Incident& incident) { return incident.fault.signature == manual_signature; }
+
+std::optional<Hindrance> suspended(const Fleet& fleet, const Node& node, SuspensionKind kind, Time now) {
+  const Suspension* order = suspension(fleet, node, kind, now);
+  if (order == nullptr) return std::nullopt;
+  return Hindrance{fmt::format("the end of {}'s {} of {}{}", order->actor, kind, order->scope,
+                               order->reason.empty() ? "" : " (" + order->reason + ")"),
+                   order->until};
+}
+
+std::optional<Hindrance> tripped(const Fleet& fleet, const Node& node, const std::string& scope) {
+  const Breaker* breaker = fleet.breakers.find(scope);
+  if (breaker == nullptr || breaker->canary == node.record.name) return std::nullopt;
+  return Hindrance{fmt::format("the breaker {} to close ({})", scope, breaker->cause), std::nullopt};
+}
+
+std::optional<Hindrance> signature_tripped(const Fleet& fleet, const Node& node) {
+  if (fleet.breakers.open().empty() || !node.record.incident) return std::nullopt;
+  return tripped(fleet, node, scope_name(ScopeKind::signature, node.record.incident->fault.signature));
+}
+
+const Policy::Budgets* budgets_of(const Fleet& fleet, const Node& node, const Domain& domain) {
+  if (domain.kind == ScopeKind::fleet) return &fleet.settings.policy.limits.fleet;
+  if (domain.kind == ScopeKind::group) return &node.group->budgets;
+  const auto found = node.policy->limits.per.find(domain.kind);
+  return found == node.policy->limits.per.end() ? nullptr : &found->second;
+}
+
+std::optional<Hindrance> over_budget(const Fleet& fleet, const Node& node, std::string_view key,
+                                     std::optional<Budget> Policy::Budgets::* which, std::size_t Domain::* used) {
+  for (const Domain* domain : node.domains) {
+    const Policy::Budgets* budgets = budgets_of(fleet, node, *domain);
+    const std::optional<Budget> budget = budgets != nullptr ? budgets->*which : std::nullopt;
+    if (!budget || domain->*used < budget->of(domain->size)) continue;
+    return Hindrance{
+        fmt::format("room: {} allows {} in {}, which has {}", key, counted(budget->of(domain->size), "node"),
+                    domain->kind == ScopeKind::fleet ? "the fleet" : domain->scope, domain->*used),
+        std::nullopt};
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+Duration start_grace(const Fleet& fleet) { return 2 * fleet.settings.heartbeat; }
+
+const Suspension* suspension(const Fleet& fleet, const Node& node, SuspensionKind kind, Time now) {
+  for (const Suspension& each : fleet.record.suspensions) {
+    if (each.kind != kind || !each.active(now)) continue;
+    if (std::ranges::count(node.domains, each.scope, &Domain::scope) > 0 ||
+        each.scope == scope_name(ScopeKind::node, node.record.name.str())) {
+      return &each;
+    }
+  }
+  return nullptr;
+}
+
+std::optional<Hindrance> hindrance_to_leaving(const Fleet& fleet, const Node& node, Time now) {
+  if (auto paused = suspended(fleet, node, SuspensionKind::pause, now)) return paused;
+  if (overridden(node)) return std::nullopt;
+  if (auto window = suspended(fleet, node, SuspensionKind::maintenance, now)) return window;
+  // Under any other breaker a faulty node should still get no new jobs. Under this one the rule is the suspect.
+  if (auto breaker = signature_tripped(fleet, node)) return breaker;
+  return over_budget(fleet, node, "out_of_service", &Policy::Budgets::out_of_service, &Domain::out);
+}
+
+std::optional<Hindrance> hindrance_to_planning(const Fleet& fleet, const Node& node, Time now) {
+  for (const SuspensionKind kind : {SuspensionKind::exclusion, SuspensionKind::pause}) {
+    if (auto order = suspended(fleet, node, kind, now)) return order;
+  }
+  if (overridden(node)) return std::nullopt;
+  if (auto window = suspended(fleet, node, SuspensionKind::maintenance, now)) return window;
+  for (const Domain* domain : node.domains) {
+    if (auto breaker = tripped(fleet, node, domain->scope)) return breaker;
+  }
+  return signature_tripped(fleet, node);
+}
+
+std::optional<Hindrance> hindrance_to_acting(const Fleet& fleet, const Node& node, Time now) {
+  if (!node.record.incident) return std::nullopt;
+  const Incident& incident = *node.record.incident;
+  const Policy& policy = *node.policy;
+  if (auto held = hindrance_to_planning(fleet, node, now)) return held;
+  // The node may have been restarted, and cured, while the controller was away.
+  if (!node.live.heard && now < fleet.started + start_grace(fleet)) {
+    return Hindrance{"its agent to report after the controller's start", fleet.started + start_grace(fleet)};
+  }
+  if (overridden(node)) return std::nullopt;
+  if (const Mute* mute = fleet.mute(incident.fault.signature, now)) {
+    return Hindrance{fmt::format("a release, or the end of {}'s mute of {}", mute->actor, mute->signature),
+                     mute->until};
+  }
+  if (!manual(incident) && now < incident.opened + policy.settle) {
+    return Hindrance{"the fault to settle", incident.opened + policy.settle};
+  }
+  if (const auto returned = node.record.returned; returned && !incident.acted && now < *returned + policy.cooldown) {
+    return Hindrance{"the cooldown after its last repair", *returned + policy.cooldown};
+  }
+  if (node.counts_as_repairing) return std::nullopt;
+  for (const Job& job : node.live.status.jobs) {
+    const auto last = fleet.service_evictions.find(job.service);
+    if (last != fleet.service_evictions.end() && now < last->second + between_replicas) {
+      return Hindrance{job.service + " to recover from losing another replica", last->second + between_replicas};
+    }
+  }
+  return over_budget(fleet, node, "concurrent_repairs", &Policy::Budgets::concurrent_repairs, &Domain::repairing);
+}
+
+std::optional<Time> eviction_time(const Node& node) {
+  if (!node.record.incident) return std::nullopt;
+  const auto wait = patience(node.record.incident->fault, node.policy->wait_for_idle);
+  if (!wait) return std::nullopt;
+  return node.record.incident->drain.since + *wait;
+}
+
+bool just_checkpointed(const Node& node, Time now) {
+  const auto& incident = node.record.incident;
+  // What a job saves after a fault that corrupts it is no reason to do anything.
+  if (!incident || !incident->repair || incident->fault.job_lost || !eviction_time(node)) return false;
+  const Duration fresh = std::max<Duration>(node.policy->wait_for_idle.grace, 1min);
+  return std::ranges::all_of(node.live.status.jobs, [&](const Job& job) {
+    const auto saved = usable_checkpoint(job, incident->repair->action);
+    return saved && *saved >= incident->opened && *saved >= now - fresh && *saved <= now + fresh;
+  });
+}
+
+}  // namespace gpumend

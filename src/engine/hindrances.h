@@ -1,0 +1,34 @@
+#pragma once
+
+#include "engine/fleet.h"
+
+// Internal to the engine: what holds a node back. The lifecycle obeys the same answers that operators read.
+namespace gpumend {
+
+struct Hindrance {
+  std::string what;  // completes "the node waits for ..."
+  std::optional<Time> until;
+};
+
+// How long after the controller's start a silent agent means nothing.
+[[nodiscard]] Duration start_grace(const Fleet& fleet);
+
+// A suspension of this kind that covers the node now.
+[[nodiscard]] const Suspension* suspension(const Fleet& fleet, const Node& node, SuspensionKind kind, Time now);
+
+// Why the node may not leave service.
+[[nodiscard]] std::optional<Hindrance> hindrance_to_leaving(const Fleet& fleet, const Node& node, Time now);
+
+// Why nothing should even be proposed for it: an open breaker, or a person's order.
+[[nodiscard]] std::optional<Hindrance> hindrance_to_planning(const Fleet& fleet, const Node& node, Time now);
+
+// What forbids a disruptive step on a draining node right now, its jobs apart.
+[[nodiscard]] std::optional<Hindrance> hindrance_to_acting(const Fleet& fleet, const Node& node, Time now);
+
+// When a draining node's jobs may be evicted at the latest; none if never.
+[[nodiscard]] std::optional<Time> eviction_time(const Node& node);
+
+// Whether every job has just saved its work, which makes now the cheapest time to evict.
+[[nodiscard]] bool just_checkpointed(const Node& node, Time now);
+
+}  // namespace gpumend

@@ -1,0 +1,112 @@
+#include "engine/orders.h"
+
+#include "engine/breaker_care.h"
+
+namespace gpumend {
+namespace {
+
+using Kind = Refusal::Kind;
+
+constexpr std::size_t max_suspensions = 10'000;
+
+void log(Step& step, HistoryKind kind, std::string_view scope, const std::string& text, const event::By& by, Time now) {
+  const auto node = consume(scope, "node:") ? NodeName::parse(scope) : fail("");
+  step.history.push_back({.node = node ? std::optional(*node) : std::nullopt,
+                          .time = now,
+                          .kind = kind,
+                          .actor = by.actor,
+                          .text = by.reason.empty() ? text : text + ": " + by.reason});
+}
+
+// A bare node name stands for its scope.
+std::string full_scope(const std::string& typed) {
+  return typed == "fleet" || contains(typed, ":") ? typed : scope_name(ScopeKind::node, typed);
+}
+
+Reply check_scope(const Fleet& fleet, const std::string& scope) {
+  std::string_view name = scope;
+  if (consume(name, "node:")) {
+    const auto node = NodeName::parse(name);
+    if (node && fleet.nodes.contains(*node)) return {};
+    return refuse(Kind::not_found, "no node named {} has enrolled", printable(name, 253));
+  }
+  if (scope == "fleet" || fleet.domains.contains(scope)) return {};
+  std::vector<std::string_view> known;
+  for (const auto& [each, domain] : fleet.domains) known.push_back(each);
+  const auto near = nearest(scope, known);
+  return refuse(Kind::not_found, "no enrolled node is in {}; {}", printable(scope, 100),
+                near ? fmt::format("did you mean '{}'?", *near)
+                     : "write a scope as rack:HALL/RACK, hall:HALL, switch:NAME or fleet");
+}
+
+}  // namespace
+
+Reply mute(Fleet& fleet, Step& step, const event::MuteSignature& event, Time now) {
+  const auto known = fleet.catalog->require(event.signature);
+  if (!known) return refuse(Kind::not_found, "{}", known.error().message);
+  const bool ending = event.length == Duration{};
+  if (ending && fleet.mute(event.signature, now) == nullptr)
+    return refuse(Kind::conflict, "{} is not muted, so there is no mute to end", event.signature);
+  std::erase_if(fleet.record.mutes,
+                [&](const Mute& each) { return each.signature == event.signature || each.until <= now; });
+  const Time until = now + event.length;
+  if (!ending) fleet.record.mutes.push_back({event.signature, until, event.by.actor, event.by.reason});
+  log(step, HistoryKind::mute, "",
+      ending ? "Unmuted " + event.signature : fmt::format("Muted {} until {}", event.signature, format_time(until)),
+      event.by, now);
+  return {};
+}
+
+Reply suspend(Fleet& fleet, Step& step, const event::Suspend& event, Time now) {
+  const std::string scope = full_scope(event.scope);
+  if (Reply known = check_scope(fleet, scope); !known) return known;
+  if (event.kind == SuspensionKind::exclusion && (event.by.reason.empty() || !scope.starts_with("node:"))) {
+    return refuse(Kind::invalid, "an exclusion is of one node, and needs a reason");
+  }
+  if (event.kind == SuspensionKind::maintenance && !event.length) {
+    return refuse(Kind::invalid, "a maintenance window needs a length");
+  }
+  const Time from = event.from.value_or(now);
+  const Suspension order{event.kind,     scope,
+                         from,           event.length ? std::optional(from + *event.length) : std::nullopt,
+                         event.by.actor, event.by.reason};
+  if (order.over(std::max(now, from))) return refuse(Kind::invalid, "that time would be over already");
+  std::vector<Suspension>& all = fleet.record.suspensions;
+  if (all.size() >= max_suspensions) return refuse(Kind::conflict, "there are {} of these already", all.size());
+  // Windows may be booked one after another; of the others, the newer replaces the older.
+  std::erase_if(all, [&](const Suspension& each) {
+    return each.over(now) ||
+           (each.kind == order.kind && each.scope == scope && each.kind != SuspensionKind::maintenance);
+  });
+  all.push_back(order);
+  fleet.room_appeared = true;
+  log(step, HistoryKind::suspension, scope,
+      fmt::format("Ordered the {} of {} from {}{}", order.kind, scope, format_time(from),
+                  order.until ? " until " + format_time(*order.until) : ""),
+      event.by, now);
+  return {};
+}
+
+Reply resume(Fleet& fleet, Step& step, const event::Resume& event, Time now) {
+  const std::string scope = full_scope(event.scope);
+  const auto meant = [&](const Suspension& each) {
+    return each.kind == event.kind && each.scope == scope && !each.over(now);
+  };
+  if (std::erase_if(fleet.record.suspensions, meant) == 0) {
+    return refuse(Kind::conflict, "there is no {} of {}", event.kind, printable(scope, 100));
+  }
+  fleet.room_appeared = true;
+  log(step, HistoryKind::suspension, scope, fmt::format("Ended the {} of {}", event.kind, scope), event.by, now);
+  return {};
+}
+
+Reply close(Fleet& fleet, const event::CloseBreaker& event, Time now) {
+  for (const auto& [scope, breaker] : fleet.breakers.open()) {
+    if (scope != event.breaker && std::to_string(breaker.id) != event.breaker) continue;
+    close_breaker(fleet, std::string(scope), event.by.reason.empty() ? "by hand" : "by hand: " + event.by.reason, now);
+    return {};
+  }
+  return refuse(Kind::conflict, "no breaker {} is open; 'gpumend breakers' lists them", printable(event.breaker, 100));
+}
+
+}  // namespace gpumend

@@ -1,0 +1,170 @@
+#include "inventory/csv.h"
+
+#include <algorithm>
+
+#include "inventory/table.h"
+
+namespace gpumend {
+namespace {
+
+constexpr std::size_t rows_before_header = 50;
+constexpr std::size_t max_nodes = 200'000;
+constexpr std::size_t max_value_bytes = 200;
+constexpr auto known_columns =
+    words("node", "hall", "rack", "slot", "switch", "power_feed", "driver", "model", "gpus", "spare", "partition");
+
+struct Header {
+  TableReader rest;
+  std::size_t line = 0;
+  std::vector<std::string> columns;
+};
+
+// The first row with a column for nodes, under whichever separator gives it the most columns.
+std::optional<Header> find_header(std::string_view text) {
+  std::optional<Header> best;
+  for (const char separator : {',', ';', '\t', '|'}) {
+    TableReader reader(text, separator);
+    for (std::size_t count = 0; count < rows_before_header && !reader.done(); ++count) {
+      TableRow row = reader.next();
+      std::ranges::transform(row.cells, row.cells.begin(), column_name);
+      const auto named = std::ranges::count_if(row.cells, [](const std::string& each) { return !each.empty(); });
+      const auto best_named =
+          best ? best->columns.size() - static_cast<std::size_t>(std::ranges::count(best->columns, "")) : 0;
+      // A title may be the one word "Nodes", so a later, wider row wins.
+      if (std::ranges::count(row.cells, "node") > 0 && static_cast<std::size_t>(named) > best_named) {
+        best = Header{reader, row.line, std::move(row.cells)};
+      }
+    }
+  }
+  return best;
+}
+
+Result<> check_columns(const std::vector<std::string>& columns) {
+  for (const std::string& column : columns) {
+    if (column.empty()) continue;
+    if (std::ranges::count(columns, column) > 1) return fail("the column '{}' is there twice", column);
+    // Any other column is a label, so a slip in one of these would silently lose a failure domain.
+    for (const std::string_view known : known_columns) {
+      if (column != known && std::ranges::count(columns, known) == 0 && edit_distance(column, known) == 1) {
+        return fail("the column '{}' is not known; did you mean '{}'?", column, known);
+      }
+    }
+  }
+  return {};
+}
+
+Result<> fill(Placement& placement, const std::string& column, const std::string& value) {
+  if (value.size() > max_value_bytes) return fail("{}: longer than {} bytes", column, max_value_bytes);
+  const std::map<std::string_view, std::string*> texts{
+      {"hall", &placement.location.hall},    {"rack", &placement.location.rack},    {"slot", &placement.location.slot},
+      {"switch", &placement.network_switch}, {"power_feed", &placement.power_feed}, {"driver", &placement.driver},
+      {"model", &placement.model},           {"partition", &placement.partition}};
+  if (const auto text = texts.find(column); text != texts.end()) {
+    *text->second = value;
+  } else if (column == "gpus") {
+    // A spreadsheet may write 8 as 8.0 or 8,00.
+    const auto point = value.find_first_of(".,");
+    const bool whole = point == std::string::npos ||
+                       (value.size() - point <= 3 && value.find_first_not_of('0', point + 1) == std::string::npos);
+    const auto count = to_number<std::uint16_t>(value.substr(0, point));
+    if (!count || !whole) return fail("gpus: '{}' is not a number of GPUs", value);
+    placement.gpus = *count;
+  } else if (column == "spare") {
+    placement.spare = std::ranges::count(words("yes", "true", "y", "x", "1"), lower(value)) > 0;
+    if (!placement.spare && std::ranges::count(words("no", "false", "n", "0"), lower(value)) == 0) {
+      return fail("spare: '{}' is neither yes nor no", value);
+    }
+  } else if (column.empty()) {
+    return fail("'{}' is in a column with no heading", value);
+  } else if (column != "node") {
+    placement.labels[column] = value;
+  }
+  return {};
+}
+
+class RowReader {
+ public:
+  explicit RowReader(std::vector<std::string> columns) : columns_(std::move(columns)) {}
+
+  Result<> read(const TableRow& row) {
+    if (row.unclosed) return fail("a quote is not closed");
+    if (!is_data(row)) return {};
+    if (row.cells.size() == 1 && columns_.size() > 1) {
+      return fail("'{}' is one cell, and the header has {}", printable(row.cells.front(), 60), columns_.size());
+    }
+    Placement placement;
+    std::string hosts;
+    for (std::size_t i = 0; i < row.cells.size(); ++i) {
+      const std::string column = i < columns_.size() ? columns_[i] : "";
+      if (column == "node") hosts = row.cells[i];
+      if (row.cells[i].empty() || column == "node") continue;
+      if (auto filled = fill(placement, column, row.cells[i]).and_then([&] { return one_spelling(column, row, i); });
+          !filled) {
+        return filled;
+      }
+    }
+    if (hosts.empty()) return fail("the node is missing");
+    const auto nodes = expand_hosts(hosts);
+    if (!nodes) return failure(nodes);
+    if (inventory.size() + nodes->size() > max_nodes) return fail("there are more than {} nodes", max_nodes);
+    for (const NodeName& node : *nodes) {
+      placement.node = node;
+      const auto [known, added] = inventory.emplace(node, placement);
+      if (!added && known->second != placement) return fail("{} is listed twice, differently", node.str());
+    }
+    return {};
+  }
+
+  Inventory inventory;
+
+ private:
+  // Not empty, a comment, a Markdown rule, or the header again.
+  [[nodiscard]] bool is_data(const TableRow& row) const {
+    const auto blank = [](const std::string& cell) { return cell.find_first_not_of("-:") == std::string::npos; };
+    return !std::ranges::all_of(row.cells, blank) && !row.cells.front().starts_with('#') &&
+           !std::ranges::equal(row.cells, columns_, {}, column_name);
+  }
+
+  // "Leaf-A" and "leaf-a" would otherwise be two failure domains, each half the size.
+  Result<> one_spelling(const std::string& column, const TableRow& row, std::size_t index) {
+    if (std::ranges::count(words("hall", "rack", "switch", "power_feed", "partition"), column) == 0) return {};
+    const std::string& value = row.cells[index];
+    const auto& [first, line] = spellings_.try_emplace({column, lower(value)}, value, row.line).first->second;
+    if (first != value) return fail("{}: '{}' is spelt '{}' in row {}; use one spelling", column, value, first, line);
+    return {};
+  }
+
+  std::vector<std::string> columns_;
+  std::map<std::pair<std::string, std::string>, std::pair<std::string, std::size_t>> spellings_;
+};
+
+}  // namespace
+
+std::string column_name(std::string_view heading) {
+  std::string name = lower(heading);
+  std::ranges::replace_if(name, [](char c) { return c == ' ' || c == '-'; }, '_');
+  constexpr auto nodes = words("nodes", "node_name", "nodename", "host", "hostname", "host_name");
+  if (std::ranges::count(nodes, name) > 0) return "node";
+  if (name == "driver_version") return "driver";
+  return name == "power" ? "power_feed" : name;
+}
+
+Result<Inventory> parse_inventory(const TextFile& file) {
+  if (file.text.starts_with("PK\x03\x04")) return fail("{}: this is a workbook; save it as CSV", file.name);
+  const std::string text = as_plain_utf8(file.text);
+  auto header = find_header(text);
+  if (!header) return fail("{}: no row names the columns; expected one such as 'node,hall,rack,slot'", file.name);
+  if (const auto sound = check_columns(header->columns); !sound) {
+    return fail("{}: row {}: {}", file.name, header->line, sound.error().message);
+  }
+  RowReader reader(header->columns);
+  while (!header->rest.done()) {
+    const TableRow row = header->rest.next();
+    if (const auto read = reader.read(row); !read)
+      return fail("{}: row {}: {}", file.name, row.line, read.error().message);
+  }
+  if (reader.inventory.empty()) return fail("{}: it lists no nodes", file.name);
+  return std::move(reader.inventory);
+}
+
+}  // namespace gpumend

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <vector>
+
+#include "model/inventory.h"
+#include "model/text.h"
+
+namespace gpumend {
+
+// Reads a table as spreadsheets save it; docs/inventory.md lists the columns. An error names the row.
+[[nodiscard]] Result<Inventory> parse_inventory(const TextFile& file);
+
+// "Power Feed" as "power_feed". A label is named so too.
+[[nodiscard]] std::string column_name(std::string_view heading);
+
+// Slurm's host lists: "gpu[01-04,7],login1".
+[[nodiscard]] Result<std::vector<NodeName>> expand_hosts(std::string_view list);
+
+}  // namespace gpumend

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/result.h"
+
+// Delimited text, as spreadsheets and people write it.
+namespace gpumend {
+
+// UTF-8 with no byte-order mark and no exotic spaces, from UTF-8, UTF-16 or Latin-1.
+[[nodiscard]] std::string as_plain_utf8(std::string_view bytes);
+
+struct TableRow {
+  std::size_t line = 0;
+  std::vector<std::string> cells;  // trimmed
+  bool unclosed = false;           // a quote ran to the end of the text
+};
+
+// Takes rows off the front of the text. Quotes follow RFC 4180. A separator inside square brackets belongs
+// to a host range, and does not end the cell.
+class TableReader {
+ public:
+  TableReader(std::string_view text, char separator) : text_(text), separator_(separator) {}
+
+  [[nodiscard]] bool done() const { return text_.empty(); }
+  [[nodiscard]] TableRow next();
+
+ private:
+  [[nodiscard]] std::string quoted(TableRow& row);
+  [[nodiscard]] std::string_view bare();
+
+  std::string_view text_;
+  char separator_;
+  std::size_t line_ = 1;
+};
+
+}  // namespace gpumend

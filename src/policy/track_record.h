@@ -1,0 +1,71 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/action.h"
+#include "policy/policy.h"
+
+namespace gpumend {
+
+// One fault, from its first repair to its cure or its last rung.
+struct Case {
+  std::uint64_t id = 0;
+  std::vector<Action> failed;
+  std::optional<Action> cure;
+
+  bool operator==(const Case&) const = default;
+};
+
+// The mean time that an action takes, validation apart.
+struct Pace {
+  Action action = Action::none;
+  double hours = 0;
+
+  bool operator==(const Pace&) const = default;
+};
+
+// What repairs have done for one signature on one hardware model.
+struct Track {
+  std::string signature;
+  std::string model;
+  std::uint64_t seen = 0;
+  std::vector<Case> cases;  // the latest, oldest first
+  std::vector<Pace> paces;
+
+  bool operator==(const Track&) const = default;
+};
+
+struct Trust {
+  std::string signature;
+  Action action = Action::none;
+  std::uint64_t successes = 0;
+  std::uint64_t failures = 0;
+  double lower_bound = 0;  // on its rate of success, with 95% confidence
+  bool earned = false;
+};
+
+class TrackRecord {
+ public:
+  using Key = std::pair<std::string, std::string>;  // signature and model
+
+  TrackRecord() = default;
+  explicit TrackRecord(std::vector<Track> tracks);
+
+  // Each returns the track as it then is, for storing.
+  const Track& record(const Key& key, std::uint64_t case_id, Action action, bool cured, Duration took);
+  // The fault came back, so what seemed its cure was not. Null if nothing changed.
+  const Track* relapse(const Key& key, std::uint64_t case_id);
+
+  [[nodiscard]] const Track* find(const Key& key) const;
+  // Over every model.
+  [[nodiscard]] Trust trust(const std::string& signature, Action action, const Policy::Earned& rule) const;
+  [[nodiscard]] std::vector<Trust> all_trust(const Policy::Earned& rule) const;
+
+ private:
+  std::map<Key, Track> tracks_;
+};
+
+}  // namespace gpumend

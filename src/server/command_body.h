@@ -1,0 +1,32 @@
+#pragma once
+
+#include "server/route.h"
+#include "wire/model_fields.h"
+
+// Internal to the API's commands.
+namespace gpumend {
+
+// Every command may say who gave it and why. The name is the caller's own word, so the token's stays beside it.
+struct Signed {
+  std::string by;
+  std::string reason;
+
+  [[nodiscard]] event::By signature() const { return {by.empty() ? "admin" : "admin:" + printable(by, 64), reason}; }
+};
+
+template <class Visitor>
+void fields(Visitor& field, Signed& value) {
+  field("by", value.by);
+  field("reason", value.reason);
+}
+
+// Makes a route's handler from one that takes the decoded body. An empty body stands for {}.
+template <class Body, class Handler>
+auto with_body(Handler handler) {
+  return [handler](const ApiCall& call) -> Response {
+    const auto body = wire::decode<Body>(trim(call.body).empty() ? "{}" : call.body, wire::Trust::command);
+    return body ? handler(call, *body) : error_response(400, body.error().message);
+  };
+}
+
+}  // namespace gpumend

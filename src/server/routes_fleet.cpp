@@ -1,0 +1,118 @@
+// Commands about the fleet or a part of it.
+
+#include "inventory/csv.h"
+#include "server/command_body.h"
+
+namespace gpumend {
+namespace {
+
+struct MuteBody : Signed {
+  std::string name;
+  std::string length;
+};
+template <class Visitor>
+void fields(Visitor& field, MuteBody& value) {
+  fields(field, static_cast<Signed&>(value));
+  field.required("signature", value.name);
+  field.required("for", value.length);
+}
+
+struct ScopeBody : Signed {
+  SuspensionKind kind = SuspensionKind::pause;
+  std::string scope = "fleet";
+};
+template <class Visitor>
+void fields(Visitor& field, ScopeBody& value) {
+  fields(field, static_cast<Signed&>(value));
+  field.required("kind", value.kind);
+  field("scope", value.scope);
+}
+
+struct SuspendBody : ScopeBody {
+  std::optional<Time> from;
+  std::optional<std::string> length;
+};
+template <class Visitor>
+void fields(Visitor& field, SuspendBody& value) {
+  fields(field, static_cast<ScopeBody&>(value));
+  field("from", value.from);
+  field("for", value.length);
+}
+
+struct CheckpointBody {
+  bool local = false;
+};
+template <class Visitor>
+void fields(Visitor& field, CheckpointBody& value) {
+  field("local", value.local);
+}
+
+Response applied(const ApiCall& call, const Event& event) {
+  const auto done = call.controller->apply(event);
+  return done ? Response{200, R"({"status":"ok"})"} : refusal_response(done.error());
+}
+
+Response mute(const ApiCall& call, const MuteBody& body) {
+  const auto length = parse_duration(body.length);
+  if (!length) return error_response(400, "for: " + length.error().message);
+  Response response = applied(call, event::MuteSignature{body.name, *length, body.signature()});
+  if (response.status != 200) return response;
+  return {200, wire::encode(Mute{body.name, call.controller->now() + *length, body.signature().actor, body.reason})};
+}
+
+Response suspend(const ApiCall& call, const SuspendBody& body) {
+  event::Suspend order{body.kind, body.scope, body.from, std::nullopt, body.signature()};
+  if (body.length) {
+    const auto length = parse_duration(*body.length);
+    if (!length) return error_response(400, "for: " + length.error().message);
+    order.length = *length;
+  }
+  Response response = applied(call, order);
+  const auto all = call.controller->engine().suspensions(call.controller->now());
+  return response.status != 200 || all.empty() ? response : Response{200, wire::encode(all.back())};
+}
+
+Response resume(const ApiCall& call, const ScopeBody& body) {
+  return applied(call, event::Resume{body.kind, body.scope, body.signature()});
+}
+
+Response close(const ApiCall& call, const Signed& body) {
+  return applied(call, event::CloseBreaker{call.name, body.signature()});
+}
+
+Response reload(const ApiCall& call, const Signed& body) {
+  const auto done = call.controller->reload(body.signature().actor);
+  return done ? Response{200, R"({"status":"ok"})"} : error_response(400, done.error().message);
+}
+
+// The body is the table itself.
+Response import_inventory(const ApiCall& call) {
+  auto rows = parse_inventory({"the table", std::string(call.body)});
+  if (!rows) return error_response(400, rows.error().message);
+  const auto replace = call.query.find("replace");
+  if (replace != call.query.end() && replace->second != "true") return error_response(400, "replace: expected true");
+  const std::size_t count = rows->size();
+  const auto done = call.controller->import_inventory(std::move(*rows), replace != call.query.end(), "admin");
+  return done ? Response{200, wire::dump({{"nodes", count}})} : error_response(409, done.error().message);
+}
+
+Response checkpoint(const ApiCall& call, const CheckpointBody& body) {
+  if (call.name.empty() || call.name != printable(call.name, 253)) return error_response(400, "that is not a job's id");
+  return applied(call, event::JobCheckpointed{call.name, body.local});
+}
+
+}  // namespace
+
+std::vector<Route> fleet_routes() {
+  return {
+      {"POST", "/api/v1/mutes", Role::admin, with_body<MuteBody>(mute)},
+      {"POST", "/api/v1/suspensions", Role::admin, with_body<SuspendBody>(suspend)},
+      {"POST", "/api/v1/suspensions/end", Role::admin, with_body<ScopeBody>(resume)},
+      {"POST", "/api/v1/breakers/{id}/close", Role::admin, with_body<Signed>(close)},
+      {"POST", "/api/v1/reload", Role::admin, with_body<Signed>(reload)},
+      {"POST", "/api/v1/inventory", Role::admin, import_inventory, {"replace"}},
+      {"POST", "/api/v1/jobs/{id}/checkpoint", Role::job, with_body<CheckpointBody>(checkpoint)},
+  };
+}
+
+}  // namespace gpumend

@@ -1,0 +1,132 @@
+#include "sim/world.h"
+
+namespace gpumend::sim {
+namespace {
+
+constexpr std::array cures{Action::gpu_reset,   Action::reboot,      Action::reboot,
+                           Action::power_cycle, Action::reprovision, Action::ticket};
+
+}  // namespace
+
+Machine& World::fallible() { return machines_.at(scenario_.nodes[dice_.below(scenario_.nodes.size() - 1)]); }
+
+void World::trouble() {
+  if (calm_) return;
+  after(dice_.between(1min, 9min), [this] { trouble(); });
+  Machine& any = machines_.at(dice_.one_of(scenario_.nodes));
+  const std::size_t kind = dice_.below(100);
+  if (kind < 35) {
+    strike(fallible(), dice_.one_of(ailments()));
+  } else if (kind < 40) {
+    ++counts_["bursts"];
+    const Ailment& shared = dice_.one_of(ailments());
+    const bool one_rack = dice_.percent(70);
+    for (auto& [name, machine] : machines_) {
+      if (name == scenario_.sound || (one_rack && !name.str().starts_with('a'))) continue;
+      after(dice_.between(0s, 40s), [this, &shared, victim = &machine] { strike(*victim, shared); });
+    }
+  } else if (kind < 45) {
+    Machine& machine = fallible();
+    machine.up = false;
+    machine.status.jobs.clear();
+    ++machine.restarts;
+    ++counts_["hung nodes"];
+  } else if (kind < 60) {
+    log(any, dice_.one_of(noise()));
+  } else if (kind < 68) {
+    bool& working = dice_.percent(50) ? any.agent_runs : any.log_readable;
+    working = false;
+    after(dice_.between(1min, 15min), [&working] { working = true; });
+  } else if (kind < 73) {
+    crash();
+  } else {
+    whim();
+  }
+}
+
+void World::strike(Machine& machine, const Ailment& ailment) {
+  ++counts_["faults"];
+  machine.ailment = &ailment;
+  machine.cure = dice_.one_of(cures);
+  log(machine, ailment.signal);
+}
+
+void World::log(Machine& machine, Signal signal) {
+  if (!machine.up) return;
+  signal.line = signal.last_line = ++machine.position;
+  machine.spool.push_back({{std::to_string(machine.boot), machine.position}, {std::move(signal)}});
+  report(machine);
+}
+
+void World::beat(Machine& machine) {
+  after(machine.hurried ? 30s : 1min, [&] { beat(machine); });
+  std::vector<Job>& jobs = machine.status.jobs;
+  if (!jobs.empty() && (calm_ || dice_.percent(3))) jobs.clear();
+  if (jobs.empty() && machine.up && !machine.status.cordoned && mishap(15)) {
+    jobs.push_back({.id = std::to_string(++jobs_), .gpus = std::uint64_t{8} << dice_.below(7), .started = now_});
+    if (dice_.percent(15)) {
+      jobs.back().service = "chat";
+      jobs.back().replicas = 1 + dice_.below(2);
+    }
+  }
+  report(machine);
+}
+
+void World::report(Machine& machine) {
+  if (!machine.up || !machine.agent_runs) return;
+  AgentReport sent{.boot = std::to_string(machine.boot), .checks = machine.results};
+  if (!machine.log_readable) {
+    sent.problem = "unreadable";
+  } else {
+    sent.caught_up = machine.spool.size() <= 1;
+    if (!machine.spool.empty()) sent.batch = machine.spool.front();
+  }
+  if (mishap(3)) return;
+  if (mishap(3)) after(dice_.between(1s, 3min), [this, &machine, sent] { receive(machine, sent); });
+  after(mishap(4) ? dice_.between(1s, 90s) : 5ms, [this, &machine, sent = std::move(sent)] { receive(machine, sent); });
+}
+
+void World::receive(Machine& machine, const AgentReport& sent) {
+  if (!deliver(event::Report{machine.name, sent}) || !engine_ || mishap(3)) return;  // or the answer is lost
+  if (sent.boot != std::to_string(machine.boot) || !machine.up) return;
+  const AgentOrders orders = engine_->orders(machine.name);
+  machine.hurried = orders.heartbeat < given_.heartbeat;
+  if (sent.checks && machine.results && sent.checks->task == machine.results->task) machine.results.reset();
+  const bool taken = sent.batch && !machine.spool.empty() && machine.spool.front().through == sent.batch->through;
+  if (taken) machine.spool.pop_front();
+  const bool asked = orders.run_checks && *orders.run_checks != machine.last_task;
+  if (asked) {
+    machine.last_task = *orders.run_checks;
+    CheckOutcome outcome = machine.ailment != nullptr && dice_.percent(40) ? CheckOutcome::fail : CheckOutcome::pass;
+    if (mishap(4)) outcome = CheckOutcome::unknown;
+    machine.results = CheckRun{machine.last_task, {{"health", outcome, ""}}};
+  }
+  if (asked || (taken && !machine.spool.empty())) report(machine);
+}
+
+// What is not cured shows itself again, at once or after validation has passed.
+void World::treat(Machine& machine, Action action) {
+  if (action >= machine.cure) machine.ailment = nullptr;
+  after(dice_.percent(70) ? dice_.between(1s, 1min) : dice_.between(3min, 20min), [this, &machine] {
+    if (machine.ailment != nullptr) log(machine, machine.ailment->signal);
+  });
+}
+
+void World::restart(Machine& machine, Action cause) {
+  machine.up = false;
+  machine.status.jobs.clear();
+  const std::uint64_t restart = ++machine.restarts;
+  if (mishap(5)) return;
+  after(dice_.between(20s, 3min), [this, &machine, cause, restart] {
+    if (machine.restarts != restart) return;
+    machine.up = true;
+    ++machine.boot;
+    machine.position = 0;
+    machine.results.reset();
+    machine.last_task = 0;
+    treat(machine, cause);
+    report(machine);
+  });
+}
+
+}  // namespace gpumend::sim

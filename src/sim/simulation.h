@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "engine/engine.h"
+
+// The production engine against a model fleet, on simulated time. A seed decides the policy and everything that
+// goes wrong, so a run repeats exactly.
+namespace gpumend::sim {
+
+struct Violation {
+  int rule = 0;  // as docs/architecture.md numbers them
+  std::string what;
+};
+
+struct Run {
+  std::optional<Violation> violation;  // the first; the run stops there
+  std::map<std::string, std::uint64_t> counts;
+};
+
+// They stand between the engine and the world, unseen by the checker, for watching a run or for breaking one.
+struct Hooks {
+  std::function<void(Settings&)> settings;
+  std::function<void(Event&)> before_step;
+  std::function<void(const Event&, Step&)> after_step;
+};
+
+[[nodiscard]] Run run(const Catalog& catalog, std::uint64_t seed, const Hooks& hooks = {});
+
+}  // namespace gpumend::sim

@@ -1,0 +1,89 @@
+#include "policy/learning.h"
+#include "policy/lemons.h"
+#include "support/support.h"
+
+namespace gpumend {
+namespace {
+
+class Experience : public testing::Test {
+ protected:
+  void add(int times, Action cure, const std::vector<Action>& failed = {}, const std::string& model = "") {
+    for (int i = 0; i < times; ++i) {
+      ++id;
+      for (const Action action : failed)
+        record.record({"s", model}, id, action, false, action == Action::gpu_reset ? 1min : 15min);
+      record.record({"s", model}, id, cure, true, 20min);
+    }
+  }
+  std::vector<Action> ladder(const std::string& model = "") {
+    const Executors executors{{Action::gpu_reset, 5min}, {Action::reboot, 20min}, {Action::power_cycle, 20min}};
+    return best_ladder(rungs, record.find({"s", model}), executors, policy);
+  }
+  bool earned() { return record.trust("s", Action::reboot, policy.earned).earned; }
+
+  std::vector<Action> rungs{Action::reboot, Action::power_cycle, Action::reprovision, Action::ticket};
+  TrackRecord record;
+  Policy policy;
+  std::uint64_t id = 0;
+};
+
+TEST_F(Experience, EarnsAutonomyAfterElevenCuresAndLosesItToARelapse) {
+  add(10, Action::reboot);
+  EXPECT_FALSE(earned());
+  add(1, Action::reboot);
+  EXPECT_TRUE(earned());
+  EXPECT_NEAR(record.trust("s", Action::reboot, policy.earned).lower_bound, 0.8026, 0.0001);
+  record.relapse({"s", ""}, id);
+  EXPECT_FALSE(earned());
+}
+
+TEST_F(Experience, LosesEvenALongRecordsAutonomyToTwoFailuresInARow) {
+  add(50, Action::reboot);
+  add(1, Action::power_cycle, {Action::reboot});
+  EXPECT_TRUE(earned());
+  add(1, Action::power_cycle, {Action::reboot});
+  EXPECT_FALSE(earned());
+}
+
+TEST_F(Experience, KeepsARungThatMostlyWorks) {
+  add(4, Action::power_cycle, {Action::reboot});
+  add(6, Action::reboot);
+  EXPECT_THAT(ladder(), ElementsAre(Action::reboot, Action::power_cycle, Action::ticket));
+}
+
+TEST_F(Experience, LeavesOutAFailingRungOnlyOnTheModelWhereItFails) {
+  add(5, Action::power_cycle, {Action::reboot}, "h100");
+  EXPECT_THAT(ladder("h100"), ElementsAre(Action::power_cycle, Action::ticket));
+  EXPECT_EQ(ladder("a100").front(), Action::reboot);
+  policy.learning.enabled = false;
+  EXPECT_EQ(ladder("h100").front(), Action::reboot);
+}
+
+TEST_F(Experience, KeepsALongShotThatIsCheapEnough) {
+  policy.validation.soak = 0s;
+  rungs = {Action::gpu_reset, Action::reboot, Action::ticket};
+  record.record({"s", ""}, ++id, Action::gpu_reset, true, 1min);
+  record.record({"s", ""}, ++id, Action::gpu_reset, true, 1min);
+  add(8, Action::reboot, {Action::gpu_reset});
+  EXPECT_EQ(ladder().front(), Action::gpu_reset) << "a minute, for one chance in five of saving twenty";
+}
+
+TEST(Lemons, AreFoundByNodeAndByPartButNotInASharedOutage) {
+  const Time now(1000 * 24h);
+  const Policy policy;
+  std::vector<Fault> faults;
+  for (int day = 1; day <= 3; ++day) {
+    faults.push_back({node_named("sour"), now - day * 24h, "a"});
+    faults.push_back({node_named(fmt::format("host{}", day)), now - day * 24h, "b", "travelling"});
+    faults.push_back({node_named("old"), now - day * 20 * 24h, "a"});
+    faults.push_back({node_named("unlucky"), now - day * 24h, "a"});
+  }
+  const Breaker outage{.nodes = {node_named("unlucky")}, .opened = now - 24h, .last_fault = now - 24h};
+  const auto lemons = find_lemons(faults, {&outage, 1}, [&](const NodeName&) -> const Policy& { return policy; }, now);
+  ASSERT_EQ(lemons.size(), 2U);
+  EXPECT_EQ(lemons[0].name, "sour");
+  EXPECT_THAT(lemons[1].summary, HasSubstr("on host1, host2, host3"));
+}
+
+}  // namespace
+}  // namespace gpumend

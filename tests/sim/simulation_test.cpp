@@ -1,0 +1,136 @@
+#include "sim/simulation.h"
+
+#include "support/support.h"
+
+namespace gpumend::sim {
+namespace {
+
+TEST(Simulation, BreaksNoSafetyRuleInAThousandSeeds) {
+  std::map<std::string, std::uint64_t> totals;
+  for (std::uint64_t seed = 1; seed <= 1000; ++seed) {
+    const sim::Run result = run(catalog(), seed);
+    ASSERT_FALSE(result.violation) << "seed " << seed << ": " << result.violation->what;
+    for (const auto& [what, times] : result.counts) totals[what] += times;
+  }
+  for (const char* what : {"actions: reboot", "actions: reprovision", "actions: migrate", "evictions",
+                           "breakers opened", "controller crashes", "tickets opened", "hung nodes"}) {
+    EXPECT_GT(totals[what], 100U) << what;
+  }
+}
+
+TEST(Simulation, RepeatsExactlyFromItsSeed) {
+  const auto history_of = [](std::uint64_t seed) {
+    std::string text;
+    std::ignore = run(catalog(), seed, {.after_step = [&](const Event&, Step& step) {
+                        for (const HistoryEntry& each : step.history) text += format_time(each.time) + each.text;
+                      }});
+    return text;
+  };
+  EXPECT_EQ(history_of(7), history_of(7));
+  EXPECT_NE(history_of(7), history_of(8));
+}
+
+// Whether some run with this sabotage is stopped for this very rule.
+bool caught(int rule, const Hooks& sabotage, std::string_view words = "") {
+  for (std::uint64_t seed = 1; seed <= 200; ++seed) {
+    const auto violation = run(catalog(), seed, sabotage).violation;
+    if (violation && violation->rule == rule && contains(violation->what, words)) return true;
+  }
+  return false;
+}
+
+Hooks engine_believes(std::function<void(Policy&)> change) {
+  return {.settings = [change = std::move(change)](Settings& settings) { change(settings.policy); }};
+}
+
+template <class Kind>
+Hooks engine_hears(std::function<void(Kind&)> change) {
+  return {.before_step = [change = std::move(change)](Event& event) {
+    if (auto* heard = std::get_if<Kind>(&event)) change(*heard);
+  }};
+}
+
+TEST(Checker, CatchesANodeTakenOutForAProgramsFault) {
+  EXPECT_TRUE(caught(1, engine_hears<event::Report>([](event::Report& event) {
+                       if (event.report.batch && event.report.batch->signals.front().xid == 13U)
+                         event.report.batch->signals.front().signature = "gpu-hung";
+                     })));
+}
+
+TEST(Checker, CatchesARepairWithNoAuthority) {
+  EXPECT_TRUE(caught(2, engine_believes([](Policy& policy) { policy.mode = Mode::automatic; })));
+  EXPECT_TRUE(caught(2, engine_believes([](Policy& policy) { policy.blast_radius = 1e9; })));
+}
+
+TEST(Checker, CatchesAWipeWithNoConsent) {
+  EXPECT_TRUE(caught(3, engine_believes([](Policy& policy) { policy.consent["gpu-off-bus"].data_loss = true; })));
+}
+
+TEST(Checker, CatchesAnEarlyEvictionAnOverspentBudgetAndAnIgnoredBreaker) {
+  EXPECT_TRUE(caught(4, engine_believes([](Policy& policy) { policy.wait_for_idle = {0s, 0s}; }), "before its wait"));
+  EXPECT_TRUE(caught(4, engine_believes([](Policy& policy) { policy.limits.fleet.out_of_service.reset(); }), "budget"));
+  EXPECT_TRUE(
+      caught(4, engine_believes([](Policy& policy) { policy.limits.fleet.concurrent_repairs.reset(); }), "budget"));
+  EXPECT_TRUE(caught(4,
+                     {.after_step =
+                          [](const Event&, Step& step) {
+                            for (Breaker& breaker : step.breakers) breaker.canary.reset();
+                          }},
+                     "open breaker"));
+}
+
+TEST(Checker, CatchesAnActionIssuedTwiceOrUnrecorded) {
+  EXPECT_TRUE(caught(5,
+                     {.after_step =
+                          [](const Event&, Step& step) {
+                            if (step.effects.empty() || !std::holds_alternative<effect::Act>(step.effects.back()))
+                              return;
+                            step.effects.push_back(step.effects.back());
+                          }},
+                     "twice"));
+  EXPECT_TRUE(caught(5,
+                     {.after_step =
+                          [](const Event&, Step& step) {
+                            std::erase_if(step.repairs,
+                                          [](const Repair& each) { return each.state == RepairState::running; });
+                          }},
+                     "not recorded"));
+}
+
+TEST(Checker, CatchesARepairOfAnExcludedNode) {
+  EXPECT_TRUE(caught(6, engine_hears<event::Suspend>([](event::Suspend& event) { event.length = 1ms; })));
+}
+
+TEST(Checker, CatchesAReturnWithoutValidation) {
+  EXPECT_TRUE(caught(7, engine_believes([](Policy& policy) { policy.validation.soak = 0s; })));
+  EXPECT_TRUE(caught(7, engine_hears<event::Report>([](event::Report& event) {
+                       if (event.report.checks) event.report.checks->results.front().outcome = CheckOutcome::pass;
+                     })));
+}
+
+TEST(Checker, CatchesAWriteOverAPersonsCordonOrAfterAFailedRead) {
+  EXPECT_TRUE(caught(8, engine_hears<event::Status>([](event::Status& event) {
+                       if (event.status && event.status->reason == "by hand") event.status->cordoned = false;
+                     }),
+                     "overwritten"));
+  EXPECT_TRUE(caught(8, engine_hears<event::Status>([](event::Status& event) {
+                       if (!event.status) event.status = NodeStatus();
+                     }),
+                     "without a successful read"));
+}
+
+TEST(Checker, CatchesALadderThatLoopsAndANodeThatIsStranded) {
+  EXPECT_TRUE(caught(9, engine_believes([](Policy& policy) { policy.recurrence_window = 0s; }), "same rung"));
+  EXPECT_TRUE(caught(9, engine_believes([](Policy& policy) { policy.validation.soak = 240h; }), "never came back"));
+}
+
+TEST(Checker, CatchesAHistoryThatIsBackdatedOrLosesThePart) {
+  const auto rewriting = [](void (*change)(HistoryEntry&)) {
+    return Hooks{.after_step = [change](const Event&, Step& step) { std::ranges::for_each(step.history, change); }};
+  };
+  EXPECT_TRUE(caught(10, rewriting([](HistoryEntry& entry) { entry.time -= 1h; })));
+  EXPECT_TRUE(caught(10, rewriting([](HistoryEntry& entry) { entry.serial.clear(); })));
+}
+
+}  // namespace
+}  // namespace gpumend::sim
