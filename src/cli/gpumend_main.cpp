@@ -104,9 +104,11 @@ class Gpumend {
   }
 
   void add_views() {
-    add_list(
-        "List the circuit breakers",
-        {"breakers", {"id", "scope", "state", "opened", "nodes", "cause", "outcome"}, "id", "No breaker has opened."})
+    add_list("List the circuit breakers",
+             {"breakers",
+              {"id", "scope", "state", "opened", "quiet_at", "canary", "nodes", "cause", "outcome"},
+              "id",
+              "No breaker has opened."})
         .add_option("--state", values_["state"], "open or closed");
     add_list("List exclusions, maintenance windows and the pause",
              {"suspensions", {"kind", "scope", "from", "until", "actor", "reason"}, "", "Nothing is suspended."});

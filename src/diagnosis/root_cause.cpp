@@ -6,9 +6,6 @@
 namespace gpumend {
 namespace {
 
-// NVIDIA's catalog treats NVLink errors as by-products for this long after a link drops.
-constexpr auto cascade_window = 30s;
-
 // A signal with the signature that it counts as, after escalation.
 struct Clue {
   const Signal* signal;

@@ -9,6 +9,9 @@
 
 namespace gpumend {
 
+// NVIDIA's catalog treats NVLink errors as by-products for this long after a link drops.
+constexpr auto cascade_window = 30s;
+
 // Groups the signals of one boot of one node by root cause, the most serious first. A cascade becomes one
 // diagnosis with one guilty part. Harmless signals, and those that a later one withdrew, are in none.
 [[nodiscard]] std::vector<Diagnosis> find_root_causes(const Catalog& catalog, std::span<const Signal> signals);

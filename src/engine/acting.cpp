@@ -20,6 +20,7 @@ void Lifecycle::begin_drain() {
   if (open.action == Action::validate) {
     open.state = RepairState::running;
     save_repair();
+    node_.signals.clear();
     begin_validation("A person asked for it");
     return;
   }
@@ -33,11 +34,18 @@ void Lifecycle::begin_drain() {
         fmt::format("Repair {} ({}) may run unattended: {}", open.id, open.action, join(reasons, "; ")), "policy");
   }
   if (incident().drain.repair != open.id) incident().drain = {.repair = open.id, .since = now_};
+  incident().drain.first_eviction.reset();  // it gave up its place among the concurrent repairs, and must take one anew
   enter(Stage::draining);
 }
 
 // Runs on a fresh status, after the ruling was made again.
 void Lifecycle::drain() {
+  Drain& state = incident().drain;
+  if (hindrance_to_planning(fleet_, whole_, now_)) {
+    state.postponed = !state.owners_told;
+    return;
+  }
+  if (std::exchange(state.postponed, false)) state.since = now_;
   const bool busy = !live_.status.jobs.empty();
   if (busy && !incident().drain.owners_told) tell_owners();
   const std::optional<Time> wait_ends = eviction_time(whole_);
@@ -101,7 +109,7 @@ void Lifecycle::issue() {
   open.cordon.expected = false;
   open.doubt.clear();
   open.acted = true;
-  if (running.action == Action::migrate) open.issued.spare = fleet_.free_spare(whole_);
+  if (running.action == Action::migrate) open.issued.spare = fleet_.free_spare(whole_, now_);
   const Attempt* last = last_attempt();
   const bool same_case = last != nullptr && last->signature == open.fault.signature && last->action < running.action;
   node_.attempts.push_back(

@@ -24,6 +24,10 @@ Ruling Lifecycle::rule(Action action) {
       .gpus = whole_.place.gpus,
       .time_out = policy_.validation.soak + (timeout == fleet_.settings.executors.end() ? 0s : timeout->second),
       .doubt = open.doubt};
+  if (proposal.doubt.empty() && !fleet_.settings.overrides.empty() &&
+      !fleet_.settings.inventory->contains(node_.name)) {
+    proposal.doubt = "the node is not in the inventory, so it is not known which policy is meant for it";
+  }
   if (patience(open.fault, policy_.wait_for_idle)) proposal.interrupted = live_.status.jobs;
   if (open.cordon.hold == Hold::foreign && !live_.status.automatic)
     proposal.foreign_cordon = open.cordon.foreign_reason;

@@ -20,15 +20,30 @@ const Incident* incident_of(const Fleet& fleet, const NodeName& name) {
   return incident ? &*incident : nullptr;
 }
 
-// A node that is out already comes first, since another may find no room to leave service.
-std::optional<NodeName> choose_canary(const Fleet& fleet, const Breaker& breaker) {
-  for (const Stage stage : {Stage::draining, Stage::held, Stage::planning, Stage::queued}) {
-    for (const NodeName& name : breaker.nodes) {
-      const Incident* incident = incident_of(fleet, name);
-      if (incident != nullptr && incident->stage == stage) return name;
-    }
+bool held_back(const Incident* incident) {
+  constexpr std::array stages{Stage::queued, Stage::planning, Stage::held, Stage::draining};
+  return incident != nullptr && std::ranges::count(stages, incident->stage) > 0;
+}
+
+bool off_limits(const Fleet& fleet, const Node& node, Time now) {
+  const auto& incident = node.record.incident;
+  return suspension(fleet, node, SuspensionKind::exclusion, now) != nullptr ||
+         suspension(fleet, node, SuspensionKind::maintenance, now) != nullptr ||
+         (incident && fleet.mute(incident->fault.signature, now) != nullptr);
+}
+
+// The one that can be repaired soonest, and at the least cost: out already, under our own cordon, and idle.
+std::optional<NodeName> choose_canary(const Fleet& fleet, const Breaker& breaker, Time now) {
+  std::optional<std::pair<std::tuple<bool, bool, bool>, NodeName>> best;
+  for (const NodeName& name : breaker.nodes) {
+    const Node& node = fleet.nodes.at(name);
+    const Incident* incident = incident_of(fleet, name);
+    if (!held_back(incident) || off_limits(fleet, node, now)) continue;
+    const std::tuple cost(!out_of_service(node.record), incident->cordon.hold == Hold::foreign,
+                          !node.live.status.jobs.empty());
+    if (!best || cost < best->first) best = {cost, name};
   }
-  return std::nullopt;
+  return best ? std::optional(best->second) : std::nullopt;
 }
 
 void tend(Fleet& fleet, Step& step, const std::string& scope, Time now) {
@@ -43,7 +58,8 @@ void tend(Fleet& fleet, Step& step, const std::string& scope, Time now) {
   }
   if (breaker.canary) {
     const Incident* incident = incident_of(fleet, *breaker.canary);
-    if (incident != nullptr && incident->stage != Stage::parked) return;
+    const bool stuck = held_back(incident) && off_limits(fleet, fleet.nodes.at(*breaker.canary), now);
+    if (incident != nullptr && incident->stage != Stage::parked && !stuck) return;
     fleet.breakers.edit(scope).canary.reset();  // it ended with no repair, which proves nothing
   }
   if (now < breaker.quiet_at) return;
@@ -53,12 +69,12 @@ void tend(Fleet& fleet, Step& step, const std::string& scope, Time now) {
     return;
   }
   if (breaker.canary_failed) return;
-  const auto canary = choose_canary(fleet, breaker);
-  if (!canary) {
-    // Nothing waits for it: its nodes are with people or on their way back.
+  if (std::ranges::none_of(breaker.nodes, [&](const NodeName& name) { return held_back(incident_of(fleet, name)); })) {
     close_breaker(fleet, scope, "it is quiet, and holds no repair back", now);
     return;
   }
+  const auto canary = choose_canary(fleet, breaker, now);
+  if (!canary) return;
   fleet.breakers.edit(scope).canary = canary;
   fleet.room_appeared = true;
   log(step, HistoryKind::breaker, fmt::format("{} has been quiet. Trying one repair, on {}", scope, canary->str()),

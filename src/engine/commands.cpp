@@ -22,7 +22,7 @@ Reply Lifecycle::approve(const event::Approve& event) {
   if (open.state != RepairState::awaiting_approval) {
     return refuse(Kind::conflict, "repair {} is already {}, so it needs no approval", open.id, open.state);
   }
-  if (disruptive(open.action) && !fleet_.executors_for(whole_).contains(open.action)) {
+  if (disruptive(open.action) && !fleet_.executors_for(whole_, now_).contains(open.action)) {
     return refuse(Kind::conflict, "{} can no longer be carried out", open.action);
   }
   open.approved_by = event.by.actor;
@@ -49,13 +49,12 @@ Reply Lifecycle::reject(const event::By& by) {
   const std::uint64_t id = repair().id;
   log(HistoryKind::approval, fmt::format("Rejected repair {} ({}){}", id, repair().action, because(by)), by.actor);
   end_repair(RepairState::cancelled, "rejected by " + by.actor, by.actor);
-  if (!out_of_service(node_)) {
-    node_.signals.clear();
-    close();
-    return {};
-  }
   incident().doubt = fmt::format("{} rejected repair {}", by.actor, id);
-  enter(Stage::parked);
+  if (out_of_service(node_)) {
+    enter(Stage::parked);
+  } else if (!worst_fault()) {  // a live fault still waits for its cordon
+    close();
+  }
   return {};
 }
 
@@ -65,7 +64,7 @@ Reply Lifecycle::choose(Action action, bool overrides, const event::By& by) {
   if (disruptive(action) && !fleet_.settings.executors.contains(action)) {
     return refuse(Kind::invalid, "{} is not configured under 'actions'", action);
   }
-  if (action == Action::migrate && !fleet_.free_spare(whole_))
+  if (action == Action::migrate && !fleet_.free_spare(whole_, now_))
     return refuse(Kind::conflict, "there is no spare for it");
   if (overrides && by.reason.empty()) return refuse(Kind::invalid, "an override needs a reason");
   if (in(Stage::repairing)) return refuse(Kind::conflict, "repair {} is running; wait for it to end", repair().id);
@@ -83,7 +82,6 @@ Reply Lifecycle::choose(Action action, bool overrides, const event::By& by) {
   end_repair(RepairState::cancelled, fmt::format("{} chose {} instead", by.actor, action), by.actor);
   end_ticket(TicketState::cancelled);
   incident().forced = false;
-  if (action == Action::validate) node_.signals.clear();
   propose(action);
   repair().approved_by = by.actor;
   repair().overrides = overrides;
@@ -116,14 +114,17 @@ Reply Lifecycle::release(bool force, const event::By& by) {
   if (!out_of_service(node_)) {
     log(HistoryKind::release, "Dismissed the fault of a node that was still in service" + because(by), by.actor);
     close();
-  } else if (force) {
+    return {};
+  }
+  if (force) {
     log(HistoryKind::release, "Released without validation, as an override" + because(by), by.actor);
     incident().forced = true;
     enter(Stage::releasing);
   } else {
     begin_validation("Release requested" + because(by), by.actor);
   }
-  if (node_.incident) incident().validation.requested = true;
+  incident().validation.requested = true;
+  incident().validation.needs_proof = false;
   return {};
 }
 

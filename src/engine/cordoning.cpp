@@ -14,6 +14,9 @@ Duration poll_interval(const Settings& settings, Duration waited) {
 // A call may wait its turn behind others, and be several commands.
 constexpr int timeouts_per_call = 10;
 
+// A checkpoint dated further ahead than this is a mistake, and must not hide what is at stake.
+constexpr Duration clock_skew = 1min;
+
 }  // namespace
 
 void Lifecycle::poll() {
@@ -59,7 +62,7 @@ void Lifecycle::status(const event::Status& event) {
     return;
   }
   see_cordon();
-  if (before_acting() && live_.status.responding) reached();
+  if (before_acting() && live_.status.responding && !incident().acted) reached();
   if (before_acting()) hold_or_plan();
   live_.next_look = now_ + poll_interval(fleet_.settings, now_ - incident().stage_since);
   if (in(Stage::awaiting_approval))
@@ -85,6 +88,7 @@ void Lifecycle::take_status(const NodeStatus& status) {
   live_.status = status;
   live_.scheduler_error.clear();
   for (Job& job : live_.status.jobs) {
+    if (job.checkpointed > now_ + clock_skew) job.checkpointed.reset();
     const auto told = fleet_.checkpoints.find(job.id);
     if (told == fleet_.checkpoints.end() || told->second.time < job.checkpointed.value_or(job.started)) continue;
     job.checkpointed = told->second.time;

@@ -119,11 +119,17 @@ class Dispatcher {
     return {};
   }
 
-  // The oldest faults leave service first, as room appears.
+  // As room appears, faulty nodes leave service before degraded ones, and the oldest first.
   void admit_queued() {
     if (!std::exchange(fleet_.room_appeared, false)) return;
-    for (const auto& [id, name] : std::map(fleet_.queued)) {
-      Node& node = fleet_.nodes.at(name);
+    std::vector<Node*> queue;
+    queue.reserve(fleet_.queued.size());
+    for (const auto& [id, name] : fleet_.queued) queue.push_back(&fleet_.nodes.at(name));
+    std::ranges::stable_partition(queue, [](const Node* each) {
+      return each->record.incident && each->record.incident->fault.verdict == Verdict::faulty;
+    });
+    for (Node* next : queue) {
+      Node& node = *next;
       if (node.policy->mode == Mode::observe) continue;
       const auto hindrance = hindrance_to_leaving(fleet_, node, now_);
       if (!hindrance) {
@@ -190,12 +196,17 @@ Engine::~Engine() = default;
 
 tl::expected<Step, Refusal> Engine::step(const Event& event, Time now) {
   Step step;
-  const FleetRecord before = fleet_->record;
+  // Mutes and suspensions can be many, so whatever changes them says so itself.
+  const auto counters = [&record = fleet_->record] {
+    return std::tuple(record.incidents, record.repairs, record.tickets, record.tasks, record.breakers,
+                      record.breaker_closed);
+  };
+  const auto before = counters();
   Dispatcher dispatcher(*fleet_, step, now);
   if (Reply reply = std::visit(dispatcher, event); !reply) return tl::unexpected(std::move(reply.error()));
   record_breakers(*fleet_, step, self, now);
   dispatcher.admit_queued();
-  if (fleet_->record != before) step.fleet = fleet_->record;
+  if (step.fleet || counters() != before) step.fleet = fleet_->record;
   return step;
 }
 

@@ -14,6 +14,21 @@ bool needs_slot(const NodeRecord& node, Time now) {
          (incident.stage == Stage::draining && evicted && now < *evicted + stall_limit);
 }
 
+std::vector<FailureDomain> scopes_of(const Placement& place) {
+  std::vector<FailureDomain> scopes;
+  const auto add = [&](ScopeKind kind, const std::string& name) {
+    if (!name.empty()) scopes.push_back({kind, scope_name(kind, name)});
+  };
+  const Location& where = place.location;
+  add(ScopeKind::fleet, "fleet");
+  add(ScopeKind::rack, where.rack.empty() || where.hall.empty() ? where.rack : where.hall + "/" + where.rack);
+  add(ScopeKind::network_switch, place.network_switch);
+  add(ScopeKind::power_feed, place.power_feed);
+  add(ScopeKind::driver, place.driver);
+  add(ScopeKind::hall, where.hall);
+  return scopes;
+}
+
 }  // namespace
 
 bool out_of_service(const NodeRecord& node) { return node.incident && node.incident->stage > Stage::queued; }
@@ -72,23 +87,15 @@ void Fleet::place(Node& node) {
   node.group = group == settings.overrides.end() ? nullptr : &*group;
   node.policy = node.group != nullptr ? &node.group->policy : &settings.policy;
 
-  const auto join = [&](ScopeKind kind, const std::string& name) {
-    if (name.empty()) return;
-    const std::string scope = scope_name(kind, name);
-    Domain& domain = domains.try_emplace(scope, Domain{{kind, scope}}).first->second;
+  std::vector<FailureDomain> scopes = scopes_of(node.place);
+  if (node.group != nullptr) scopes.push_back({ScopeKind::group, scope_name(ScopeKind::group, node.group->name)});
+  for (const FailureDomain& each : scopes) {
+    Domain& domain = domains.try_emplace(each.scope, Domain{each}).first->second;
     ++domain.size;
     domain.out += node.counts_as_out ? 1 : 0;
     domain.repairing += node.counts_as_repairing ? 1 : 0;
     node.domains.push_back(&domain);
-  };
-  const Location& where = node.place.location;
-  join(ScopeKind::fleet, "fleet");
-  join(ScopeKind::rack, where.rack.empty() || where.hall.empty() ? where.rack : where.hall + "/" + where.rack);
-  join(ScopeKind::network_switch, node.place.network_switch);
-  join(ScopeKind::power_feed, node.place.power_feed);
-  join(ScopeKind::driver, node.place.driver);
-  join(ScopeKind::hall, where.hall);
-  join(ScopeKind::group, node.group != nullptr ? node.group->name : "");
+  }
 }
 
 void Fleet::displace(Node& node) {
@@ -121,6 +128,9 @@ void Fleet::index(const NodeRecord& node, bool present) {
     if (host) hosts_taken_[*host] += present ? 1 : -1;
   };
   take(node.host);
+  for (const Attempt& attempt : node.attempts) {
+    if (present && attempt.part_only) parts_left_on[attempt.component.serial].insert(node.name);
+  }
   for (const Ticket& ticket : node.quarantines) {
     file(open_tickets, ticket.id);
     take(ticket.host);
@@ -157,23 +167,31 @@ std::vector<FailureDomain> Fleet::failure_domains(const Node& node, std::string_
   return all;
 }
 
-std::optional<NodeName> Fleet::free_spare(const Node& node) const {
+std::optional<NodeName> Fleet::free_spare(const Node& node, Time now) const {
+  // What holds the whole fleet back holds the migration too, and is no reason to pass over the rung.
+  const auto off_limits = [&](const FailureDomain& domain) {
+    const auto covers = [&](const Suspension& each) { return each.scope == domain.scope && each.active(now); };
+    return std::ranges::count(node.domains, domain.scope, &Domain::scope) == 0 &&
+           (breakers.find(domain.scope) != nullptr || std::ranges::any_of(record.suspensions, covers));
+  };
   for (const NodeName& spare : spares_) {
+    const Placement& place = settings.inventory->at(spare);
     const auto taken = hosts_taken_.find(spare);
-    const std::string& model = settings.inventory->at(spare).model;
     const auto enrolled = nodes.find(spare);
-    const bool sound = enrolled == nodes.end() || !enrolled->second.record.incident;
-    if (sound && (taken == hosts_taken_.end() || taken->second == 0) &&
-        (model.empty() || node.place.model.empty() || model == node.place.model)) {
-      return spare;
-    }
+    if ((taken != hosts_taken_.end() && taken->second > 0) ||
+        (enrolled != nodes.end() && enrolled->second.record.incident))
+      continue;
+    if (!place.model.empty() && !node.place.model.empty() && place.model != node.place.model) continue;
+    std::vector<FailureDomain> scopes = scopes_of(place);
+    scopes.push_back({ScopeKind::node, scope_name(ScopeKind::node, spare.str())});
+    if (std::ranges::none_of(scopes, off_limits)) return spare;
   }
   return std::nullopt;
 }
 
-Executors Fleet::executors_for(const Node& node) const {
+Executors Fleet::executors_for(const Node& node, Time now) const {
   Executors executors = settings.executors;
-  if (executors.contains(Action::migrate) && !free_spare(node)) executors.erase(Action::migrate);
+  if (executors.contains(Action::migrate) && !free_spare(node, now)) executors.erase(Action::migrate);
   return executors;
 }
 

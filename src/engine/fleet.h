@@ -74,9 +74,9 @@ class Fleet {
 
   [[nodiscard]] Placement placement_of(const NodeName& host) const;
   [[nodiscard]] std::vector<FailureDomain> failure_domains(const Node& node, std::string_view signature) const;
-  [[nodiscard]] std::optional<NodeName> free_spare(const Node& node) const;
+  [[nodiscard]] std::optional<NodeName> free_spare(const Node& node, Time now) const;
   // With `migrate` only while there is a spare for this node.
-  [[nodiscard]] Executors executors_for(const Node& node) const;
+  [[nodiscard]] Executors executors_for(const Node& node, Time now) const;
   [[nodiscard]] const Mute* mute(std::string_view signature, Time now) const;
   void note_checkpoint(const Checkpoint& checkpoint);
 
@@ -89,6 +89,7 @@ class Fleet {
   TrackRecord track_record;
   std::map<std::string, Checkpoint> checkpoints;  // by job
   std::map<std::string, Time> service_evictions;
+  std::map<std::string, std::set<NodeName>> parts_left_on;  // by serial: nodes that may remember repairs of it
   Time started;
   std::uint64_t calls = 0;
 

@@ -14,8 +14,6 @@ bool overridden(const Node& node) {
   return incident && incident->repair && incident->repair->overrides;
 }
 
-bool manual(const Incident& incident) { return incident.fault.signature == manual_signature; }
-
 std::optional<Hindrance> suspended(const Fleet& fleet, const Node& node, SuspensionKind kind, Time now) {
   const Suspension* order = suspension(fleet, node, kind, now);
   if (order == nullptr) return std::nullopt;
@@ -106,8 +104,8 @@ std::optional<Hindrance> hindrance_to_acting(const Fleet& fleet, const Node& nod
     return Hindrance{fmt::format("a release, or the end of {}'s mute of {}", mute->actor, mute->signature),
                      mute->until};
   }
-  if (!manual(incident) && now < incident.opened + policy.settle) {
-    return Hindrance{"the fault to settle", incident.opened + policy.settle};
+  if (now < incident.fault_since + policy.settle) {
+    return Hindrance{"the fault to settle", incident.fault_since + policy.settle};
   }
   if (const auto returned = node.record.returned; returned && !incident.acted && now < *returned + policy.cooldown) {
     return Hindrance{"the cooldown after its last repair", *returned + policy.cooldown};
@@ -136,7 +134,7 @@ bool just_checkpointed(const Node& node, Time now) {
   const Duration fresh = std::max<Duration>(node.policy->wait_for_idle.grace, 1min);
   return std::ranges::all_of(node.live.status.jobs, [&](const Job& job) {
     const auto saved = usable_checkpoint(job, incident->repair->action);
-    return saved && *saved >= incident->opened && *saved >= now - fresh && *saved <= now + fresh;
+    return saved && *saved >= incident->opened && *saved >= now - fresh;
   });
 }
 

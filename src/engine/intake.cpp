@@ -24,6 +24,9 @@ Reply Lifecycle::enrol(const event::Enrol& event) {
     node_.log.boot = end.boot;
     node_.enrolled_at = end;
     log(HistoryKind::enrolment, fmt::format("Enrolled in boot {}, and adopted as it is", end.boot), agent);
+    if (const Inventory& known = *fleet_.settings.inventory; !known.empty() && !known.contains(node_.name)) {
+      page("The node is not in the inventory, so it has no location, failure domain or policy override");
+    }
     return {};
   }
   const bool restarted = end.boot != node_.log.boot;
@@ -57,7 +60,7 @@ void Lifecycle::enrolment_refused() {
 
 void Lifecycle::report(const AgentReport& report) {
   // Boot ids have no order. If the one taken for current has fallen silent, it was the late one.
-  const bool current_speaks = now_ - live_.heard.value_or(live_.listening_since) < fleet_.settings.silence;
+  const bool current_speaks = now_ - live_.heard.value_or(live_.listening_since) < 2 * start_grace(fleet_);
   const bool late = current_speaks && std::ranges::count(node_.earlier_boots, report.boot, &LogMark::boot) > 0;
   if (!late) {
     if (report.boot != node_.log.boot) new_boot(report.boot);

@@ -110,12 +110,12 @@ void Lifecycle::enter(Stage stage) {
     case Stage::inquiry: open.remind_at = now_ + policy_.validation.timeout; break;
     case Stage::validating: open.remind_at = now_ + policy_.validation.timeout + policy_.validation.soak; break;
     case Stage::queued:
+    case Stage::parked:
     case Stage::draining: open.remind_at = now_ + policy_.approval.deadline; break;
     // The deadline itself is acted on at a look. This is for a scheduler that cannot be read.
     case Stage::awaiting_approval: open.remind_at = now_ + policy_.approval.deadline + stall_limit; break;
     case Stage::held:
     case Stage::repairing:
-    case Stage::parked:
     case Stage::ticketed: open.remind_at.reset(); break;
   }
   if (live_.call) live_.call->stale = true;

@@ -89,6 +89,7 @@ class Lifecycle {
   void adopt(const Diagnosis& fault);
   void take_out();
   void revise(const Diagnosis& fault);
+  void revise_repair(bool evicts_now);
   void hold_or_plan();
   void plan();
   void propose(Action action);
@@ -102,6 +103,8 @@ class Lifecycle {
 
   // ---- teaching.cpp
   void note_onset();
+  void note_new_fault(bool separate);
+  void recall_part();
   [[nodiscard]] const Attempt* last_attempt();
   void conclude_repair(bool cured, std::string outcome);
 

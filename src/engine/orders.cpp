@@ -9,7 +9,10 @@ using Kind = Refusal::Kind;
 
 constexpr std::size_t max_suspensions = 10'000;
 
-void log(Step& step, HistoryKind kind, std::string_view scope, const std::string& text, const event::By& by, Time now) {
+// Also marks the fleet's record as changed.
+void record_order(Step& step, HistoryKind kind, std::string_view scope, const std::string& text, const event::By& by,
+                  Time now) {
+  step.fleet.emplace();
   const auto node = consume(scope, "node:") ? NodeName::parse(scope) : fail("");
   step.history.push_back({.node = node ? std::optional(*node) : std::nullopt,
                           .time = now,
@@ -27,13 +30,16 @@ Reply check_scope(const Fleet& fleet, const std::string& scope) {
   std::string_view name = scope;
   if (consume(name, "node:")) {
     const auto node = NodeName::parse(name);
-    if (node && fleet.nodes.contains(*node)) return {};
+    if (node && (fleet.nodes.contains(*node) || fleet.settings.inventory->contains(*node))) return {};
     return refuse(Kind::not_found, "no node named {} has enrolled", printable(name, 253));
   }
   if (scope == "fleet" || fleet.domains.contains(scope)) return {};
   std::vector<std::string_view> known;
   for (const auto& [each, domain] : fleet.domains) known.push_back(each);
-  const auto near = nearest(scope, known);
+  const auto in_a_hall = std::ranges::find_if(known, [&](std::string_view each) {
+    return scope.starts_with("rack:") && each.starts_with("rack:") && each.ends_with("/" + scope.substr(5));
+  });
+  const auto near = in_a_hall != known.end() ? *in_a_hall : nearest(scope, known);
   return refuse(Kind::not_found, "no enrolled node is in {}; {}", printable(scope, 100),
                 near ? fmt::format("did you mean '{}'?", *near)
                      : "write a scope as rack:HALL/RACK, hall:HALL, switch:NAME or fleet");
@@ -51,7 +57,8 @@ Reply mute(Fleet& fleet, Step& step, const event::MuteSignature& event, Time now
                 [&](const Mute& each) { return each.signature == event.signature || each.until <= now; });
   const Time until = now + event.length;
   if (!ending) fleet.record.mutes.push_back({event.signature, until, event.by.actor, event.by.reason});
-  log(step, HistoryKind::mute, "",
+  record_order(
+      step, HistoryKind::mute, "",
       ending ? "Unmuted " + event.signature : fmt::format("Muted {} until {}", event.signature, format_time(until)),
       event.by, now);
   return {};
@@ -80,10 +87,10 @@ Reply suspend(Fleet& fleet, Step& step, const event::Suspend& event, Time now) {
   });
   all.push_back(order);
   fleet.room_appeared = true;
-  log(step, HistoryKind::suspension, scope,
-      fmt::format("Ordered the {} of {} from {}{}", order.kind, scope, format_time(from),
-                  order.until ? " until " + format_time(*order.until) : ""),
-      event.by, now);
+  record_order(step, HistoryKind::suspension, scope,
+               fmt::format("Ordered the {} of {} from {}{}", order.kind, scope, format_time(from),
+                           order.until ? " until " + format_time(*order.until) : ""),
+               event.by, now);
   return {};
 }
 
@@ -96,7 +103,8 @@ Reply resume(Fleet& fleet, Step& step, const event::Resume& event, Time now) {
     return refuse(Kind::conflict, "there is no {} of {}", event.kind, printable(scope, 100));
   }
   fleet.room_appeared = true;
-  log(step, HistoryKind::suspension, scope, fmt::format("Ended the {} of {}", event.kind, scope), event.by, now);
+  record_order(step, HistoryKind::suspension, scope, fmt::format("Ended the {} of {}", event.kind, scope), event.by,
+               now);
   return {};
 }
 

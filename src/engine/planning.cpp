@@ -24,9 +24,9 @@ void Lifecycle::review(bool had_fault) {
   if (policy_.mode == Mode::observe) {
     if (fault && first_mention(fmt::format("observed {} {}", fault->signature, describe(fault->component)))) {
       log_about(fault->component, HistoryKind::recommendation,
-                fmt::format(
-                    "Only observing. Would cordon the node; the repair for {} is: {}", fault->signature,
-                    fmt::join(best_ladder(fault->ladder, nullptr, fleet_.executors_for(whole_), policy_), ", then ")));
+                fmt::format("Only observing. Would cordon the node; the repair for {} is: {}", fault->signature,
+                            fmt::join(best_ladder(fault->ladder, nullptr, fleet_.executors_for(whole_, now_), policy_),
+                                      ", then ")));
     }
     return;
   }
@@ -111,45 +111,56 @@ void Lifecycle::revise(const Diagnosis& fault) {
     open.drain.owners_told = false;
     live_.next_look = now_;
   }
+  const bool worse = fault.verdict >= open.fault.verdict;
+  const bool separate = open.fault.signature == manual_signature || now_ - open.fault_since > cascade_window;
   adopt(fault);
-  if (!open.repair || !changed) return;
-  live_.next_look = now_;
+  if (!changed) return;
+  if (worse) note_new_fault(separate);
+  if (worse && in(Stage::parked)) page("The node, whose repair was rejected, has a new fault: " + fault.summary);
+  if (open.repair) revise_repair(new_wait && !old_wait);
+}
 
-  // A person's choice stands unless it can no longer work. A reset aimed at another GPU cannot.
+// The waiting repair was proposed, and perhaps approved, for another diagnosis.
+void Lifecycle::revise_repair(bool evicts_now) {
+  const Diagnosis& fault = incident().fault;
   Repair& waiting = repair();
   const Action was = waiting.action;
   const Action action = rung();
+  const auto consent = policy_.consent.find(fault.signature);
+  const bool must_ask = consent != policy_.consent.end() && consent->second.unattended == false;
   const bool wrong_part = was == Action::gpu_reset && !same_part(fault.component, waiting.component);
-  const bool stands = !wrong_part && (waiting.approved_by.empty() ? action == was : action <= was);
+  // An approval stands while the action can still work, and does no more than the approver was shown.
+  const bool approval_stands = !waiting.approved_by.empty() && action <= was && !wrong_part && !evicts_now && !must_ask;
   // An approval that is on its way must not come to mean the loss of data.
-  if (!stands && (loses_data(action) || action == Action::ticket || !out_of_service(node_))) {
+  if (!approval_stands &&
+      ((action != was && loses_data(action)) || action == Action::ticket || !out_of_service(node_))) {
     end_repair(RepairState::cancelled, "the diagnosis is now " + fault.signature);
-    if (out_of_service(node_)) enter(Stage::planning);
-    return;
+  } else {
+    waiting.signature = fault.signature;
+    waiting.component = fault.component;
+    waiting.summary = fault.summary;
+    if (!approval_stands) {
+      log(HistoryKind::recommendation,
+          fmt::format("Repair {} is now a {} for {}{}", waiting.id, action, fault.signature,
+                      action == was ? "" : fmt::format(", in place of a {}", was)));
+      waiting.action = action;
+      waiting.approved_by.clear();
+      waiting.overrides = false;
+      waiting.state = RepairState::awaiting_approval;
+    }
+    save_repair();
   }
-  waiting.signature = fault.signature;
-  waiting.component = fault.component;
-  waiting.summary = fault.summary;
-  if (!stands) {
-    log(HistoryKind::recommendation,
-        fmt::format("Repair {} is now a {} in place of a {}, for {}", waiting.id, action, was, fault.signature));
-    waiting.action = action;
-    waiting.approved_by.clear();
-    waiting.overrides = false;
-    waiting.state = RepairState::awaiting_approval;
-    enter(Stage::planning);
-  }
-  save_repair();
+  if (out_of_service(node_)) enter(Stage::planning);
 }
 
 Action Lifecycle::rung() {
-  return next_rung(ladder_for(fleet_, whole_, incident()), tried_against(incident().fault, node_.attempts));
+  return next_rung(ladder_for(fleet_, whole_, incident(), now_), tried_against(incident().fault, node_.attempts));
 }
 
 // Under a breaker or a person's order nothing is proposed, so that what follows is planned from the present.
 void Lifecycle::hold_or_plan() {
   const std::optional<Repair>& waiting = incident().repair;
-  if (waiting && disruptive(waiting->action) && !fleet_.executors_for(whole_).contains(waiting->action)) {
+  if (waiting && disruptive(waiting->action) && !fleet_.executors_for(whole_, now_).contains(waiting->action)) {
     end_repair(RepairState::cancelled, "its action can no longer be carried out");
     enter(Stage::planning);
   }
@@ -173,13 +184,14 @@ void Lifecycle::plan() {
     if (action == Action::ticket) return open_ticket();
     propose(action);
   }
-  const Ruling ruling = rule(repair().action);
-  // An approval from before the node was out was given without a look at it.
-  if (repair().approved_by.empty() || (disruptive(repair().action) && ruling.needs_asking_again(repair().gates))) {
-    repair().approved_by.clear();
-    apply_ruling(ruling);
-    if (!ruling.unattended()) return ask(ruling);
-  }
+  Repair& open = repair();
+  const Ruling ruling = rule(open.action);
+  // An approval from before this look was given without it.
+  const bool unseen =
+      ruling.needs_asking_again(open.gates) || (!open.overrides && ruling.raises_the_stakes(open.gates));
+  if (disruptive(open.action) && unseen) open.approved_by.clear();
+  apply_ruling(ruling);
+  if (open.approved_by.empty() && !ruling.unattended()) return ask(ruling);
   begin_drain();
 }
 
@@ -195,11 +207,14 @@ void Lifecycle::propose(Action action) {
   apply_ruling(rule(action));
   save_repair();
   const std::vector<Action> tried = tried_against(fault, node_.attempts);
-  const Action unlearnt = next_rung(best_ladder(fault.ladder, nullptr, fleet_.executors_for(whole_), policy_), tried);
+  const Action unlearnt =
+      next_rung(best_ladder(fault.ladder, nullptr, fleet_.executors_for(whole_, now_), policy_), tried);
   const bool skips = action == rung() && unlearnt != action;
+  const auto spare = action == Action::migrate ? fleet_.free_spare(whole_, now_) : std::nullopt;
   log(HistoryKind::recommendation,
       fmt::format(
-          "Repair {}: {} for {}{}{}", repair().id, action, fault.signature,
+          "Repair {}: {} for {}{}{}{}", repair().id, action, fault.signature,
+          spare ? ", to the next free spare, now " + spare->str() : "",
           skips ? fmt::format(", leaving out {}, which has lately failed more often than worked", unlearnt) : "",
           tried.empty() ? "" : fmt::format(", having tried {}", fmt::join(tried, ", "))));
 }

@@ -34,7 +34,8 @@ void Lifecycle::report_silence() {
 void Lifecycle::probed(const Result<NodeStatus>& status) {
   const Duration silent = now_ - live_.heard.value_or(live_.listening_since);
   if (node_.incident || silent < fleet_.settings.silence) return;
-  if (!status || status->responding) return report_silence();
+  // A node that a person has cordoned may well be off because they turned it off.
+  if (!status || status->responding || (status->cordoned && !status->automatic)) return report_silence();
   take_signals({{.signature = std::string(unreachable_signature),
                  .text = fmt::format("The agent has been silent for {}, and the scheduler cannot reach the node",
                                      format_duration(std::chrono::floor<std::chrono::seconds>(silent)))}});

@@ -36,7 +36,7 @@ struct Settings {
   Duration fastest_poll = 1s;
   Duration slowest_poll = 30s;
   Duration heartbeat = 15s;
-  Duration silence = 2min;            // after which an agent is missing
+  Duration silence = 10min;           // after which an agent is missing
   std::vector<std::string> diskless;  // patterns, with * and ?, for nodes that enrol anew at every boot
 };
 

@@ -51,7 +51,8 @@ struct CordonRecord {
 
 struct Drain {
   std::uint64_t repair = 0;
-  Time since;  // when that repair first got its authority
+  Time since;              // when that repair first got its authority
+  bool postponed = false;  // by a breaker or an order, before the jobs were told; their wait has not begun
   bool owners_told = false;
   std::optional<Time> first_eviction;
 
@@ -88,9 +89,11 @@ struct Incident {
   Time stage_since;
   std::optional<Time> remind_at;
   Diagnosis fault;
-  std::string fault_boot;  // in which it was last logged
-  bool explores = false;   // it tries every rung, whatever has been learnt
-  std::string doubt;       // why its next repair must go to a person
+  Time fault_since;
+  std::string last_failure;  // of a repair or a validation
+  std::string fault_boot;    // in which it was last logged
+  bool explores = false;     // it tries every rung, whatever has been learnt
+  std::string doubt;         // why its next repair must go to a person
   bool acted = false;
   bool forced = false;  // a person released it without validation
   CordonRecord cordon;

@@ -9,23 +9,47 @@ namespace gpumend {
 // A fault that needs a repair has begun, as opposed to one that a person asked for or that is old.
 void Lifecycle::note_onset() {
   Incident& open = incident();
-  const Diagnosis& fault = open.fault;
-  step_.faults.push_back({node_.name, now_, fault.signature, fault.component.serial, fault.summary});
-  open.explores = due_to_explore(fleet_.track_record.find({fault.signature, whole_.place.model}), policy_.learning);
-  if (const Attempt* last = last_attempt()) {
+  open.explores =
+      due_to_explore(fleet_.track_record.find({open.fault.signature, whole_.place.model}), policy_.learning);
+  note_new_fault(true);
+  if (const Attempt* last = last_attempt(); last != nullptr && !last->part_only) {
     if (const Track* track = fleet_.track_record.relapse({last->signature, whole_.place.model}, last->case_id)) {
       step_.tracks.push_back(*track);
     }
   }
+}
+
+// `separate` is false when the diagnosis changed only because more of one cascade has arrived.
+void Lifecycle::note_new_fault(bool separate) {
+  const Diagnosis& fault = incident().fault;
+  if (separate) {
+    incident().fault_since = now_;
+    step_.faults.push_back({node_.name, now_, fault.signature, fault.component.serial, fault.summary});
+  }
+  recall_part();
   if (suspension(fleet_, whole_, SuspensionKind::maintenance, now_) != nullptr) return;
   node_.onset = Noted{fault.signature, now_};
   fleet_.breakers.record(node_.name, fleet_.failure_domains(whole_, fault.signature), policy_, now_);
 }
 
+// A part that a technician moved here brings along what was tried on it.
+void Lifecycle::recall_part() {
+  const std::string& serial = incident().fault.component.serial;
+  const auto homes = fleet_.parts_left_on.find(serial);
+  if (homes == fleet_.parts_left_on.end()) return;
+  for (const NodeName& home : homes->second) {
+    if (home == node_.name) continue;
+    for (const Attempt& each : fleet_.nodes.at(home).record.attempts) {
+      const bool counts =
+          each.part_only && each.component.serial == serial && now_ < each.time + policy_.recurrence_window;
+      if (counts && std::ranges::count(node_.attempts, each) == 0) node_.attempts.push_back(each);
+    }
+  }
+}
+
 const Attempt* Lifecycle::last_attempt() {
-  const auto last = std::find_if(node_.attempts.rbegin(), node_.attempts.rend(), [&](const Attempt& each) {
-    return recurs(incident().fault, each.signature, each.component);
-  });
+  const auto last = std::find_if(node_.attempts.rbegin(), node_.attempts.rend(),
+                                 [&](const Attempt& each) { return counts_against(incident().fault, each); });
   return last == node_.attempts.rend() ? nullptr : &*last;
 }
 
@@ -39,6 +63,7 @@ void Lifecycle::conclude_repair(bool cured, std::string outcome) {
     }
     judge_canary(fleet_, step_, node_.name, cured, now_);
   }
+  if (!cured) incident().last_failure = outcome;
   end_repair(cured ? RepairState::succeeded : RepairState::failed, std::move(outcome));
 }
 

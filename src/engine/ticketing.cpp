@@ -62,6 +62,7 @@ Ticket Lifecycle::write_ticket(Ticket ticket) {
   for (const Signal& signal : fault.evidence) {
     if (ticket.evidence.size() < lines_quoted) ticket.evidence.push_back(signal.text);
   }
+  if (!incident().last_failure.empty()) ticket.evidence.push_back("The last try failed: " + incident().last_failure);
   return ticket;
 }
 
@@ -76,7 +77,8 @@ void Lifecycle::open_ticket() {
       fmt::format("{} ticket {}{}: {}", again ? "Reopened" : "Opened", ticket.id,
                   ticket.tried.empty() ? "" : fmt::format(", having tried {}", fmt::join(ticket.tried, ", ")),
                   ticket.instructions));
-  page(fmt::format("Ticket {} needs a technician: {}", ticket.id, ticket.summary));
+  page(fmt::format("Ticket {} needs a technician{}", ticket.id,
+                   again ? " again: " + open.last_failure : ": " + ticket.summary));
   step_.tickets.push_back(ticket);
   open.ticket = std::move(ticket);
   open.acted = true;

@@ -15,7 +15,10 @@ void Lifecycle::begin_validation(std::string why, std::string_view actor) {
   live_.acting = false;
   enter(Stage::validating);
   if (reminder) incident().remind_at = reminder;
-  incident().validation = {.task = ++fleet_.record.tasks};
+  // A person may choose an action too light for the fault, and a dead GPU can be very quiet.
+  const Incident& open = incident();
+  const bool too_light = open.repair && open.repair->action < open.fault.action() && open.fault_boot == node_.log.boot;
+  incident().validation = {.task = ++fleet_.record.tasks, .needs_proof = too_light};
   log(HistoryKind::validation, std::move(why) + ". Validating", actor);
   const auto fault = worst_fault();
   if (fault) fault_in_validation(*fault);
@@ -34,9 +37,11 @@ void Lifecycle::validation_report(const AgentReport& report) {
                                            format_duration(policy_.validation.soak)));
   conclude_repair(true, "the node passed validation");
   if (incident().ticket) {
-    // A technician has been at it, so a later fault starts from the first rung.
-    std::erase_if(node_.attempts,
-                  [&](const Attempt& each) { return recurs(incident().fault, each.signature, each.component); });
+    // A technician has been at it, so a later fault starts from the first rung, unless it is on the same part.
+    for (Attempt& each : node_.attempts) each.part_only = each.part_only || counts_against(incident().fault, each);
+    std::erase_if(node_.attempts, [](const Attempt& each) {
+      return each.part_only && (each.component.serial.empty() || each.action == Action::ticket);
+    });
     incident().ticket.reset();
   }
   enter(Stage::releasing);
@@ -99,6 +104,7 @@ void Lifecycle::fault_in_validation(const Diagnosis& fault) {
   open.ticket.reset();
   adopt(fault);
   open.forced = false;
+  note_new_fault(true);
   log(HistoryKind::validation, "Validation stopped for an unrelated fault: " + fault.summary);
   enter(Stage::planning);
 }

@@ -8,6 +8,7 @@ namespace {
 constexpr std::size_t jobs_named = 5;
 
 Hindrance waiting_to_drain(const Fleet& fleet, const Node& node, const Incident& incident, Time now) {
+  if (auto held = hindrance_to_planning(fleet, node, now)) return std::move(*held);
   const std::vector<Job>& jobs = node.live.status.jobs;
   const std::optional<Time> wait_ends = eviction_time(node);
   if (!jobs.empty() && !incident.drain.first_eviction && (!wait_ends || now < *wait_ends) &&
@@ -126,10 +127,10 @@ NodeSummary summarize(const Fleet& fleet, const Node& node, Time now) {
   return summary;
 }
 
-std::vector<Action> ladder_for(const Fleet& fleet, const Node& node, const Incident& incident) {
+std::vector<Action> ladder_for(const Fleet& fleet, const Node& node, const Incident& incident, Time now) {
   const Track* track =
       incident.explores ? nullptr : fleet.track_record.find({incident.fault.signature, node.place.model});
-  return best_ladder(incident.fault.ladder, track, fleet.executors_for(node), *node.policy);
+  return best_ladder(incident.fault.ladder, track, fleet.executors_for(node, now), *node.policy);
 }
 
 Explanation explain(const Fleet& fleet, const Node& node, Time now) {
@@ -158,7 +159,7 @@ Explanation explain(const Fleet& fleet, const Node& node, Time now) {
   why.waiting_for = wait.what;
   why.until = wait.until;
   why.tried = tried_against(incident.fault, node.record.attempts);
-  why.ladder = ladder_for(fleet, node, incident);
+  why.ladder = ladder_for(fleet, node, incident, now);
   why.next = what_follows(node, incident, next_rung(why.ladder, why.tried));
   why.repair = incident.repair;
   return why;

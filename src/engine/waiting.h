@@ -20,6 +20,6 @@ namespace gpumend {
 [[nodiscard]] Explanation explain(const Fleet& fleet, const Node& node, Time now);
 
 // The rungs that the node's fault would climb, after learning.
-[[nodiscard]] std::vector<Action> ladder_for(const Fleet& fleet, const Node& node, const Incident& incident);
+[[nodiscard]] std::vector<Action> ladder_for(const Fleet& fleet, const Node& node, const Incident& incident, Time now);
 
 }  // namespace gpumend

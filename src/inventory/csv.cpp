@@ -53,6 +53,23 @@ Result<> check_columns(const std::vector<std::string>& columns) {
   return {};
 }
 
+// Taken as a name, a dash or "n/a" would make one failure domain of every node that has none.
+bool is_blank(const std::string& cell) {
+  return cell.find_first_not_of("-:") == std::string::npos || lower(cell) == "n/a";
+}
+
+bool is_formula_error(const std::string& cell) {
+  return std::ranges::count(words("#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!"), cell) > 0;
+}
+
+// A spreadsheet may write 8 as 8.0 or 8,00.
+std::string without_zero_fraction(const std::string& value) {
+  const auto point = value.find_first_not_of("0123456789");
+  const bool whole = point != std::string::npos && point > 0 &&
+                     std::ranges::count(words(".0", ".00", ",0", ",00"), value.substr(point)) > 0;
+  return whole ? value.substr(0, point) : value;
+}
+
 Result<> fill(Placement& placement, const std::string& column, const std::string& value) {
   if (value.size() > max_value_bytes) return fail("{}: longer than {} bytes", column, max_value_bytes);
   const std::map<std::string_view, std::string*> texts{
@@ -60,14 +77,10 @@ Result<> fill(Placement& placement, const std::string& column, const std::string
       {"switch", &placement.network_switch}, {"power_feed", &placement.power_feed}, {"driver", &placement.driver},
       {"model", &placement.model},           {"partition", &placement.partition}};
   if (const auto text = texts.find(column); text != texts.end()) {
-    *text->second = value;
+    *text->second = column == "driver" ? value : without_zero_fraction(value);
   } else if (column == "gpus") {
-    // A spreadsheet may write 8 as 8.0 or 8,00.
-    const auto point = value.find_first_of(".,");
-    const bool whole = point == std::string::npos ||
-                       (value.size() - point <= 3 && value.find_first_not_of('0', point + 1) == std::string::npos);
-    const auto count = to_number<std::uint16_t>(value.substr(0, point));
-    if (!count || !whole) return fail("gpus: '{}' is not a number of GPUs", value);
+    const auto count = to_number<std::uint16_t>(without_zero_fraction(value));
+    if (!count) return fail("gpus: '{}' is not a number of GPUs", value);
     placement.gpus = *count;
   } else if (column == "spare") {
     placement.spare = std::ranges::count(words("yes", "true", "y", "x", "1"), lower(value)) > 0;
@@ -88,7 +101,11 @@ class RowReader {
 
   Result<> read(const TableRow& row) {
     if (row.unclosed) return fail("a quote is not closed");
+    if (const auto broken = std::ranges::find_if(row.cells, is_formula_error); broken != row.cells.end()) {
+      return fail("'{}' is a spreadsheet's error, not a value", *broken);
+    }
     if (!is_data(row)) return {};
+    if (row.garbled) return fail("a cell has a control character in it");
     if (row.cells.size() == 1 && columns_.size() > 1) {
       return fail("'{}' is one cell, and the header has {}", printable(row.cells.front(), 60), columns_.size());
     }
@@ -97,7 +114,7 @@ class RowReader {
     for (std::size_t i = 0; i < row.cells.size(); ++i) {
       const std::string column = i < columns_.size() ? columns_[i] : "";
       if (column == "node") hosts = row.cells[i];
-      if (row.cells[i].empty() || column == "node") continue;
+      if (is_blank(row.cells[i]) || column == "node") continue;
       if (auto filled = fill(placement, column, row.cells[i]).and_then([&] { return one_spelling(column, row, i); });
           !filled) {
         return filled;
@@ -118,10 +135,11 @@ class RowReader {
   Inventory inventory;
 
  private:
-  // Not empty, a comment, a Markdown rule, or the header again.
+  // Not empty, a comment, Markdown's rule or fence, a sum, or the header again.
   [[nodiscard]] bool is_data(const TableRow& row) const {
-    const auto blank = [](const std::string& cell) { return cell.find_first_not_of("-:") == std::string::npos; };
-    return !std::ranges::all_of(row.cells, blank) && !row.cells.front().starts_with('#') &&
+    const std::string first = lower(row.cells.front());
+    return !std::ranges::all_of(row.cells, is_blank) && !first.starts_with('#') && !first.starts_with("```") &&
+           std::ranges::count(words("total", "total:", "totals", "grand total"), first) == 0 &&
            !std::ranges::equal(row.cells, columns_, {}, column_name);
   }
 
@@ -145,8 +163,17 @@ std::string column_name(std::string_view heading) {
   std::ranges::replace_if(name, [](char c) { return c == ' ' || c == '-'; }, '_');
   constexpr auto nodes = words("nodes", "node_name", "nodename", "host", "hostname", "host_name");
   if (std::ranges::count(nodes, name) > 0) return "node";
-  if (name == "driver_version") return "driver";
-  return name == "power" ? "power_feed" : name;
+  const std::map<std::string_view, std::string_view> others{{"data_hall", "hall"},
+                                                            {"power", "power_feed"},
+                                                            {"pdu", "power_feed"},
+                                                            {"leaf", "switch"},
+                                                            {"driver_version", "driver"}};
+  if (const auto other = others.find(name); other != others.end()) return std::string(other->second);
+  for (const std::string_view suffix : words("_id", "_name", "_no", "_number")) {
+    const std::string stem = name.ends_with(suffix) ? name.substr(0, name.size() - suffix.size()) : "";
+    if (std::ranges::count(words("hall", "rack", "slot", "switch"), stem) > 0) return stem;
+  }
+  return name;
 }
 
 Result<Inventory> parse_inventory(const TextFile& file) {

@@ -61,7 +61,10 @@ TableRow TableReader::next() {
     }
     std::string cell = consume(text_, "\"") ? quoted(row) : "";
     cell += bare();
-    row.cells.push_back(printable(trim(cell), 100'000));
+    const std::string_view text = trim(cell);
+    row.garbled =
+        row.garbled || std::ranges::any_of(text, [](char c) { return c >= 0 && c < ' ' && c != '\n' && c != '\t'; });
+    row.cells.push_back(printable(text, 100'000));
   } while (consume(text_, {&separator_, 1}));
   consume(text_, "\n");
   ++line_;

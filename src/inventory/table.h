@@ -15,6 +15,7 @@ namespace gpumend {
 struct TableRow {
   std::size_t line = 0;
   std::vector<std::string> cells;  // trimmed
+  bool garbled = false;            // a cell has a control character in it
   bool unclosed = false;           // a quote ran to the end of the text
 };
 

@@ -87,6 +87,10 @@ bool Ruling::needs_asking_again(const std::vector<Gate>& seen) const {
                              [&](std::string_view name) { return fails(gates, name) && !fails(seen, name); });
 }
 
+bool Ruling::raises_the_stakes(const std::vector<Gate>& seen) const {
+  return fails(gates, "blast-radius") && !fails(seen, "blast-radius");
+}
+
 std::optional<Time> usable_checkpoint(const Job& job, Action action) {
   if (!job.checkpointed || *job.checkpointed < job.started || (job.checkpoint_local && loses_data(action))) {
     return std::nullopt;

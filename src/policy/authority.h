@@ -32,6 +32,8 @@ struct Ruling {
   [[nodiscard]] std::string objections() const;
   // Whether it fails a gate that an approver must have seen fail, and that had not failed in `seen`.
   [[nodiscard]] bool needs_asking_again(const std::vector<Gate>& seen) const;
+  // Whether it is over the blast radius, which `seen` was not.
+  [[nodiscard]] bool raises_the_stakes(const std::vector<Gate>& seen) const;
 };
 
 // The checkpoint that the job could restart from after `action`.

@@ -6,10 +6,15 @@ bool recurs(const Diagnosis& fault, std::string_view signature, const Component&
   return fault.signature == signature || same_part(fault.component, component);
 }
 
+bool counts_against(const Diagnosis& fault, const Attempt& attempt) {
+  if (attempt.part_only) return attempt.component.serial == fault.component.serial;
+  return recurs(fault, attempt.signature, attempt.component);
+}
+
 std::vector<Action> tried_against(const Diagnosis& fault, std::span<const Attempt> attempts) {
   std::vector<Action> tried;
   for (const Attempt& attempt : attempts) {
-    if (recurs(fault, attempt.signature, attempt.component)) tried.push_back(attempt.action);
+    if (counts_against(fault, attempt)) tried.push_back(attempt.action);
   }
   return tried;
 }

@@ -20,12 +20,15 @@ struct Attempt {
   Action action = Action::none;
   Time time;
   std::uint64_t case_id = 0;  // in the track record
+  bool part_only = false;     // a technician has been since, so it counts only against the same serial number
 
   bool operator==(const Attempt&) const = default;
 };
 
 // Whether `fault` is the same trouble again: the same signature on this node, or anything on the same part.
 [[nodiscard]] bool recurs(const Diagnosis& fault, std::string_view signature, const Component& component);
+
+[[nodiscard]] bool counts_against(const Diagnosis& fault, const Attempt& attempt);
 
 // What `attempts` tried against this fault, oldest first.
 [[nodiscard]] std::vector<Action> tried_against(const Diagnosis& fault, std::span<const Attempt> attempts);

@@ -124,6 +124,7 @@ void read_policy(const yaml::Value& value, const Catalog& catalog, std::string_v
   if (const auto earned = value.find("earned")) {
     earned->allow({"threshold"});
     policy.earned.threshold = read_share(earned->at("threshold"));
+    if (policy.earned.threshold > 94) earned->at("threshold").reject("50 tries can prove no more than 94%");
   }
   if (const auto lemon = value.find("lemon")) {
     lemon->allow({"faults", "window"});

@@ -53,6 +53,7 @@ void World::strike(Machine& machine, const Ailment& ailment) {
 
 void World::log(Machine& machine, Signal signal) {
   if (!machine.up) return;
+  signal.component.serial += machine.name.str();
   signal.line = signal.last_line = ++machine.position;
   machine.spool.push_back({{std::to_string(machine.boot), machine.position}, {std::move(signal)}});
   report(machine);

@@ -14,6 +14,7 @@ void fields(Visitor& field, Attempt& value) {
   field("action", value.action);
   field("time", value.time);
   field("case_id", value.case_id);
+  field("part_only", value.part_only);
 }
 
 template <class Visitor>
@@ -31,6 +32,7 @@ void fields(Visitor& field, Drain& value) {
   field("owners_told", value.owners_told);
   field("first_eviction", value.first_eviction);
   field("repair", value.repair);
+  field("postponed", value.postponed);
 }
 
 template <class Visitor>
@@ -72,6 +74,8 @@ void fields(Visitor& field, Incident& value) {
   field("validation", value.validation);
   field("fault_boot", value.fault_boot);
   field("explores", value.explores);
+  field("fault_since", value.fault_since);
+  field("last_failure", value.last_failure);
 }
 
 template <class Visitor>

@@ -134,6 +134,7 @@ TEST_F(Authority, ForAManualRepairMeetsTheSameBudget) {
 
 TEST_F(Authority, DiffersByPartitionAndChangesOnReload) {
   placed("n1").partition = "inference";
+  placed("n2").partition = "training";
   start();
   Settings changed = settings;
   changed.overrides.push_back(
@@ -236,6 +237,14 @@ TEST_F(Silence, IsAFaultOnlyWhenTheSchedulerAgrees) {
   EXPECT_THAT(calls(), ElementsAre("cordon", "reboot", "uncordon"));
 }
 
+TEST_F(Silence, OfANodeThatAPersonCordonedIsNoFault) {
+  start();
+  machines["n1"].up = false;
+  machines["n1"].status = {.cordoned = true, .reason = "new fans", .reachable = false, .responding = false};
+  pass(1h);
+  EXPECT_EQ(waits_for(), "");
+}
+
 TEST_F(Silence, ThatEndsWithdrawsItsRepair) {
   settings.policy.mode = Mode::approve;
   start();
@@ -277,6 +286,89 @@ TEST_F(Migration, TakesASpareAndQuarantinesTheOldHost) {
   EXPECT_EQ(quarantine->second.runbook, "wiki/79");
   log("n1", xid(54));
   EXPECT_THAT(tickets.rbegin()->second.instructions, HasSubstr("the host s1, hall H1, rack S, slot 9"));
+}
+
+TEST_F(Migration, PassesOverASpareThatSomeoneIsWorkingOn) {
+  for (const char* spare : {"s1", "s2"}) placed(spare).spare = true;
+  settings.executors = {{Action::migrate, 1h}};
+  settings.policy.consent["gpu-off-bus"].data_loss = true;
+  start();
+  must(send(event::Suspend{SuspensionKind::exclusion, "s1", {}, {}, {"alice", "flashing it"}}));
+  log("n1", off_bus);
+  pass(10min);
+  EXPECT_THAT(story(), HasSubstr("now runs on s2"));
+}
+
+TEST_F(Authority, ForARepairThatEvictsNothingDoesNotPassToOneThatDoes) {
+  settings.policy.mode = Mode::approve;
+  start();
+  run_job("n1");
+  log("n1", xid(63));
+  must(send(event::Approve{1, alice}));
+  log("n1", gsp_timeout);
+  pass(3h);
+  EXPECT_THAT(calls(), ElementsAre("cordon"));
+}
+
+TEST_F(Authority, ForAManualRepairIsAskedAgainOnceItsStakesAreSeen) {
+  start();
+  run_job("n1", 1024, 100h);
+  machines["n1"].status.jobs.front().checkpointed = now + 720h;
+  must(send(event::ChooseRepair{node_named("n1"), Action::reboot, alice}));
+  EXPECT_THAT(outcomes(), ElementsAre("reboot awaiting-approval"));
+}
+
+TEST_F(Authority, LeavesJobsAloneDuringAnExclusionAndGivesThemTheirWholeWaitAfterIt) {
+  start();
+  run_job("n1");
+  must(send(event::Suspend{SuspensionKind::exclusion, "n1", {}, 150min, {"alice", "looking"}}));
+  must(send(event::ChooseRepair{node_named("n1"), Action::reboot, alice}));
+  pass(149min);
+  EXPECT_FALSE(machines["n1"].asked_to_checkpoint);
+  pass(1h);
+  EXPECT_THAT(calls(), ElementsAre("cordon"));
+}
+
+TEST_F(Authority, IsWithheldFromANodeWhosePolicyCannotBeTold) {
+  settings.overrides.push_back({.name = "partition=inference", .partition = "inference"});
+  start();
+  log("n1", off_bus);
+  EXPECT_THAT(story(HistoryKind::page), HasSubstr("not in the inventory"));
+}
+
+TEST_F(Authority, RejectedForAQueuedNodeKeepsItsFault) {
+  settings.policy.limits.fleet.out_of_service = {0, false};
+  start();
+  log("n1", off_bus);
+  must(send(event::ChooseRepair{node_named("n1"), Action::reboot, alice}));
+  must(send(event::Reject{1, alice}));
+  EXPECT_THAT(waits_for(), HasSubstr("room"));
+}
+
+TEST_F(Authority, ForAnActionTooLightToWorkProvesNothing) {
+  settings.policy.mode = Mode::approve;
+  settings.executors[Action::restart_service] = 1min;
+  start();
+  log("n1", off_bus);
+  must(send(event::Approve{1, alice, Action::restart_service}));
+  pass(20min);
+  EXPECT_THAT(outcomes(), ElementsAre("reboot cancelled", "restart-service failed", "reboot awaiting-approval"));
+}
+
+TEST_F(Migration, OfAPartToAnotherNodeBringsItsFailedRepairsAlong) {
+  const std::string on_the_part = "NVRM: GPU at PCI:0000:5d:00: GPU-1\nNVRM: GPU Board Serial Number: 42\n" + off_bus;
+  start();
+  machines["n1"].survives = on_the_part;
+  log("n1", on_the_part);
+  pass(10min);
+  reboot("n1");
+  must(send(event::FinishTicket{1, alice}));
+  pass(1h);
+  start();
+  log("n2", on_the_part);
+  EXPECT_THAT(tickets.at(2).tried, ElementsAre(Action::reboot, Action::power_cycle));
+  log("n1", off_bus);
+  EXPECT_EQ(outcomes().back(), "reboot waiting") << "its new part starts afresh";
 }
 
 }  // namespace

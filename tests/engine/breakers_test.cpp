@@ -197,5 +197,27 @@ TEST_F(Bursts, TooSmallForABreakerStillMeetTheRacksBudget) {
   EXPECT_THAT(waits_for("n2"), HasSubstr("allows 1 node in rack:H1/A"));
 }
 
+TEST_F(Bursts, CountNodesThatWereOutAlreadyForSomethingLess) {
+  rack_up(2, 4);
+  start();
+  for (const char* node : {"n1", "n2"}) run_job(node);
+  fail_nodes(1, 2, xid(63, "x", "1a"));
+  pass(1h);
+  fail_nodes(1, 4);
+  pass(20min);
+  EXPECT_THAT(open(), ElementsAre("rack:H1/A"));
+  EXPECT_EQ(count("evict") + count("reboot"), 0);
+}
+
+TEST_F(Bursts, PickACanaryThatIsIdleAndNotExcluded) {
+  rack_up(2, 8);
+  start();
+  run_job("n2");
+  fail_nodes(1, 4);
+  must(send(event::Suspend{SuspensionKind::exclusion, "n1", {}, {}, {"alice", "looking"}}));
+  pass(31min);
+  EXPECT_THAT(story(HistoryKind::breaker), HasSubstr("Trying one repair, on n3"));
+}
+
 }  // namespace
 }  // namespace gpumend

@@ -148,6 +148,27 @@ TEST_F(Waiting, LetsADegradedNodeFinishItsJobUntilAWorseFaultComes) {
   EXPECT_THAT(calls(), testing::Contains("evict"));
 }
 
+TEST_F(Waiting, OfOneNodeDelaysNoOthersDeadline) {
+  settings.policy.limits.fleet.concurrent_repairs = {1, false};
+  start();
+  for (const char* node : {"n1", "n2"}) run_job(node);
+  log("n1", xid(63));
+  log("n2", off_bus);
+  pass(5min);
+  EXPECT_THAT(calls("n2"), ElementsAre("cordon", "evict", "reboot"));
+}
+
+TEST_F(Waiting, GoesByTheControllersClockWhateverTheNodesSays) {
+  start();
+  for (const char* node : {"n1", "n2"}) run_job(node);
+  log("n1", "[Thu Jan  1 00:00:00 1970] " + off_bus);
+  log("n2", "[Mon Jan  1 00:00:00 2035] " + off_bus);
+  pass(5min - 1ms);
+  EXPECT_EQ(calls("n1").size() + calls("n2").size(), 2U);
+  pass(1ms);
+  EXPECT_EQ(calls("n1").size() + calls("n2").size(), 6U);
+}
+
 using Ladder = Rig;
 
 TEST_F(Ladder, IsClimbedOnceAndEndsInATicket) {

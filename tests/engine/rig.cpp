@@ -8,6 +8,7 @@ Rig::Rig() {
   settings.policy.mode = Mode::automatic;
   settings.policy.limits.fleet.out_of_service = {100, true};
   settings.inventory = inventory;
+  settings.silence = 2min;
   settings.executors = {{Action::reboot, 20min}, {Action::power_cycle, 20min}};
 }
 

@@ -21,6 +21,8 @@ TEST(InventoryTable, ReadsAsTheCleanOneHoweverASpreadsheetSavedIt) {
            std::string("node,hall,rack,power_feed\na[01,02],H1,A,p1\n"),
            std::string("rack,node,hall,power\nA,\"a01,a02\",H1,p1\n"),
            clean + clean,
+           std::string("Host,Data Hall,Rack ID,PDU\na[01-02],H1,A,p1\n"),
+           clean + "Total,,2,\n",
        }) {
     EXPECT_TRUE(must(parsed(text)) == must(parsed(clean))) << text;
   }
@@ -33,6 +35,11 @@ TEST(InventoryTable, KeepsOtherColumnsAsLabels) {
   EXPECT_EQ(row.gpus, 4U);
   EXPECT_TRUE(row.spare);
   EXPECT_EQ(row.labels.at("service_tier"), "caf\u00e9, \"gold\"");
+}
+
+TEST(InventoryTable, MakesNoFailureDomainOfAPlaceholder) {
+  const Placement row = must(parsed("node,rack,switch,slot\nn1,-,N/A,3.0")).begin()->second;
+  EXPECT_EQ(row.location.rack + row.network_switch + row.location.slot, "3");
 }
 
 TEST(InventoryTable, NamesTheRowAndTheCause) {
@@ -50,6 +57,8 @@ TEST(InventoryTable, NamesTheRowAndTheCause) {
       {"node,rack\nn[4-1],A", "row 2: '4-1' is not a range"},
       {"node,rack\nn[0-9999][0-9999],A", "more than 200000"},
       {"node,rack\n=cmd(),A", "row 2: '=cmd()' is not a node name"},
+      {"node,rack\n#REF!,A", "row 2: '#REF!' is a spreadsheet's error"},
+      {"node,rack\nn1,\x1b[1mA", "row 2: a cell has a control character"},
       {"node,gpus\nn1,1.5", "row 2: gpus: '1.5'"},
       {"node,spare\nn1,maybe", "row 2: spare: 'maybe'"},
   };

@@ -18,6 +18,10 @@ TEST(Simulation, BreaksNoSafetyRuleInAThousandSeeds) {
   }
 }
 
+TEST(Simulation, KeepsTheBudgetWhenARepairLosesItsAuthorityAfterEvictingAndRegainsIt) {
+  EXPECT_FALSE(run(catalog(), 6597).violation);
+}
+
 TEST(Simulation, RepeatsExactlyFromItsSeed) {
   const auto history_of = [](std::uint64_t seed) {
     std::string text;
