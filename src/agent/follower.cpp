@@ -114,8 +114,7 @@ void Follower::end_batch(std::vector<Batch>& batches) {
   Findings findings = reader_.take();
   if (replaying_) return;
   std::erase_if(findings.signals, [](const Signal& each) { return each.earlier_boot; });
-  constexpr std::uint64_t most_lost = std::uint64_t{1} << 40U;
-  Batch batch{cursor_.mark, std::move(findings.signals), std::min(std::exchange(lost_, 0), most_lost)};
+  Batch batch{cursor_.mark, std::move(findings.signals), std::min(std::exchange(lost_, 0), max_count)};
   keep_most_serious(*catalog_, batch);
   if (!batch.signals.empty() || batch.lost > 0) batches.push_back(std::move(batch));
 }

@@ -46,7 +46,10 @@ void Lifecycle::start() {
 
 void Lifecycle::reconfigure() {
   live_.next_look = now_;
-  if (!node_.incident && !node_.signals.empty()) review(false);
+  if (!node_.incident && !node_.signals.empty()) {
+    apply_mutes();
+    review(false);
+  }
   if (!node_.incident) inquire();
 }
 

@@ -35,6 +35,7 @@ Reply check_scope(const Fleet& fleet, const std::string& scope) {
   }
   if (scope == "fleet" || fleet.domains.contains(scope)) return {};
   std::vector<std::string_view> known;
+  known.reserve(fleet.domains.size());
   for (const auto& [each, domain] : fleet.domains) known.push_back(each);
   const auto in_a_hall = std::ranges::find_if(known, [&](std::string_view each) {
     return scope.starts_with("rack:") && each.starts_with("rack:") && each.ends_with("/" + scope.substr(5));

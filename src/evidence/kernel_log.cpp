@@ -103,6 +103,7 @@ void KernelLogReader::switch_host(std::string_view name) {
 
 Stamp KernelLogReader::with_year(const LogLine& line) {
   Stamp stamp = line.stamp;
+  if (stamp.wall && !plausible(*stamp.wall)) stamp.wall.reset();
   if (line.has_year || !stamp.wall) return stamp;
   findings_.has_years = false;
   if (last_without_year_ && *last_without_year_ - *stamp.wall > half_a_year) years_passed_ += 2 * half_a_year;

@@ -9,6 +9,7 @@ namespace {
 
 constexpr std::size_t rows_before_header = 50;
 constexpr std::size_t max_nodes = 200'000;
+constexpr std::ptrdiff_t max_columns = 100;
 constexpr std::size_t max_value_bytes = 200;
 constexpr auto known_columns =
     words("node", "hall", "rack", "slot", "switch", "power_feed", "driver", "model", "gpus", "spare", "partition");
@@ -40,6 +41,9 @@ std::optional<Header> find_header(std::string_view text) {
 }
 
 Result<> check_columns(const std::vector<std::string>& columns) {
+  if (std::ranges::count_if(columns, [](const std::string& each) { return !each.empty(); }) > max_columns) {
+    return fail("there are more than {} columns", max_columns);
+  }
   for (const std::string& column : columns) {
     if (column.empty()) continue;
     if (std::ranges::count(columns, column) > 1) return fail("the column '{}' is there twice", column);

@@ -15,7 +15,7 @@ void fold(std::vector<Signal>& signals, const Signal& later) {
     signals.push_back(later);
     return;
   }
-  known->count += later.count;
+  known->count = std::min(known->count + later.count, max_count);
   if (later.last_line >= known->last_line) {
     known->last_line = later.last_line;
     known->last = later.last;

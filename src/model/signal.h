@@ -19,6 +19,9 @@ struct Stamp {
   bool operator==(const Stamp&) const = default;
 };
 
+// Counts stop here, so that no sum of them overflows.
+constexpr std::uint64_t max_count = std::uint64_t{1} << 40U;
+
 // One kind of event on one part, with its repeats folded in.
 struct Signal {
   std::string signature;

@@ -18,6 +18,10 @@ using namespace std::chrono_literals;
 [[nodiscard]] Result<Duration> parse_duration(std::string_view text);
 [[nodiscard]] std::string format_duration(Duration duration);
 
+[[nodiscard]] constexpr bool plausible(Time time) {
+  return time >= std::chrono::sys_days(1900y / 1 / 1) && time < std::chrono::sys_days(9000y / 1 / 1);
+}
+
 // RFC 3339 in UTC: "2026-03-10T14:02:11.000Z".
 [[nodiscard]] std::string format_time(Time time);
 

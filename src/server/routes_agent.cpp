@@ -18,7 +18,7 @@ Result<> check(AgentReport& report) {
   if (!report.batch) return check_boot(report.boot);
   if (report.batch->signals.size() > max_signals_per_batch) return fail("at most {} signals", max_signals_per_batch);
   for (Signal& signal : report.batch->signals) {
-    if (signal.count == 0 || signal.count > std::uint64_t{1} << 40U) return fail("a signal's count is out of range");
+    if (signal.count == 0 || signal.count > max_count) return fail("a signal's count is out of range");
     // An agent speaks for its own node alone.
     signal.host.clear();
     signal.file.clear();

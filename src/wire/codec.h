@@ -164,6 +164,9 @@ void read(const Json& json, T& value, const std::string& path, Trust trust) {
     value = *known;
   } else if constexpr (std::is_same_v<T, Time>) {
     value = time_of(json, path);
+    // Whatever is accepted may be stored with a duration added, and must still have a year of four digits.
+    if (trust != Trust::own && !plausible(value))
+      throw Mismatch(path, "expected a time between the years 1900 and 9000");
   } else if constexpr (is_a<T, std::chrono::duration>) {
     value = T(count_of(json, path, std::uint64_t{1} << 53U));
   } else if constexpr (std::is_same_v<T, NodeName> || std::is_same_v<T, PciAddress>) {

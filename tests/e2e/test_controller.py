@@ -165,6 +165,7 @@ def test_enrolment_can_be_repeated_but_takes_nothing_over(served):
         ("POST", "mutes", {"signature": "gpu-off-bus"}, 400, "for: this key is required"),
         ("POST", "mutes", {"signature": "gpu-off-bus", "for": "soon"}, 400, "not a duration"),
         ("POST", "nodes/n1/release", {"forse": True}, 400, "did you mean 'force'"),
+        ("POST", "suspensions", {"kind": "maintenance", "from": "9999-12-31T00:00:00Z", "for": "7d"}, 400, "years"),
         ("POST", "nodes/n1/release", None, 404, "no node named n1"),
         ("POST", "repairs/x/approve", None, 400, "not an id"),
         ("GET", "repairs?state=done", None, 400, "expected one of"),

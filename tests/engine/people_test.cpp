@@ -158,6 +158,16 @@ TEST_F(Muting, IgnoresASignatureUntilItExpiresAndReplaysNothing) {
   EXPECT_THAT(calls(), ElementsAre("cordon"));
 }
 
+TEST_F(Muting, CoversWhatWasOnlyObservedWhenTheModeChanges) {
+  settings.policy.mode = Mode::observe;
+  start();
+  log("n1", off_bus);
+  must(send(event::MuteSignature{"gpu-off-bus", 2h, alice}));
+  settings.policy.mode = Mode::automatic;
+  start();
+  EXPECT_THAT(calls(), IsEmpty());
+}
+
 TEST_F(Muting, HoldsARepairThatWasAboutToStart) {
   start();
   log("n1", off_bus);
