@@ -17,6 +17,11 @@ double wilson_lower_bound(double successes, double tries) {
   return std::max(0.0, (successes + z * z / 2 - spread) / (tries + z * z));
 }
 
+void retract_cure(Case& relapsed) {
+  if (relapsed.cure) relapsed.failed.push_back(*relapsed.cure);
+  relapsed.cure.reset();
+}
+
 }  // namespace
 
 TrackRecord::TrackRecord(std::vector<Track> tracks) {
@@ -34,7 +39,7 @@ const Track& TrackRecord::record(const Key& key, std::uint64_t case_id, Action a
     ++track.seen;
     known = track.cases.insert(track.cases.end(), Case{case_id});
   }
-  if (known->cure) known->failed.push_back(*known->cure);
+  retract_cure(*known);
   known->cure = cured ? std::optional(action) : std::nullopt;
   if (!cured) known->failed.push_back(action);
 
@@ -53,8 +58,7 @@ const Track* TrackRecord::relapse(const Key& key, std::uint64_t case_id) {
   if (track == tracks_.end()) return nullptr;
   const auto known = std::ranges::find(track->second.cases, case_id, &Case::id);
   if (known == track->second.cases.end() || !known->cure) return nullptr;
-  known->failed.push_back(*known->cure);
-  known->cure.reset();
+  retract_cure(*known);
   return &track->second;
 }
 

@@ -59,12 +59,11 @@ auto on_record(Result<std::vector<Record>> (Store::*read)(const Query&), Make ma
     const bool stored = page && !page->empty();
     if (done)
       return stored ? Response{200, wire::encode(page->front())} : error_response(503, "the store cannot be read");
-    Refusal refusal = done.error();
+    std::string ending;
     if constexpr (std::is_same_v<Record, Repair>) {
-      if (stored && page->front().ended)
-        refusal.message += fmt::format(" ({}: {})", page->front().state, page->front().outcome);
+      if (stored && page->front().ended) ending = fmt::format(" ({}: {})", page->front().state, page->front().outcome);
     }
-    return refusal_response(refusal);
+    return refusal_response({done.error().kind, done.error().message + ending});
   });
 }
 

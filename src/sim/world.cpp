@@ -69,7 +69,7 @@ void World::run_until(Time end, const std::function<bool()>& done) {
   }
 }
 
-bool World::deliver(Event event) {
+bool World::deliver(const Event& event) {
   if (!engine_) return false;
   ++steps_;
   std::optional<Event> altered;

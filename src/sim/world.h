@@ -36,7 +36,7 @@ class World {
   void after(Duration delay, std::function<void()> what);
   void run_until(Time end, const std::function<bool()>& done);
   // Returns whether the controller was up, and accepted it.
-  bool deliver(Event event);
+  bool deliver(const Event& event);
   void store(Step& step);
   void start_controller();
   void crash();
