@@ -1,6 +1,7 @@
 #include "cli/explain.h"
 
 #include "cli/terminal.h"
+#include "diagnosis/root_cause.h"
 #include "wire/codec.h"
 
 namespace gpumend {
@@ -26,14 +27,10 @@ std::vector<unsigned> codes_for(const Catalog& catalog, CodeFamily family, const
   return numbers;
 }
 
-Action first_action(const Signature& signature) {
-  return signature.ladder.empty() ? Action::none : signature.ladder.front();
-}
-
 Json signature_json(const Catalog& catalog, const Signature& signature) {
   return {{"signature", signature.name},
           {"verdict", wire::to_json(signature.verdict)},
-          {"action", wire::to_json(first_action(signature))},
+          {"action", wire::to_json(first_rung(signature))},
           {"ladder", wire::to_json(signature.ladder)},
           {"summary", describe({.kind = signature.component}) + " " + signature.title},
           {"explanation", signature.explanation},
@@ -68,7 +65,7 @@ int explain_code(const Catalog& catalog, CodeFamily family, unsigned number, boo
   Json rules = Json::array();
   std::vector<std::vector<std::string>> rows{{"  VERDICT", "ACTION", "SIGNATURE", "WHEN"}};
   const auto add = [&](const std::string& when, const Signature& then) {
-    rows.push_back({fmt::format("  {}", then.verdict), std::string(name_of(first_action(then))), then.name, when});
+    rows.push_back({fmt::format("  {}", then.verdict), std::string(name_of(first_rung(then))), then.name, when});
     rules.push_back({{"when", when}, {"signature", then.name}, {"verdict", wire::to_json(then.verdict)}});
   };
   for (const Rule& rule : code.decoder->rules) add(rule.when, *catalog.find(rule.signature));

@@ -56,10 +56,6 @@ bool withdrawn(const Clue& clue, const std::vector<Clue>& all) {
   });
 }
 
-Action first_rung(const Signature& signature) {
-  return signature.ladder.empty() ? Action::none : signature.ladder.front();
-}
-
 bool likelier_cause(const Clue& a, const Clue& b) {
   const auto weight = [](const Clue& clue) {
     const Signature& signature = *clue.signature;
@@ -142,6 +138,10 @@ Diagnosis conclude(const Cascade& cascade) {
 }
 
 }  // namespace
+
+Action first_rung(const Signature& signature) {
+  return signature.ladder.empty() ? Action::none : signature.ladder.front();
+}
 
 std::string code_of(const Signal& signal) {
   if (signal.xid) return fmt::format("Xid {}", *signal.xid);

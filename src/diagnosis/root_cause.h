@@ -16,6 +16,9 @@ constexpr auto cascade_window = 30s;
 // diagnosis with one guilty part. Harmless signals, and those that a later one withdrew, are in none.
 [[nodiscard]] std::vector<Diagnosis> find_root_causes(const Catalog& catalog, std::span<const Signal> signals);
 
+// `none` for a signature with no ladder.
+[[nodiscard]] Action first_rung(const Signature& signature);
+
 // "Xid 79", "SXid 20034", or empty.
 [[nodiscard]] std::string code_of(const Signal& signal);
 

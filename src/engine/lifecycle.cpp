@@ -3,6 +3,7 @@
 #include <stdexcept>
 
 #include "engine/waiting.h"
+#include "model/hours.h"
 
 namespace gpumend {
 
@@ -93,7 +94,7 @@ void Lifecycle::remind() {
                                  waiting_for(fleet_, whole_, now_).what);
   if (out_of_service(node_)) {
     text += fmt::format(". Its {} GPUs have been closed to new work for {:.0f} GPU-hours", whole_.place.gpus,
-                        static_cast<double>(whole_.place.gpus) * static_cast<double>(waited.count()) / 3600);
+                        static_cast<double>(whole_.place.gpus) * hours(waited));
   }
   // A breaker pages for all its nodes at once, and whoever gave an order knows of it.
   const bool covered = (in(Stage::queued) || in(Stage::draining)) && hindrance_to_planning(fleet_, whole_, now_);

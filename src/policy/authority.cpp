@@ -1,13 +1,10 @@
 #include "policy/authority.h"
 
+#include "model/hours.h"
 #include "model/text.h"
 
 namespace gpumend {
 namespace {
-
-double hours(Duration duration) {
-  return std::chrono::duration<double, std::ratio<3600>>(std::max(duration, Duration{})).count();
-}
 
 bool fails(const std::vector<Gate>& gates, std::string_view name) {
   return std::ranges::any_of(gates, [&](const Gate& gate) { return gate.name == name && !gate.passed; });
@@ -44,7 +41,8 @@ Gate data_loss(const Proposal& proposal, const Consent& consent) {
 double gpu_hours_at_stake(const Proposal& proposal, Time now) {
   double total = static_cast<double>(proposal.gpus) * hours(proposal.time_out);
   for (const Job& job : proposal.interrupted) {
-    total += static_cast<double>(job.gpus) * hours(now - usable_checkpoint(job, proposal.action).value_or(job.started));
+    const Time saved = usable_checkpoint(job, proposal.action).value_or(job.started);
+    total += static_cast<double>(job.gpus) * hours(now - std::min(saved, now));
   }
   return total;
 }

@@ -3,13 +3,13 @@
 #include <limits>
 #include <numeric>
 
+#include "model/hours.h"
+
 namespace gpumend {
 namespace {
 
 constexpr int tries_judged = 10;
 constexpr int fewest_tries = 5;
-
-double hours(Duration duration) { return std::chrono::duration<double, std::ratio<3600>>(duration).count(); }
 
 bool doubtful(const Track& track, Action rung) {
   int tries = 0;

@@ -3,6 +3,8 @@
 #include <cmath>
 #include <set>
 
+#include "model/hours.h"
+
 namespace gpumend {
 namespace {
 
@@ -44,11 +46,10 @@ const Track& TrackRecord::record(const Key& key, std::uint64_t case_id, Action a
   if (!cured) known->failed.push_back(action);
 
   constexpr double weight_of_the_latest = 0.1;
-  const double hours = std::chrono::duration<double, std::ratio<3600>>(took).count();
   if (const auto pace = std::ranges::find(track.paces, action, &Pace::action); pace != track.paces.end()) {
-    pace->hours += weight_of_the_latest * (hours - pace->hours);
+    pace->hours += weight_of_the_latest * (hours(took) - pace->hours);
   } else {
-    track.paces.push_back({action, hours});
+    track.paces.push_back({action, hours(took)});
   }
   return track;
 }

@@ -62,6 +62,8 @@ Response error_response(unsigned status, std::string_view reason) {
   return {status, wire::dump({{"error", printable(reason)}})};
 }
 
+Response ok_response() { return {200, R"({"status":"ok"})"}; }
+
 Response refusal_response(const Refusal& refusal) {
   if (refusal.kind == Refusal::Kind::not_found) return error_response(404, refusal.message);
   return error_response(refusal.kind == Refusal::Kind::conflict ? 409 : 400, refusal.message);
@@ -72,7 +74,7 @@ Api::Api(std::map<std::string, Role> tokens) : tokens_(std::move(tokens)), route
   std::ranges::move(list_routes(), std::back_inserter(routes_));
   std::ranges::move(command_routes(), std::back_inserter(routes_));
   // Like every answer, these turn into 503 if the store fails; /healthz is answered before it gets here.
-  const auto fine = [](const ApiCall&) { return Response{200, R"({"status":"ok"})"}; };
+  const auto fine = [](const ApiCall&) { return ok_response(); };
   routes_.push_back({"GET", "/healthz", Role::anyone, fine});
   routes_.push_back({"GET", "/readyz", Role::anyone, fine});
   routes_.push_back({"GET", "/api/v1/openapi.json", Role::admin,

@@ -35,6 +35,7 @@ struct Route {
 [[nodiscard]] std::vector<Route> command_routes();
 [[nodiscard]] std::vector<Route> fleet_routes();
 
+[[nodiscard]] Response ok_response();
 [[nodiscard]] Response refusal_response(const Refusal& refusal);
 
 }  // namespace gpumend

@@ -49,7 +49,7 @@ void fields(Visitor& field, CheckpointBody& value) {
 
 Response applied(const ApiCall& call, const Event& event) {
   const auto done = call.controller->apply(event);
-  return done ? Response{200, R"({"status":"ok"})"} : refusal_response(done.error());
+  return done ? ok_response() : refusal_response(done.error());
 }
 
 Response mute(const ApiCall& call, const MuteBody& body) {
@@ -82,7 +82,7 @@ Response close(const ApiCall& call, const Signed& body) {
 
 Response reload(const ApiCall& call, const Signed& body) {
   const auto done = call.controller->reload(body.signature().actor);
-  return done ? Response{200, R"({"status":"ok"})"} : error_response(400, done.error().message);
+  return done ? ok_response() : error_response(400, done.error().message);
 }
 
 // The body is the table itself.

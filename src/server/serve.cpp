@@ -35,7 +35,7 @@ Result<std::map<std::string, Role>> load_tokens(const std::filesystem::path& fol
 
 void route(Controller& controller, const Api& api, Request request, HttpServer::Respond respond) {
   if (request.method == "GET" && request.target == "/healthz") {  // the process lives, whatever its store does
-    respond({200, R"({"status":"ok"})"});
+    respond(ok_response());
     return;
   }
   controller.post([&api, request = std::move(request), respond = std::move(respond)](Controller& self) {
