@@ -78,6 +78,32 @@ TEST_F(Bursts, FollowADriverVersionAcrossRacks) {
   EXPECT_THAT(open(), ElementsAre("driver:580.1"));
 }
 
+TEST_F(Bursts, FollowASwitchAcrossRacks) {
+  rack_up(8, 2);
+  for (const char* node : {"n1", "n3", "n5", "n7"}) placed(node).network_switch = "shared";
+  start();
+  for (const char* node : {"n1", "n3", "n5"}) log(node, off_bus);
+  EXPECT_THAT(open(), ElementsAre("switch:shared"));
+}
+
+TEST_F(Bursts, FollowAHallAcrossRacks) {
+  rack_up(8, 2);
+  for (int i = 1; i <= 6; ++i) placed(fmt::format("n{}", i)).location.hall = "H2";
+  start();
+  for (const char* node : {"n1", "n3", "n5"}) log(node, off_bus);
+  EXPECT_THAT(open(), ElementsAre("hall:H2"));
+}
+
+TEST_F(Bursts, OfFaultsThatShareNothingElseStopTheFleet) {
+  start();
+  log("n1", off_bus);
+  log("n2", gsp_timeout);
+  log("n3", xid(48));
+  pass(20min);
+  EXPECT_THAT(open(), ElementsAre("fleet"));
+  EXPECT_EQ(count("reboot"), 0);
+}
+
 TEST_F(Bursts, OfABadRuleStopEvenTheCordonsWhileOtherFaultsAreRepaired) {
   fleet_size = 12;
   start();
