@@ -20,19 +20,24 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Werror -Wno-
 add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-maybe-uninitialized>")
 # A broken invariant must stop the program, not reboot the wrong machine.
 add_compile_definitions(_GLIBCXX_ASSERTIONS)
+# The agent must not need the libraries that only `gpumend diagnose` calls.
+add_link_options(LINKER:--as-needed)
 
 find_package(Boost 1.74 REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(CURL REQUIRED)
 find_package(fmt REQUIRED)
+find_package(LibArchive REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(OpenSSL REQUIRED)
 find_package(PkgConfig REQUIRED)
+find_package(pugixml REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(SQLite3 REQUIRED)
 find_package(Threads REQUIRED)
 find_package(tl-expected REQUIRED)
 find_package(yaml-cpp REQUIRED)
+pkg_check_modules(hyperscan REQUIRED IMPORTED_TARGET libhs)
 pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
 
 include(cmake/targets.cmake)

@@ -96,6 +96,7 @@ signatures:
     verdict: faulty
     ladder: [gpu-reset, reboot, power-cycle, migrate, ticket]
     job_lost: true
+    corrupts: true
     explanation: >-
       Two bits flipped in one word, more than ECC can correct, so data was lost. A reset swaps in a spare
       row. One such error often logs Xids 48, 63 and 94 together.
@@ -107,6 +108,7 @@ signatures:
     ladder: [gpu-reset, reboot, power-cycle, migrate, ticket]
     job_lost: true
     symptom: true
+    corrupts: true
     explanation: >-
       A memory error may have reached every process on the GPU. It must be reset before any work restarts,
       even if its ECC counters now read zero.
@@ -116,12 +118,14 @@ signatures:
     verdict: faulty
     ladder: [gpu-reset, reboot, power-cycle, migrate, ticket]
     symptom: true
+    corrupts: true
     explanation: The error stopped only the process that touched it, but the line's RST or D-RST field says Yes.
   gpu-ecc-contained:
     title: contained a memory error to one process
     verdict: degraded
     ladder: [watch]
     symptom: true
+    corrupts: true
     explanation: >-
       The process that touched the bad data was stopped; restart it. Other processes were not affected, and
       the driver asks for no reset. One at a convenient time does no harm.
@@ -130,6 +134,7 @@ signatures:
     verdict: degraded
     ladder: [watch]
     symptom: true
+    corrupts: true
     explanation: It accompanies Xid 48, and says whether the error was in DRAM or SRAM. Look for the Xid 48 before it.
   gpu-row-remap-pending:
     title: has a memory row waiting to be remapped
@@ -143,6 +148,7 @@ signatures:
     title: could not remap a bad memory row
     verdict: faulty
     ladder: [gpu-reset, reboot, migrate, ticket]
+    corrupts: true
     explanation: >-
       The GPU failed to record a remapping. If nvidia-smi then shows "Remapping Failure Occurred: Yes", no
       reboot clears it and the GPU is due for replacement.
@@ -371,6 +377,14 @@ signatures:
     explanation: Someone ran 'gpumend repair' on a node that had no fault. If it then fails validation, it gets a ticket.
     on_site: Read the node's history for what was asked and what failed.
 
+  reported-fault:
+    component: host
+    title: is suspected, on evidence that someone submitted
+    verdict: degraded
+    ladder: [validate, ticket]
+    explanation: Users can write such evidence, so the node's own checks decide. A node that fails them gets a ticket.
+    on_site: Read the node's history for the evidence and for the check that failed.
+
   # ---- The workload's own faults
   gpu-application-fault:
     title: stopped a program that made an illegal access or sent a bad command
@@ -412,12 +426,6 @@ signatures:
     title: logged an event that needs no action
     verdict: healthy
     explanation: NVIDIA's catalog says to ignore it. Report it to the vendor if it comes with failures.
-  network-link-down:
-    component: host
-    title: saw a network link go down
-    verdict: healthy
-    escalates: {count: 3, to: hardware-error-unjudged}
-    explanation: Ports log this as they are set up. Three times on one adapter may be a flapping link, which a person should judge.
   gpu-advisory:
     title: logged a warning that needs no immediate action
     verdict: degraded
@@ -455,6 +463,5 @@ signatures:
     title: logged a serious error that gpumend does not judge
     verdict: inconclusive
     ladder: [watch]
-    explanation: >-
-      The catalog covers the known faults of NVIDIA GPUs and NVSwitches. This line is not one of them, but looks
-      serious, so the log cannot be called healthy. Read it yourself.
+    symptom: true
+    explanation: The line names no part or fault that the catalog knows, but the log cannot be called healthy. Read it yourself.

@@ -8,6 +8,12 @@ std::vector<TextFile> catalog_files();  // generated from catalog/
 
 Result<Catalog> Catalog::built_in() { return parse(catalog_files()); }
 
+bool lapsed(const Signature& signature, const Signal& known, const Stamp& now) {
+  const auto& escalation = signature.escalation;
+  if (!escalation || !escalation->within || known.count >= escalation->count) return false;
+  return elapsed(known.last, now) > *escalation->within;
+}
+
 const Signature* Catalog::find(std::string_view name) const {
   const auto found = signatures_.find(name);
   return found == signatures_.end() ? nullptr : &found->second;

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "catalog/profile.h"
 #include "catalog/rule.h"
 #include "model/diagnosis.h"
 #include "model/result.h"
@@ -27,6 +28,7 @@ constexpr auto names_of(Reach) { return words("device", "links", "node"); }
 // Turns a signature into a worse one, after `count` occurrences or beside one of `with`.
 struct Escalation {
   std::optional<std::uint64_t> count;
+  std::optional<Duration> within;  // a longer gap between two occurrences starts the count again
   std::vector<std::string> with;
   std::string to;
 };
@@ -37,15 +39,28 @@ struct Signature {
   std::string explanation;
   std::string on_site;  // what a technician does on arrival
   std::string rma;      // the vendor's criterion for replacing the part
+  std::string step;     // what to do next by hand, where the first rung does not say enough
   ComponentKind component = ComponentKind::gpu;
+  std::string part;  // the component's name, where there is only one such
   Verdict verdict = Verdict::inconclusive;
   std::vector<Action> ladder;
   bool job_lost = false;
+  bool corrupts = false;  // may have changed a job's numbers
+  bool slows = false;
+  bool outage = false;   // a network link is down until the next signature of its `state`
+  std::string at_boot;   // what it counts as while the node starts up
   bool symptom = false;  // usually follows another signal, which is then the cause
   Reach reach = Reach::device;
   std::string state;  // of the signatures that share this word, only a part's latest counts
   std::optional<Escalation> escalation;
 };
+
+// Whether an occurrence at `now` comes too late to count towards the escalation of `known`.
+[[nodiscard]] bool lapsed(const Signature& signature, const Signal& known, const Stamp& now);
+
+// Who wrote a message.
+enum class Speaker : std::uint8_t { kernel, program, job, dcgm };
+constexpr auto names_of(Speaker) { return words("messages", "program_messages", "job_messages", "dcgm_messages"); }
 
 enum class CodeFamily : std::uint8_t { xid, sxid };
 
@@ -73,9 +88,13 @@ class Catalog {
   [[nodiscard]] const Code& code(CodeFamily family, unsigned number) const;
   [[nodiscard]] const std::map<unsigned, Code>& codes(CodeFamily family) const { return table(family).known; }
 
-  // The fault in a kernel message that carries no code.
-  [[nodiscard]] std::optional<Match> match_message(std::string_view message) const { return messages_.match(message); }
+  // For messages that carry no code.
+  [[nodiscard]] const MessageRules& messages(Speaker speaker) const {
+    return messages_.at(static_cast<std::size_t>(speaker));
+  }
   [[nodiscard]] bool opens_like_the_kernel(std::string_view message) const;
+
+  [[nodiscard]] const Profiles& profiles() const { return profiles_; }
 
  private:
   friend class CatalogReader;
@@ -88,7 +107,8 @@ class Catalog {
   std::map<std::string, Signature, std::less<>> signatures_;
   CodeTable xids_;
   CodeTable sxids_;
-  MessageRules messages_;
+  std::array<MessageRules, names_of(Speaker{}).size()> messages_;
+  Profiles profiles_;
   std::vector<std::string> kernel_openings_;
 };
 

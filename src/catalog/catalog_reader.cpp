@@ -67,7 +67,8 @@ std::vector<unsigned> read_numbers(std::string_view text, const yaml::Value& pla
 class CatalogReader {
  public:
   void read_signatures(const yaml::Value& top) {
-    top.allow({"signatures", "xids", "unknown_xid", "sxids", "unknown_sxid", "messages", "kernel_openings"});
+    top.allow({"signatures", "xids", "unknown_xid", "sxids", "unknown_sxid", "messages", "program_messages",
+               "job_messages", "dcgm_messages", "kernel_openings", "profiles"});
     const auto all = top.find("signatures");
     if (!all) return;
     for (const auto& [name, value] : all->entries()) {
@@ -81,14 +82,21 @@ class CatalogReader {
         if (const auto escalates = value.find("escalates")) {
           catalog_.signatures_.at(name).escalation = read_escalation(*escalates);
         }
+        if (const auto early = value.find("at_boot")) catalog_.signatures_.at(name).at_boot = signature_named(*early);
       }
     }
     read_codes(top, "xids", "unknown_xid", catalog_.xids_);
     read_codes(top, "sxids", "unknown_sxid", catalog_.sxids_);
-    if (const auto messages = top.find("messages")) {
-      for (const yaml::Value& item : messages->items()) {
-        item.allow({"match", "signature"});
-        messages_.push_back({read_pattern(item.at("match")), signature_named(item.at("signature"))});
+    for (std::size_t speaker = 0; speaker < catalog_.messages_.size(); ++speaker) {
+      if (const auto messages = top.find(names_of(Speaker{}).at(speaker))) {
+        for (const yaml::Value& item : messages->items()) {
+          catalog_.messages_.at(speaker).entries.push_back(read_message(item));
+        }
+      }
+    }
+    if (const auto profiles = top.find("profiles")) {
+      for (const auto& [name, value] : profiles->entries()) {
+        catalog_.profiles_[name] = read_profile(name, value, catalog_.profiles_);
       }
     }
     if (const auto openings = top.find("kernel_openings")) {
@@ -100,22 +108,24 @@ class CatalogReader {
     if (!catalog_.xids_.unknown.decoder || !catalog_.sxids_.unknown.decoder) {
       return fail("the catalog must say what an unknown code means, in 'unknown_xid' and 'unknown_sxid'");
     }
-    auto messages = MessageRules::compile(std::move(messages_));
-    if (!messages) return failure(messages);
-    catalog_.messages_ = std::move(*messages);
     return std::move(catalog_);
   }
 
  private:
   static Signature read_signature(const std::string& name, const yaml::Value& value) {
     value.allow({"title", "explanation", "on_site", "rma", "component", "verdict", "ladder", "job_lost", "symptom",
-                 "reach", "state", "escalates"});
+                 "reach", "state", "escalates", "step", "part", "corrupts", "slows", "outage", "at_boot"});
     Signature signature{.name = name,
                         .title = value.at("title").text(),
                         .explanation = value.at("explanation").text(),
                         .verdict = value.at("verdict").choice<Verdict>()};
     if (const auto each = value.find("on_site")) signature.on_site = each->text();
     if (const auto each = value.find("rma")) signature.rma = each->text();
+    if (const auto each = value.find("step")) signature.step = each->text();
+    if (const auto each = value.find("part")) signature.part = each->text();
+    if (const auto each = value.find("corrupts")) signature.corrupts = each->boolean();
+    if (const auto each = value.find("slows")) signature.slows = each->boolean();
+    if (const auto each = value.find("outage")) signature.outage = each->boolean();
     if (const auto each = value.find("component")) signature.component = each->choice<ComponentKind>();
     if (const auto each = value.find("ladder")) signature.ladder = read_ladder(*each, signature.verdict);
     if (const auto each = value.find("job_lost")) signature.job_lost = each->boolean();
@@ -133,13 +143,25 @@ class CatalogReader {
   }
 
   [[nodiscard]] Escalation read_escalation(const yaml::Value& value) const {
-    value.allow({"count", "with", "to"});
+    value.allow({"count", "within", "with", "to"});
     Escalation escalation{.to = signature_named(value.at("to"))};
     if (const auto count = value.find("count")) escalation.count = count->number();
+    if (const auto within = value.find("within")) escalation.within = within->positive_duration();
     if (const auto with = value.find("with")) {
       for (const yaml::Value& item : with->items()) escalation.with.push_back(signature_named(item));
     }
     return escalation;
+  }
+
+  [[nodiscard]] MessageRules::Entry read_message(const yaml::Value& value) const {
+    value.allow({"keys", "match", "signature", "source", "part"});
+    MessageRules::Entry entry{.keys = value.at("keys").texts()};
+    if (entry.keys.empty() || std::ranges::any_of(entry.keys, &std::string::empty)) value.reject("needs key words");
+    if (const auto each = value.find("match")) entry.pattern = read_pattern(*each);
+    if (const auto each = value.find("source")) entry.source = each->text();
+    if (const auto each = value.find("part")) entry.part = each->choice<Part>();
+    if (entry.source.empty() || value.find("signature")) entry.signature = signature_named(value.at("signature"));
+    return entry;
   }
 
   [[nodiscard]] Rule read_rule(const yaml::Value& value, const std::optional<Pattern>& fields) const {
@@ -187,7 +209,6 @@ class CatalogReader {
   }
 
   Catalog catalog_;
-  std::vector<MessageRules::Entry> messages_;
 };
 
 Result<Catalog> Catalog::parse(std::span<const TextFile> files) {

@@ -74,28 +74,24 @@ Match Decoder::decode(std::string_view body) const {
   return match;
 }
 
-Result<MessageRules> MessageRules::compile(std::vector<Entry> entries) {
-  MessageRules rules;
-  if (entries.empty()) return rules;
-  std::vector<std::string> alternatives;
-  alternatives.reserve(entries.size());
-  for (const Entry& entry : entries) alternatives.push_back("(?:" + entry.pattern.expression() + ")");
-  std::string any = join(alternatives, "|");
-  RE2::GlobalReplace(&any, R"(\(\?P<\w+>)", "(?:");  // a name may stand only once in an expression
-  auto pattern = Pattern::compile(any);
-  if (!pattern) return failure(pattern);
-  rules.entries_ = std::move(entries);
-  rules.any_ = std::move(*pattern);
-  return rules;
-}
-
 std::optional<Match> MessageRules::match(std::string_view message) const {
-  if (!any_ || !any_->found_in(message)) return std::nullopt;
-  for (const auto& [pattern, signature] : entries_) {
-    const auto groups = pattern.capture(message);
+  for (const Entry& entry : entries) {
+    if (std::ranges::none_of(entry.keys, [&](const std::string& key) { return contains(message, key); })) continue;
+    Match match{.signature = entry.signature, .source = entry.source, .part = entry.part};
+    if (!entry.pattern) return match;
+    const auto groups = entry.pattern->capture(message);
     if (groups.empty()) continue;
-    return Match{
-        .signature = signature, .pci = named(pattern, groups, "pci"), .process = named(pattern, groups, "process")};
+    for (const auto& [name, field] : {std::pair{"pci", &Match::pci},
+                                      {"process", &Match::process},
+                                      {"device", &Match::device},
+                                      {"host", &Match::host},
+                                      {"peer", &Match::peer},
+                                      {"rank", &Match::rank},
+                                      {"detail", &Match::detail},
+                                      {"sxid", &Match::sxid}}) {
+      match.*field = named(*entry.pattern, groups, name);
+    }
+    return match;
   }
   return std::nullopt;
 }

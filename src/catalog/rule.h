@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "model/named.h"
 #include "model/result.h"
 
 // The catalog's means of telling from a line's text which signature it is.
@@ -28,12 +29,30 @@ class Pattern {
   std::shared_ptr<const Compiled> compiled_;
 };
 
+// The part that a line plays in the failure of a job.
+enum class Part : std::uint8_t {
+  cause,    // names what went wrong
+  crash,    // a process died: the cause, unless it had been waiting for another
+  peer,     // the other end of a connection is gone
+  waiting,  // a rank gave up on the others
+  ending,   // the launcher or the scheduler says that the job is over
+};
+constexpr auto names_of(Part) { return words("cause", "crash", "peer", "waiting", "ending"); }
+
 // The views point into the catalog and into the matched text.
 struct Match {
   std::string_view signature;
   std::string_view link;
   std::string_view pci;
   std::string_view process;
+  std::string_view device;
+  std::string_view host;  // that the message blames
+  std::string_view peer;
+  std::string_view rank;
+  std::string_view detail;
+  std::string_view sxid;
+  std::string_view source;
+  Part part = Part::cause;
 };
 
 // A test of one number in a line, after `(number >> shift) & mask`.
@@ -62,20 +81,18 @@ struct Decoder {
   [[nodiscard]] Match decode(std::string_view body) const;
 };
 
-// Patterns for whole messages, which are all tried in one pass.
-class MessageRules {
- public:
+// Rules for whole messages. The first that fits decides.
+struct MessageRules {
   struct Entry {
-    Pattern pattern;
-    std::string signature;
+    std::vector<std::string> keys;  // the message holds one of these; long logs are searched for them alone
+    std::optional<Pattern> pattern;
+    std::string signature;  // empty for a line that only shows whose output this is
+    std::string source;     // the kind of evidence that such a line proves it to be
+    Part part = Part::cause;
   };
-  [[nodiscard]] static Result<MessageRules> compile(std::vector<Entry> entries);
+  std::vector<Entry> entries;
 
   [[nodiscard]] std::optional<Match> match(std::string_view message) const;
-
- private:
-  std::vector<Entry> entries_;
-  std::optional<Pattern> any_;
 };
 
 }  // namespace gpumend

@@ -1,80 +1,55 @@
 #include "cli/diagnose.h"
 
-#include <fcntl.h>
 #include <unistd.h>
 
-#include <algorithm>
-
+#include "bundle/bundle.h"
+#include "bundle/files.h"
+#include "cli/progress.h"
 #include "cli/terminal.h"
-#include "evidence/kernel_log.h"
-#include "evidence/line_splitter.h"
 #include "platform/file.h"
+#include "report/report.h"
+#include "wire/codec.h"
 
 namespace gpumend {
 namespace {
 
-constexpr std::size_t chunk_bytes = 256U << 10U;
-
-// NULs alone prove nothing: UTF-16 is full of them, and a crash leaves runs of them in a log.
-Result<> looks_like_text(std::string_view start) {
-  constexpr auto packed = words("\x1f\x8b",
-                                "\xfd"
-                                "7zXZ",
-                                "\x28\xb5\x2f\xfd", "PK\x03\x04", "BZh91AY");
-  const bool tar = start.size() > 262 && start.substr(257, 5) == "ustar";
-  if (tar || std::ranges::any_of(packed, [&](std::string_view magic) { return start.starts_with(magic); })) {
-    return fail("it is compressed or an archive; unpack it first, as in 'zcat FILE | gpumend diagnose'");
-  }
-  const auto controls =
-      std::ranges::count_if(start, [](char c) { return c > 0 && c < ' ' && !contains("\t\n\r\x1b\f\b", {&c, 1}); });
-  if (static_cast<std::size_t>(controls) * 50 > start.size() + 200) return fail("it is binary, not a log");
-  return {};
+Result<Profile> load_profile(const Catalog& catalog, const std::string& name) {
+  auto built_in = find_profile(name, catalog.profiles());
+  std::error_code error;
+  if (built_in || (name.find_first_of("/.") == std::string::npos && !std::filesystem::exists(name, error)))
+    return built_in;
+  return read_file(name).and_then(
+      [&](std::string text) { return parse_profile({name, std::move(text)}, catalog.profiles()); });
 }
 
-Result<Findings> read_log(const Catalog& catalog, int fd, const std::string& name) {
-  KernelLogReader reader(catalog, KernelLogReader::Source::saved, name);
-  LineSplitter lines;
-  std::uint64_t number = 0;
-  const LineSplitter::Sink each = [&](std::string_view line) { reader.read(line, ++number); };
-  std::string chunk(chunk_bytes, '\0');
-  for (bool first = true;; first = false) {
-    const ssize_t size = ::read(fd, chunk.data(), chunk.size());
-    if (size == 0) break;
-    // /dev/kmsg never ends, but has an end for now.
-    if (size < 0 && errno == EAGAIN) break;
-    if (size < 0 && (errno == EINTR || errno == EPIPE)) continue;
-    if (size < 0) return fail("{}: {}", name, last_error());
-    const std::string_view bytes(chunk.data(), static_cast<std::size_t>(size));
-    if (const auto text = first ? looks_like_text(bytes.substr(0, 8192)) : Result<>(); !text) {
-      return fail("{}: {}", name, text.error().message);
+// `--report dmesg.txt`, with the report's own name forgotten, must not cost the evidence.
+Result<> check_report_path(const std::string& path) {
+  std::error_code error;
+  if (!std::filesystem::exists(path, error)) return {};
+  const auto old = std::filesystem::is_regular_file(path, error) ? read_file(path, 64U << 20U) : fail("");
+  if (old && (old->empty() || old->starts_with(vendor_report_title))) return {};
+  return fail("--report: {} exists and is not an earlier report, so it is left alone", path);
+}
+
+Assessment read_all(const Catalog& catalog, const std::vector<std::string>& paths, const Profile* profile) {
+  Bundle bundle(catalog);
+  std::vector<std::string> unread;
+  const std::vector<InputFile> files = list_files(paths, unread);
+  for (const std::string& each : unread) bundle.add_unread(each);
+  Progress progress(files);
+  for (const InputFile& file : files) {
+    const auto bytes = open_bytes(file);
+    if (!bytes) {
+      bundle.add_unread(bytes.error().message);
+      continue;
     }
-    lines.feed(bytes, each);
+    bundle.add(file.name(), file.asked_for, [&] {
+      auto chunk = (*bytes)();
+      if (chunk) progress.advance(chunk->size());
+      return chunk;
+    });
   }
-  lines.finish(each);
-  Findings findings = reader.take();
-  findings.lines_cut = lines.lines_cut();
-  return findings;
-}
-
-Result<Findings> read_path(const Catalog& catalog, const std::string& path) {
-  if (path == "-") return read_log(catalog, STDIN_FILENO, "standard input");
-  std::error_code error;
-  const auto file = open_file(path, O_RDONLY | (std::filesystem::is_character_file(path, error) ? O_NONBLOCK : 0));
-  if (!file) return failure(file);
-  return read_log(catalog, file->get(), printable(path));
-}
-
-std::vector<std::string> files_in(const std::string& path, std::vector<std::string>& unread) {
-  std::error_code error;
-  if (path == "-" || !std::filesystem::is_directory(path, error)) return {path};
-  std::vector<std::string> files;
-  for (std::filesystem::recursive_directory_iterator at(path, error), end; !error && at != end; at.increment(error)) {
-    if (std::error_code ignored; at->is_regular_file(ignored)) files.push_back(at->path());
-  }
-  if (error || files.empty())
-    unread.push_back(printable(path + ": " + (error ? error.message() : "the folder is empty")));
-  std::ranges::sort(files);
-  return files;
+  return bundle.assess(profile);
 }
 
 int exit_code(Verdict verdict) {
@@ -85,26 +60,24 @@ int exit_code(Verdict verdict) {
 
 }  // namespace
 
-int diagnose(const Catalog& catalog, const std::vector<std::string>& paths, bool json) {
-  if (paths.empty() && ::isatty(STDIN_FILENO) == 1) {
-    return complain({"give it a kernel log: 'gpumend diagnose FILE', or 'sudo dmesg | gpumend diagnose'"}, exit_usage);
+int diagnose(const Catalog& catalog, const DiagnoseOptions& options) {
+  if (options.paths.empty() && ::isatty(STDIN_FILENO) == 1) {
+    return complain({"give it some evidence: 'gpumend diagnose FILE', or 'sudo dmesg | gpumend diagnose'"}, exit_usage);
   }
-  std::vector<Findings> inputs;
-  std::vector<std::string> unread;
-  for (const std::string& path : paths.empty() ? std::vector<std::string>{"-"} : paths) {
-    for (const std::string& file : files_in(path, unread)) {
-      if (auto findings = read_path(catalog, file)) {
-        inputs.push_back(std::move(*findings));
-      } else {
-        unread.push_back(printable(findings.error().message));
-      }
-    }
-  }
-  const Assessment assessment = assess(catalog, inputs, std::move(unread));
-  if (json) {
-    print_assessment_json(catalog, assessment);
-  } else {
-    print_assessment(catalog, assessment);
+  const auto profile = options.profile.empty() ? Profile() : load_profile(catalog, options.profile);
+  if (!profile) return complain(profile.error(), exit_usage);
+  if (const auto free = check_report_path(options.report); !free) return complain(free.error(), exit_usage);
+
+  const Assessment assessment = read_all(catalog, options.paths.empty() ? std::vector<std::string>{"-"} : options.paths,
+                                         options.profile.empty() ? nullptr : &*profile);
+  fmt::print("{}", options.json ? wire::dump(assessment_json(catalog, assessment), 2) + "\n"
+                                : assessment_text(catalog, assessment));
+  if (!options.report.empty()) {
+    std::fflush(stdout);
+    const auto written =
+        replace_file(options.report, vendor_report(catalog, assessment), Durability::survives_the_process);
+    if (!written) return complain(written.error(), exit_usage);
+    fmt::print(stderr, "Wrote {}. Read it before you send it.\n", printable(options.report));
   }
   return exit_code(assessment.verdict);
 }

@@ -4,14 +4,17 @@
 #include <vector>
 
 #include "catalog/catalog.h"
-#include "diagnosis/assessment.h"
 
 namespace gpumend {
 
-// Each path is a file, a folder or "-"; none means standard input. Returns the exit code.
-[[nodiscard]] int diagnose(const Catalog& catalog, const std::vector<std::string>& paths, bool json);
+struct DiagnoseOptions {
+  std::vector<std::string> paths;  // files, folders or "-"; none means standard input
+  std::string profile;             // a name or a file
+  std::string report;
+  bool json = false;
+};
 
-void print_assessment(const Catalog& catalog, const Assessment& assessment);
-void print_assessment_json(const Catalog& catalog, const Assessment& assessment);
+// Returns the exit code.
+[[nodiscard]] int diagnose(const Catalog& catalog, const DiagnoseOptions& options);
 
 }  // namespace gpumend

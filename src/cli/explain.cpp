@@ -2,6 +2,7 @@
 
 #include "cli/terminal.h"
 #include "diagnosis/root_cause.h"
+#include "evidence/reader.h"
 #include "wire/codec.h"
 
 namespace gpumend {
@@ -32,7 +33,7 @@ Json signature_json(const Catalog& catalog, const Signature& signature) {
           {"verdict", wire::to_json(signature.verdict)},
           {"action", wire::to_json(first_rung(signature))},
           {"ladder", wire::to_json(signature.ladder)},
-          {"summary", describe({.kind = signature.component}) + " " + signature.title},
+          {"summary", describe({.kind = signature.component, .name = signature.part}) + " " + signature.title},
           {"explanation", signature.explanation},
           {"on_site", signature.on_site},
           {"job_lost", signature.job_lost},
@@ -41,7 +42,8 @@ Json signature_json(const Catalog& catalog, const Signature& signature) {
 }
 
 void print_signature(const Catalog& catalog, const Signature& signature) {
-  print_wrapped(signature.name + ": ", describe({.kind = signature.component}) + " " + signature.title);
+  print_wrapped(signature.name + ": ",
+                describe({.kind = signature.component, .name = signature.part}) + " " + signature.title);
   print_wrapped("  Verdict  ", name_of(signature.verdict));
   print_wrapped("  Ladder   ",
                 signature.ladder.empty() ? "none" : fmt::format("{}", fmt::join(signature.ladder, ", ")));
@@ -101,6 +103,30 @@ void list_signatures(const Catalog& catalog, bool json) {
   }
 }
 
+void explain_profile(const Profile& profile, bool json) {
+  Json figures = Json::object();
+  std::vector<std::vector<std::string>> rows{{"FIGURE", "AT LEAST", "SOURCE"}};
+  for (const auto& [what, figure] : profile.figures) {
+    figures[name_of(what)] = {{"value", figure.value}, {"source", figure.source}};
+    rows.push_back({std::string(name_of(what)), fmt::format("{}", figure.value), figure.source});
+  }
+  if (json) {
+    fmt::print("{}\n",
+               wire::dump({{"profile", profile.name}, {"models", profile.models}, {"figures", std::move(figures)}}, 2));
+  } else {
+    print_table(rows);
+  }
+}
+
+// One to a line, as `grep -F -f` takes them. Those with line ends or colour codes in them are only in the JSON.
+void list_keywords(const Catalog& catalog, bool json) {
+  const std::vector<std::string> all = keywords(catalog);
+  if (json) return fmt::print("{}\n", wire::dump(all, 2));
+  for (const std::string& each : all) {
+    if (each == printable(each)) fmt::print("{}\n", each);
+  }
+}
+
 }  // namespace
 
 int explain(const Catalog& catalog, const std::vector<std::string>& subject, bool json) {
@@ -109,6 +135,14 @@ int explain(const Catalog& catalog, const std::vector<std::string>& subject, boo
     return 0;
   }
   const std::string typed = lower(join(subject, " "));
+  if (const auto profile = catalog.profiles().find(typed); profile != catalog.profiles().end()) {
+    explain_profile(profile->second, json);
+    return 0;
+  }
+  if (typed == "keywords") {
+    list_keywords(catalog, json);
+    return 0;
+  }
   std::string_view rest = typed;
   const bool sxid = consume(rest, "sxid");
   const bool xid = !sxid && consume(rest, "xid");

@@ -3,6 +3,7 @@
 #include "cli/explain.h"
 #include "cli/remote.h"
 #include "cli/simulate.h"
+#include "cli/submit.h"
 #include "server/serve.h"
 
 namespace gpumend {
@@ -22,21 +23,31 @@ class Gpumend {
   int run(int argc, char** argv) { return program_.run(argc, argv); }
 
  private:
-  int with_catalog(int (*command)(const Catalog&, const std::vector<std::string>&, bool)) const {
+  static int with_catalog(const std::function<int(const Catalog&)>& command) {
     const auto catalog = Catalog::built_in();
-    return catalog ? command(*catalog, words_, remote_.json) : complain(catalog.error(), exit_usage);
+    return catalog ? command(*catalog) : complain(catalog.error(), exit_usage);
   }
 
   void add_local_commands() {
-    CLI::App& diagnose = program_.add("diagnose", "Say what is wrong in a kernel log, and what to do next",
-                                      [this] { return with_catalog(gpumend::diagnose); });
-    diagnose.add_option("PATH", words_, "Files or folders; - or nothing for standard input");
+    CLI::App& diagnose =
+        program_.add("diagnose", "Say what is wrong in logs and tools' output, and what to do next", [this] {
+          return with_catalog([this](const Catalog& catalog) {
+            return gpumend::diagnose(catalog, {words_, values_["profile"], values_["report"], remote_.json});
+          });
+        });
+    diagnose.add_option("PATH", words_, "Files, archives or folders; - or nothing for standard input");
+    diagnose
+        .add_option("--profile", values_["profile"], "What a good node has: a100, h100, h200, b200, mi300x or a file")
+        ->type_name("NAME|FILE");
+    diagnose.add_option("--report", values_["report"], "Also write a redacted report for a vendor")->type_name("FILE");
     diagnose.add_flag("--json", remote_.json, "Print JSON");
     diagnose.footer("Exits with 0 for healthy or application, 1 for degraded, 2 for faulty and 3 for inconclusive.");
 
-    CLI::App& explain = program_.add("explain", "Explain an Xid, an SXid or a signature",
-                                     [this] { return with_catalog(gpumend::explain); });
-    explain.add_option("SUBJECT", words_, "Such as 79, 'sxid 20034' or gpu-off-bus; nothing lists the signatures");
+    CLI::App& explain = program_.add("explain", "Explain an Xid, an SXid, a signature or a profile", [this] {
+      return with_catalog([this](const Catalog& catalog) { return gpumend::explain(catalog, words_, remote_.json); });
+    });
+    explain.add_option("SUBJECT", words_,
+                       "Such as 79, 'sxid 20034', gpu-off-bus, h100 or keywords; nothing lists the signatures");
     explain.add_flag("--json", remote_.json, "Print JSON");
 
     CLI::App& serve = program_.add("serve", "Run the controller", [this] {
@@ -49,8 +60,8 @@ class Gpumend {
     serve.add_flag("--check", flag_, "Check the configuration and exit");
 
     CLI::App& simulate = program_.add("simulate", "Check the safety rules on simulated fleets", [this] {
-      const auto catalog = Catalog::built_in();
-      return catalog ? gpumend::simulate(*catalog, first_seed_, seeds_, flag_) : complain(catalog.error(), exit_usage);
+      return with_catalog(
+          [this](const Catalog& catalog) { return gpumend::simulate(catalog, first_seed_, seeds_, flag_); });
     });
     simulate.add_option("--seeds", seeds_, "How many runs")->check(CLI::PositiveNumber)->capture_default_str();
     simulate.add_option("--first", first_seed_, "The first seed")->capture_default_str();
@@ -172,6 +183,13 @@ class Gpumend {
   }
 
   void add_orders() {
+    CLI::App& submit =
+        add_remote("submit", "Hand the controller evidence of a node or a job; it can lead to a check, and no more",
+                   [this] { return gpumend::submit(remote_, words_, values_["node"], values_["job"]); });
+    submit.add_option("PATH", words_, "What 'gpumend diagnose' takes");
+    submit.add_option("--node", values_["node"], "The node, or the job's nodes: gpu[01-04]. No other is touched");
+    submit.add_option("--job", values_["job"], "The job's id, for the history");
+    submit.footer("The controller's job.token is enough. Exits with 0 once it is accepted, whatever the verdict.");
     CLI::App& approve = add_order(
         "approve", "ID", "Let a repair go ahead",
         {.path = "repairs/{}/approve", .confirmation = "Approved. 'gpumend why {node}' shows how far it is."});

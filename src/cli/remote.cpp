@@ -20,16 +20,6 @@ using wire::Json;
 constexpr Duration request_timeout = 30s;
 constexpr std::size_t page_size = 1000;
 
-std::string percent_encoded(std::string_view text) {
-  std::string out;
-  for (const char c : text) {
-    const bool plain =
-        (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '-' || c == '_';
-    out += plain ? std::string(1, c) : fmt::format("%{:02X}", static_cast<unsigned char>(c));
-  }
-  return out;
-}
-
 class Connection {
  public:
   static Result<Connection> open(const Remote& remote) {
@@ -75,6 +65,18 @@ std::string user_name() {
   return found != nullptr ? found->pw_name : "";
 }
 
+}  // namespace
+
+std::string percent_encoded(std::string_view text) {
+  std::string out;
+  for (const char c : text) {
+    const bool plain =
+        (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '-' || c == '_';
+    out += plain ? std::string(1, c) : fmt::format("%{:02X}", static_cast<unsigned char>(c));
+  }
+  return out;
+}
+
 int ask(const Remote& remote, const std::string& path, const std::optional<std::string>& body,
         const std::function<void(const Json&)>& print) {
   auto connection = Connection::open(remote);
@@ -88,8 +90,6 @@ int ask(const Remote& remote, const std::string& path, const std::optional<std::
   }
   return 0;
 }
-
-}  // namespace
 
 int list(const Remote& remote, const Listing& listing) {
   auto connection = Connection::open(remote);

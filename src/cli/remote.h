@@ -1,6 +1,9 @@
 #pragma once
 
+#include <functional>
 #include <map>
+#include <nlohmann/json_fwd.hpp>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -38,7 +41,11 @@ struct Card {
   std::vector<std::pair<std::string, std::string>> lines;  // a label, and text with {key} or {key.key} in it
 };
 
-// Each returns the exit code.
+[[nodiscard]] std::string percent_encoded(std::string_view text);
+
+// Each returns the exit code. `ask` posts the body, if there is one, and prints the answer.
+[[nodiscard]] int ask(const Remote& remote, const std::string& path, const std::optional<std::string>& body,
+                      const std::function<void(const nlohmann::ordered_json&)>& print);
 [[nodiscard]] int list(const Remote& remote, const Listing& listing);
 [[nodiscard]] int show(const Remote& remote, const Card& card);
 [[nodiscard]] int upload(const Remote& remote, const std::string& path, const std::string& file,

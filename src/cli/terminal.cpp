@@ -11,20 +11,7 @@ int complain(const Error& error, int code) {
   return code;
 }
 
-void print_wrapped(std::string_view label, std::string_view text) {
-  constexpr std::size_t width = 100;
-  std::string line(label);
-  const auto end_line = [&] { fmt::print("{}\n", std::exchange(line, std::string(label.size(), ' '))); };
-  for (const std::string_view paragraph : split(text, '\n')) {
-    const std::string safe = printable(paragraph, 4000);
-    for (const std::string_view word : split(safe, ' ')) {
-      if (line.size() > label.size() && line.size() + 1 + word.size() > width) end_line();
-      if (line.size() > label.size()) line += ' ';
-      line += word;
-    }
-    end_line();
-  }
-}
+void print_wrapped(std::string_view label, std::string_view text) { fmt::print("{}", wrapped(label, text)); }
 
 void print_table(const std::vector<std::vector<std::string>>& rows) {
   std::vector<std::size_t> widths;

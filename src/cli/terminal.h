@@ -16,7 +16,6 @@ constexpr int exit_refused = 1;
 // Prints the error as "PROGRAM: ...", and returns `code`.
 int complain(const Error& error, int code);
 
-// Broken at spaces to fit 100 columns. `label` opens the first line, and the rest are indented as far.
 void print_wrapped(std::string_view label, std::string_view text);
 
 // Columns as wide as their contents; the first row is the heading.

@@ -1,63 +1,125 @@
 #include "diagnosis/assessment.h"
 
 #include <algorithm>
-#include <map>
 
+#include "diagnosis/job/post_mortem.h"
+#include "diagnosis/judge.h"
+#include "diagnosis/nodes.h"
 #include "diagnosis/root_cause.h"
 #include "evidence/line_splitter.h"
 
 namespace gpumend {
 namespace {
 
-// Rotated logs: the fault is in one file, and the boot that ended it in another.
-bool rebooted_elsewhere(const Signal& signal, const Findings& own, std::span<const Findings> inputs) {
-  if (signal.host.empty() || !signal.last.wall) return false;
-  return std::ranges::any_of(inputs, [&](const Findings& other) {
-    const auto boot = other.last_boot.find(signal.host);
-    if (&other == &own || other.has_years != own.has_years || boot == other.last_boot.end()) return false;
-    // With no years, a December boot may well be before a January fault.
-    return boot->second > *signal.last.wall && (own.has_years || boot->second - *signal.last.wall < 24h * 183);
-  });
+constexpr std::size_t files_named = 3;
+
+bool recognised(const Findings& input) {
+  // A bug report's heading proves nothing by itself.
+  return input.kernel_lines > 0 || input.sources.size() > input.sources.count("nvidia-bug-report");
 }
 
-void add(std::vector<Signal>& signals, const Signal& signal) {
-  const bool dated = signal.first.uptime || signal.first.wall;
-  const auto copy = std::ranges::find_if(
-      signals, [&](const Signal& each) { return dated && same_kind(each, signal) && each.first == signal.first; });
-  if (copy == signals.end()) {
-    fold(signals, signal);
-  } else if (signal.count > copy->count) {
-    *copy = signal;
-  }
-}
-
-// Returns whether the input was understood in full.
-bool note_problems(const Findings& input, std::vector<std::string>& notes) {
-  if (input.quoted_lines > 0) {
-    notes.push_back(fmt::format("{}: {} with a GPU error's text came from a program, not the kernel, and did not count",
-                                input.file, counted(input.quoted_lines, "line")));
-  }
-  const std::size_t before = notes.size();
-  if (input.lines == 0) {
-    notes.push_back(fmt::format("{}: it is empty", input.file));
-  } else if (input.kernel_lines == 0) {
-    notes.push_back(fmt::format("{}: it holds no kernel messages", input.file));
-  } else if (input.prefixed_lines > 0 && input.foreign_lines > input.prefixed_lines) {
-    notes.push_back(fmt::format("{}: most of it is not a kernel log, and that part was not judged", input.file));
+std::vector<std::string> problems_of(const Findings& input) {
+  std::vector<std::string> problems = input.problems;
+  const bool only_kernel = input.sources.empty();
+  if (input.binary) {
+    problems.emplace_back("it is binary, not a log");
+  } else if (problems.empty() && !recognised(input) && !input.signals.empty()) {
+    problems.emplace_back("it holds no kernel messages, so only its network links were judged");
+  } else if (problems.empty() && !recognised(input)) {
+    problems.emplace_back(input.lines == 0 ? "it is empty"
+                                           : "it holds no kernel messages, and nothing else that gpumend can judge");
+  } else if (only_kernel && input.prefixed_lines > 0 && input.foreign_lines > input.prefixed_lines) {
+    problems.emplace_back("most of it is not a kernel log, and that part was not judged");
   }
   if (input.broken_lines > 0) {
-    notes.push_back(fmt::format("{}: {} with an Xid could not be read; it may have been cut off or wrapped", input.file,
-                                counted(input.broken_lines, "line")));
+    problems.push_back(fmt::format("{} with an Xid could not be read; it may have been cut off or wrapped",
+                                   counted(input.broken_lines, "line")));
   }
-  if (input.lines_cut > 0) {
-    notes.push_back(fmt::format("{}: only the first {} bytes were read of {}", input.file, max_line_bytes,
-                                counted(input.lines_cut, "very long line")));
+  // Jobs print whole configurations on one line.
+  if (input.lines_cut > 0 && !input.sources.contains("job log")) {
+    problems.push_back(fmt::format("only the start was read of {}; the limit is {} KiB, or {} MiB for JSON and XML",
+                                   counted(input.lines_cut, "very long line"), max_line_bytes >> 10U,
+                                   max_document_bytes >> 20U));
   }
   if (input.signals_dropped > 0) {
-    notes.push_back(fmt::format("{}: only its {} most serious kinds of signal were kept; split it by node", input.file,
-                                max_signals_per_input));
+    problems.push_back(fmt::format("only {} kinds of signal were kept; split it by node", max_signals_per_input));
   }
-  return notes.size() == before;
+  return problems;
+}
+
+// Returns whether all was understood. A file that holds nothing known is passed over if it only lay in a folder, or
+// may be the log of a rank that had nothing to say.
+bool note_problems(std::span<const Findings> inputs, bool job_explained, std::vector<std::string>& notes) {
+  const bool any = std::ranges::any_of(inputs, recognised);
+  bool understood = any;
+  std::vector<std::string> skipped;
+  for (const Findings& input : inputs) {
+    if (input.quoted_lines > 0) {
+      notes.push_back(
+          fmt::format("{}: {} with a GPU error's text came from a program, not the kernel, and did not count",
+                      input.file, counted(input.quoted_lines, "line")));
+    }
+    if (!recognised(input) && input.broken_lines == 0 && input.signals.empty() && inputs.size() > 1 &&
+        (!input.asked_for || job_explained)) {
+      skipped.push_back(input.file);
+      continue;
+    }
+    for (const std::string& problem : problems_of(input)) {
+      notes.push_back(fmt::format("{}: {}", input.file, problem));
+      understood = false;
+    }
+    for (const std::string& remark : input.remarks) notes.push_back(fmt::format("{}: {}", input.file, remark));
+  }
+  if (!skipped.empty()) {
+    const std::size_t count = skipped.size();
+    skipped.resize(std::min(count, files_named));
+    notes.push_back(fmt::format("Nothing that gpumend can judge was in {}: {}{}", counted(count, "file"),
+                                join(skipped, ", "), count > files_named ? ", ..." : ""));
+  }
+  return understood;
+}
+
+void diagnose(const Catalog& catalog, const std::vector<Signal>& signals, Assessment& assessment,
+              const std::set<std::string>& hosts = {}) {
+  std::vector<Diagnosis> diagnoses = find_root_causes(catalog, signals);
+  std::ranges::copy_if(signals, std::back_inserter(assessment.ignored), [&](const Signal& signal) {
+    // "Link up" is no oddity.
+    const Signature& signature = *catalog.find(signal.signature);
+    if (signature.verdict == Verdict::healthy && !signature.state.empty() && !signature.outage &&
+        code_of(signal).empty())
+      return false;
+    return std::ranges::none_of(diagnoses, [&](const auto& each) { return std::ranges::count(each.evidence, signal); });
+  });
+  for (Diagnosis& each : diagnoses) {
+    if (hosts.size() > 1) each.hosts.assign(hosts.begin(), hosts.end());
+    assessment.diagnoses.push_back(std::move(each));
+  }
+}
+
+void take_stock(const Findings& input, Assessment& assessment) {
+  assessment.xids.insert(input.xids.begin(), input.xids.end());
+  assessment.sources.insert(input.sources.begin(), input.sources.end());
+  if (input.kernel_lines > 0) assessment.sources.emplace("kernel log");
+  if (!input.driver_version.empty()) assessment.driver_versions.insert(input.driver_version);
+  std::set<std::string>& hosts = assessment.hosts;
+  hosts.insert(input.hosts.begin(), input.hosts.end());
+  for (const Signal& each : input.signals) hosts.insert(each.host);
+  for (const Reading& each : input.readings) hosts.insert(each.host);
+  for (const Sweep& each : input.sweeps) hosts.insert(each.hosts.begin(), each.hosts.end());
+  for (const JobEvent& each : input.job.events) hosts.insert({each.signal.host, each.peer});
+  for (const auto& [rank, place] : input.job.placement) hosts.insert(place.host);
+  hosts.erase("");
+}
+
+void note_other_model(const Catalog& catalog, const NodeEvidence& node, const Profile& profile,
+                      std::vector<std::string>& notes) {
+  for (const Reading& each : node.readings) {
+    const Profile* own = each.part.kind == ComponentKind::gpu ? profile_for(each.model, catalog.profiles()) : nullptr;
+    if (own == nullptr || profile.models.empty() || profile.fits(each.model)) continue;
+    const std::string note = fmt::format("The profile is {}, but the evidence shows the {} of the profile {}",
+                                         profile.name, each.model, own->name);
+    if (std::ranges::count(notes, note) == 0) notes.push_back(note);
+  }
 }
 
 }  // namespace
@@ -67,39 +129,42 @@ std::string_view why_ignored(const Catalog& catalog, const Signal& signal) {
   return catalog.verdict_of(signal) == Verdict::healthy ? "harmless" : "withdrawn by a later line";
 }
 
-Assessment assess(const Catalog& catalog, std::span<const Findings> inputs, std::vector<std::string> unread) {
-  bool understood = unread.empty() && !inputs.empty();
-  Assessment assessment{.notes = std::move(unread)};
-  // A file that names no host stands for a node of its own.
-  std::map<std::pair<std::string, std::string>, std::vector<Signal>> nodes;
+Assessment assess(const Catalog& catalog, std::span<const Findings> inputs, std::vector<std::string> unread,
+                  const Profile* profile) {
+  const bool all_read = unread.empty();
+  Assessment assessment;
+  const Joined joined = join_by_node(inputs);
+  assessment.ignored = joined.history;
+  for (const NodeEvidence& node : joined.nodes) {
+    std::vector<Signal> signals = node.signals;
+    std::ranges::move(judge_readings(catalog, node.readings, profile), std::back_inserter(signals));
+    diagnose(catalog, signals, assessment);
+    if (profile != nullptr) note_other_model(catalog, node, *profile, assessment.notes);
+  }
   for (const Findings& input : inputs) {
-    understood = note_problems(input, assessment.notes) && understood;
-    assessment.kernel_lines += input.kernel_lines;
-    assessment.xids.insert(input.xids.begin(), input.xids.end());
-    for (Signal signal : input.signals) {
-      signal.earlier_boot = signal.earlier_boot || rebooted_elsewhere(signal, input, inputs);
-      add(signal.earlier_boot ? assessment.ignored : nodes[{signal.host, signal.host.empty() ? input.file : ""}],
-          signal);
+    take_stock(input, assessment);
+    for (const Sweep& sweep : input.sweeps) {
+      diagnose(catalog, judge_sweep(catalog, sweep, input.file, profile, assessment.notes), assessment, sweep.hosts);
     }
   }
+  add_post_mortem(catalog, inputs, joined, assessment);
+  // Of equally serious ones, that which stopped the job comes first.
+  std::ranges::stable_sort(assessment.diagnoses, std::greater(), [](const Diagnosis& each) {
+    return std::pair(each.verdict, !each.ranks.empty() || !each.victim_ranks.empty());
+  });
 
-  for (const auto& [node, signals] : nodes) {
-    const std::vector<Diagnosis> diagnoses = find_root_causes(catalog, signals);
-    std::ranges::copy_if(signals, std::back_inserter(assessment.ignored), [&](const Signal& signal) {
-      return std::ranges::none_of(diagnoses,
-                                  [&](const auto& each) { return std::ranges::count(each.evidence, signal); });
-    });
-    std::ranges::copy(diagnoses, std::back_inserter(assessment.diagnoses));
-  }
-  std::ranges::stable_sort(assessment.diagnoses, std::greater(), &Diagnosis::verdict);
-
+  const bool job_explained = std::ranges::any_of(
+      assessment.diagnoses, [](const Diagnosis& each) { return each.component.kind == ComponentKind::job; });
+  const bool understood = note_problems(inputs, job_explained, unread) && all_read;
+  assessment.notes.insert(assessment.notes.begin(), unread.begin(), unread.end());
   assessment.verdict = understood ? Verdict::healthy : Verdict::inconclusive;
   if (!assessment.diagnoses.empty()) {
     assessment.verdict = std::max(assessment.verdict, assessment.diagnoses.front().verdict);
     assessment.action = assessment.diagnoses.front().action();
   }
   if (!understood && assessment.verdict == Verdict::inconclusive) {
-    assessment.notes.emplace_back("Collect the node's whole kernel log with 'sudo dmesg' or 'journalctl -k -b'");
+    assessment.notes.emplace_back(
+        "Collect the node's whole kernel log with 'sudo dmesg' or 'journalctl -k -b', and 'nvidia-smi -q'");
   }
   return assessment;
 }

@@ -19,7 +19,9 @@ struct Assessment {
   std::vector<Diagnosis> diagnoses;  // the most serious first
   std::vector<Signal> ignored;       // harmless, withdrawn, or from an earlier boot
   std::vector<std::string> notes;    // what could not be read, and what to collect
-  std::uint64_t kernel_lines = 0;
+  std::set<std::string> sources;     // the kinds of evidence that were understood
+  std::set<std::string> driver_versions;
+  std::set<std::string> hosts;  // every one that the evidence names
 };
 
 // For a signal in `Assessment::ignored`.
@@ -28,6 +30,6 @@ struct Assessment {
 // `unread` says what could not be read at all. With anything unread or unrecognised, the verdict is at
 // best inconclusive.
 [[nodiscard]] Assessment assess(const Catalog& catalog, std::span<const Findings> inputs,
-                                std::vector<std::string> unread = {});
+                                std::vector<std::string> unread = {}, const Profile* profile = nullptr);
 
 }  // namespace gpumend

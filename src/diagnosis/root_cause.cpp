@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <tuple>
 
+#include "model/reading.h"
+
 namespace gpumend {
 namespace {
 
@@ -48,11 +50,18 @@ const Signature& counts_as(const Catalog& catalog, const Signal& signal, std::sp
   return accompanied || repeated ? *catalog.find(escalation.to) : *signature;
 }
 
+// Line numbers order only the lines of one file.
+bool later(const Signal& a, const Signal& b) {
+  return a.file == b.file ? a.last_line > b.last_line : elapsed(b.last, a.last) > 0s;
+}
+
 bool withdrawn(const Clue& clue, const std::vector<Clue>& all) {
   return !clue.signature->state.empty() && std::ranges::any_of(all, [&](const Clue& other) {
-    return other.signature->state == clue.signature->state &&
-           same_part(other.signal->component, clue.signal->component) &&
-           other.signal->last_line > clue.signal->last_line;
+    // A symptom, such as a service's exit, leaves its cause standing.
+    const bool follows = other.signature->symptom && clue.signature->verdict >= other.signature->verdict &&
+                         clue.signature->component == ComponentKind::driver;
+    return other.signature->state == clue.signature->state && !follows &&
+           same_part(other.signal->component, clue.signal->component) && later(*other.signal, *clue.signal);
   });
 }
 
@@ -76,17 +85,30 @@ bool explains_on_its_part(const Cascade& cascade, const Clue& clue) {
   if (clue.signal->text.starts_with("NVRM: ") && clue.signature->verdict == Verdict::inconclusive && !part.pci) {
     return cascade.front().signature->verdict == Verdict::faulty;
   }
-  if (guilty.kind != part.kind || (part.pci && part.pci != guilty.pci)) return false;
+  const bool named = part.pci || !part.name.empty();
+  if (guilty.kind != part.kind || (named && !same_part(part, guilty))) return false;
   // A part gets one repair however many faults it has, but a program's bug on another day is its own matter.
-  const bool unrelated_kinds = !part.pci && clue.signature != cascade.front().signature && !clue.signature->symptom;
+  const bool unrelated_kinds = !named && clue.signature != cascade.front().signature && !clue.signature->symptom;
   const bool program_only =
       clue.signature->verdict == Verdict::application && cascade.front().signature->verdict != Verdict::application;
   return !unrelated_kinds && (!program_only || during(cascade, clue));
 }
 
+// Whether a fault of one kind of part can make another kind complain.
+bool may_cause(const Clue& root, ComponentKind other) {
+  using enum ComponentKind;
+  const ComponentKind kind = root.signal->component.kind;
+  const bool accelerator = kind == gpu || kind == nvswitch;
+  if (other == gpu || other == nvswitch) return accelerator;
+  if (other == kind) return kind == disk || kind == pcie;
+  if (root.signature->verdict != Verdict::faulty) return false;
+  if (other == pcie) return accelerator || kind == network || kind == disk;
+  if (other == cpu) return kind == memory;
+  return other == host && kind != chassis && kind != driver;
+}
+
 bool explains_from_afar(const Cascade& cascade, const Clue& clue) {
-  const ComponentKind kind = cascade.front().signal->component.kind;
-  if (kind != ComponentKind::gpu && kind != ComponentKind::nvswitch) return false;
+  if (!may_cause(cascade.front(), clue.signal->component.kind)) return false;
   return clue.signature->reach == Reach::node || (clue.signature->reach == Reach::links && during(cascade, clue));
 }
 
@@ -100,6 +122,10 @@ std::string summarize(const Diagnosis& diagnosis, const Signature& signature) {
   }
   std::string summary = describe(diagnosis.component) + " " + signature.title;
   if (!codes.empty()) summary += " (" + join(codes, ", ") + ")";
+  const Signal& root = diagnosis.evidence.front();
+  if (!root.detail.empty()) summary += ": " + root.detail;
+  if (root.signature != signature.name && root.count > 1 && codes.empty())
+    summary += fmt::format(" ({} times)", root.count);
   // With a hardware fault the process is only whoever was calling the driver.
   const auto named = std::ranges::find_if(diagnosis.evidence, [](const Signal& each) { return !each.process.empty(); });
   if (diagnosis.verdict == Verdict::application && named != diagnosis.evidence.end()) {
@@ -119,9 +145,9 @@ Diagnosis conclude(const Cascade& cascade) {
   for (const auto& [signal, signature] : cascade) {
     const Component& part = signal->component;
     if (same_part(part, diagnosis.component)) {
-      if (diagnosis.component.uuid.empty()) diagnosis.component.uuid = part.uuid;
-      if (diagnosis.component.serial.empty()) diagnosis.component.serial = part.serial;
-    } else if (part.pci && std::ranges::none_of(diagnosis.victims, [&](const auto& v) { return same_part(v, part); })) {
+      complete(diagnosis.component, part);
+    } else if ((part.pci || !part.name.empty()) &&
+               std::ranges::none_of(diagnosis.victims, [&](const auto& v) { return same_part(v, part); })) {
       diagnosis.victims.push_back(part);
     }
     diagnosis.job_lost = diagnosis.job_lost || signature->job_lost;

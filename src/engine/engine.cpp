@@ -119,6 +119,10 @@ class Dispatcher {
     return {};
   }
 
+  Reply operator()(const event::Submitted& event) {
+    return visit(event.node, [&](Lifecycle& each) { each.submitted(event); });
+  }
+
   // As room appears, faulty nodes leave service before degraded ones, and the oldest first.
   void admit_queued() {
     if (!std::exchange(fleet_.room_appeared, false)) return;

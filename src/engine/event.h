@@ -6,6 +6,7 @@
 
 #include "engine/settings.h"
 #include "model/action.h"
+#include "model/diagnosis.h"
 #include "model/report.h"
 #include "model/result.h"
 #include "model/scheduler.h"
@@ -125,6 +126,15 @@ struct JobCheckpointed {
   bool local = false;
 };
 
+// What evidence that users can write says of a node.
+struct Submitted {
+  NodeName node;
+  std::string job;
+  std::string actor;
+  Diagnosis diagnosis;
+  bool singled_out = true;  // and not one suspect among many
+};
+
 }  // namespace gpumend::event
 
 namespace gpumend {
@@ -133,6 +143,6 @@ using Event =
     std::variant<event::Start, event::Tick, event::Enrol, event::Report, event::Status, event::Written, event::Acted,
                  event::Approve, event::Reject, event::ChooseRepair, event::Release, event::FinishTicket,
                  event::AllowEnrolment, event::MuteSignature, event::EnrolmentRefused, event::Suspend, event::Resume,
-                 event::CloseBreaker, event::Configure, event::JobCheckpointed>;
+                 event::CloseBreaker, event::Configure, event::JobCheckpointed, event::Submitted>;
 
 }  // namespace gpumend

@@ -1,15 +1,61 @@
-// A fault that was logged before the node enrolled may be long cured. It leads to a live check, or a
-// question to a person, and never straight to a repair.
+// A fault that was logged before the node enrolled may be long cured, and submitted evidence may be a user's
+// invention. Each leads to a live check, or a question to a person, and never straight to a repair.
 
 #include "engine/lifecycle.h"
 
 namespace gpumend {
+namespace {
+
+constexpr Duration between_checks = 1h;
+constexpr Duration between_records = 1min;
+constexpr std::size_t lines_kept = 4;
+
+}  // namespace
 
 void Lifecycle::inquire() {
   if (!node_.old_fault || policy_.mode == Mode::observe) return;
-  open(*node_.old_fault, Stage::inquiry);
-  incident().doubt = "the fault was logged before the node enrolled";
+  begin_inquiry(*node_.old_fault, "the fault was logged before the node enrolled");
+}
+
+void Lifecycle::begin_inquiry(Diagnosis fault, std::string doubt) {
+  open(std::move(fault), Stage::inquiry);
+  incident().doubt = std::move(doubt);
   incident().validation.task = ++fleet_.record.tasks;
+}
+
+std::string_view Lifecycle::why_not_check(const event::Submitted& event) {
+  if (!takes_node_out(event.diagnosis.action())) return "It is no reason to check the node";
+  if (!event.singled_out) return "It points at too many nodes to check each";
+  if (policy_.mode == Mode::observe) return "Only observing; in another mode the node would be checked";
+  if (node_.incident) return "The node is already being dealt with";
+  if (fleet_.mute(event.diagnosis.signature, now_) != nullptr || fleet_.mute(reported_signature, now_) != nullptr)
+    return "It is muted";
+  if (hindrance_to_planning(fleet_, whole_, now_)) return "The node is to be left alone for now";
+  return first_mention("checked on submission", between_checks) ? "" : "The node was checked within the hour";
+}
+
+void Lifecycle::submitted(const event::Submitted& event) {
+  const Diagnosis& said = event.diagnosis;
+  const std::string origin = event.job.empty() ? "Submitted evidence" : "The evidence of job " + event.job;
+  const std::string_view refusal = why_not_check(event);
+  if (first_mention("submitted " + said.signature, between_records) || refusal.empty()) {
+    log(HistoryKind::diagnosis,
+        fmt::format("{} reads as {}: {} [{}]. {}", origin, said.verdict, said.summary, said.signature,
+                    refusal.empty() ? "Asking the agent to check the node" : refusal),
+        event.actor);
+  }
+  if (!refusal.empty()) return;
+  // Nothing that decides a repair comes from the evidence: no signature, no ladder and no part.
+  const Signature& reported = *fleet_.catalog->find(reported_signature);
+  Diagnosis fault{
+      .signature = reported.name,
+      .verdict = reported.verdict,
+      .ladder = reported.ladder,
+      .summary = printable(fmt::format("{}, which is unverified, says that {}", origin, said.summary), 500)};
+  for (const Signal& each : std::span(said.evidence).first(std::min(said.evidence.size(), lines_kept))) {
+    fault.evidence.push_back({.signature = reported.name, .file = each.file, .line = each.line, .text = each.text});
+  }
+  begin_inquiry(std::move(fault), "users can write the evidence");
 }
 
 void Lifecycle::inquiry_checks(const CheckRun& run) {
@@ -22,23 +68,27 @@ void Lifecycle::inquiry_checks(const CheckRun& run) {
     enter(Stage::queued);
     take_out();
   } else if (run.results.empty()) {
-    ask_about_history("the agent has no checks to run");
+    ask_about_doubt("the agent has no checks to run");
   } else if (std::ranges::all_of(run.results, passed)) {
-    log(HistoryKind::validation, "The live checks passed, so the old fault is left as history");
+    log(HistoryKind::validation, incident().fault.signature == reported_signature
+                                     ? "The live checks passed, so the node stays in service"
+                                     : "The live checks passed, so the old fault is left as history");
     close();
   } else {
-    ask_about_history("a live check could not run");
+    ask_about_doubt("a live check could not run");
   }
 }
 
-void Lifecycle::ask_about_history(std::string_view why) {
+void Lifecycle::ask_about_doubt(std::string_view why) {
   incident().validation.task.reset();
   incident().remind_at.reset();
   propose(rung());
-  page(fmt::format(
-      "Is a fault from before enrolment still there? It cannot be told, because {1}. The node stays in service. "
-      "'gpumend approve {0}' takes it out for a {2}; 'gpumend reject {0}' drops the matter",
-      repair().id, why, repair().action));
+  page(
+      fmt::format("{3} It cannot be told, because {1}. The node stays in service. "
+                  "'gpumend approve {0}' takes it out for a {2}; 'gpumend reject {0}' drops the matter",
+                  repair().id, why, repair().action,
+                  incident().fault.signature == reported_signature ? "Is the submitted evidence true?"
+                                                                   : "Is a fault from before enrolment still there?"));
 }
 
 }  // namespace gpumend

@@ -172,6 +172,11 @@ void Lifecycle::take_history(const Batch& batch) {
 void Lifecycle::take_signals(const std::vector<Signal>& signals) {
   const bool had_fault = worst_fault().has_value();
   for (const Signal& signal : signals) {
+    if (const Signature* signature = fleet_.catalog->find(signal.signature)) {
+      std::erase_if(node_.signals, [&](const Signal& each) {
+        return same_kind(each, signal) && lapsed(*signature, each, signal.first);
+      });
+    }
     fold(node_.signals, signal);
     if (first_mention(fmt::format("{} {} {}", signal.signature, code_of(signal), describe(signal.component)),
                       between_mentions)) {

@@ -86,7 +86,7 @@ void Lifecycle::advance() {
 
 void Lifecycle::remind() {
   if (in(Stage::inquiry) && !incident().repair) {
-    ask_about_history("the agent's checks did not answer");
+    ask_about_doubt("the agent's checks did not answer");
     return;
   }
   const auto waited = std::chrono::floor<std::chrono::seconds>(now_ - incident().opened);

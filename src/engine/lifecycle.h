@@ -17,6 +17,8 @@ template <class... Args>
 // The actor of whatever no person decided.
 constexpr std::string_view self = "gpumend";
 
+constexpr std::string_view reported_signature = "reported-fault";
+
 // One node's part in one step. Call one handler, then `finish`. A handler that refuses has changed nothing.
 // Each group of members below has a source file of its own.
 class Lifecycle {
@@ -34,6 +36,9 @@ class Lifecycle {
   Reply enrol(const event::Enrol& event);
   void enrolment_refused();
   void report(const AgentReport& report);
+
+  // ---- inquiry.cpp
+  void submitted(const event::Submitted& event);
 
   // ---- planning.cpp
   void admit();
@@ -117,7 +122,9 @@ class Lifecycle {
   // ---- inquiry.cpp
   void inquire();
   void inquiry_checks(const CheckRun& run);
-  void ask_about_history(std::string_view why);
+  void begin_inquiry(Diagnosis fault, std::string doubt);
+  [[nodiscard]] std::string_view why_not_check(const event::Submitted& event);
+  void ask_about_doubt(std::string_view why);
 
   // ---- cordoning.cpp
   void poll();

@@ -6,6 +6,15 @@
 #include "policy/learning.h"
 
 namespace gpumend {
+namespace {
+
+std::string cordon_reason(const Incident& incident) {
+  const auto& pci = incident.fault.component.pci;
+  return fmt::format("gpumend: {}{} (incident {})", incident.fault.signature, pci ? " on " + pci->str() : "",
+                     incident.id);
+}
+
+}  // namespace
 
 std::optional<Diagnosis> Lifecycle::worst_fault() const {
   std::vector<Diagnosis> faults = find_root_causes(*fleet_.catalog, node_.signals);
@@ -51,6 +60,7 @@ void Lifecycle::review(bool had_fault) {
     case Stage::inquiry:
       end_repair(RepairState::cancelled, "a new fault settles the question");
       adopt(*fault);
+      incident().cordon.reason = cordon_reason(incident());
       incident().doubt.clear();
       incident().opened = now_;
       note_onset();
@@ -78,9 +88,7 @@ void Lifecycle::open(Diagnosis fault, Stage stage) {
   Incident opened{
       .id = ++fleet_.record.incidents, .opened = now_, .fault = std::move(fault), .fault_boot = node_.log.boot};
   node_.old_fault.reset();
-  const auto& pci = opened.fault.component.pci;
-  opened.cordon.reason =
-      fmt::format("gpumend: {}{} (incident {})", opened.fault.signature, pci ? " on " + pci->str() : "", opened.id);
+  opened.cordon.reason = cordon_reason(opened);
   node_.incident = std::move(opened);
   enter(stage);
 }

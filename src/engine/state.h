@@ -18,7 +18,7 @@ namespace gpumend {
 
 // docs/architecture.md draws the transitions.
 enum class Stage : std::uint8_t {
-  inquiry,   // in service; a fault from before enrolment is being checked or asked about
+  inquiry,   // in service; a fault from before enrolment, or a submitted one, is being checked or asked about
   queued,    // in service; not allowed out yet
   planning,  // cordoning it, and choosing the rung
   held,      // by a breaker or a person's order, with nothing proposed

@@ -6,20 +6,58 @@
 #include <string>
 #include <vector>
 
+#include "evidence/job/job_log.h"
+#include "model/reading.h"
 #include "model/signal.h"
 
 namespace gpumend {
 
 // Past this many different signals in one input, a new one displaces one that is less serious.
 constexpr std::size_t max_signals_per_input = 4096;
+constexpr std::size_t max_readings_per_input = 8192;
+
+// One run of nccl-tests.
+struct Sweep {
+  struct Row {
+    double bytes = 0;
+    double algorithm = 0;  // GB/s
+    double bus = 0;        // GB/s
+    std::uint64_t line = 0;
+    std::string text;
+  };
+  std::set<std::string> hosts;
+  std::string model;
+  unsigned ranks = 0;
+  std::vector<Row> rows;
+  std::optional<Row> wrong;
+  std::optional<Row> average;
+};
+
+// A stretch for which a network link was down.
+struct Outage {
+  Signal start;
+  std::chrono::microseconds length{};
+};
 
 // What one input held.
 struct Findings {
   std::string file;
+  bool asked_for = true;          // by its name, rather than found in a folder or an archive
+  std::set<std::string> sources;  // the tools whose output was understood, the kernel apart
+  std::set<std::string> hosts;    // that it says it comes from
+  std::string driver_version;
   std::vector<Signal> signals;
+  std::vector<Reading> readings;
+  std::vector<Sweep> sweeps;
+  std::vector<Outage> outages;
+  JobLog job;
+  std::vector<std::string> problems;  // why it cannot show that all is well
+  std::vector<std::string> remarks;
   std::set<unsigned> xids;
   std::map<std::string, Time> last_boot;  // by host, where the log dates it
   bool has_years = true;
+  bool binary = false;
+  // Of the lines that were taken apart, which in a long input are only a sample.
   std::uint64_t lines = 0;
   std::uint64_t kernel_lines = 0;
   std::uint64_t prefixed_lines = 0;  // with a log's prefix, whoever wrote them

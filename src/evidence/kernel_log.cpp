@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "evidence/nvidia_message.h"
+#include "evidence/recorder.h"
 
 namespace gpumend {
 namespace {
@@ -12,6 +13,11 @@ constexpr std::size_t max_hosts = 20000;
 constexpr std::size_t max_gpus_per_host = 64;
 constexpr std::size_t max_distinct_xids = 1000;
 constexpr int max_lines_per_message = 4;
+constexpr std::size_t max_links_per_host = 64;
+constexpr std::size_t max_outages = 256;
+// Ports are still being set up.
+constexpr auto starting_up = 10min;
+constexpr const char* adapter_starts = ": firmware version: ";
 constexpr Duration half_a_year = 24h * 183;
 
 // Lines from several processors reach a log slightly out of order.
@@ -45,30 +51,32 @@ std::string with_spaces_for_breaks(std::string_view message) {
 
 bool mentions_code(std::string_view text) { return contains(text, "NVRM: Xid") || contains(text, "SXid ("); }
 
-// These kernel messages quote file names, which any user can choose.
-bool quotes_users(std::string_view prefix) {
-  return contains(prefix, "]: segfault at ") || contains(prefix, "traps: ") || contains(prefix, "audit");
-}
-
 }  // namespace
+
+std::vector<std::string> kernel_keywords() {
+  return {"NVRM: ",   "Xid (",        "Linux version ",    "Booting Linux on",
+          "-- Boot ", "-- Reboot --", "}[Hardware Error]", adapter_starts};
+}
 
 KernelLogReader::KernelLogReader(const Catalog& catalog, Source source, std::string file)
     : catalog_(&catalog), source_(source), file_(std::move(file)) {}
 
-void KernelLogReader::read(std::string_view text, std::uint64_t position) {
-  if (trim(text).empty()) return;
+KernelLogReader::Heard KernelLogReader::read(std::string_view text, std::uint64_t position, std::string_view host) {
+  if (trim(text).empty()) return {.judged = true};
   ++findings_.lines;
   if (announces_boot(trim(text))) {
     boot_announced_ = true;
-    return;
+    return {.judged = true};
   }
   const LogLine line = parse_log_line(text);
   // dmesg indents the later lines of a record, which belong to whoever wrote its first.
   const bool continues = line.origin == Origin::unknown && text.front() == ' ';
   in_user_record_ = line.origin == Origin::user_space || (continues && in_user_record_);
   std::string_view message = trim(line.message);
-  if (source_ == Source::saved && !line.host.empty()) switch_host(line.host);
-  const Place place{position, with_year(line)};
+  if (!line.host.empty()) host = line.host;
+  if (source_ == Source::saved && !host.empty()) switch_host(host);
+  place_ = {position, with_year(line)};
+  const Place& place = place_;
   if (std::exchange(boot_announced_, false)) begin_boot(place.stamp);
 
   if (const auto at = find_driver_message(message); at && *at > 0 && !in_user_record_) {
@@ -82,15 +90,28 @@ void KernelLogReader::read(std::string_view text, std::uint64_t position) {
   if (line.origin != Origin::unknown) ++findings_.prefixed_lines;
   if (in_user_record_) {
     if (mentions_code(message)) ++findings_.quoted_lines;
-    return;
+    return {line};
   }
   if (line.origin == Origin::kernel || catalog_->opens_like_the_kernel(message)) {
     ++findings_.kernel_lines;
+    if (!host_name_.empty() && findings_.hosts.size() < max_hosts && !std::exchange(host_listed_, true)) {
+      findings_.hosts.insert(host_name_);
+    }
   } else if (!continues) {
     ++findings_.foreign_lines;
   }
-  track_boots(message, place.stamp);
-  read_message(message, place);
+  if (!in_earlier_boot_) track_boots(message, place.stamp);
+  return {line, read_message(message, place)};
+}
+
+void KernelLogReader::add_beside(Signal signal, std::string_view message) {
+  add_uncoded(std::move(signal), message, place_);
+}
+
+void KernelLogReader::begin_section(bool of_earlier_boot) {
+  ++section_;
+  in_earlier_boot_ = of_earlier_boot;
+  host_.links_down.clear();
 }
 
 void KernelLogReader::switch_host(std::string_view name) {
@@ -99,6 +120,7 @@ void KernelLogReader::switch_host(std::string_view name) {
   const auto known = hosts_.find(name);
   host_ = known == hosts_.end() ? Host() : std::move(known->second);
   host_name_ = printable(name, 253);
+  host_listed_ = false;
 }
 
 Stamp KernelLogReader::with_year(const LogLine& line) {
@@ -120,7 +142,11 @@ void KernelLogReader::track_boots(std::string_view message, const Stamp& stamp) 
   if (opens_boot(message) || (uptime_fell && (clock_rose || message.starts_with("NVRM: loading NVIDIA")))) {
     begin_boot(stamp);
   }
-  if (stamp.uptime || stamp.wall) host_.latest = stamp;
+  if (!stamp.uptime && !stamp.wall) return;
+  const bool other_clocks =
+      stamp.uptime.has_value() != latest.uptime.has_value() || stamp.wall.has_value() != latest.wall.has_value();
+  if (other_clocks || (stamp.wall && latest.wall && *stamp.wall + 1s < *latest.wall)) ++section_;
+  host_.latest = stamp;
 }
 
 void KernelLogReader::begin_boot(const Stamp& stamp) {
@@ -137,35 +163,65 @@ void KernelLogReader::begin_boot(const Stamp& stamp) {
     }
   }
   findings_.signals = std::move(signals);
+  tallies_.clear();
   if (stamp.wall && findings_.last_boot.size() < max_hosts) {
     Time& last = findings_.last_boot.try_emplace(host_name_, *stamp.wall).first->second;
     last = std::max(last, *stamp.wall);
   }
-  host_ = {};
+  host_ = {.started = stamp};
 }
 
-void KernelLogReader::read_message(std::string_view message, const Place& place) {
+bool KernelLogReader::read_message(std::string_view message, const Place& place) {
   if (const auto coded = parse_coded_message(message)) {
     read_coded(*coded, message, place);
+  } else if (message.starts_with('{') && contains(message.substr(0, 32), "}[Hardware Error]:")) {
+    read_firmware_report(message, place);
   } else if (!message.starts_with("NVRM: ")) {
-    if (!read_uncoded(message, place) && contains(message, "Xid (") && !quotes_users(message)) ++findings_.broken_lines;
+    if (read_uncoded(message, place)) return true;
+    if (message.starts_with("mlx5_core ") && contains(message, adapter_starts)) host_.started = place.stamp;
+    if (contains(message, "Xid (") && !quotes_users(message)) ++findings_.broken_lines;
+    return false;
   } else if (message.starts_with("NVRM: Xid") || contains(message, "Xid (")) {
     ++findings_.broken_lines;
   } else if (const auto identity = parse_identity_message(message)) {
-    if (identity->pci) host_.last_named = identity->pci;
-    if (!host_.last_named || host_.gpus.size() >= max_gpus_per_host) return;
-    Identity& gpu = host_.gpus[*host_.last_named];
-    if (!identity->uuid.empty()) gpu.uuid = printable(identity->uuid, 64);
-    if (!identity->serial.empty()) gpu.serial = printable(identity->serial, 64);
-    // The serial of a GPU that fell off the bus follows the fault.
-    for (Signal& signal : findings_.signals) {
-      if (signal.host == host_name_ && !signal.earlier_boot && signal.component.pci == host_.last_named) {
-        signal.component.uuid = gpu.uuid;
-        signal.component.serial = gpu.serial;
-      }
-    }
+    read_identity(*identity);
+  } else if (message.starts_with("NVRM: loading NVIDIA")) {
+    const auto all = split_words(message);
+    const auto version =
+        std::ranges::find_if(all, [](std::string_view each) { return leading_number(each) && contains(each, "."); });
+    if (version != all.end()) findings_.driver_version = printable(*version, 32);
   } else {
     read_in_parts(with_spaces_for_breaks(message), place);
+  }
+  return true;
+}
+
+void KernelLogReader::read_identity(const IdentityMessage& identity) {
+  if (identity.pci) host_.last_named = identity.pci;
+  if (!host_.last_named || host_.gpus.size() >= max_gpus_per_host) return;
+  Identity& gpu = host_.gpus[*host_.last_named];
+  if (!identity.uuid.empty()) gpu.uuid = printable(identity.uuid, 64);
+  if (!identity.serial.empty()) gpu.serial = printable(identity.serial, 64);
+  // The serial of a GPU that fell off the bus follows the fault.
+  for (Signal& signal : findings_.signals) {
+    if (signal.host == host_name_ && !signal.earlier_boot && signal.component.pci == host_.last_named) {
+      signal.component.uuid = gpu.uuid;
+      signal.component.serial = gpu.serial;
+    }
+  }
+}
+
+// The firmware's report of one error takes a dozen lines. One with no "{1}" before them is of the last boot.
+void KernelLogReader::read_firmware_report(std::string_view message, const Place& place) {
+  message = trim(message.substr(message.find("]:") + 2)).substr(0, 100);
+  std::string& report = host_.firmware_report;
+  if (message.starts_with("event severity: ")) {
+    report = message;
+  } else if (!report.empty() && (message.starts_with("section") || message.starts_with("device_id: "))) {
+    if (message.starts_with("section")) report.resize(std::min(report.size(), report.find(" section")));
+    report += fmt::format(" {}", message);
+    if (read_uncoded(report, place) || message.starts_with("device_id: "))
+      report.resize(std::min(report.size(), report.find(' ', 16)));
   }
 }
 
@@ -190,13 +246,46 @@ void KernelLogReader::read_coded(const CodedMessage& coded, std::string_view mes
 }
 
 bool KernelLogReader::read_uncoded(std::string_view message, const Place& place) {
-  const auto match = catalog_->match_message(message);
-  if (!match) return false;
-  Signal signal{.signature = std::string(match->signature),
-                .component = {.kind = catalog_->find(match->signature)->component},
-                .process = printable(match->process, 64)};
-  if (const auto pci = PciAddress::parse(match->pci)) signal.component.pci = *pci;
+  const auto match = catalog_->messages(Speaker::kernel).match(message);
+  if (match) add_uncoded(signal_of(*catalog_, *match), message, place);
+  return match.has_value();
+}
+
+void KernelLogReader::add_uncoded(Signal signal, std::string_view message, const Place& place) {
+  const Signature& signature = *catalog_->find(signal.signature);
+  const auto early = [](const auto& since) { return since && *since >= 0s && *since < starting_up; };
+  if (!signature.at_boot.empty() && (early(place.stamp.uptime) || early(elapsed(host_.started, place.stamp)))) {
+    signal = {.signature = signature.at_boot, .component = {.kind = signature.component}};
+  } else if (signature.component == ComponentKind::network && !signature.state.empty() &&
+             !track_link(signature, signal, message, place)) {
+    return;
+  }
   add(std::move(signal), message, place);
+}
+
+// Measures outages. Returns false for a line that only says again that a link is down.
+bool KernelLogReader::track_link(const Signature& signature, const Signal& signal, std::string_view message,
+                                 const Place& place) {
+  const std::string key = signature.state + describe(signal.component);
+  const auto down = host_.links_down.find(key);
+  if (signature.outage) {
+    // Azure's rule for a lost carrier counts lines, not changes.
+    if (down != host_.links_down.end()) return !signal.component.pci;
+    if (host_.links_down.size() >= max_links_per_host) return true;
+    Signal& start = host_.links_down[key] = signal;
+    start.host = host_name_;
+    start.file = file_;
+    start.line = start.last_line = place.position;
+    start.first = start.last = place.stamp;
+    start.text = printable(message, 500);
+  } else if (down != host_.links_down.end()) {
+    auto& outages = findings_.outages;
+    if (outages.size() >= max_outages) outages.erase(outages.begin());
+    if (const auto length = elapsed(down->second.first, place.stamp); length >= 0s) {
+      outages.push_back({std::move(down->second), length.value_or(0s)});
+    }
+    host_.links_down.erase(down);
+  }
   return true;
 }
 
@@ -217,23 +306,46 @@ void KernelLogReader::read_in_parts(std::string_view message, const Place& place
   }
 }
 
+// A bug report holds one event in several sections. It counts as often as the section with the most has it.
+void KernelLogReader::count_again(const Place& place) {
+  Signal& known = findings_.signals[last_added_];
+  known.last_line = place.position;
+  tallies_.resize(findings_.signals.size(), {section_, 0});
+  Tally& tally = tallies_[last_added_];
+  if (tally.section != section_) tally = {section_, 0, true};
+  ++tally.count;
+  const auto since_first = elapsed(known.first, place.stamp);
+  const auto since_last = elapsed(known.last, place.stamp);
+  if (source_ == Source::saved) {
+    if (place.stamp.uptime && known.first.uptime && since_first >= 0s && since_last <= 0s) return;
+    const bool outside = since_last > 0s || (since_first && *since_first < 0s);
+    // Clocks of different kinds may be in different zones.
+    const bool comparable = place.stamp.uptime.has_value() == known.last.uptime.has_value();
+    if (tally.repeats && !(outside && comparable)) {
+      known.count = std::max(known.count, tally.count);
+      return;
+    }
+  }
+  if (since_last > 1min && lapsed(*catalog_->find(known.signature), known, place.stamp)) {
+    known.count = 0;
+    known.line = place.position;
+    known.first = place.stamp;
+  }
+  ++known.count;
+  known.last = place.stamp;
+}
+
 void KernelLogReader::add(Signal signal, std::string_view message, const Place& place) {
   std::vector<Signal>& signals = findings_.signals;
   signal.host = host_name_;
+  signal.earlier_boot = in_earlier_boot_;
   const auto alike = [&](const Signal& each) { return same_kind(each, signal); };
   if (last_added_ >= signals.size() || !alike(signals[last_added_])) {
     last_added_ = static_cast<std::size_t>(std::ranges::find_if(signals, alike) - signals.begin());
   }
   if (last_added_ < signals.size()) {
-    Signal& known = signals[last_added_];
-    const auto& uptime = place.stamp.uptime;
-    const bool read_before =
-        uptime && known.first.uptime && uptime >= known.first.uptime && uptime <= known.last.uptime;
-    known.last_line = place.position;
-    if (source_ == Source::saved && read_before) return;
-    ++known.count;
-    known.last = place.stamp;
-    if (known.process.empty()) known.process = std::move(signal.process);
+    count_again(place);
+    if (signals[last_added_].process.empty()) signals[last_added_].process = std::move(signal.process);
     return;
   }
 
@@ -248,6 +360,8 @@ void KernelLogReader::add(Signal signal, std::string_view message, const Place& 
   signal.text = printable(message, 500);
   if (signals.size() < max_signals_per_input) {
     signals.push_back(std::move(signal));
+    tallies_.resize(signals.size());
+    tallies_.back() = {section_, 1};
     return;
   }
   ++findings_.signals_dropped;
@@ -259,6 +373,7 @@ void KernelLogReader::add(Signal signal, std::string_view message, const Place& 
 Findings KernelLogReader::take() {
   Findings taken = std::exchange(findings_, {});
   taken.file = file_;
+  tallies_.clear();
   return taken;
 }
 

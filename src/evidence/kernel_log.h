@@ -15,6 +15,10 @@
 namespace gpumend {
 
 struct CodedMessage;
+struct IdentityMessage;
+
+// Beside the keys of the catalog's rules.
+[[nodiscard]] std::vector<std::string> kernel_keywords();
 
 // Turns the lines of one kernel log into signals, in memory that does not grow with repeats.
 class KernelLogReader {
@@ -26,8 +30,18 @@ class KernelLogReader {
 
   KernelLogReader(const Catalog& catalog, Source source, std::string file = {});
 
-  // `position` is the line's number, or in a live log anything that rises.
-  void read(std::string_view text, std::uint64_t position);
+  struct Heard {
+    LogLine line;
+    bool judged = false;  // it is the kernel's, and no other reader need look at it
+  };
+  // `position` is the line's number, or in a live log anything that rises. `host` stands in if the line names none.
+  Heard read(std::string_view text, std::uint64_t position, std::string_view host = {});
+
+  // For what a program wrote in the line just read. A boot ends it, as it does the kernel's signals.
+  void add_beside(Signal signal, std::string_view message);
+
+  // What follows may repeat what came before.
+  void begin_section(bool of_earlier_boot);
 
   // What was read since the last call. GPUs' identities and a message's first lines are remembered.
   [[nodiscard]] Findings take();
@@ -49,16 +63,31 @@ class KernelLogReader {
     std::string opening;  // the lines so far of a message that takes several
     int opening_lines = 0;
     Place opened_at;
+    std::string firmware_report;               // the telling lines so far of one record
+    Stamp started;                             // the node, or its network driver
+    std::map<std::string, Signal> links_down;  // by part and state
+  };
+  // A signal's occurrences in the section that last had one.
+  struct Tally {
+    std::uint64_t section = 0;
+    std::uint64_t count = 0;
+    bool repeats = false;  // an earlier section had it too
   };
 
   void switch_host(std::string_view name);
   [[nodiscard]] Stamp with_year(const LogLine& line);
   void track_boots(std::string_view message, const Stamp& stamp);
   void begin_boot(const Stamp& stamp);
-  void read_message(std::string_view message, const Place& place);
+  bool read_message(std::string_view message, const Place& place);
   void read_coded(const CodedMessage& coded, std::string_view message, const Place& place);
   bool read_uncoded(std::string_view message, const Place& place);
   void read_in_parts(std::string_view message, const Place& place);
+  void read_firmware_report(std::string_view message, const Place& place);
+  void read_identity(const IdentityMessage& identity);
+  void add_uncoded(Signal signal, std::string_view message, const Place& place);
+  [[nodiscard]] bool track_link(const Signature& signature, const Signal& signal, std::string_view message,
+                                const Place& place);
+  void count_again(const Place& place);
   void add(Signal signal, std::string_view message, const Place& place);
 
   const Catalog* catalog_;
@@ -73,6 +102,11 @@ class KernelLogReader {
   std::optional<Time> last_without_year_;
   Duration years_passed_{};
   std::size_t last_added_ = 0;
+  Place place_;
+  std::uint64_t section_ = 0;
+  bool in_earlier_boot_ = false;
+  bool host_listed_ = false;
+  std::vector<Tally> tallies_;
 };
 
 }  // namespace gpumend

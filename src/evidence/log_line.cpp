@@ -159,6 +159,17 @@ class PrefixParser {
     return true;
   }
 
+  // "Feb 25 2025 13:59:45"
+  bool fabric_manager_time(std::string_view text) {
+    const auto* month = std::ranges::find(months, text.substr(0, 3));
+    if (text.size() != 20 || text[11] != ' ' || text[14] != ':' || month == months.end()) return false;
+    const auto day = to_number<std::uint8_t>(text.substr(4, 2));
+    const auto year = to_number<std::int16_t>(text.substr(7, 4));
+    if (!day || !year) return false;
+    line_.stamp.wall = make_time(*year, static_cast<unsigned>(month - months.begin() + 1), *day, text.substr(12));
+    return true;
+  }
+
   bool bracket() {
     if (!line_.message.starts_with('[')) return false;
     const auto end = line_.message.substr(0, 64).find(']');
@@ -180,6 +191,7 @@ class PrefixParser {
       line_.stamp.wall = time;
       return accept(rest, Origin::unknown);  // many programs stamp their lines so
     }
+    if (fabric_manager_time(inside)) return accept(rest, Origin::user_space);
     const bool reltime = inside.size() == 11 && std::ranges::count(months, inside.substr(0, 3)) > 0 && inside[8] == ':';
     const bool caller = line_.origin == Origin::kernel && (inside[0] == 'T' || inside[0] == 'C') &&
                         to_number<unsigned>(inside.substr(1)).has_value();
@@ -216,7 +228,8 @@ class PrefixParser {
     const std::string_view tag = take_word(rest);
     const bool kernel = tag == "kernel:";
     if (!host_like(host) || !tag.ends_with(':') || tag == "NVRM:" || tag.starts_with("nvidia-nvswitch")) return false;
-    if (kernel_only && !kernel) return false;
+    // A program's own log has its level where syslog has the host.
+    if (!kernel && (kernel_only || host == "-" || std::ranges::count(levels, lower(host)) > 0)) return false;
     line_.host = host;
     return accept(rest, kernel ? Origin::kernel : Origin::user_space);
   }
@@ -225,6 +238,10 @@ class PrefixParser {
 };
 
 }  // namespace
+
+bool quotes_users(std::string_view message) {
+  return contains(message, "]: segfault at ") || contains(message, "traps: ") || contains(message, "audit");
+}
 
 LogLine parse_log_line(std::string_view line) { return PrefixParser(line).parse(); }
 

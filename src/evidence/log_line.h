@@ -27,6 +27,9 @@ struct LogLine {
 // A leap year, so that every date exists in it.
 constexpr int placeholder_year = 2000;
 
+// Some kernel messages quote file names, which any user can choose.
+[[nodiscard]] bool quotes_users(std::string_view message);
+
 // Knows /dev/kmsg records; dmesg plain, -r, -T, -d, -e, ISO and --decode; journalctl's short forms; syslog
 // with and without a year; and Talos. These may be stacked, as syslog stacks its own on dmesg's.
 [[nodiscard]] LogLine parse_log_line(std::string_view line);

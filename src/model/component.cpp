@@ -20,10 +20,23 @@ Result<PciAddress> PciAddress::parse(std::string_view text) {
 std::string PciAddress::str() const { return fmt::format("{:04x}:{:02x}:{:02x}.{}", domain, bus, device, function); }
 
 std::string describe(const Component& component) {
+  const std::string& name = component.name;
+  const auto called = [&](std::string_view noun, std::string_view unnamed) {
+    if (!component.pci) return name.empty() ? std::string(unnamed) : fmt::format("{} {}", noun, name);
+    if (name.empty() || component.kind == ComponentKind::gpu) return fmt::format("{} {}", noun, component.pci->str());
+    return fmt::format("{} {} ({})", noun, name, component.pci->str());
+  };
   switch (component.kind) {
-    case ComponentKind::gpu: return component.pci ? "GPU " + component.pci->str() : "a GPU";
-    case ComponentKind::nvswitch: return component.pci ? "NVSwitch " + component.pci->str() : "an NVSwitch";
-    case ComponentKind::driver: return "the driver";
+    case ComponentKind::gpu: return name == every_gpu ? "every GPU" : called("GPU", "a GPU");
+    case ComponentKind::nvswitch: return called("NVSwitch", "an NVSwitch");
+    case ComponentKind::driver: return name.empty() ? "the driver" : name;
+    case ComponentKind::network: return called("port", "the network");
+    case ComponentKind::memory: return called("DIMM", "host memory");
+    case ComponentKind::cpu: return called("CPU", "a CPU");
+    case ComponentKind::disk: return called("disk", "a disk");
+    case ComponentKind::pcie: return called("PCIe device", "a PCIe device");
+    case ComponentKind::chassis: return name.empty() ? "the chassis" : name;
+    case ComponentKind::job: return "the job";
     case ComponentKind::host: break;
   }
   return "the host";

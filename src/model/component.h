@@ -23,8 +23,13 @@ struct PciAddress {
   auto operator<=>(const PciAddress&) const = default;
 };
 
-enum class ComponentKind : std::uint8_t { host, gpu, nvswitch, driver };
-constexpr auto names_of(ComponentKind) { return words("host", "gpu", "nvswitch", "driver"); }
+enum class ComponentKind : std::uint8_t { host, gpu, nvswitch, driver, network, memory, cpu, disk, pcie, chassis, job };
+constexpr auto names_of(ComponentKind) {
+  return words("host", "gpu", "nvswitch", "driver", "network", "memory", "cpu", "disk", "pcie", "chassis", "job");
+}
+
+// The name of the GPUs as one part, for a fault that all of them show.
+constexpr std::string_view every_gpu = "all";
 
 // A part of a node. Fields that the evidence did not give are empty.
 struct Component {
@@ -32,14 +37,15 @@ struct Component {
   std::optional<PciAddress> pci;
   std::string uuid;
   std::string serial;
-  std::string mig;  // "GPU-I:05 GPU-CI:00"
+  std::string mig;   // "GPU-I:05 GPU-CI:00"
+  std::string name;  // what the node's tools call it: a GPU's index, "mlx5_4", "nvme2", a DIMM's label
 
   bool operator==(const Component&) const = default;
 };
 
 // The same physical part of one node, whatever else is known about it.
 [[nodiscard]] inline bool same_part(const Component& a, const Component& b) {
-  return a.kind == b.kind && a.pci == b.pci;
+  return a.kind == b.kind && a.pci == b.pci && (a.pci || a.name == b.name);
 }
 
 // "GPU 0000:5d:00.0", "the driver".

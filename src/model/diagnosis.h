@@ -23,6 +23,10 @@ struct Diagnosis {
   std::vector<Component> victims;
   std::string summary;
   std::vector<Signal> evidence;
+  // Where a job failed or slowed.
+  std::vector<unsigned> ranks;  // the culprits
+  std::vector<unsigned> victim_ranks;
+  std::vector<std::string> hosts;  // of the culprits, or those that cannot be told apart
 
   [[nodiscard]] Action action() const { return ladder.empty() ? Action::none : ladder.front(); }
   bool operator==(const Diagnosis&) const = default;

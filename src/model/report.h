@@ -11,6 +11,9 @@
 // What an agent and the controller say to each other.
 namespace gpumend {
 
+// Of one submission, as it is sent.
+constexpr std::size_t max_evidence_bytes = 32U << 20U;
+
 constexpr std::size_t max_signals_per_batch = 256;
 
 // A point in a node's kernel log. Positions count records from 1 and rise through a boot.

@@ -4,6 +4,12 @@
 
 namespace gpumend {
 
+std::optional<std::chrono::microseconds> elapsed(const Stamp& from, const Stamp& to) {
+  if (from.uptime && to.uptime) return *to.uptime - *from.uptime;
+  if (from.wall && to.wall) return *to.wall - *from.wall;
+  return std::nullopt;
+}
+
 bool same_kind(const Signal& a, const Signal& b) {
   return a.xid == b.xid && a.sxid == b.sxid && same_part(a.component, b.component) && a.signature == b.signature &&
          a.link == b.link && a.host == b.host && a.earlier_boot == b.earlier_boot;

@@ -19,6 +19,9 @@ struct Stamp {
   bool operator==(const Stamp&) const = default;
 };
 
+// `to` minus `from`, by a clock that both have.
+[[nodiscard]] std::optional<std::chrono::microseconds> elapsed(const Stamp& from, const Stamp& to);
+
 // Counts stop here, so that no sum of them overflows.
 constexpr std::uint64_t max_count = std::uint64_t{1} << 40U;
 
@@ -39,6 +42,7 @@ struct Signal {
   Stamp last;
   std::string text;  // the first occurrence
   bool earlier_boot = false;
+  std::string detail;  // the figures behind a judgement: "x8, where its siblings have x16"
 
   bool operator==(const Signal&) const = default;
 };

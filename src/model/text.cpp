@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
+#include <utility>
 
 namespace gpumend {
 namespace {
@@ -52,6 +54,55 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
     }
   }
   return cost[a.size()][b.size()];
+}
+
+std::string wrapped(std::string_view label, std::string_view text) {
+  constexpr std::size_t width = 100;
+  std::string out;
+  std::string line(label);
+  const auto end_line = [&] { out += std::exchange(line, std::string(label.size(), ' ')) + "\n"; };
+  for (const std::string_view paragraph : split(text, '\n')) {
+    const std::string safe = printable(paragraph, 4000);
+    for (const std::string_view word : split(safe, ' ')) {
+      if (line.size() > label.size() && line.size() + 1 + word.size() > width) end_line();
+      if (line.size() > label.size()) line += ' ';
+      line += word;
+    }
+    end_line();
+  }
+  return out;
+}
+
+std::optional<double> leading_number(std::string_view text) {
+  double value = 0;
+  const auto [end, error] = std::from_chars(std::to_address(text.begin()), std::to_address(text.end()), value);
+  if (error != std::errc{} || !std::isfinite(value)) return std::nullopt;
+  return value;
+}
+
+std::vector<std::string_view> split_words(std::string_view text) {
+  std::vector<std::string_view> found;
+  while (!(text = trim(text)).empty()) {
+    found.push_back(text.substr(0, text.find_first_of(" \t")));
+    text.remove_prefix(found.back().size());
+  }
+  return found;
+}
+
+std::string squeezed(std::string_view text) {
+  std::string out = lower(text);
+  std::erase_if(out, [](char c) { return (c < 'a' || c > 'z') && (c < '0' || c > '9'); });
+  return out;
+}
+
+std::string format_ranges(std::span<const unsigned> numbers) {
+  std::vector<std::string> ranges;
+  for (std::size_t first = 0, last = 0; first < numbers.size(); first = ++last) {
+    while (last + 1 < numbers.size() && numbers[last + 1] == numbers[last] + 1) ++last;
+    ranges.push_back(first == last ? std::to_string(numbers[first])
+                                   : fmt::format("{}-{}", numbers[first], numbers[last]));
+  }
+  return join(ranges, ", ");
 }
 
 bool is_utf8(std::string_view text) {

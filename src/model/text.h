@@ -24,6 +24,9 @@ struct TextFile {
 [[nodiscard]] std::vector<std::string_view> split(std::string_view text, char separator);
 [[nodiscard]] std::string join(std::span<const std::string> parts, std::string_view separator);
 
+// Lines of at most 100 columns, broken at spaces. `label` opens the first, and the rest are indented as far.
+[[nodiscard]] std::string wrapped(std::string_view label, std::string_view text);
+
 // "1 job", "2 jobs".
 [[nodiscard]] std::string counted(std::uint64_t count, std::string_view noun);
 
@@ -60,6 +63,18 @@ template <class T>
   if (error != std::errc{} || end != last) return std::nullopt;
   return value;
 }
+
+// The finite number that `text` starts with, as in "117.46 W".
+[[nodiscard]] std::optional<double> leading_number(std::string_view text);
+
+// The runs of characters other than spaces and tabs.
+[[nodiscard]] std::vector<std::string_view> split_words(std::string_view text);
+
+// Letters and digits alone, in lower case: "HW Slowdown" and "hw_slowdown" become one word.
+[[nodiscard]] std::string squeezed(std::string_view text);
+
+// "0-7, 12", of numbers in rising order.
+[[nodiscard]] std::string format_ranges(std::span<const unsigned> numbers);
 
 // Decimal, or hexadecimal after "0x".
 [[nodiscard]] std::optional<std::uint64_t> to_unsigned(std::string_view text);

@@ -1,6 +1,7 @@
 #include "server/api.h"
 
 #include "platform/secret.h"
+#include "server/submissions.h"
 #include "wire/codec.h"
 
 namespace gpumend {
@@ -50,6 +51,11 @@ Result<std::map<std::string, std::string>> parse_query(std::string_view text, co
   return query;
 }
 
+std::string token_digest(const Request& request) {
+  const std::string_view header = request.authorization;
+  return lower(header.substr(0, 7)) == "bearer " ? digest(trim(header.substr(7))) : "no token";
+}
+
 std::string_view token_needed(Role role) {
   if (role == Role::admin) return "the admin token";
   if (role == Role::job) return "the job token";
@@ -73,6 +79,7 @@ Api::Api(std::map<std::string, Role> tokens) : tokens_(std::move(tokens)), route
   std::ranges::move(fleet_routes(), std::back_inserter(routes_));
   std::ranges::move(list_routes(), std::back_inserter(routes_));
   std::ranges::move(command_routes(), std::back_inserter(routes_));
+  routes_.push_back(evidence_route());
   // Like every answer, these turn into 503 if the store fails; /healthz is answered before it gets here.
   const auto fine = [](const ApiCall&) { return ok_response(); };
   routes_.push_back({"GET", "/healthz", Role::anyone, fine});
@@ -83,9 +90,7 @@ Api::Api(std::map<std::string, Role> tokens) : tokens_(std::move(tokens)), route
 
 // Only digests are compared, so the time taken says nothing about a token.
 Role Api::role_of(const Request& request, ApiCall& call) const {
-  const std::string_view header = request.authorization;
-  if (lower(header.substr(0, 7)) != "bearer ") return Role::anyone;
-  const std::string shown = digest(trim(header.substr(7)));
+  const std::string shown = token_digest(request);
   if (const auto known = tokens_.find(shown); known != tokens_.end()) return known->second;
   const NodeName* node = call.controller->holder_of(shown);
   if (node == nullptr) return Role::anyone;
@@ -93,12 +98,18 @@ Role Api::role_of(const Request& request, ApiCall& call) const {
   return Role::agent;
 }
 
-Response Api::handle(Controller& controller, const Request& request) const {
+bool Api::is_submission(const Request& request) const {
+  if (request.method != "POST" || request.target.substr(0, request.target.find('?')) != evidence_path) return false;
+  const auto known = tokens_.find(token_digest(request));
+  return known != tokens_.end() && (known->second == Role::job || known->second == Role::admin);
+}
+
+Response Api::handle(Controller& controller, const Request& request, const Assessment* assessment) const {
   const std::string_view target = request.target;
   const auto mark = target.find('?');
   const auto path = split(target.substr(0, mark), '/');
-  ApiCall call{.controller = &controller, .body = request.body};
-  const Role role = role_of(request, call);
+  ApiCall call{.controller = &controller, .body = request.body, .assessment = assessment};
+  const Role role = call.role = role_of(request, call);
 
   std::vector<std::string> methods;
   const Route* route = nullptr;
@@ -115,7 +126,7 @@ Response Api::handle(Controller& controller, const Request& request) const {
   }
   if (methods.empty()) return error_response(404, "there is no such route; /api/v1/openapi.json lists them");
   if (route == nullptr) return error_response(405, "this route takes only " + join(methods, " and "));
-  if (route->role != Role::anyone && route->role != role) {
+  if (route->role != Role::anyone && route->role != role && route->other_role != role) {
     return error_response(403, fmt::format("this needs {}", token_needed(route->role)));
   }
   auto query = parse_query(mark == std::string_view::npos ? "" : target.substr(mark + 1), *route);

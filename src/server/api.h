@@ -14,7 +14,12 @@ class Api {
   explicit Api(std::map<std::string, Role> tokens);
 
   // On the controller's thread.
-  [[nodiscard]] Response handle(Controller& controller, const Request& request) const;
+  [[nodiscard]] Response handle(Controller& controller, const Request& request,
+                                const Assessment* assessment = nullptr) const;
+
+  // From any thread: whether it is evidence, sent with a token that may. Its body may be large, and must be
+  // assessed before `handle`.
+  [[nodiscard]] bool is_submission(const Request& request) const;
 
   [[nodiscard]] const std::vector<Route>& routes() const { return routes_; }
 

@@ -32,6 +32,7 @@ class Controller {
   // ---- The rest is for a Work to call.
   [[nodiscard]] tl::expected<void, Refusal> apply(const Event& event);
   [[nodiscard]] const Engine& engine() const { return engine_; }
+  [[nodiscard]] const Catalog& catalog() const { return *catalog_; }
   [[nodiscard]] Store& store() { return store_; }
   [[nodiscard]] Time now() const { return now_; }
   // An error while the store cannot be written, and so nothing may change.

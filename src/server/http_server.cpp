@@ -25,14 +25,22 @@ constexpr auto idle_limit = 2min;
 constexpr auto transfer_limit = 30s;
 constexpr auto linger_limit = 5s;
 
+constexpr long max_large_bodies = 8;
+
+struct Service {
+  HttpServer::Handler handler;
+  HttpServer::BodyLimit body_limit;
+  std::shared_ptr<int> large_bodies = std::make_shared<int>();  // a connection holds a copy while it has one
+};
+
 class Connection : public std::enable_shared_from_this<Connection> {
  public:
-  Connection(Tcp::socket socket, const HttpServer::Handler& handler) : stream_(std::move(socket)), handler_(&handler) {}
+  Connection(Tcp::socket socket, const Service& service) : stream_(std::move(socket)), service_(&service) {}
 
   void read_header() {
     parser_ = std::make_unique<http::request_parser<http::string_body>>();
     parser_->header_limit(max_request_header);
-    parser_->body_limit(max_request_body);
+    parser_->body_limit(std::numeric_limits<std::uint64_t>::max());  // until the header says who is asking
     stream_.expires_after(idle_limit);
     http::async_read_header(stream_, buffer_, *parser_, then(&Connection::on_header));
   }
@@ -44,8 +52,24 @@ class Connection : public std::enable_shared_from_this<Connection> {
     return [self = shared_from_this(), next](beast::error_code error, std::size_t) { ((*self).*next)(error); };
   }
 
+  [[nodiscard]] Request head() const {
+    const auto& message = parser_->get();
+    return {std::string(message.method_string()), std::string(message.target()),
+            std::string(message[http::field::authorization])};
+  }
+
   void on_header(beast::error_code error) {
     if (error) return refuse(error);
+    limit_ = service_->body_limit(head());
+    const std::uint64_t size = parser_->content_length().value_or(parser_->chunked() ? limit_ : 0);
+    if (size > limit_) return refuse(http::error::body_limit);
+    parser_->body_limit(limit_);
+    if (size > max_request_body) {
+      if (service_->large_bodies.use_count() > max_large_bodies) {
+        return write(error_response(503, "too many large requests are under way; try again in a minute"), false);
+      }
+      large_body_ = service_->large_bodies;
+    }
     stream_.expires_after(transfer_limit);
     if (!beast::iequals(parser_->get()[http::field::expect], "100-continue")) return read_body({});
     response_ = {http::status::continue_, 11};
@@ -60,18 +84,17 @@ class Connection : public std::enable_shared_from_this<Connection> {
     if (error) return refuse(error);
     auto& message = parser_->get();
     stream_.expires_never();
-    (*handler_)({std::string(message.method_string()), std::string(message.target()),
-                 std::string(message[http::field::authorization]), std::move(message.body())},
-                [self = shared_from_this(), keep = message.keep_alive()](Response response) {
-                  asio::post(self->stream_.get_executor(), [self, keep, response = std::move(response)]() mutable {
-                    self->write(std::move(response), keep);
-                  });
-                });
+    Request request = head();
+    request.body = std::move(message.body());
+    service_->handler(std::move(request), [self = shared_from_this(), keep = message.keep_alive()](Response response) {
+      asio::post(self->stream_.get_executor(),
+                 [self, keep, response = std::move(response)]() mutable { self->write(std::move(response), keep); });
+    });
   }
 
   void refuse(beast::error_code error) {
     if (error == http::error::body_limit) {
-      write(error_response(413, fmt::format("the body is larger than {} bytes", max_request_body)), false);
+      write(error_response(413, fmt::format("the body is larger than {} bytes", limit_)), false);
     } else if (error == http::error::header_limit) {
       write(error_response(431, fmt::format("the header is larger than {} bytes", max_request_header)), false);
     } else if (error != http::error::end_of_stream &&
@@ -81,6 +104,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   }
 
   void write(Response response, bool keep_alive) {
+    large_body_.reset();
     response_ = {static_cast<http::status>(response.status), 11};
     response_.set(http::field::content_type, "application/json");
     response_.set(http::field::cache_control, "no-store");
@@ -112,7 +136,9 @@ class Connection : public std::enable_shared_from_this<Connection> {
   }
 
   beast::tcp_stream stream_;
-  const HttpServer::Handler* handler_;
+  const Service* service_;
+  std::size_t limit_ = 0;
+  std::shared_ptr<int> large_body_;
   beast::flat_buffer buffer_;
   std::unique_ptr<http::request_parser<http::string_body>> parser_;
   http::response<http::string_body> response_;
@@ -130,12 +156,12 @@ struct HttpServer::Impl {
         return;
       }
       error = socket.set_option(Tcp::no_delay(true), error);  // only latency depends on it
-      std::make_shared<Connection>(std::move(socket), handler)->read_header();
+      std::make_shared<Connection>(std::move(socket), service)->read_header();
       accept();
     });
   }
 
-  Handler handler;
+  Service service;
   asio::io_context context{1};
   Tcp::acceptor acceptor{context};
   asio::steady_timer pause{context};
@@ -156,8 +182,8 @@ Result<std::unique_ptr<HttpServer>> HttpServer::bind(const std::string& address,
   return std::unique_ptr<HttpServer>(new HttpServer(std::move(impl)));
 }
 
-void HttpServer::start(Handler handler) {
-  impl_->handler = std::move(handler);
+void HttpServer::start(Handler handler, BodyLimit body_limit) {
+  impl_->service = {std::move(handler), std::move(body_limit)};
   impl_->accept();
   impl_->thread = std::thread([this] { impl_->context.run(); });
 }

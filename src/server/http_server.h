@@ -35,11 +35,14 @@ class HttpServer {
   // Runs on the server's thread, so it must not block.
   using Handler = std::function<void(Request, Respond)>;
 
+  // The most that the body may be, of a request whose header has come. It runs on the server's thread too.
+  using BodyLimit = std::function<std::size_t(const Request&)>;
+
   // Binds at once; connections wait until `start`. Port 0 takes any that is free.
   [[nodiscard]] static Result<std::unique_ptr<HttpServer>> bind(const std::string& address, std::uint16_t port);
   ~HttpServer();
 
-  void start(Handler handler);
+  void start(Handler handler, BodyLimit body_limit);
   // After this the handler is not called again.
   void stop();
   [[nodiscard]] std::string url() const;

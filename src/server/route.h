@@ -11,6 +11,8 @@
 // Internal to the API.
 namespace gpumend {
 
+struct Assessment;
+
 enum class Role : std::uint8_t { anyone, admin, enroller, agent, job };
 
 // A request that has found its route and shown the route's role.
@@ -19,7 +21,9 @@ struct ApiCall {
   std::string name;  // the path's one variable part
   std::map<std::string, std::string> query;
   std::string_view body;
-  NodeName node;  // of an agent
+  Role role = Role::anyone;
+  NodeName node;                           // of an agent
+  const Assessment* assessment = nullptr;  // of a submission's body
 };
 
 struct Route {
@@ -28,6 +32,7 @@ struct Route {
   Role role = Role::admin;
   std::function<Response(const ApiCall&)> handle;
   std::vector<std::string_view> query_keys;
+  Role other_role = role;
 };
 
 [[nodiscard]] std::vector<Route> agent_routes();

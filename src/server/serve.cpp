@@ -7,6 +7,7 @@
 #include "platform/secret.h"
 #include "platform/signals.h"
 #include "server/api.h"
+#include "server/submissions.h"
 
 namespace gpumend {
 namespace {
@@ -33,17 +34,29 @@ Result<std::map<std::string, Role>> load_tokens(const std::filesystem::path& fol
   return tokens;
 }
 
-void route(Controller& controller, const Api& api, Request request, HttpServer::Respond respond) {
-  if (request.method == "GET" && request.target == "/healthz") {  // the process lives, whatever its store does
-    respond(ok_response());
-    return;
-  }
-  controller.post([&api, request = std::move(request), respond = std::move(respond)](Controller& self) {
-    return [respond, response = api.handle(self, request)](const Result<>& committed) {
+void pass_on(Controller& controller, const Api& api, Request request, HttpServer::Respond respond,
+             std::shared_ptr<const Assessment> assessment = nullptr) {
+  controller.post([&api, request = std::move(request), respond = std::move(respond),
+                   assessment = std::move(assessment)](Controller& self) {
+    return [respond, response = api.handle(self, request, assessment.get())](const Result<>& committed) {
       const bool stands = committed || response.status == 401 || response.status == 403;
       respond(stands ? response : error_response(503, "the controller cannot write to its store; its log says why"));
     };
   });
+}
+
+void route(Controller& controller, const Api& api, SubmissionReader& submissions, Request request,
+           const HttpServer::Respond& respond) {
+  if (request.method == "GET" && request.target == "/healthz") {  // the process lives, whatever its store does
+    return respond(ok_response());
+  }
+  if (!api.is_submission(request)) return pass_on(controller, api, std::move(request), respond);
+  std::string body = std::exchange(request.body, {});
+  const auto done = [&controller, &api, request, respond](std::shared_ptr<const Assessment> assessment) {
+    pass_on(controller, api, request, respond, std::move(assessment));
+  };
+  if (!submissions.read(std::move(body), done))
+    respond(error_response(503, "too much evidence is waiting to be read; try again in a minute"));
 }
 
 }  // namespace
@@ -75,9 +88,12 @@ Result<> serve(const std::optional<std::filesystem::path>& config_file) {
   const auto controller =
       Controller::start(*catalog, *config, [&] { return load_config(config_file, *catalog); }, std::move(*store));
   if (!controller) return failure(controller);
-  (*http)->start([&](Request request, HttpServer::Respond respond) {
-    route(**controller, api, std::move(request), std::move(respond));
-  });
+  SubmissionReader submissions(*catalog);
+  (*http)->start(
+      [&](Request request, const HttpServer::Respond& respond) {
+        route(**controller, api, submissions, std::move(request), respond);
+      },
+      [&](const Request& head) { return api.is_submission(head) ? max_evidence_bytes : max_request_body; });
   log_info(fmt::format("serving on {} in mode {}; tokens and data are in {}", (*http)->url(),
                        config->settings.policy.mode, config->data.string()));
 

@@ -17,6 +17,7 @@ void fields(Visitor& field, Component& value) {
   field("uuid", value.uuid);
   field("serial", value.serial);
   field("mig", value.mig);
+  field("name", value.name);
 }
 
 template <class Visitor>
@@ -42,6 +43,7 @@ void fields(Visitor& field, Signal& value) {
   field("last", value.last);
   field("text", value.text);
   field("earlier_boot", value.earlier_boot);
+  field("detail", value.detail);
 }
 
 template <class Visitor>
@@ -55,6 +57,9 @@ void fields(Visitor& field, Diagnosis& value) {
   field("victims", value.victims);
   field("summary", value.summary);
   field("evidence", value.evidence);
+  field("ranks", value.ranks);
+  field("victim_ranks", value.victim_ranks);
+  field("hosts", value.hosts);
 }
 
 template <class Visitor>

@@ -107,6 +107,17 @@ std::uint64_t Value::number() const {
   reject(fmt::format("'{}' is not a whole number of 0 or more", printable(text(), 60)));
 }
 
+double Value::positive_real() const {
+  const std::string word = text();
+  const auto value = leading_number(word);
+  if (value > 0 && word.find_first_not_of("0123456789.") == std::string::npos && std::ranges::count(word, '.') < 2) {
+    return value.value_or(0);
+  }
+  reject(fmt::format("'{}' is not a plain number above 0", printable(word, 60)));
+}
+
+bool Value::is_mapping() const { return place_->node.IsMap(); }
+
 Duration Value::duration() const { return require(parse_duration(text())); }
 
 Duration Value::positive_duration() const {

@@ -35,6 +35,8 @@ class Value {
   [[nodiscard]] std::vector<std::string> texts() const;
   [[nodiscard]] bool boolean() const;
   [[nodiscard]] std::uint64_t number() const;
+  [[nodiscard]] double positive_real() const;
+  [[nodiscard]] bool is_mapping() const;
   [[nodiscard]] Duration duration() const;
   [[nodiscard]] Duration positive_duration() const;
 

@@ -1,5 +1,5 @@
-#include "cli/advice.h"
-#include "cli/diagnose.h"
+#include "report/advice.h"
+#include "report/report.h"
 #include "wire/model_fields.h"
 
 namespace gpumend {
@@ -13,7 +13,8 @@ Json quote(const Signal& signal) {
           {"count", signal.count},         {"text", signal.text},
           {"signature", signal.signature}, {"xid", to_json(signal.xid)},
           {"sxid", to_json(signal.sxid)},  {"pci", to_json(signal.component.pci)},
-          {"process", signal.process}};
+          {"process", signal.process},     {"node", signal.host.empty() ? Json() : Json(signal.host)},
+          {"detail", signal.detail}};
 }
 
 Json describe(const Catalog& catalog, const Diagnosis& diagnosis) {
@@ -25,10 +26,12 @@ Json describe(const Catalog& catalog, const Diagnosis& diagnosis) {
           {"action", to_json(diagnosis.action())},
           {"node", diagnosis.host.empty() ? Json() : Json(diagnosis.host)},
           {"component", to_json(diagnosis.component)},
-          {"ranks", Json::array()},
+          {"ranks", diagnosis.ranks},
+          {"victim_ranks", diagnosis.victim_ranks},
+          {"hosts", diagnosis.hosts},
           {"summary", diagnosis.summary},
           {"explanation", signature != nullptr ? signature->explanation : ""},
-          {"next_step", next_step(diagnosis)},
+          {"next_step", next_step(catalog, diagnosis)},
           {"ladder", to_json(diagnosis.ladder)},
           {"victims", to_json(diagnosis.victims)},
           {"evidence", std::move(evidence)}};
@@ -36,7 +39,7 @@ Json describe(const Catalog& catalog, const Diagnosis& diagnosis) {
 
 }  // namespace
 
-void print_assessment_json(const Catalog& catalog, const Assessment& assessment) {
+Json assessment_json(const Catalog& catalog, const Assessment& assessment) {
   Json diagnoses = Json::array();
   for (const Diagnosis& diagnosis : assessment.diagnoses) diagnoses.push_back(describe(catalog, diagnosis));
   Json ignored = Json::array();
@@ -44,14 +47,14 @@ void print_assessment_json(const Catalog& catalog, const Assessment& assessment)
     ignored.push_back(quote(signal));
     ignored.back()["why"] = why_ignored(catalog, signal);
   }
-  fmt::print("{}\n", wire::dump({{"schema", 1},
-                                 {"verdict", to_json(assessment.verdict)},
-                                 {"action", to_json(assessment.action)},
-                                 {"xids", to_json(assessment.xids)},
-                                 {"diagnoses", std::move(diagnoses)},
-                                 {"ignored", std::move(ignored)},
-                                 {"notes", assessment.notes}},
-                                2));
+  return {{"schema", 1},
+          {"verdict", to_json(assessment.verdict)},
+          {"action", to_json(assessment.action)},
+          {"xids", to_json(assessment.xids)},
+          {"diagnoses", std::move(diagnoses)},
+          {"ignored", std::move(ignored)},
+          {"notes", assessment.notes},
+          {"sources", assessment.sources}};
 }
 
 }  // namespace gpumend

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "bundle/unpack.h"
+#include "diagnosis/assessment.h"
+#include "evidence/skimmer.h"
+
+namespace gpumend {
+
+// Everything that someone handed in, read as it is added.
+class Bundle {
+ public:
+  explicit Bundle(const Catalog& catalog, UnpackLimits limits = {});
+
+  // An input with no name gives its members theirs alone.
+  void add(const std::string& name, bool asked_for, const ByteSource& bytes);
+  void add_unread(std::string_view why);
+
+  [[nodiscard]] Assessment assess(const Profile* profile = nullptr) const;
+
+ private:
+  const Catalog* catalog_;
+  UnpackLimits limits_;
+  Skimmer skimmer_;
+  std::uint64_t bytes_read_ = 0;
+  std::vector<Findings> inputs_;
+  std::vector<std::string> unread_;
+};
+
+}  // namespace gpumend

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "model/named.h"
+#include "model/result.h"
+#include "model/text.h"
+
+namespace gpumend {
+
+namespace yaml {
+class Value;
+}
+
+enum class Expect : std::uint8_t {
+  gpus,
+  nvlinks,
+  nvlink_gbytes,
+  pcie_width,
+  pcie_generation,
+  ports,
+  port_gbits,
+  all_reduce_gbytes,
+  multi_node_all_reduce_gbytes,
+  host_copy_gbytes,
+  peer_copy_gbytes,
+  rdma_gbits,
+};
+constexpr auto names_of(Expect) {
+  return words("gpus", "nvlinks", "nvlink_gbytes", "pcie_width", "pcie_generation", "ports", "port_gbits",
+               "all_reduce_gbytes", "multi_node_all_reduce_gbytes", "host_copy_gbytes", "peer_copy_gbytes",
+               "rdma_gbits");
+}
+
+struct Figure {
+  double value = 0;  // the least that a good node has
+  std::string source;
+};
+
+// What a good node has. A figure that is absent is not judged.
+struct Profile {
+  std::string name;
+  std::vector<std::string> models;  // globs for its GPU's product name
+  std::map<Expect, Figure> figures;
+
+  [[nodiscard]] const Figure* find(Expect what) const;
+  [[nodiscard]] bool fits(std::string_view model) const;
+};
+using Profiles = std::map<std::string, Profile, std::less<>>;
+
+// `known` holds what the key `base` may name.
+[[nodiscard]] Profile read_profile(const std::string& name, const yaml::Value& value, const Profiles& known);
+[[nodiscard]] Result<Profile> parse_profile(const TextFile& file, const Profiles& known);
+
+[[nodiscard]] Result<Profile> find_profile(std::string_view name, const Profiles& known);
+// Null if none is for this GPU.
+[[nodiscard]] const Profile* profile_for(std::string_view model, const Profiles& known);
+
+}  // namespace gpumend

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "diagnosis/job/job.h"
+
+namespace gpumend {
+
+// Why a job failed, from its own files alone.
+class JobFailure {
+ public:
+  JobFailure(const Catalog& catalog, const JobEvidence& job);
+
+  [[nodiscard]] bool happened() const { return !events_.empty() || hang_; }
+  // The ranks' reports of faulty hardware, one for each kind.
+  [[nodiscard]] std::vector<JobCause> hardware_reports() const;
+  // The best of the other explanations, in the order that docs/jobs.md gives.
+  [[nodiscard]] std::optional<JobCause> explanation() const;
+
+  // Whether something on a node came at the start of the stall. None if the clocks cannot tell.
+  [[nodiscard]] std::optional<bool> coincides(const Stamp& first, const Stamp& last) const;
+  // The lines of the ranks that only waited.
+  [[nodiscard]] std::vector<Signal> victims_lines() const;
+  [[nodiscard]] std::set<unsigned> victims() const;
+  [[nodiscard]] bool lost_connections() const { return !with("job-path-lost").empty(); }
+
+  // What is no part of any failure.
+  std::vector<Signal> ignored;
+
+ private:
+  using Events = std::vector<const JobEvent*>;
+  [[nodiscard]] Events with(std::string_view signature) const;
+  [[nodiscard]] bool is_fallout(const JobEvent& crash) const;
+  [[nodiscard]] std::optional<JobCause> first_error() const;
+  [[nodiscard]] std::optional<JobCause> lost_peer(std::string_view signature) const;
+  [[nodiscard]] JobCause gather(const Events& events) const;
+
+  const Catalog* catalog_;
+  const JobEvidence* job_;
+  Events events_;
+  Events waiters_;
+  std::optional<JobCause> hang_;
+};
+
+}  // namespace gpumend

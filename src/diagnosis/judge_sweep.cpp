@@ -1,0 +1,95 @@
+#include <algorithm>
+#include <cmath>
+
+#include "diagnosis/judge.h"
+
+namespace gpumend {
+namespace {
+
+using Row = Sweep::Row;
+
+constexpr double mebibyte = 1U << 20U;
+constexpr double bandwidth_bound = 64 * mebibyte;
+constexpr double collapse = 0.5;
+// With NVLink SHARP off, a healthy node reaches about three quarters of its usual figure.
+constexpr double wrong_anywhere = 2.0 / 3;
+
+// Floors are for 8 GiB and more. This is how much of its peak a healthy B200 node reached at smaller sizes.
+double share_at(double bytes) {
+  if (bytes >= 4096 * mebibyte) return 1;
+  if (bytes >= 1024 * mebibyte) return 0.85;
+  return bytes >= 128 * mebibyte ? 0.67 : 0;
+}
+
+// The output does not name its collective, but only all-reduce has this ratio.
+bool is_all_reduce(const Sweep& sweep, const Row& row) {
+  const double ranks = sweep.ranks;
+  return ranks > 2 && row.algorithm > 0 && std::abs((row.bus / row.algorithm) - (2 * (ranks - 1) / ranks)) < 0.1;
+}
+
+std::string size_of(const Row& row) { return fmt::format("{:.0f} MiB", row.bytes / mebibyte); }
+
+struct Floor {
+  double least = 0;
+  std::string text;
+};
+
+std::optional<Floor> floor_for(const Catalog& catalog, const Sweep& sweep, const Row& row, const Profile* chosen) {
+  const Profile* profile = chosen != nullptr ? chosen : profile_for(sweep.model, catalog.profiles());
+  if (profile == nullptr || !is_all_reduce(sweep, row)) return std::nullopt;
+  const bool across = sweep.hosts.size() > 1;
+  const Figure* figure = profile->find(across ? Expect::multi_node_all_reduce_gbytes : Expect::all_reduce_gbytes);
+  const Figure* gpus = profile->find(Expect::gpus);
+  const bool whole_nodes = gpus == nullptr || sweep.ranks >= gpus->value * static_cast<double>(sweep.hosts.size());
+  if (figure == nullptr || !whole_nodes) return std::nullopt;
+  // The GPU's model says what its baseboard can do, and nothing about the network.
+  const double known = across ? 0 : wrong_anywhere;
+  return Floor{
+      figure->value * share_at(row.bytes) * (chosen != nullptr ? 1 : known),
+      fmt::format("the {} profile expects {} GB/s at 8 GiB ({})", profile->name, figure->value, figure->source)};
+}
+
+}  // namespace
+
+std::vector<Signal> judge_sweep(const Catalog& catalog, const Sweep& sweep, const std::string& file,
+                                const Profile* profile, std::vector<std::string>& notes) {
+  std::vector<Signal> signals;
+  const bool one_node = sweep.hosts.size() == 1;
+  const auto flag = [&](std::string_view signature, const Row& row, const std::string& detail) {
+    signals.push_back({.signature = std::string(signature),
+                       .host = one_node && *sweep.hosts.begin() != "localhost" ? *sweep.hosts.begin() : "",
+                       .component = {.kind = one_node ? ComponentKind::host : ComponentKind::network},
+                       .file = file,
+                       .line = row.line,
+                       .last_line = row.line,
+                       .text = row.text,
+                       .detail = detail});
+  };
+  if (sweep.wrong) flag("collective-wrong-results", *sweep.wrong, "");
+  if (sweep.rows.empty()) return signals;
+
+  std::vector<Row> rows = sweep.rows;
+  std::ranges::sort(rows, std::greater(), &Row::bytes);
+  const Row& peak = *std::ranges::max_element(rows, {}, &Row::bus);
+  // The better of the two largest, so that one hiccup is no fault.
+  const Row& large =
+      rows.size() > 1 && rows[1].bytes >= bandwidth_bound && rows[1].bus > rows[0].bus ? rows[1] : rows[0];
+  const std::string reached = fmt::format("{} GB/s at {}", large.bus, size_of(large));
+  const auto floor = floor_for(catalog, sweep, large, profile);
+  if (large.bytes >= bandwidth_bound && large.bus < peak.bus * collapse) {
+    flag("collective-slow", large, fmt::format("{}, down from {} GB/s at {}", reached, peak.bus, size_of(peak)));
+  } else if (floor && large.bus < floor->least) {
+    flag("collective-slow", large, reached);
+  } else if (sweep.average && sweep.average->bus < large.bus * collapse) {
+    flag("collective-average-low", *sweep.average, "it reaches " + reached);
+  }
+  if (share_at(large.bytes) == 0) {
+    notes.push_back(fmt::format("{}: its sizes are too small to show the bandwidth; run it with '-e 8G'", file));
+  } else if (floor) {
+    notes.push_back(fmt::format("{}: it reaches {}; {}{}", file, reached, floor->text,
+                                profile == nullptr ? ", which only --profile holds it to" : ""));
+  }
+  return signals;
+}
+
+}  // namespace gpumend

@@ -1,0 +1,255 @@
+#include "diagnosis/nodes.h"
+
+#include <algorithm>
+#include <map>
+
+#include "model/text.h"
+
+namespace gpumend {
+namespace {
+
+using Names = std::map<std::string, std::string>;  // hosts as they were written, by their short names
+
+bool digit(char c) { return c >= '0' && c <= '9'; }
+
+Names hosts_in(const Findings& input) {
+  Names names;
+  const auto add = [&](const std::string& host) {
+    if (!host.empty()) names.try_emplace(short_host(host), host);
+  };
+  std::ranges::for_each(input.hosts, add);
+  for (const Signal& each : input.signals) add(each.host);
+  for (const Reading& each : input.readings) add(each.host);
+  return names;
+}
+
+void add_job_hosts(const JobLog& job, Names& names) {
+  const auto add = [&](const std::string& host) {
+    if (!host.empty()) names.try_emplace(short_host(host), host);
+  };
+  for (const auto& [rank, place] : job.placement) add(place.host);
+  for (const JobEvent& each : job.events) {
+    add(each.signal.host);
+    add(each.peer);
+  }
+}
+
+// The last host that the path holds as a word.
+std::string host_in_path(const std::string& file, const Names& known) {
+  const std::string path = lower(file);
+  const auto breaks = [&](std::size_t at) { return at >= path.size() || contains("/._- :", path.substr(at, 1)); };
+  for (std::size_t start = path.size(); start-- > 0;) {
+    if (start > 0 && !breaks(start - 1)) continue;
+    for (std::size_t end = std::min(path.size(), start + 64); end > start; --end) {
+      const auto found = breaks(end) ? known.find(path.substr(start, end - start)) : known.end();
+      if (found != known.end()) return found->second;
+    }
+  }
+  return "";
+}
+
+std::string folder_of(const std::string& file) { return file.substr(0, file.rfind('/') + 1); }
+
+// "n12" of "dmesg-n12.txt"; without such a word, the whole name.
+std::string numbered_word(const std::string& file) {
+  std::string name = file.substr(file.rfind('/') + 1);
+  std::ranges::replace_if(name, [](char c) { return c == '_' || c == '.'; }, '-');
+  std::vector<std::string> found;
+  for (const std::string_view word : split(name, '-')) {
+    if (std::ranges::any_of(word, digit)) found.emplace_back(word);
+  }
+  return found.empty() ? name : join(found, "-");
+}
+
+// Marks that two copies of one node's evidence share, and that two nodes do not.
+std::vector<std::string> fingerprints(const Findings& input) {
+  std::vector<std::string> marks;
+  const auto add = [&](const Component& part) {
+    if (part.uuid.find_first_not_of("GPU-0") != std::string::npos) marks.push_back(part.uuid);
+    if (part.serial.find_first_not_of('0') != std::string::npos) marks.push_back(part.serial);
+  };
+  for (const Reading& each : input.readings) add(each.part);
+  for (const Signal& each : input.signals) {
+    add(each.component);
+    if (each.first.uptime > 0s)
+      marks.push_back(fmt::format("{} {}", each.signature, each.first.uptime.value_or(0s).count()));
+  }
+  return marks;
+}
+
+// What a node has only one of. Two in a folder mean two nodes.
+std::vector<std::string> whole_node_views(const Findings& input) {
+  std::vector<std::string> views;
+  if (input.kernel_lines > 0) views.emplace_back("kernel log");
+  for (const Reading& each : input.readings) {
+    if (contains(each.part.name, " of LID ")) continue;  // that is one port of the whole fabric
+    const std::string part = describe(each.part) + (input.sources.empty() ? "" : *input.sources.begin());
+    if (!each.part.uuid.empty()) views.push_back(part);
+    for (const auto& [measure, fact] : each.facts) {
+      // Most forms of nvidia-smi give these.
+      const bool common = measure == Measure::listed || measure == Measure::temperature ||
+                          measure == Measure::utilization || measure == Measure::power_limit;
+      if (!common) views.push_back(fmt::format("{} {}", part, static_cast<int>(measure)));
+    }
+  }
+  return views;
+}
+
+struct Home {
+  std::string key;
+  std::string host;
+};
+
+// Where the parts of each input belong that name no host.
+std::vector<Home> find_homes(std::span<const Findings> inputs) {
+  Names known;
+  std::vector<Home> homes(inputs.size());
+  std::vector<bool> mixed(inputs.size());
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    Names own = hosts_in(inputs[i]);
+    if (own.size() == 1) homes[i] = {own.begin()->first, own.begin()->second};
+    mixed[i] = own.size() > 1;
+    known.merge(own);
+    add_job_hosts(inputs[i].job, known);
+  }
+  std::map<std::string, Home> by_mark;
+  std::map<std::string, Names> hosts_by_folder;
+  std::map<std::string, std::set<std::string>> views_by_folder;
+  std::set<std::string> crowded;
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    const std::string folder = folder_of(inputs[i].file);
+    if (homes[i].key.empty() && !mixed[i]) {
+      homes[i].host = host_in_path(inputs[i].file, known);
+      homes[i].key = short_host(homes[i].host);
+    }
+    const auto marks = fingerprints(inputs[i]);
+    if (!homes[i].key.empty()) {
+      hosts_by_folder[folder].emplace(homes[i].key, homes[i].host);
+      for (const std::string& mark : marks) by_mark.try_emplace(mark, homes[i]);
+    } else if (std::ranges::none_of(marks, [&](const auto& mark) { return views_by_folder[folder].contains(mark); })) {
+      const auto views = whole_node_views(inputs[i]);
+      std::set<std::string>& seen = views_by_folder[folder];
+      if (std::ranges::any_of(views, [&](const auto& view) { return seen.contains(view); })) crowded.insert(folder);
+      seen.insert(views.begin(), views.end());
+      seen.insert(marks.begin(), marks.end());
+    }
+  }
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (!homes[i].key.empty()) continue;
+    const std::string folder = folder_of(inputs[i].file);
+    const Names& beside = hosts_by_folder[folder];
+    const auto marks = mixed[i] ? std::vector<std::string>() : fingerprints(inputs[i]);
+    const auto twin = std::ranges::find_if(marks, [&](const auto& mark) { return by_mark.contains(mark); });
+    if (twin != marks.end()) {
+      homes[i] = by_mark.at(*twin);
+    } else if (mixed[i] || crowded.contains(folder) || beside.size() > 1) {
+      homes[i].key = fmt::format("/{}/{}", folder, numbered_word(inputs[i].file));
+    } else {
+      homes[i] = beside.empty() ? Home{"/" + folder} : Home{beside.begin()->first, beside.begin()->second};
+    }
+    for (const std::string& mark : marks) by_mark.try_emplace(mark, homes[i]);
+  }
+  return homes;
+}
+
+// Rotated logs: the fault is in one file, and the boot that ended it in another.
+bool rebooted_elsewhere(const Signal& signal, const Findings& own, const std::vector<const Findings*>& with_boots) {
+  if (signal.host.empty() || !signal.last.wall) return false;
+  return std::ranges::any_of(with_boots, [&](const Findings* other) {
+    const auto boot = other->last_boot.find(signal.host);
+    if (other == &own || other->has_years != own.has_years || boot == other->last_boot.end()) return false;
+    // With no years, a December boot may well be before a January fault.
+    return boot->second > *signal.last.wall && (own.has_years || boot->second - *signal.last.wall < 24h * 183);
+  });
+}
+
+// Two files may hold the same events. Counts add up only where the times show that they do not.
+void add_once(std::vector<Signal>& signals, const Signal& signal) {
+  const auto known = std::ranges::find_if(signals, [&](const Signal& each) { return same_kind(each, signal); });
+  if (known == signals.end()) return signals.push_back(signal);
+  const bool same_clocks = known->first.uptime.has_value() == signal.first.uptime.has_value();
+  const auto shortly = [&](const Signal& a, const Signal& b) {
+    const auto gap = elapsed(a.last, b.first);
+    return same_clocks && gap > 0s && gap < 24h * 183;
+  };
+  const Component part = known->component;
+  if (shortly(*known, signal)) {
+    known->count = std::min(known->count + signal.count, max_count);
+    known->last = signal.last;
+  } else if (shortly(signal, *known)) {
+    const Signal later = std::exchange(*known, signal);
+    known->count = std::min(later.count + signal.count, max_count);
+    known->last = later.last;
+  } else if (signal.count > known->count) {
+    *known = signal;
+  }
+  complete(known->component, part);
+  complete(known->component, signal.component);
+}
+
+void add_reading(std::vector<Reading>& readings, const Reading& reading) {
+  const auto known =
+      std::ranges::find_if(readings, [&](const Reading& each) { return may_be_same(each.part, reading.part); });
+  if (known == readings.end()) return readings.push_back(reading);
+  known->update(reading);
+}
+
+// One tool gives a GPU's index, another its address, and a third both.
+void identify_parts(NodeEvidence& node) {
+  for (const Reading& reading : std::exchange(node.readings, {})) add_reading(node.readings, reading);
+  for (Signal signal : std::exchange(node.signals, {})) {
+    const Component& part = signal.component;
+    const auto known = std::ranges::find_if(node.readings, [&](const Reading& each) {
+      return (part.pci || !part.name.empty()) && may_be_same(each.part, part);
+    });
+    if (known != node.readings.end()) complete(signal.component, known->part);
+    add_once(node.signals, signal);
+  }
+}
+
+}  // namespace
+
+std::string short_host(std::string_view host) {
+  const bool address = host.find_first_not_of("0123456789.") == std::string_view::npos;
+  return lower(address ? host : host.substr(0, host.find('.')));
+}
+
+Joined join_by_node(std::span<const Findings> inputs) {
+  Joined joined;
+  const std::vector<Home> homes = find_homes(inputs);
+  std::vector<const Findings*> with_boots;
+  for (const Findings& input : inputs) {
+    if (!input.last_boot.empty()) with_boots.push_back(&input);
+  }
+  std::map<std::string, NodeEvidence> nodes;
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    joined.input_hosts.push_back(homes[i].host);
+    // Also gives `host` the spelling that the node's other evidence has.
+    const auto node_of = [&](std::string& host) -> NodeEvidence& {
+      NodeEvidence& node = nodes[host.empty() ? homes[i].key : short_host(host)];
+      if (node.host.empty()) node.host = host.empty() ? homes[i].host : host;
+      host = node.host;
+      return node;
+    };
+    for (Signal signal : inputs[i].signals) {
+      signal.earlier_boot = signal.earlier_boot || rebooted_elsewhere(signal, inputs[i], with_boots);
+      NodeEvidence& node = node_of(signal.host);
+      add_once(signal.earlier_boot ? joined.history : node.signals, signal);
+    }
+    for (Reading reading : inputs[i].readings) {
+      NodeEvidence& node = node_of(reading.host);
+      add_reading(node.readings, reading);
+    }
+    for (Outage outage : inputs[i].outages) {
+      NodeEvidence& node = node_of(outage.start.host);
+      node.outages.push_back(std::move(outage));
+    }
+  }
+  for (auto& [key, node] : nodes) {
+    identify_parts(node);
+    joined.nodes.push_back(std::move(node));
+  }
+  return joined;
+}
+
+}  // namespace gpumend

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "evidence/documents.h"
+#include "evidence/job/job_reader.h"
+#include "evidence/kernel_log.h"
+#include "evidence/line_splitter.h"
+#include "evidence/skimmer.h"
+#include "evidence/tools/tool.h"
+
+namespace gpumend {
+
+// Every line that can matter holds one of these, or follows one that does in a tool's output.
+[[nodiscard]] std::vector<std::string> keywords(const Catalog& catalog);
+
+// Reads one input of any kind, or of several kinds pasted together, in memory that does not grow with it.
+class EvidenceReader {
+ public:
+  // Past `read_whole` bytes, lines with no key word are passed over. Readers may share `skimmer`, one at a time.
+  EvidenceReader(const Catalog& catalog, Skimmer& skimmer, std::string_view file, std::size_t read_whole = 256U << 10U);
+  EvidenceReader(const EvidenceReader&) = delete;
+  EvidenceReader& operator=(const EvidenceReader&) = delete;
+  ~EvidenceReader() = default;
+
+  // False once more bytes would change nothing.
+  bool feed(std::string_view bytes);
+  // Call once.
+  [[nodiscard]] Findings finish();
+
+ private:
+  enum class Form : std::uint8_t { undecided, text, pickle, binary };
+  struct Awake {
+    std::unique_ptr<Tool> tool;
+    unsigned misses = 0;
+  };
+  // The output of one host. A parallel shell interleaves several.
+  struct Stream {
+    DocumentCollector documents;
+    std::map<std::size_t, Awake> tools;
+    std::uint64_t last_heard = 0;
+    [[nodiscard]] bool idle() const { return tools.empty() && !documents.active(); }
+  };
+  using Streams = std::map<std::string, Stream, std::less<>>;
+
+  void decide_form();
+  void split(std::string_view bytes);
+  [[nodiscard]] std::size_t skippable(std::string_view text, bool fresh);
+  void read_line(std::string_view text);
+  void read_record(std::string_view text);
+  void read_output(Labels labels, const LogLine& prefix);
+  bool read_bug_report(std::string_view text);
+  bool read_with_tools(const Labels& labels, const Line& line);
+  bool read_program_message(const Labels& labels, const LogLine& prefix, const Line& line);
+  void close(Streams::iterator stream);
+
+  const Catalog* catalog_;
+  Skimmer* skimmer_;
+  std::size_t read_whole_;
+  Form form_ = Form::undecided;
+  std::string held_;  // the start, until it shows the form; all of a pickle
+  std::uint64_t bytes_ = 0;
+  bool scanned_ = false;
+  bool tool_read_last_line_ = false;
+  std::uint64_t lines_offered_ = 0;
+  LineSplitter lines_;
+  KernelLogReader kernel_;
+  Findings findings_;
+  JobReader job_;
+  Streams streams_;
+};
+
+}  // namespace gpumend

@@ -1,0 +1,26 @@
+#include "evidence/tools/tool.h"
+
+#include <algorithm>
+
+namespace gpumend {
+
+const std::vector<ToolKind>& tool_kinds() {
+  static const std::vector<ToolKind> kinds{
+      nvidia_query_tool(), nvidia_table_tool(), nvidia_csv_tool(), nvidia_list_tool(), dcgmi_tool(),
+      ibstat_tool(),       perfquery_tool(),    nccl_tests_tool(), gpu_burn_tool(),    nvbandwidth_tool(),
+      perftest_tool(),     lspci_tool(),        smartctl_tool(),   amd_smi_tool(),     rocm_smi_tool()};
+  return kinds;
+}
+
+Field split_field(std::string_view text, std::string_view separator) {
+  const auto at = text.substr(0, 100).find(separator);
+  if (at == std::string_view::npos) return {};
+  return {squeezed(text.substr(0, at)), trim(text.substr(at + separator.size()))};
+}
+
+std::optional<Measure> look_up(const FieldTable& table, std::string_view key) {
+  const auto found = std::ranges::find(table, key, &FieldTable::value_type::first);
+  return found == table.end() ? std::nullopt : std::optional(found->second);
+}
+
+}  // namespace gpumend

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "evidence/recorder.h"
+#include "evidence/tree.h"
+
+// The readers of tools' output. They record what a tool said; src/diagnosis judges it.
+namespace gpumend {
+
+constexpr std::string_view bug_report = "nvidia-bug-report";
+
+// Made at a line with one of its key words, and then shown every line, other tools' too. Indentation is gone by
+// then, since pasting seldom keeps it.
+class Tool {
+ public:
+  Tool() = default;
+  Tool(const Tool&) = delete;
+  Tool& operator=(const Tool&) = delete;
+  virtual ~Tool() = default;
+
+  // Whether the line is this tool's. If the first is not, the reader is finished at once.
+  virtual bool read(const Line& line, Recorder& recorder) = 0;
+  virtual void finish(Recorder& recorder) = 0;
+};
+
+struct ToolKind {
+  std::vector<std::string_view> keywords;
+  std::unique_ptr<Tool> (*make)();
+};
+
+template <class T>
+ToolKind kind_of(std::vector<std::string_view> keywords) {
+  return {std::move(keywords), []() -> std::unique_ptr<Tool> { return std::make_unique<T>(); }};
+}
+
+[[nodiscard]] const std::vector<ToolKind>& tool_kinds();
+
+ToolKind nvidia_query_tool();
+ToolKind nvidia_table_tool();
+ToolKind nvidia_csv_tool();
+ToolKind nvidia_list_tool();
+ToolKind dcgmi_tool();
+ToolKind ibstat_tool();
+ToolKind perfquery_tool();
+ToolKind nccl_tests_tool();
+ToolKind gpu_burn_tool();
+ToolKind nvbandwidth_tool();
+ToolKind perftest_tool();
+ToolKind lspci_tool();
+ToolKind smartctl_tool();
+ToolKind amd_smi_tool();
+ToolKind rocm_smi_tool();
+
+// Each says whether the document is its tool's.
+bool read_smartctl_json(Tree::Value top, Recorder& recorder);
+bool read_dcgm_json(Tree::Value top, Recorder& recorder);
+bool read_redfish(Tree::Value top, Recorder& recorder);
+bool read_amd_json(Tree::Value top, Recorder& recorder);
+
+void read_nvidia_xml(std::string_view text, std::uint64_t first_line, Recorder& recorder);
+
+// "Physical state: LinkUp" as "physicalstate" and "LinkUp". Without the separator, the key is empty.
+struct Field {
+  std::string key;
+  std::string_view value;
+};
+[[nodiscard]] Field split_field(std::string_view text, std::string_view separator = ":");
+
+// The measure that a table gives for a key.
+using FieldTable = std::vector<std::pair<std::string_view, Measure>>;
+[[nodiscard]] std::optional<Measure> look_up(const FieldTable& table, std::string_view key);
+
+[[nodiscard]] inline Reading blank(ComponentKind kind) { return {.part = {.kind = kind}}; }
+[[nodiscard]] inline Component gpu_numbered(std::string_view index) {
+  return {.kind = ComponentKind::gpu, .name = std::string(index)};
+}
+
+}  // namespace gpumend
