@@ -266,11 +266,6 @@ signatures:
     symptom: true
     reach: links
     explanation: The kernel went on, but may hold locks or memory that it will never free. The stack trace names the module.
-  host-program-crashed:
-    component: host
-    title: saw a program crash
-    verdict: healthy
-    explanation: A segmentation fault is the program's own matter.
 
   # ---- Network
   network-adapter-failed:

@@ -73,10 +73,10 @@ messages:
   - {keys: [*firmware], match: '^event severity: (?:fatal|recoverable) section.type: [^P]', signature: hardware-error-unjudged}
 
   # ---- Host memory and processors
-  - keys: [' UE ']
+  - keys: ['EDAC ']
     match: '^EDAC (?:\w+ )?MC\d+: [1-9]\d* UE (?:.*?\bon (?:any memory|unknown memory|(?P<device>[^(]*[^( ])))?'
     signature: memory-uncorrectable
-  - keys: [' CE ']
+  - keys: ['EDAC ']
     match: '^EDAC (?:\w+ )?MC\d+: [1-9]\d* CE (?:.*?\bon (?:any memory|unknown memory|(?P<device>[^(]*[^( ])))?'
     signature: memory-corrected
   - keys: ['Memory failure: 0x', Uncorrected hardware memory error, due to hardware memory corruption]
@@ -95,7 +95,6 @@ messages:
   - keys: ['Killed process ']
     match: '^(?:(?:Memory cgroup out of|Out of) memory: )?Killed process \d+ \((?P<process>.*?)\)'
     signature: host-out-of-memory
-  - {keys: [']: segfault at '], match: '^(?P<process>.{1,15})\[\d+\]: segfault at ', signature: host-program-crashed}
 
   # ---- The kernel itself
   - {keys: ['Kernel panic - '], match: '^Kernel panic - (?:not syncing: )?(?P<detail>.*)', signature: kernel-panic}

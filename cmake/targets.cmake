@@ -10,13 +10,10 @@ endfunction()
 
 # Compiles text files into TARGET as `std::vector<TextFile> FUNCTION()`.
 function(gpumend_embed target function)
-  set(entries "")
-  foreach(path ${ARGN})
-    file(READ ${PROJECT_SOURCE_DIR}/${path} text)
-    string(APPEND entries "{\"${path}\", R\"embedded(${text})embedded\"},\n")
-    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${path})
-  endforeach()
   set(source ${CMAKE_CURRENT_BINARY_DIR}/${function}.cpp)
-  configure_file(${PROJECT_SOURCE_DIR}/cmake/embedded.cpp.in ${source} @ONLY)
+  list(TRANSFORM ARGN PREPEND ${PROJECT_SOURCE_DIR}/ OUTPUT_VARIABLE paths)
+  add_custom_command(OUTPUT ${source} COMMAND embed ${source} ${function} ${ARGN} DEPENDS embed ${paths}
+                     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_source_files_properties(${source} PROPERTIES COMPILE_OPTIONS -Wno-overlength-strings)
   target_sources(${target} PRIVATE ${source})
 endfunction()

@@ -1,11 +1,14 @@
 # Each folder uses only folders above it. Those above the line do no I/O.
 gpumend_library(model PUBLIC fmt::fmt tl::expected)
 gpumend_library(yaml PUBLIC gpumend_model PRIVATE yaml-cpp)
+add_executable(embed yaml/embed_main.cpp)
+target_link_libraries(embed PRIVATE gpumend_yaml)
+set_target_properties(embed PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 gpumend_library(catalog PUBLIC gpumend_model PRIVATE gpumend_yaml PkgConfig::re2)
 gpumend_embed(gpumend_catalog catalog_files
               catalog/signatures.yaml catalog/xids.yaml catalog/sxids.yaml catalog/messages.yaml
               catalog/host.yaml catalog/readings.yaml catalog/jobs.yaml catalog/profiles.yaml)
-gpumend_library(evidence PUBLIC gpumend_catalog PRIVATE nlohmann_json::nlohmann_json PkgConfig::hyperscan pugixml::pugixml)
+gpumend_library(evidence PUBLIC gpumend_catalog PRIVATE nlohmann_json::nlohmann_json pugixml::pugixml)
 gpumend_library(diagnosis PUBLIC gpumend_evidence)
 gpumend_library(inventory PUBLIC gpumend_model)
 gpumend_library(policy PUBLIC gpumend_model)

@@ -7,8 +7,8 @@ namespace {
 
 constexpr std::size_t max_unread = 1000;
 // The start of each file is read line by line, to learn what it is. Of thousands of files, less of each.
-constexpr std::size_t usual_start = 256U << 10U;
-constexpr std::size_t short_start = 16U << 10U;
+constexpr std::size_t usual_start = 64U << 10U;
+constexpr std::size_t short_start = 4U << 10U;
 constexpr std::uint64_t many_bytes = 16U << 20U;
 
 std::string shown(std::string_view name) {

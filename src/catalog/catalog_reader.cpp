@@ -156,7 +156,10 @@ class CatalogReader {
   [[nodiscard]] MessageRules::Entry read_message(const yaml::Value& value) const {
     value.allow({"keys", "match", "signature", "source", "part"});
     MessageRules::Entry entry{.keys = value.at("keys").texts()};
-    if (entry.keys.empty() || std::ranges::any_of(entry.keys, &std::string::empty)) value.reject("needs key words");
+    if (entry.keys.empty() ||
+        std::ranges::any_of(entry.keys, [](const std::string& key) { return key.size() < shortest_keyword; }))
+      value.reject(fmt::format("needs key words of {} characters or more", shortest_keyword));
+    for (const std::string& key : entry.keys) entry.marks.push_back(MessageRules::mark_of(key));
     if (const auto each = value.find("match")) entry.pattern = read_pattern(*each);
     if (const auto each = value.find("source")) entry.source = each->text();
     if (const auto each = value.find("part")) entry.part = each->choice<Part>();

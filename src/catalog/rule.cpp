@@ -3,6 +3,8 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <bitset>
+#include <cstring>
 
 #include "model/text.h"
 
@@ -17,6 +19,14 @@ namespace {
 std::string_view named(const Pattern& pattern, const std::vector<std::string_view>& groups, const std::string& name) {
   const auto index = pattern.group(name);
   return index && !groups.empty() ? groups.at(*index) : std::string_view();
+}
+
+constexpr unsigned mark_bits = 12;
+
+std::uint16_t hash_at(std::string_view text, std::size_t at) {
+  std::uint32_t group = 0;
+  std::memcpy(&group, &text[at], sizeof group);
+  return static_cast<std::uint16_t>((group * 0x9e3779b1U) >> (32 - mark_bits));
 }
 
 bool holds(const Condition& condition, const std::vector<std::string_view>& groups) {
@@ -74,9 +84,19 @@ Match Decoder::decode(std::string_view body) const {
   return match;
 }
 
+MessageRules::Mark MessageRules::mark_of(std::string_view key) {
+  return {hash_at(key, 0), hash_at(key, key.size() - 4)};
+}
+
 std::optional<Match> MessageRules::match(std::string_view message) const {
+  std::bitset<1U << mark_bits> present;
+  for (std::size_t at = 0; at + 4 <= message.size(); ++at) present[hash_at(message, at)] = true;
   for (const Entry& entry : entries) {
-    if (std::ranges::none_of(entry.keys, [&](const std::string& key) { return contains(message, key); })) continue;
+    bool keyed = false;
+    for (std::size_t i = 0; i < entry.keys.size() && !keyed; ++i) {
+      keyed = present[entry.marks[i].first] && present[entry.marks[i].second] && contains(message, entry.keys[i]);
+    }
+    if (!keyed) continue;
     Match match{.signature = entry.signature, .source = entry.source, .part = entry.part};
     if (!entry.pattern) return match;
     const auto groups = entry.pattern->capture(message);

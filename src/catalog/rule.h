@@ -81,10 +81,17 @@ struct Decoder {
   [[nodiscard]] Match decode(std::string_view body) const;
 };
 
+constexpr std::size_t shortest_keyword = 5;
+
 // Rules for whole messages. The first that fits decides.
 struct MessageRules {
+  // Hashes of a key's first and last four bytes. They rule out most keys faster than a search for each.
+  using Mark = std::pair<std::uint16_t, std::uint16_t>;
+  [[nodiscard]] static Mark mark_of(std::string_view key);
+
   struct Entry {
     std::vector<std::string> keys;  // the message holds one of these; long logs are searched for them alone
+    std::vector<Mark> marks;        // one for each key
     std::optional<Pattern> pattern;
     std::string signature;  // empty for a line that only shows whose output this is
     std::string source;     // the kind of evidence that such a line proves it to be

@@ -118,13 +118,11 @@ void explain_profile(const Profile& profile, bool json) {
   }
 }
 
-// One to a line, as `grep -F -f` takes them. Those with line ends or colour codes in them are only in the JSON.
+// One to a line, as `grep -F -f` takes them.
 void list_keywords(const Catalog& catalog, bool json) {
   const std::vector<std::string> all = keywords(catalog);
   if (json) return fmt::print("{}\n", wire::dump(all, 2));
-  for (const std::string& each : all) {
-    if (each == printable(each)) fmt::print("{}\n", each);
-  }
+  fmt::print("{}\n", join(all, "\n"));
 }
 
 }  // namespace

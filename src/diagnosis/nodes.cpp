@@ -98,6 +98,7 @@ std::vector<std::string> whole_node_views(const Findings& input) {
 struct Home {
   std::string key;
   std::string host;
+  bool by_folder = false;
 };
 
 // Where the parts of each input belong that name no host.
@@ -145,7 +146,7 @@ std::vector<Home> find_homes(std::span<const Findings> inputs) {
     } else if (mixed[i] || crowded.contains(folder) || beside.size() > 1) {
       homes[i].key = fmt::format("/{}/{}", folder, numbered_word(inputs[i].file));
     } else {
-      homes[i] = beside.empty() ? Home{"/" + folder} : Home{beside.begin()->first, beside.begin()->second};
+      homes[i] = beside.empty() ? Home{"/" + folder} : Home{beside.begin()->first, beside.begin()->second, true};
     }
     for (const std::string& mark : marks) by_mark.try_emplace(mark, homes[i]);
   }
@@ -223,7 +224,7 @@ Joined join_by_node(std::span<const Findings> inputs) {
   }
   std::map<std::string, NodeEvidence> nodes;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
-    joined.input_hosts.push_back(homes[i].host);
+    joined.input_hosts.push_back(homes[i].by_folder ? "" : homes[i].host);
     // Also gives `host` the spelling that the node's other evidence has.
     const auto node_of = [&](std::string& host) -> NodeEvidence& {
       NodeEvidence& node = nodes[host.empty() ? homes[i].key : short_host(host)];

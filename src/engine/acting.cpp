@@ -20,8 +20,16 @@ void Lifecycle::begin_drain() {
   if (open.action == Action::validate) {
     open.state = RepairState::running;
     save_repair();
-    node_.signals.clear();
-    begin_validation("A person asked for it");
+    const Diagnosis& fault = incident().fault;
+    if (fault.action() != Action::validate) {
+      node_.signals.clear();
+      return begin_validation("A person asked for it");
+    }
+    // As a rung, it is climbed past if the fault shows again.
+    node_.attempts.push_back({fault.signature, fault.component, open.action, now_, open.id});
+    incident().issued = {.log = node_.log};
+    set_aside(fault);
+    begin_validation("A test comes before any repair");
     return;
   }
   open.state = RepairState::waiting;

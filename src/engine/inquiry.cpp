@@ -65,6 +65,8 @@ void Lifecycle::inquiry_checks(const CheckRun& run) {
   const auto passed = [](const CheckResult& each) { return each.outcome == CheckOutcome::pass; };
   if (failed != run.results.end()) {
     log(HistoryKind::validation, fmt::format("The live check {} failed: {}", failed->name, failed->detail));
+    // That is the node's own word, and this ladder holds nothing that needs a person.
+    if (incident().fault.signature == reported_signature) incident().doubt.clear();
     enter(Stage::queued);
     take_out();
   } else if (run.results.empty()) {

@@ -85,7 +85,9 @@ bool DocumentCollector::end(Recorder& recorder) {
     return true;
   }
   Tree tree;
-  const Result<> parsed = parse_json(text, first_line_, tree);
+  // A number at the very end was cut short.
+  const Result<> parsed =
+      parse_json(std::string_view(text).substr(0, text.find_last_not_of("0123456789.") + 1), first_line_, tree);
   const bool known = read_tree(tree, recorder);
   // Programs print their settings in braces, and not always as JSON.
   if (!parsed && (known || first_line_ == 1)) recorder.problem(parsed.error().message);

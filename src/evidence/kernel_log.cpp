@@ -25,12 +25,12 @@ constexpr auto reordering = 1min;
 
 // journalctl's "-- Boot 5f0c... --" and, before systemd 247, "-- Reboot --".
 bool announces_boot(std::string_view line) {
-  return line == "-- Reboot --" || (line.starts_with("-- Boot ") && line.ends_with(" --"));
+  return line == "-- Reboot --" || (consume(line, "-- Boot ") && line.ends_with(" --"));
 }
 
 // The kernel's first words. A process name holds 15 characters and opens some messages, so these are longer.
 bool opens_boot(std::string_view message) {
-  return message.starts_with("Booting Linux on physical CPU") ||
+  return consume(message, "Booting Linux on physical CPU") ||
          (consume(message, "Linux version ") && message.size() > 2 && to_number<int>(message.substr(0, 1)) &&
           message[1] == '.');
 }
@@ -110,6 +110,7 @@ void KernelLogReader::add_beside(Signal signal, std::string_view message) {
 
 void KernelLogReader::begin_section(bool of_earlier_boot) {
   ++section_;
+  ++generation_;
   in_earlier_boot_ = of_earlier_boot;
   host_.links_down.clear();
 }
@@ -164,6 +165,7 @@ void KernelLogReader::begin_boot(const Stamp& stamp) {
   }
   findings_.signals = std::move(signals);
   tallies_.clear();
+  ++generation_;
   if (stamp.wall && findings_.last_boot.size() < max_hosts) {
     Time& last = findings_.last_boot.try_emplace(host_name_, *stamp.wall).first->second;
     last = std::max(last, *stamp.wall);
@@ -226,23 +228,42 @@ void KernelLogReader::read_firmware_report(std::string_view message, const Place
 }
 
 void KernelLogReader::read_coded(const CodedMessage& coded, std::string_view message, const Place& place) {
-  Signal signal{.component = {.kind = ComponentKind::gpu, .pci = coded.pci}};
-  if (coded.family == CodeFamily::xid) {
-    signal.xid = coded.code;
-    if (findings_.xids.size() < max_distinct_xids) findings_.xids.insert(coded.code);
-  } else {
+  const bool is_xid = coded.family == CodeFamily::xid;
+  if (!is_xid) {
     const bool repeats_code =
         std::exchange(host_.last_sxid, {{coded.pci, coded.code}}) == std::pair(coded.pci, coded.code);
     if (repeats_code && (coded.body.starts_with("Severity ") || coded.body.starts_with("Data {"))) return;
-    signal.sxid = coded.code;
-    signal.component.kind = ComponentKind::nvswitch;
   }
-  const Match match = catalog_->code(coded.family, coded.code).decoder->decode(coded.body);
+  const std::uint32_t mixed =
+      ((coded.code << 16U) ^ (coded.pci.domain << 24U) ^ (unsigned{coded.pci.bus} << 8U) ^ coded.pci.device) *
+      0x9e3779b1U;
+  if (recent_.empty()) recent_.resize(1024);
+  Recent& recent = recent_[((mixed ^ (mixed >> 15U)) * 0x85ebca6bU) >> 22U];
+  const std::vector<Signal>& signals = findings_.signals;
+  if (recent.signal < signals.size() && recent.generation == generation_) {
+    const Signal& known = signals[recent.signal];
+    if ((is_xid ? known.xid : known.sxid) == coded.code && known.component.pci == coded.pci &&
+        known.host == host_name_ && (recent.any_body || recent.body == coded.body) &&
+        (coded.process.empty() || !known.process.empty())) {
+      last_added_ = recent.signal;
+      return count_again(place);
+    }
+  }
+
+  Signal signal{.component = {.kind = is_xid ? ComponentKind::gpu : ComponentKind::nvswitch, .pci = coded.pci}};
+  (is_xid ? signal.xid : signal.sxid) = coded.code;
+  if (is_xid && findings_.xids.size() < max_distinct_xids) findings_.xids.insert(coded.code);
+  const Decoder& decoder = *catalog_->code(coded.family, coded.code).decoder;
+  const Match match = decoder.decode(coded.body);
   signal.signature = match.signature;
   if (catalog_->find(match.signature)->escalation) signal.link = printable(match.link, 8);
   signal.component.mig = printable(coded.mig, 32);
   signal.process = printable(coded.process, 64);
   add(std::move(signal), message, place);
+  recent.generation = generation_;
+  recent.signal = last_added_;
+  recent.any_body = decoder.rules.empty();
+  recent.body = coded.body.substr(0, 500);
 }
 
 bool KernelLogReader::read_uncoded(std::string_view message, const Place& place) {
@@ -310,7 +331,7 @@ void KernelLogReader::read_in_parts(std::string_view message, const Place& place
 void KernelLogReader::count_again(const Place& place) {
   Signal& known = findings_.signals[last_added_];
   known.last_line = place.position;
-  tallies_.resize(findings_.signals.size(), {section_, 0});
+  if (tallies_.size() <= last_added_) tallies_.resize(findings_.signals.size(), {section_, 0});
   Tally& tally = tallies_[last_added_];
   if (tally.section != section_) tally = {section_, 0, true};
   ++tally.count;
@@ -365,6 +386,7 @@ void KernelLogReader::add(Signal signal, std::string_view message, const Place& 
     return;
   }
   ++findings_.signals_dropped;
+  ++generation_;
   const auto gravity = [&](const Signal& each) { return std::pair(!each.earlier_boot, catalog_->verdict_of(each)); };
   Signal& least = *std::ranges::min_element(signals, {}, gravity);
   if (gravity(least) < gravity(signal)) least = std::move(signal);
@@ -374,6 +396,7 @@ Findings KernelLogReader::take() {
   Findings taken = std::exchange(findings_, {});
   taken.file = file_;
   tallies_.clear();
+  ++generation_;
   return taken;
 }
 

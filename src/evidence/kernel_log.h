@@ -74,6 +74,14 @@ class KernelLogReader {
     bool repeats = false;  // an earlier section had it too
   };
 
+  // The signal that a code on a device last turned out to be, so that a storm's lines need only be counted.
+  struct Recent {
+    std::uint64_t generation = 0;
+    std::size_t signal = 0;
+    bool any_body = false;
+    std::string body;
+  };
+
   void switch_host(std::string_view name);
   [[nodiscard]] Stamp with_year(const LogLine& line);
   void track_boots(std::string_view message, const Stamp& stamp);
@@ -107,6 +115,8 @@ class KernelLogReader {
   bool in_earlier_boot_ = false;
   bool host_listed_ = false;
   std::vector<Tally> tallies_;
+  std::vector<Recent> recent_;
+  std::uint64_t generation_ = 1;  // rises whenever the signals are reordered
 };
 
 }  // namespace gpumend

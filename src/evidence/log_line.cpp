@@ -74,7 +74,15 @@ class PrefixParser {
   }
 
  private:
-  bool layer() { return bracket() || priority() || facility() || dated(); }
+  // Most calls meet the message itself, and its first characters show that.
+  bool layer() {
+    const std::string_view text = line_.message;
+    if (text.size() < 3) return false;
+    if (text[0] == '[') return bracket();
+    if (text[0] == '<') return priority();
+    if (text[0] >= 'a') return facility();
+    return (digit(text[0]) || (text.size() > 3 && text[3] == ' ')) && dated();
+  }
 
   bool accept(std::string_view rest, Origin origin) {
     skip_blanks(rest);
@@ -224,6 +232,7 @@ class PrefixParser {
   // "n1 kernel: " or "n1 sshd[12]: ".
   bool host_and_tag(std::string_view rest, bool kernel_only) {
     if (line_.origin == Origin::kernel && !line_.host.empty()) return false;
+    if (std::string_view driver = rest; consume(driver, "NVRM: ")) return false;
     const std::string_view host = take_word(rest);
     const std::string_view tag = take_word(rest);
     const bool kernel = tag == "kernel:";

@@ -1,5 +1,7 @@
 #include "evidence/nvidia_message.h"
 
+#include <utility>
+
 #include "model/text.h"
 
 namespace gpumend {
@@ -8,10 +10,14 @@ namespace {
 constexpr auto npos = std::string_view::npos;
 
 // The text before `separator`, which is removed with it. Without one, the whole text.
-std::string_view take_until(std::string_view& text, std::string_view separator) {
-  const auto end = text.find(separator);
+[[gnu::always_inline]] inline std::string_view take_until(std::string_view& text, std::string_view separator) {
+  std::size_t end = 0;
+  // The pieces are a few characters long, too short to repay a call of memchr.
+  for (std::string_view rest = text; !consume(rest, separator); rest = text.substr(end)) {
+    if (++end >= text.size()) return std::exchange(text, {});
+  }
   const std::string_view taken = text.substr(0, end);
-  text.remove_prefix(end == npos ? text.size() : end + separator.size());
+  text.remove_prefix(end + separator.size());
   return taken;
 }
 

@@ -35,9 +35,7 @@ void move_into(std::vector<T>& from, std::vector<T>& to) {
 
 std::vector<std::string> keywords(const Catalog& catalog) {
   std::vector<std::string> all{"________________", "journalctl -b -", "uname: Linux ", "Start of NVIDIA bug report",
-                               "<nvidia_smi_log", "\n{", "\n[\n", "\n[\r", "\n[{",
-                               // These may split a key word, and are removed only from lines that are read.
-                               "\x1b", "\xc2\xa0"};
+                               "<nvidia_smi_log"};
   std::ranges::copy(kernel_keywords(), std::back_inserter(all));
   for (const Speaker speaker : {Speaker::kernel, Speaker::program, Speaker::job}) {
     for (const auto& entry : catalog.messages(speaker).entries) std::ranges::copy(entry.keys, std::back_inserter(all));
@@ -132,9 +130,17 @@ void EvidenceReader::read_record(std::string_view text) {
   const bool labelled = labels.task || (!labels.host.empty() && catalog_->opens_like_the_kernel(labels.text));
   const auto [prefix, judged] = labelled ? kernel_.read(labels.text, lines_.line_number(), host_of(labels))
                                          : kernel_.read(labels.with_host, lines_.line_number());
+  if (!prefix.host.empty() && (labels.task || !labels.host.empty())) note_alias(host_of(labels), prefix.host);
   if (judged || (prefix.stamp.uptime && prefix.origin == Origin::kernel)) return;
   if (prefix.origin == Origin::unknown && !prefix.stamp.wall) return read_output(labels, prefix);
   read_output(strip_labels(prefix.message, labels), prefix);
+}
+
+// Some lines behind a label name their host, and the others are of that host too, unless there are several.
+void EvidenceReader::note_alias(const std::string& label, std::string_view host) {
+  if (label == host || aliases_.size() >= max_streams) return;
+  const auto [alias, fresh] = aliases_.try_emplace(label, printable(host, 253));
+  if (!fresh && alias->second != host) alias->second = label;
 }
 
 void EvidenceReader::read_output(Labels labels, const LogLine& prefix) {
@@ -157,6 +163,7 @@ bool EvidenceReader::read_bug_report(std::string_view text) {
   } else if (text.starts_with("________________") || (text.starts_with("/var/log/") && text.ends_with(':'))) {
     kernel_.begin_section(false);
   } else if (consume(text, "journalctl -b -") && text.ends_with(':')) {
+    findings_.sources.emplace(bug_report);
     kernel_.begin_section(to_number<unsigned>(text.substr(0, text.size() - 1)) > 0U);
   } else {
     return false;
@@ -255,6 +262,14 @@ Findings EvidenceReader::finish() {
   all.job = std::move(findings_.job);
   all.problems = std::move(findings_.problems);
   all.remarks = std::move(findings_.remarks);
+  const auto rename = [&](std::string& host) {
+    if (const auto alias = aliases_.find(host); alias != aliases_.end()) host = alias->second;
+  };
+  for (Signal& each : all.signals) rename(each.host);
+  for (Reading& each : all.readings) rename(each.host);
+  for (const auto& [label, host] : aliases_) {
+    if (all.hosts.erase(label) > 0) all.hosts.insert(host);
+  }
   return all;
 }
 

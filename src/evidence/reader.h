@@ -21,7 +21,7 @@ namespace gpumend {
 class EvidenceReader {
  public:
   // Past `read_whole` bytes, lines with no key word are passed over. Readers may share `skimmer`, one at a time.
-  EvidenceReader(const Catalog& catalog, Skimmer& skimmer, std::string_view file, std::size_t read_whole = 256U << 10U);
+  EvidenceReader(const Catalog& catalog, Skimmer& skimmer, std::string_view file, std::size_t read_whole = 64U << 10U);
   EvidenceReader(const EvidenceReader&) = delete;
   EvidenceReader& operator=(const EvidenceReader&) = delete;
   ~EvidenceReader() = default;
@@ -51,6 +51,7 @@ class EvidenceReader {
   [[nodiscard]] std::size_t skippable(std::string_view text, bool fresh);
   void read_line(std::string_view text);
   void read_record(std::string_view text);
+  void note_alias(const std::string& label, std::string_view host);
   void read_output(Labels labels, const LogLine& prefix);
   bool read_bug_report(std::string_view text);
   bool read_with_tools(const Labels& labels, const Line& line);
@@ -71,6 +72,7 @@ class EvidenceReader {
   Findings findings_;
   JobReader job_;
   Streams streams_;
+  std::map<std::string, std::string> aliases_;
 };
 
 }  // namespace gpumend

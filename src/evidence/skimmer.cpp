@@ -1,11 +1,12 @@
 #include "evidence/skimmer.h"
 
-#include <hs/hs.h>
+#include <algorithm>
 
 namespace gpumend {
 namespace {
 
 constexpr auto npos = std::string_view::npos;
+constexpr std::size_t dense_bytes = 200;  // for each hit
 constexpr int max_lines_per_record = 32;
 
 std::size_t line_start(std::string_view text, std::size_t at) {
@@ -13,61 +14,40 @@ std::size_t line_start(std::string_view text, std::size_t at) {
   return feed == npos ? 0 : feed + 1;
 }
 
+template <class Wanted>
+void find_byte(std::string_view text, char byte, std::vector<std::size_t>& hits, const Wanted& wanted) {
+  for (auto at = text.find(byte); at != npos; at = text.find(byte, at + 1)) {
+    if (wanted(at)) hits.push_back(at);
+  }
+}
+
 }  // namespace
 
-struct Skimmer::Engine {
-  explicit Engine(const std::vector<std::string>& keywords) {
-    std::vector<const char*> starts;
-    std::vector<std::size_t> sizes;
-    starts.reserve(keywords.size());
-    sizes.reserve(keywords.size());
-    for (const std::string& each : keywords) {
-      starts.push_back(each.data());
-      sizes.push_back(each.size());
-    }
-    // One id for all would make it sort its matches, to report no two at one place.
-    std::vector<unsigned> ids(keywords.size());
-    for (unsigned id = 0; id < ids.size(); ++id) ids[id] = id;
-    hs_compile_error_t* error = nullptr;
-    if (hs_valid_platform() == HS_SUCCESS &&
-        hs_compile_lit_multi(starts.data(), nullptr, ids.data(), sizes.data(), static_cast<unsigned>(ids.size()),
-                             HS_MODE_BLOCK, nullptr, &database, &error) == HS_SUCCESS) {
-      hs_alloc_scratch(database, &scratch);
-    }
-    if (error != nullptr) hs_free_compile_error(error);
-  }
-  Engine(const Engine&) = delete;
-  Engine& operator=(const Engine&) = delete;
-  ~Engine() {
-    hs_free_scratch(scratch);
-    hs_free_database(database);
-  }
-
-  hs_database_t* database = nullptr;
-  hs_scratch_t* scratch = nullptr;
-};
-
-Skimmer::Skimmer(std::vector<std::string> keywords) : keywords_(std::move(keywords)) {}
-
-Skimmer::~Skimmer() = default;
-
 void Skimmer::scan(std::string_view text) {
-  if (!engine_) engine_ = std::make_unique<Engine>(keywords_);
+  omitted_ = scans_to_omit_ > 0;
+  if (omitted_) {
+    --scans_to_omit_;
+    return;
+  }
+  if (!finder_) finder_.emplace(std::move(keywords_), text);
   hits_.clear();
   next_ = 0;
   scanned_ = text.size();
-  const auto found = [](unsigned, unsigned long long, unsigned long long end, unsigned, void* hits) {
-    static_cast<std::vector<std::size_t>*>(hits)->push_back(end - 1);
-    return 0;
-  };
-  // If it cannot search, every line is read.
-  usable_ = engine_->scratch != nullptr &&
-            hs_scan(engine_->database, std::to_address(text.begin()), static_cast<unsigned>(text.size()), 0,
-                    engine_->scratch, found, &hits_) == HS_SUCCESS;
+  finder_->find(text, hits_);
+  // Colour codes and no-break spaces may split a key word, and are removed only from lines that are read.
+  find_byte(text, '\x1b', hits_, [](std::size_t) { return true; });
+  find_byte(text, '\xc2', hits_, [&](std::size_t at) { return text.substr(at + 1).starts_with('\xa0'); });
+  find_byte(text, '{', hits_, [&](std::size_t at) {
+    const auto before = at == 0 ? npos : text.find_last_not_of(" [", at - 1);
+    return before == npos || text[before] == '\n';
+  });
+  std::ranges::sort(hits_);
+  // In a storm nearly every line must be read, and searching only adds to that.
+  if (hits_.size() * dense_bytes > text.size() && hits_.size() > dense_bytes) scans_to_omit_ = 15;
 }
 
 std::size_t Skimmer::skippable(std::string_view rest) {
-  if (!usable_) return 0;
+  if (omitted_) return 0;
   const std::size_t from = scanned_ - rest.size();
   const std::size_t before = next_;
   while (next_ < hits_.size() && hits_[next_] < from) ++next_;

@@ -1,30 +1,31 @@
 #pragma once
 
-#include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "evidence/keyword_finder.h"
+
 namespace gpumend {
 
-// Finds the lines that hold a key word, in one pass over the bytes. For one thread at a time.
+// Finds the lines of a long text that need reading. For one thread at a time.
 class Skimmer {
  public:
-  explicit Skimmer(std::vector<std::string> keywords);
-  ~Skimmer();
+  explicit Skimmer(std::vector<std::string> keywords) : keywords_(std::move(keywords)) {}
 
-  // Searches `text`, which must outlive the calls of `skippable` that follow.
+  // Searches `text`, which starts at the start of a line.
   void scan(std::string_view text);
   // The bytes of whole lines before the next that matters. `rest` is an end of the scanned text.
   [[nodiscard]] std::size_t skippable(std::string_view rest);
 
  private:
-  struct Engine;
   std::vector<std::string> keywords_;
-  std::unique_ptr<Engine> engine_;  // made at the first scan, since that takes longer than reading a small file
-  bool usable_ = true;
+  std::optional<KeywordFinder> finder_;  // tuned to the first text
+  unsigned scans_to_omit_ = 0;
+  bool omitted_ = false;
   std::size_t scanned_ = 0;
-  std::vector<std::size_t> hits_;  // each key word's last byte
+  std::vector<std::size_t> hits_;
   std::size_t next_ = 0;
 };
 

@@ -6,11 +6,13 @@ namespace gpumend {
 
 Result<PciAddress> PciAddress::parse(std::string_view text) {
   const auto dot = text.find('.');
-  const auto parts = split(text.substr(0, dot), ':');
-  if (parts.size() == 3) {
-    const auto domain = to_number<std::uint32_t>(parts[0], 16);
-    const auto bus = to_number<std::uint8_t>(parts[1], 16);
-    const auto device = to_number<std::uint8_t>(parts[2], 16);
+  const std::string_view slot = text.substr(0, dot);
+  const auto first = slot.find(':');
+  const auto second = slot.rfind(':');
+  if (first != second) {
+    const auto domain = to_number<std::uint32_t>(slot.substr(0, first), 16);
+    const auto bus = to_number<std::uint8_t>(slot.substr(first + 1, second - first - 1), 16);
+    const auto device = to_number<std::uint8_t>(slot.substr(second + 1), 16);
     const auto function = to_number<std::uint8_t>(dot == std::string_view::npos ? "0" : text.substr(dot + 1), 8);
     if (domain && bus && device && function && *function < 8) return PciAddress{*domain, *bus, *device, *function};
   }

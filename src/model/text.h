@@ -45,8 +45,10 @@ struct TextFile {
 [[nodiscard]] bool matches_glob(std::string_view pattern, std::string_view text);
 
 // Removes `prefix` from the front of `text`, if it is there.
-inline bool consume(std::string_view& text, std::string_view prefix) {
-  if (!text.starts_with(prefix)) return false;
+[[gnu::always_inline]] inline bool consume(std::string_view& text, std::string_view prefix) {
+  // Unlike `starts_with`, a comparison of a length that the compiler knows needs no call.
+  if (text.size() < prefix.size() || std::char_traits<char>::compare(text.data(), prefix.data(), prefix.size()) != 0)
+    return false;
   text.remove_prefix(prefix.size());
   return true;
 }
@@ -55,7 +57,7 @@ inline bool contains(std::string_view text, std::string_view part) { return text
 
 // The whole of `text` as a number that fits T.
 template <class T>
-[[nodiscard]] std::optional<T> to_number(std::string_view text, int base = 10) {
+[[nodiscard, gnu::always_inline]] inline std::optional<T> to_number(std::string_view text, int base = 10) {
   T value{};
   const char* const first = std::to_address(text.begin());
   const char* const last = std::to_address(text.end());

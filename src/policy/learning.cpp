@@ -58,7 +58,8 @@ double cost(Action rung, const Track& track, const Executors& executors, const P
 std::vector<Action> best_ladder(const std::vector<Action>& ladder, const Track* track, const Executors& executors,
                                 const Policy& policy) {
   std::vector<Action> rungs;
-  std::ranges::copy_if(ladder, std::back_inserter(rungs), [&](Action each) { return executors.contains(each); });
+  std::ranges::copy_if(ladder, std::back_inserter(rungs),
+                       [&](Action each) { return each == Action::validate || executors.contains(each); });
   unsigned optional = 0;
   for (std::size_t i = 0; track != nullptr && policy.learning.enabled && i < rungs.size(); ++i) {
     if (doubtful(*track, rungs[i])) optional |= 1U << i;

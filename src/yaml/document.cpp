@@ -1,56 +1,63 @@
 #include "yaml/document.h"
 
-#include <yaml-cpp/yaml.h>
-
 #include <algorithm>
 #include <set>
 #include <stdexcept>
 
+#include "yaml/node.h"
+
 namespace gpumend::yaml {
 
 struct Value::Place {
-  YAML::Node node;
-  std::string file;
-  std::string path;  // "policy.limits"
+  const Node* node = nullptr;
   int line = 1;
+  std::shared_ptr<const Place> parent;   // none at the top
+  const Node* key = nullptr;             // none for an item of a list
+  std::unique_ptr<const Node> document;  // the top owns it
+  std::string file;
+
+  // "policy.limits"
+  [[nodiscard]] std::string path() const {
+    if (!parent) return "";
+    const std::string outer = parent->path();
+    if (key == nullptr) return fmt::format("{}[{}]", outer, node - parent->node->children.data());
+    return outer.empty() ? key->text : outer + "." + key->text;
+  }
 };
 
 namespace {
+
+using Kind = Node::Kind;
 
 struct Rejection : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-Value below(const Value::Place& parent, const YAML::Node& node, std::string path, const YAML::Mark& mark) {
-  const int line = mark.is_null() ? parent.line : mark.line + 1;
-  return Value(std::make_shared<const Value::Place>(Value::Place{node, parent.file, std::move(path), line}));
-}
-
-// Editors that break lines with a lone carriage return would otherwise give one long comment.
-std::string with_line_feeds(std::string text) {
-  if (!contains(text, "\n")) std::ranges::replace(text, '\r', '\n');
-  return text;
+Value below(const std::shared_ptr<const Value::Place>& parent, const Node& node, const Node* key = nullptr) {
+  return Value(
+      std::make_shared<const Value::Place>(Value::Place{&node, (key != nullptr ? *key : node).line, parent, key}));
 }
 
 }  // namespace
 
 void Value::reject(std::string_view why) const {
-  const std::string key = place_->path.empty() ? "" : printable(place_->path, 200) + ": ";
-  throw Rejection(fmt::format("{}:{}: {}{}", place_->file, place_->line, key, why));
+  const Place* top = place_.get();
+  while (top->parent) top = top->parent.get();
+  const std::string key = place_->parent ? printable(place_->path(), 200) + ": " : "";
+  throw Rejection(fmt::format("{}:{}: {}{}", top->file, place_->line, key, why));
 }
 
 std::vector<std::pair<std::string, Value>> Value::entries() const {
-  if (place_->node.IsNull()) return {};
-  if (!place_->node.IsMap()) reject("expected keys and values, such as 'key: value'");
+  if (place_->node->kind == Kind::null) return {};
+  if (!is_mapping()) reject("expected keys and values, such as 'key: value'");
   std::vector<std::pair<std::string, Value>> out;
-  std::set<std::string> seen;
-  for (const auto& entry : place_->node) {
-    if (!entry.first.IsScalar()) reject("a key must be a plain word");
-    const std::string key = entry.first.Scalar();
-    Value value =
-        below(*place_, entry.second, place_->path.empty() ? key : place_->path + "." + key, entry.first.Mark());
-    if (!seen.insert(key).second) value.reject("this key is given twice");
-    out.emplace_back(key, std::move(value));
+  std::set<std::string_view> seen;
+  const std::vector<Node>& children = place_->node->children;
+  for (std::size_t i = 0; i < children.size(); i += 2) {
+    if (children[i].kind != Kind::scalar) reject("a key must be a plain word");
+    Value value = below(place_, children[i + 1], &children[i]);
+    if (!seen.insert(children[i].text).second) value.reject("this key is given twice");
+    out.emplace_back(children[i].text, std::move(value));
   }
   return out;
 }
@@ -62,10 +69,15 @@ void Value::allow(std::initializer_list<std::string_view> keys) const {
 }
 
 std::optional<Value> Value::find(std::string_view key) const {
-  for (auto& [name, value] : entries()) {
-    if (name == key) return std::move(value);
+  if (!is_mapping() && place_->node->kind != Kind::null) reject("expected keys and values, such as 'key: value'");
+  std::optional<Value> found;
+  const std::vector<Node>& children = place_->node->children;
+  for (std::size_t i = 0; is_mapping() && i < children.size(); i += 2) {
+    if (children[i].text != key) continue;
+    if (found) below(place_, children[i + 1], &children[i]).reject("this key is given twice");
+    found = below(place_, children[i + 1], &children[i]);
   }
-  return std::nullopt;
+  return found;
 }
 
 Value Value::at(std::string_view key) const {
@@ -74,19 +86,18 @@ Value Value::at(std::string_view key) const {
 }
 
 std::vector<Value> Value::items() const {
-  if (!place_->node.IsSequence()) reject("expected a list, such as [a, b]");
+  if (place_->node->kind != Kind::list) reject("expected a list, such as [a, b]");
   std::vector<Value> out;
-  for (const YAML::Node& item : place_->node) {
-    out.push_back(below(*place_, item, fmt::format("{}[{}]", place_->path, out.size()), item.Mark()));
-  }
+  out.reserve(place_->node->children.size());
+  for (const Node& item : place_->node->children) out.push_back(below(place_, item));
   return out;
 }
 
 std::string Value::text() const {
-  if (place_->node.IsNull()) reject("a value is missing");
-  if (place_->node.IsMap()) reject("expected one value; text with braces needs quotes, as in \"{node}\"");
-  if (!place_->node.IsScalar()) reject("expected one value, not a list");
-  return place_->node.Scalar();
+  if (place_->node->kind == Kind::null) reject("a value is missing");
+  if (is_mapping()) reject("expected one value; text with braces needs quotes, as in \"{node}\"");
+  if (place_->node->kind != Kind::scalar) reject("expected one value, not a list");
+  return place_->node->text;
 }
 
 std::vector<std::string> Value::texts() const {
@@ -116,7 +127,7 @@ double Value::positive_real() const {
   reject(fmt::format("'{}' is not a plain number above 0", printable(word, 60)));
 }
 
-bool Value::is_mapping() const { return place_->node.IsMap(); }
+bool Value::is_mapping() const { return place_->node->kind == Kind::map; }
 
 Duration Value::duration() const { return require(parse_duration(text())); }
 
@@ -136,17 +147,13 @@ Result<> attempt(const std::function<void()>& reading) {
 }
 
 Result<> read(const TextFile& file, const std::function<void(const Value&)>& reader) {
-  try {
-    std::vector<YAML::Node> documents = YAML::LoadAll(with_line_feeds(file.text));
-    std::erase_if(documents, [](const YAML::Node& each) { return each.IsNull(); });
-    if (documents.size() > 1) {
-      return fail("{}:{}: a second YAML document starts here; use one", file.name, documents[1].Mark().line + 1);
-    }
-    const YAML::Node top = documents.empty() ? YAML::Node() : documents.front();
-    return attempt([&] { reader(Value(std::make_shared<const Value::Place>(Value::Place{top, file.name}))); });
-  } catch (const YAML::Exception& error) {
-    return fail("{}:{}: not valid YAML: {}", file.name, error.mark.line + 1, printable(error.msg));
-  }
+  auto parsed = parse(file);
+  if (!parsed) return failure(parsed);
+  auto document = std::make_unique<const Node>(std::move(*parsed));
+  const Node* top = document.get();
+  const Value value(std::make_shared<const Value::Place>(
+      Value::Place{.node = top, .document = std::move(document), .file = file.name}));
+  return attempt([&] { reader(value); });
 }
 
 }  // namespace gpumend::yaml

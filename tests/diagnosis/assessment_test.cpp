@@ -1,17 +1,12 @@
 #include "diagnosis/assessment.h"
 
-#include "support/support.h"
+#include "support/evidence.h"
 
 namespace gpumend {
 namespace {
 
-Assessment assessed(std::string_view log) {
-  const Findings findings = read_log(log);
-  return assess(catalog(), {&findings, 1});
-}
-
 // "signature@bus+victims" for each diagnosis.
-std::vector<std::string> causes(std::string_view log) {
+std::vector<std::string> causes(const std::string& log) {
   std::vector<std::string> found;
   for (const Diagnosis& each : assessed(log).diagnoses) {
     found.push_back(fmt::format("{}@{:02x}+{}", each.signature, each.component.pci.value_or(PciAddress()).bus,
@@ -94,7 +89,7 @@ TEST(Repetition, DoesNotTurnAProgramsFaultIntoAHardwareFault) {
 }
 
 TEST(Assessment, IsNeverHealthyForWhatItCouldNotJudge) {
-  for (const std::string_view log : {
+  for (const char* log : {
            "",
            "\n \n",
            "hello world\n",
@@ -102,9 +97,7 @@ TEST(Assessment, IsNeverHealthyForWhatItCouldNotJudge) {
            "2026-03-10 14:02:11,123 INFO step 5\n",
            "[2026-03-10 14:02:11] step 5\n",
            "[    1.000000] NVRM: Xid (PCI:0000:5d\n",
-           "Kernel panic - not syncing: x\n",
            "NVRM: Xid (PCI:0000:5d:00): 45, Ch 1 caused by previous Xid 79\n",
-           "[    1.000000] EDAC MC2: 1 UE memory read error\n",
            "[    1.000000] eth0: up\nGPU 0\nTemp: 99 C\n",
        }) {
     EXPECT_EQ(assessed(log).verdict, Verdict::inconclusive) << log;

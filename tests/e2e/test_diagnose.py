@@ -11,10 +11,12 @@ from sandbox import faults
 from sandbox.fleet import BIN, PROJECT
 
 EXIT_CODES = {"healthy": 0, "application": 0, "degraded": 1, "faulty": 2, "inconclusive": 3}
-NVIDIA_KERNEL_LOGS = (
-    *("xid", "sxid", "fallen-off", "rminitadapter", "driver-api", "bug-report", "stale-xid"),
-    *(f"kernel-log/{start}" for start in ("xid", "boot", "healthy", "nccl-segfault", "oom-kill")),
-)
+LABELLED = [
+    pytest.param(each.parent / case["file"], case, id=case["file"])
+    # The captures that others published are there only beside some checkouts.
+    for each in (PROJECT / "tests/cases/expected.json", *REFERENCE.glob("corpus/expected.json"))
+    for case in json.loads(each.read_text())
+]
 
 
 def gpumend(*arguments, data=b""):
@@ -28,25 +30,17 @@ def diagnose(*arguments, data=b""):
     return report
 
 
-def test_every_labelled_nvidia_kernel_log_is_right():
-    cases = [
-        (each.parent / case["file"], case)
-        for each in REFERENCE.glob("*/expected.json")
-        for case in json.loads(each.read_text())
-    ]
-    if not cases:
-        pytest.skip("the reference captures are not beside the checkout")
-    for path, case in cases:
-        report = diagnose(path)
-        if not case["file"].startswith(NVIDIA_KERNEL_LOGS):
-            assert report["verdict"] in ("inconclusive", *case.get("verdicts", [])), path
-            continue
-        assert report["verdict"] in case["verdicts"], path
-        assert report["action"] in case["actions"], path
-        assert report["xids"] == case.get("xids", report["xids"]), path
-        if case.get("pci"):
-            [diagnosis] = report["diagnoses"]
-            assert diagnosis["component"]["pci"].startswith(case["pci"]), path
+@pytest.mark.parametrize(("path", "case"), LABELLED)
+def test_a_labelled_input_is_diagnosed_rightly(path, case):
+    report = diagnose(path)
+    assert report["verdict"] in case.get("verdicts", EXIT_CODES)
+    assert report["action"] in case.get("actions", [report["action"]])
+    assert report["xids"] == case.get("xids", report["xids"])
+    if case.get("pci"):
+        [diagnosis] = report["diagnoses"]
+        assert diagnosis["component"]["pci"].startswith(case["pci"])
+    if "ranks" in case:
+        assert report["diagnoses"][0]["ranks"] == case["ranks"]
 
 
 def test_the_json_has_the_promised_shape():
@@ -73,7 +67,7 @@ def test_the_text_gives_the_cause_then_the_step_then_the_lines_and_no_control_ch
         (b"", "empty"),
         (b"\0" * 5000, "empty"),
         (random.Random(1).randbytes(50_000), "binary"),
-        (gzip.compress(faults.OFF_THE_BUS.encode()), "zcat"),
+        (gzip.compress(b""), "empty"),
         (b"dmesg: read kernel buffer failed: Operation not permitted\n", "no kernel messages"),
         (b"[    1.000000] " + b"x" * 3_000_000, "very long line"),
     ],

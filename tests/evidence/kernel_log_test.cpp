@@ -159,7 +159,7 @@ TEST(KernelLog, ReadsFilesAsOtherSystemsSaveThem) {
     little += {c, '\0'};
     big += {'\0', c};
   }
-  for (const std::string& text : {"x\r\n" + line + "\r\n", "x\r" + line + "\r", "\xef\xbb\xbfx\n" + line, little, big,
+  for (const std::string& text : {"x\r\n" + line + "\r\n", "\nx\r" + line + "\r", "\xef\xbb\xbfx\n" + line, little, big,
                                   "x\n\x1b[32m" + line + "\x1b[0m\n", "x\n" + std::string(100, '\0') + line}) {
     EXPECT_EQ(only_signal(text).text, line.substr(15));
     EXPECT_EQ(only_signal(text).line, 2U);

@@ -2,8 +2,7 @@
 
 #include <fstream>
 
-#include "evidence/kernel_log.h"
-#include "evidence/line_splitter.h"
+#include "evidence/reader.h"
 
 namespace gpumend {
 
@@ -15,13 +14,10 @@ const Catalog& catalog() {
 NodeName node_named(std::string_view name) { return must(NodeName::parse(name)); }
 
 Findings read_log(std::string_view text, const std::string& file) {
-  KernelLogReader reader(catalog(), KernelLogReader::Source::saved, file);
-  std::uint64_t number = 0;
-  const LineSplitter::Sink each = [&](std::string_view line) { reader.read(line, ++number); };
-  LineSplitter lines;
-  lines.feed(text, each);
-  lines.finish(each);
-  return reader.take();
+  static Skimmer skimmer(keywords(catalog()));
+  EvidenceReader reader(catalog(), skimmer, file);
+  reader.feed(text);
+  return reader.finish();
 }
 
 std::string xid(unsigned code, std::string_view body, std::string_view bus) {

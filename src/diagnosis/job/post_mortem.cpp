@@ -147,9 +147,10 @@ class PostMortem {
     }
     // A port that went down and harmed no connection does not excuse the program.
     const bool stands =
-        own && (reports.empty() ? !by_node
-                                : catalog_->find(own->signature)->verdict == Verdict::application &&
-                                      began_before(own->evidence.front(), reports.front().evidence.front()));
+        own &&
+        (reports.empty() ? !by_node
+                         : catalog_->find(own->signature)->verdict == Verdict::application && !own->evidence.empty() &&
+                               began_before(own->evidence.front(), reports.front().evidence.front()));
     if (stands) {
       add(*own);
       culprit = assessment_->diagnoses.size() - 1;

@@ -13,7 +13,7 @@ constexpr std::size_t losses_compared = 8;
 constexpr double spike_factor = 2;
 
 constexpr auto keys = words("time per iteration", "tep_tim", "tep time", "ter_time", "ter time", "teration time",
-                            "time/step", "time/iter", "oss:", "oss=", "oss'", "oss\"", " loss ");
+                            "time/step", "time/iter", "loss:", "Loss:", "loss=", "loss'", "loss\"", " loss ");
 
 }  // namespace
 

@@ -45,7 +45,8 @@ void take_field(Reading& gpu, std::string_view source, const std::string& key, s
   } else if (key == "throttlestatus") {
     recorder.set(gpu, throttled, word == "throttled" ? 1 : 0, line);
   } else if (key == "xgmierr") {
-    recorder.set(gpu, amd_link_errors, word == "0" || contains(word, "noerror") ? 0 : 1, line);
+    recorder.set(gpu, amd_link_errors,
+                 leading_number(value) > 0 || (contains(word, "error") && !contains(word, "noerror")) ? 1 : 0, line);
   } else if (key == "status" && (word == "pending" || word == "unreservable")) {
     recorder.set(gpu, amd_deferred_errors, 1, line);
   } else if (const auto parts = key == "pcieclocklevel" ? link.capture(value) : std::vector<std::string_view>();
@@ -131,9 +132,9 @@ void flatten(Tree::Value parent, Reading& gpu, std::string_view source, Recorder
 
 }  // namespace
 
-ToolKind amd_smi_tool() { return kind_of<AmdSmi>({"GPU: "}); }
+ToolKind amd_smi_tool() { return kind_of<AmdSmi>("amd-smi", {"GPU: "}); }
 
-ToolKind rocm_smi_tool() { return kind_of<RocmSmi>({"ROCm System Management", "GPU["}); }
+ToolKind rocm_smi_tool() { return kind_of<RocmSmi>("rocm-smi", {"ROCm System Management", "GPU[0]"}); }
 
 bool read_amd_json(Tree::Value top, Recorder& recorder) {
   bool known = false;

@@ -204,10 +204,10 @@ class Perftest : public Tool {
 
 }  // namespace
 
-ToolKind gpu_burn_tool() { return kind_of<GpuBurn>({"proc'd: ", " GPUs:", ": FAULTY"}); }
+ToolKind gpu_burn_tool() { return kind_of<GpuBurn>("gpu-burn", {"proc'd: ", " GPUs:", ": FAULTY"}); }
 
-ToolKind nvbandwidth_tool() { return kind_of<NvBandwidth>({"nvbandwidth Version", "_memcpy_"}); }
+ToolKind nvbandwidth_tool() { return kind_of<NvBandwidth>("nvbandwidth", {"nvbandwidth Version", "_memcpy_"}); }
 
-ToolKind perftest_tool() { return kind_of<Perftest>({" BW Test", "BW average["}); }
+ToolKind perftest_tool() { return kind_of<Perftest>("perftest", {" BW Test", "BW average["}); }
 
 }  // namespace gpumend

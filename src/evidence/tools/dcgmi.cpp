@@ -170,7 +170,7 @@ void read_result(Tree::Value result, Run& run, Recorder& recorder) {
 
 }  // namespace
 
-ToolKind dcgmi_tool() { return kind_of<Table>({"| Diagnostic  ", "-  Deployment  -", "-  Hardware  -"}); }
+ToolKind dcgmi_tool() { return kind_of<Table>("dcgmi", {"| Diagnostic  ", "-  Deployment  -", "-  Hardware  -"}); }
 
 bool read_dcgm_json(Tree::Value top, Recorder& recorder) {
   const Tree::Value all = top["DCGM GPU Diagnostic"] ? top["DCGM GPU Diagnostic"] : top["DCGM Diagnostic"];

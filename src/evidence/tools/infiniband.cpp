@@ -112,8 +112,13 @@ class Counters : public Tool {
 
 }  // namespace
 
-ToolKind ibstat_tool() { return kind_of<Ports>({"CA '", "CA: '", "Infiniband device '"}); }
+ToolKind ibstat_tool() {
+  return kind_of<Ports>("ibstat", {"CA 'mlx", "CA 'ib", "CA 'hfi", "CA 'roce", "CA 'bnxt", "CA 'irdma", "CA 'rdma",
+                                   "CA 'qib", "CA: '", "Infiniband device '"});
+}
 
-ToolKind perfquery_tool() { return kind_of<Counters>({"# Port counters: ", "# Port extended counters: "}); }
+ToolKind perfquery_tool() {
+  return kind_of<Counters>("perfquery", {"# Port counters: ", "# Port extended counters: "});
+}
 
 }  // namespace gpumend

@@ -71,7 +71,7 @@ class Lspci : public Tool {
 
 ToolKind lspci_tool() {
   return kind_of<Lspci>(
-      {": NVIDIA Corporation", ": Mellanox Technologies", "[AMD/ATI]", " Non-Volatile memory controller"});
+      "lspci", {": NVIDIA Corporation", ": Mellanox Technologies", "[AMD/ATI]", " Non-Volatile memory controller"});
 }
 
 }  // namespace gpumend

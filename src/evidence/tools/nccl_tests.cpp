@@ -103,6 +103,8 @@ class NcclTests : public Tool {
 
 }  // namespace
 
-ToolKind nccl_tests_tool() { return kind_of<NcclTests>({"nThread ", " busbw", "#  Rank ", "# Out of bounds values"}); }
+ToolKind nccl_tests_tool() {
+  return kind_of<NcclTests>("nccl-tests", {"nThread ", " busbw", "#  Rank ", "# Out of bounds values"});
+}
 
 }  // namespace gpumend

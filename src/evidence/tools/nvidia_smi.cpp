@@ -227,18 +227,21 @@ class List : public Tool {
 }  // namespace
 
 ToolKind nvidia_query_tool() {
-  return kind_of<Query>({"NVSMI LOG", "Attached GPUs", "GPU 0000", "Product Name ", "Remapping Failure Occurred",
+  return kind_of<Query>("nvidia-query",
+                        {"NVSMI LOG", "Attached GPUs", "GPU 0000", "Product Name ", "Remapping Failure Occurred",
                          "SRAM Threshold Exceeded", "HW Slowdown ", " Slowdown  ", "GPU Recovery Action "});
 }
 
-ToolKind nvidia_table_tool() { return kind_of<Table>({"| NVIDIA-SMI ", "Persistence-M", " 00000000:"}); }
-
-ToolKind nvidia_csv_tool() {
-  return kind_of<Csv>({"pci.bus_id", "gpu_bus_id", "temperature.gpu", "utilization.gpu", "pcie.link.", "ecc.errors.",
-                       "_reasons.", "remapped_rows.", "retired_pages.", "clocks.current.", "power.limit",
-                       "fabric.state", "gpu_recovery_action"});
+ToolKind nvidia_table_tool() {
+  return kind_of<Table>("nvidia-table", {"| NVIDIA-SMI ", "Persistence-M", " 00000000:"});
 }
 
-ToolKind nvidia_list_tool() { return kind_of<List>({"(UUID: GPU-"}); }
+ToolKind nvidia_csv_tool() {
+  return kind_of<Csv>("nvidia-csv", {"pci.bus_id", "gpu_bus_id", "temperature.gpu", "utilization.gpu", "pcie.link.",
+                                     "ecc.errors.", "_reasons.", "remapped_rows.", "retired_pages.", "clocks.current.",
+                                     "power.limit", "fabric.state", "gpu_recovery_action"});
+}
+
+ToolKind nvidia_list_tool() { return kind_of<List>("nvidia-list", {"(UUID: GPU-"}); }
 
 }  // namespace gpumend

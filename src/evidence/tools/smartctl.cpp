@@ -82,7 +82,7 @@ class Smartctl : public Tool {
 }  // namespace
 
 ToolKind smartctl_tool() {
-  return kind_of<Smartctl>({"smartctl ", "Smartctl open", "=== START OF ", "SMART overall-health"});
+  return kind_of<Smartctl>("smartctl", {"smartctl ", "Smartctl open", "=== START OF ", "SMART overall-health"});
 }
 
 bool read_smartctl_json(Tree::Value top, Recorder& recorder) {

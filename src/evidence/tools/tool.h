@@ -27,13 +27,14 @@ class Tool {
 };
 
 struct ToolKind {
+  std::string_view name;
   std::vector<std::string_view> keywords;
   std::unique_ptr<Tool> (*make)();
 };
 
 template <class T>
-ToolKind kind_of(std::vector<std::string_view> keywords) {
-  return {std::move(keywords), []() -> std::unique_ptr<Tool> { return std::make_unique<T>(); }};
+ToolKind kind_of(std::string_view name, std::vector<std::string_view> keywords) {
+  return {name, std::move(keywords), []() -> std::unique_ptr<Tool> { return std::make_unique<T>(); }};
 }
 
 [[nodiscard]] const std::vector<ToolKind>& tool_kinds();
