@@ -15,9 +15,11 @@ if(CCACHE)
 endif()
 
 # Designated initializers leave members at their defaults on purpose.
-add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Werror -Wno-missing-field-initializers)
+add_compile_options(
+  "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wpedantic;-Wshadow;-Wconversion;-Werror;-Wno-missing-field-initializers>"
+  "$<$<COMPILE_LANGUAGE:CUDA>:--Werror=all-warnings>")
 # GCC 12 reports overlaps and uninitialized reads that are not there, inside std::string and std::optional.
-add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-maybe-uninitialized>")
+add_compile_options("$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict;-Wno-maybe-uninitialized>")
 # A broken invariant must stop the program, not reboot the wrong machine.
 add_compile_definitions(_GLIBCXX_ASSERTIONS)
 # The agent must not need the libraries that only `gpumend diagnose` calls.

@@ -139,6 +139,21 @@ signatures:
     verdict: inconclusive
     step: Correct what the quoted line names, and run the test again on an idle node.
     explanation: The failure concerns settings, libraries or other processes, and says nothing about the hardware.
+  host-wrong-results:
+    component: host
+    title: gave wrong data in a test
+    verdict: faulty
+    ladder: [ticket]
+    corrupts: true
+    explanation: It can corrupt a job's data and log nothing. Passing a later test does not clear it.
+    on_site: Run the maker's diagnostic on the part. After an all-reduce, 'gpumend-probe gpu-peers' tells the GPUs apart.
+  host-test-failed:
+    component: host
+    title: failed a test
+    verdict: faulty
+    ladder: [reboot, ticket]
+    symptom: true
+    explanation: The quoted line has the test's reason, and the kernel log may have more from that time.
   nvlink-inactive:
     title: has NVLinks that are down or slow
     verdict: degraded

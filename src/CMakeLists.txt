@@ -25,6 +25,7 @@ gpumend_library(server PUBLIC gpumend_drivers gpumend_store
 gpumend_embed(gpumend_server api_files docs/openapi.json)
 gpumend_library(agent PUBLIC gpumend_evidence gpumend_platform PRIVATE gpumend_wire gpumend_yaml)
 gpumend_library(sim PUBLIC gpumend_engine)
+add_subdirectory(probe)
 gpumend_library(cli PUBLIC gpumend_diagnosis PRIVATE gpumend_bundle gpumend_platform gpumend_report gpumend_sim gpumend_wire)
 
 add_executable(gpumend cli/gpumend_main.cpp)

@@ -42,7 +42,8 @@ long nesting(std::string_view line) {
 }
 
 bool read_tree(const Tree& tree, Recorder& recorder) {
-  constexpr std::array readers{read_flight_dump, read_smartctl_json, read_dcgm_json, read_redfish, read_amd_json};
+  constexpr std::array readers{read_probe_json, read_flight_dump, read_smartctl_json,
+                               read_dcgm_json,  read_redfish,     read_amd_json};
   return std::ranges::any_of(readers, [&](const auto reader) { return reader(tree.root(), recorder); });
 }
 

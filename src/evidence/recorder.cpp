@@ -87,6 +87,7 @@ void Recorder::add(std::string_view signature, const Component& part, const Line
   signal.component = part;
   signal.component.name = printable(part.name, 80);
   signal.component.serial = printable(part.serial, 64);
+  signal.component.uuid = printable(part.uuid, 64);
   add(signal);
 }
 

@@ -68,10 +68,12 @@ enum class Measure : std::uint8_t {
   nvlink_rate,  // GB/s, of the slowest that is up
   nvlink_errors,
   nvlink_recoveries,
-  burn_rate,      // Gflop/s
-  copy_to_gpu,    // GB/s
-  copy_from_gpu,  // GB/s
-  copy_to_peers,  // GB/s
+  burn_rate,         // Gflop/s
+  multiply_rate,     // Gflop/s, in the probe
+  memory_bandwidth,  // GB/s
+  copy_to_gpu,       // GB/s
+  copy_from_gpu,     // GB/s
+  copy_to_peers,     // GB/s
 
   // ---- A network port
   port_state,      // as the InfiniBand specification numbers them: 1 is down, 4 is active

@@ -45,6 +45,7 @@ class NcclTests : public Tool {
     if (begun_ || !sweep_.rows.empty()) {
       recorder.understood("nccl-tests");
       if (!ended_) recorder.problem("the nccl-tests run did not finish, or its output is cut off");
+      if (ended_ && sweep_.rows.empty()) recorder.problem("no row of the nccl-tests run could be read");
       auto& sweeps = recorder.findings().sweeps;
       if (sweeps.size() >= max_sweeps) recorder.problem(fmt::format("only its first {} runs were judged", max_sweeps));
       if (sweeps.size() < max_sweeps) sweeps.push_back(std::move(sweep_));
@@ -62,6 +63,7 @@ class NcclTests : public Tool {
 
   // Columns are counted from the right, since some collectives leave cells on the left blank.
   void read_heading(std::string_view text) {
+    if (!contains(text, "time")) return;
     columns_.clear();
     for (const std::string_view name : split_words(text)) {
       if (name == "time" || name == "cputime" || !columns_.empty()) columns_.emplace_back(name);
@@ -96,7 +98,7 @@ class NcclTests : public Tool {
   }
 
   Sweep sweep_;
-  std::vector<std::string> columns_;
+  std::vector<std::string> columns_{"time", "algbw", "busbw", "#wrong", "time", "algbw", "busbw", "#wrong"};
   bool begun_ = false;
   bool ended_ = false;
 };

@@ -95,7 +95,10 @@ class Table : public Tool {
 class Csv : public Tool {
  public:
   bool read(const Line& line, Recorder& recorder) override {
-    const auto cells = split(line.text, ',');
+    // A spreadsheet may have saved it with another separator, and with empty cells at the end.
+    const auto first = line.text.find_first_of(",;\t");
+    const std::string_view row = line.text.substr(0, line.text.find_last_not_of(",;") + 1);
+    const auto cells = split(row, first == std::string_view::npos ? ',' : line.text[first]);
     if (read_heading(cells, recorder)) return true;
     if (keys_.empty() || cells.size() != keys_.size()) {
       if (cells.size() > 1 && keys_.size() > 1 && in_table_)
@@ -130,7 +133,7 @@ class Csv : public Tool {
   }
 
   bool read_heading(const std::vector<std::string_view>& cells, Recorder& recorder) {
-    static const Pattern name = pattern(R"(^[a-z][\w.]*(?: \[[^\]]+\])?$)");
+    static const Pattern name = pattern(R"(^[A-Za-z][\w.]*(?: \[[^\]]+\])?$)");
     if (!std::ranges::all_of(cells, [](std::string_view cell) { return name.found_in(unquoted(cell)); })) return false;
     std::vector<std::string> keys;
     keys.reserve(cells.size());

@@ -56,6 +56,7 @@ ToolKind amd_smi_tool();
 ToolKind rocm_smi_tool();
 
 // Each says whether the document is its tool's.
+bool read_probe_json(Tree::Value top, Recorder& recorder);
 bool read_smartctl_json(Tree::Value top, Recorder& recorder);
 bool read_dcgm_json(Tree::Value top, Recorder& recorder);
 bool read_redfish(Tree::Value top, Recorder& recorder);

@@ -1,0 +1,51 @@
+// What `gpumend-probe --json` prints.
+
+#include "evidence/tools/tool.h"
+
+namespace gpumend {
+namespace {
+
+std::string_view signature_for(ComponentKind kind, bool wrong) {
+  if (kind == ComponentKind::gpu) return wrong ? "gpu-wrong-results" : "gpu-test-failed";
+  return wrong ? "host-wrong-results" : "host-test-failed";
+}
+
+}  // namespace
+
+bool read_probe_json(Tree::Value top, Recorder& recorder) {
+  static const FieldTable measures{{"gflops", Measure::multiply_rate},
+                                   {"memory_gbytes", Measure::memory_bandwidth},
+                                   {"to_device_gbytes", Measure::copy_to_gpu},
+                                   {"from_device_gbytes", Measure::copy_from_gpu},
+                                   {"peer_gbytes", Measure::copy_to_peers}};
+  if (!top["gpumend_probe"]) return false;
+  recorder.understood("gpumend-probe");
+  bool any_ran = false;
+  for (const Tree::Value result : top["results"].items()) {
+    Reading reading{.part = {.kind = from_name<ComponentKind>(result["kind"].text()).value_or(ComponentKind::host),
+                             .pci = to_pci(result["pci"].text()),
+                             .uuid = result["uuid"].str(),
+                             .name = result["name"].str()},
+                    .model = result["model"].str()};
+    const std::string test = result["test"].str();
+    const std::string_view outcome = result["outcome"].text();
+    any_ran = any_ran || outcome != "not-applicable";
+    if (outcome == "unknown")
+      recorder.problem(fmt::format("the test {} could not run: {}", test, result["detail"].str()));
+    if (outcome == "fail") {
+      recorder.add(signature_for(reading.part.kind, result["fault"].text() == "wrong-results"), reading.part,
+                   {fmt::format("{}: {}", test, result["detail"].str()), result.line()}, "in " + test);
+    }
+    if (reading.part.kind != ComponentKind::gpu) continue;
+    for (const auto& [name, value] : result["measures"].entries()) {
+      if (const auto measure = look_up(measures, name))
+        recorder.set(reading, *measure, value.number(),
+                     {fmt::format("{}: {} {}", test, name, value.str()), value.line()});
+    }
+    recorder.keep(reading);
+  }
+  if (!any_ran) recorder.problem("none of the probe's tests applied to this node");
+  return true;
+}
+
+}  // namespace gpumend

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "probe/patterns.h"
+#include "probe/result.h"
+
+namespace gpumend::probe {
+
+// `broken`: the hardware or its driver failed. Otherwise the test could not run, as when memory is in use.
+struct DeviceError : std::runtime_error {
+  DeviceError(const std::string& what, bool is_broken) : std::runtime_error(what), broken(is_broken) {}
+  bool broken;
+};
+
+// Memory of a device, or memory of the host that it can reach. It must not outlive the device.
+struct Buffer {
+  std::shared_ptr<void> memory;
+  std::size_t words = 0;
+
+  [[nodiscard]] std::uint32_t* data() const { return static_cast<std::uint32_t*>(memory.get()); }
+  [[nodiscard]] std::size_t bytes() const { return words * sizeof(std::uint32_t); }
+};
+
+// All that the tests ask of a GPU or a CPU. Each call is done when it returns, and may throw DeviceError. Times are
+// in seconds. For one thread at a time.
+class Device {
+ public:
+  Device() = default;
+  Device(const Device&) = delete;
+  Device& operator=(const Device&) = delete;
+  virtual ~Device() = default;
+
+  [[nodiscard]] virtual Part part() const = 0;
+  [[nodiscard]] virtual std::size_t free_bytes() = 0;
+  // The side of a matrix that keeps it busy.
+  [[nodiscard]] virtual std::size_t matrix_side() const = 0;
+
+  [[nodiscard]] virtual Buffer allocate(std::size_t words) = 0;
+  [[nodiscard]] virtual Buffer allocate_on_host(std::size_t words) = 0;
+  virtual void fill(const Buffer& buffer, Fill fill) = 0;
+  [[nodiscard]] virtual std::uint64_t count_wrong(const Buffer& buffer, Fill fill) = 0;
+  [[nodiscard]] virtual std::uint64_t checksum(const Buffer& buffer) = 0;
+  // Either may be the host's, or a peer's.
+  virtual double copy(const Buffer& to, const Buffer& from) = 0;
+  // Whether it reaches the other's memory without going through the host.
+  [[nodiscard]] virtual bool connect(Device& peer) = 0;
+
+  // A square matrix in the form that `multiply` takes.
+  [[nodiscard]] virtual Buffer matrix(Fill fill) = 0;
+  // product[i][j] = the sum over k of a[i][k] * b[j][k], as floats.
+  virtual double multiply(const Buffer& product, const Buffer& a, const Buffer& b) = 0;
+};
+
+using Devices = std::vector<std::unique_ptr<Device>>;
+
+// One for each CPU that this process may use. A thread that uses one is moved to its CPU.
+[[nodiscard]] Devices host_devices();
+
+// None if the node has no NVIDIA GPU. Throws if it has, and they cannot be opened.
+[[nodiscard]] Devices cuda_devices();
+
+// Sums the floats of all buffers into each of `sums`, and returns the time. Throws if it cannot.
+double cuda_all_reduce(const std::vector<Buffer>& terms, const std::vector<Buffer>& sums);
+
+// Whether the PCI bus has one, whatever the driver says.
+[[nodiscard]] bool has_nvidia_gpu();
+
+}  // namespace gpumend::probe

@@ -1,0 +1,103 @@
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <optional>
+#include <thread>
+
+#include "probe/options.h"
+
+namespace gpumend::probe {
+namespace {
+
+Result not_applicable(const char* why) { return {.outcome = Outcome::not_applicable, .detail = why}; }
+
+class Probe {
+ public:
+  explicit Probe(const Options& options) : options_(&options) {}
+
+  Results run(const std::string& test) {
+    Results results;
+    const Result whole =
+        attempt({}, [&](Result&) { results = test.starts_with("gpu-") ? on_gpus(test) : on_host(test); });
+    return whole.outcome == Outcome::pass ? results : Results{whole};
+  }
+
+ private:
+  Results on_gpus(const std::string& test) {
+    if (!gpus_) gpus_ = cuda_devices();
+    const Devices& gpus = *gpus_;
+    const Effort& effort = options_->effort;
+    if (gpus.empty()) return {not_applicable("there is no NVIDIA GPU")};
+    if (test == "gpu-compute") return test_compute(gpus, effort);
+    if (test == "gpu-memory") return test_memory(gpus, effort);
+    if (test == "gpu-transfer") return test_transfers(gpus, effort);
+    return test == "gpu-peers" ? test_peers(gpus, effort) : test_all_reduce(gpus, effort, cuda_all_reduce);
+  }
+
+  [[nodiscard]] Results on_host(const std::string& test) const {
+    const Effort& effort = options_->effort;
+    if (test == "cpu") return test_compute(host_devices(), effort);
+    if (test == "loopback") return {test_loopback(effort)};
+    Results results;
+    if (test == "memory") {
+      const Devices cpus = host_devices();
+      results = test_memory(Parts(cpus).first(1), effort);
+      results.front().part = {.kind = "memory"};
+      return results;
+    }
+    for (const std::string& folder : options_->folders) results.push_back(test_storage(folder, effort));
+    return results.empty() ? Results{not_applicable("no --storage was given")} : results;
+  }
+
+  const Options* options_;
+  std::optional<Devices> gpus_;
+};
+
+// It ends the process itself, with no clean-up: a thread may be stuck in the driver for ever.
+[[noreturn]] void run_all(const Options& options) {
+  Probe probe(options);
+  Results all;
+  bool hung = false;
+  for (const std::string& test : options.tests) {
+    Results results{{.outcome = Outcome::unknown, .detail = "not run, since an earlier test hangs"}};
+    if (!hung) {
+      std::packaged_task<Results()> task([&probe, test] { return probe.run(test); });
+      auto done = task.get_future();
+      std::thread(std::move(task)).detach();
+      hung = done.wait_for(std::chrono::duration<double>(options.timeout)) != std::future_status::ready;
+      results = hung ? Results{{.outcome = Outcome::unknown, .detail = "it did not finish in time"}} : done.get();
+    }
+    for (Result& each : results) {
+      each.test = test;
+      if (!options.json) std::fputs(as_text(each).c_str(), stdout);
+      all.push_back(std::move(each));
+    }
+    std::fflush(stdout);
+  }
+  if (options.json) std::fputs(as_json(all).c_str(), stdout);
+  std::fflush(stdout);
+  // The agent quotes a check's last line, and the first failure is the one that matters.
+  for (const Result& each : all) {
+    if (each.outcome < (exit_code(all) == 2 ? Outcome::error : Outcome::unknown)) continue;
+    if (::isatty(STDERR_FILENO) == 0) std::fputs(as_text(each).c_str(), stderr);
+    break;
+  }
+  ::_exit(exit_code(all));
+}
+
+}  // namespace
+}  // namespace gpumend::probe
+
+int main(int argc, char** argv) {
+  try {
+    const auto options = gpumend::probe::parse_options({argv, static_cast<std::size_t>(argc)});
+    if (options.help) return std::fputs(gpumend::probe::usage(), stdout) < 0 ? 3 : 0;
+    // So that GPUs have the numbers that nvidia-smi gives them.
+    ::setenv("CUDA_DEVICE_ORDER", "PCI_BUS_ID", 0);  // NOLINT(concurrency-mt-unsafe): no other thread runs yet
+    gpumend::probe::run_all(options);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "gpumend-probe: %s\n", error.what());
+    return 3;
+  }
+}

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace gpumend::probe {
+
+struct Part {
+  std::string kind = "host";  // as `gpumend diagnose` names kinds
+  std::string name;
+  std::string pci;
+  std::string uuid;
+  std::string model;
+};
+
+enum class Outcome : std::uint8_t { not_applicable, pass, unknown, error, wrong };
+
+// Of one test on one part. It says whether the results were right, and leaves it to others to judge the speed.
+struct Result {
+  std::string test;
+  Part part;
+  Outcome outcome = Outcome::pass;
+  std::string detail;
+  std::map<std::string, double> measures;  // a name ends in its unit
+};
+using Results = std::vector<Result>;
+
+[[nodiscard]] std::string as_text(const Result& result);
+[[nodiscard]] std::string as_json(const Results& results);
+
+// As a Nagios plugin's: 2 if any failed, else 3 if any could not run or none applied, else 0.
+[[nodiscard]] int exit_code(const Results& results);
+
+}  // namespace gpumend::probe

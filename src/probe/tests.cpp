@@ -1,0 +1,75 @@
+#include "probe/tests.h"
+
+#include <algorithm>
+#include <chrono>
+
+namespace gpumend::probe {
+
+Result attempt(Part part, const std::function<void(Result&)>& test) {
+  Result result{.part = std::move(part)};
+  const auto end = [&](Outcome outcome, const std::exception& error) {
+    result.outcome = outcome;
+    result.detail = error.what();
+  };
+  try {
+    test(result);
+  } catch (const WrongResults& error) {
+    end(Outcome::wrong, error);
+  } catch (const DeviceError& error) {
+    end(error.broken ? Outcome::error : Outcome::unknown, error);
+  } catch (const std::exception& error) {
+    end(Outcome::unknown, error);
+  }
+  return result;
+}
+
+Results on_all(Parts devices, const std::function<void(std::size_t index, Result&)>& test) {
+  std::vector<std::future<Result>> running;
+  running.reserve(devices.size());
+  for (std::size_t i = 0; i < devices.size(); ++i) {
+    running.push_back(std::async(
+        std::launch::async, [&, i] { return attempt(devices[i]->part(), [&](Result& result) { test(i, result); }); }));
+  }
+  Results results;
+  results.reserve(devices.size());
+  for (auto& each : running) results.push_back(each.get());
+  return results;
+}
+
+void expect_none(std::uint64_t wrong_words, const std::string& when) {
+  if (wrong_words > 0)
+    throw WrongResults(std::to_string(wrong_words) + (wrong_words == 1 ? " word was wrong " : " words were wrong ") +
+                       when);
+}
+
+std::uint64_t count_wrong_on_host(std::span<const std::uint32_t> words, Fill fill) {
+  std::uint64_t wrong = 0;
+  for (std::size_t i = 0; i < words.size(); ++i) wrong += words[i] != word_at(fill, i) ? 1U : 0U;
+  return wrong;
+}
+
+void fill_on_host(std::span<std::uint32_t> words, Fill fill) {
+  for (std::size_t i = 0; i < words.size(); ++i) words[i] = word_at(fill, i);
+}
+
+double middle(std::vector<double> values) {
+  std::ranges::sort(values);
+  return values.empty() ? 0 : values[values.size() / 2];
+}
+
+double gigabytes_per_second(std::size_t bytes, double seconds, const std::function<double()>& move) {
+  constexpr std::size_t fewest = 3;
+  constexpr std::size_t most = 1000;
+  std::vector<double> times;
+  for (double spent = 0; times.size() < fewest || (spent < seconds && times.size() < most); spent += times.back())
+    times.push_back(move());
+  return static_cast<double>(bytes) / middle(times) / 1e9;
+}
+
+double timed(const std::function<void()>& work) {
+  const auto started = std::chrono::steady_clock::now();
+  work();
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - started).count();
+}
+
+}  // namespace gpumend::probe

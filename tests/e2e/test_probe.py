@@ -1,0 +1,52 @@
+import json
+import subprocess
+
+import pytest
+from test_diagnose import diagnose
+
+from sandbox.fleet import BIN, PROJECT
+
+# No test may load a GPU that this machine happens to have.
+NO_GPU = {"CUDA_VISIBLE_DEVICES": ""}
+
+
+def probe(*arguments, program=BIN / "gpumend-probe"):
+    command = [program, "--seconds", "0.05", "--memory", "0.1", *arguments]
+    return subprocess.run(command, capture_output=True, timeout=120, env=NO_GPU)
+
+
+def test_the_host_passes_and_diagnose_reads_the_results():
+    before = set(BIN.iterdir())
+    done = probe("--json", "cpu", "memory", "loopback", "--storage", BIN)
+    results = json.loads(done.stdout)["results"]
+    assert {(each["test"], each["outcome"]) for each in results} == {
+        (test, "pass") for test in ("cpu", "memory", "loopback", "storage")
+    }
+    assert all(value > 0 for each in results for value in each["measures"].values())
+    assert (done.returncode, diagnose(data=done.stdout)["verdict"]) == (0, "healthy")
+    assert set(BIN.iterdir()) == before
+
+
+def test_gpu_tests_without_a_gpu_do_not_pass():
+    done = probe("--json", "gpu-compute")
+    assert (done.returncode, diagnose(data=done.stdout)["verdict"]) == (3, "inconclusive")
+
+
+def test_a_test_that_takes_too_long_is_given_up():
+    done = probe("--seconds", "600", "--timeout", "0.1", "cpu", "loopback")
+    assert done.returncode == 3
+    assert b"did not finish" in done.stdout
+    assert b"not run" in done.stdout
+
+
+@pytest.mark.parametrize("arguments", [["gpu"], ["--seconds"], ["--memory=100"], ["--seconds", "1m"], ["storage"]])
+def test_usage_errors_exit_3(arguments):
+    done = probe(*arguments)
+    assert (done.returncode, done.stdout) == (3, b"")
+    assert done.stderr
+
+
+def test_it_builds_alone_and_without_cuda(folder):
+    for command in (["-S", PROJECT / "src/probe", "-B", folder, "-GNinja", "-DGPUMEND_CUDA=OFF"], ["--build", folder]):
+        subprocess.run(["cmake", *command], check=True, capture_output=True)
+    assert probe("loopback", program=folder / "gpumend-probe").returncode == 0
