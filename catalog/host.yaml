@@ -80,6 +80,11 @@ signatures:
     verdict: healthy
     escalates: {count: 10, within: 1h, to: pcie-link-noisy}
     explanation: The hardware sent the packet again, and nothing was lost.
+  pcie-corrected-total:
+    component: pcie
+    title: has corrected errors on its link since the boot
+    verdict: healthy
+    explanation: A total says nothing of their rate. The kernel log has their times.
   pcie-link-noisy:
     component: pcie
     title: keeps correcting errors on its link
@@ -164,6 +169,11 @@ signatures:
     verdict: healthy
     escalates: {count: 10, within: 24h, to: memory-wearing}
     explanation: ECC repaired it, and nothing was lost.
+  memory-corrected-total:
+    component: memory
+    title: has corrected errors since the boot
+    verdict: healthy
+    explanation: A total says nothing of their rate. The kernel log has their times.
   memory-wearing:
     component: memory
     title: keeps correcting errors
@@ -316,6 +326,14 @@ signatures:
     step: When the node is next idle, run 'perfquery' and 'ib_write_bw' on the port, and have its cable reseated or replaced.
     explanation: It may be up now, but each outage that outlasts NCCL's retries kills a job. A reboot does not mend a cable.
     on_site: Clean and reseat the cable and its transceivers at both ends. Replace them if the port flaps again.
+  network-cable-error:
+    component: network
+    title: reported a bad or overheated cable module
+    verdict: degraded
+    ladder: [watch]
+    symptom: true
+    step: Run 'ibstat'. If jobs use this port, have its cable and its airflow checked.
+    explanation: The adapter may have shut the module down. The link's own lines say whether it stayed up.
   network-notice:
     component: network
     title: logged an event that needs no action by itself

@@ -5,8 +5,10 @@ job_messages:
   - {keys: [uncorrectable ECC error encountered, cudaErrorECCUncorrectable, CUDA_ERROR_ECC_UNCORRECTABLE], signature: job-ecc-error}
   - {keys: [uncorrectable NVLink error, cudaErrorNvlinkUncorrectable, over nvlink or a hardware error], signature: job-nvlink-error}
   - keys: ['NET/IB']
-    match: 'NET/IB ?: (?:(?P<device>\w+):\d+ )?(?:Got async (?:error )?event ?: (?:port error|.*fatal|.*catastrophic)|async fatal event)'
+    match: 'NET/IB ?: (?:(?P<device>\w+):\d+ )?(?:Got (?:non-fatal )?async (?:error )?event.*: (?:port error|.*fatal|.*catastrophic)|async fatal event)'
     signature: job-port-error
+  - {keys: [GPU is lost, HW Exception by GPU], signature: job-gpu-lost}
+  - {keys: [its node has died], signature: job-node-failed}
   - keys: [DUE TO NODE FAILURE]
     match: '^(?:slurmstepd\S*|srun): '
     signature: job-node-failed
@@ -22,7 +24,8 @@ job_messages:
     match: 'Connection (?:closed|reset) by (?:remote )?peer(?: \[?(?P<peer>[\w.-]+)[<\]])?'
     signature: job-peer-lost
     part: peer
-  - keys: [remote process exited or there was a network error, 'ncclRemoteError', Got completion, DistNetworkError, DistStoreError, RendezvousConnectionError]
+  - keys: [remote process exited or there was a network error, 'ncclRemoteError', Got completion, DistNetworkError, DistStoreError, RendezvousConnectionError,
+           BrokenPipeError, ConnectionRefusedError, ActorDiedError]
     signature: job-peer-lost
     part: peer
   - keys: [Watchdog caught collective operation timeout, detected by watchdog at work, Timeout at NCCL work, watchdog got stuck for]
@@ -31,7 +34,14 @@ job_messages:
   - keys: [Received a dump signal, Observed flight recorder dump signal, Received a global dump signal, NCCL communicator was aborted]
     signature: job-timeout
     part: waiting
-  - keys: [ChildFailedError, SignalException, KeyboardInterrupt]
+  - keys: [failed to pass monitoredBarrier]
+    match: 'Ranks? (?P<rank>\d[\d, ]*) failed to pass'
+    signature: job-rank-stuck
+  - keys: [Timed out waiting, Timed out initializing process group, Socket Timeout, 'DEADLINE_EXCEEDED: ', 'TimeoutError: ']
+    match: 'Error: '
+    signature: job-timeout
+    part: waiting
+  - keys: [ChildFailedError, SignalException, KeyboardInterrupt, ProcessExitedException, ProcessRaisedException, CalledProcessError]
     signature: job-failed
     part: ending
 
@@ -61,6 +71,19 @@ job_messages:
   - keys: ['CUDA error: ', 'Cuda failure', unhandled cuda error, 'HIP error: ', No CUDA GPUs are available, 'CUDA failure']
     match: '(?P<detail>(?:(?:CUDA|HIP) error: |C(?:uda|UDA) failure|unhandled cuda error|No CUDA GPUs)[^,(]*)'
     signature: job-cuda-error
+    part: crash
+  - keys: [CUDA unknown error, CUDA driver initialization failed, no GPUs found, from cudaGetDeviceCount, 'Error [CUDA]: ', _STATUS_EXECUTION_FAILED,
+           _STATUS_INTERNAL_ERROR, _STATUS_NOT_INITIALIZED, 'NVMLError', ': CUDA_ERROR_']
+    match: '(?:Error|Exception)\w*: (?P<detail>[^.]*)'
+    signature: job-cuda-error
+    part: crash
+  - keys: ['[Errno 5] ', '[Errno 30] ', '[Errno 116] ', '[Errno 107] ', '[Errno 108] ']
+    match: '(?P<detail>\[Errno \d+\].*)'
+    signature: job-storage-error
+    part: crash
+  - keys: [NCCL WARN Call to ibv_, ': Bus error', SIGBUS]
+    match: '(?P<detail>Call to ibv_.* failed.*|Bus error|SIGBUS)'
+    signature: job-failed
     part: crash
   - keys: [invalid usage, 'ncclInvalidUsage']
     match: 'NCCL|nccl'
@@ -104,6 +127,12 @@ signatures:
     ladder: [validate, ticket]
     step: Read the node's kernel log for Xids and SXids, and run 'nvidia-smi nvlink -s'.
     explanation: CUDA reported a failed access to another GPU. That is a link's fault more often than a program's.
+  job-gpu-lost:
+    title: was lost or hung under the job
+    verdict: degraded
+    ladder: [validate, ticket]
+    step: Read the node's kernel log, which names the GPU and the repair.
+    explanation: The GPU's own library said so. A job's log is no proof, so the node is tested before it is repaired.
   job-port-error:
     component: network
     title: had a link go down under the job
@@ -198,7 +227,7 @@ signatures:
     component: job
     title: stopped at an exception
     verdict: application
-    explanation: The program raised it before any rank had timed out, and it names no GPU or network error.
+    explanation: The program raised it before any rank had timed out, and it is none that gpumend knows as a node's.
   job-crashed:
     component: job
     title: crashed
@@ -229,6 +258,12 @@ signatures:
     verdict: inconclusive
     step: Add that host's kernel log. Xid 13, 31 or 43 at that time means the program, and most others the GPU.
     explanation: A failing GPU and a program's bug can both show this way.
+  job-storage-error:
+    component: job
+    title: could not use its storage
+    verdict: inconclusive
+    step: Add that host's kernel log. If the path is on a shared file system, ask whoever runs that.
+    explanation: A failed disk, a file system that turned read-only, or a server that went away gives these errors.
   job-killed:
     component: job
     title: had a process killed from outside
@@ -262,10 +297,10 @@ signatures:
     explanation: A rank that prints a watchdog timeout was usually waiting for another. It is no reason to drain a node.
   job-failed:
     component: job
-    title: failed, and its log does not say why
+    title: failed, and its log does not say whose fault that is
     verdict: inconclusive
     step: Add the logs of all ranks and the kernel logs of the job's nodes. NCCL_DEBUG=WARN makes NCCL say more.
-    explanation: The launcher reports an exit, but no line before it names an error that gpumend knows.
+    explanation: A process ended, but no line names an error that gpumend can put down to the program or to a node.
 
   job-cancelled:
     component: job

@@ -15,6 +15,11 @@ messages:
     match: '^NVRM: Rate limiting GSP RPC error prints for GPU at PCI:(?P<pci>[0-9a-fA-F:.]+)'
     signature: gpu-gsp-timeout
   - {keys: ['NVRM: API mismatch'], match: '^NVRM: API mismatch: the client ', signature: driver-version-mismatch}
+  - keys: [' failed with error -']
+    match: '^(?:nvidia|amdgpu):? (?:probe of )?(?P<pci>[0-9a-f]+:[0-9a-f:.]+[0-7]):? (?:probe with driver \w+ )?failed'
+    signature: gpu-init-failed
+  - {keys: [requiring os reboot to recover], match: '^nvidia-uvm: ', signature: node-reboot-required}
+  - {keys: [Failed to update Rx Detect Link mask, postRxDetLinkMask failed], match: '^NVRM: ', signature: nvlink-training-failed}
   - {keys: [NV_ERR_GPU_IS_LOST], match: '^NVRM: ', signature: hardware-error-unjudged}
 
   # ---- AMD
@@ -43,11 +48,17 @@ messages:
     signature: amd-engine-hung
   - {keys: ['page fault (src_id'], match: *amd, signature: amd-page-fault}
   - {keys: [GPU is throttled], match: *amd, signature: amd-throttled}
+  - {keys: [thermal throttling temperature reached, GPU over temperature range, GPU HW Critical Temperature], match: *amd, signature: gpu-overheating}
+  - {keys: [not done with your previous command, 'SMU: response:0xFFFFFFFF'], match: *amd, signature: amd-engine-hung}
 
   # ---- PCIe. Older kernels write "Corrected" and "Uncorrected".
   - keys: ['PCIe Bus Error: severity=Correct']
     match: &aer '^(?:[\w-]+ )?(?P<pci>[0-9a-f:.]+): (?:AER: +)?PCIe Bus Error'
     signature: pcie-corrected
+  - keys: ['AER: aer_layer=Physical', 'AER: aer_layer=Data Link']  # as firmware reports it; what was not corrected has a record too
+    match: '^(?:[\w-]+ )?(?P<pci>[0-9a-f:.]+): AER: '
+    signature: pcie-corrected
+  - {keys: [PCI system error (SERR), 'NMI: IOCK error'], match: '^NMI: ', signature: hardware-error-unjudged}
   - keys: [(Non-Fatal) error]
     match: &aer-source '^pcieport \S+ AER: (?:Multiple )?Uncorrect.* received(?::| from) (?P<pci>[0-9a-f]{4,}:[0-9a-f:.]+)?'
     signature: pcie-uncorrectable
@@ -74,10 +85,10 @@ messages:
 
   # ---- Host memory and processors
   - keys: ['EDAC ']
-    match: '^EDAC (?:\w+ )?MC\d+: [1-9]\d* UE (?:.*?\bon (?:any memory|unknown memory|(?P<device>[^(]*[^( ])))?'
+    match: '^EDAC (?:\w+ )?MC\d+: (?P<count>[1-9]\d*) UE (?:.*?\bon (?:any memory|unknown memory|(?P<device>[^(]*[^( ])))?'
     signature: memory-uncorrectable
   - keys: ['EDAC ']
-    match: '^EDAC (?:\w+ )?MC\d+: [1-9]\d* CE (?:.*?\bon (?:any memory|unknown memory|(?P<device>[^(]*[^( ])))?'
+    match: '^EDAC (?:\w+ )?MC\d+: (?P<count>[1-9]\d*) CE (?:.*?\bon (?:any memory|unknown memory|(?P<device>[^(]*[^( ])))?'
     signature: memory-corrected
   - keys: ['Memory failure: 0x', Uncorrected hardware memory error, due to hardware memory corruption]
     match: '^(?:Memory failure: |mce: Uncorrected|MCE: Killing)'
@@ -103,20 +114,22 @@ messages:
     match: '^(?:(?:NMI )?watchdog: )?BUG: soft lockup|^(?:rcu: )?INFO: rcu_\w+ (?:self-)?detected stall'
     signature: kernel-stalled
   - keys: [blocked for more than]
-    match: '^INFO: task (?P<detail>.{1,15}):\d+ blocked for more than'
+    match: '^INFO: task (?P<process>.{1,15}):\d+ blocked for more than'
     signature: kernel-task-blocked
   - keys: ['BUG: kernel NULL pointer', 'BUG: unable to handle', 'kernel BUG at ', general protection fault, Unable to handle kernel]
     match: '^(?:BUG: kernel NULL pointer|BUG: unable to handle|kernel BUG at |(?:Oops: )?general protection fault.* \[#\d+\]|Unable to handle kernel)'
     signature: kernel-oops
 
   # ---- Network adapters
-  - keys: [Will cause a leak of a command resource, health compromised, unrecoverable hardware error]
-    match: '^mlx5_core (?P<pci>[0-9a-f:.]*[0-9a-f])'
+  - keys: [Will cause a leak of a command resource, health compromised, unrecoverable hardware error, Fatal error 1 detected,
+           PCI slot is unavailable, health recovery flow aborted, health recovery failed, 'synd 0x1: firmware internal error', mlx5_init_one failed]
+    match: &mlx5 '^mlx5_core (?P<pci>[0-9a-f:.]*[0-9a-f])'
     signature: network-adapter-failed
-  - keys: [': Link down']
-    match: &link '^mlx5_core (?P<pci>[0-9a-f:.]+) (?P<device>\S+): Link '
+  - {keys: ['Port module event[error]'], match: *mlx5, signature: network-cable-error}
+  - keys: [': Link down', ' Link DOWN', NIC Link is Down]
+    match: &link '^(?:mlx5_core|bnxt_en|ice|i40e) (?P<pci>[0-9a-f:.]+) (?P<device>\S+): (?:Port: \d+ |NIC )?Link '
     signature: network-link-down
-  - {keys: [': Link up'], match: *link, signature: network-link-up}
+  - {keys: [': Link up', ' Link ACTIVE', NIC Link is Up, NIC Link is up], match: *link, signature: network-link-up}
   - keys: [Detected insufficient power, High Temperature, Cable unplugged, ACCESS_REG, TX timeout detected]
     match: '^mlx5_core '
     signature: network-notice
@@ -126,6 +139,10 @@ messages:
     match: &nvme '^nvme (?P<device>nvme\d+): '
     signature: disk-failed
   - {keys: ['timeout, reset controller', 'timeout, aborting', 'timeout, disable controller', controller is down], match: *nvme, signature: disk-timeout}
+  - {keys: [Device offlined - not ready], match: '^sd (?P<device>[\d:]+): ', signature: disk-failed}
+  - keys: [Aborting journal on device]
+    match: '^Aborting journal on device (?P<device>nvme\d+|(?:sd|vd|xvd)[a-z]+|md\d+|dm-\d+)'
+    signature: filesystem-stopped
   - keys: ['Disk failure on ']
     match: '^md/raid\S+ Disk failure on (?P<device>nvme\d+|[a-z]+)'
     signature: disk-left-array
@@ -163,8 +180,13 @@ program_messages:
   - {keys: ['[INFO] [tid '], match: '^\[INFO\] \[tid \d+\] ', source: *manager}
   - {keys: [system not yet initialized, cudaErrorSystemNotReady], signature: fabric-not-ready, source: CUDA error}
 
+  - {keys: [Unable to complete diagnostic], match: 'Unable to complete diagnostic.*GPU is lost', signature: gpu-unreachable, source: dcgmi diag}
+  - keys: [Unable to complete diagnostic, 'Error: unable to establish a connection']
+    match: '^Error: (?P<detail>.*)'
+    signature: gpu-test-could-not-run
+    source: dcgmi diag
   - keys: [Unable to determine the device handle for]
-    match: 'Unable to determine the device handle for (?:GPU|gpu) ?(?:\d+: )?(?P<pci>[0-9a-fA-F]{4,}:[0-9a-fA-F:.]+[0-7])?.*: (?P<detail>[^:]*)$'
+    match: 'Unable to determine the device handle for (?:GPU|gpu) ?(?:(?P<device>\d+): )?(?:(?P<pci>[0-9a-fA-F]{4,}:[0-9a-fA-F:.]+[0-7]): )?(?P<detail>.*)'
     signature: gpu-unreachable
     source: &smi nvidia-smi
   - {keys: ['Failed to initialize NVML: Driver/library version mismatch'], signature: driver-version-mismatch, source: *smi}
@@ -178,11 +200,13 @@ program_messages:
 # The reason beside a test that dcgmi failed. dcgmi wraps in mid-word, so it is matched in lower case, letters and
 # digits only.
 dcgm_messages:
+  - {keys: [fabricmanager], signature: fabric-not-ready}
   - {keys: [powerbrake], signature: gpu-power-brake}
   - {keys: [thermalviolation, thermalslowdown, temperatureof, toohot], signature: gpu-overheating}
   - {keys: [rowremappingfail, remappingfailed, remapfail], signature: gpu-memory-unrepairable}
   - {keys: [pendingrowremap, pendingpageretirement, pendingretiredpage, remappingsarepending], signature: gpu-row-remap-pending}
-  - keys: [persistencemode, graphicsprocess, processesrunning, permission, environmentvariable, cannotbeloaded, couldntload, nouveau, outofmemory]
+  - keys: [persistencemode, graphicsprocess, processesrunning, permission, environmentvariable, cannotbeloaded, couldntload, nouveau, outofmemory,
+           versionisinsufficient, couldntallocate, otherprocesses, copyutilization]
     signature: gpu-test-could-not-run
   - {keys: [faultymemoryelement, memorymismatch], signature: gpu-wrong-results}
 

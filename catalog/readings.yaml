@@ -32,6 +32,13 @@ signatures:
     ladder: [validate, ticket]
     symptom: true
     explanation: The driver cannot read its temperature, power or clocks. Its firmware has often hung; look for Xid 119.
+  gpu-query-hung:
+    title: made a query of the driver hang
+    verdict: degraded
+    ladder: [validate, ticket]
+    symptom: true
+    step: Read the kernel log for Xid 119 or 79. If 'nvidia-smi' hangs too, drain and reboot the node.
+    explanation: NVML waits for ever on a GPU whose firmware has hung. A very busy node can also be slow to answer.
   gpu-fan-unreadable:
     title: cannot read its fan
     verdict: degraded
@@ -87,7 +94,7 @@ signatures:
     ladder: [watch]
     slows: true
     symptom: true
-    explanation: It is above 88 C, or its driver is trimming its clock for heat. Have the cooling checked if that lasts.
+    explanation: It is above 88 C, its memory is above 95 C, or its driver is trimming its clock for heat. Have the cooling checked if that lasts.
   gpu-power-brake:
     title: is held back by the power brake
     verdict: degraded
@@ -169,7 +176,7 @@ signatures:
   nvlink-errors-counted:
     title: has counted errors on its NVLinks
     verdict: healthy
-    explanation: The link sent the packets again. Only recoveries, or a count that rises, matter.
+    explanation: The link sent the packets again. Recoveries matter, and so does a count that is large or rises.
   collective-wrong-results:
     component: network
     title: delivered wrong values in a collective test

@@ -18,6 +18,7 @@ gpumend_library(report PUBLIC gpumend_diagnosis gpumend_wire)
 # ----
 gpumend_library(platform PUBLIC gpumend_model Threads::Threads PRIVATE CURL::libcurl OpenSSL::Crypto spdlog::spdlog)
 gpumend_library(bundle PUBLIC gpumend_diagnosis PRIVATE gpumend_platform LibArchive::LibArchive)
+gpumend_library(health PUBLIC gpumend_diagnosis PRIVATE gpumend_platform ${CMAKE_DL_LIBS})
 gpumend_library(store PUBLIC gpumend_engine PRIVATE gpumend_wire SQLite::SQLite3)
 gpumend_library(drivers PUBLIC gpumend_engine gpumend_platform PRIVATE gpumend_wire)
 gpumend_library(server PUBLIC gpumend_drivers gpumend_store
@@ -26,7 +27,8 @@ gpumend_embed(gpumend_server api_files docs/openapi.json)
 gpumend_library(agent PUBLIC gpumend_evidence gpumend_platform PRIVATE gpumend_wire gpumend_yaml)
 gpumend_library(sim PUBLIC gpumend_engine)
 add_subdirectory(probe)
-gpumend_library(cli PUBLIC gpumend_diagnosis PRIVATE gpumend_bundle gpumend_platform gpumend_report gpumend_sim gpumend_wire)
+gpumend_library(cli PUBLIC gpumend_diagnosis
+                PRIVATE gpumend_bundle gpumend_health gpumend_platform gpumend_report gpumend_sim gpumend_wire)
 
 add_executable(gpumend cli/gpumend_main.cpp)
 target_link_libraries(gpumend PRIVATE gpumend_server)

@@ -108,7 +108,8 @@ std::optional<Match> MessageRules::match(std::string_view message) const {
                                       {"peer", &Match::peer},
                                       {"rank", &Match::rank},
                                       {"detail", &Match::detail},
-                                      {"sxid", &Match::sxid}}) {
+                                      {"sxid", &Match::sxid},
+                                      {"count", &Match::count}}) {
       match.*field = named(*entry.pattern, groups, name);
     }
     return match;

@@ -51,6 +51,7 @@ struct Match {
   std::string_view rank;
   std::string_view detail;
   std::string_view sxid;
+  std::string_view count;
   std::string_view source;
   Part part = Part::cause;
 };

@@ -1,5 +1,7 @@
 #include "agent/agent.h"
 #include "cli/arguments.h"
+#include "cli/check.h"
+#include "health/nvml_child.h"
 
 namespace gpumend {
 namespace {
@@ -22,6 +24,23 @@ int agent_main(int argc, char** argv) {
       ->type_name("DIR");
   add_path("--root", options.root, "Find dev/kmsg, proc and the default state folder under DIR")->type_name("DIR");
   add_path("--config", options.config, "Names the checks that validate this node")->type_name("FILE");
+
+  CheckOptions look;
+  CLI::App& check = program.add("check", "Look at this node once, with no server; safe under a job",
+                                [&] { return check_node(look); });
+  check.add_flag("--json", look.json, "Print JSON");
+  check.add_option("--profile", look.profile, "What a good node has")->type_name("NAME|FILE");
+  check.footer("Exits with 0 for healthy or application, 1 for degraded, 2 for faulty and 3 for inconclusive.");
+  for (CLI::App* each : {&check, &program.add("profile", "Print a profile that this good node meets",
+                                              [&] { return print_profile(look); })}) {
+    each->add_option("--root", look.root, "Find dev, sys and usr under DIR")->type_name("DIR");
+    each->add_option("--timeout", look.timeout, "For asking the GPUs")->type_name("TIME")->capture_default_str();
+  }
+  std::string library;
+  program.add("nvml", "The child process that asks NVML", [&] { return print_gpus(library); })
+      .group("")
+      ->add_option("LIBRARY", library)
+      ->required();
   return program.run(argc, argv);
 }
 

@@ -6,21 +6,13 @@
 #include "bundle/files.h"
 #include "cli/progress.h"
 #include "cli/terminal.h"
+#include "cli/verdict.h"
 #include "platform/file.h"
 #include "report/report.h"
 #include "wire/codec.h"
 
 namespace gpumend {
 namespace {
-
-Result<Profile> load_profile(const Catalog& catalog, const std::string& name) {
-  auto built_in = find_profile(name, catalog.profiles());
-  std::error_code error;
-  if (built_in || (name.find_first_of("/.") == std::string::npos && !std::filesystem::exists(name, error)))
-    return built_in;
-  return read_file(name).and_then(
-      [&](std::string text) { return parse_profile({name, std::move(text)}, catalog.profiles()); });
-}
 
 // `--report dmesg.txt`, with the report's own name forgotten, must not cost the evidence.
 Result<> check_report_path(const std::string& path) {
@@ -50,12 +42,6 @@ Assessment read_all(const Catalog& catalog, const std::vector<std::string>& path
     });
   }
   return bundle.assess(profile);
-}
-
-int exit_code(Verdict verdict) {
-  if (verdict == Verdict::faulty) return 2;
-  if (verdict == Verdict::degraded) return 1;
-  return verdict == Verdict::inconclusive ? 3 : 0;
 }
 
 }  // namespace

@@ -122,7 +122,7 @@ void explain_profile(const Profile& profile, bool json) {
 void list_keywords(const Catalog& catalog, bool json) {
   const std::vector<std::string> all = keywords(catalog);
   if (json) return fmt::print("{}\n", wire::dump(all, 2));
-  fmt::print("{}\n", join(all, "\n"));
+  for (const std::string& each : all) fmt::print("{}\n", each.substr(each.starts_with('\n') ? 1 : 0));
 }
 
 }  // namespace

@@ -12,6 +12,7 @@ namespace gpumend {
 namespace {
 
 constexpr std::size_t files_named = 3;
+constexpr std::size_t max_sweeps_compared = 2048;
 
 bool recognised(const Findings& input) {
   // A bug report's heading proves nothing by itself.
@@ -139,12 +140,25 @@ Assessment assess(const Catalog& catalog, std::span<const Findings> inputs, std:
     std::vector<Signal> signals = node.signals;
     std::ranges::move(judge_readings(catalog, node.readings, profile), std::back_inserter(signals));
     diagnose(catalog, signals, assessment);
+    if (!node.host.empty()) assessment.hosts.insert(node.host);
     if (profile != nullptr) note_other_model(catalog, node, *profile, assessment.notes);
+  }
+  std::vector<const Sweep*> sweeps;
+  for (const Findings& input : inputs) {
+    for (const Sweep& sweep : input.sweeps) sweeps.push_back(&sweep);
+  }
+  sweeps.resize(std::min(sweeps.size(), max_sweeps_compared));
+  for (const Signal& each : joined.history) {
+    if (first_rung(*catalog.find(each.signature)) != Action::ticket) continue;
+    assessment.notes.push_back(
+        fmt::format("{}:{}: before the last boot, {} {}. A reboot does not mend that; make sure that someone has",
+                    each.file, each.line, describe(each.component), catalog.find(each.signature)->title));
   }
   for (const Findings& input : inputs) {
     take_stock(input, assessment);
     for (const Sweep& sweep : input.sweeps) {
-      diagnose(catalog, judge_sweep(catalog, sweep, input.file, profile, assessment.notes), assessment, sweep.hosts);
+      diagnose(catalog, judge_sweep(catalog, sweep, sweeps, input.file, profile, assessment.notes), assessment,
+               sweep.hosts);
     }
   }
   add_post_mortem(catalog, inputs, joined, assessment);

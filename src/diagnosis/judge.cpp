@@ -43,7 +43,9 @@ std::string Judge::shortfall(const Reading& reading, Measure measure, const Figu
     return fmt::format("{}, where {} is expected ({})", shown(*value), shown(figure->value), figure->source);
   }
   // Two slots of one board often differ by design. Two results of one test should not.
-  const auto siblings = usual(reading, measure, margin > 0 && !reading.model.empty() ? 2 : 3);
+  const auto siblings = usual(reading, measure, margin > 0 ? 2 : 3);
+  // Two of no known model may be of different ones.
+  if (margin > 0 && reading.model.empty() && !usual(reading, measure)) margin = 0.55;
   if (!siblings || *value >= *siblings * (1 - margin) || (figure != nullptr && margin == 0)) return "";
   return fmt::format("{}, where its siblings have {}", shown(*value), shown(*siblings));
 }
@@ -82,6 +84,9 @@ void judge_pcie(Judge& judge, const Reading& device) {
   const auto at_best = [&](Measure now, Measure most) { return device.shows(most) && !below(now, most); };
 
   const Figure* width = gpu ? judge.expected(Expect::pcie_width) : nullptr;
+  // A baseboard has no narrow slots.
+  const Profile* board = gpu && !judge.has_profile() ? profile_for(device.model, judge.catalog().profiles()) : nullptr;
+  if (board != nullptr && below(pcie_width, pcie_width_max)) width = board->find(Expect::pcie_width);
   if (device.shows(pcie_width) && (width != nullptr || !at_best(pcie_width, pcie_width_max))) {
     const std::string why = judge.shortfall(device, pcie_width, width, 0, "x{}");
     if (!why.empty()) return judge.flag("pcie-link-degraded", device, pcie_width, why);

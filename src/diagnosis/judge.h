@@ -15,8 +15,9 @@ namespace gpumend {
 [[nodiscard]] std::vector<Signal> judge_readings(const Catalog& catalog, std::span<const Reading> readings,
                                                  const Profile* profile);
 
-// Appends to `notes` what the figures should be.
-[[nodiscard]] std::vector<Signal> judge_sweep(const Catalog& catalog, const Sweep& sweep, const std::string& file,
+// Compares it with `all` the runs too. Appends to `notes` what the figures should be.
+[[nodiscard]] std::vector<Signal> judge_sweep(const Catalog& catalog, const Sweep& sweep,
+                                              std::span<const Sweep* const> all, const std::string& file,
                                               const Profile* profile, std::vector<std::string>& notes);
 
 // Internal to the judges.

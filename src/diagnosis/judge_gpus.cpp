@@ -9,6 +9,8 @@ using enum Measure;
 
 // docs/diagnosing.md gives the source of each.
 constexpr double too_hot = 88;
+constexpr double memory_too_hot = 95;
+constexpr double many_link_errors = 10'000;
 constexpr double most_pages_retired = 60;
 constexpr double burn_margin = 0.15;
 constexpr double copy_margin = 0.25;
@@ -44,6 +46,8 @@ void judge_throttling(Judge& judge, const Reading& gpu) {
     judge.flag("gpu-running-hot", gpu, software_thermal_slowdown, degrees);
   } else if (gpu.value(temperature) > too_hot) {
     judge.flag("gpu-running-hot", gpu, temperature, degrees);
+  } else if (gpu.value(memory_temperature) > memory_too_hot) {
+    judge.flag("gpu-running-hot", gpu, memory_temperature, "in its memory");
   }
   if (!braked && !gpu.shows(hardware_thermal_slowdown)) judge.flag_if("gpu-slowed", gpu, {hardware_slowdown});
   // AMD's flag gives no reason, and is set at the power limit too.
@@ -67,8 +71,10 @@ void judge_speed(Judge& judge, const Reading& gpu) {
 
 void judge_links(Judge& judge, const Reading& gpu, std::size_t gpus) {
   judge.flag_if("amd-link-errors", gpu, {amd_link_errors});
-  if (!judge.flag_if("nvlink-degraded", gpu, {nvlink_recoveries}))
-    judge.flag_if("nvlink-errors-counted", gpu, {nvlink_errors});
+  if (!judge.flag_if("nvlink-degraded", gpu, {nvlink_recoveries})) {
+    judge.flag_if(gpu.value(nvlink_errors) >= many_link_errors ? "nvlink-degraded" : "nvlink-errors-counted", gpu,
+                  {nvlink_errors});
+  }
   if (!gpu.value(nvlinks_up)) return;
   const Measure quoted = gpu.shows(nvlinks_down) ? nvlinks_down : nvlinks_up;
   if (gpu.shows(mig)) return judge.flag("nvlink-unused", gpu, quoted);

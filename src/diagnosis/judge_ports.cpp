@@ -30,7 +30,8 @@ struct Siblings {
   // A node has 1, 2, 4 or 8 rails, and perhaps storage ports beside them. So seven good ports lack one, and eight
   // with two that are down have two spare.
   [[nodiscard]] bool incomplete() const {
-    return at_best > 2 && !std::has_single_bit(at_best) && (at_best < 8 || std::has_single_bit(count));
+    return at_best > 2 && !std::has_single_bit(at_best) &&
+           (at_best < 8 || at_best % 2 == 1 || std::has_single_bit(count));
   }
 };
 
@@ -62,8 +63,10 @@ bool judge_state(Judge& judge, const Reading& port, const Siblings& siblings, bo
     judge.flag("port-unconfigured", port, port_state);
     return true;
   }
-  // Someone chose to disable it.
-  const bool down = has_lid || (wanting && (judge.has_profile() || port.value(physical_state) != disabled));
+  // Someone chose to disable an InfiniBand port. An Ethernet one reads so whenever it has no link.
+  const bool down =
+      has_lid ||
+      (wanting && (judge.has_profile() || port.value(physical_state) != disabled || port.value(infiniband) == 0));
   judge.flag(down ? "port-down" : "port-spare", port, port_state,
              has_lid ? "it holds a LID, so it was in use" : others);
   return down;

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "diagnosis/judge.h"
+#include "model/statistics.h"
 
 namespace gpumend {
 namespace {
@@ -13,6 +14,8 @@ constexpr double bandwidth_bound = 64 * mebibyte;
 constexpr double collapse = 0.5;
 // With NVLink SHARP off, a healthy node reaches about three quarters of its usual figure.
 constexpr double wrong_anywhere = 2.0 / 3;
+// A GPU's model says what its baseboard can do, and little about the network. This is less than one rail carries.
+constexpr double wrong_on_any_network = 0.1;
 
 // Floors are for 8 GiB and more. This is how much of its peak a healthy B200 node reached at smaller sizes.
 double share_at(double bytes) {
@@ -42,17 +45,28 @@ std::optional<Floor> floor_for(const Catalog& catalog, const Sweep& sweep, const
   const Figure* gpus = profile->find(Expect::gpus);
   const bool whole_nodes = gpus == nullptr || sweep.ranks >= gpus->value * static_cast<double>(sweep.hosts.size());
   if (figure == nullptr || !whole_nodes) return std::nullopt;
-  // The GPU's model says what its baseboard can do, and nothing about the network.
-  const double known = across ? 0 : wrong_anywhere;
+  const double known = across ? wrong_on_any_network : wrong_anywhere;
   return Floor{
       figure->value * share_at(row.bytes) * (chosen != nullptr ? 1 : known),
       fmt::format("the {} profile expects {} GB/s at 8 GiB ({})", profile->name, figure->value, figure->source)};
 }
 
+// What most like runs reached at this size, if there are three.
+std::optional<double> usual_at(const Row& row, const Sweep& sweep, std::span<const Sweep* const> all) {
+  std::vector<double> rates;
+  for (const Sweep* each : all) {
+    if (each->ranks != sweep.ranks || each->hosts.size() != sweep.hosts.size() || each->model != sweep.model) continue;
+    const auto same = std::ranges::find(each->rows, row.bytes, &Row::bytes);
+    if (same != each->rows.end() && is_all_reduce(*each, *same) == is_all_reduce(sweep, row))
+      rates.push_back(same->bus);
+  }
+  return rates.size() < 3 ? std::nullopt : std::optional(median(rates));
+}
+
 }  // namespace
 
-std::vector<Signal> judge_sweep(const Catalog& catalog, const Sweep& sweep, const std::string& file,
-                                const Profile* profile, std::vector<std::string>& notes) {
+std::vector<Signal> judge_sweep(const Catalog& catalog, const Sweep& sweep, std::span<const Sweep* const> all,
+                                const std::string& file, const Profile* profile, std::vector<std::string>& notes) {
   std::vector<Signal> signals;
   const bool one_node = sweep.hosts.size() == 1;
   const auto flag = [&](std::string_view signature, const Row& row, const std::string& detail) {
@@ -78,6 +92,9 @@ std::vector<Signal> judge_sweep(const Catalog& catalog, const Sweep& sweep, cons
   const auto floor = floor_for(catalog, sweep, large, profile);
   if (large.bytes >= bandwidth_bound && large.bus < peak.bus * collapse) {
     flag("collective-slow", large, fmt::format("{}, down from {} GB/s at {}", reached, peak.bus, size_of(peak)));
+  } else if (const auto usual = usual_at(large, sweep, all);
+             usual && large.bytes >= bandwidth_bound && large.bus < *usual * collapse) {
+    flag("collective-slow", large, fmt::format("{}, where like runs reach {} GB/s", reached, *usual));
   } else if (floor && large.bus < floor->least) {
     flag("collective-slow", large, reached);
   } else if (sweep.average && sweep.average->bus < large.bus * collapse) {

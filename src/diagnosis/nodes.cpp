@@ -50,6 +50,13 @@ std::string host_in_path(const std::string& file, const Names& known) {
 
 std::string folder_of(const std::string& file) { return file.substr(0, file.rfind('/') + 1); }
 
+// "n12" of "logs/n12/".
+std::string host_of_folder(const std::string& folder) {
+  const auto parts = split(folder, '/');
+  const std::string_view name = parts.size() < 2 ? "" : parts[parts.size() - 2];
+  return std::ranges::any_of(name, digit) && !digit(name.front()) && !contains(name, ".") ? std::string(name) : "";
+}
+
 // "n12" of "dmesg-n12.txt"; without such a word, the whole name.
 std::string numbered_word(const std::string& file) {
   std::string name = file.substr(file.rfind('/') + 1);
@@ -135,6 +142,8 @@ std::vector<Home> find_homes(std::span<const Findings> inputs) {
       seen.insert(marks.begin(), marks.end());
     }
   }
+  const bool several_folders =
+      std::ranges::count_if(views_by_folder, [](const auto& each) { return !each.second.empty(); }) > 1;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     if (!homes[i].key.empty()) continue;
     const std::string folder = folder_of(inputs[i].file);
@@ -146,7 +155,8 @@ std::vector<Home> find_homes(std::span<const Findings> inputs) {
     } else if (mixed[i] || crowded.contains(folder) || beside.size() > 1) {
       homes[i].key = fmt::format("/{}/{}", folder, numbered_word(inputs[i].file));
     } else {
-      homes[i] = beside.empty() ? Home{"/" + folder} : Home{beside.begin()->first, beside.begin()->second, true};
+      homes[i] = beside.empty() ? Home{"/" + folder, several_folders ? host_of_folder(folder) : "", true}
+                                : Home{beside.begin()->first, beside.begin()->second, true};
     }
     for (const std::string& mark : marks) by_mark.try_emplace(mark, homes[i]);
   }

@@ -180,6 +180,13 @@ bool KernelLogReader::read_message(std::string_view message, const Place& place)
     read_firmware_report(message, place);
   } else if (!message.starts_with("NVRM: ")) {
     if (read_uncoded(message, place)) return true;
+    if (std::string_view rest = message;
+        source_ == Source::saved && consume(rest, "message repeated ") && last_added_ < findings_.signals.size()) {
+      // rsyslog's summary of the line before.
+      const Signal& last = findings_.signals[last_added_];
+      const auto times = to_number<std::uint32_t>(rest.substr(0, rest.find(' ')));
+      if (times && last.host == host_name_ && contains(rest, last.text.substr(0, 40))) count_again(place, *times);
+    }
     if (message.starts_with("mlx5_core ") && contains(message, adapter_starts)) host_.started = place.stamp;
     if (contains(message, "Xid (") && !quotes_users(message)) ++findings_.broken_lines;
     return false;
@@ -328,13 +335,13 @@ void KernelLogReader::read_in_parts(std::string_view message, const Place& place
 }
 
 // A bug report holds one event in several sections. It counts as often as the section with the most has it.
-void KernelLogReader::count_again(const Place& place) {
+void KernelLogReader::count_again(const Place& place, std::uint64_t times) {
   Signal& known = findings_.signals[last_added_];
   known.last_line = place.position;
   if (tallies_.size() <= last_added_) tallies_.resize(findings_.signals.size(), {section_, 0});
   Tally& tally = tallies_[last_added_];
   if (tally.section != section_) tally = {section_, 0, true};
-  ++tally.count;
+  tally.count += times;
   const auto since_first = elapsed(known.first, place.stamp);
   const auto since_last = elapsed(known.last, place.stamp);
   if (source_ == Source::saved) {
@@ -352,7 +359,7 @@ void KernelLogReader::count_again(const Place& place) {
     known.line = place.position;
     known.first = place.stamp;
   }
-  ++known.count;
+  known.count = std::min(known.count + times, max_count);
   known.last = place.stamp;
 }
 
@@ -365,7 +372,7 @@ void KernelLogReader::add(Signal signal, std::string_view message, const Place& 
     last_added_ = static_cast<std::size_t>(std::ranges::find_if(signals, alike) - signals.begin());
   }
   if (last_added_ < signals.size()) {
-    count_again(place);
+    count_again(place, signal.count);
     if (signals[last_added_].process.empty()) signals[last_added_].process = std::move(signal.process);
     return;
   }
@@ -382,7 +389,7 @@ void KernelLogReader::add(Signal signal, std::string_view message, const Place& 
   if (signals.size() < max_signals_per_input) {
     signals.push_back(std::move(signal));
     tallies_.resize(signals.size());
-    tallies_.back() = {section_, 1};
+    tallies_.back() = {section_, signals.back().count};
     return;
   }
   ++findings_.signals_dropped;

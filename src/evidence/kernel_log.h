@@ -95,7 +95,7 @@ class KernelLogReader {
   void add_uncoded(Signal signal, std::string_view message, const Place& place);
   [[nodiscard]] bool track_link(const Signature& signature, const Signal& signal, std::string_view message,
                                 const Place& place);
-  void count_again(const Place& place);
+  void count_again(const Place& place, std::uint64_t times = 1);
   void add(Signal signal, std::string_view message, const Place& place);
 
   const Catalog* catalog_;

@@ -10,6 +10,7 @@ struct Labels {
   std::string_view host;         // pdsh's and clush's "n1: "
   std::optional<unsigned> task;  // srun's "3: ", which may be a rank or a whole node
   std::optional<unsigned> rank;  // PyTorch's "[rank3]:", and Open MPI's "[1,3]<stdout>:"
+  std::string_view heading;      // the host of the section that the line is in
   std::string_view with_host;    // the line, with only the host left on
   std::string_view text;
 };

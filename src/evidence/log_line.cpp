@@ -67,7 +67,7 @@ class PrefixParser {
   LogLine parse() {
     if (kmsg_header()) return line_;  // what follows is the writer's own text, however it looks
     skip_blanks(line_.message);
-    if (!layer() && !(kernel_tag() || remote_host())) return line_;
+    if (!layer() && !(kernel_tag() || remote_host() || grep_prefix())) return line_;
     while (line_.origin != Origin::user_space && (layer() || kernel_tag())) {
     }
     return line_;
@@ -115,7 +115,30 @@ class PrefixParser {
     if (!consume(rest, "<")) return false;
     const auto level = take_number<unsigned>(rest);
     if (!level || !consume(rest, ">")) return false;
-    return accept(rest, *level < first_user_priority ? Origin::kernel : Origin::user_space);
+    const Origin origin = *level < first_user_priority ? Origin::kernel : Origin::user_space;
+    // RFC 5424: "1 TIME HOST APP - - - ".
+    std::string_view fields = rest;
+    if (const auto time = consume(fields, "1 ") ? consume_time(fields) : std::nullopt) {
+      line_.stamp.wall = time;
+      skip_blanks(fields);
+      line_.host = take_word(fields);
+      for (int i = 0; i < 4; ++i) take_word(fields);
+      rest = fields;
+    }
+    return accept(rest, origin);
+  }
+
+  // "/var/log/kern.log:" or "kern.log:12:", which counts only before a prefix that is known.
+  bool grep_prefix() {
+    const LogLine before = line_;
+    for (int i = 0; i < 2; ++i) {
+      const auto colon = line_.message.find_first_of(": ");
+      if (colon == npos || colon == 0 || line_.message[colon] != ':') break;
+      line_.message.remove_prefix(colon + 1);
+      if (layer()) return true;
+    }
+    line_ = before;
+    return false;
   }
 
   // dmesg --decode's "kern  :warn  : " and Talos's "kern: warning: ".

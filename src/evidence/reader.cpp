@@ -23,7 +23,8 @@ bool looks_pickled(std::string_view start) {
 }
 
 std::string host_of(const Labels& labels) {
-  return labels.host.empty() && labels.task ? fmt::format("task {}", *labels.task) : std::string(labels.host);
+  if (!labels.host.empty()) return std::string(labels.host);
+  return labels.task ? fmt::format("task {}", *labels.task) : std::string(labels.heading);
 }
 
 template <class T>
@@ -36,6 +37,7 @@ void move_into(std::vector<T>& from, std::vector<T>& to) {
 std::vector<std::string> keywords(const Catalog& catalog) {
   std::vector<std::string> all{"________________", "journalctl -b -", "uname: Linux ", "Start of NVIDIA bug report",
                                "<nvidia_smi_log"};
+  std::ranges::copy(heading_keywords(), std::back_inserter(all));
   std::ranges::copy(kernel_keywords(), std::back_inserter(all));
   for (const Speaker speaker : {Speaker::kernel, Speaker::program, Speaker::job}) {
     for (const auto& entry : catalog.messages(speaker).entries) std::ranges::copy(entry.keys, std::back_inserter(all));
@@ -126,11 +128,14 @@ void EvidenceReader::read_line(std::string_view text) {
 }
 
 void EvidenceReader::read_record(std::string_view text) {
-  const Labels labels = strip_labels(text);
+  if (headings_.read(text)) return;
+  Labels labels = strip_labels(text);
   const bool labelled = labels.task || (!labels.host.empty() && catalog_->opens_like_the_kernel(labels.text));
   const auto [prefix, judged] = labelled ? kernel_.read(labels.text, lines_.line_number(), host_of(labels))
-                                         : kernel_.read(labels.with_host, lines_.line_number());
-  if (!prefix.host.empty() && (labels.task || !labels.host.empty())) note_alias(host_of(labels), prefix.host);
+                                         : kernel_.read(labels.with_host, lines_.line_number(), headings_.host());
+  labels.heading = headings_.host();
+  if (!prefix.host.empty() && (labels.task || !labels.host.empty() || !labels.heading.empty()))
+    note_alias(host_of(labels), prefix.host);
   if (judged || (prefix.stamp.uptime && prefix.origin == Origin::kernel)) return;
   if (prefix.origin == Origin::unknown && !prefix.stamp.wall) return read_output(labels, prefix);
   read_output(strip_labels(prefix.message, labels), prefix);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "evidence/documents.h"
+#include "evidence/headings.h"
 #include "evidence/job/job_reader.h"
 #include "evidence/kernel_log.h"
 #include "evidence/line_splitter.h"
@@ -68,6 +69,7 @@ class EvidenceReader {
   bool tool_read_last_line_ = false;
   std::uint64_t lines_offered_ = 0;
   LineSplitter lines_;
+  Headings headings_;
   KernelLogReader kernel_;
   Findings findings_;
   JobReader job_;

@@ -39,6 +39,7 @@ Signal signal_of(const Catalog& catalog, const Match& match) {
   Signal signal{.signature = std::string(match.signature),
                 .sxid = to_number<unsigned>(match.sxid),
                 .process = printable(match.process, 64),
+                .count = to_number<std::uint32_t>(match.count).value_or(1),
                 .detail = printable(match.detail, 160)};
   if (signal.sxid) {  // Fabric Manager repeats the switch's error in words of its own
     const Decoder& decoder = *catalog.code(CodeFamily::sxid, *signal.sxid).decoder;
@@ -84,6 +85,7 @@ void Recorder::add(const Signal& signal) {
 
 void Recorder::add(std::string_view signature, const Component& part, const Line& line, std::string_view detail) {
   Signal signal = make(signature, line, detail);
+  if (!signal.component.name.empty()) return add(signal);  // the signature names its own part
   signal.component = part;
   signal.component.name = printable(part.name, 80);
   signal.component.serial = printable(part.serial, 64);

@@ -41,6 +41,7 @@ enum class Measure : std::uint8_t {
   // ---- A GPU
   fan_unreadable,
   temperature,  // degrees Celsius
+  memory_temperature,
   utilization,  // per cent
   performance_state,
   clock,        // MHz

@@ -47,7 +47,9 @@ struct TextFile {
 // Removes `prefix` from the front of `text`, if it is there.
 [[gnu::always_inline]] inline bool consume(std::string_view& text, std::string_view prefix) {
   // Unlike `starts_with`, a comparison of a length that the compiler knows needs no call.
-  if (text.size() < prefix.size() || std::char_traits<char>::compare(text.data(), prefix.data(), prefix.size()) != 0)
+  if (text.size() < prefix.size() ||
+      std::char_traits<char>::compare(std::to_address(text.begin()), std::to_address(prefix.begin()), prefix.size()) !=
+          0)
     return false;
   text.remove_prefix(prefix.size());
   return true;

@@ -27,6 +27,7 @@ class Redactor {
     static const std::vector<std::pair<Pattern, std::string>> secrets{
         {pattern(R"((?:pid[= ]|process |\bPID:? )('?[^ ,]*\d[^ ,]*))"), "PID"},
         {pattern(R"(\bname=([^,]*))"), "PROGRAM"},
+        {pattern(R"(\b(?:[Cc]omm:?|Killing|SIGBUS to|thread|for process) ([^\s:]+))"), "PROGRAM"},
         {pattern(R"((?:\bprocess \S+ \(|INFO: task |stuck for \d+s! \[|\bclient ')([^):']+))"), "PROGRAM"},
         {pattern(R"((?i)\b\w*(?:token|secret|password|key|user|uid)\w*[=:] ?(\S+))"), "REMOVED"},
         {pattern(R"(([\w.+-]+@[\w-]+\.[\w.-]+))"), "ADDRESS"},

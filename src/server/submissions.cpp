@@ -28,6 +28,10 @@ std::optional<NodeName> enrolled_as(const Engine& engine, const std::string& hos
 std::vector<NodeName> nodes_of(const Diagnosis& diagnosis, const std::vector<NodeName>& given, const Engine& engine) {
   std::vector<std::string> hosts = diagnosis.hosts;
   if (hosts.empty() && !diagnosis.host.empty() && !diagnosis.host.starts_with("task ")) hosts = {diagnosis.host};
+  // An address may be any of them.
+  std::erase_if(hosts, [&](const std::string& each) {
+    return !given.empty() && each.find_first_not_of("0123456789.") == std::string::npos && !enrolled_as(engine, each);
+  });
   if (hosts.empty()) return given;
   std::vector<NodeName> nodes;
   std::set<std::string> named;

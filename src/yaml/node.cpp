@@ -1,8 +1,10 @@
 #include "yaml/node.h"
 
+#include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
+#include <sstream>
 
 namespace gpumend::yaml {
 namespace {
@@ -18,6 +20,27 @@ constexpr std::string_view precompiled = "]precompiled ";
 std::string with_line_feeds(std::string text) {
   if (!contains(text, "\n")) std::ranges::replace(text, '\r', '\n');
   return text;
+}
+
+// At a stray comma, yaml-cpp finds empty documents for ever.
+void refuse_endless(const std::string& text) {
+  struct Counter : YAML::EventHandler {
+    void OnDocumentStart(const YAML::Mark& mark) override {
+      if (++documents > max_depth) throw YAML::Exception(mark, "something here belongs to no value");
+    }
+    void OnDocumentEnd() override {}
+    void OnNull(const YAML::Mark&, YAML::anchor_t) override {}
+    void OnAlias(const YAML::Mark&, YAML::anchor_t) override {}
+    void OnScalar(const YAML::Mark&, const std::string&, YAML::anchor_t, const std::string&) override {}
+    void OnSequenceStart(const YAML::Mark&, const std::string&, YAML::anchor_t, YAML::EmitterStyle::value) override {}
+    void OnSequenceEnd() override {}
+    void OnMapStart(const YAML::Mark&, const std::string&, YAML::anchor_t, YAML::EmitterStyle::value) override {}
+    void OnMapEnd() override {}
+    int documents = 0;
+  } counter;
+  std::istringstream input(text);
+  for (YAML::Parser parser(input); parser.HandleNextDocument(counter);) {
+  }
 }
 
 Node convert(const YAML::Node& from, int outer_line, int depth, std::size_t& values) {
@@ -75,7 +98,9 @@ Result<Node> parse(const TextFile& file) {
   std::string_view text = file.text;
   if (Node top; consume(text, precompiled) && restore(text, top, 0)) return top;
   try {
-    std::vector<YAML::Node> documents = YAML::LoadAll(with_line_feeds(file.text));
+    const std::string lines = with_line_feeds(file.text);
+    refuse_endless(lines);
+    std::vector<YAML::Node> documents = YAML::LoadAll(lines);
     std::erase_if(documents, [](const YAML::Node& each) { return each.IsNull(); });
     if (documents.size() > 1) {
       return fail("{}:{}: a second YAML document starts here; use one", file.name, documents[1].Mark().line + 1);

@@ -50,6 +50,16 @@ TEST(Join, FollowsEachHostThroughAParallelShellsOutput) {
   EXPECT_EQ(assessment.diagnoses[0].host, "n1");
 }
 
+TEST(Join, StartsANewNodeAtAHeadingOrAPrompt) {
+  for (const char* form : {"==> {}/dmesg <==\n", "root@{}:~# dmesg\n", "[me@login1 ~]$ ssh {} dmesg\n",
+                           "----------------\n{}\n----------------\n"}) {
+    const auto heading = [&](const char* host) { return fmt::format(fmt::runtime(form), host); };
+    const Assessment assessment =
+        assessed(heading("gpu-04") + lost + heading("gpu-05") + "[0.000000] Linux version 6.8.0 (x)\n");
+    EXPECT_EQ(assessment.diagnoses.at(0).host, "gpu-04") << form;
+  }
+}
+
 TEST(Join, TakesAHostFromAPathOrALongName) {
   const Assessment assessment = assessed(
       {{"syslog", "Mar 10 14:02:11 gpu-7.example.org kernel: " + xid(48) + "Mar 10 14:02:11 gpu-8 kernel: eth0: up\n"},
@@ -82,7 +92,9 @@ TEST(VendorReport, KeepsThePartAndDropsTheSiteAndItsUsers) {
             line + "NVRM: GPU at PCI:0000:5d:00: GPU-1234\n" + line + "NVRM: GPU Board Serial Number: 16500079\n" +
                 line +
                 xid(79, "pid=4711, name=secret_model, on gpu-7 at 10.1.2.3 in /data/bob/run, by carol@corp.example") +
-                line + xid(13, "pid=4712, name=other_model, x", "19")},
+                line + xid(13, "pid=4712, name=other_model, x", "19") + line +
+                "MCE: Killing other_model:44 due to hardware memory corruption\n" + line +
+                "INFO: task other_model:12 blocked for more than 120 seconds.\n"},
            {"job.out", "[rank0]: ValueError: hunter2\n"}}));
   for (const char* kept : {"16500079", "GPU-1234", "0000:5d:00", "node-1", "79"}) EXPECT_THAT(report, HasSubstr(kept));
   for (const char* gone :

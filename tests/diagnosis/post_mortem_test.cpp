@@ -52,6 +52,37 @@ TEST(FailedJob, IsPutDownToItsFirstErrorAndNotToThoseWhoWaited) {
   EXPECT_EQ(verdict("srun: error: n4: task 9: Segmentation fault (core dumped)\n"), "job-crashed [9] on n4; []");
 }
 
+TEST(FailedJob, DoesNotGoBackToItsOwnerForAnExceptionThatIsNotTheProgramsOwn) {
+  for (const char* exception :
+       {"RuntimeError: [gloo] Timed out waiting 1800000ms for recv", "BrokenPipeError: [Errno 32] Broken pipe",
+        "pynvml.NVMLError: GPU is lost", "RuntimeError: CUDA unknown error - x",
+        "RuntimeError: cuDNN error: CUDNN_STATUS_EXECUTION_FAILED", "OSError: [Errno 5] Input/output error",
+        "subprocess.CalledProcessError: died with SIGKILL"}) {
+    EXPECT_GT(assessed(fmt::format("[rank3]: {}\n", exception)).verdict, Verdict::application) << exception;
+  }
+  EXPECT_EQ(verdict(job("[rank0]: RuntimeError: [Rank 0]: Ranks 2, 3 failed to pass monitoredBarrier in 6 ms\n")),
+            "job-rank-stuck [2-3] on n2; []");
+  EXPECT_EQ(verdict(job("Exception ignored in: <function x>\nTraceback (most recent call last):\nAssertionError: x\n")),
+            "healthy");
+  EXPECT_EQ(verdict("[rank9]: Traceback (most recent call last):\n[rank9]: data.BadShard: empty\n"),
+            "job-exception [9] on ; []");
+}
+
+TEST(FailedJob, IsSettledByTheKernelLogThatItAskedFor) {
+  const std::string vague = job("[rank3]: RuntimeError: CUDA error: unspecified launch failure\n");
+  EXPECT_EQ(verdict(assessed({{"job.out", vague}, {"kern.log", kernel("14:02:09", xid(31))}})),
+            "gpu-application-fault [3] on n2; []");
+  EXPECT_EQ(assessed({{"job.out", vague}, {"kern.log", kernel("14:02:09", xid(45))}}).verdict, Verdict::inconclusive);
+}
+
+TEST(FailedJob, NamesAPortOrAPeerAsNewerNcclWritesThem) {
+  EXPECT_THAT(found(assessed("n2:1:1 [0] x NCCL WARN NET/IB : mlx5_2:1 Got non-fatal async event: port error(10)\n")),
+              ElementsAre("job-port-error: port mlx5_2"));
+  EXPECT_EQ(verdict("n9:1:1 [0] NCCL INFO Bootstrap : Using eth0:10.0.0.9<0>\n" + retries("n1", "10.0.0.9") +
+                    retries("n2", "10.0.0.9")),
+            "job-path-lost [] on n9; []");
+}
+
 TEST(FailedJob, TakesItsRanksFromFileNamesOrFromTorchrun) {
   EXPECT_EQ(verdict(assessed({{"rank_0.log", "loading\n"}, {"rank_7.log", "IndexError: x\n"}})),
             "job-exception [7] on ; []");
@@ -146,6 +177,17 @@ TEST(RunningJob, HasSlowedOnlyIfItStaysSlow) {
   EXPECT_EQ(verdict(steps(1, 30) + steps(50, 1) + steps(2, 9) + steps(50, 1) + steps(1, 9)), "healthy");
   EXPECT_EQ(verdict(steps(50, 1) + steps(20, 2) + steps(10, 1)), "healthy");
   EXPECT_EQ(verdict(steps(50, 1, 2, "batch size: 8 ") + steps(50, 2, 2, "batch size: 16 ")), "healthy");
+}
+
+TEST(RunningJob, IsTimedInOtherTrainersWordsButNotInItsEvaluation) {
+  for (const auto& [fast, slow] : {std::pair{"loss: 2.1 tps: 6,000", "loss: 2.1 tps: 3,000"},
+                                   {"loss 2.1, time 300.1ms", "loss 2.1, time 1.1s"},
+                                   {"loss 2.1 | 2.0 it/s", "loss 2.1 | 1.5 s/it"}}) {
+    std::string log;
+    for (int i = 0; i < 40; ++i) log += fmt::format("step {} {}\n", i, i < 20 ? fast : slow);
+    EXPECT_EQ(verdict(log), "job-slowed [] on ; []") << fast;
+  }
+  EXPECT_EQ(verdict(steps(50, 1) + steps(9, 3, 2, "eval ")), "healthy");
 }
 
 TEST(RunningJob, NamesTheRankThatLagsAndTheGpuThatExplainsIt) {

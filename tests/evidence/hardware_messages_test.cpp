@@ -39,6 +39,17 @@ TEST(KernelMessage, NamesItsFaultAndItsPart) {
       {"mlx5_core 0000:5e:00.0: poll_health:825:(pid 0): device's health compromised - reached miss count",
        "network-adapter-failed: port 0000:5e:00.0"},
       {"mlx5_core 0000:5e:00.0: Port module event: module 0, Cable unplugged", "healthy"},
+      {"mlx5_core 0000:5e:00.0: print_health_info:423:(pid 0): PCI slot is unavailable",
+       "network-adapter-failed: port 0000:5e:00.0"},
+      {"mlx5_core 0000:5e:00.0 mlx5_3: Port: 1 Link DOWN", "network-link-down: port mlx5_3 (0000:5e:00.0)"},
+      {"nvidia: probe of 0000:41:00.0 failed with error -1", "gpu-init-failed: GPU 0000:41:00.0"},
+      {"amdgpu 0000:41:00.0: probe with driver amdgpu failed with error -22", "gpu-init-failed: GPU 0000:41:00.0"},
+      {"amdgpu 0000:41:00.0: amdgpu: ERROR: GPU over temperature range(SW CTF) detected!",
+       "gpu-overheating: GPU 0000:41:00.0"},
+      {"nvidia-uvm: uvm encountered global fatal error 0x60, requiring os reboot to recover.",
+       "node-reboot-required: a GPU"},
+      {"Aborting journal on device nvme0n1p2-8.", "filesystem-stopped: disk nvme0"},
+      {"EDAC MC2: 4812 CE memory read error on DIMM_A1 (channel:1 slot:0)", "memory-wearing: DIMM DIMM_A1"},
       {"nvme nvme1: I/O 12 QID 3 timeout, aborting", "disk-timeout: disk nvme1"},
       {"critical medium error, dev nvme1n1, sector 8 op 0x0:(READ)", "disk-io-error: disk nvme1"},
       {"I/O error, dev loop3, sector 8 op 0x0:(READ)", "healthy"},
@@ -121,6 +132,21 @@ TEST(FabricManager, IsNoFaultOnceItHasStartedOrTheNodeHasRebooted) {
   EXPECT_THAT(found(assessed("[Feb 27 2026 15:10:02] [ERROR] [tid 1] detected NVSwitch fatal error 20034 on fid 0 on "
                              "NVSwitch pci bus id 00000000:86:00.0 physical id 3\n")),
               ElementsAre("nvswitch-fatal: NVSwitch 0000:86:00.0"));
+}
+
+TEST(KernelMessage, IsReadBehindRfc5424AndGrepAndWithItsRepeats) {
+  const std::string error = "EDAC MC2: 1 UE memory read error on DIMM_A1 (channel:1)\n";
+  for (const char* prefix :
+       {"<3>1 2026-03-10T14:00:01.123+00:00 n1 kernel - - - ", "/var/log/kern.log:12:Mar 10 14:00:01 n1 kernel: "}) {
+    EXPECT_EQ(assessed(prefix + error).diagnoses.at(0).host, "n1") << prefix;
+  }
+  const std::string corrected = with(error, "UE", "CE");
+  EXPECT_EQ(assessed("Mar 10 14:00:01 n1 kernel: " + corrected +
+                     "Mar 10 14:00:31 n1 kernel: message repeated 900 times: [ " + corrected)
+                .diagnoses.at(0)
+                .evidence.at(0)
+                .count,
+            901U);
 }
 
 TEST(LiveLog, HearsNoProgramsMessage) {

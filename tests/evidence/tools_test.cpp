@@ -34,7 +34,9 @@ TEST(Tool, SeesOneChangedValue) {
       {"h200-q.xml", "<gpu_temp>34 C", "<gpu_temp>89 C", "gpu-running-hot: " + gpu},
       {"h200-q.xml", "<gpu_temp>34 C", "<gpu_temp>Unknown Error", "gpu-unreadable: " + gpu},
       {"h200-q.xml", "<gpu_temp>34 C", "<gpu_temp>GPU is lost", "gpu-unreachable: " + gpu},
-      {"h200-q.xml", "<current_link_width>16x", "<current_link_width>8x", "healthy"},
+      {"h200-q.xml", "<current_link_width>16x", "<current_link_width>8x", "pcie-link-degraded: " + gpu},
+      {"smi-idle-pcie-gen1.txt", "Current                   : 16x", "Current : 8x", "healthy"},
+      {"h200-q.xml", "<memory_temp>34", "<memory_temp>99", "gpu-running-hot: " + gpu},
       {"h200-q.xml", "<attached_gpus>1", "<attached_gpus>7", "gpus-seem-missing: the host"},
       {"h200-q.xml", "<attached_gpus>1", "<attached_gpus>6", "gpus-missing: the host", "h200"},
       {"h200-q.xml", "<attached_gpus>1", "<attached_gpus>8", "healthy", "h200"},
@@ -142,7 +144,8 @@ TEST(Port, IsComparedWithItsSiblingsOrTheProfile) {
   const std::string active = "4: ACTIVE\n\tphys state:\t 5: LinkUp";
   EXPECT_THAT(found(assessed(ports(7, polling, 10))), ElementsAre("port-down: port mlx5_7"));
   EXPECT_THAT(found(assessed(ports(8, polling, 10))), ElementsAre("healthy"));
-  EXPECT_THAT(found(assessed(ports(7, disabled, 10))), ElementsAre("healthy"));
+  EXPECT_THAT(found(assessed(with(ports(7, disabled, 10), "Ethernet", "InfiniBand"))), ElementsAre("healthy"));
+  EXPECT_THAT(found(assessed(ports(7, disabled, 10))), ElementsAre("port-down: port mlx5_7"));
   EXPECT_THAT(found(assessed(ports(7, disabled, 10), "h100")), ElementsAre("port-down: port mlx5_7"));
   EXPECT_THAT(found(assessed(ports(7, active, 200))), ElementsAre("port-slow: port mlx5_7"));
   EXPECT_THAT(found(assessed(ports(8, active, 200), "h100")), ElementsAre("healthy"));
@@ -176,6 +179,8 @@ TEST(Collective, IsHeldToAFloorForItsSizeItsKindAndItsNodes) {
   EXPECT_EQ(assessed(sweep(1, 0.125, 365, 1.75), "h100").verdict, Verdict::healthy);
   EXPECT_EQ(assessed(sweep(1, 8, 330, 0.875), "h100").verdict, Verdict::healthy);
   EXPECT_EQ(assessed(sweep(2, 8, 45, 1.875)).verdict, Verdict::healthy);
+  EXPECT_EQ(assessed(sweep(2, 8, 3, 1.875)).verdict, Verdict::degraded);
+  EXPECT_EQ(assessed(sweep(2, 8, 380, 1.875) + sweep(2, 8, 45, 1.875) + sweep(2, 8, 380, 1.875)).diagnoses.size(), 1U);
   EXPECT_THAT(notes(assessed(sweep(2, 8, 45, 1.875))), HasSubstr("expects 330 GB/s"));
   EXPECT_THAT(assessed(sweep(2, 8, 45, 1.875), "h100").diagnoses.at(0).hosts, ElementsAre("n0", "n1"));
   EXPECT_EQ(assessed(with(sweep(1, 8, 470, 1.75), "# Out of bounds values : 0 OK\n", "")).verdict,
@@ -206,6 +211,7 @@ TEST(Profile, OfASiteBuildsOnAShippedOneAndRefusesWhatItDoesNotKnow) {
   EXPECT_EQ(profile.find(Expect::ports), nullptr);
   EXPECT_THAT(error_of(parse("gpu: 8")), HasSubstr("did you mean 'gpus'"));
   EXPECT_THAT(error_of(parse("port_gbits: 400G")), HasSubstr("site.yaml:1: port_gbits: '400G' is not a plain number"));
+  EXPECT_THAT(error_of(parse("{gpus: 8},")), HasSubstr("belongs to no value"));
   EXPECT_THAT(error_of(parse("")), HasSubstr("needs a figure"));
   EXPECT_THAT(error_of(parse("gpus: &a [*a]")), HasSubstr("nests or repeats too much"));
 }

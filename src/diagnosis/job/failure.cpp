@@ -39,7 +39,9 @@ JobFailure::JobFailure(const Catalog& catalog, const JobEvidence& job)
     const bool hardware = verdict >= Verdict::degraded && event.part != Part::peer;
     if (verdict == Verdict::healthy) {
       ignored.push_back(event.signal);
-    } else if (event.survived && !hardware) {
+    } else if (event.survived && hardware) {
+      survived_.push_back(&event);
+    } else if (event.survived) {
       ignored.push_back(event.signal);
       ignored.back().signature = "job-error-survived";
     } else if (end == nullptr || hardware || event.part == Part::cause || !began_before(end->signal, event.signal)) {
@@ -71,9 +73,9 @@ JobCause JobFailure::gather(const Events& events) const {
   return cause;
 }
 
-std::vector<JobCause> JobFailure::hardware_reports() const {
+std::vector<JobCause> JobFailure::hardware_reports(bool survived) const {
   std::map<std::string, Events> kinds;
-  for (const JobEvent* each : events_) {
+  for (const JobEvent* each : survived ? survived_ : events_) {
     if (each->part != Part::peer && catalog_->verdict_of(each->signal) >= Verdict::degraded)
       kinds[each->signal.signature].push_back(each);
   }

@@ -10,8 +10,8 @@ class JobFailure {
   JobFailure(const Catalog& catalog, const JobEvidence& job);
 
   [[nodiscard]] bool happened() const { return !events_.empty() || hang_; }
-  // The ranks' reports of faulty hardware, one for each kind.
-  [[nodiscard]] std::vector<JobCause> hardware_reports() const;
+  // The ranks' reports of faulty hardware, one for each kind: those that the job trained on after, or the others.
+  [[nodiscard]] std::vector<JobCause> hardware_reports(bool survived) const;
   // The best of the other explanations, in the order that docs/jobs.md gives.
   [[nodiscard]] std::optional<JobCause> explanation() const;
 
@@ -37,6 +37,7 @@ class JobFailure {
   const JobEvidence* job_;
   Events events_;
   Events waiters_;
+  Events survived_;
   std::optional<JobCause> hang_;
 };
 

@@ -174,7 +174,7 @@ void blame_silent(const JobEvidence& job, JobCause& cause) {
   for (unsigned rank = 0; rank < world; ++rank) {
     if (!heard.contains(rank)) cause.ranks.insert(rank);
   }
-  if (!cause.ranks.empty()) cause.detail = "they logged nothing when the others timed out";
+  if (!cause.ranks.empty()) cause.detail = "they did not time out when the others did";
 }
 
 std::optional<JobCause> from_watchdogs(const JobEvidence& job) {
@@ -184,6 +184,9 @@ std::optional<JobCause> from_watchdogs(const JobEvidence& job) {
     for (const auto& [rank, from] : group) {
       if (waits(*from.what)) cause.waiting.insert(rank);
     }
+  }
+  for (const JobEvent& event : job.progress.empty() ? std::span(job.log.events) : std::span<const JobEvent>()) {
+    if (event.part == Part::waiting) cause.waiting.insert(event.ranks.begin(), event.ranks.end());
   }
   if (cause.waiting.empty()) return std::nullopt;
   for (const auto& [name, group] : job.progress) {

@@ -38,13 +38,15 @@ JobEvidence::JobEvidence(std::span<const Findings> inputs, std::span<const std::
     for (const auto& [key, each] : job.progress) progress[key.first][key.second] = {&inputs[i].file, &each};
     for (const FlightDump& each : job.dumps) dumps[each.rank] = {&inputs[i].file, &each};
     for (const auto& [rank, each] : job.steps) series.push_back({{&inputs[i].file, &each}, rank});
+    log.addresses.insert(job.addresses.begin(), job.addresses.end());
     take_if_set(log.first_to_fail, job.first_to_fail);
     take_if_set(log.collective_timeout, job.collective_timeout);
     take_if_set(log.nccl_version, job.nccl_version);
     take_if_set(log.ib_timeout, job.ib_timeout);
     take_if_set(log.ib_retries, job.ib_retries);
   }
-  for (const JobEvent& event : log.events) {
+  for (JobEvent& event : log.events) {
+    if (const auto owner = log.addresses.find(event.peer); owner != log.addresses.end()) event.peer = owner->second;
     if (event.signal.host.empty()) continue;
     for (const unsigned rank : event.ranks) log.placement.try_emplace(rank, RankPlace{event.signal.host});
   }

@@ -26,6 +26,11 @@ class PostMortem {
     std::ranges::copy(failure_.ignored, std::back_inserter(assessment_->ignored));
     const bool corrupted = explain_numbers();
     if (failure_.happened()) explain_failure(corrupted);
+    for (JobCause report : failure_.hardware_reports(true)) {
+      report.ranks.clear();
+      report.detail = "the job went on";
+      add(report);
+    }
     if (const auto slowdown = find_slowdown(job_)) explain_slowdown(*slowdown);
   }
 
@@ -127,7 +132,7 @@ class PostMortem {
   }
 
   void explain_failure(bool corrupted) {
-    auto reports = failure_.hardware_reports();
+    auto reports = failure_.hardware_reports(false);
     auto own = failure_.explanation();
     if (own && own->signature == "job-nan") {
       if (corrupted) return;
@@ -167,19 +172,30 @@ class PostMortem {
       const bool fatal = faults[i].job_lost || (faults[i].verdict == Verdict::faulty && (dated || root.xid)) ||
                          (seen.signature == "job-ecc-error" && any_signal(faults[i], &Signature::corrupts)) ||
                          faults[i].signature == "network-link-down" || faults[i].signature == "port-down";
-      if (!fatal || !ran_on(faults[i].host)) continue;
+      if (!ran_on(faults[i].host)) continue;
       const auto together = failure_.coincides(root.first, root.last);
+      // These stop one process, and so explain only what the job's own log could not. Every killed job logs Xid 45.
+      const bool stops_one =
+          (faults[i].verdict == Verdict::application && !catalog_->find(faults[i].signature)->symptom) ||
+          any_signal(faults[i], &Signature::corrupts);
+      const bool vague = seen.signature == "job-cuda-error" || seen.signature == "job-killed";
+      const bool unexplained =
+          !seen.signature.empty() && catalog_->find(seen.signature)->verdict == Verdict::inconclusive;
+      if (!fatal && !(stops_one && unexplained && together.value_or(vague))) continue;
       if (together == false) {
         assessment_->notes.push_back(fmt::format(
             "{}: by the logs' clocks, which may be in different zones, its fault did not come when the job failed",
             root.file));
-      } else if (together.value_or(!mistake) && (!first || began_before(root, faults[*first].evidence.front()))) {
+      } else if (together.value_or(!mistake) && (!first || faults[i].verdict > faults[*first].verdict ||
+                                                 (faults[i].verdict == faults[*first].verdict &&
+                                                  began_before(root, faults[*first].evidence.front())))) {
         first = i;
       }
     }
     if (!first) return first;
     Diagnosis& fault = faults[*first];
-    if (!takes_node_out(fault.action())) fault.ladder = catalog_->find("job-link-outage")->ladder;
+    if (fault.verdict == Verdict::degraded && !takes_node_out(fault.action()))
+      fault.ladder = catalog_->find("job-link-outage")->ladder;
     blame(fault, seen, "this is what stopped the job");
     return first;
   }

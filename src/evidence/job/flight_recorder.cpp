@@ -44,12 +44,12 @@ std::string shape(Tree::Value sizes) {
   return printable(text, 80);
 }
 
-void read_entry(Tree::Value entry, FlightDump& dump) {
+void read_entry(Tree::Value entry, bool tracks_state, FlightDump& dump) {
   const auto names = entry["process_group"].items(1);
   const std::string name = printable(names.empty() ? entry["pg_id"].str() : names.front().str(), 64);
   std::string_view operation = entry["profiling_name"].text().substr(0, 80);
   operation.remove_prefix(operation.find(':') + 1);
-  const bool pending = entry["state"].text() != "completed";
+  const bool pending = tracks_state ? entry["state"].text() != "completed" : !(entry["retired"].number() > 0);
   if (entry["is_p2p"].number() > 0 || operation.starts_with("send") || operation.starts_with("recv")) {
     dump.waits_point_to_point = dump.waits_point_to_point || pending;
     return;
@@ -80,7 +80,10 @@ bool read_flight_dump(Tree::Value top, Recorder& recorder) {
     return true;
   }
   FlightDump dump{.rank = *rank};
-  for (const Tree::Value entry : entries) read_entry(entry, dump);
+  // Where no entry is ever completed, only the watchdog's retiring it shows that it is.
+  const bool tracks_state =
+      std::ranges::any_of(entries, [](Tree::Value each) { return each["state"].text() == "completed"; });
+  for (const Tree::Value entry : entries) read_entry(entry, tracks_state, dump);
   std::size_t groups = 0;
   for (const auto& [key, config] : top["pg_config"].entries()) {
     if (++groups > max_groups) break;

@@ -69,6 +69,7 @@ struct JobLog {
   std::map<std::pair<std::string, unsigned>, RankProgress> progress;  // by group and rank
   std::map<std::optional<unsigned>, StepTimes> steps;                 // by rank
   std::map<unsigned, RankPlace> placement;
+  std::map<std::string, std::string> addresses;  // the host of each
   std::vector<FlightDump> dumps;
   unsigned world_size = 0;
   std::optional<unsigned> first_to_fail;  // as torchrun saw it

@@ -12,8 +12,9 @@ constexpr std::size_t max_ranks_placed = 32'768;
 constexpr std::uint64_t steps_to_survive = 5;
 
 constexpr auto setting_keys = words("NCCL version", "NCCL_IB_TIMEOUT", "NCCL_IB_RETRY_CNT");
-constexpr auto other_keys =
-    words(" nranks ", "(local_rank: ", "host      : ", "Root Cause (first", "enqueued NCCL work", "WorkNCCL(");
+constexpr auto other_keys = words(" nranks ", "(local_rank: ", "host      : ", "Root Cause (first",
+                                  "enqueued NCCL work", "WorkNCCL(", "INFO Bootstrap", "; OOB ");
+constexpr std::string_view ignored_exception = "Exception ignored ";
 
 bool holds_any(std::string_view text, std::span<const std::string_view> keys) {
   return std::ranges::any_of(keys, [&](std::string_view key) { return contains(text, key); });
@@ -34,6 +35,7 @@ std::optional<Time> glog_time(std::string_view text) {
 std::vector<std::string_view> job_keywords() {
   std::vector<std::string_view> all = step_keywords();
   all.insert(all.end(), setting_keys.begin(), setting_keys.end());
+  all.push_back(ignored_exception);
   all.insert(all.end(), other_keys.begin(), other_keys.end());
   return all;
 }
@@ -47,9 +49,7 @@ JobReader::JobReader(const Catalog& catalog, Findings& findings)
 void JobReader::read(const Labels& labels, const LogLine& prefix, const Line& line) {
   if (labels.task && labels.rank && labels.task != labels.rank) tasks_are_ranks_ = false;
   const std::string_view text = line.text;
-  auto match = catalog_->messages(Speaker::job).match(text);
-  // A warning that quotes an exception did not end anything.
-  if (match && match->signature == "job-exception" && contains(lower(text.substr(0, 200)), "warn")) match.reset();
+  auto match = follow_tracebacks(text, catalog_->messages(Speaker::job).match(text));
   const bool describes = holds_any(text, other_keys);
   const bool step = StepReader::concerns(text);
   bool known = holds_any(text, setting_keys) && read_settings(text);
@@ -57,6 +57,7 @@ void JobReader::read(const Labels& labels, const LogLine& prefix, const Line& li
     const Writer writer = identify(labels, prefix, text);
     if (describes) {
       known = read_placement(writer, text) || known;
+      read_address(writer, text);
       read_launcher_summary(text);
       read_progress(writer, line);
     }
@@ -68,6 +69,32 @@ void JobReader::read(const Labels& labels, const LogLine& prefix, const Line& li
     if (match) add(*match, writer, line);
   }
   if (match || known) findings_->sources.emplace(source);
+}
+
+// A traceback ends in its exception, whatever that is called.
+std::optional<Match> JobReader::follow_tracebacks(std::string_view text, std::optional<Match> match) {
+  if (contains(text, ignored_exception)) in_ignored_ = true;
+  if (contains(text, "Traceback (most recent call last)")) {
+    in_traceback_ = true;
+    return in_ignored_ ? std::nullopt : match;
+  }
+  if (!match && in_traceback_) {
+    static const Pattern raised = pattern(R"(^(?:[a-z_]\w*\.)+[A-Z]\w+: )");
+    if (raised.found_in(text)) match = Match{.signature = "job-exception", .detail = text, .part = Part::crash};
+  }
+  if (!match) return match;
+  in_traceback_ = false;
+  // Python goes on after one that it ignores, and a warning that quotes one did not end anything.
+  const bool harmless = std::exchange(in_ignored_, false) || contains(lower(text.substr(0, 200)), "warn");
+  return harmless && match->signature == "job-exception" ? std::nullopt : match;
+}
+
+// NCCL names a peer by its address.
+void JobReader::read_address(const Writer& writer, std::string_view text) {
+  static const Pattern own = pattern(R"((?:Bootstrap ?: Using| OOB) [^\s:]+:([0-9a-f.:]+)<)");
+  const auto parts = own.capture(text);
+  if (parts.empty() || writer.host.empty() || job_->addresses.size() >= max_ranks_placed) return;
+  job_->addresses.try_emplace(printable(parts[1], 64), printable(writer.host, 253));
 }
 
 JobReader::Writer JobReader::identify(const Labels& labels, const LogLine& prefix, std::string_view text) {
@@ -173,7 +200,8 @@ void JobReader::read_progress(const Writer& writer, const Line& line) {
 }
 
 void JobReader::add(const Match& match, const Writer& writer, const Line& line) {
-  const std::string_view host = match.host.empty() ? writer.host : match.host;
+  // A line that accuses a rank says nothing of where that rank is.
+  const std::string_view host = match.host.empty() && match.rank.empty() ? writer.host : match.host;
   // Different exceptions are different causes, but one exception's text often differs by rank.
   const std::string_view type =
       match.signature == "job-exception" ? match.detail.substr(0, match.detail.find(':')) : "";
@@ -201,8 +229,12 @@ void JobReader::add(const Match& match, const Writer& writer, const Line& line) 
   event.signal.last = writer.stamp;
   tally.steps_before = steps_.count();
   if (ranks_held_ >= max_ranks_held) return;
-  if (const auto rank = match.rank.empty() ? writer.rank : to_rank(match.rank)) {
-    ranks_held_ += event.ranks.insert(*rank).second ? 1U : 0U;
+  if (!match.rank.empty()) {
+    for (const std::string_view each : split(match.rank, ',')) {
+      if (const auto rank = to_rank(trim(each))) ranks_held_ += event.ranks.insert(*rank).second ? 1U : 0U;
+    }
+  } else if (writer.rank) {
+    ranks_held_ += event.ranks.insert(*writer.rank).second ? 1U : 0U;
   } else if (writer.task) {
     ranks_held_ += tally.tasks.insert(*writer.task).second ? 1U : 0U;
   }

@@ -36,6 +36,8 @@ class JobReader {
   };
 
   [[nodiscard]] Writer identify(const Labels& labels, const LogLine& prefix, std::string_view text);
+  [[nodiscard]] std::optional<Match> follow_tracebacks(std::string_view text, std::optional<Match> match);
+  void read_address(const Writer& writer, std::string_view text);
   bool read_settings(std::string_view text);
   bool read_placement(const Writer& writer, std::string_view text);
   void read_launcher_summary(std::string_view text);
@@ -54,6 +56,8 @@ class JobReader {
   std::map<std::string, unsigned> rank_of_process_;
   std::string summary_host_;
   bool in_root_cause_ = false;
+  bool in_traceback_ = false;
+  bool in_ignored_ = false;
 };
 
 }  // namespace gpumend

@@ -27,6 +27,8 @@ StepReader::Seen StepReader::read(const Line& line, std::optional<unsigned> rank
   static const Pattern loss =
       pattern(R"((?i)(?:\b|train_)loss['"]?(?: ?[:=]| ) *['"]?(-?\d[\d.]*(?:e[-+]?\d+)?|-?nan\b|-?inf\b))");
   static const Pattern counter = pattern(R"((?i)step|iter|epoch)");
+  static const Pattern aside = pattern(R"((?i)\b(?:eval\w*|val|valid\w*)\W+(?:step|iter|batch))");
+  if (aside.found_in(line.text)) return {true};
   const auto parts = loss.capture(line.text);
   const bool timed = read_time(line, rank);
   if (!timed && (parts.empty() || !counter.found_in(line.text))) return {};
@@ -46,9 +48,22 @@ bool StepReader::read_time(const Line& line, std::optional<unsigned> rank) {
   static const Pattern timing = pattern(
       R"((?i)(?:time per iteration|(?:step|iter|iteration)[ _]tim(?:e|ing)(?:_?m?s\b)?|time/(?:step|iter))(?: ?\(m?s\)| in m?s)?['"]?[:= ]+(\d[\d.]*) ?(ms)?)");
   static const Pattern batch = pattern(R"(batch[ _]size: *(\d+))");
-  const auto parts = timing.capture(line.text);
-  const double value = parts.empty() ? 0 : leading_number(parts[1]).value_or(0);
-  if (value <= 0 || value > 1e12) return false;
+  // These are a step's only beside its loss, and a progress bar's rate is an average.
+  static const Pattern plain = pattern(R"([ |,]time:? (\d[\d.]*) ?(ms)?)");
+  static const Pattern rate = pattern(R"((?:\btps: ([\d,.]+)|([\d.]+) ?(s/it|it/s)))");
+  auto parts = timing.capture(line.text);
+  const bool with_loss = contains(line.text, "loss") && !contains(line.text, "%|");
+  if (parts.empty() && with_loss) parts = plain.capture(line.text);
+  double value = parts.empty() ? 0 : leading_number(parts[1]).value_or(0);
+  // Some loops change their unit with the size of the number.
+  if (!parts.empty() && !parts[2].empty()) value /= 1000;
+  if (parts.empty() && with_loss && !(parts = rate.capture(line.text)).empty()) {
+    std::string digits = fmt::format("{}{}", parts[1], parts[2]);
+    std::erase(digits, ',');
+    value = leading_number(digits).value_or(0);
+    if (parts[3] != "s/it" && value > 0) value = 1 / value;
+  }
+  if (value < 1e-12 || value > 1e12) return false;
   if (job_->steps.size() >= max_ranks_timed && !job_->steps.contains(rank)) return true;
   StepTimes& times = job_->steps[rank];
   if (const auto size = batch.capture(line.text); !size.empty() && size[1] != times.batch) {
@@ -60,9 +75,7 @@ bool StepReader::read_time(const Line& line, std::optional<unsigned> rank) {
     times.samples.resize(max_samples / 2);
     times.stride *= 2;
   }
-  // Some loops change their unit with the size of the number.
-  times.samples.push_back(
-      {static_cast<float>(parts[2].empty() ? value : value / 1000), static_cast<std::uint32_t>(line.number)});
+  times.samples.push_back({static_cast<float>(value), static_cast<std::uint32_t>(line.number)});
   return true;
 }
 

@@ -23,6 +23,7 @@ void take_field(Reading& gpu, std::string_view source, const std::string& key, s
                                   {"pciereplaycount", pcie_replays},
                                   {"gfxactivity", utilization},
                                   {"gpuuse", utilization},
+                                  {"sclk", clock},
                                   {"edge", temperature},
                                   {"temperaturesensoredgec", temperature},
                                   {"maxgraphicspackagepowerw", power_limit}};
@@ -44,6 +45,10 @@ void take_field(Reading& gpu, std::string_view source, const std::string& key, s
     gpu.part.serial = value;
   } else if (key == "throttlestatus") {
     recorder.set(gpu, throttled, word == "throttled" ? 1 : 0, line);
+  } else if (key.ends_with("thermalviolationstatus") || key == "prochotviolationstatus") {
+    recorder.set(gpu, hardware_thermal_slowdown, word == "active" ? 1 : 0, line);
+  } else if (key == "speed" && pcie_generation_of(leading_number(value))) {
+    recorder.set(gpu, pcie_generation, pcie_generation_of(leading_number(value)), line);
   } else if (key == "xgmierr") {
     recorder.set(gpu, amd_link_errors,
                  leading_number(value) > 0 || (contains(word, "error") && !contains(word, "noerror")) ? 1 : 0, line);
@@ -92,6 +97,9 @@ class RocmSmi : public Tool {
       take_field(select(parts[1]), source, key, value, line, recorder);
     } else if (const auto row = summary.capture(line.text); !row.empty()) {
       take_field(select(row[1]), source, "gpuuse", row[3], line, recorder);
+      static const Pattern speed = pattern(R"( (\d+)Mhz )");
+      if (const auto first = speed.capture(line.text); !first.empty())
+        take_field(select(row[1]), source, "sclk", first[1], line, recorder);
     } else if (const auto errors = block.capture(line.text); !errors.empty()) {
       take_field(select(current_), source, "uncorrectablecount", errors[1], line, recorder);
     } else {

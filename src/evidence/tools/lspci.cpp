@@ -18,12 +18,6 @@ std::optional<ComponentKind> kind_of_device(std::string_view type, std::string_v
   return std::nullopt;
 }
 
-std::optional<double> generation(std::string_view transfers) {
-  constexpr auto speeds = words("2.5", "5", "8", "16", "32", "64");
-  const auto* found = std::ranges::find(speeds, transfers);
-  return found == speeds.end() ? std::nullopt : std::optional(static_cast<double>(found - speeds.begin() + 1));
-}
-
 class Lspci : public Tool {
  public:
   bool read(const Line& line, Recorder& recorder) override {
@@ -45,7 +39,8 @@ class Lspci : public Tool {
     if (!device_.part.pci || !own) return own;
     if (const auto parts = link.capture(line.text); !parts.empty()) {
       const bool most = parts[1] == "Cap";
-      recorder.set(device_, most ? Measure::pcie_generation_max : Measure::pcie_generation, generation(parts[2]), line);
+      recorder.set(device_, most ? Measure::pcie_generation_max : Measure::pcie_generation,
+                   pcie_generation_of(leading_number(parts[2])), line);
       // "x1" at the very end may be what is left of "x16".
       if (parts[3] != "1" || !parts[4].empty())
         recorder.set(device_, most ? Measure::pcie_width_max : Measure::pcie_width, leading_number(parts[3]), line);

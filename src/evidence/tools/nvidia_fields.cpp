@@ -23,6 +23,7 @@ const std::unordered_map<std::string_view, Measure>& fields() {
         {"pciegeneration/max maxlinkgen pcielinkgenmax", pcie_generation_max},
         {"replayssincereset replaycounter", pcie_replays},
         {"gpucurrenttemp gputemp temperaturegpu", temperature},
+        {"memorycurrenttemp memorytemp temperaturememory", memory_temperature},
         {"utilization/gpu gpuutil utilizationgpu", utilization},
         {"performancestate pstate", performance_state},
         {"clocks/sm clocks/smclock clockscurrentsm clockssm", clock},

@@ -19,7 +19,8 @@ class Query : public Tool {
       recorder.keep(gpu_);
       gpu_.part.pci = to_pci(parts[1]);
       section_.clear();
-      ++shown_;
+      if (++shown_ == 2) fields_of_first_ = fields_;
+      fields_ = 0;
       return true;
     }
     const auto [key, value] = split_field(line.text, " :");
@@ -27,6 +28,7 @@ class Query : public Tool {
       if (line.text.size() < 60 && !contains(line.text, ":")) section_ = enter_section(section_, squeezed(line.text));
       return false;
     }
+    ++fields_;
     if (key == "attachedgpus") {
       note_gpus_attached(value, line, recorder);
       attached_ = to_number<unsigned>(value).value_or(0);
@@ -42,6 +44,7 @@ class Query : public Tool {
   void finish(Recorder& recorder) override {
     recorder.keep(gpu_);
     if (shown_ < attached_) recorder.remark(fmt::format("it shows only {} of the node's {} GPUs", shown_, attached_));
+    if (shown_ < attached_ && shown_ > 1 && fields_ + 4 < fields_of_first_) recorder.problem("its last GPU is cut off");
     shown_ = attached_ = 0;
   }
 
@@ -50,6 +53,8 @@ class Query : public Tool {
   std::string section_;
   unsigned shown_ = 0;
   unsigned attached_ = 0;
+  unsigned fields_ = 0;
+  unsigned fields_of_first_ = 0;
 };
 
 class Table : public Tool {
@@ -164,7 +169,7 @@ class List : public Tool {
  public:
   bool read(const Line& line, Recorder& recorder) override {
     static const Pattern heading = pattern(R"(^GPU (\d+): (.*) \(UUID: (GPU-[\w-]+)\))");
-    static const Pattern link = pattern(R"(^Link \d+: +(?:(<inactive>)|([\d.]+) GB/s|([A-Za-z ]+): (\d+)$)?)");
+    static const Pattern link = pattern(R"(^Link \d+: +(?:(<inactive>|<active>)|([\d.]+) GB/s|([A-Za-z ]+): (\d+)$)?)");
     if (const auto parts = heading.capture(line.text); !parts.empty()) {
       finish(recorder);
       recorder.understood(nvidia_smi);
@@ -201,7 +206,8 @@ class List : public Tool {
 
  private:
   void read_link(const std::vector<std::string_view>& state, const Line& line) {
-    if (!state[1].empty() && ++down_ == 1) first_down_ = Quote(line);
+    if (state[1] == "<active>") ++up_;  // as the agent writes it
+    if (state[1] == "<inactive>" && ++down_ == 1) first_down_ = Quote(line);
     if (const auto rate = leading_number(state[2])) {
       ++up_;
       if (!slowest_ || *rate < *slowest_) {

@@ -19,7 +19,7 @@ std::string subject_of(Value entry) {
   if (!subject.empty())
     return entry["SensorNumber"] ? fmt::format("{} sensor {}", subject, entry["SensorNumber"].str()) : subject;
   const std::string_view first = arguments.empty() ? "" : arguments.front().text();
-  return std::string(first.substr(0, first.find(' ')));
+  return leading_number(first) ? "" : std::string(first.substr(0, first.find(' ')));
 }
 
 class Walker {

@@ -53,6 +53,8 @@ class Smartctl : public Tool {
     } else if (key == "smartoverallhealthselfassessmenttestresult" || key == "smarthealthstatus") {
       const bool passed = std::string_view("PASSED").starts_with(value) || std::string_view("OK").starts_with(value);
       recorder.set(disk_, Measure::self_test_failed, passed ? 0 : 1, line);
+    } else if (contains(line.text, " FAILING_NOW ")) {
+      recorder.set(disk_, Measure::self_test_failed, 1, line);
     } else if (const auto measure = look_up(fields(), key)) {
       std::string digits(value);
       std::erase(digits, ',');

@@ -12,6 +12,12 @@ const std::vector<ToolKind>& tool_kinds() {
   return kinds;
 }
 
+std::optional<double> pcie_generation_of(std::optional<double> gigatransfers) {
+  constexpr std::array speeds{2.5, 5.0, 8.0, 16.0, 32.0, 64.0};
+  const auto* found = std::ranges::find(speeds, gigatransfers.value_or(0));
+  return found == speeds.end() ? std::nullopt : std::optional(static_cast<double>(found - speeds.begin() + 1));
+}
+
 Field split_field(std::string_view text, std::string_view separator) {
   const auto at = text.substr(0, 100).find(separator);
   if (at == std::string_view::npos) return {};

@@ -75,6 +75,8 @@ struct Field {
 using FieldTable = std::vector<std::pair<std::string_view, Measure>>;
 [[nodiscard]] std::optional<Measure> look_up(const FieldTable& table, std::string_view key);
 
+[[nodiscard]] std::optional<double> pcie_generation_of(std::optional<double> gigatransfers);
+
 [[nodiscard]] inline Reading blank(ComponentKind kind) { return {.part = {.kind = kind}}; }
 [[nodiscard]] inline Component gpu_numbered(std::string_view index) {
   return {.kind = ComponentKind::gpu, .name = std::string(index)};
