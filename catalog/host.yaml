@@ -394,6 +394,11 @@ signatures:
     title: is down or slower, and seems meant to be
     verdict: healthy
     explanation: Nodes have spare and management ports. A profile says how many must be up.
+  port-errors-total:
+    component: network
+    title: has counted errors since its counters were cleared
+    verdict: healthy
+    explanation: A total may be old. Only a rise shows a current fault.
   port-errors-few:
     component: network
     title: has counted a few errors

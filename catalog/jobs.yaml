@@ -81,8 +81,8 @@ job_messages:
     match: '(?P<detail>\[Errno \d+\].*)'
     signature: job-storage-error
     part: crash
-  - keys: [NCCL WARN Call to ibv_, ': Bus error', SIGBUS]
-    match: '(?P<detail>Call to ibv_.* failed.*|Bus error|SIGBUS)'
+  - keys: [NCCL WARN Call to ibv_, ': Bus error', SIGBUS, ': Illegal instruction (core']
+    match: '(?P<detail>Call to ibv_.* failed.*|Bus error|SIGBUS|Illegal instruction)'
     signature: job-failed
     part: crash
   - keys: [invalid usage, 'ncclInvalidUsage']

@@ -8,8 +8,8 @@ messages:
   - keys: ['NVRM: The NVIDIA GPU ']
     match: '^NVRM: The NVIDIA GPU (?P<pci>[0-9a-fA-F:.]+).*fallen off the bus and is not responding to commands'
     signature: gpu-off-bus
-  - keys: [RmInitAdapter failed]
-    match: '^NVRM: (?:GPU (?P<pci>[0-9a-fA-F:.]+): )?RmInitAdapter failed!'
+  - keys: [RmInitAdapter failed, rm_init_adapter failed]
+    match: '^NVRM: (?:GPU (?P<pci>[0-9a-fA-F:.]+): )?(?:RmInitAdapter failed!|rm_init_adapter failed)'
     signature: gpu-init-failed
   - keys: ['NVRM: Rate limiting']
     match: '^NVRM: Rate limiting GSP RPC error prints for GPU at PCI:(?P<pci>[0-9a-fA-F:.]+)'
@@ -91,7 +91,7 @@ messages:
     match: '^EDAC (?:\w+ )?MC\d+: (?P<count>[1-9]\d*) CE (?:.*?\bon (?:any memory|unknown memory|(?P<device>[^(]*[^( ])))?'
     signature: memory-corrected
   - keys: ['Memory failure: 0x', Uncorrected hardware memory error, due to hardware memory corruption]
-    match: '^(?:Memory failure: |mce: Uncorrected|MCE: Killing)'
+    match: '^(?:Memory failure: .*(?:recovery action|SIGBUS|[Kk]illing|already hardware poisoned)|mce: Uncorrected|MCE: Killing)'
     signature: memory-page-lost
   - keys: [': Machine Check']  # bit 61 of the status says that it was not corrected
     match: '^(?:mce: )?\[Hardware Error\]: CPU (?P<device>\d+): Machine Check(?: Exception|: \w+ Bank \d+: [2367abef][0-9a-f]{15})'
@@ -116,8 +116,8 @@ messages:
   - keys: [blocked for more than]
     match: '^INFO: task (?P<process>.{1,15}):\d+ blocked for more than'
     signature: kernel-task-blocked
-  - keys: ['BUG: kernel NULL pointer', 'BUG: unable to handle', 'kernel BUG at ', general protection fault, Unable to handle kernel]
-    match: '^(?:BUG: kernel NULL pointer|BUG: unable to handle|kernel BUG at |(?:Oops: )?general protection fault.* \[#\d+\]|Unable to handle kernel)'
+  - keys: ['BUG: kernel NULL pointer', 'BUG: unable to handle', 'kernel BUG at ', general protection fault, Unable to handle kernel, 'Oops: 0']
+    match: '^(?:BUG: kernel NULL pointer|BUG: unable to handle|kernel BUG at |(?:Oops: )?general protection fault.* \[#\d+\]|Unable to handle kernel|(?:Oops: )+0\d+ \[#)'
     signature: kernel-oops
 
   # ---- Network adapters

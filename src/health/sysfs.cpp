@@ -1,4 +1,4 @@
-// The checks that read only sysfs. One look cannot tell a counter's rate, so totals are at most watched.
+// The checks that read only sysfs. One look cannot tell a counter's rate, so totals of mended errors are only listed.
 
 #include <algorithm>
 
@@ -61,15 +61,11 @@ void look_at_port(const fs::path& adapter, const fs::path& port, Recorder& recor
     return recorder.problem(fmt::format("{} gives no rate", (port / "rate").string()));
   }
   recorder.set(reading, infiniband, layer == "InfiniBand" ? 1 : 0, {layer});
-  for (const auto& [measure, file] : {std::pair{physical_state, "phys_state"},
-                                      {lid, "lid"},
-                                      {links_downed, "counters/link_downed"},
-                                      {integrity_errors, "counters/local_link_integrity_errors"},
-                                      {buffer_overruns, "counters/excessive_buffer_overrun_errors"},
-                                      {symbol_errors, "counters/symbol_error"},
-                                      {link_recoveries, "counters/link_error_recovery"},
-                                      {receive_errors, "counters/port_rcv_errors"}}) {
-    take(recorder, reading, measure, port / file);
+  take(recorder, reading, physical_state, port / "phys_state");
+  take(recorder, reading, lid, port / "lid");
+  for (const char* name : {"link_downed", "local_link_integrity_errors", "excessive_buffer_overrun_errors", "symbol_error", "port_rcv_errors"}) {
+    const fs::path file = port / "counters" / name;
+    count(recorder, "port-errors-total", reading.part, file, value_of(file));
   }
   recorder.keep(reading);
 }

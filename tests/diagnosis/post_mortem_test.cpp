@@ -179,6 +179,12 @@ TEST(RunningJob, HasSlowedOnlyIfItStaysSlow) {
   EXPECT_EQ(verdict(steps(50, 1, 2, "batch size: 8 ") + steps(50, 2, 2, "batch size: 16 ")), "healthy");
 }
 
+TEST(RunningJob, ShowsItsSlowRankByTheTimeThatEachComputes) {
+  std::string log;
+  for (int i = 0; i < 24; ++i) log += fmt::format("[rank{}]: step 1 step_time=1.5 compute_time={}\n", i % 4, i % 4 == 1 ? 1.45 : 0.8);
+  EXPECT_EQ(verdict(log), "job-rank-lags [1] on ; [0, 2-3]");
+}
+
 TEST(RunningJob, IsTimedInOtherTrainersWordsButNotInItsEvaluation) {
   for (const auto& [fast, slow] : {std::pair{"loss: 2.1 tps: 6,000", "loss: 2.1 tps: 3,000"},
                                    {"loss 2.1, time 300.1ms", "loss 2.1, time 1.1s"},

@@ -134,7 +134,8 @@ def captured(root, name):
 
 
 def test_captured_nodes(folder):
-    assert found(check(captured(folder / "a", "infiniband/sysfs-h100"))) == [("port-errors-counted", "mlx5_1")]
+    report = check(captured(folder / "a", "infiniband/sysfs-h100"))
+    assert (report["verdict"], report["ignored"][0]["signature"]) == ("healthy", "port-errors-total")
     assert check(captured(folder / "b", "infiniband/sysfs-mixed-adapters"))["verdict"] == "healthy"
     good = captured(folder / "c", "infiniband/sysfs-map-learn_good.json")
     (folder / "site.yaml").write_text(agent("profile", good).stdout)

@@ -51,7 +51,10 @@ bool StepReader::read_time(const Line& line, std::optional<unsigned> rank) {
   // These are a step's only beside its loss, and a progress bar's rate is an average.
   static const Pattern plain = pattern(R"([ |,]time:? (\d[\d.]*) ?(ms)?)");
   static const Pattern rate = pattern(R"((?:\btps: ([\d,.]+)|([\d.]+) ?(s/it|it/s)))");
-  auto parts = timing.capture(line.text);
+  // Ranks that wait for each other all have one step time, and differ only in how much of it they work.
+  static const Pattern working = pattern(R"((?i)(?:compute|fwd_bwd|forward_backward)[ _]time['"]?[:= ]+(\d[\d.]*) ?(ms)?)");
+  auto parts = working.capture(line.text);
+  if (parts.empty()) parts = timing.capture(line.text);
   const bool with_loss = contains(line.text, "loss") && !contains(line.text, "%|");
   if (parts.empty() && with_loss) parts = plain.capture(line.text);
   double value = parts.empty() ? 0 : leading_number(parts[1]).value_or(0);
