@@ -12,7 +12,8 @@ namespace gpumend {
 // Everything that someone handed in, read as it is added.
 class Bundle {
  public:
-  explicit Bundle(const Catalog& catalog, UnpackLimits limits = {});
+  // Once the files so far have given `most_findings`, of about a kilobyte each, no more are read.
+  explicit Bundle(const Catalog& catalog, UnpackLimits limits = {}, std::size_t most_findings = 200'000);
 
   // An input with no name gives its members theirs alone.
   void add(const std::string& name, bool asked_for, const ByteSource& bytes);
@@ -23,6 +24,8 @@ class Bundle {
  private:
   const Catalog* catalog_;
   UnpackLimits limits_;
+  std::size_t most_findings_;
+  std::size_t findings_ = 0;
   Skimmer skimmer_;
   std::uint64_t bytes_read_ = 0;
   std::vector<Findings> inputs_;

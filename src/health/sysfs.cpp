@@ -63,7 +63,8 @@ void look_at_port(const fs::path& adapter, const fs::path& port, Recorder& recor
   recorder.set(reading, infiniband, layer == "InfiniBand" ? 1 : 0, {layer});
   take(recorder, reading, physical_state, port / "phys_state");
   take(recorder, reading, lid, port / "lid");
-  for (const char* name : {"link_downed", "local_link_integrity_errors", "excessive_buffer_overrun_errors", "symbol_error", "port_rcv_errors"}) {
+  for (const char* name : {"link_downed", "local_link_integrity_errors", "excessive_buffer_overrun_errors",
+                           "symbol_error", "port_rcv_errors"}) {
     const fs::path file = port / "counters" / name;
     count(recorder, "port-errors-total", reading.part, file, value_of(file));
   }

@@ -12,6 +12,7 @@ namespace gpumend {
 namespace {
 
 constexpr unsigned max_waiting = 64;
+constexpr std::size_t max_findings = 30'000;
 constexpr UnpackLimits unpack_limits{.files = 20'000, .allowance = 512U << 20U, .ratio = 0};
 // More than this are suspects of a shared cause, and no one of them is likely to fail a check.
 constexpr std::size_t max_singled_out = 8;
@@ -93,7 +94,7 @@ bool SubmissionReader::read(std::string body, Done done) {
   workers_.run([this, body = std::move(body), done = std::move(done)](const std::stop_token& stop) {
     std::shared_ptr<const Assessment> assessment;
     try {
-      Bundle bundle(*catalog_, unpack_limits);
+      Bundle bundle(*catalog_, unpack_limits, max_findings);
       const ByteSource bytes = bytes_of(body);
       bundle.add("", true, [&] { return stop.stop_requested() ? fail("the controller is stopping") : bytes(); });
       assessment = std::make_shared<const Assessment>(bundle.assess());

@@ -1,3 +1,5 @@
+#include "bundle/bundle.h"
+#include "bundle/files.h"
 #include "report/report.h"
 #include "support/evidence.h"
 
@@ -20,7 +22,7 @@ TEST(Join, CountsAnEventOnceInHowEverManyFilesAndSections) {
        std::vector<std::vector<TextFile>>{{{"dmesg", lost}, {"kern.log", "Mar 10 14:02:11 n1 kernel: " + lost}},
                                           {{"dmesg", lost}, {"journal", syslog}},
                                           {{"a", lost}, {"b", lost}},
-                                          {{"report", syslog + "____________________\n" + syslog + lost}}}) {
+                                          {{"report", fmt::format("{0}____________________\n{0}{1}", syslog, lost)}}}) {
     const Assessment assessment = assessed(files);
     ASSERT_EQ(assessment.diagnoses.size(), 1U);
     EXPECT_EQ(assessment.diagnoses[0].evidence.at(0).count, 1U);
@@ -81,6 +83,12 @@ TEST(Syslog, CarriesAToolsOutputInOneRecordButNoKernelMessage) {
   const std::string tag = "Mar 10 14:02:11 n1 check[5]: ";
   EXPECT_EQ(assessed(tag + with(pending, "\n", "#012")).diagnoses.at(0).host, "n1");
   EXPECT_THAT(assessed(tag + "x#012" + lost).diagnoses, IsEmpty());
+}
+
+TEST(Bundle, StopsAtItsLimitAndSaysSo) {
+  Bundle bundle(catalog(), {}, 1);
+  for (const char* name : {"a/dmesg", "b/dmesg", "c/dmesg"}) bundle.add(name, true, bytes_of(lost));
+  EXPECT_EQ(notes(bundle.assess()), "c/dmesg: it was not read, since the files before it gave over 1 findings");
 }
 
 TEST(VendorReport, KeepsThePartAndDropsTheSiteAndItsUsers) {

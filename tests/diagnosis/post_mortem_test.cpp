@@ -181,7 +181,8 @@ TEST(RunningJob, HasSlowedOnlyIfItStaysSlow) {
 
 TEST(RunningJob, ShowsItsSlowRankByTheTimeThatEachComputes) {
   std::string log;
-  for (int i = 0; i < 24; ++i) log += fmt::format("[rank{}]: step 1 step_time=1.5 compute_time={}\n", i % 4, i % 4 == 1 ? 1.45 : 0.8);
+  for (int i = 0; i < 24; ++i)
+    log += fmt::format("[rank{}]: step 1 step_time=1.5 compute_time={}\n", i % 4, i % 4 == 1 ? 1.45 : 0.8);
   EXPECT_EQ(verdict(log), "job-rank-lags [1] on ; [0, 2-3]");
 }
 

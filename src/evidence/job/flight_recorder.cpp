@@ -10,6 +10,8 @@ namespace {
 constexpr std::size_t max_entries = 100'000;
 constexpr std::size_t max_groups = 256;
 constexpr std::size_t max_members = 131'072;
+// Of all groups together. A pickle can name one long list any number of times.
+constexpr std::size_t max_bytes_of_members = 4U << 20U;
 
 using Ranges = std::vector<std::pair<unsigned, unsigned>>;
 
@@ -69,7 +71,7 @@ void read_entry(Tree::Value entry, bool tracks_state, FlightDump& dump) {
 }  // namespace
 
 bool read_flight_dump(Tree::Value top, Recorder& recorder) {
-  if (!top["version"] || !(top["pg_config"] || top["entries"].kind() == Tree::Kind::list)) return false;
+  if (!top["version"] || (!top["pg_config"] && top["entries"].kind() != Tree::Kind::list)) return false;
   const auto entries = top["entries"].items(max_entries);
   if (!top["pg_config"] && (entries.empty() || !entries.front()["profiling_name"])) return false;
   recorder.understood(flight_recorder);
@@ -85,8 +87,10 @@ bool read_flight_dump(Tree::Value top, Recorder& recorder) {
       std::ranges::any_of(entries, [](Tree::Value each) { return each["state"].text() == "completed"; });
   for (const Tree::Value entry : entries) read_entry(entry, tracks_state, dump);
   std::size_t groups = 0;
+  std::size_t bytes = 0;
   for (const auto& [key, config] : top["pg_config"].entries()) {
-    if (++groups > max_groups) break;
+    bytes += config["ranks"].text().size() + (8 * config["ranks"].items(max_members).size());
+    if (++groups > max_groups || bytes > max_bytes_of_members) break;
     Ranges members = read_members(config["ranks"]);
     if (!members.empty()) job.world_size = std::max(job.world_size, members.back().second + 1);
     const auto group = dump.groups.find(printable(key, 64));

@@ -52,7 +52,8 @@ bool StepReader::read_time(const Line& line, std::optional<unsigned> rank) {
   static const Pattern plain = pattern(R"([ |,]time:? (\d[\d.]*) ?(ms)?)");
   static const Pattern rate = pattern(R"((?:\btps: ([\d,.]+)|([\d.]+) ?(s/it|it/s)))");
   // Ranks that wait for each other all have one step time, and differ only in how much of it they work.
-  static const Pattern working = pattern(R"((?i)(?:compute|fwd_bwd|forward_backward)[ _]time['"]?[:= ]+(\d[\d.]*) ?(ms)?)");
+  static const Pattern working =
+      pattern(R"((?i)(?:compute|fwd_bwd|forward_backward)[ _]time['"]?[:= ]+(\d[\d.]*) ?(ms)?)");
   auto parts = working.capture(line.text);
   if (parts.empty()) parts = timing.capture(line.text);
   const bool with_loss = contains(line.text, "loss") && !contains(line.text, "%|");
@@ -60,7 +61,9 @@ bool StepReader::read_time(const Line& line, std::optional<unsigned> rank) {
   double value = parts.empty() ? 0 : leading_number(parts[1]).value_or(0);
   // Some loops change their unit with the size of the number.
   if (!parts.empty() && !parts[2].empty()) value /= 1000;
-  if (parts.empty() && with_loss && !(parts = rate.capture(line.text)).empty()) {
+  const bool as_rate = parts.empty() && with_loss;
+  if (as_rate) parts = rate.capture(line.text);
+  if (as_rate && !parts.empty()) {
     std::string digits = fmt::format("{}{}", parts[1], parts[2]);
     std::erase(digits, ',');
     value = leading_number(digits).value_or(0);

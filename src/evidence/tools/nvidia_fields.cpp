@@ -135,8 +135,8 @@ bool take_nvidia_field(Reading& gpu, std::string_view section, std::string_view 
       recorder.set(gpu, unreadable, 1, line);
   } else if (const auto number = to_value(measure, value)) {
     // Several flags share these two, and one that is clear must not hide one that is set.
-    if (!((measure == repair_pending || measure == reset_required) && gpu.shows(measure)))
-      recorder.set(gpu, measure, number, line);
+    const bool shared = measure == repair_pending || measure == reset_required;
+    if (!shared || !gpu.shows(measure)) recorder.set(gpu, measure, number, line);
   }
   return true;
 }

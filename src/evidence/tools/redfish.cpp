@@ -83,8 +83,9 @@ class Walker {
     const std::string_view message = entry["Message"].text().substr(0, 1000);
     bool over = ended || entry["Resolved"].number() > 0 || entry["SensorType"].text() == "Physical Chassis Security";
     bool critical = severity == "Critical";
-    std::optional<unsigned> xid;
-    if (const auto parts = coded.capture(message); !parts.empty() && (xid = to_number<unsigned>(parts[1]))) {
+    const auto parts = coded.capture(message);
+    const auto xid = parts.empty() ? std::nullopt : to_number<unsigned>(parts[1]);
+    if (xid) {
       if (recorder_->findings().xids.size() < max_xids) recorder_->findings().xids.insert(*xid);
       const Catalog& catalog = recorder_->catalog();
       const Verdict verdict =
