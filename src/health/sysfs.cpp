@@ -83,6 +83,8 @@ void look_at_link(const NodeView& node, const fs::path& device, Recorder& record
           : node.root / "sys/class/pci_bus" / address.substr(0, address.rfind(':')) / "device" / address;
   Reading reading{.part = {.kind = ComponentKind::pcie, .pci = to_pci(address)},
                   .model = (drive ? "NVMe " : "RDMA ") + value_of(device / "device")};
+  // Boot drives are often slower than the others, so a drive of no known model has no siblings.
+  if (reading.model == "NVMe ") reading.model += address;
   if (take(recorder, reading, Measure::pcie_width, folder / "current_link_width")) recorder.understood(source);
   take(recorder, reading, Measure::pcie_width_max, folder / "max_link_width");
   take(recorder, reading, Measure::pcie_generation, folder / "current_link_speed");

@@ -1,10 +1,10 @@
 // Stands in for libnvidia-ml.so.1, with eight H100s. STANDIN_FAULT names a fault of the fourth, or of the driver.
 
-#include <unistd.h>
-
+#include <chrono>
 #include <cstdio>
 #include <cstdlib>
 #include <string_view>
+#include <thread>
 
 #include "health/nvml_api.h"
 
@@ -51,7 +51,7 @@ Status nvmlDeviceGetUUID(Gpu gpu, char* text, unsigned size) {
 }
 
 Status nvmlDeviceGetTemperature(Gpu gpu, unsigned, unsigned* degrees) {
-  if (fault(gpu, "hang")) ::sleep(60);
+  if (fault(gpu, "hang")) std::this_thread::sleep_for(std::chrono::minutes(1));
   return give(degrees, 40);
 }
 Status nvmlDeviceGetCurrentClocksThrottleReasons(Gpu gpu, unsigned long long* bits) {

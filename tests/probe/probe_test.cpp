@@ -51,7 +51,8 @@ class Defective : public Device {
 
  private:
   double spoil(Call call, const Buffer& buffer) {
-    if (call == defect_.call && ++calls_ >= defect_.from && calls_ <= defect_.to) {
+    calls_ += call == defect_.call ? 1 : 0;
+    if (call == defect_.call && calls_ >= defect_.from && calls_ <= defect_.to) {
       if (defect_.throws) throw DeviceError("uncorrectable ECC error encountered", true);
       buffer.data()[1234] ^= 1U;
     }
