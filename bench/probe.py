@@ -66,8 +66,13 @@ def main() -> int:
     parser.add_argument("--seconds", type=float, default=10)
     options = parser.parse_args()
     print(f"{'':32}{'probe':>10}{'baseline':>10}")
-    host = measures(options.probe, "memory", options.seconds / 4)
-    share = compare("Host memory, GB/s", host["memory_gbytes"], memcpy_rate(int(host["tested_gbytes"] * 1e9 / 2)))
+    # They take turns, since a virtual machine's bandwidth drifts with its neighbours.
+    ours, plain = [], []
+    for _ in range(5):
+        host = measures(options.probe, "memory", 1)
+        ours.append(host["memory_gbytes"])
+        plain.append(memcpy_rate(int(host["tested_gbytes"] * 1e9 / 2)))
+    share = compare("Host memory, GB/s", statistics.median(ours), statistics.median(plain))
     compare_gpu(options.probe, options.seconds)
     print(f"The host's target is 90%: {'met' if share >= 0.9 else 'MISSED'}")
     return 0 if share >= 0.9 else 1
