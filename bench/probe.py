@@ -15,8 +15,8 @@ from pathlib import Path
 HERE = Path(__file__).parent
 
 
-def measures(probe: Path, test: str, seconds: float) -> dict[str, float]:
-    done = subprocess.run([probe, "--json", "--seconds", str(seconds), test], capture_output=True)
+def measures(probe: Path, test: str, seconds: float, *more: str) -> dict[str, float]:
+    done = subprocess.run([probe, "--json", "--seconds", str(seconds), test, *more], capture_output=True)
     result = json.loads(done.stdout)["results"][0]
     if result["outcome"] not in ("pass", "not-applicable"):
         sys.exit(f"{test}: {result['outcome']}: {result['detail']}")
@@ -69,7 +69,7 @@ def main() -> int:
     # They take turns, since a virtual machine's bandwidth drifts with its neighbours.
     ours, plain = [], []
     for _ in range(5):
-        host = measures(options.probe, "memory", 1)
+        host = measures(options.probe, "memory", 1, "--memory", "3")
         ours.append(host["memory_gbytes"])
         plain.append(memcpy_rate(int(host["tested_gbytes"] * 1e9 / 2)))
     share = compare("Host memory, GB/s", statistics.median(ours), statistics.median(plain))
