@@ -33,7 +33,7 @@ std::string shown(std::string_view name) {
 }  // namespace
 
 Bundle::Bundle(const Catalog& catalog, UnpackLimits limits, std::size_t most_findings)
-    : catalog_(&catalog), limits_(limits), most_findings_(most_findings), skimmer_(keywords(catalog)) {}
+    : catalog_(&catalog), limits_(limits), most_findings_(most_findings), skimmer_(catalog) {}
 
 void Bundle::add(const std::string& name, bool asked_for, const ByteSource& bytes) {
   const auto label = [&](const std::string& each) { return name.empty() ? shown(each) : each; };

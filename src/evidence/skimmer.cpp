@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "evidence/reader.h"
+
 namespace gpumend {
 namespace {
 
@@ -29,7 +31,7 @@ void Skimmer::scan(std::string_view text) {
     --scans_to_omit_;
     return;
   }
-  if (!finder_) finder_.emplace(std::move(keywords_), text);
+  if (!finder_) finder_.emplace(keywords(*catalog_), text);
   hits_.clear();
   next_ = 0;
   scanned_ = text.size();

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "catalog/catalog.h"
 #include "evidence/keyword_finder.h"
 
 namespace gpumend {
@@ -12,7 +13,7 @@ namespace gpumend {
 // Finds the lines of a long text that need reading. For one thread at a time.
 class Skimmer {
  public:
-  explicit Skimmer(std::vector<std::string> keywords) : keywords_(std::move(keywords)) {}
+  explicit Skimmer(const Catalog& catalog) : catalog_(&catalog) {}
 
   // Searches `text`, which starts at the start of a line.
   void scan(std::string_view text);
@@ -20,7 +21,7 @@ class Skimmer {
   [[nodiscard]] std::size_t skippable(std::string_view rest);
 
  private:
-  std::vector<std::string> keywords_;
+  const Catalog* catalog_;
   std::optional<KeywordFinder> finder_;  // tuned to the first text
   unsigned scans_to_omit_ = 0;
   bool omitted_ = false;

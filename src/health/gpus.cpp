@@ -7,7 +7,7 @@ namespace gpumend {
 namespace {
 
 Findings read_output(const Catalog& catalog, std::string_view output) {
-  Skimmer skimmer(keywords(catalog));
+  Skimmer skimmer(catalog);
   EvidenceReader reader(catalog, skimmer, "gpus", max_output_bytes);
   reader.feed(output);
   Findings findings = reader.finish();

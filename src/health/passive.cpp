@@ -13,7 +13,7 @@ namespace gpumend {
 namespace {
 
 Findings look_at_kernel_log(const NodeView& node) {
-  Skimmer skimmer(keywords(*node.catalog));
+  Skimmer skimmer(*node.catalog);
   EvidenceReader reader(*node.catalog, skimmer, "kernel-log");
   const auto log = open_file(node.root / "dev/kmsg", O_RDONLY | O_NONBLOCK);
   std::string problem = log ? "" : log.error().message;

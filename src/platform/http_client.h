@@ -18,7 +18,8 @@ struct HttpReply {
 // Talks JSON to one server over a connection that it keeps. For one thread at a time.
 class HttpClient {
  public:
-  // `server` is "http://host:port" or "https://...". It is reached directly, never through a proxy.
+  // `server` is "http://host:port" or "https://...". It is reached directly, never through a proxy. A certificate
+  // is checked against the system's authorities, or those in the file that SSL_CERT_FILE names.
   [[nodiscard]] static Result<HttpClient> create(std::string server, Duration timeout);
 
   // A POST if there is a body, and otherwise a GET. An error means that there was no answer.
@@ -26,12 +27,9 @@ class HttpClient {
                                        const std::optional<std::string>& body, const std::stop_token& stop = {});
 
  private:
-  struct Closer {
-    void operator()(void* handle) const;
-  };
-  std::unique_ptr<void, Closer> handle_;
-  std::string server_;
-  Duration timeout_{};
+  class Connection;
+
+  std::shared_ptr<Connection> connection_;
 };
 
 }  // namespace gpumend

@@ -45,7 +45,7 @@ TEST(EverySample, GivesTheSameAnswerHoweverItsLinesAreDressed) {
 }
 
 Findings read_skimming(std::string_view text, std::size_t chunk) {
-  Skimmer skimmer(keywords(catalog()));
+  Skimmer skimmer(catalog());
   EvidenceReader reader(catalog(), skimmer, "log", 0);
   for (std::size_t at = 0; at < text.size(); at += chunk) reader.feed(text.substr(at, chunk));
   return reader.finish();
