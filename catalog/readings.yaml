@@ -21,7 +21,7 @@ signatures:
     component: host
     title: shows seven GPUs of a kind that comes in eights
     verdict: degraded
-    ladder: [validate, ticket]
+    ladder: [validate, reboot, power-cycle, ticket]
     symptom: true
     reach: node
     step: Run 'nvidia-smi -L' on the host itself, outside any job. If one is missing there too, drain and reboot the node.
@@ -35,7 +35,7 @@ signatures:
   gpu-query-hung:
     title: made a query of the driver hang
     verdict: degraded
-    ladder: [validate, ticket]
+    ladder: [validate, reboot, power-cycle, ticket]
     symptom: true
     step: Read the kernel log for Xid 119 or 79. If 'nvidia-smi' hangs too, drain and reboot the node.
     explanation: NVML waits for ever on a GPU whose firmware has hung. A very busy node can also be slow to answer.

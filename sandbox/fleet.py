@@ -55,10 +55,11 @@ class Node:
             fleet.folder / f"{name}.log",
         )
 
+    def configure(self, config: dict[str, Any]) -> None:
+        (self.root / "agent.yaml").write_text(json.dumps(config))
+
     def configure_checks(self, checks: dict[str, list[str]]) -> None:
-        (self.root / "agent.yaml").write_text(
-            json.dumps({"checks": {name: {"run": run} for name, run in checks.items()}})
-        )
+        self.configure({"checks": {name: {"run": run} for name, run in checks.items()}})
 
     def start(self) -> "Node":
         self.agent.start()
@@ -83,6 +84,9 @@ class Node:
 
     def summary(self) -> Any:
         return self.fleet.request("GET", f"/api/v1/nodes/{self.name}")[1]
+
+    def health(self) -> Any:
+        return self.fleet.get(f"nodes/{self.name}/health")
 
     def history(self) -> Any:
         return self.fleet.get(f"history?node={self.name}")

@@ -9,19 +9,19 @@ from sandbox.daemon import Daemon, free_port, until
 
 
 class Slurm:
-    def __init__(self, folder: Path, names: list[str]) -> None:
+    def __init__(self, folder: Path, names: list[str], settings: dict[str, object] | None = None) -> None:
         self.folder = folder
         self.conf = folder / "slurm.conf"
         self.env = {**os.environ, "SLURM_CONF": str(self.conf)}
         (folder / "state").mkdir(parents=True)
-        self._write_configuration(names)
+        self._write_configuration(names, settings or {})
         self.controller = Daemon(["/usr/sbin/slurmctld", "-D", "-c"], folder / "slurmctld.out", self.env)
         self.nodes = {
             name: Daemon(["/usr/sbin/slurmd", "-D", "-N", name], folder / f"{name}.out", {**self.env, "NODE": name})
             for name in names
         }
 
-    def _write_configuration(self, names: list[str]) -> None:
+    def _write_configuration(self, names: list[str], more: dict[str, object]) -> None:
         folder = self.folder
         settings = {
             "ClusterName": "sandbox",
@@ -49,6 +49,7 @@ class Slurm:
             "RebootProgram": folder / "reboot",
             "ResumeTimeout": 120,
             "SlurmdTimeout": 15,
+            **more,
         }
         lines = [f"{key}={value}" for key, value in settings.items()]
         for name in names:

@@ -12,7 +12,7 @@ set_target_properties(embed PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_
 gpumend_library(catalog PUBLIC gpumend_model PRIVATE gpumend_yaml linked::re2)
 gpumend_embed(gpumend_catalog catalog_files
               catalog/signatures.yaml catalog/xids.yaml catalog/sxids.yaml catalog/messages.yaml
-              catalog/host.yaml catalog/readings.yaml catalog/jobs.yaml catalog/profiles.yaml)
+              catalog/host.yaml catalog/readings.yaml catalog/health.yaml catalog/jobs.yaml catalog/profiles.yaml)
 gpumend_library(evidence PUBLIC gpumend_catalog PRIVATE nlohmann_json::nlohmann_json linked::pugixml)
 gpumend_library(diagnosis PUBLIC gpumend_evidence)
 gpumend_library(inventory PUBLIC gpumend_model)
@@ -24,17 +24,17 @@ gpumend_library(report PUBLIC gpumend_diagnosis gpumend_wire)
 gpumend_library(platform PUBLIC gpumend_model Threads::Threads
                 PRIVATE Boost::headers linked::openssl spdlog::spdlog_header_only)
 gpumend_library(bundle PUBLIC gpumend_diagnosis PRIVATE gpumend_platform LibArchive::LibArchive)
-gpumend_library(health PUBLIC gpumend_diagnosis PRIVATE gpumend_platform ${CMAKE_DL_LIBS})
+gpumend_library(health PUBLIC gpumend_diagnosis gpumend_platform PRIVATE gpumend_yaml ${CMAKE_DL_LIBS})
 gpumend_library(store PUBLIC gpumend_engine PRIVATE gpumend_wire SQLite::SQLite3)
-gpumend_library(drivers PUBLIC gpumend_engine gpumend_platform PRIVATE gpumend_wire)
+gpumend_library(drivers PUBLIC gpumend_engine gpumend_platform PRIVATE gpumend_inventory gpumend_wire)
 gpumend_library(server PUBLIC gpumend_drivers gpumend_store
                 PRIVATE gpumend_bundle gpumend_report gpumend_inventory gpumend_wire gpumend_yaml Boost::headers)
 gpumend_embed(gpumend_server api_files docs/openapi.json)
-gpumend_library(agent PUBLIC gpumend_evidence gpumend_platform PRIVATE gpumend_wire gpumend_yaml)
+gpumend_library(agent PUBLIC gpumend_health PRIVATE gpumend_wire)
 gpumend_library(sim PUBLIC gpumend_engine)
 add_subdirectory(probe)
 gpumend_library(cli PUBLIC gpumend_diagnosis
-                PRIVATE gpumend_bundle gpumend_health gpumend_platform gpumend_report gpumend_sim gpumend_wire)
+                PRIVATE gpumend_agent gpumend_bundle gpumend_drivers gpumend_inventory gpumend_report gpumend_sim gpumend_wire)
 
 add_executable(gpumend cli/gpumend_main.cpp)
 target_link_libraries(gpumend PRIVATE gpumend_server)

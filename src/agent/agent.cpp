@@ -1,5 +1,6 @@
 #include "agent/agent.h"
 
+#include <malloc.h>
 #include <unistd.h>
 
 #include <array>
@@ -20,44 +21,37 @@ std::string short_host_name() {
   return std::string(split(name.data(), '.').front());
 }
 
-Result<std::vector<Check>> load_checks(const std::filesystem::path& path) {
-  if (path.empty()) return std::vector<Check>();
-  auto text = read_file(path);
-  if (!text) return failure(text);
-  return parse_checks({path.string(), std::move(*text)}, std::filesystem::absolute(path).parent_path());
-}
-
 }  // namespace
 
 Result<> run_agent(const AgentOptions& options) {
   const auto node = NodeName::parse(options.node.empty() ? short_host_name() : options.node);
   if (!node) return failure(node);
-  auto checks = load_checks(options.config);
-  if (!checks) return failure(checks);
+  auto viewed = view_node(options.root, options.config);
+  if (!viewed) return failure(viewed);
+  const auto view = std::make_shared<const NodeView>(std::move(*viewed));
   auto client = HttpClient::create(options.server, request_timeout);
   if (!client) return failure(client);
-  const auto catalog = Catalog::built_in();
-  if (!catalog) return failure(catalog);
   const auto signals = catch_signals();
   if (!signals) return failure(signals);
 
-  const std::filesystem::path root = options.root.empty() ? "/" : options.root;
-  const std::filesystem::path folder = options.state.empty() ? root / "var/lib/gpumend-agent" : options.state;
+  const std::filesystem::path folder = options.state.empty() ? default_state_folder(view->root) : options.state;
   auto state = load_state(folder, *node);
   if (!state) return failure(state);
   std::error_code error;
   if (!std::filesystem::exists(folder / "credential", error)) state->enrolled_at.reset();
   // An enrolled node has no more need of the token, and a site may have taken it away.
   if (const auto token = read_secret(options.token_file); !token && !state->enrolled_at) return failure(token);
-  auto follower = Follower::open(*catalog, root, state->cursor, state->enrolled_at.value_or(LogMark()));
+  auto follower = Follower::open(view->catalog, view->root, state->cursor, state->enrolled_at.value_or(LogMark()));
   if (!follower) return failure(follower);
   const auto claim = claim_folder(folder);
   if (!claim) return failure(claim);
   auto credential = read_or_make_secret(folder / "credential");
   if (!credential) return failure(credential);
 
-  Session session({&*catalog, root, folder, options.token_file, std::move(*credential), std::move(*checks)},
-                  std::move(*state), std::move(*follower), Uplink(std::move(*client)));
+  // Or each check's thread would keep a heap of its own.
+  ::mallopt(M_ARENA_MAX, 1);  // NOLINT(concurrency-mt-unsafe): no other thread runs yet
+  Session session({view, folder, options.token_file, std::move(*credential)}, std::move(*state), std::move(*follower),
+                  Uplink(std::move(*client)));
   session.run(*signals);
   return {};
 }

@@ -29,6 +29,9 @@ class Errand {
         });
   }
 
+  // It still ends through `take`.
+  void cancel() { thread_.request_stop(); }
+
   [[nodiscard]] std::optional<T> take() {
     eventfd_t count = 0;
     if (::eventfd_read(ended_.get(), &count) != 0) return std::nullopt;

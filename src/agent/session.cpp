@@ -27,17 +27,15 @@ Session::Session(Setup setup, AgentState state, Follower follower, Uplink uplink
       state_(std::move(state)),
       follower_(std::move(follower)),
       uplink_(std::move(uplink)),
+      checkup_(setup_.node, setup_.folder, follower_.cursor().mark.boot),
       known_(state_.enrolled_at.has_value()) {}
 
 void Session::run(const Descriptor& signals) {
-  log_info(fmt::format("watching {} as the node {}", (setup_.root / "dev/kmsg").string(), state_.node.str()));
+  log_info(fmt::format("watching {} as the node {}", (setup_.node->root / "dev/kmsg").string(), state_.node.str()));
   do {
     if (auto answer = sending_.take()) answered(*answer);
-    if (auto results = checking_.take()) {
-      check_results_ = std::move(results);
-      results_sent_ = false;
-    }
     read_log();
+    check_up();
     if (!known_ && steady_clock() >= retry_at_ && (follower_.at_end() || !follower_.problem().empty())) enrol();
     if (known_ && !sending_.busy() && steady_clock() >= next_report()) send();
     // What the controller takes at once never needs to reach the disk.
@@ -47,14 +45,15 @@ void Session::run(const Descriptor& signals) {
 }
 
 bool Session::wait(const Descriptor& signals) {
-  Instant wake = Instant::max();
-  if (!known_) wake = retry_at_;
-  if (known_ && !sending_.busy()) wake = next_report();
+  Instant wake = checkup_.next_wake();
+  if (!known_) wake = std::min(wake, retry_at_);
+  if (known_ && !sending_.busy()) wake = std::min(wake, next_report());
   if (unsynced_) wake = std::min(wake, sync_at_);
-  std::array<pollfd, 4> watched{{{signals.get(), POLLIN, 0},
+  std::array<pollfd, 5> watched{{{signals.get(), POLLIN, 0},
                                  {follower_.descriptor(), POLLIN, 0},
                                  {sending_.descriptor(), POLLIN, 0},
-                                 {checking_.descriptor(), POLLIN, 0}}};
+                                 {checkup_.descriptors()[0], POLLIN, 0},
+                                 {checkup_.descriptors()[1], POLLIN, 0}}};
   ::poll(watched.data(), watched.size(), milliseconds_until(wake, follower_.patience().value_or(1h)));
   return watched[0].revents == 0 || next_signal(signals) == SIGHUP;
 }
@@ -67,7 +66,19 @@ void Session::read_log() {
   if ((new_boot || !batches.empty()) && !std::exchange(unsynced_, true)) {
     sync_at_ = failures_ > 0 ? std::max(sync_at_, steady_clock()) : steady_clock() + between_syncs;
   }
-  for (Batch& batch : batches) state_.spool.add(*setup_.catalog, std::move(batch), *state_.enrolled_at);
+  for (Batch& batch : batches) state_.spool.add(setup_.node->catalog, std::move(batch), *state_.enrolled_at);
+}
+
+void Session::check_up() {
+  const std::string& boot = follower_.cursor().mark.boot;
+  const LogMark enrolled = state_.enrolled_at.value_or(LogMark());
+  std::vector<Signal> unheard;
+  for (const Batch& batch : state_.spool.batches) {
+    const bool history = boot == enrolled.boot && batch.through.position <= enrolled.position;
+    if (batch.through.boot == boot && !history)
+      unheard.insert(unheard.end(), batch.signals.begin(), batch.signals.end());
+  }
+  checkup_.advance(boot, unheard, state_.verdict);
 }
 
 void Session::enrol() {
@@ -76,7 +87,7 @@ void Session::enrol() {
   const auto mark = uplink_.enrol(*token, {state_.node, setup_.credential, follower_.cursor().mark});
   if (!mark) return back_off("cannot enrol: " + mark.error().message);
   // From the start of the boot, so that the controller hears of everything and can tell history from news.
-  auto follower = Follower::open(*setup_.catalog, setup_.root, {}, *mark);
+  auto follower = Follower::open(setup_.node->catalog, setup_.node->root, {}, *mark);
   if (!follower) return back_off(follower.error().message);
   follower_ = std::move(*follower);
   state_.enrolled_at = *mark;
@@ -84,12 +95,13 @@ void Session::enrol() {
   std::erase_if(state_.spool.batches, [&](const Batch& each) { return each.through.boot == state_.cursor.mark.boot; });
   state_.spool.front_sent = false;
   known_ = true;
+  checkup_.tell_again();
   save(Durability::survives_power_loss);
   log_info("enrolled");
 }
 
 Instant Session::next_report() const {
-  const bool news = !state_.spool.batches.empty() || (check_results_ && !results_sent_) ||
+  const bool news = !state_.spool.batches.empty() || checkup_.has_news() ||
                     reported_boot_ != follower_.cursor().mark.boot || reported_problem_ != follower_.problem();
   const Instant soonest = calm_at_ - (quick_reports - 1) * storm_spacing;
   return std::max(retry_at_, news ? std::min(soonest, heartbeat_at_) : heartbeat_at_);
@@ -98,7 +110,7 @@ Instant Session::next_report() const {
 void Session::send() {
   Spool& spool = state_.spool;
   AgentReport report{.boot = follower_.cursor().mark.boot,
-                     .checks = check_results_,
+
                      .caught_up = follower_.at_end() && spool.batches.size() <= 1,
                      .problem = follower_.problem()};
   if (!spool.batches.empty()) {
@@ -106,10 +118,10 @@ void Session::send() {
     // Saved first, so that after a kill the very same batch is sent again and the controller knows it.
     if (!std::exchange(spool.front_sent, true)) save(Durability::survives_the_process);
   }
-  results_sent_ = true;
+  checkup_.add_to(report);
   reported_boot_ = report.boot;
   reported_problem_ = report.problem;
-  calm_at_ = std::max(calm_at_, steady_clock()) + (report.batch ? storm_spacing : Duration{});
+  calm_at_ = std::max(calm_at_, steady_clock()) + (report.batch || report.health ? storm_spacing : Duration{});
   sending_.start([this, report = std::move(report)](const std::stop_token& stop) {
     return uplink_.report(setup_.credential, report, stop);
   });
@@ -119,9 +131,10 @@ void Session::answered(const UplinkResult<AgentOrders>& answer) {
   if (answer) {
     if (std::exchange(failures_, 0) > 0) log_info("the controller answers again");
     last_failure_.clear();
-    if (results_sent_) check_results_.reset();
     state_.spool.acknowledge();
-    obey(*answer);
+    heartbeat_at_ = steady_clock() + std::clamp<Duration>(answer->heartbeat, 100ms, 10min);
+    checkup_.obey(*answer);
+    if (std::exchange(state_.verdict, answer->verdict) != answer->verdict) save(Durability::survives_the_process);
     return;
   }
   heartbeat_at_ = steady_clock();
@@ -133,19 +146,6 @@ void Session::answered(const UplinkResult<AgentOrders>& answer) {
     Batch& refused = state_.spool.batches.front();
     for (const Signal& signal : std::exchange(refused.signals, {})) refused.lost += signal.count;
   }
-}
-
-void Session::obey(const AgentOrders& orders) {
-  heartbeat_at_ = steady_clock() + std::clamp<Duration>(orders.heartbeat, 100ms, 10min);
-  if (!orders.run_checks || orders.run_checks == last_task_ || checking_.busy()) return;
-  last_task_ = orders.run_checks;
-  checking_.start([this, task = *orders.run_checks](const std::stop_token& stop) {
-    CheckRun run{.task = task};
-    for (const Check& check : setup_.checks) {
-      if (!stop.stop_requested()) run.results.push_back(run_check(check, stop));
-    }
-    return run;
-  });
 }
 
 void Session::back_off(const std::string& why) {

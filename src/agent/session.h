@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "agent/checks.h"
+#include "agent/checkup.h"
 #include "agent/errand.h"
 #include "agent/state.h"
 #include "agent/uplink.h"
@@ -15,12 +15,10 @@ namespace gpumend {
 class Session {
  public:
   struct Setup {
-    const Catalog* catalog;
-    std::filesystem::path root;
+    std::shared_ptr<const NodeView> node;
     std::filesystem::path folder;
     std::filesystem::path token_file;
     std::string credential;
-    std::vector<Check> checks;
   };
   Session(Setup setup, AgentState state, Follower follower, Uplink uplink);
 
@@ -31,10 +29,10 @@ class Session {
   bool wait(const Descriptor& signals);
   void enrol();
   void read_log();
+  void check_up();
   [[nodiscard]] Instant next_report() const;
   void send();
   void answered(const UplinkResult<AgentOrders>& answer);
-  void obey(const AgentOrders& orders);
   void back_off(const std::string& why);
   void save(Durability durability);
 
@@ -42,6 +40,7 @@ class Session {
   AgentState state_;
   Follower follower_;
   Uplink uplink_;
+  Checkup checkup_;
 
   Instant heartbeat_at_;
   Instant retry_at_;
@@ -54,13 +53,9 @@ class Session {
   std::string save_failure_;
   std::string reported_boot_;
   std::string reported_problem_;
-  std::optional<std::uint64_t> last_task_;
-  std::optional<CheckRun> check_results_;
-  bool results_sent_ = false;
   std::minstd_rand jitter_{std::random_device()()};
 
   Errand<UplinkResult<AgentOrders>> sending_;
-  Errand<CheckRun> checking_;
 };
 
 }  // namespace gpumend

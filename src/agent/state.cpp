@@ -1,7 +1,7 @@
 #include "agent/state.h"
 
 #include "platform/log.h"
-#include "wire/model_fields.h"
+#include "wire/health_fields.h"
 
 namespace gpumend {
 
@@ -24,6 +24,56 @@ void fields(Visitor& field, AgentState& value) {
   field("file", value.cursor.file);
   field("spool", value.spool.batches);
   field("front_sent", value.spool.front_sent);
+  field("verdict", value.verdict);
+}
+
+struct SavedTrends {
+  std::uint64_t format = 1;
+  std::string boot;
+  TrendStates checks;
+};
+
+template <class Visitor>
+void fields(Visitor& field, Rise& value) {
+  field("at_ms", value.at);
+  field("by", value.by);
+}
+
+template <class Visitor>
+void fields(Visitor& field, Counter& value) {
+  field("key", value.key);
+  field("last", value.last);
+  field("rises", value.rises);
+}
+
+template <class Visitor>
+void fields(Visitor& field, Sighting& value) {
+  field("signal", value.signal);
+  field("seen_ms", value.seen);
+  field("raised", value.raised);
+  field("absent_since_ms", value.absent_since);
+}
+
+template <class Visitor>
+void fields(Visitor& field, UsedPort& value) {
+  field("name", value.name);
+  field("rate", value.rate);
+  field("outages", value.outages);
+}
+
+template <class Visitor>
+void fields(Visitor& field, TrendState& value) {
+  field("counters", value.counters);
+  field("conditions", value.conditions);
+  field("ports", value.ports);
+  field("gpus", value.gpus);
+}
+
+template <class Visitor>
+void fields(Visitor& field, SavedTrends& value) {
+  field("format", value.format);
+  field("boot", value.boot);
+  field("checks", value.checks);
 }
 
 namespace {
@@ -55,6 +105,19 @@ Result<AgentState> load_state(const std::filesystem::path& folder, const NodeNam
   }
   state->spool.front_sent = state->spool.front_sent && !state->spool.batches.empty();
   return state;
+}
+
+TrendStates load_trends(const std::filesystem::path& folder, const std::string& boot) {
+  auto saved = read_file(folder / "trends.json", max_state_bytes).and_then([](const std::string& text) {
+    return wire::decode<SavedTrends>(text, wire::Trust::own);
+  });
+  return saved && saved->format == SavedTrends().format && saved->boot == boot ? std::move(saved->checks)
+                                                                               : TrendStates();
+}
+
+Result<> save_trends(const std::filesystem::path& folder, const std::string& boot, TrendStates states) {
+  return replace_file(folder / "trends.json", wire::encode(SavedTrends{.boot = boot, .checks = std::move(states)}),
+                      Durability::survives_the_process);
 }
 
 Result<> save_state(const std::filesystem::path& folder, const AgentState& state, Durability durability) {

@@ -1,6 +1,6 @@
 #include "agent/uplink.h"
 
-#include "wire/model_fields.h"
+#include "wire/health_fields.h"
 
 namespace gpumend {
 namespace {

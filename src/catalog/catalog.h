@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "catalog/bar.h"
 #include "catalog/profile.h"
 #include "catalog/rule.h"
 #include "model/diagnosis.h"
@@ -95,6 +96,7 @@ class Catalog {
   [[nodiscard]] bool opens_like_the_kernel(std::string_view message) const;
 
   [[nodiscard]] const Profiles& profiles() const { return profiles_; }
+  [[nodiscard]] const Bar& bar() const { return bar_; }
 
  private:
   friend class CatalogReader;
@@ -109,6 +111,7 @@ class Catalog {
   CodeTable sxids_;
   std::array<MessageRules, names_of(Speaker{}).size()> messages_;
   Profiles profiles_;
+  Bar bar_;
   std::vector<std::string> kernel_openings_;
 };
 

@@ -68,7 +68,8 @@ class CatalogReader {
  public:
   void read_signatures(const yaml::Value& top) {
     top.allow({"signatures", "xids", "unknown_xid", "sxids", "unknown_sxid", "messages", "program_messages",
-               "job_messages", "dcgm_messages", "kernel_openings", "profiles"});
+               "job_messages", "dcgm_messages", "kernel_openings", "profiles", "limits", "conditions", "tests",
+               "suites"});
     const auto all = top.find("signatures");
     if (!all) return;
     for (const auto& [name, value] : all->entries()) {
@@ -99,6 +100,7 @@ class CatalogReader {
         catalog_.profiles_[name] = read_profile(name, value, catalog_.profiles_);
       }
     }
+    read_bar(top, catalog_, BarSource::catalog, catalog_.bar_);
     if (const auto openings = top.find("kernel_openings")) {
       std::ranges::move(openings->texts(), std::back_inserter(catalog_.kernel_openings_));
     }
@@ -162,7 +164,7 @@ class CatalogReader {
     for (const std::string& key : entry.keys) entry.marks.push_back(MessageRules::mark_of(key));
     if (const auto each = value.find("match")) entry.pattern = read_pattern(*each);
     if (const auto each = value.find("source")) entry.source = each->text();
-    if (const auto each = value.find("part")) entry.part = each->choice<Part>();
+    if (const auto each = value.find("part")) entry.part = each->choice<JobRole>();
     if (entry.source.empty() || value.find("signature")) entry.signature = signature_named(value.at("signature"));
     return entry;
   }

@@ -28,11 +28,13 @@ enum class Expect : std::uint8_t {
   host_copy_gbytes,
   peer_copy_gbytes,
   rdma_gbits,
+  gflops,
+  memory_gbytes,
 };
 constexpr auto names_of(Expect) {
   return words("gpus", "nvlinks", "nvlink_gbytes", "pcie_width", "pcie_generation", "ports", "port_gbits",
                "all_reduce_gbytes", "multi_node_all_reduce_gbytes", "host_copy_gbytes", "peer_copy_gbytes",
-               "rdma_gbits");
+               "rdma_gbits", "gflops", "memory_gbytes");
 }
 
 struct Figure {

@@ -30,14 +30,14 @@ class Pattern {
 };
 
 // The part that a line plays in the failure of a job.
-enum class Part : std::uint8_t {
+enum class JobRole : std::uint8_t {
   cause,    // names what went wrong
   crash,    // a process died: the cause, unless it had been waiting for another
   peer,     // the other end of a connection is gone
   waiting,  // a rank gave up on the others
   ending,   // the launcher or the scheduler says that the job is over
 };
-constexpr auto names_of(Part) { return words("cause", "crash", "peer", "waiting", "ending"); }
+constexpr auto names_of(JobRole) { return words("cause", "crash", "peer", "waiting", "ending"); }
 
 // The views point into the catalog and into the matched text.
 struct Match {
@@ -53,7 +53,7 @@ struct Match {
   std::string_view sxid;
   std::string_view count;
   std::string_view source;
-  Part part = Part::cause;
+  JobRole part = JobRole::cause;
 };
 
 // A test of one number in a line, after `(number >> shift) & mask`.
@@ -96,7 +96,7 @@ struct MessageRules {
     std::optional<Pattern> pattern;
     std::string signature;  // empty for a line that only shows whose output this is
     std::string source;     // the kind of evidence that such a line proves it to be
-    Part part = Part::cause;
+    JobRole part = JobRole::cause;
   };
   std::vector<Entry> entries;
 

@@ -1,15 +1,24 @@
 #include "agent/agent.h"
 #include "cli/arguments.h"
 #include "cli/check.h"
+#include "cli/hook.h"
+#include "health/checks.h"
 #include "health/nvml_child.h"
 
 namespace gpumend {
 namespace {
 
 int agent_main(int argc, char** argv) {
+  // These must start quickly and stay small, so they do without the parser.
+  const std::span words(argv, static_cast<std::size_t>(argc));
+  const std::string_view first = argc > 1 ? words[1] : "";
+  if (first == "hook") return run_hook(words.subspan(2));
+  if (first == "nvml" && argc == 3) return print_gpus(words[2]);
+  if (first == "room") return print_room(std::vector<std::string>(words.begin() + 2, words.end()));
+
   Program program("gpumend-agent", "Watches one node for gpumend.");
   AgentOptions options;
-  CLI::App& run = program.add("run", "Follow the kernel log, and report to the controller", [&] {
+  CLI::App& run = program.add("run", "Watch this node, and report to the controller", [&] {
     const auto done = run_agent(options);
     return done ? 0 : complain(done.error(), exit_usage);
   });
@@ -22,25 +31,26 @@ int agent_main(int argc, char** argv) {
       ->type_name("NAME");
   add_path("--state", options.state, "For the credential and the spool; by default /var/lib/gpumend-agent")
       ->type_name("DIR");
-  add_path("--root", options.root, "Find dev/kmsg, proc and the default state folder under DIR")->type_name("DIR");
-  add_path("--config", options.config, "Names the checks that validate this node")->type_name("FILE");
+  add_path("--root", options.root, "Find dev, etc, proc, sys, usr and the default state folder under DIR")
+      ->type_name("DIR");
+  add_path("--config", options.config, "Checks, tests and the profile")->type_name("FILE");
 
   CheckOptions look;
   CLI::App& check = program.add("check", "Look at this node once, with no server; safe under a job",
                                 [&] { return check_node(look); });
   check.add_flag("--json", look.json, "Print JSON");
   check.add_option("--profile", look.profile, "What a good node has")->type_name("NAME|FILE");
+  check.add_option("--suite", look.suite, "Also load the node: quick, standard or burn-in. Not under a job")
+      ->type_name("NAME");
   check.footer("Exits with 0 for healthy or application, 1 for degraded, 2 for faulty and 3 for inconclusive.");
   for (CLI::App* each : {&check, &program.add("profile", "Print a profile that this good node meets",
                                               [&] { return print_profile(look); })}) {
-    each->add_option("--root", look.root, "Find dev, sys and usr under DIR")->type_name("DIR");
-    each->add_option("--timeout", look.timeout, "For asking the GPUs")->type_name("TIME")->capture_default_str();
+    each->add_option("--root", look.root, "Find dev, etc, proc, sys and usr under DIR")->type_name("DIR");
+    each->add_option("--config", look.config, "The agent's configuration")->type_name("FILE");
+    each->add_option("--timeout", look.timeout, "For each program that a check runs; by default 30s")
+        ->type_name("TIME");
   }
-  std::string library;
-  program.add("nvml", "The child process that asks NVML", [&] { return print_gpus(library); })
-      .group("")
-      ->add_option("LIBRARY", library)
-      ->required();
+  program.add("hook", "Answer Slurm's prolog, epilog or health check", [] { return run_hook({}); });
   return program.run(argc, argv);
 }
 

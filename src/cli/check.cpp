@@ -2,53 +2,75 @@
 
 #include "cli/terminal.h"
 #include "cli/verdict.h"
-#include "health/passive.h"
+#include "health/once.h"
+#include "health/suite.h"
 #include "report/report.h"
 #include "wire/codec.h"
 
 namespace gpumend {
 namespace {
 
-int with_findings(const CheckOptions& options,
-                  const std::function<int(const Catalog&, std::vector<Findings>, const Profile*)>& use) {
-  const auto catalog = Catalog::built_in();
-  if (!catalog) return complain(catalog.error(), exit_usage);
-  const auto deadline = parse_duration(options.timeout);
-  if (!deadline || *deadline == 0s) return complain({"--timeout takes a time such as 30s"}, exit_usage);
-  const auto profile = options.profile.empty() ? Profile() : load_profile(*catalog, options.profile);
-  if (!profile) return complain(profile.error(), exit_usage);
-  std::error_code error;
-  const NodeView node{&*catalog, options.root.empty() ? "/" : options.root,
-                      std::filesystem::read_symlink("/proc/self/exe", error), *deadline};
-  if (!std::filesystem::is_directory(node.root, error))
-    return complain({"--root: " + options.root + " is not a folder"}, exit_usage);
-  return use(*catalog, look_at_node(node), options.profile.empty() ? nullptr : &*profile);
+Result<NodeView> view(const CheckOptions& options) {
+  auto node = view_node(options.root, options.config);
+  if (!node) return node;
+  if (std::error_code error; !std::filesystem::is_directory(node->root, error))
+    return fail("--root: {} is not a folder", options.root);
+  if (!options.timeout.empty()) {
+    const auto deadline = parse_duration(options.timeout);
+    if (!deadline || *deadline == 0s) return fail("--timeout takes a time such as 30s");
+    for (CheckSettings& each : node->settings.checks) each.timeout = *deadline;
+  }
+  if (options.profile.empty()) return node;
+  auto profile = load_profile(node->catalog, options.profile);
+  if (!profile) return failure(profile);
+  node->settings.profile = std::move(*profile);
+  return node;
+}
+
+Result<std::vector<Sample>> run_suite(const NodeView& node, const std::string& suite) {
+  const auto steps = plan_tests(node, suite);
+  if (!steps) return failure(steps);
+  if (steps->empty()) return fail("the suite {} has no test that can run without gpumend-probe", suite);
+  std::vector<Sample> samples;
+  for (const TestStep& step : *steps) {
+    fmt::print(stderr, "Test {} of {}: {}\n", samples.size() + 1, steps->size(), step.test);
+    Stragglers stragglers;
+    samples.push_back(run_test(node, step, stragglers));
+  }
+  return samples;
 }
 
 }  // namespace
 
 int check_node(const CheckOptions& options) {
-  return with_findings(options, [&](const Catalog& catalog, std::vector<Findings> seen, const Profile* profile) {
-    const NodeHealth health = judge_node(catalog, std::move(seen), profile);
-    wire::Json answer = assessment_json(catalog, health.assessment);
-    std::vector<std::string> outcomes;
-    for (const auto& [name, outcome] : health.checks) {
-      answer["checks"][name] = name_of(outcome);
-      outcomes.push_back(fmt::format("{} {}", name, outcome));
-    }
-    fmt::print("{}\n", options.json
-                           ? wire::dump(answer, 2)
-                           : assessment_text(catalog, health.assessment) + "\nChecks: " + join(outcomes, ", "));
-    return exit_code(health.assessment.verdict);
-  });
+  const auto node = view(options);
+  if (!node) return complain(node.error(), exit_usage);
+  auto tests = options.suite.empty() ? std::vector<Sample>() : run_suite(*node, options.suite);
+  if (!tests) return complain(tests.error(), exit_usage);
+  std::vector<Sample> samples = look_at_node(*node);
+  std::ranges::move(*tests, std::back_inserter(samples));
+
+  const NodeHealth health = judge_node(*node, samples);
+  wire::Json answer = assessment_json(node->catalog, health.assessment);
+  std::map<CheckOutcome, std::vector<std::string>> by_outcome;
+  for (const auto& [name, outcome] : health.checks) {
+    answer["checks"][name] = name_of(outcome);
+    by_outcome[outcome].push_back(name);
+  }
+  fmt::print("{}\n", options.json ? wire::dump(answer, 2) : assessment_text(node->catalog, health.assessment));
+  for (const auto& [outcome, names] : by_outcome) {
+    if (!options.json) print_wrapped(fmt::format("{:16}", outcome), join(names, ", "));
+  }
+  return exit_code(health.assessment.verdict);
 }
 
 int print_profile(const CheckOptions& options) {
-  return with_findings(options, [](const Catalog& catalog, const std::vector<Findings>& seen, const Profile*) {
-    const auto text = learn_profile(catalog, seen);
-    if (text) fmt::print("{}", *text);
-    return text ? 0 : complain(text.error(), exit_usage);
-  });
+  auto node = view(options);
+  if (!node) return complain(node.error(), exit_usage);
+  node->settings.profile.reset();
+  const auto text = learn_profile(*node, look_at_node(*node));
+  if (text) fmt::print("{}", *text);
+  return text ? 0 : complain(text.error(), exit_usage);
 }
 
 }  // namespace gpumend

@@ -7,7 +7,9 @@ namespace gpumend {
 struct CheckOptions {
   std::string root;     // empty for this node
   std::string profile;  // a name or a file
-  std::string timeout = "30s";
+  std::string config;
+  std::string timeout;  // empty for each check's own
+  std::string suite;    // empty for no test under load
   bool json = false;
 };
 

@@ -7,6 +7,7 @@
 #include "cli/progress.h"
 #include "cli/terminal.h"
 #include "cli/verdict.h"
+#include "health/settings.h"
 #include "platform/file.h"
 #include "report/report.h"
 #include "wire/codec.h"

@@ -1,6 +1,7 @@
 #include "cli/arguments.h"
 #include "cli/diagnose.h"
 #include "cli/explain.h"
+#include "cli/health.h"
 #include "cli/remote.h"
 #include "cli/simulate.h"
 #include "cli/submit.h"
@@ -18,6 +19,7 @@ class Gpumend {
     add_views();
     add_orders();
     add_fleet_orders();
+    add_health_commands();
   }
 
   int run(int argc, char** argv) { return program_.run(argc, argv); }
@@ -90,8 +92,9 @@ class Gpumend {
   }
 
   void add_lists() {
-    add_list("List the nodes, and what each waits for",
-             {"nodes", {"name", "state", "heard", "signature", "waiting_for"}, "name", "No node has enrolled."});
+    add_list(
+        "List the nodes, and what each waits for",
+        {"nodes", {"name", "state", "agent", "heard", "signature", "waiting_for"}, "name", "No node has enrolled."});
     CLI::App& history = add_list("Show what happened to a node, to a part, or to the whole fleet",
                                  {"history", {"time", "node", "kind", "actor", "text"}, "id", "Nothing has happened."});
     history.add_option("NODE", values_["node"], "Without one, every node");
@@ -249,8 +252,28 @@ class Gpumend {
               {.path = "reload", .confirmation = "Reloaded."});
   }
 
+  void add_health_commands() {
+    add_list("List each node's agent and its failing checks, and the scheduler's nodes that have none",
+             {"agents", {"name", "state", "heard", "failing", "unknown"}, "name", "There is no such node."})
+        .add_option("--state", values_["state"], "reporting, stale or missing");
+    add_remote("health", "Show a node's checks, its last test and its parts",
+               [this] { return show_health(remote_, subject_); })
+        .add_option("NODE", subject_)
+        ->required();
+    CLI::App& burn = add_remote("burn-in", "Keep new nodes from jobs until they pass, and print an acceptance report",
+                                [this] { return burn_in(remote_, burn_in_); });
+    burn.add_option("NODES", burn_in_.nodes, "Such as gpu[01-16]. They need not have enrolled yet")->required();
+    CLI::Option* status = burn.add_flag("--status", burn_in_.only_status, "Start nothing; follow and report");
+    burn.add_option("--reason", burn_in_.reason, "Goes into the history")->excludes(status);
+    burn.add_flag("--no-wait", burn_in_.no_wait, "Return at once");
+    burn.footer("Exits with 0 if all passed, 2 if any failed, and 1 if any has not ended in either.");
+    add_order("retire", "NODE", "Cordon a node for good, and keep its history; needs --reason",
+              {.path = "nodes/{}/retire", .confirmation = "{name} is retired. Its jobs may end, and it gets no more."});
+  }
+
   Program program_{"gpumend", "gpumend keeps a GPU fleet in service."};
   Remote remote_;
+  BurnInOptions burn_in_;
   std::vector<std::string> words_;
   std::string subject_;
   std::map<std::string, std::string> values_;

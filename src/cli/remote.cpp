@@ -1,15 +1,9 @@
 #include "cli/remote.h"
 
-#include <pwd.h>
-#include <unistd.h>
-
-#include <array>
-
+#include "cli/connection.h"
 #include "cli/items.h"
 #include "cli/terminal.h"
 #include "platform/file.h"
-#include "platform/http_client.h"
-#include "platform/secret.h"
 #include "wire/codec.h"
 
 namespace gpumend {
@@ -17,53 +11,7 @@ namespace {
 
 using wire::Json;
 
-constexpr Duration request_timeout = 30s;
 constexpr std::size_t page_size = 1000;
-
-class Connection {
- public:
-  static Result<Connection> open(const Remote& remote) {
-    auto client = HttpClient::create(remote.server, request_timeout);
-    if (!client) return failure(client);
-    auto token = read_secret(remote.token_file.empty() ? "data/admin.token" : remote.token_file);
-    if (!token)
-      return fail("{}. Give the controller's admin.token with --token-file or GPUMEND_TOKEN_FILE",
-                  token.error().message);
-    return Connection(std::move(*client), std::move(*token));
-  }
-
-  Result<Json> call(const std::string& path, const std::optional<std::string>& body = std::nullopt) {
-    const auto reply = client_.send("/api/v1/" + path, token_, body);
-    if (!reply) return failure(reply);
-    malformed_ = reply->status == 400;
-    if (reply->status == 200) return wire::parse(reply->body);
-    if (reply->status == 401)
-      return fail("the controller does not know this token; use the admin.token in its data folder");
-    return fail("{}", wire::refusal_reason(reply->body).value_or(fmt::format("the server answered {}", reply->status)));
-  }
-
-  // Reports the failure of the last call.
-  [[nodiscard]] int complain_of(const Error& error) const {
-    return complain(error, malformed_ ? exit_usage : exit_refused);
-  }
-
- private:
-  Connection(HttpClient client, std::string token) : client_(std::move(client)), token_(std::move(token)) {}
-
-  HttpClient client_;
-  std::string token_;
-  bool malformed_ = false;
-};
-
-// Who is typing, for the history.
-std::string user_name() {
-  if (const char* sudoer = ::secure_getenv("SUDO_USER")) return sudoer;
-  passwd entry{};
-  passwd* found = nullptr;
-  std::array<char, 4096> buffer{};
-  ::getpwuid_r(::getuid(), &entry, buffer.data(), buffer.size(), &found);
-  return found != nullptr ? found->pw_name : "";
-}
 
 }  // namespace
 

@@ -60,8 +60,8 @@ void judge_speed(Judge& judge, const Reading& gpu) {
     if (!why.empty() && gpu.shows(measure)) judge.flag("gpu-slower-than-expected", gpu, measure, why);
   };
   compare(burn_rate, nullptr, burn_margin, "{} Gflop/s");
-  compare(multiply_rate, nullptr, burn_margin, "{} Gflop/s");
-  compare(memory_bandwidth, nullptr, burn_margin, "{} GB/s in its own memory");
+  compare(multiply_rate, judge.expected(Expect::gflops), burn_margin, "{} Gflop/s");
+  compare(memory_bandwidth, judge.expected(Expect::memory_gbytes), burn_margin, "{} GB/s in its own memory");
   compare(copy_to_gpu, judge.expected(Expect::host_copy_gbytes), copy_margin, "{} GB/s from the host");
   compare(copy_from_gpu, judge.expected(Expect::host_copy_gbytes), copy_margin, "{} GB/s to the host");
   compare(copy_to_peers, judge.expected(Expect::peer_copy_gbytes), copy_margin, "{} GB/s to other GPUs");

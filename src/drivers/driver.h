@@ -22,6 +22,8 @@ class Scheduler {
   [[nodiscard]] virtual Result<> evict(const effect::Evict& evict, const std::stop_token& stop) const = 0;
   [[nodiscard]] virtual Result<> uncordon(const effect::Uncordon& uncordon, const std::stop_token& stop) const = 0;
   [[nodiscard]] virtual Result<> notify(const effect::Notify& notify, const std::stop_token& stop) const = 0;
+  // Every node that it has. Asked for only where Settings::lists_nodes says so.
+  [[nodiscard]] virtual Result<std::vector<NodeName>> nodes(const std::stop_token& stop) const = 0;
 };
 
 class Executor {
@@ -43,6 +45,7 @@ class NoScheduler final : public Scheduler {
   [[nodiscard]] Result<> evict(const effect::Evict&, const std::stop_token&) const override { return absent(); }
   [[nodiscard]] Result<> uncordon(const effect::Uncordon&, const std::stop_token&) const override { return absent(); }
   [[nodiscard]] Result<> notify(const effect::Notify&, const std::stop_token&) const override { return absent(); }
+  [[nodiscard]] Result<std::vector<NodeName>> nodes(const std::stop_token&) const override { return failure(absent()); }
 
  private:
   static Result<> absent() { return fail("no scheduler is configured"); }

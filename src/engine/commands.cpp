@@ -9,9 +9,13 @@ using Kind = Refusal::Kind;
 
 constexpr Duration enrolment_window = 24h;
 
-std::string because(const event::By& by) { return by.reason.empty() ? "" : ": " + by.reason; }
+Reply refuse_retired(const NodeName& node) {
+  return refuse(Kind::conflict, "{0} is retired; 'gpumend burn-in {0}' brings it back as a new node", node.str());
+}
 
 }  // namespace
+
+std::string because(const event::By& by) { return by.reason.empty() ? "" : ": " + by.reason; }
 
 Reply Lifecycle::approve(const event::Approve& event) {
   Repair& open = repair();
@@ -59,6 +63,7 @@ Reply Lifecycle::reject(const event::By& by) {
 }
 
 Reply Lifecycle::choose(Action action, bool overrides, const event::By& by) {
+  if (in(Stage::retired)) return refuse_retired(node_.name);
   if (!takes_node_out(action))
     return refuse(Kind::invalid, "{} is not a repair; to do nothing, release the node", action);
   if (disruptive(action) && !fleet_.settings.executors.contains(action)) {
@@ -101,6 +106,7 @@ Reply Lifecycle::choose(Action action, bool overrides, const event::By& by) {
 }
 
 Reply Lifecycle::release(bool force, const event::By& by) {
+  if (in(Stage::retired)) return refuse_retired(node_.name);
   if (!node_.incident) return refuse(Kind::conflict, "{} is in service, with nothing to release", node_.name.str());
   if (in(Stage::repairing)) {
     return refuse(Kind::conflict,
@@ -119,6 +125,8 @@ Reply Lifecycle::release(bool force, const event::By& by) {
   if (force) {
     log(HistoryKind::release, "Released without validation, as an override" + because(by), by.actor);
     incident().forced = true;
+    end_test_run(TestState::cancelled, "released by " + by.actor);
+    forget_past_speeds();
     enter(Stage::releasing);
   } else {
     begin_validation("Release requested" + because(by), by.actor);

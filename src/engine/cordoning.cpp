@@ -53,10 +53,13 @@ void Lifecycle::status(const event::Status& event) {
   const auto call = end_call(event.call);
   if (!call || call->stale || policy_.mode == Mode::observe) return;
   if (call->kind == Call::Kind::probe) return probed(event.status);
+  if (call->kind == Call::Kind::idle || call->kind == Call::Kind::idle_after)
+    return idle_status(event.status, call->kind == Call::Kind::idle_after);
   if (!out_of_service(node_)) return;
   if (!event.status) return scheduler_failed(event.status.error().message);
   take_status(*event.status);
   if (live_.status.scheduled && !live_.status.cordoned) return see_no_cordon();
+  if (adopt_hook_drain()) return;
   if (call->kind == Call::Kind::glance) {
     step_.effects.emplace_back(effect::Look{node_.name, begin_call(Call::Kind::look), true});
     return;
@@ -69,10 +72,13 @@ void Lifecycle::status(const event::Status& event) {
     live_.next_look = std::min(live_.next_look, repair().deadline.value_or(Time::max()));
 
   // The scheduler's own mark would not hold through a restart, and after one it is of gpumend's making.
-  if (live_.status.automatic && (in(Stage::draining) || (incident().acted && in(Stage::validating)))) {
+  if (live_.status.automatic &&
+      (in(Stage::draining) || in(Stage::retired) || (incident().acted && in(Stage::validating)))) {
     step_.effects.emplace_back(effect::Cordon{node_.name, begin_call(Call::Kind::cordon), incident().cordon.reason});
     return;
   }
+  if (in(Stage::retired)) incident().remind_at.reset();
+  if (in(Stage::validating)) validation_status();
   if (in(Stage::draining)) drain();
   if (!in(Stage::releasing)) return;
 
@@ -94,6 +100,24 @@ void Lifecycle::take_status(const NodeStatus& status) {
     job.checkpointed = told->second.time;
     job.checkpoint_local = told->second.local;
   }
+}
+
+// A drain that the node's own hook caused is gpumend's, and takes the incident's reason like any other.
+bool Lifecycle::adopt_hook_drain() {
+  CordonRecord& cordon = incident().cordon;
+  const bool caused = node_.job_refused && *node_.job_refused + stall_limit >= incident().opened;
+  const bool just_tried = cordon.written && cordon.hold == Hold::none;
+  if (!live_.status.by_script || !caused) return false;
+  if (just_tried) {
+    node_.job_refused.reset();
+    return false;
+  }
+  if (first_mention("hook's drain"))
+    log(HistoryKind::cordon, fmt::format("Taking over the drain that its hook caused ('{}')", live_.status.reason));
+  cordon.hold = Hold::none;
+  cordon.written = false;
+  step_.effects.emplace_back(effect::Cordon{node_.name, begin_call(Call::Kind::cordon), cordon.reason});
+  return true;
 }
 
 void Lifecycle::see_cordon() {

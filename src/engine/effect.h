@@ -35,6 +35,9 @@ struct Uncordon {
   std::uint64_t call = 0;
 };
 
+// Asks for every node that the scheduler has. Answered by event::Listed.
+struct List {};
+
 // A message for the owners of jobs. It has no answer.
 struct Notify {
   NodeName node;
@@ -58,6 +61,7 @@ struct Act {
 
 namespace gpumend {
 
-using Effect = std::variant<effect::Look, effect::Cordon, effect::Evict, effect::Uncordon, effect::Notify, effect::Act>;
+using Effect = std::variant<effect::Look, effect::Cordon, effect::Evict, effect::Uncordon, effect::Notify, effect::Act,
+                            effect::List>;
 
 }  // namespace gpumend

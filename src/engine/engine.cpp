@@ -1,16 +1,15 @@
 #include "engine/engine.h"
 
+#include "engine/agent_orders.h"
 #include "engine/breaker_care.h"
 #include "engine/orders.h"
+#include "engine/roster.h"
 #include "engine/waiting.h"
 
 namespace gpumend {
 namespace {
 
 using Kind = Refusal::Kind;
-
-// The agent of a node in trouble reports often, since tasks ride on the answers.
-constexpr Duration busy_heartbeat = 1s;
 
 // Routes one event to the nodes that it concerns.
 class Dispatcher {
@@ -23,6 +22,7 @@ class Dispatcher {
     fleet_.calls = static_cast<std::uint64_t>(now_.time_since_epoch().count()) << 20U;
     for (auto& [name, node] : fleet_.nodes) visit(node, [](Lifecycle& each) { each.start(); });
     fleet_.breakers_wake = now_;
+    call_roster(fleet_, step_, now_);
     return {};
   }
 
@@ -31,11 +31,13 @@ class Dispatcher {
     step_.history.push_back(
         {.time = now_, .kind = HistoryKind::configuration, .actor = event.by.actor, .text = event.by.reason});
     for (auto& [name, node] : fleet_.nodes) visit(node, [](Lifecycle& each) { each.reconfigure(); });
+    call_roster(fleet_, step_, now_);
     return {};
   }
 
   Reply operator()(const event::Tick&) {
     if (fleet_.breakers_wake && *fleet_.breakers_wake <= now_) tend_breakers(fleet_, step_, now_);
+    if (fleet_.roster.wake && *fleet_.roster.wake <= now_) call_roster(fleet_, step_, now_);
     std::vector<NodeName> due;
     for (auto at = fleet_.wakes.begin(); at != fleet_.wakes.end() && at->first <= now_; ++at) due.push_back(at->second);
     for (const NodeName& name : due) touch(name);
@@ -55,8 +57,8 @@ class Dispatcher {
     if (const auto found = fleet_.nodes.find(event.node); found != fleet_.nodes.end()) {
       Node& node = found->second;
       const bool was_silent = !node.live.heard || now_ - *node.live.heard >= fleet_.settings.silence;
-      if (!node.record.incident && !was_silent && !report.batch && report.problem.empty() &&
-          report.boot == node.record.log.boot) {
+      if (!node.record.incident && !was_silent && !report.batch && !report.health && !report.checks &&
+          !report.progress && !report.job_refused && report.problem.empty() && report.boot == node.record.log.boot) {
         node.live.heard = now_;
         node.live.log_problem.clear();
         return {};
@@ -93,6 +95,33 @@ class Dispatcher {
   Reply operator()(const event::Release& event) {
     return command(event.node, [&](Lifecycle& each) { return each.release(event.force, event.by); });
   }
+  Reply operator()(const event::Retire& event) {
+    return command(event.node, [&](Lifecycle& each) { return each.retire(event.by); });
+  }
+
+  // All or none.
+  Reply operator()(const event::BurnIn& event) {
+    for (const NodeName& name : event.nodes) {
+      if (!fleet_.nodes.contains(name) && !fleet_.settings.inventory->contains(name) &&
+          !fleet_.roster.absent.contains(name))
+        return refuse(Kind::not_found, "{} has not enrolled, and neither the inventory nor the scheduler has it",
+                      name.str());
+      const PolicyOverride* group = fleet_.group_of(fleet_.placement_of(name));
+      if ((group != nullptr ? group->policy : fleet_.settings.policy).mode == Mode::observe)
+        return refuse(Kind::conflict, "the mode of {} is observe, in which gpumend touches nothing", name.str());
+    }
+    for (const NodeName& name : event.nodes) {
+      if (!fleet_.nodes.contains(name)) fleet_.add({.name = name}).live.listening_since = now_;
+      visit(name, [&](Lifecycle& each) { each.burn_in(event.by); });
+    }
+    return {};
+  }
+
+  Reply operator()(const event::Listed& event) {
+    take_roster(fleet_, step_, event.nodes, now_);
+    return {};
+  }
+
   Reply operator()(const event::AllowEnrolment& event) {
     return visit(event.node, [&](Lifecycle& each) { each.allow_enrolment(event.by); });
   }
@@ -101,7 +130,7 @@ class Dispatcher {
     if (Reply done = mute(fleet_, step_, event, now_); !done || event.length == Duration{}) return done;
     for (const auto& [id, name] : std::map(fleet_.queued)) {
       const auto& incident = fleet_.nodes.at(name).record.incident;
-      if (incident && incident->fault.signature == event.signature) {
+      if (incident && !incident->burn_in && incident->fault.signature == event.signature) {
         visit(name, [&](Lifecycle& each) { each.dismiss_muted(event.by); });
       }
     }
@@ -215,8 +244,9 @@ tl::expected<Step, Refusal> Engine::step(const Event& event, Time now) {
 }
 
 std::optional<Time> Engine::next_wake() const {
-  if (fleet_->wakes.empty()) return fleet_->breakers_wake;
-  return std::min(fleet_->wakes.begin()->first, fleet_->breakers_wake.value_or(Time::max()));
+  const Time wake = std::min({fleet_->wakes.empty() ? Time::max() : fleet_->wakes.begin()->first,
+                              fleet_->breakers_wake.value_or(Time::max()), fleet_->roster.wake.value_or(Time::max())});
+  return wake == Time::max() ? std::nullopt : std::optional(wake);
 }
 
 const NodeRecord* Engine::find(const NodeName& node) const {
@@ -225,14 +255,18 @@ const NodeRecord* Engine::find(const NodeName& node) const {
 }
 
 AgentOrders Engine::orders(const NodeName& node) const {
-  AgentOrders orders{.heartbeat = fleet_->settings.heartbeat};
-  const NodeRecord* record = find(node);
-  if (record == nullptr || !record->incident || fleet_->nodes.at(node).policy->mode == Mode::observe) return orders;
-  const Incident& incident = *record->incident;
-  orders.heartbeat = std::min(orders.heartbeat, busy_heartbeat);
-  if (incident.stage == Stage::validating || incident.stage == Stage::inquiry)
-    orders.run_checks = incident.validation.task;
-  return orders;
+  const auto found = fleet_->nodes.find(node);
+  return found == fleet_->nodes.end() ? AgentOrders{fleet_->settings.heartbeat} : orders_for(*fleet_, found->second);
+}
+
+const HealthRecord* Engine::health(const NodeName& node) const {
+  const auto found = fleet_->nodes.find(node);
+  return found == fleet_->nodes.end() ? nullptr : &found->second.health;
+}
+
+std::vector<AgentSummary> Engine::agents(std::string_view after, std::size_t limit, std::optional<Presence> only,
+                                         Time now) const {
+  return list_agents(*fleet_, NodeName::parse(after).value_or(NodeName()), limit, only, now);
 }
 
 std::optional<NodeSummary> Engine::summary(const NodeName& node, Time now) const {

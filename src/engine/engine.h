@@ -41,6 +41,9 @@ class Engine {
   // In the order of their names.
   [[nodiscard]] std::vector<NodeSummary> summaries(std::string_view after, std::size_t limit, Time now) const;
   [[nodiscard]] std::optional<Explanation> why(const NodeName& node, Time now) const;
+  [[nodiscard]] const HealthRecord* health(const NodeName& node) const;
+  [[nodiscard]] std::vector<AgentSummary> agents(std::string_view after, std::size_t limit,
+                                                 std::optional<Presence> only, Time now) const;
   [[nodiscard]] std::vector<Mute> mutes(Time now) const;
   // Those in force, and those to come.
   [[nodiscard]] std::vector<Suspension> suspensions(Time now) const;

@@ -44,6 +44,11 @@ struct Written {
   Result<> result;
 };
 
+// The result of a List.
+struct Listed {
+  Result<std::vector<NodeName>> nodes;
+};
+
 enum class Outcome : std::uint8_t {
   done,        // the executor says that it did it
   failed,      // it ran and did not say so; the node may have been restarted all the same
@@ -89,6 +94,17 @@ struct FinishTicket {
   std::uint64_t ticket = 0;
   By by;
 };
+// A node need not have enrolled, if the inventory or the scheduler knows it.
+struct BurnIn {
+  std::vector<NodeName> nodes;
+  By by;
+};
+
+struct Retire {
+  NodeName node;
+  By by;
+};
+
 struct AllowEnrolment {
   NodeName node;
   By by;
@@ -139,10 +155,10 @@ struct Submitted {
 
 namespace gpumend {
 
-using Event =
-    std::variant<event::Start, event::Tick, event::Enrol, event::Report, event::Status, event::Written, event::Acted,
-                 event::Approve, event::Reject, event::ChooseRepair, event::Release, event::FinishTicket,
-                 event::AllowEnrolment, event::MuteSignature, event::EnrolmentRefused, event::Suspend, event::Resume,
-                 event::CloseBreaker, event::Configure, event::JobCheckpointed, event::Submitted>;
+using Event = std::variant<event::Start, event::Tick, event::Enrol, event::Report, event::Status, event::Written,
+                           event::Acted, event::Approve, event::Reject, event::ChooseRepair, event::Release,
+                           event::FinishTicket, event::AllowEnrolment, event::MuteSignature, event::EnrolmentRefused,
+                           event::Suspend, event::Resume, event::CloseBreaker, event::Configure, event::JobCheckpointed,
+                           event::Submitted, event::Listed, event::BurnIn, event::Retire>;
 
 }  // namespace gpumend

@@ -14,6 +14,11 @@ bool needs_slot(const NodeRecord& node, Time now) {
          (incident.stage == Stage::draining && evicted && now < *evicted + stall_limit);
 }
 
+// A node that is new or retired is no capacity that the fleet has lost.
+bool uses_budget(const NodeRecord& node) {
+  return node.incident && out_of_service(node) && !retired(node) && !node.incident->burn_in;
+}
+
 std::vector<FailureDomain> scopes_of(const Placement& place) {
   std::vector<FailureDomain> scopes;
   const auto add = [&](ScopeKind kind, const std::string& name) {
@@ -33,6 +38,8 @@ std::vector<FailureDomain> scopes_of(const Placement& place) {
 
 bool out_of_service(const NodeRecord& node) { return node.incident && node.incident->stage > Stage::queued; }
 
+bool retired(const NodeRecord& node) { return node.incident && node.incident->stage == Stage::retired; }
+
 Fleet::Fleet(const Catalog& known_faults, Settings given, Snapshot snapshot)
     : catalog(&known_faults),
       record(std::move(snapshot.fleet)),
@@ -46,14 +53,23 @@ Fleet::Fleet(const Catalog& known_faults, Settings given, Snapshot snapshot)
       breakers.remember(node.record.name, failure_domains(node, onset->key), onset->time);
     }
   }
+  for (HealthRecord& saved : snapshot.health) {
+    const auto node = nodes.find(saved.node);
+    if (node == nodes.end()) continue;
+    for (const KnownPart& known : saved.parts) {
+      for (const SpeedRecord& each : known.speeds)
+        peers.record(saved.node, each.suite, {known.part.component, known.part.model, each.name, each.latest});
+    }
+    node->second.health = std::move(saved);
+  }
 }
 
 Node& Fleet::add(NodeRecord node) {
   index(node, true);
   const NodeName name = node.name;
-  Node& added = nodes.emplace(name, Node{std::move(node)}).first->second;
+  Node& added = nodes.emplace(name, Node{.record = std::move(node), .health = {name}}).first->second;
   place(added);
-  count(added, out_of_service(added.record), needs_slot(added.record, Time::min()));
+  count(added, uses_budget(added.record), needs_slot(added.record, Time::min()));
   room_appeared = true;
   return added;
 }
@@ -70,6 +86,11 @@ void Fleet::configure(Settings given) {
   room_appeared = true;
 }
 
+const PolicyOverride* Fleet::group_of(const Placement& place) const {
+  const auto group = std::ranges::find_if(settings.overrides, [&](const auto& each) { return each.fits(place); });
+  return group == settings.overrides.end() ? nullptr : &*group;
+}
+
 Placement Fleet::placement_of(const NodeName& host) const {
   const auto found = settings.inventory->find(host);
   return found == settings.inventory->end() ? Placement{.node = host} : found->second;
@@ -83,10 +104,10 @@ void Fleet::place(Node& node) {
     node.place.network_switch = host.network_switch;
     node.place.power_feed = host.power_feed;
   }
-  const auto group = std::ranges::find_if(settings.overrides, [&](const auto& each) { return each.fits(node.place); });
-  node.group = group == settings.overrides.end() ? nullptr : &*group;
+  node.group = group_of(node.place);
   node.policy = node.group != nullptr ? &node.group->policy : &settings.policy;
 
+  if (retired(node.record)) return;
   std::vector<FailureDomain> scopes = scopes_of(node.place);
   if (node.group != nullptr) scopes.push_back({ScopeKind::group, scope_name(ScopeKind::group, node.group->name)});
   for (const FailureDomain& each : scopes) {
@@ -146,8 +167,8 @@ void Fleet::index(const NodeRecord& node, bool present) {
 void Fleet::reindex(const NodeRecord& before, Node& node, Time now) {
   index(before, false);
   index(node.record, true);
-  count(node, out_of_service(node.record), needs_slot(node.record, now));
-  if (before.host == node.record.host) return;
+  count(node, uses_budget(node.record), needs_slot(node.record, now));
+  if (before.host == node.record.host && retired(before) == retired(node.record)) return;
   displace(node);
   place(node);
 }

@@ -7,17 +7,27 @@
 #include "engine/settings.h"
 #include "engine/state.h"
 #include "policy/breakers.h"
+#include "policy/peers.h"
 
 // Internal to the engine.
 namespace gpumend {
 
 // A scheduler call under way.
 struct Call {
-  enum class Kind : std::uint8_t { probe, glance, look, cordon, evict, uncordon };
+  enum class Kind : std::uint8_t { probe, glance, look, cordon, evict, uncordon, idle, idle_after };
   std::uint64_t id = 0;
   Kind kind = Kind::look;
   Time expires;
   bool stale = false;  // the incident has moved on since it was made
+};
+
+struct IdleTest {
+  bool under_way = false;  // it holds one of the fleet's places
+  std::optional<std::uint64_t> task;
+  Time started;
+  Time expires;
+  Time next_look;
+  std::optional<std::vector<CheckResult>> results;  // they count if the node is then still idle
 };
 
 // What is known of a node only in this run, and is learnt again after a restart.
@@ -32,6 +42,9 @@ struct Live {
   NodeStatus status;    // at the last look
   bool acting = false;  // an Act of this run has yet to answer
   std::optional<Time> wake;
+  std::uint64_t health_sequence = 0;
+  std::optional<TestProgress> progress;
+  IdleTest idle_test;
 };
 
 // A scope of the inventory or the policy, with its running totals.
@@ -43,6 +56,7 @@ struct Domain : FailureDomain {
 struct Node {
   NodeRecord record;
   Live live;
+  HealthRecord health;  // apart from the record, since it is large and seldom changes
   // The rest follows from the record and the settings, and Fleet keeps it so.
   Placement place;
   const Policy* policy = nullptr;
@@ -56,10 +70,18 @@ struct Node {
 constexpr Duration stall_limit = 10min;
 
 // The signatures of incidents that no log line opens.
+constexpr std::string_view burn_in_signature = "burn-in";
 constexpr std::string_view manual_signature = "manual-repair";
 constexpr std::string_view unreachable_signature = "node-unreachable";
 
 [[nodiscard]] bool out_of_service(const NodeRecord& node);
+[[nodiscard]] bool retired(const NodeRecord& node);
+
+struct Roster {
+  std::optional<Time> wake;
+  std::map<NodeName, Time> absent;  // nodes that have not enrolled, and when to page for each
+  Time failure_paged;
+};
 
 // Every node, and the indexes that answer questions about all of them without visiting each.
 class Fleet {
@@ -72,6 +94,7 @@ class Fleet {
   void reindex(const NodeRecord& before, Node& node, Time now);
   void set_wake(Node& node, std::optional<Time> wake);
 
+  [[nodiscard]] const PolicyOverride* group_of(const Placement& place) const;
   [[nodiscard]] Placement placement_of(const NodeName& host) const;
   [[nodiscard]] std::vector<FailureDomain> failure_domains(const Node& node, std::string_view signature) const;
   [[nodiscard]] std::optional<NodeName> free_spare(const Node& node, Time now) const;
@@ -87,6 +110,9 @@ class Fleet {
   std::map<std::string, Domain> domains;
   Breakers breakers;
   TrackRecord track_record;
+  Peers peers;
+  Roster roster;
+  std::size_t idle_tests = 0;
   std::map<std::string, Checkpoint> checkpoints;  // by job
   std::map<std::string, Time> service_evictions;
   std::map<std::string, std::set<NodeName>> parts_left_on;  // by serial: nodes that may remember repairs of it

@@ -71,7 +71,7 @@ const Suspension* suspension(const Fleet& fleet, const Node& node, SuspensionKin
 
 std::optional<Hindrance> hindrance_to_leaving(const Fleet& fleet, const Node& node, Time now) {
   if (auto paused = suspended(fleet, node, SuspensionKind::pause, now)) return paused;
-  if (overridden(node)) return std::nullopt;
+  if (overridden(node) || (node.record.incident && node.record.incident->burn_in)) return std::nullopt;
   if (auto window = suspended(fleet, node, SuspensionKind::maintenance, now)) return window;
   // Under any other breaker a faulty node should still get no new jobs. Under this one the rule is the suspect.
   if (auto breaker = signature_tripped(fleet, node)) return breaker;

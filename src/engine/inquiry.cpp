@@ -61,17 +61,24 @@ void Lifecycle::submitted(const event::Submitted& event) {
 void Lifecycle::inquiry_checks(const CheckRun& run) {
   if (incident().validation.task != run.task) return;
   incident().validation.task.reset();
-  const auto failed = std::ranges::find(run.results, CheckOutcome::fail, &CheckResult::outcome);
-  const auto passed = [](const CheckResult& each) { return each.outcome == CheckOutcome::pass; };
-  if (failed != run.results.end()) {
+  // A fault that another check finds is its own matter, and arrives with the agent's health.
+  std::vector<CheckResult> results;
+  std::ranges::copy_if(run.results, std::back_inserter(results), [&](const CheckResult& each) {
+    return !each.observed && each.outcome != CheckOutcome::not_applicable &&
+           vouches_for(each, incident().fault.component.kind);
+  });
+  const auto failed =
+      std::ranges::find_if(results, [&](const CheckResult& each) { return blocks(*fleet_.catalog, each); });
+  const auto passed = [](const CheckResult& each) { return each.outcome != CheckOutcome::unknown; };
+  if (failed != results.end()) {
     log(HistoryKind::validation, fmt::format("The live check {} failed: {}", failed->name, failed->detail));
     // That is the node's own word, and this ladder holds nothing that needs a person.
     if (incident().fault.signature == reported_signature) incident().doubt.clear();
     enter(Stage::queued);
     take_out();
-  } else if (run.results.empty()) {
-    ask_about_doubt("the agent has no checks to run");
-  } else if (std::ranges::all_of(run.results, passed)) {
+  } else if (results.empty()) {
+    ask_about_doubt("the agent has no check of that part");
+  } else if (std::ranges::all_of(results, passed)) {
     log(HistoryKind::validation, incident().fault.signature == reported_signature
                                      ? "The live checks passed, so the node stays in service"
                                      : "The live checks passed, so the old fault is left as history");

@@ -20,13 +20,17 @@ std::string quote(const Signal& signal) {
 Reply Lifecycle::enrol(const event::Enrol& event) {
   const LogMark& end = event.log_end;
   if (node_.log.boot.empty()) {
+    const bool is_new = policy_.burn_in.at_enrolment && policy_.mode != Mode::observe && !node_.incident;
     live_.listening_since = now_;
     node_.log.boot = end.boot;
     node_.enrolled_at = end;
-    log(HistoryKind::enrolment, fmt::format("Enrolled in boot {}, and adopted as it is", end.boot), agent);
+    log(HistoryKind::enrolment,
+        fmt::format("Enrolled in boot {}{}", end.boot, is_new || node_.incident ? "" : ", and adopted as it is"),
+        agent);
     if (const Inventory& known = *fleet_.settings.inventory; !known.empty() && !known.contains(node_.name)) {
       page("The node is not in the inventory, so it has no location, failure domain or policy override");
     }
+    if (is_new) burn_in({"policy", ""});
     return {};
   }
   const bool restarted = end.boot != node_.log.boot;
@@ -59,6 +63,10 @@ void Lifecycle::enrolment_refused() {
 }
 
 void Lifecycle::report(const AgentReport& report) {
+  if (in(Stage::retired)) {
+    live_.heard = now_;
+    return;
+  }
   // Boot ids have no order. If the one taken for current has fallen silent, it was the late one.
   const bool current_speaks = now_ - live_.heard.value_or(live_.listening_since) < 2 * start_grace(fleet_);
   const bool late = current_speaks && std::ranges::count(node_.earlier_boots, report.boot, &LogMark::boot) > 0;
@@ -73,9 +81,17 @@ void Lifecycle::report(const AgentReport& report) {
     }
   }
   if (report.batch) take_batch(*report.batch);
-  if (late || policy_.mode == Mode::observe) return;
-  if (in(Stage::validating)) validation_report(report);
-  if (in(Stage::inquiry) && report.checks) inquiry_checks(*report.checks);
+  if (late) return;
+  if (report.progress) take_progress(*report.progress);
+  // The results of a task come first, since they say more than the passive checks that ran with it.
+  if (policy_.mode != Mode::observe && report.checks) {
+    if (in(Stage::validating) && incident().validation.task == report.checks->task) take_checks(*report.checks);
+    if (in(Stage::inquiry)) inquiry_checks(*report.checks);
+    idle_results(*report.checks);
+  }
+  if (report.health) take_health(*report.health);
+  if (report.job_refused) job_refused();
+  if (policy_.mode != Mode::observe && in(Stage::validating)) validation_report(report);
 }
 
 void Lifecycle::new_boot(const std::string& boot) {
@@ -86,10 +102,13 @@ void Lifecycle::new_boot(const std::string& boot) {
   if (node_.earlier_boots.size() > boots_remembered) node_.earlier_boots.erase(node_.earlier_boots.begin());
   node_.log = {boot, reported};
   node_.signals.clear();
+  node_.conditions.clear();
+  live_.health_sequence = 0;
   node_.muted.clear();
   node_.old_fault.reset();
   node_.noted.clear();
   log(HistoryKind::boot, fmt::format("Started boot {}", boot), agent);
+  end_idle_test();
   if (!node_.incident) return;
 
   incident().cordon.expected = false;
@@ -97,6 +116,7 @@ void Lifecycle::new_boot(const std::string& boot) {
   switch (incident().stage) {
     case Stage::inquiry:
     case Stage::queued:
+      if (incident().burn_in) break;
       log(HistoryKind::diagnosis, "The node restarted while still in service, so its fault is history");
       close();
       break;
@@ -109,10 +129,15 @@ void Lifecycle::new_boot(const std::string& boot) {
       break;
     case Stage::validating:
     case Stage::releasing:
-      if (!incident().forced) begin_validation("The node restarted again");
+      if (in(Stage::validating) && incident().validation.task && incident().validation.step > 0) {
+        validation_failed("the node restarted while it was tested under load");
+      } else if (!incident().forced) {
+        begin_validation("The node restarted again");
+      }
       break;
     case Stage::repairing:
     case Stage::parked:
+    case Stage::retired:
     case Stage::ticketed: break;
   }
 }
@@ -148,7 +173,7 @@ void Lifecycle::take_batch(Batch batch) {
   } else if (through.boot == node_.enrolled_at.boot && through.position <= node_.enrolled_at.position) {
     take_history(batch);
   } else if (!batch.signals.empty()) {
-    take_signals(batch.signals);
+    take_signals(batch.signals, worst_fault().has_value());
   }
 }
 
@@ -169,14 +194,16 @@ void Lifecycle::take_history(const Batch& batch) {
   }
 }
 
-void Lifecycle::take_signals(const std::vector<Signal>& signals) {
-  const bool had_fault = worst_fault().has_value();
+void Lifecycle::take_signals(const std::vector<Signal>& signals, bool had_fault) {
   for (const Signal& signal : signals) {
     if (const Signature* signature = fleet_.catalog->find(signal.signature)) {
       std::erase_if(node_.signals, [&](const Signal& each) {
         return same_kind(each, signal) && lapsed(*signature, each, signal.first);
       });
     }
+    // A line of the log outlasts the check that found the same.
+    if (signal.file.empty())
+      std::erase_if(node_.signals, [&](const Signal& each) { return !each.file.empty() && same_kind(each, signal); });
     fold(node_.signals, signal);
     if (first_mention(fmt::format("{} {} {}", signal.signature, code_of(signal), describe(signal.component)),
                       between_mentions)) {
@@ -224,9 +251,7 @@ void Lifecycle::apply_mutes() {
 
 void Lifecycle::note(const Diagnosis& diagnosis) {
   const Mute* mute = fleet_.mute(diagnosis.signature, now_);
-  const std::string key = fmt::format("{} {} {}", mute != nullptr ? "muted" : "diagnosis", diagnosis.signature,
-                                      describe(diagnosis.component));
-  if (!first_mention(key)) return;
+  if (!first_mention((mute != nullptr ? "muted " : "diagnosis ") + mention_of(diagnosis))) return;
   std::string text = fmt::format("{}: {} [{}]", diagnosis.verdict, diagnosis.summary, diagnosis.signature);
   if (mute != nullptr) {
     text += fmt::format(". Muted by {} until {}", mute->actor, format_time(mute->until));

@@ -57,9 +57,11 @@ void Lifecycle::reconfigure() {
 void Lifecycle::finish() {
   if (policy_.mode != Mode::observe) advance();
   if (!node_.incident) watch_silence();
+  tend_idle_test();
   fleet_.set_wake(whole_, wake_);
   fleet_.reindex(before_, whole_, now_);
   if (node_ != before_) step_.nodes.push_back(node_);
+  if (health_changed_) step_.health.push_back(whole_.health);
 }
 
 void Lifecycle::advance() {
@@ -69,14 +71,14 @@ void Lifecycle::advance() {
   if (const auto retry = open.validation.retry_at; retry && in(Stage::validating)) {
     if (now_ >= *retry) {
       open.validation.retry_at.reset();
-      open.validation.task = ++fleet_.record.tasks;
+      ask_for_checks();
     } else {
       wake_by(*retry);
     }
   }
   if (open.remind_at && now_ >= *open.remind_at) remind();
   if (open.remind_at) wake_by(*open.remind_at);
-  if (out_of_service(node_) && !in(Stage::repairing)) poll();
+  if (in(Stage::retired) ? open.remind_at.has_value() : out_of_service(node_) && !in(Stage::repairing)) poll();
   if (const auto hindrance = in(Stage::queued) ? hindrance_to_leaving(fleet_, whole_, now_) : std::nullopt) {
     if (hindrance->until) wake_by(*hindrance->until);
   } else if (in(Stage::queued)) {
@@ -85,6 +87,11 @@ void Lifecycle::advance() {
 }
 
 void Lifecycle::remind() {
+  if (in(Stage::retired)) {
+    page("The node is retired, but its cordon could not be confirmed. Make sure that the scheduler does not use it");
+    live_.scheduler_error.clear();
+    return incident().remind_at.reset();
+  }
   if (in(Stage::inquiry) && !incident().repair) {
     ask_about_doubt("the agent's checks did not answer");
     return;
@@ -106,10 +113,13 @@ void Lifecycle::enter(Stage stage) {
   Incident& open = incident();
   // The cordon may be gone by gpumend's own hand, which is no override.
   if (open.stage == Stage::releasing) open.cordon.expected = false;
+  if (open.stage == Stage::validating && stage != Stage::validating)
+    end_test_run(TestState::cancelled, "a person chose another course");
   open.stage = stage;
   open.stage_since = now_;
   switch (stage) {
     case Stage::planning:
+    case Stage::retired:
     case Stage::releasing: open.remind_at = now_ + stall_limit; break;
     case Stage::inquiry: open.remind_at = now_ + policy_.validation.timeout; break;
     case Stage::validating: open.remind_at = now_ + policy_.validation.timeout + policy_.validation.soak; break;
@@ -129,7 +139,9 @@ void Lifecycle::enter(Stage stage) {
 void Lifecycle::close() {
   end_repair(RepairState::cancelled, "the incident is over");
   end_ticket(TicketState::cancelled);
+  end_test_run(TestState::cancelled, "the node was returned without it");
   node_.incident.reset();
+  node_.job_refused.reset();
   if (live_.call) live_.call->stale = true;
   live_.scheduler_error.clear();
   live_.status = {};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "diagnosis/results.h"
 #include "engine/engine.h"
 #include "engine/hindrances.h"
 #include "policy/authority.h"
@@ -18,6 +19,15 @@ template <class... Args>
 constexpr std::string_view self = "gpumend";
 
 constexpr std::string_view reported_signature = "reported-fault";
+
+// ": REASON", if one was given.
+[[nodiscard]] std::string because(const event::By& by);
+
+// Names a kind of fault on a part, so that the history mentions it once.
+template <class Fault>
+[[nodiscard]] std::string mention_of(const Fault& fault) {
+  return fmt::format("{} {}", fault.signature, describe(fault.component));
+}
 
 // One node's part in one step. Call one handler, then `finish`. A handler that refuses has changed nothing.
 // Each group of members below has a source file of its own.
@@ -59,6 +69,10 @@ class Lifecycle {
   void dismiss_muted(const event::By& by);
   void allow_enrolment(const event::By& by);
 
+  // ---- service_life.cpp
+  void burn_in(const event::By& by);
+  Reply retire(const event::By& by);
+
  private:
   // ---- lifecycle.cpp
   [[nodiscard]] Incident& incident();
@@ -81,11 +95,35 @@ class Lifecycle {
   void new_boot(const std::string& boot);
   void take_batch(Batch batch);
   void take_history(const Batch& batch);
-  void take_signals(const std::vector<Signal>& signals);
+  void take_signals(const std::vector<Signal>& signals, bool had_fault);
   void apply_mutes();
   std::vector<Signal> set_aside(const Diagnosis& diagnosis);
   bool first_mention(const std::string& key, std::optional<Duration> again_after = std::nullopt);
   void note(const Diagnosis& diagnosis);
+
+  // ---- conditions.cpp
+  [[nodiscard]] HealthRecord& edit_health();
+  void take_health(const HealthReport& report);
+  void note_check(const CheckResult& check);
+  void take_conditions(const std::vector<CheckResult>& checks);
+  void keep_conditions(const std::vector<Signal>& signals);
+  void job_refused();
+
+  // ---- parts.cpp
+  void take_parts(const std::string& check, const std::vector<Part>& listed);
+  void judge_speeds(std::vector<CheckResult>& results);
+  void forget_past_speeds();
+
+  // ---- idle_tests.cpp
+  void tend_idle_test();
+  void end_idle_test();
+  void postpone_idle_test();
+  void idle_status(const Result<NodeStatus>& status, bool after_results);
+  void idle_results(const CheckRun& run);
+  void conclude_idle_test(TestRun run);
+
+  // ---- service_life.cpp
+  void end_test_run(TestState state, const std::string& outcome);
 
   // ---- planning.cpp
   [[nodiscard]] std::optional<Diagnosis> worst_fault() const;
@@ -132,6 +170,7 @@ class Lifecycle {
   [[nodiscard]] std::optional<Call> end_call(std::uint64_t id);
   void scheduler_failed(const std::string& error);
   void take_status(const NodeStatus& status);
+  [[nodiscard]] bool adopt_hook_drain();
   void see_cordon();
   void see_no_cordon();
   void return_to_service();
@@ -150,7 +189,12 @@ class Lifecycle {
   // ---- validation.cpp
   void begin_validation(std::string why, std::string_view actor = self);
   void validation_report(const AgentReport& report);
-  void judge_checks(const CheckRun& run);
+  void ask_for_checks();
+  void validation_status();
+  void take_progress(const TestProgress& progress);
+  void take_checks(CheckRun run);
+  void judge_checks(const std::vector<CheckResult>& results);
+  [[nodiscard]] std::vector<std::string> obstacles_in(const std::vector<CheckResult>& results);
   void fault_in_validation(const Diagnosis& fault);
   void validation_failed(std::string why);
 
@@ -169,6 +213,7 @@ class Lifecycle {
   Time now_;
   NodeRecord before_;
   std::optional<Time> wake_;
+  bool health_changed_ = false;
 };
 
 }  // namespace gpumend

@@ -31,7 +31,7 @@ std::optional<Diagnosis> Lifecycle::worst_fault() const {
 void Lifecycle::review(bool had_fault) {
   const std::optional<Diagnosis> fault = worst_fault();
   if (policy_.mode == Mode::observe) {
-    if (fault && first_mention(fmt::format("observed {} {}", fault->signature, describe(fault->component)))) {
+    if (fault && first_mention("observed " + mention_of(*fault))) {
       log_about(fault->component, HistoryKind::recommendation,
                 fmt::format("Only observing. Would cordon the node; the repair for {} is: {}", fault->signature,
                             fmt::join(best_ladder(fault->ladder, nullptr, fleet_.executors_for(whole_, now_), policy_),
@@ -41,7 +41,7 @@ void Lifecycle::review(bool had_fault) {
   }
   if (!fault) {
     if (!had_fault || !node_.incident) return;
-    if (in(Stage::queued)) {
+    if (in(Stage::queued) && !incident().burn_in) {
       log(HistoryKind::diagnosis, "The fault cleared while the node was still in service");
       close();
     } else if (before_acting()) {
@@ -78,7 +78,8 @@ void Lifecycle::review(bool had_fault) {
       break;
     case Stage::validating:
     case Stage::releasing: fault_in_validation(*fault); break;
-    case Stage::repairing: break;
+    case Stage::repairing:
+    case Stage::retired: break;
     case Stage::ticketed: incident().fault_boot = node_.log.boot; break;
   }
 }

@@ -38,7 +38,8 @@ void Lifecycle::probed(const Result<NodeStatus>& status) {
   if (!status || status->responding || (status->cordoned && !status->automatic)) return report_silence();
   take_signals({{.signature = std::string(unreachable_signature),
                  .text = fmt::format("The agent has been silent for {}, and the scheduler cannot reach the node",
-                                     format_duration(std::chrono::floor<std::chrono::seconds>(silent)))}});
+                                     format_duration(std::chrono::floor<std::chrono::seconds>(silent)))}},
+               false);
 }
 
 // The agent or the scheduler has heard from the node.

@@ -36,8 +36,10 @@ struct Settings {
   Duration fastest_poll = 1s;
   Duration slowest_poll = 30s;
   Duration heartbeat = 15s;
-  Duration silence = 10min;           // after which an agent is missing
-  std::vector<std::string> diskless;  // patterns, with * and ?, for nodes that enrol anew at every boot
+  Duration silence = 10min;            // after which an agent is missing
+  bool lists_nodes = false;            // the scheduler can
+  std::vector<std::string> agentless;  // patterns for nodes that need no agent
+  std::vector<std::string> diskless;   // patterns, with * and ?, for nodes that enrol anew at every boot
 };
 
 }  // namespace gpumend

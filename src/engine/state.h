@@ -29,10 +29,11 @@ enum class Stage : std::uint8_t {
   releasing,
   parked,  // a person rejected the repair
   ticketed,
+  retired,  // for good; the scheduler is read only until it shows a cordon
 };
 constexpr auto names_of(Stage) {
   return words("inquiry", "queued", "planning", "held", "awaiting-approval", "draining", "repairing", "validating",
-               "releasing", "parked", "ticketed");
+               "releasing", "parked", "ticketed", "retired");
 }
 
 // Whose cordon the node was last seen under.
@@ -77,6 +78,9 @@ struct Validation {
   bool needs_proof = false;           // nothing has restarted the node since the fault, so quiet alone proves nothing
   bool requested = false;             // by a person who holds the fault to be a false alarm
   std::string obstacle;
+  bool awaits_look = false;  // the task is given once the scheduler has shown whether the node is idle
+  bool under_load = false;
+  std::uint64_t step = 0;  // the furthest test that the agent has begun
 
   bool operator==(const Validation&) const = default;
 };
@@ -95,7 +99,8 @@ struct Incident {
   bool explores = false;     // it tries every rung, whatever has been learnt
   std::string doubt;         // why its next repair must go to a person
   bool acted = false;
-  bool forced = false;  // a person released it without validation
+  bool forced = false;   // a person released it without validation
+  bool burn_in = false;  // only a burn-in returns it, and it counts against no budget
   CordonRecord cordon;
   std::optional<Repair> repair;
   std::optional<Ticket> ticket;
@@ -121,6 +126,8 @@ struct NodeRecord {
   LogMark enrolled_at;  // lines up to here are history
   std::optional<Time> may_enrol_until;
   std::vector<Signal> signals;         // of this boot, and not yet dealt with
+  std::vector<Signal> conditions;      // that checks still find, and that have been taken once
+  std::optional<Time> job_refused;     // by its hook
   std::vector<Signal> muted;           // kept only to explain their victims
   std::optional<Diagnosis> old_fault;  // from before enrolment, while nothing may be done about it
   std::optional<Noted> onset;          // the signature of its last fault, for the breakers
@@ -153,12 +160,14 @@ struct Snapshot {
   std::vector<Breaker> breakers;  // the open ones
   std::vector<Track> tracks;
   std::vector<Checkpoint> checkpoints;
+  std::vector<HealthRecord> health;
 };
 
 // What one event changed. Store all of it in one transaction, and only then carry out the effects.
 struct Step {
   std::optional<FleetRecord> fleet;
   std::vector<NodeRecord> nodes;
+  std::vector<HealthRecord> health;
   std::vector<Repair> repairs;
   std::vector<Ticket> tickets;
   std::vector<Breaker> breakers;
@@ -169,8 +178,8 @@ struct Step {
   std::vector<Effect> effects;
 
   [[nodiscard]] bool writes() const {
-    return fleet || !nodes.empty() || !repairs.empty() || !tickets.empty() || !breakers.empty() || !tracks.empty() ||
-           !checkpoints.empty() || !faults.empty() || !history.empty();
+    return fleet || !nodes.empty() || !health.empty() || !repairs.empty() || !tickets.empty() || !breakers.empty() ||
+           !tracks.empty() || !checkpoints.empty() || !faults.empty() || !history.empty();
   }
 };
 

@@ -1,11 +1,13 @@
 // A node returns only when its fault is gone, its checks pass, and its log stays quiet for the soak time.
 
 #include "engine/lifecycle.h"
+#include "engine/waiting.h"
 
 namespace gpumend {
 namespace {
 
 constexpr Duration between_check_retries = 5min;
+constexpr Duration longest_test = 60 * 24h;
 
 }  // namespace
 
@@ -18,15 +20,61 @@ void Lifecycle::begin_validation(std::string why, std::string_view actor) {
   // A person may choose an action too light for the fault, and a dead GPU can be very quiet.
   const Incident& open = incident();
   const bool too_light = open.repair && open.repair->action < open.fault.action() && open.fault_boot == node_.log.boot;
-  incident().validation = {.task = ++fleet_.record.tasks, .needs_proof = too_light};
+  incident().validation = {.needs_proof = too_light};
+  if (open.burn_in) edit_health().burn_in = TestRun{.suite = policy_.burn_in.suite, .started = now_};
+  ask_for_checks();
+  // The checks will find again whatever is still there.
+  std::erase_if(node_.signals, [](const Signal& each) { return !each.file.empty(); });
   log(HistoryKind::validation, std::move(why) + ". Validating", actor);
   const auto fault = worst_fault();
   if (fault) fault_in_validation(*fault);
 }
 
+void Lifecycle::ask_for_checks() {
+  Validation& validation = incident().validation;
+  validation.awaits_look = incident().burn_in || whole_.health.testable_since.has_value();
+  validation.task = validation.awaits_look ? std::nullopt : std::optional(++fleet_.record.tasks);
+  validation.under_load = false;
+  validation.step = 0;
+  if (validation.awaits_look) live_.next_look = now_;
+}
+
+// The node is cordoned, and its status is fresh. No test under load runs beside a job.
+void Lifecycle::validation_status() {
+  Incident& open = incident();
+  Validation& validation = open.validation;
+  const bool idle = live_.status.jobs.empty();
+  if (!idle && validation.under_load && validation.task) ask_for_checks();
+  if (!validation.awaits_look) return;
+  // After a false alarm the light checks will do. A test that was asked for is worth waiting for.
+  const bool load_wanted = open.burn_in || (open.repair && !validation.requested);
+  if (!idle && load_wanted) {
+    if (first_mention(fmt::format("tests wait {}", open.id))) {
+      log(HistoryKind::drain, fmt::format("Its tests wait for {} to end", describe(live_.status.jobs)));
+      open.remind_at = now_ + policy_.approval.deadline;
+    }
+    return;
+  }
+  validation.awaits_look = false;
+  validation.under_load = idle;
+  validation.task = ++fleet_.record.tasks;
+  if (!idle) return;
+  edit_health().last_test =
+      TestRun{.suite = open.burn_in ? policy_.burn_in.suite : policy_.validation.suite, .started = now_};
+}
+
+// A suite may take hours, so the page for a stalled validation waits while it moves on.
+void Lifecycle::take_progress(const TestProgress& progress) {
+  const Time expected = now_ + std::min(progress.limit, longest_test) + policy_.validation.timeout;
+  const bool news = std::exchange(live_.progress, progress) != progress;
+  if (news && live_.idle_test.task == progress.task) live_.idle_test.expires = expected;
+  if (!in(Stage::validating) || incident().validation.task != progress.task) return;
+  if (progress.step <= incident().validation.step) return;
+  incident().validation.step = progress.step;
+  incident().remind_at = expected + policy_.validation.soak;
+}
+
 void Lifecycle::validation_report(const AgentReport& report) {
-  if (report.checks && incident().validation.task == report.checks->task) judge_checks(*report.checks);
-  if (!in(Stage::validating)) return;
   std::optional<Time>& soak_until = incident().validation.soak_until;
   if (!soak_until) return;
   if (!report.problem.empty()) soak_until = now_ + policy_.validation.soak;
@@ -35,6 +83,7 @@ void Lifecycle::validation_report(const AgentReport& report) {
 
   log(HistoryKind::validation, fmt::format("Validation passed: the fault is gone, and the log was quiet for {}",
                                            format_duration(policy_.validation.soak)));
+  end_test_run(TestState::passed, "");
   conclude_repair(true, "the node passed validation");
   if (incident().ticket) {
     // A technician has been at it, so a later fault starts from the first rung, unless it is on the same part.
@@ -47,28 +96,66 @@ void Lifecycle::validation_report(const AgentReport& report) {
   enter(Stage::releasing);
 }
 
-void Lifecycle::judge_checks(const CheckRun& run) {
-  Validation& validation = incident().validation;
-  validation.task.reset();
-  std::vector<std::string> passed;
+// What the checks found chooses the next repair, as any other signal would.
+void Lifecycle::take_checks(CheckRun run) {
+  incident().validation.task.reset();
+  judge_speeds(run.results);
+  for (CheckResult& result : run.results) {
+    if (const auto parts = std::exchange(result.parts, std::nullopt)) take_parts(result.name, *parts);
+    if (result.kind != CheckKind::test) keep_conditions(heeded_signals({&result, 1}));
+  }
+  for (const auto which : {&HealthRecord::last_test, &HealthRecord::burn_in}) {
+    if ((whole_.health.*which).value_or(TestRun{.state = TestState::passed}).state != TestState::running) continue;
+    if (std::optional<TestRun>& running = edit_health().*which) running->results = run.results;
+  }
+  if (const auto signals = heeded_signals(run.results); !signals.empty()) take_signals(signals, false);
+  if (in(Stage::validating)) judge_checks(run.results);
+}
+
+std::vector<std::string> Lifecycle::obstacles_in(const std::vector<CheckResult>& results) {
+  const Incident& open = incident();
   std::vector<std::string> obstacles;
-  for (const CheckResult& result : run.results) {
-    if (result.outcome == CheckOutcome::fail) {
-      validation_failed(fmt::format("the check {} failed: {}", result.name, result.detail));
-      return;
-    }
-    if (result.outcome == CheckOutcome::pass) {
-      passed.push_back(result.name);
-    } else {
+  for (const CheckResult& result : results) {
+    const bool required =
+        result.kind != CheckKind::passive || open.burn_in || vouches_for(result, open.fault.component.kind);
+    const bool named = std::ranges::count(policy_.validation.checks, result.name) > 0;
+    if (result.outcome == CheckOutcome::unknown && (named || (required && !result.observed))) {
       obstacles.push_back(fmt::format("the check {} could not run ({})", result.name, result.detail));
+    } else if (named && (result.observed || result.outcome == CheckOutcome::not_applicable)) {
+      obstacles.push_back(fmt::format("the check {} is required, but {}", result.name,
+                                      result.observed ? "only observes" : "does not apply to this node"));
     }
   }
   for (const std::string& required : policy_.validation.checks) {
-    if (std::ranges::count(run.results, required, &CheckResult::name) == 0) {
-      obstacles.push_back(fmt::format("the agent's configuration has no check named {}", required));
-    }
+    if (std::ranges::count(results, required, &CheckResult::name) == 0)
+      obstacles.push_back(fmt::format("the agent ran no check named {}", required));
+  }
+  const auto tested = [](const CheckResult& each) {
+    return each.kind != CheckKind::passive && !each.observed && each.outcome != CheckOutcome::not_applicable;
+  };
+  if (open.burn_in && std::ranges::none_of(results, tested)) obstacles.emplace_back("the agent has no test to run");
+  return obstacles;
+}
+
+void Lifecycle::judge_checks(const std::vector<CheckResult>& results) {
+  Validation& validation = incident().validation;
+  const Component& suspect = incident().fault.component;
+  std::vector<std::string> passed;
+  bool proven = false;
+  for (const CheckResult& result : results) {
+    // One that failed with signals has had them judged, and they were only warnings, or are muted.
+    if (result.signals.empty() && blocks(*fleet_.catalog, result))
+      return validation_failed(fmt::format("the check {} failed: {}", result.name, result.detail));
+    if (result.observed || result.outcome != CheckOutcome::pass) continue;
+    passed.push_back(result.name);
+    proven = proven || vouches_for(result, suspect.kind);
+  }
+  for (const KnownPart& known : whole_.health.parts) {
+    if (known.missing && suspect.kind == ComponentKind::gpu && same_part(known.part.component, suspect))
+      return validation_failed(describe(suspect) + " has not come back");
   }
 
+  const std::vector<std::string> obstacles = obstacles_in(results);
   if (!obstacles.empty()) {
     const std::string obstacle = printable(join(obstacles, "; "));
     if (validation.obstacle.empty()) {
@@ -77,7 +164,7 @@ void Lifecycle::judge_checks(const CheckRun& run) {
     }
     validation.obstacle = obstacle;
     validation.retry_at = now_ + between_check_retries;
-  } else if (validation.needs_proof && passed.empty()) {
+  } else if (validation.needs_proof && !proven) {
     validation_failed("the node has not restarted since the fault, and it has no check that could show the fault gone");
   } else {
     validation.obstacle.clear();
@@ -92,14 +179,24 @@ void Lifecycle::judge_checks(const CheckRun& run) {
 void Lifecycle::fault_in_validation(const Diagnosis& fault) {
   Incident& open = incident();
   const LogMark& mark = open.issued.log;
+  const bool found_by_check = !fault.evidence.empty() && !fault.evidence.front().file.empty();
   const bool fresh = mark.boot != node_.log.boot || std::ranges::any_of(fault.evidence, [&](const Signal& each) {
-                       return each.last_line > mark.position;
+                       return each.last_line > mark.position || !each.file.empty();
                      });
-  if (fresh && recurs(fault, open.fault.signature, open.fault.component)) {
+  const bool same = fresh && recurs(fault, open.fault.signature, open.fault.component);
+  // Where a test was all that was tried, finding the cause is its purpose.
+  if (open.fault.signature == burn_in_signature ||
+      (found_by_check && open.repair && open.repair->action == Action::validate)) {
+    const bool renamed = fault.signature != open.fault.signature;
     adopt(fault);
-    validation_failed("the fault is back: " + fault.summary);
-    return;
+    if (renamed) note_new_fault(true);
+    return validation_failed(fault.summary);
   }
+  if (same) {
+    adopt(fault);
+    return validation_failed("the fault is back: " + fault.summary);
+  }
+  end_test_run(TestState::failed, fault.summary);
   end_repair(RepairState::succeeded, "its own fault stayed away");
   open.ticket.reset();
   adopt(fault);
@@ -111,6 +208,7 @@ void Lifecycle::fault_in_validation(const Diagnosis& fault) {
 
 void Lifecycle::validation_failed(std::string why) {
   log(HistoryKind::validation, "Validation failed: " + why);
+  end_test_run(TestState::failed, why);
   conclude_repair(false, std::move(why));
   incident().forced = false;
   enter(Stage::planning);

@@ -1,5 +1,6 @@
 #include "engine/waiting.h"
 
+#include "engine/roster.h"
 #include "policy/learning.h"
 
 namespace gpumend {
@@ -22,6 +23,13 @@ Hindrance waiting_to_drain(const Fleet& fleet, const Node& node, const Incident&
 
 Hindrance waiting_to_validate(const Node& node, const Validation& validation, Time now) {
   if (!validation.obstacle.empty()) return {"a person, because " + validation.obstacle};
+  if (validation.awaits_look) {
+    const std::vector<Job>& jobs = node.live.status.jobs;
+    return {jobs.empty() ? "the scheduler to show it idle" : describe(jobs) + " to end, before its tests"};
+  }
+  if (const auto& progress = node.live.progress; progress && progress->task == validation.task)
+    return {fmt::format("test {} of {}, {}", progress->step, progress->steps, progress->test)};
+  if (node.record.log.boot.empty()) return {"its agent to enrol"};
   if (!validation.soak_until) return {"the agent to run its checks"};
   if (!node.live.log_problem.empty())
     return {"a person, because the agent cannot read its log: " + node.live.log_problem};
@@ -30,6 +38,9 @@ Hindrance waiting_to_validate(const Node& node, const Validation& validation, Ti
 }
 
 NodeState state_of(const Incident& incident) {
+  const bool starting = incident.stage == Stage::planning && incident.fault.signature == burn_in_signature;
+  if (incident.burn_in && (starting || incident.stage == Stage::validating || incident.stage == Stage::releasing))
+    return NodeState::burn_in;
   switch (incident.stage) {
     case Stage::inquiry:
     case Stage::queued: return NodeState::in_service;
@@ -42,6 +53,7 @@ NodeState state_of(const Incident& incident) {
     case Stage::repairing: return NodeState::repairing;
     case Stage::validating:
     case Stage::releasing: return NodeState::validating;
+    case Stage::retired: return NodeState::retired;
     case Stage::ticketed: break;
   }
   return NodeState::awaiting_technician;
@@ -66,6 +78,7 @@ std::string what_follows(const Node& node, const Incident& incident, Action next
       return fmt::format("It is validated. If the {} has not worked by then, a {} follows.", action, next_rung);
     case Stage::validating: return fmt::format("It returns to service. If validation fails, a {} follows.", next_rung);
     case Stage::releasing: return "It returns to service.";
+    case Stage::retired: return "Nothing. 'gpumend burn-in' would bring it back as a new node.";
     case Stage::parked: return "Nothing, until a person decides.";
     case Stage::ticketed: break;
   }
@@ -97,6 +110,7 @@ Hindrance waiting_for(const Fleet& fleet, const Node& node, Time now) {
         return {fmt::format("the end of {}'s exclusion", order->actor), order->until};
       }
       return {node.live.status.reachable ? "the scheduler to lift its cordon" : "the scheduler to reach it again"};
+    case Stage::retired: return {incident.remind_at ? "the scheduler to confirm its cordon" : ""};
     case Stage::parked: return {"a person to run 'gpumend repair' or 'gpumend release'"};
     case Stage::ticketed: break;
   }
@@ -117,7 +131,10 @@ std::string describe(std::span<const Job> jobs) {
 }
 
 NodeSummary summarize(const Fleet& fleet, const Node& node, Time now) {
-  NodeSummary summary{.name = node.record.name, .boot = node.record.log.boot, .heard = node.live.heard};
+  NodeSummary summary{.name = node.record.name,
+                      .boot = node.record.log.boot,
+                      .heard = node.live.heard,
+                      .agent = presence(fleet, node, now)};
   if (const auto& incident = node.record.incident) {
     summary.state = state_of(*incident);
     summary.signature = incident->fault.signature;
@@ -138,11 +155,12 @@ Explanation explain(const Fleet& fleet, const Node& node, Time now) {
       .node = node.record.name,
       .policy = fmt::format("mode {}{}", node.policy->mode, node.group != nullptr ? ", for " + node.group->name : "")};
   if (!node.record.incident) {
-    const bool silent = now >= node.live.heard.value_or(node.live.listening_since) + fleet.settings.silence;
     why.because = "It has no fault that gpumend acts on.";
     if (node.policy->mode == Mode::observe)
       why.because = "gpumend only observes it; 'gpumend history' shows what it would do.";
-    if (silent) why.because += " Its agent is silent, so new faults go unseen.";
+    if (node.live.idle_test.task) why.because += " It is idle, and being tested until a job arrives.";
+    if (presence(fleet, node, now) != Presence::reporting)
+      why.because += " Its agent is silent, so new faults go unseen.";
     if (!node.live.log_problem.empty())
       why.because += " Its agent cannot read the kernel log: " + node.live.log_problem;
     const auto held = hindrance_to_planning(fleet, node, now);
@@ -158,6 +176,10 @@ Explanation explain(const Fleet& fleet, const Node& node, Time now) {
     why.because += fmt::format(" Someone else cordoned it ('{}').", incident.cordon.foreign_reason);
   why.waiting_for = wait.what;
   why.until = wait.until;
+  if (incident.stage == Stage::retired) {
+    why.next = what_follows(node, incident, Action::none);
+    return why;
+  }
   why.tried = tried_against(incident.fault, node.record.attempts);
   why.ladder = ladder_for(fleet, node, incident, now);
   why.next = what_follows(node, incident, next_rung(why.ladder, why.tried));

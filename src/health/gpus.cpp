@@ -1,59 +1,101 @@
-#include "evidence/reader.h"
+#include <algorithm>
+
+#include "evidence/tools/tool.h"
+#include "health/checks.h"
 #include "health/nvml_child.h"
-#include "health/passive.h"
-#include "platform/process.h"
+#include "model/statistics.h"
 
 namespace gpumend {
 namespace {
 
-Findings read_output(const Catalog& catalog, std::string_view output) {
-  Skimmer skimmer(catalog);
-  EvidenceReader reader(catalog, skimmer, "gpus", max_output_bytes);
-  reader.feed(output);
-  Findings findings = reader.finish();
-  findings.remarks.clear();
-  return findings;
+constexpr std::string_view nvidia = "0x10de";
+constexpr std::string_view amd = "0x1002";
+constexpr double fully_loaded = 90;
+
+bool has_gpu_of(const NodeView& node, std::string_view vendor) {
+  return has_device(node, vendor, "0x03") || has_device(node, vendor, "0x12");
 }
 
 // The GPU whose lines come last is the one that it was asking about.
-void note_hang(const Completion& child, Recorder& recorder) {
+void note_hang(Look& look, const Completion& child, std::string_view tool) {
   static const Pattern heading = pattern(R"((?s).*\nGPU ([0-9A-F:.]+)\n(.*))");
-  const auto parts = heading.capture(child.output);
-  const bool finished = parts.empty() || contains(parts[2], "(UUID: ");
-  recorder.understood("NVML");
-  recorder.add("gpu-query-hung", {.kind = ComponentKind::gpu, .pci = finished ? std::nullopt : to_pci(parts[1])},
-               {"NVML " + child.ending});
+  const auto parts = tool == "NVML" ? heading.capture(child.output) : std::vector<std::string_view>();
+  const bool finished = parts.empty() || contains(parts[2], "\nend\n");
+  look.sample.cut_short = true;
+  look.recorder.understood(tool);
+  look.recorder.add("gpu-query-hung", {.kind = ComponentKind::gpu, .pci = finished ? std::nullopt : to_pci(parts[1])},
+                    {fmt::format("{} {}", tool, child.ending)});
+}
+
+// How much hotter its memory is than its core, beyond what is usual for the GPUs that work as hard.
+void gauge_temperature_gaps(Sample& sample) {
+  std::vector<const Reading*> loaded;
+  std::vector<double> gaps;
+  for (const Reading& gpu : sample.findings.readings) {
+    const auto core = gpu.value(Measure::temperature);
+    const auto memory = gpu.value(Measure::memory_temperature);
+    if (!core || !memory || *memory == 0 || gpu.value(Measure::utilization) < fully_loaded) continue;
+    loaded.push_back(&gpu);
+    gaps.push_back(*memory - *core);
+  }
+  if (gaps.size() < 3) return;
+  const double usual = median(gaps);
+  for (std::size_t i = 0; i < gaps.size(); ++i)
+    sample.gauges.push_back({"temperature_gap", loaded[i]->part, gaps[i] - usual});
+}
+
+void take_stock(Sample& sample, std::string_view output) {
+  std::map<PciAddress, std::string> firmware;
+  std::optional<PciAddress> current;
+  for (std::string_view line : split(output, '\n')) {
+    if (line = trim(line); line.starts_with("GPU 0") && to_pci(line.substr(4))) current = to_pci(line.substr(4));
+    if (current && line.starts_with("VBIOS Version") && !line.ends_with("N/A"))
+      firmware[*current] = printable(split_field(line).value, 64);
+  }
+  for (const Reading& gpu : sample.findings.readings) {
+    if (gpu.part.kind != ComponentKind::gpu || gpu.shows(Measure::lost)) continue;
+    sample.parts.push_back({gpu.part, gpu.model, gpu.part.pci ? firmware[*gpu.part.pci] : ""});
+    for (const auto& [limit, measure] : {std::pair{"gpu_corrected_errors", Measure::corrected_errors},
+                                         {"gpu_pcie_replays", Measure::pcie_replays},
+                                         {"nvlink_errors", Measure::nvlink_errors},
+                                         {"nvlink_recoveries", Measure::nvlink_recoveries}}) {
+      if (const auto value = gpu.value(measure)) sample.gauges.push_back({limit, gpu.part, *value});
+    }
+  }
+  if (!sample.findings.driver_version.empty())
+    sample.parts.push_back({{.kind = ComponentKind::driver}, "GPU driver", sample.findings.driver_version});
+  // Without a driver to ask, no GPU is known to be gone.
+  if (sample.parts.empty() && !sample.findings.signals.empty()) sample.cut_short = true;
+  gauge_temperature_gaps(sample);
 }
 
 }  // namespace
 
-Findings look_at_gpus(const NodeView& node) {
-  const bool real = node.root == "/";
-  const std::string library =
-      real ? "libnvidia-ml.so.1" : (std::filesystem::absolute(node.root) / "usr/lib/libnvidia-ml.so.1").string();
-  auto child = run_process({.arguments = {node.agent, "nvml", library}, .timeout = node.deadline});
-  const bool nvml = !child || child->exit_code != exit_no_nvml;
-  if (!nvml) {
-    const bool nvidia = has_gpu_of(node, "0x10de");
-    if (!nvidia && !has_gpu_of(node, "0x1002")) return {.file = "gpus"};
-    std::vector<std::string> tool =
-        nvidia ? std::vector<std::string>{"nvidia-smi", "-q"} : std::vector<std::string>{"amd-smi", "metric", "--json"};
-    if (!real) tool.front() = std::filesystem::absolute(node.root) / "usr/bin" / tool.front();
-    child = run_process({.arguments = tool, .timeout = node.deadline});
+void look_at_gpus(Look& look) {
+  const NodeView& node = look.node;
+  const std::filesystem::path library = node.real() ? "libnvidia-ml.so.1" : node.root / "usr/lib/libnvidia-ml.so.1";
+  std::string tool = "NVML";
+  Result<Completion> child = Completion{.exit_code = exit_no_nvml};
+  if (node.real() || present(library)) child = look.run({node.agent, "nvml", library});
+  if (child && child->exit_code == exit_no_nvml) {
+    const bool has_nvidia = has_gpu_of(node, nvidia);
+    if (!has_nvidia && !has_gpu_of(node, amd)) return;
+    tool = has_nvidia ? "nvidia-smi" : "amd-smi";
+    child = has_nvidia ? look.run({node.program(tool), "-q"}) : look.run({node.program(tool), "metric", "--json"});
   }
-  Findings findings = read_output(*node.catalog, child ? child->output : "");
-  Recorder recorder(*node.catalog, findings);
-  if (!child) {
-    recorder.problem("the node has a GPU, and nothing to ask about it: " + child.error().message);
-  } else if (nvml && !child->exit_code && child->ending.starts_with("did not finish")) {
-    note_hang(*child, recorder);
+  if (!child) return look.recorder.problem("the GPUs cannot be asked: " + child.error().message);
+
+  Findings& findings = look.sample.findings;
+  const bool understood = look.read(child->output);
+  if (child->hung) {
+    note_hang(look, *child, tool);
   } else if (!child->succeeded() && findings.signals.empty()) {
-    recorder.problem("the GPUs could not be read: it " + child->describe());
-  } else if (findings.sources.empty() && (!nvml || has_gpu_of(node, "0x10de"))) {
-    recorder.problem("nothing that it said of the GPUs was understood");
+    look.recorder.problem(fmt::format("the GPUs could not be read: {} {}", tool, child->describe()));
+  } else if (!understood && findings.signals.empty() && (tool != "NVML" || has_gpu_of(node, nvidia))) {
+    look.recorder.problem(fmt::format("nothing that {} said of the GPUs was understood", tool));
   }
-  if (nvml && findings.sources.erase("nvidia-smi") > 0) recorder.understood("NVML");
-  return findings;
+  if (tool == "NVML" && findings.sources.erase("nvidia-smi") > 0) look.recorder.understood(tool);
+  take_stock(look.sample, child->output);
 }
 
 }  // namespace gpumend

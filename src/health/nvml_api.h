@@ -27,6 +27,9 @@ constexpr unsigned since_load = 0;
 constexpr unsigned lifetime = 1;
 constexpr unsigned max_links = 18;
 constexpr unsigned memory_temperature_field = 82;
+constexpr unsigned link_replays_field = 161;
+constexpr unsigned link_recoveries_field = 162;
+constexpr unsigned link_crc_errors_field = 163;
 constexpr unsigned recovery_action_field = 230;
 constexpr unsigned fabric_not_started = 1;
 constexpr unsigned fabric_completed = 3;
@@ -63,7 +66,7 @@ struct FieldValue {
   unsigned type;
   Status status;
   alignas(8) unsigned value;  // the low half of a union, which holds the small numbers that are asked for
-  unsigned rest;
+  unsigned rest;              // the high half, of a counter
 };
 
 struct FabricInfo {
@@ -89,6 +92,7 @@ struct SramStatus {
   F(nvmlDeviceGetName, Gpu, char*, unsigned)                                    \
   F(nvmlDeviceGetUUID, Gpu, char*, unsigned)                                    \
   F(nvmlDeviceGetSerial, Gpu, char*, unsigned)                                  \
+  F(nvmlDeviceGetVbiosVersion, Gpu, char*, unsigned)                            \
   F(nvmlDeviceGetMigMode, Gpu, unsigned*, unsigned*)                            \
   F(nvmlDeviceGetTemperature, Gpu, unsigned, unsigned*)                         \
   F(nvmlDeviceGetClockInfo, Gpu, unsigned, unsigned*)                           \

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <cstdio>
+#include <vector>
 
 #include "health/nvml_api.h"
 #include "model/named.h"
@@ -50,6 +51,7 @@ class Printer {
     const std::string uuid = text(nvml_->nvmlDeviceGetUUID);
     say(fmt::format("Product Name : {}\nGPU UUID : {}", name, uuid));
     say("Serial Number : " + text(nvml_->nvmlDeviceGetSerial));
+    say("VBIOS Version : " + text(nvml_->nvmlDeviceGetVbiosVersion));
     unsigned pending = 0;
     number("mig.mode.current", [&](unsigned* value) { return nvml_->nvmlDeviceGetMigMode(gpu_, value, &pending); });
     listing_ = fmt::format("GPU {}: {} (UUID: {})", index, name, uuid);
@@ -110,11 +112,24 @@ class Printer {
 
   void links() {
     say(listing_);
+    std::string lines;
+    std::vector<FieldValue> counters;
     for (unsigned link = 0; link < max_links; ++link) {
       unsigned active = 0;
-      if (nvml_->nvmlDeviceGetNvLinkState(gpu_, link, &active) == success)
-        say(fmt::format("Link {}: {}", link, active != 0 ? "<active>" : "<inactive>"));
+      if (nvml_->nvmlDeviceGetNvLinkState(gpu_, link, &active) != success) continue;
+      lines += fmt::format("Link {}: {}\n", link, active != 0 ? "<active>" : "<inactive>");
+      for (const unsigned id : {link_replays_field, link_recoveries_field, link_crc_errors_field})
+        counters.push_back({.field = id, .scope = link, .status = not_supported});
     }
+    if (!counters.empty()) nvml_->nvmlDeviceGetFieldValues(gpu_, static_cast<int>(counters.size()), counters.data());
+    constexpr auto names = words("Replay", "Recovery", "CRC");
+    for (const FieldValue& each : counters) {
+      const std::uint64_t count = each.value + (std::uint64_t{each.rest} << 32U);
+      // One line of 0 shows that there are counters.
+      if (each.status == success && (count > 0 || each.scope == counters.front().scope))
+        lines += fmt::format("Link {}: {} Errors: {}\n", each.scope, names.at(each.field - link_replays_field), count);
+    }
+    say(lines + "end");
   }
 
  private:

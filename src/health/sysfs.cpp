@@ -1,10 +1,9 @@
-// The checks that read only sysfs. One look cannot tell a counter's rate, so totals of mended errors are only listed.
+// The checks that read only sysfs. Totals of mended errors are only listed, and their rates are judged by the trend.
 
 #include <algorithm>
 
 #include "evidence/tools/tool.h"
-#include "health/passive.h"
-#include "platform/file.h"
+#include "health/checks.h"
 
 namespace gpumend {
 namespace {
@@ -12,18 +11,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view source = "sysfs";
-
-std::vector<fs::path> entries_of(const fs::path& folder) {
-  std::vector<fs::path> all;
-  std::error_code error;
-  for (fs::directory_iterator at(folder, error), end; !error && at != end; at.increment(error))
-    all.push_back(at->path());
-  std::ranges::sort(all);
-  return all;
-}
-
-// Empty if it cannot be read.
-std::string value_of(const fs::path& file) { return std::string(trim(read_file(file, 8192).value_or(""))); }
 
 // Returns whether the file held a number.
 bool take(Recorder& recorder, Reading& reading, Measure measure, const fs::path& file) {
@@ -35,56 +22,73 @@ bool take(Recorder& recorder, Reading& reading, Measure measure, const fs::path&
   return value.has_value();
 }
 
-void count(Recorder& recorder, std::string_view signature, const Component& part, const fs::path& file,
-           std::string_view number) {
+// Either of `signature` and `limit` may be empty. Returns the count, if it is one.
+std::optional<std::uint64_t> count(Look& look, const Component& part, const fs::path& file, std::string_view number,
+                                   std::string_view signature, std::string_view limit) {
   const auto times = to_number<std::uint64_t>(number);
-  if (!times || *times == 0) return;
-  Signal signal = recorder.make(signature, {fmt::format("{}: {}", file.string(), number)});
-  signal.component = part;
-  signal.count = std::min(*times, max_count);
-  recorder.add(signal);
+  if (times && !limit.empty()) look.sample.gauges.push_back({std::string(limit), part, static_cast<double>(*times)});
+  if (times > 0U && !signature.empty()) {
+    Signal signal = look.recorder.make(signature, {fmt::format("{}: {}", file.string(), number)});
+    signal.component = part;
+    signal.count = std::min(times.value_or(0), max_count);
+    look.recorder.add(signal);
+  }
+  return times;
 }
 
 std::vector<fs::path> pci_devices(const NodeView& node) { return entries_of(node.root / "sys/bus/pci/devices"); }
 
-void look_at_port(const fs::path& adapter, const fs::path& port, Recorder& recorder) {
+void look_at_port(Look& look, const fs::path& adapter, const fs::path& port) {
   using enum Measure;
+  Recorder& recorder = look.recorder;
   const std::string number = port.filename();
+  const std::string name = printable(adapter.filename().string() + (number == "1" ? "" : ":" + number), 80);
+  if (look.ignores(name)) return;
   const std::string layer = value_of(port / "link_layer");
-  Reading reading{.part = {.kind = ComponentKind::network,
-                           .name = adapter.filename().string() + (number == "1" ? "" : ":" + number)},
-                  .model = value_of(adapter / "hca_type") + " " + layer};
+  const std::string type = value_of(adapter / "hca_type");
+  Reading reading{.part = {.kind = ComponentKind::network, .name = name}, .model = type + " " + layer};
   recorder.understood(source);
+  look.sample.tripwires.emplace_back(port / "state", value_of(port / "state"));
   if (!take(recorder, reading, port_state, port / "state"))
     return recorder.problem(fmt::format("{} gives no state", (port / "state").string()));
-  if (!take(recorder, reading, port_rate, port / "rate") && reading.value(port_state) == 4) {
+  if (!take(recorder, reading, port_rate, port / "rate") && reading.value(port_state) == 4)
     return recorder.problem(fmt::format("{} gives no rate", (port / "rate").string()));
-  }
   recorder.set(reading, infiniband, layer == "InfiniBand" ? 1 : 0, {layer});
   take(recorder, reading, physical_state, port / "phys_state");
   take(recorder, reading, lid, port / "lid");
-  for (const char* name : {"link_downed", "local_link_integrity_errors", "excessive_buffer_overrun_errors",
-                           "symbol_error", "port_rcv_errors"}) {
-    const fs::path file = port / "counters" / name;
-    count(recorder, "port-errors-total", reading.part, file, value_of(file));
+
+  std::size_t unread = 0;
+  for (const char* counter : {"link_downed", "local_link_integrity_errors", "excessive_buffer_overrun_errors",
+                              "symbol_error", "port_rcv_errors"}) {
+    const fs::path file = port / "counters" / counter;
+    unread += count(look, reading.part, file, value_of(file), "port-errors-total", counter) ? 0U : 1U;
   }
+  if (unread > 0) recorder.remark(fmt::format("{} of the error counters of {} give no number", unread, name));
+  for (const char* counter : {"link_error_recovery", "port_xmit_discards"})
+    look.gauge(counter, reading.part, port / "counters" / counter);
+  for (const char* counter : {"rnr_nak_retry_err", "local_ack_timeout_err", "roce_slow_restart"})
+    look.gauge(counter, reading.part, port / "hw_counters" / counter);
+
+  Part& part = look.sample.parts.emplace_back(
+      Part{reading.part, printable(type, 80), printable(value_of(adapter / "fw_ver"), 64)});
+  part.component.serial = printable(value_of(adapter / "node_guid"), 64);
   recorder.keep(reading);
 }
 
-void look_at_link(const NodeView& node, const fs::path& device, Recorder& recorder) {
-  std::error_code error;
+void look_at_link(Look& look, const fs::path& device) {
   const std::string address = device.filename();
-  const bool drive = fs::exists(device / "nvme", error);
-  if (!drive && !fs::exists(device / "infiniband", error)) return;
+  const bool drive = present(device / "nvme");
+  if (!drive && !present(device / "infiniband")) return;
   // Both lead to one folder, but a capture may hold only the second.
   const fs::path folder =
-      fs::exists(device / "current_link_width", error)
+      present(device / "current_link_width")
           ? device
-          : node.root / "sys/class/pci_bus" / address.substr(0, address.rfind(':')) / "device" / address;
+          : look.node.root / "sys/class/pci_bus" / address.substr(0, address.rfind(':')) / "device" / address;
   Reading reading{.part = {.kind = ComponentKind::pcie, .pci = to_pci(address)},
                   .model = (drive ? "NVMe " : "RDMA ") + value_of(device / "device")};
   // Boot drives are often slower than the others, so a drive of no known model has no siblings.
   if (reading.model == "NVMe ") reading.model += address;
+  Recorder& recorder = look.recorder;
   if (take(recorder, reading, Measure::pcie_width, folder / "current_link_width")) recorder.understood(source);
   take(recorder, reading, Measure::pcie_width_max, folder / "max_link_width");
   take(recorder, reading, Measure::pcie_generation, folder / "current_link_speed");
@@ -94,58 +98,73 @@ void look_at_link(const NodeView& node, const fs::path& device, Recorder& record
 
 }  // namespace
 
-bool has_gpu_of(const NodeView& node, std::string_view vendor) {
+bool has_device(const NodeView& node, std::string_view vendor, std::string_view kind) {
   return std::ranges::any_of(pci_devices(node), [&](const fs::path& device) {
-    const std::string kind = value_of(device / "class");
-    return (kind.starts_with("0x03") || kind.starts_with("0x12")) && value_of(device / "vendor") == vendor;
+    std::error_code error;
+    return value_of(device / "vendor") == vendor && value_of(device / "class").starts_with(kind) &&
+           !contains(fs::read_symlink(device / "driver", error).filename().string(), "vfio");
   });
 }
 
-void look_at_ports(const NodeView& node, Recorder& recorder) {
-  std::vector<fs::path> adapters = entries_of(node.root / "sys/class/infiniband");
-  for (const fs::path& device : adapters.empty() ? pci_devices(node) : std::vector<fs::path>()) {
+void look_at_ports(Look& look) {
+  std::vector<fs::path> adapters = entries_of(look.node.root / "sys/class/infiniband");
+  for (const fs::path& device : adapters.empty() ? pci_devices(look.node) : std::vector<fs::path>())
     std::ranges::copy(entries_of(device / "infiniband"), std::back_inserter(adapters));
-  }
   for (const fs::path& adapter : adapters) {
+    // Virtual functions come and go with containers, and share their adapter's link.
+    if (look.ignores(adapter.filename().string()) || present(adapter / "device/physfn")) continue;
     const auto ports = entries_of(adapter / "ports");
-    if (ports.empty()) recorder.problem(fmt::format("{} lists no ports", adapter.string()));
-    for (const fs::path& port : ports) look_at_port(adapter, port, recorder);
+    if (ports.empty()) look.recorder.problem(fmt::format("{} lists no ports", adapter.string()));
+    for (const fs::path& port : ports) look_at_port(look, adapter, port);
   }
 }
 
-void look_at_pcie(const NodeView& node, Recorder& recorder) {
-  for (const fs::path& device : pci_devices(node)) {
-    look_at_link(node, device, recorder);
+void look_at_pcie(Look& look) {
+  struct Severity {
+    const char* file;
+    const char* signature;
+    const char* limit;
+  };
+  for (const fs::path& device : pci_devices(look.node)) {
+    look_at_link(look, device);
     // Every device is read, since a port counts the errors of what hangs below it.
-    for (const auto& [file, signature] : {std::pair{"aer_dev_correctable", "pcie-corrected-total"},
-                                          {"aer_dev_nonfatal", "pcie-uncorrectable"},
-                                          {"aer_dev_fatal", "pcie-fatal"}}) {
-      const std::string text = value_of(device / file);
-      if (!contains(text, "TOTAL_ERR_")) continue;
-      recorder.understood(source);
-      count(recorder, signature, {.kind = ComponentKind::pcie, .pci = to_pci(device.filename().string())},
-            device / file, text.substr(text.rfind(' ') + 1));
+    for (const Severity& each : {Severity{"aer_dev_correctable", "pcie-corrected-total", "aer_correctable"},
+                                 {"aer_dev_nonfatal", "pcie-uncorrectable", "aer_nonfatal"},
+                                 {"aer_dev_fatal", "pcie-fatal", ""}}) {
+      const fs::path file = device / each.file;
+      if (!present(file)) continue;
+      const std::string text = value_of(file);
+      const Component part{.kind = ComponentKind::pcie, .pci = to_pci(device.filename().string())};
+      look.recorder.understood(source);
+      if (!contains(text, "TOTAL_ERR_") ||
+          !count(look, part, file, text.substr(text.rfind(' ') + 1), each.signature, each.limit)) {
+        look.recorder.problem(fmt::format("{} gives no total", file.string()));
+      }
     }
   }
 }
 
-void look_at_memory(const NodeView& node, Recorder& recorder) {
-  for (const fs::path& controller : entries_of(node.root / "sys/devices/system/edac/mc")) {
+void look_at_dimms(Look& look) {
+  for (const fs::path& controller : entries_of(look.node.root / "sys/devices/system/edac/mc")) {
     if (!controller.filename().string().starts_with("mc")) continue;
-    recorder.understood(source);
-    const std::string uncorrected = value_of(controller / "ue_count");
-    if (!to_unsigned(uncorrected))
-      recorder.problem(fmt::format("{} gives no count", (controller / "ue_count").string()));
-    bool named = false;
+    look.recorder.understood(source);
+    const auto read = [&](const Component& part, const fs::path& file, const char* signature, const char* limit) {
+      return count(look, part, file, value_of(file), signature, limit);
+    };
+    bool has_dimms = false;
+    bool blamed = false;
     for (const fs::path& dimm : entries_of(controller)) {
-      const Component part{.kind = ComponentKind::memory, .name = printable(value_of(dimm / "dimm_label"), 80)};
-      const std::string own = value_of(dimm / "dimm_ue_count");
-      named = named || to_unsigned(own) > 0U;
-      count(recorder, "memory-uncorrectable", part, dimm / "dimm_ue_count", own);
-      count(recorder, "memory-corrected-total", part, dimm / "dimm_ce_count", value_of(dimm / "dimm_ce_count"));
+      const std::string label = value_of(dimm / "dimm_label");
+      const Component part{
+          .kind = ComponentKind::memory,
+          .name = printable(label.empty() ? fs::relative(dimm, controller.parent_path()).string() : label, 80)};
+      blamed = read(part, dimm / "dimm_ue_count", "memory-uncorrectable", "") > 0U || blamed;
+      has_dimms = read(part, dimm / "dimm_ce_count", "memory-corrected-total", "dimm_corrected_errors") || has_dimms;
     }
-    if (!named)
-      count(recorder, "memory-uncorrectable", {.kind = ComponentKind::memory}, controller / "ue_count", uncorrected);
+    const Component all{.kind = ComponentKind::memory, .name = "of " + printable(controller.filename().string(), 40)};
+    if (!has_dimms) read(all, controller / "ce_count", "memory-corrected-total", "dimm_corrected_errors");
+    if (!read(all, controller / "ue_count", blamed ? "" : "memory-uncorrectable", ""))
+      look.recorder.problem(fmt::format("{} gives no count", (controller / "ue_count").string()));
   }
 }
 

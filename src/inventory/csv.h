@@ -16,4 +16,7 @@ namespace gpumend {
 // Slurm's host lists: "gpu[01-04,7],login1".
 [[nodiscard]] Result<std::vector<NodeName>> expand_hosts(std::string_view list);
 
+// Such lists, one to a line.
+[[nodiscard]] Result<std::vector<NodeName>> expand_host_lines(std::string_view lines);
+
 }  // namespace gpumend

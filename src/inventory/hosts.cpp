@@ -47,6 +47,14 @@ Result<std::vector<std::string>> expand_one(std::string_view& list) {
 
 }  // namespace
 
+Result<std::vector<NodeName>> expand_host_lines(std::string_view lines) {
+  std::vector<std::string> lists;
+  for (const std::string_view line : split(lines, '\n')) {
+    if (!trim(line).empty()) lists.emplace_back(trim(line));
+  }
+  return lists.empty() ? std::vector<NodeName>() : expand_hosts(join(lists, ","));
+}
+
 Result<std::vector<NodeName>> expand_hosts(std::string_view list) {
   std::vector<NodeName> nodes;
   do {

@@ -35,9 +35,10 @@ std::string describe(const Component& component) {
     case ComponentKind::network: return called("port", "the network");
     case ComponentKind::memory: return called("DIMM", "host memory");
     case ComponentKind::cpu: return called("CPU", "a CPU");
-    case ComponentKind::disk: return called("disk", "a disk");
+    case ComponentKind::disk: return called(name.starts_with('/') ? "file system" : "disk", "a disk");
     case ComponentKind::pcie: return called("PCIe device", "a PCIe device");
     case ComponentKind::chassis: return name.empty() ? "the chassis" : name;
+    case ComponentKind::service: return called("the service", "a service");
     case ComponentKind::job: return "the job";
     case ComponentKind::host: break;
   }

@@ -23,9 +23,23 @@ struct PciAddress {
   auto operator<=>(const PciAddress&) const = default;
 };
 
-enum class ComponentKind : std::uint8_t { host, gpu, nvswitch, driver, network, memory, cpu, disk, pcie, chassis, job };
+enum class ComponentKind : std::uint8_t {
+  host,
+  gpu,
+  nvswitch,
+  driver,
+  network,
+  memory,
+  cpu,
+  disk,
+  pcie,
+  chassis,
+  job,
+  service
+};
 constexpr auto names_of(ComponentKind) {
-  return words("host", "gpu", "nvswitch", "driver", "network", "memory", "cpu", "disk", "pcie", "chassis", "job");
+  return words("host", "gpu", "nvswitch", "driver", "network", "memory", "cpu", "disk", "pcie", "chassis", "job",
+               "service");
 }
 
 // The name of the GPUs as one part, for a fault that all of them show.

@@ -7,15 +7,26 @@
 
 #include "model/action.h"
 #include "model/component.h"
+#include "model/health.h"
 #include "model/node_name.h"
 #include "model/time.h"
 
 // What operators read: repairs, tickets, mutes and history.
 namespace gpumend {
 
-enum class NodeState : std::uint8_t { in_service, cordoned, draining, repairing, validating, awaiting_technician };
+enum class NodeState : std::uint8_t {
+  in_service,
+  cordoned,
+  draining,
+  repairing,
+  validating,
+  awaiting_technician,
+  burn_in,
+  retired
+};
 constexpr auto names_of(NodeState) {
-  return words("in-service", "cordoned", "draining", "repairing", "validating", "awaiting-technician");
+  return words("in-service", "cordoned", "draining", "repairing", "validating", "awaiting-technician", "burn-in",
+               "retired");
 }
 
 struct NodeSummary {
@@ -26,6 +37,7 @@ struct NodeSummary {
   std::string signature;
   std::string fault;
   std::string waiting_for;
+  Presence agent = Presence::reporting;
 };
 
 // One condition for acting unattended, and how it came out.
@@ -148,10 +160,13 @@ enum class HistoryKind : std::uint8_t {
   breaker,
   configuration,
   page,
+  part,
+  retirement,
 };
 constexpr auto names_of(HistoryKind) {
   return words("enrolment", "boot", "signal", "gap", "diagnosis", "recommendation", "approval", "cordon", "drain",
-               "action", "validation", "release", "ticket", "mute", "suspension", "breaker", "configuration", "page");
+               "action", "validation", "release", "ticket", "mute", "suspension", "breaker", "configuration", "page",
+               "part", "retirement");
 }
 
 struct HistoryEntry {

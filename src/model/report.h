@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "model/node_name.h"
-#include "model/signal.h"
+#include "model/diagnosis.h"
+#include "model/health.h"
 
 // What an agent and the controller say to each other.
 namespace gpumend {
@@ -33,33 +33,40 @@ struct Batch {
   bool operator==(const Batch&) const = default;
 };
 
-enum class CheckOutcome : std::uint8_t { pass, fail, unknown };
-constexpr auto names_of(CheckOutcome) { return words("pass", "fail", "unknown"); }
-
-struct CheckResult {
-  std::string name;
-  CheckOutcome outcome = CheckOutcome::unknown;
-  std::string detail;
-};
-
-// The results of every check in the agent's configuration.
-struct CheckRun {
-  std::uint64_t task = 0;
-  std::vector<CheckResult> results;
-};
-
 // A heartbeat, with whatever there is to tell.
 struct AgentReport {
   std::string boot;
   std::optional<Batch> batch;
   std::optional<CheckRun> checks;
-  bool caught_up = false;  // the log was read to its end, and nothing else waits in the spool
-  std::string problem;     // why the log cannot be read, if it cannot
+  bool caught_up = false;              // the log was read to its end, and nothing else waits in the spool
+  std::string problem;                 // why the log cannot be read, if it cannot
+  std::optional<HealthReport> health;  // when it has changed, and now and then
+  std::optional<TestProgress> progress;
+  bool job_refused = false;  // by its hook, since the last report that was answered
+};
+
+// What the controller has made of a node, for the node's hook.
+enum class Standing : std::uint8_t {
+  in_service,
+  leaving,   // and nothing yet keeps jobs off it
+  cordoned,  // in a scheduler
+  observed,  // the mode is observe
+};
+constexpr auto names_of(Standing) { return words("in-service", "leaving", "cordoned", "observed"); }
+
+struct NodeVerdict {
+  Standing standing = Standing::in_service;
+  Verdict verdict = Verdict::healthy;
+  std::string summary;
+
+  bool operator==(const NodeVerdict&) const = default;
 };
 
 struct AgentOrders {
   Duration heartbeat{};
-  std::optional<std::uint64_t> run_checks;  // a task number; each runs once
+  std::optional<Task> task;  // each runs once, and is given up when it is no longer asked for
+  bool spare_gpus = false;   // they are being reset, which any client would block
+  NodeVerdict verdict;
 };
 
 struct EnrolRequest {

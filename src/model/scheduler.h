@@ -27,6 +27,9 @@ struct Checkpoint {
   bool local = false;
 };
 
+// How the reason starts with which the agent's hook drains a node.
+constexpr std::string_view hook_reason = "gpumend hook: ";
+
 // A node as its scheduler sees it.
 struct NodeStatus {
   bool scheduled = true;  // false where there is no scheduler, and so nothing to cordon or wait for
@@ -36,6 +39,7 @@ struct NodeStatus {
   bool responding = true;  // false only if the scheduler expects to hear from it, and does not
   bool automatic = false;  // the cordon is the scheduler's own reaction to that, and no person's
   std::vector<Job> jobs;
+  bool by_script = false;  // the cordon is for a failed prolog or epilog, or from the agent's hook
 };
 
 }  // namespace gpumend

@@ -32,9 +32,9 @@ struct Signal {
   Component component;
   std::optional<unsigned> xid;
   std::optional<unsigned> sxid;
-  std::string link;     // the NVLink's number, where repeats are counted by link
-  std::string process;  // the first that was named
-  std::string file;
+  std::string link;        // the NVLink's number, where repeats are counted by link
+  std::string process;     // the first that was named
+  std::string file;        // in the engine: the check that found it, or empty for the kernel log
   std::uint64_t line = 0;  // of the first occurrence; in a node's live log, its position
   std::uint64_t last_line = 0;
   std::uint64_t count = 1;

@@ -105,6 +105,13 @@ std::string format_ranges(std::span<const unsigned> numbers) {
   return join(ranges, ", ");
 }
 
+bool is_unit_name(std::string_view text) {
+  const auto plain = [](char c) {
+    return std::isalnum(static_cast<unsigned char>(c)) != 0 || contains("@._:-", {&c, 1});
+  };
+  return !text.empty() && text.front() != '-' && std::ranges::all_of(text, plain);
+}
+
 bool is_utf8(std::string_view text) {
   while (!text.empty()) {
     const std::size_t size = first_character(text).size;

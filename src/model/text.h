@@ -30,6 +30,9 @@ struct TextFile {
 // "1 job", "2 jobs".
 [[nodiscard]] std::string counted(std::uint64_t count, std::string_view noun);
 
+// Whether it can name a systemd unit, and is neither an option nor a shell's syntax.
+[[nodiscard]] bool is_unit_name(std::string_view text);
+
 [[nodiscard]] bool is_utf8(std::string_view text);
 
 // Insertions, deletions, substitutions and swaps of neighbours.

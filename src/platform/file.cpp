@@ -30,7 +30,7 @@ Result<std::string> read_file(const std::filesystem::path& path, std::size_t lim
   const auto file = open_file(path, O_RDONLY);
   if (!file) return failure(file);
   std::string text;
-  std::array<char, 16384> buffer{};
+  std::array<char, 4096> buffer;
   while (text.size() <= limit) {
     const ssize_t size = ::read(file->get(), buffer.data(), buffer.size());
     if (size == 0) return text;

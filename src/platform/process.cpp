@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <spawn.h>
+#include <sys/eventfd.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -100,12 +101,20 @@ void collect(Descriptor& pipe, std::string& text) {
 }
 
 // A process stuck in the kernel, as on a sick GPU, cannot be killed. It is left rather than waited for.
-void kill_group(pid_t pid) {
+void kill_group(pid_t pid, Stragglers* stragglers) {
   ::kill(-pid, SIGKILL);
-  for (int tries = 0; tries < 100 && ::waitpid(pid, nullptr, WNOHANG) == 0; ++tries) std::this_thread::sleep_for(10ms);
+  for (const Instant end = steady_clock() + 1s; steady_clock() < end; std::this_thread::sleep_for(2ms)) {
+    if (::waitpid(pid, nullptr, WNOHANG) != 0) return;
+  }
+  if (stragglers != nullptr) stragglers->add(pid);
 }
 
 }  // namespace
+
+std::size_t Stragglers::count() {
+  std::erase_if(pids_, [](pid_t pid) { return ::waitpid(pid, nullptr, WNOHANG) != 0; });
+  return pids_.size();
+}
 
 std::string Completion::describe() const {
   const std::string_view said = trim(trim(errors).empty() ? output : errors);
@@ -115,6 +124,9 @@ std::string Completion::describe() const {
 
 Result<Completion> run_process(const Invocation& invocation, const std::stop_token& stop) {
   if (invocation.arguments.empty()) return fail("the command is empty");
+  if (invocation.stragglers != nullptr && invocation.stragglers->count() >= Stragglers::most)
+    return Completion{.ending = fmt::format("was not started, since {} before it are stuck", Stragglers::most),
+                      .hung = true};
   auto output = make_pipe();
   if (!output) return failure(output);
   auto errors = make_pipe();
@@ -127,10 +139,14 @@ Result<Completion> run_process(const Invocation& invocation, const std::stop_tok
   // Before Linux 5.3 there is no descriptor to wait on, and the loop looks more often instead.
   const Descriptor ended(static_cast<int>(::syscall(SYS_pidfd_open, *pid, 0)));
   const Instant deadline = steady_clock() + invocation.timeout;
+  const Descriptor stopped(::eventfd(0, EFD_CLOEXEC));
+  const std::stop_callback wake(stop, [&stopped] { ::eventfd_write(stopped.get(), 1); });
   Completion completion;
   while (completion.ending.empty()) {
-    std::array<pollfd, 3> watched{
-        {{output->read.get(), POLLIN, 0}, {errors->read.get(), POLLIN, 0}, {ended.get(), POLLIN, 0}}};
+    std::array<pollfd, 4> watched{{{output->read.get(), POLLIN, 0},
+                                   {errors->read.get(), POLLIN, 0},
+                                   {ended.get(), POLLIN, 0},
+                                   {stopped.get(), POLLIN, 0}}};
     ::poll(watched.data(), watched.size(), milliseconds_until(deadline, ended ? 200ms : 5ms));
     int status = 0;
     const bool over = ::waitpid(*pid, &status, WNOHANG) == *pid;
@@ -142,10 +158,11 @@ Result<Completion> run_process(const Invocation& invocation, const std::stop_tok
     } else if (over) {
       completion.ending = fmt::format("was killed by signal {}", WTERMSIG(status));
     } else if (steady_clock() >= deadline) {
-      kill_group(*pid);
+      kill_group(*pid, invocation.stragglers);
+      completion.hung = true;
       completion.ending = "did not finish within " + format_duration(invocation.timeout);
     } else if (stop.stop_requested()) {
-      if (!invocation.may_outlive_us) kill_group(*pid);
+      if (!invocation.may_outlive_us) kill_group(*pid, invocation.stragglers);
       completion.ending = "was still running at shutdown";
     }
   }

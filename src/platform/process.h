@@ -11,12 +11,26 @@
 
 namespace gpumend {
 
+// Children that outlived SIGKILL, as one does that is stuck in a sick GPU's driver. For one thread at a time.
+class Stragglers {
+ public:
+  static constexpr std::size_t most = 2;
+
+  void add(int pid) { pids_.push_back(pid); }
+  // Reaps those that have ended since.
+  [[nodiscard]] std::size_t count();
+
+ private:
+  std::vector<int> pids_;
+};
+
 struct Invocation {
   std::vector<std::string> arguments;  // the program first; no shell reads them
   Duration timeout{};
   std::filesystem::path folder;          // empty for the current one
   std::vector<std::string> environment;  // "NAME=value" to set, or "PREFIX*" to remove
   bool may_outlive_us = false;           // half a power cycle is worse than a whole one
+  Stragglers* stragglers = nullptr;      // while it has too many, no other is started, and the run counts as hung
 };
 
 struct Completion {
@@ -24,6 +38,8 @@ struct Completion {
   std::string output;
   std::string errors;
   std::string ending;  // "exited with 2", "did not finish within 30s"
+
+  bool hung = false;
 
   [[nodiscard]] bool succeeded() const { return exit_code == 0; }
   // The ending, with the last thing that it said.

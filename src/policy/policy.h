@@ -52,7 +52,19 @@ struct Policy {
     Duration soak = 5min;
     Duration timeout = 30min;
     std::vector<std::string> checks;
+    std::string suite = "standard";
   } validation;
+
+  struct BurnIn {
+    std::string suite = "burn-in";
+    bool at_enrolment = false;
+  } burn_in;
+
+  struct IdleTests {
+    std::optional<Duration> every = 24h;  // none for "never"
+    std::string suite = "quick";
+    std::size_t at_once = 4;  // in the whole fleet
+  } idle_tests;
 
   struct Approval {
     Duration deadline = 4h;

@@ -27,7 +27,7 @@ bool read_listen(const yaml::Value& value, Config& config) {
 }
 
 void read_agents(const yaml::Value& value, Settings& settings) {
-  value.allow({"heartbeat", "silence", "diskless"});
+  value.allow({"heartbeat", "silence", "diskless", "absent"});
   if (const auto each = value.find("heartbeat")) {
     settings.heartbeat = each->duration();
     if (settings.heartbeat < 100ms || settings.heartbeat > 10min) each->reject("must be between 100ms and 10m");
@@ -37,6 +37,7 @@ void read_agents(const yaml::Value& value, Settings& settings) {
     settings.silence = each->duration();
     if (settings.silence < 2 * settings.heartbeat) each->reject("must be at least two heartbeats");
   }
+  if (const auto each = value.find("absent")) settings.agentless = each->texts();
   if (const auto each = value.find("diskless")) settings.diskless = each->texts();
 }
 

@@ -23,8 +23,8 @@ class DriverReader {
   DriverReader(std::filesystem::path folder, Config& config) : folder_(std::move(folder)), config_(&config) {}
 
   bool read_scheduler(const yaml::Value& value) {
-    value.allow({"kind", "timeout", "scontrol", "squeue", "scancel", "checkpoint_signal", "conf", "status", "cordon",
-                 "evict", "release", "notify", "checkpoint"});
+    value.allow({"kind", "timeout", "scontrol", "squeue", "sinfo", "scancel", "checkpoint_signal", "conf", "status",
+                 "cordon", "evict", "release", "notify", "checkpoint", "nodes"});
     Duration& timeout = config_->settings.scheduler_timeout;
     if (const auto given = value.find("timeout")) timeout = given->positive_duration();
     switch (value.at("kind").choice<SchedulerKind>()) {
@@ -46,7 +46,7 @@ class DriverReader {
       const yaml::Value run = value.at("run");
       config_->drivers.executors[action] = std::make_shared<CommandExecutor>(
           action == Action::migrate ? command(run, {"node", "reason", "repair", "pci", "spare"})
-                                    : command(run, {"node", "reason", "repair", "pci"}),
+                                    : command(run, {"node", "reason", "repair", "pci", "service"}),
           folder_);
       return;
     }
@@ -58,10 +58,12 @@ class DriverReader {
 
  private:
   void read_slurm(const yaml::Value& value, Duration timeout) {
-    value.allow({"kind", "timeout", "scontrol", "squeue", "scancel", "checkpoint_signal", "conf"});
+    value.allow({"kind", "timeout", "scontrol", "squeue", "sinfo", "scancel", "checkpoint_signal", "conf"});
     Slurm::Options options{.timeout = timeout};
     if (const auto each = value.find("scontrol")) options.scontrol = program(each->text());
     if (const auto each = value.find("squeue")) options.squeue = program(each->text());
+    if (const auto each = value.find("sinfo")) options.sinfo = program(each->text());
+    config_->settings.lists_nodes = true;
     if (const auto each = value.find("scancel")) options.scancel = program(each->text());
     if (const auto each = value.find("checkpoint_signal")) {
       constexpr auto signals = words("USR1", "USR2", "URG", "HUP");
@@ -74,13 +76,15 @@ class DriverReader {
   }
 
   void read_commands(const yaml::Value& value, Duration timeout) {
-    value.allow({"kind", "timeout", "status", "cordon", "evict", "release", "notify", "checkpoint"});
+    value.allow({"kind", "timeout", "status", "cordon", "evict", "release", "notify", "checkpoint", "nodes"});
     CommandScheduler::Commands commands{.status = command(value.at("status"), {"node"}),
                                         .cordon = command(value.at("cordon"), {"node", "reason"}),
                                         .evict = command(value.at("evict"), {"node"}),
                                         .release = command(value.at("release"), {"node"})};
     if (const auto notify = value.find("notify")) commands.notify = command(*notify, {"node", "message"});
     if (const auto checkpoint = value.find("checkpoint")) commands.checkpoint = command(*checkpoint, {"node"});
+    if (const auto nodes = value.find("nodes")) commands.nodes = command(*nodes, {});
+    config_->settings.lists_nodes = commands.nodes.has_value();
     if (!contains(join(value.at("cordon").texts(), " "), "{reason}")) {
       config_->warnings.emplace_back(
           "scheduler.cordon has no {reason}; if status then shows a reason, gpumend takes its own "

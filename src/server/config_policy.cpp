@@ -48,8 +48,32 @@ void read_wait(const yaml::Value& value, Policy::WaitForIdle& wait) {
   if (const auto each = value.find("grace")) wait.grace = each->duration();
 }
 
+// Only an agent knows its own suites, so a wrong name shows when it is first asked for.
+std::string read_suite(const yaml::Value& value) {
+  if (value.text().empty()) value.reject("a value is missing");
+  return printable(value.text(), 60);
+}
+
+void read_burn_in(const yaml::Value& value, Policy::BurnIn& burn_in) {
+  value.allow({"suite", "at_enrolment"});
+  if (const auto each = value.find("suite")) burn_in.suite = read_suite(*each);
+  if (const auto each = value.find("at_enrolment")) burn_in.at_enrolment = each->boolean();
+}
+
+void read_idle_tests(const yaml::Value& value, bool of_the_fleet, Policy::IdleTests& tests) {
+  value.allow({"every", "suite", "at_once"});
+  if (const auto each = value.find("every"))
+    tests.every = each->text() == "never" ? std::nullopt : std::optional(each->positive_duration());
+  if (const auto each = value.find("suite")) tests.suite = read_suite(*each);
+  if (const auto each = value.find("at_once")) {
+    if (!of_the_fleet) each->reject("this holds for the whole fleet, and cannot be overridden");
+    tests.at_once = read_at_least(*each, 1);
+  }
+}
+
 void read_validation(const yaml::Value& value, Policy::Validation& validation) {
-  value.allow({"soak", "timeout", "checks"});
+  value.allow({"soak", "timeout", "checks", "suite"});
+  if (const auto each = value.find("suite")) validation.suite = read_suite(*each);
   if (const auto each = value.find("soak")) validation.soak = each->duration();
   if (const auto each = value.find("timeout")) validation.timeout = each->positive_duration();
   if (const auto each = value.find("checks")) validation.checks = each->texts();
@@ -108,7 +132,8 @@ void read_learning(const yaml::Value& value, Policy::Learning& learning) {
 // `own_key` is "overrides" at the top, and "match" in an override.
 void read_policy(const yaml::Value& value, const Catalog& catalog, std::string_view own_key, Policy& policy) {
   value.allow({"mode", "consent", "blast_radius", "approval", "earned", "recurrence_window", "settle", "cooldown",
-               "wait_for_idle", "validation", "limits", "breaker", "learning", "lemon", own_key});
+               "wait_for_idle", "validation", "limits", "breaker", "learning", "lemon", "burn_in", "idle_tests",
+               own_key});
   if (const auto each = value.find("mode")) policy.mode = each->choice<Mode>();
   if (const auto each = value.find("consent")) read_consent(*each, catalog, policy);
   if (const auto each = value.find("blast_radius")) read_blast_radius(*each, policy);
@@ -118,6 +143,8 @@ void read_policy(const yaml::Value& value, const Catalog& catalog, std::string_v
   if (const auto each = value.find("cooldown")) policy.cooldown = each->duration();
   if (const auto each = value.find("wait_for_idle")) read_wait(*each, policy.wait_for_idle);
   if (const auto each = value.find("validation")) read_validation(*each, policy.validation);
+  if (const auto each = value.find("burn_in")) read_burn_in(*each, policy.burn_in);
+  if (const auto each = value.find("idle_tests")) read_idle_tests(*each, own_key == "overrides", policy.idle_tests);
   if (const auto each = value.find("limits")) read_limits(*each, policy.limits);
   if (const auto each = value.find("breaker")) read_breaker(*each, policy.breaker);
   if (const auto each = value.find("learning")) read_learning(*each, policy.learning);

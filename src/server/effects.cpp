@@ -18,6 +18,7 @@ struct Performer {
   std::optional<Event> operator()(const effect::Look& look) const {
     return event::Status{look.node, look.call, drivers->scheduler->status(look, *stop)};
   }
+  std::optional<Event> operator()(const effect::List&) const { return event::Listed{drivers->scheduler->nodes(*stop)}; }
   std::optional<Event> operator()(const effect::Cordon& cordon) const {
     return event::Written{cordon.node, cordon.call, drivers->scheduler->cordon(cordon, *stop)};
   }
@@ -52,7 +53,7 @@ EffectRunner::EffectRunner(std::function<void(Event)> deliver)
 
 void EffectRunner::run(Effect effect, const Drivers& drivers) {
   Workers* lane = &writes_;
-  if (std::holds_alternative<effect::Look>(effect)) lane = &reads_;
+  if (std::holds_alternative<effect::Look>(effect) || std::holds_alternative<effect::List>(effect)) lane = &reads_;
   if (std::holds_alternative<effect::Act>(effect)) lane = &actions_;
   lane->run([this, effect = std::move(effect), drivers](const std::stop_token& stop) {
     std::optional<Event> result = std::visit(Performer{&drivers, &stop}, effect);

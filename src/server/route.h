@@ -39,7 +39,13 @@ struct Route {
 [[nodiscard]] std::vector<Route> list_routes();
 [[nodiscard]] std::vector<Route> command_routes();
 [[nodiscard]] std::vector<Route> fleet_routes();
+[[nodiscard]] std::vector<Route> health_routes();
 
+// Empty if the query lacks it.
+[[nodiscard]] std::string parameter(const ApiCall& call, const std::string& key);
+[[nodiscard]] Result<std::size_t> read_limit(const ApiCall& call);
+
+[[nodiscard]] Response no_such_node(const std::string& name);
 [[nodiscard]] Response ok_response();
 [[nodiscard]] Response refusal_response(const Refusal& refusal);
 

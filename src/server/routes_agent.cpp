@@ -1,30 +1,51 @@
 #include "platform/secret.h"
 #include "server/route.h"
-#include "wire/model_fields.h"
+#include "wire/health_fields.h"
 
 namespace gpumend {
 namespace {
 
 constexpr std::size_t max_boot_id = 64;
 constexpr std::size_t max_checks = 256;
+constexpr std::size_t max_listed = 1024;
 
 Result<> check_boot(const std::string& boot) {
   if (boot.empty() || boot.size() > max_boot_id) return fail("a boot id has 1 to {} characters", max_boot_id);
   return {};
 }
 
-Result<> check(AgentReport& report) {
-  if (report.checks && report.checks->results.size() > max_checks) return fail("at most {} checks", max_checks);
-  if (!report.batch) return check_boot(report.boot);
-  if (report.batch->signals.size() > max_signals_per_batch) return fail("at most {} signals", max_signals_per_batch);
-  for (Signal& signal : report.batch->signals) {
+Result<> check_signals(std::vector<Signal>& signals) {
+  if (signals.size() > max_signals_per_batch) return fail("at most {} signals", max_signals_per_batch);
+  for (Signal& signal : signals) {
     if (signal.count == 0 || signal.count > max_count) return fail("a signal's count is out of range");
     // An agent speaks for its own node alone.
     signal.host.clear();
     signal.file.clear();
     signal.earlier_boot = false;
   }
-  return check_boot(report.boot).and_then([&] { return check_boot(report.batch->through.boot); });
+  return {};
+}
+
+Result<> check_results(std::vector<CheckResult>& results) {
+  if (results.size() > max_checks) return fail("at most {} checks", max_checks);
+  for (CheckResult& result : results) {
+    if (result.name.empty()) return fail("a check needs a name");
+    if (result.speeds.size() > max_listed || (result.parts && result.parts->size() > max_listed))
+      return fail("at most {} speeds and parts in a check", max_listed);
+    if (std::ranges::any_of(result.speeds, [](const Speed& each) { return each.value <= 0 || each.value > 1e15; }))
+      return fail("a speed is out of range");
+    if (auto sound = check_signals(result.signals); !sound) return sound;
+  }
+  return {};
+}
+
+Result<> check(AgentReport& report) {
+  Result<> sound = check_boot(report.boot);
+  if (sound && report.checks) sound = check_results(report.checks->results);
+  if (sound && report.health) sound = check_results(report.health->checks);
+  if (sound && report.health && report.health->parts.size() > max_listed) return fail("at most {} parts", max_listed);
+  if (sound && report.batch) sound = check_signals(report.batch->signals);
+  return sound && report.batch ? check_boot(report.batch->through.boot) : sound;
 }
 
 Response enrol(const ApiCall& call) {

@@ -87,6 +87,8 @@ std::vector<Route> command_routes() {
       {"POST", "/api/v1/nodes/{node}/repair", Role::admin, on_node<RepairBody>([](const auto& node, const auto& body) {
          return event::ChooseRepair{node, body.action, body.signature(), body.overrides};
        })},
+      {"POST", "/api/v1/nodes/{node}/retire", Role::admin,
+       on_node<Signed>([](const auto& node, const auto& body) { return event::Retire{node, body.signature()}; })},
       {"POST", "/api/v1/nodes/{node}/reenrol", Role::admin, on_node<Signed>([](const auto& node, const auto& body) {
          return event::AllowEnrolment{node, body.signature()};
        })},

@@ -26,18 +26,6 @@ namespace {
 
 constexpr std::size_t max_page = 1000;
 
-std::string parameter(const ApiCall& call, const std::string& key) {
-  const auto found = call.query.find(key);
-  return found == call.query.end() ? "" : found->second;
-}
-
-Result<std::size_t> read_limit(const ApiCall& call) {
-  if (!call.query.contains("limit")) return max_page;
-  const auto limit = to_number<std::size_t>(parameter(call, "limit"));
-  if (!limit || *limit == 0 || *limit > max_page) return fail("limit: expected a number from 1 to {}", max_page);
-  return *limit;
-}
-
 Result<Query> read_query(const ApiCall& call, std::span<const std::string_view> states) {
   const auto limit = read_limit(call);
   if (!limit) return failure(limit);
@@ -54,10 +42,6 @@ Result<Query> read_query(const ApiCall& call, std::span<const std::string_view> 
 std::optional<NodeSummary> node_named(const ApiCall& call, const std::string& name) {
   const auto node = NodeName::parse(name);
   return node ? call.controller->engine().summary(*node, call.controller->now()) : std::nullopt;
-}
-
-Response no_such_node(const std::string& name) {
-  return error_response(404, fmt::format("no node named {} has enrolled", printable(name, 253)));
 }
 
 template <class T>
@@ -134,6 +118,22 @@ Response inventory(const ApiCall& call) {
 }
 
 }  // namespace
+
+std::string parameter(const ApiCall& call, const std::string& key) {
+  const auto found = call.query.find(key);
+  return found == call.query.end() ? "" : found->second;
+}
+
+Result<std::size_t> read_limit(const ApiCall& call) {
+  if (!call.query.contains("limit")) return max_page;
+  const auto limit = to_number<std::size_t>(parameter(call, "limit"));
+  if (!limit || *limit == 0 || *limit > max_page) return fail("limit: expected a number from 1 to {}", max_page);
+  return *limit;
+}
+
+Response no_such_node(const std::string& name) {
+  return error_response(404, fmt::format("no node named {} has enrolled", printable(name, 253)));
+}
 
 std::vector<Route> list_routes() {
   return {

@@ -47,10 +47,9 @@ std::vector<NodeName> nodes_of(const Diagnosis& diagnosis, const std::vector<Nod
 }
 
 Response submit(const ApiCall& call) {
-  const auto parameter = [&](const std::string& key) { return call.query.contains(key) ? call.query.at(key) : ""; };
-  const std::string job = parameter("job");
+  const std::string job = parameter(call, "job");
   if (job != printable(job, 64)) return error_response(400, "job: that is not a job's id");
-  const auto given = parameter("node").empty() ? std::vector<NodeName>() : expand_hosts(parameter("node"));
+  const auto given = parameter(call, "node").empty() ? std::vector<NodeName>() : expand_hosts(parameter(call, "node"));
   if (!given) return error_response(400, "node: " + given.error().message);
   if (given->empty() && job.empty()) return error_response(400, "say which node or job the evidence is of");
   if (call.assessment == nullptr)
@@ -58,7 +57,7 @@ Response submit(const ApiCall& call) {
   const Engine& engine = call.controller->engine();
   if (!given->empty() &&
       std::ranges::none_of(*given, [&](const NodeName& each) { return engine.find(each) != nullptr; })) {
-    return error_response(404, fmt::format("no node named {} has enrolled", printable(parameter("node"), 253)));
+    return error_response(404, fmt::format("no node named {} has enrolled", printable(parameter(call, "node"), 253)));
   }
 
   // Each node hears of the most serious that is about it.

@@ -15,8 +15,13 @@ void Checker::check(const Event& event, const Step& step, Time now) {
 }
 
 void Checker::check_effect(const Effect& effect, const Step& step) {
-  if (std::holds_alternative<effect::Look>(effect)) return;
-  const NodeName& node = std::visit([](const auto& each) -> const NodeName& { return each.node; }, effect);
+  if (std::holds_alternative<effect::Look>(effect) || std::holds_alternative<effect::List>(effect)) return;
+  const NodeName node = std::visit(
+      [](const auto& each) {
+        if constexpr (requires { each.node; }) return each.node;
+        return NodeName();
+      },
+      effect);
   if (node == scenario_->sound) fail(1, node.str() + " was touched, though its hardware never failed");
   if (const auto* cordon = std::get_if<effect::Cordon>(&effect)) check_cordon(*cordon);
   if (const auto* act = std::get_if<effect::Act>(&effect)) check_act(*act, step);
@@ -60,7 +65,8 @@ void Checker::check_cordon(const effect::Cordon& cordon) {
   Watch& watch = nodes_[cordon.node];
   watch.reasons.insert(cordon.reason);
   watch.out = true;
-  check_budget(cordon.node, &Policy::Budgets::out_of_service, [](const Watch& each) { return each.out; });
+  check_budget(cordon.node, &Policy::Budgets::out_of_service,
+               [](const Watch& each) { return each.out && !each.burning_in; });
 }
 
 void Checker::check_uncordon(const NodeName& node) {

@@ -26,6 +26,7 @@ class Checker {
     std::set<std::string> reasons;  // of the cordons that the engine wrote
     bool out = false;
     bool overridden = false;
+    bool burning_in = false;
     bool forced = false;
     bool evictable = false;  // it has had something worse than a degradation
     bool job_lost = false;

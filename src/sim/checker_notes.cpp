@@ -13,7 +13,9 @@ void Checker::note_report(const event::Report& event) {
     watch.boot = boot;
     watch.position = 0;
   }
-  const auto passed = [](const CheckResult& each) { return each.outcome == CheckOutcome::pass; };
+  const auto passed = [](const CheckResult& each) {
+    return each.name == "health" && each.outcome == CheckOutcome::pass;
+  };
   if (report.batch && to_unsigned(report.batch->through.boot) == watch.boot &&
       report.batch->through.position > watch.position) {
     watch.position = report.batch->through.position;
@@ -24,7 +26,18 @@ void Checker::note_report(const event::Report& event) {
       if (now_ >= muted_until_) watch.checks_passed.reset();
     }
   }
-  if (report.checks && !report.checks->results.empty() && std::ranges::all_of(report.checks->results, passed)) {
+  for (const auto* results :
+       {report.health ? &report.health->checks : nullptr, report.checks ? &report.checks->results : nullptr}) {
+    for (const Ailment& ailment : results != nullptr ? std::span(ailments()) : std::span<const Ailment>()) {
+      const auto finds = [&](const CheckResult& each) {
+        return std::ranges::count(each.signals, ailment.signal.signature, &Signal::signature) > 0;
+      };
+      if (std::ranges::none_of(*results, finds)) continue;
+      watch.evictable = watch.evictable || ailment.faulty;
+      watch.job_lost = watch.job_lost || ailment.kills_job;
+    }
+  }
+  if (report.checks && std::ranges::any_of(report.checks->results, passed)) {
     watch.checks_passed = watch.checks_passed.value_or(now_);
   }
 }
@@ -48,6 +61,8 @@ void Checker::note_event(const Event& event, const Step& step) {
     watch.overridden = watch.overridden || choice->overrides;
     watch.evictable = true;
     repairs_.try_emplace(step.repairs.back().id, Proposed{.boot = watch.boot}).first->second.approved = choice->action;
+  } else if (const auto* burn_in = std::get_if<event::BurnIn>(&event)) {
+    for (const NodeName& node : burn_in->nodes) nodes_[node].burning_in = true;
   } else if (const auto* release = std::get_if<event::Release>(&event)) {
     nodes_[release->node].forced = nodes_[release->node].forced || release->force;
   } else if (const auto* order = std::get_if<event::Suspend>(&event)) {

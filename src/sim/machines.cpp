@@ -6,6 +6,20 @@ namespace {
 constexpr std::array cures{Action::gpu_reset,   Action::reboot,      Action::reboot,
                            Action::power_cycle, Action::reprovision, Action::ticket};
 
+Signal on(const Machine& machine, Signal signal) {
+  signal.component.serial += machine.name.str();
+  return signal;
+}
+
+CheckResult watched(const Machine& machine) {
+  CheckResult result{
+      .name = "gpus", .outcome = CheckOutcome::pass, .kind = CheckKind::passive, .covers = {ComponentKind::gpu}};
+  if (machine.ailment == nullptr || !machine.silent) return result;
+  result.outcome = CheckOutcome::fail;
+  result.signals = {on(machine, machine.ailment->signal)};
+  return result;
+}
+
 }  // namespace
 
 Machine& World::fallible() { return machines_.at(scenario_.nodes[dice_.below(scenario_.nodes.size() - 1)]); }
@@ -48,12 +62,14 @@ void World::strike(Machine& machine, const Ailment& ailment) {
   ++counts_["faults"];
   machine.ailment = &ailment;
   machine.cure = dice_.one_of(cures);
+  machine.silent = dice_.percent(25);
+  if (machine.silent) return report(machine);
   log(machine, ailment.signal);
 }
 
 void World::log(Machine& machine, Signal signal) {
   if (!machine.up) return;
-  signal.component.serial += machine.name.str();
+  signal = on(machine, std::move(signal));
   signal.line = signal.last_line = ++machine.position;
   machine.spool.push_back({{std::to_string(machine.boot), machine.position}, {std::move(signal)}});
   report(machine);
@@ -76,6 +92,7 @@ void World::beat(Machine& machine) {
 void World::report(Machine& machine) {
   if (!machine.up || !machine.agent_runs) return;
   AgentReport sent{.boot = std::to_string(machine.boot), .checks = machine.results};
+  sent.health = {static_cast<std::uint64_t>(now_.time_since_epoch().count()), {watched(machine)}, {}, machine.testable};
   if (!machine.log_readable) {
     sent.problem = "unreadable";
   } else {
@@ -95,21 +112,29 @@ void World::receive(Machine& machine, const AgentReport& sent) {
   if (sent.checks && machine.results && sent.checks->task == machine.results->task) machine.results.reset();
   const bool taken = sent.batch && !machine.spool.empty() && machine.spool.front().through == sent.batch->through;
   if (taken) machine.spool.pop_front();
-  const bool asked = orders.run_checks && *orders.run_checks != machine.last_task;
+  const bool asked = orders.task && orders.task->id != machine.last_task;
   if (asked) {
-    machine.last_task = *orders.run_checks;
-    CheckOutcome outcome = machine.ailment != nullptr && dice_.percent(40) ? CheckOutcome::fail : CheckOutcome::pass;
-    if (mishap(4)) outcome = CheckOutcome::unknown;
-    machine.results = CheckRun{machine.last_task, {{"health", outcome, ""}}};
+    machine.last_task = orders.task->id;
+    machine.results = check(machine, *orders.task);
   }
   if (asked || (taken && !machine.spool.empty())) report(machine);
+}
+
+CheckRun World::check(const Machine& machine, const Task& task) {
+  if (!task.suite.empty()) ++counts_[task.yields ? "tests of idle nodes" : "validations under load"];
+  CheckOutcome outcome = machine.ailment != nullptr && dice_.percent(40) ? CheckOutcome::fail : CheckOutcome::pass;
+  if (mishap(4)) outcome = CheckOutcome::unknown;
+  if (!task.yields) return {task.id, {{"health", outcome, ""}, watched(machine)}};
+  CheckResult test{.name = "load", .outcome = outcome, .kind = CheckKind::test};
+  if (outcome == CheckOutcome::fail && machine.ailment != nullptr) test.signals = {on(machine, machine.ailment->signal)};
+  return {task.id, {test}, !machine.status.jobs.empty()};
 }
 
 // What is not cured shows itself again, at once or after validation has passed.
 void World::treat(Machine& machine, Action action) {
   if (action >= machine.cure) machine.ailment = nullptr;
   after(dice_.percent(70) ? dice_.between(1s, 1min) : dice_.between(3min, 20min), [this, &machine] {
-    if (machine.ailment != nullptr) log(machine, machine.ailment->signal);
+    if (machine.ailment != nullptr && !machine.silent) log(machine, machine.ailment->signal);
   });
 }
 

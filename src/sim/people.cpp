@@ -57,7 +57,7 @@ void World::whim() {
   Machine& machine = fallible();
   const NodeName& name = machine.name;
   const Duration length = dice_.between(1min, 25min);
-  switch (dice_.below(11)) {
+  switch (dice_.below(12)) {
     case 0: deliver(event::Suspend{SuspensionKind::exclusion, name.str(), {}, length, person()}); break;
     case 1: deliver(event::Suspend{SuspensionKind::pause, "fleet", {}, length, person()}); break;
     case 2: deliver(event::Suspend{SuspensionKind::maintenance, "rack:A", {}, length, person()}); break;
@@ -67,6 +67,7 @@ void World::whim() {
     case 6: deliver(event::Configure{std::make_shared<const Settings>(given_), person()}); break;
     case 7: restart(machine, Action::reboot); break;
     case 8: machine.status = {.jobs = machine.status.jobs}; break;
+    case 9: counts_["burn-ins"] += deliver(event::BurnIn{{name}, person()}) ? 1U : 0U; break;
     default: machine.status.cordoned = true; machine.status.reason = "by hand";
   }
 }

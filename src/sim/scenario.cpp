@@ -27,6 +27,7 @@ Policy make_policy(Dice& dice) {
                          Budget{static_cast<double>(2 + dice.below(7))}};
   if (dice.percent(30)) policy.limits.per[ScopeKind::rack] = {Budget{1}, Budget{3}};
   policy.breaker = {.window = 5min, .share = dice.percent(50) ? 25.0 : 50.0, .quiet = dice.between(5min, 15min)};
+  policy.idle_tests = {dice.between(10min, 40min), "quick", 2};
   policy.earned.threshold = 25;
   return policy;
 }

@@ -25,7 +25,7 @@ Run World::run() {
   calm_ = true;
   start_controller();
   for (const NodeName& name : scenario_.nodes) {
-    Machine& machine = machines_[name] = {.name = name};
+    Machine& machine = machines_[name] = {.name = name, .testable = dice_.percent(50)};
     deliver(event::Enrol{name, {"1", 0}});
     deliver(event::Report{name, {.boot = "1"}});
     after(dice_.between(0s, 1min), [&] { beat(machine); });
@@ -100,6 +100,7 @@ void World::store(Step& step) {
     const NodeName name = node.name;
     stored_nodes_[name] = std::move(node);
   }
+  for (const HealthRecord& health : step.health) stored_health_[health.node] = health;
   for (const Breaker& breaker : step.breakers) {
     if (open_breakers_.insert_or_assign(breaker.id, breaker).second) ++counts_["breakers opened"];
     if (breaker.state == BreakerState::closed) open_breakers_.erase(breaker.id);
@@ -112,6 +113,7 @@ void World::store(Step& step) {
 void World::start_controller() {
   Snapshot snapshot{.fleet = stored_fleet_, .checkpoints = stored_checkpoints_};
   for (const auto& [name, node] : stored_nodes_) snapshot.nodes.push_back(node);
+  for (const auto& [name, health] : stored_health_) snapshot.health.push_back(health);
   for (const auto& [id, breaker] : open_breakers_) snapshot.breakers.push_back(breaker);
   for (const auto& [key, track] : stored_tracks_) snapshot.tracks.push_back(track);
   engine_.emplace(*catalog_, given_, std::move(snapshot));

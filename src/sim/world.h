@@ -23,6 +23,8 @@ struct Machine {
   std::optional<CheckRun> results;
   std::uint64_t last_task = 0;
   bool hurried = false;
+  bool testable = false;
+  bool silent = false;  // its ailment logs nothing, and only its checks see it
 };
 
 // Each group of members below has a source file of its own.
@@ -50,6 +52,7 @@ class World {
   void beat(Machine& machine);
   void report(Machine& machine);
   void receive(Machine& machine, const AgentReport& sent);
+  [[nodiscard]] CheckRun check(const Machine& machine, const Task& task);
   void restart(Machine& machine, Action cause);
   void treat(Machine& machine, Action action);
   Machine& fallible();
@@ -83,6 +86,7 @@ class World {
   std::uint64_t lives_ = 0;
   FleetRecord stored_fleet_;
   std::map<NodeName, NodeRecord> stored_nodes_;
+  std::map<NodeName, HealthRecord> stored_health_;
   std::map<std::uint64_t, Breaker> open_breakers_;
   std::map<std::pair<std::string, std::string>, Track> stored_tracks_;
   std::vector<Checkpoint> stored_checkpoints_;

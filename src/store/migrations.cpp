@@ -36,6 +36,9 @@ constexpr auto all = std::to_array<std::string_view>({R"(
   CREATE TABLE faults (id INTEGER PRIMARY KEY, time INTEGER NOT NULL, record TEXT NOT NULL);
   CREATE INDEX faults_by_time ON faults (time);
   CREATE TABLE inventory (node TEXT PRIMARY KEY, record TEXT NOT NULL);
+)",
+                                                      R"(
+  CREATE TABLE health (node TEXT PRIMARY KEY, record TEXT NOT NULL);
 )"});
 
 }  // namespace

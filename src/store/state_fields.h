@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/state.h"
-#include "wire/model_fields.h"
+#include "wire/health_fields.h"
 
 // The JSON keys of the engine's stored state. A new key needs a default that suits older records; any other
 // change needs a migration.
@@ -53,6 +53,9 @@ void fields(Visitor& field, Validation& value) {
   field("needs_proof", value.needs_proof);
   field("obstacle", value.obstacle);
   field("requested", value.requested);
+  field("awaits_look", value.awaits_look);
+  field("under_load", value.under_load);
+  field("step", value.step);
 }
 
 template <class Visitor>
@@ -76,6 +79,7 @@ void fields(Visitor& field, Incident& value) {
   field("explores", value.explores);
   field("fault_since", value.fault_since);
   field("last_failure", value.last_failure);
+  field("burn_in", value.burn_in);
 }
 
 template <class Visitor>
@@ -101,6 +105,8 @@ void fields(Visitor& field, NodeRecord& value) {
   field("onset", value.onset);
   field("host", value.host);
   field("quarantines", value.quarantines);
+  field("conditions", value.conditions);
+  field("job_refused", value.job_refused);
 }
 
 template <class Visitor>

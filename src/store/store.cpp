@@ -66,6 +66,7 @@ Result<Snapshot> Store::load() {
   Result<> read = database_.run("SELECT record FROM fleet", {}, append_to(fleet));
   if (read) read = database_.run("SELECT record FROM nodes", {}, append_to(snapshot.nodes));
   if (read) read = database_.run("SELECT record FROM breakers WHERE state = 'open'", {}, append_to(snapshot.breakers));
+  if (read) read = database_.run("SELECT record FROM health", {}, append_to(snapshot.health));
   if (read) read = database_.run("SELECT record FROM tracks", {}, append_to(snapshot.tracks));
   if (read) {
     read = database_.run("SELECT job, time, local FROM checkpoints", {}, [&](const Sqlite::Row& row) {
@@ -119,6 +120,9 @@ Result<> Store::write_experience(const Step& step) {
   for (const Breaker& each : step.breakers) {
     run("INSERT OR REPLACE INTO breakers VALUES (?, ?, ?)",
         {integer(each.id), name_of(each.state), wire::encode(each)});
+  }
+  for (const HealthRecord& each : step.health) {
+    run("INSERT OR REPLACE INTO health VALUES (?, ?)", {each.node.str(), wire::encode(each)});
   }
   for (const Track& each : step.tracks) {
     run("INSERT OR REPLACE INTO tracks VALUES (?, ?, ?)", {each.signature, each.model, wire::encode(each)});

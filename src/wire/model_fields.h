@@ -76,34 +76,6 @@ void fields(Visitor& field, Batch& value) {
 }
 
 template <class Visitor>
-void fields(Visitor& field, CheckResult& value) {
-  field.required("name", value.name);
-  field.required("outcome", value.outcome);
-  field("detail", value.detail);
-}
-
-template <class Visitor>
-void fields(Visitor& field, CheckRun& value) {
-  field.required("task", value.task);
-  field("results", value.results);
-}
-
-template <class Visitor>
-void fields(Visitor& field, AgentReport& value) {
-  field.required("boot", value.boot);
-  field("batch", value.batch);
-  field("checks", value.checks);
-  field("caught_up", value.caught_up);
-  field("problem", value.problem);
-}
-
-template <class Visitor>
-void fields(Visitor& field, AgentOrders& value) {
-  field.required("heartbeat_ms", value.heartbeat);
-  field("run_checks", value.run_checks);
-}
-
-template <class Visitor>
 void fields(Visitor& field, EnrolRequest& value) {
   field.required("node", value.node);
   field.required("credential", value.credential);
@@ -119,6 +91,7 @@ void fields(Visitor& field, NodeSummary& value) {
   field("signature", value.signature);
   field("fault", value.fault);
   field("waiting_for", value.waiting_for);
+  field("agent", value.agent);
 }
 
 template <class Visitor>

@@ -3,8 +3,8 @@
 #include <poll.h>
 #include <sys/stat.h>
 
-#include "agent/checks.h"
 #include "agent/state.h"
+#include "agent/task.h"
 #include "support/support.h"
 
 namespace gpumend {
@@ -182,7 +182,11 @@ TEST(AgentState, IsRefusedIfItIsAnotherNodesOrNewerAndStartedAfreshIfDamaged) {
 
 TEST(Checks, ThatCannotRunAreNeitherAPassNorAFailure) {
   const auto outcome = [](const std::string& check) {
-    return run_check(must(parse_checks({"agent.yaml", "checks: {c: " + check + "}"}, "/")).at(0), {}).outcome;
+    const auto node = std::make_shared<const NodeView>(
+        NodeView{catalog(), must(parse_health_settings({"agent.yaml", "checks: {c: " + check + "}"}, "/", catalog())),
+                 "/nowhere"});
+    Watch watch(node, {});
+    return TaskRunner(*node, watch, "/nowhere").run({}, {}).value_or(CheckRun()).results.back().outcome;
   };
   EXPECT_EQ(outcome("{run: ['true']}"), CheckOutcome::pass);
   EXPECT_EQ(outcome("{run: ['false']}"), CheckOutcome::fail);

@@ -1,30 +1,32 @@
 """`gpumend-agent check` on made-up nodes, with a stand-in for NVML."""
 
 import json
-import shutil
 import subprocess
 
 import pytest
 from conftest import REFERENCE
 from test_diagnose import EXIT_CODES
 
-from sandbox import faults
+from sandbox import faults, hardware
 from sandbox.fleet import BIN, PROJECT
 
 PCI = "sys/bus/pci/devices/0000:40:03.0"
 GPU = {f"{PCI}/vendor": "0x10de", f"{PCI}/class": "0x030200"}
+PROC = {
+    "proc/meminfo": "MemTotal: 1000 kB\nMemAvailable: 500 kB\n",
+    "proc/loadavg": "0 0 0 1/200 7\n",
+    "proc/sys/kernel/pid_max": "32768\n",
+}
 
 
 def write(root, files):
-    for name, text in {"dev/kmsg": "6,1,1,-;eth0: up\n", **files}.items():
-        path = root / name.lstrip("/")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text)
+    hardware.write(root, {"dev/kmsg": "6,1,1,-;eth0: up\n", **files})
 
 
 def agent(command, root, *options, fault=""):
+    hardware.set_gpu_fault(root, fault)
     arguments = [BIN / "gpumend-agent", command, "--root", root, *options]
-    return subprocess.run(arguments, capture_output=True, text=True, timeout=60, env={"STANDIN_FAULT": fault})
+    return subprocess.run(arguments, capture_output=True, text=True, timeout=60)
 
 
 def check(root, *options, fault=""):
@@ -40,8 +42,8 @@ def found(report):
 
 @pytest.fixture
 def gpus(folder):
-    write(folder, {"usr/lib/libnvidia-ml.so.1": ""})
-    shutil.copy(PROJECT / "build/tests/libnvml-standin.so", folder / "usr/lib/libnvidia-ml.so.1")
+    write(folder, {})
+    hardware.add_gpus(folder)
     return folder
 
 
@@ -55,6 +57,8 @@ def gpus(folder):
         ("link", "nvlink-inactive", "0000:13:00.0"),
         ("reset", "gpu-reset-required", "0000:13:00.0"),
         ("hang", "gpu-query-hung", "0000:13:00.0"),
+        ("gap", "gpu-temperature-gap", "0000:13:00.0"),
+        ("crc", "nvlink-degraded", "0000:13:00.0"),
         ("lost", "gpu-unreachable", "3"),
         ("seven", "gpus-seem-missing", ""),
         ("mismatch", "driver-version-mismatch", ""),
@@ -104,8 +108,23 @@ def test_a_node_with_no_gpu_is_healthy_unless_its_profile_has_some(folder):
         ({"dev/kmsg": faults.OFF_THE_BUS}, "kernel-log", "fail"),
         ({f"{PCI}/aer_dev_fatal": "Data Link Protocol 1\nTOTAL_ERR_FATAL 1\n"}, "pcie", "fail"),
         ({f"{PCI}/aer_dev_correctable": "RxErr 90\nTOTAL_ERR_COR 90\n"}, "pcie", "pass"),
-        ({"sys/devices/system/edac/mc/mc0/ue_count": "1\n"}, "memory", "fail"),
-        ({"sys/devices/system/edac/mc/mc0/ue_count": "N/A\n"}, "memory", "unknown"),
+        ({"sys/devices/system/edac/mc/mc0/ue_count": "1\n"}, "dimms", "fail"),
+        ({"sys/devices/system/edac/mc/mc0/ue_count": "N/A\n"}, "dimms", "unknown"),
+        ({f"{PCI}/aer_dev_fatal": "N/A\n"}, "pcie", "unknown"),
+        ({"proc/mounts": "/dev/a / ext4 rw 0 0\n"}, "filesystems", "pass"),
+        ({"proc/mounts": "overlay / overlay ro 0 0\n"}, "filesystems", "pass"),
+        ({"proc/mounts": "/dev/a / ext4 ro 0 0\n", "etc/fstab": "/dev/a / ext4 defaults\n"}, "filesystems", "fail"),
+        ({"proc/mounts": "/dev/a / ext4 rw 0 0\n", "etc/fstab": "s:/h /home nfs rw\n"}, "filesystems", "fail"),
+        ({"proc/mounts": "/dev/a / ext4 rw 0 0\n", "etc/fstab": "s:/h /home nfs nofail\n"}, "filesystems", "pass"),
+        ({"proc/mounts": "s /a\\040b nfs rw\n", "etc/fstab": "s /a\\040b/ nfs rw", "a b/c": ""}, "filesystems", "pass"),
+        ({"proc/mounts": "rubbish\n"}, "filesystems", "unknown"),
+        (PROC, "pressure", "pass"),
+        ({**PROC, "proc/meminfo": "MemTotal: 1000 kB\nMemAvailable: 5 kB\n"}, "pressure", "fail"),
+        ({**PROC, "proc/loadavg": "0 0 0 1/32000 7\n"}, "pressure", "fail"),
+        ({**PROC, "proc/pressure/memory": "some avg10=90.00\nfull avg10=70.00 avg60=1\n"}, "pressure", "fail"),
+        ({**PROC, "proc/meminfo": "N/A"}, "pressure", "unknown"),
+        ({"sys/class/nvme/nvme0/state": "dead\n"}, "nvme", "fail"),
+        ({"sys/class/nvme/nvme0/state": "live\n"}, "nvme", "unknown"),
         ({"sys/class/infiniband/mlx5_0/ports/1/rate": "400 Gb/sec\n"}, "ports", "unknown"),
         (
             {
@@ -120,6 +139,81 @@ def test_a_node_with_no_gpu_is_healthy_unless_its_profile_has_some(folder):
 def test_sysfs(folder, files, name, outcome):
     write(folder, files)
     assert check(folder)["checks"][name] == outcome
+
+
+def configured(root, config):
+    (root / "agent.yaml").write_text(json.dumps(config))
+    return ["--config", root / "agent.yaml"]
+
+
+def unit(state, load="loaded"):
+    return f"printf 'NRestarts=0\\nLoadState={load}\\nActiveState={state}\\nSubState=x\\n'"
+
+
+@pytest.mark.parametrize(
+    ("tool", "script", "name", "outcome"),
+    [
+        ("systemctl", unit("active"), "services", "pass"),
+        ("systemctl", unit("failed"), "services", "fail"),
+        ("systemctl", unit("inactive", "not-found"), "services", "unknown"),
+        ("systemctl", "echo rubbish", "services", "unknown"),
+        ("systemctl", "sleep 30", "services", "unknown"),
+        ("timedatectl", "echo NTP=yes; echo NTPSynchronized=yes", "clock", "pass"),
+        ("timedatectl", "echo NTP=yes; echo NTPSynchronized=no", "clock", "fail"),
+        ("timedatectl", "echo NTP=no; echo NTPSynchronized=no", "clock", "not-applicable"),
+        ("timedatectl", "exit 1", "clock", "unknown"),
+        ("smartctl", "echo rubbish", "nvme", "unknown"),
+    ],
+)
+def test_a_systems_tool(folder, tool, script, name, outcome):
+    write(folder, {"run/systemd/system/x": "", "sys/class/nvme/nvme0/state": "live"})
+    hardware.add_program(folder, tool, script)
+    config = configured(folder, {"checks": {"services": {"units": ["slurmd"]}}})
+    assert check(folder, "--timeout", "2s", *config)["checks"][name] == outcome
+
+
+def test_fabric_manager_is_needed_only_beside_an_nvswitch(folder):
+    write(folder, {"run/systemd/system/x": ""})
+    hardware.add_program(folder, "systemctl", unit("failed"))
+    assert check(folder)["checks"]["services"] == "not-applicable"
+    write(folder, {f"{PCI}/vendor": "0x10de", f"{PCI}/class": "0x068000"})
+    assert found(check(folder)) == [("fabric-manager-down", "Fabric Manager")]
+
+
+@pytest.mark.parametrize(
+    ("code", "outcome", "verdict"),
+    [(0, "pass", "healthy"), (1, "fail", "degraded"), (2, "fail", "faulty"), (3, "unknown", "inconclusive")],
+)
+def test_a_sites_script_speaks_as_a_nagios_plugin(folder, code, outcome, verdict):
+    write(folder, {})
+    script = {"run": ["sh", "-c", f"echo it is so; exit {code}"]}
+    report = check(folder, *configured(folder, {"checks": {"mine": script}}))
+    assert (report["checks"]["mine"], report["verdict"]) == (outcome, verdict)
+    report = check(folder, *configured(folder, {"checks": {"mine": {**script, "mode": "observe"}}}))
+    assert (report["checks"]["mine"], report["verdict"]) == (outcome, "healthy")
+    assert "mine" not in check(folder, *configured(folder, {"checks": {"mine": {**script, "mode": "off"}}}))["checks"]
+
+
+@pytest.mark.parametrize(
+    ("script", "outcome"),
+    [
+        (f"cat {PROJECT}/tests/samples/dcgm3.json; exit 226", "fail"),
+        (f"cat {PROJECT}/tests/samples/gpu-burn.txt", "fail"),
+        (f"cat {PROJECT}/tests/samples/perftest.txt", "pass"),
+        ("echo rubbish", "unknown"),
+        ("sleep 30", "unknown"),
+    ],
+)
+def test_a_sites_tool_is_judged_by_its_output(folder, script, outcome):
+    write(folder, {})
+    tests = {"tool": {"run": ["sh", "-c", script], "timeout": "2s", "suites": ["quick"]}}
+    assert check(folder, "--suite", "quick", *configured(folder, {"tests": tests}))["checks"]["tool"] == outcome
+
+
+def test_this_machine_is_judged_without_a_gpu():
+    report = json.loads(subprocess.run([BIN / "gpumend-agent", "check", "--json"], capture_output=True).stdout)
+    assert report["checks"]["pressure"] == "pass"
+    assert report["checks"]["filesystems"] != "unknown"
 
 
 def captured(root, name):
@@ -143,3 +237,14 @@ def test_captured_nodes(folder):
     slow = captured(folder / "d", "infiniband/sysfs-map-learn_ib_intf_bad_rate.json")
     assert check(slow, "--profile", folder / "site.yaml")["checks"]["ports"] == "fail"
     assert check(captured(folder / "e", "pci/sysfs-map-nvme-downgraded.json"))["checks"]["pcie"] == "fail"
+
+
+def test_captured_dimms_and_drives(folder):
+    if not (REFERENCE / "corpus").exists():
+        pytest.skip("the reference captures are not beside the checkout")
+    write(folder, {"sys/devices/system/x": "", "sys/class/nvme/nvme0/state": "live"})
+    (folder / "sys/devices/system/edac").symlink_to(REFERENCE / "corpus/edac/sysfs-edac")
+    assert found(check(folder)) == [("memory-uncorrectable", "of mc0")]
+    for name, outcome in {"nvme-good": "pass", "nvme-bad": "fail", "open-failed": "unknown"}.items():
+        hardware.add_program(folder, "smartctl", f"cat {REFERENCE}/corpus/storage/smartctl-{name}.json")
+        assert check(folder)["checks"]["nvme"] == outcome

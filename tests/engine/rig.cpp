@@ -18,6 +18,7 @@ void Rig::start() {
   for (const auto& [id, breaker] : breakers) {
     if (breaker.state == BreakerState::open) snapshot.breakers.push_back(breaker);
   }
+  for (const auto& [name, health] : stored_health_) snapshot.health.push_back(health);
   for (const auto& [key, track] : stored_tracks_) snapshot.tracks.push_back(track);
   engine.emplace(catalog(), settings, std::move(snapshot));
   now += 1ms;
@@ -38,6 +39,7 @@ tl::expected<void, Refusal> Rig::send(const Event& event) {
     if (!step) return tl::unexpected(step.error());
     if (step->fleet) stored_fleet_ = *step->fleet;
     for (const NodeRecord& node : step->nodes) stored_nodes_[node.name] = node;
+    for (const HealthRecord& health : step->health) stored_health_[health.node] = health;
     for (const Repair& repair : step->repairs) repairs[repair.id] = repair;
     for (const Ticket& ticket : step->tickets) tickets[ticket.id] = ticket;
     for (const Breaker& breaker : step->breakers) breakers[breaker.id] = breaker;
@@ -53,6 +55,7 @@ tl::expected<void, Refusal> Rig::send(const Event& event) {
 
 std::optional<Event> Rig::perform(const Effect& effect) {
   if (const auto* action = std::get_if<effect::Act>(&effect)) return act(*action);
+  if (std::holds_alternative<effect::List>(effect)) return event::Listed{scheduled};
   if (const auto* look = std::get_if<effect::Look>(&effect)) {
     if (!scheduler_error.empty()) return event::Status{look->node, look->call, fail("{}", scheduler_error)};
     NodeStatus status = machines[look->node.str()].status;
@@ -109,13 +112,20 @@ Batch Rig::batch_of(const std::string& node, const std::string& lines) {
 void Rig::log(const std::string& node, const std::string& lines) { heartbeat(node, batch_of(node, lines)); }
 
 void Rig::heartbeat(const std::string& node, std::optional<Batch> batch) {
-  const Machine& machine = machines[node];
+  Machine& machine = machines[node];
   if (!machine.up) return;
   AgentReport report{.boot = std::to_string(machine.boot),
                      .batch = std::move(batch),
                      .caught_up = true,
                      .problem = machine.log_problem};
-  if (const auto task = engine->orders(node_named(node)).run_checks) report.checks = CheckRun{*task, machine.checks};
+  report.health = machine.health;
+  if (const auto task = engine->orders(node_named(node)).task) {
+    if (machine.tasks.empty() || machine.tasks.back().id != task->id) machine.tasks.push_back(*task);
+    CheckRun run{task->id, task->yields ? std::vector<CheckResult>() : machine.checks};
+    if (machine.health && !task->yields) std::ranges::copy(machine.health->checks, std::back_inserter(run.results));
+    if (!task->suite.empty()) std::ranges::copy(machine.tests, std::back_inserter(run.results));
+    if (machine.answers) report.checks = std::move(run);
+  }
   must(send(event::Report{node_named(node), std::move(report)}));
 }
 

@@ -21,6 +21,10 @@ class Rig : public testing::Test {
     bool asked_to_checkpoint = false;
     std::string survives;  // lines that follow every action
     std::vector<CheckResult> checks;
+    std::optional<HealthReport> health;
+    std::vector<CheckResult> tests;  // what a suite gives
+    bool answers = true;             // its tasks end at once
+    std::vector<Task> tasks;         // as they were given
     std::string log_problem;
     std::vector<std::string> calls;  // writes and actions
   };
@@ -59,6 +63,7 @@ class Rig : public testing::Test {
   std::shared_ptr<Inventory> inventory = std::make_shared<Inventory>();
   int fleet_size = 10;
   std::string scheduler_error;
+  std::vector<NodeName> scheduled;
   // What becomes of an Act; none if the controller dies first.
   std::optional<event::Outcome> outcome = event::Outcome::done;
   const event::By alice{"alice", ""};
@@ -70,6 +75,7 @@ class Rig : public testing::Test {
 
   FleetRecord stored_fleet_;
   std::map<NodeName, NodeRecord> stored_nodes_;
+  std::map<NodeName, HealthRecord> stored_health_;
   std::map<std::string, Track> stored_tracks_;
   std::vector<std::string> surviving_;
 };

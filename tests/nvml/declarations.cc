@@ -42,6 +42,9 @@ static_assert(corrected == NVML_MEMORY_ERROR_TYPE_CORRECTED && uncorrected == NV
 static_assert(since_load == NVML_VOLATILE_ECC && lifetime == NVML_AGGREGATE_ECC);
 static_assert(memory_temperature_field == NVML_FI_DEV_MEMORY_TEMP &&
               recovery_action_field == NVML_FI_DEV_GET_GPU_RECOVERY_ACTION);
+static_assert(link_replays_field == NVML_FI_DEV_NVLINK_ERROR_DL_REPLAY &&
+              link_recoveries_field == NVML_FI_DEV_NVLINK_ERROR_DL_RECOVERY &&
+              link_crc_errors_field == NVML_FI_DEV_NVLINK_ERROR_DL_CRC);
 static_assert(fabric_not_started == NVML_GPU_FABRIC_STATE_NOT_STARTED &&
               fabric_completed == NVML_GPU_FABRIC_STATE_COMPLETED);
 static_assert(NVML_GPU_RECOVERY_ACTION_GPU_RESET == 1 && NVML_GPU_RECOVERY_ACTION_NODE_REBOOT == 2 &&
@@ -56,6 +59,7 @@ SAME_PLACE(PciInfo, device, nvmlPciInfo_t, device);
 SAME_PLACE(Utilization, gpu, nvmlUtilization_t, gpu);
 SAME_PLACE(Spares, none, nvmlRowRemapperHistogramValues_t, none);
 SAME_PLACE(FieldValue, field, nvmlFieldValue_t, fieldId);
+SAME_PLACE(FieldValue, scope, nvmlFieldValue_t, scopeId);
 SAME_PLACE(FieldValue, status, nvmlFieldValue_t, nvmlReturn);
 SAME_PLACE(FieldValue, value, nvmlFieldValue_t, value);
 SAME_PLACE(FabricInfo, status, nvmlGpuFabricInfo_t, status);

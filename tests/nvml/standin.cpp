@@ -1,10 +1,15 @@
-// Stands in for libnvidia-ml.so.1, with eight H100s. STANDIN_FAULT names a fault of the fourth, or of the driver.
+// Stands in for libnvidia-ml.so.1, with eight H100s. The file `fault` beside it names a fault of the fourth, or of
+// the driver.
 
-#include <chrono>
+#include <dlfcn.h>
+#include <unistd.h>
+
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
+#include <ctime>
+#include <span>
 #include <string_view>
-#include <thread>
 
 #include "health/nvml_api.h"
 
@@ -16,10 +21,32 @@ std::array<char, 8> gpus;
 
 unsigned index_of(Gpu gpu) { return static_cast<unsigned>(reinterpret_cast<char*>(gpu) - gpus.data()); }
 
-bool fault(std::string_view name) {
-  const char* wanted = ::secure_getenv("STANDIN_FAULT");
-  return wanted != nullptr && name == wanted;
+// It uses only the C library, so that it adds as little to its process as NVIDIA's would need to.
+std::array<char, 64> read_fault() {
+  Dl_info self{};
+  ::dladdr(&gpus, &self);
+  std::array<char, 4096> path{};
+  const auto folder = static_cast<int>(std::strrchr(self.dli_fname, '/') - self.dli_fname);
+  std::snprintf(path.data(), path.size(), "%.*s/fault", folder, self.dli_fname);
+  std::array<char, 64> name{};
+  if (std::FILE* file = std::fopen(path.data(), "r")) {
+    name.at(std::fread(name.data(), 1, name.size() - 1, file)) = '\0';
+    std::fclose(file);
+  }
+  return name;
 }
+
+const auto wanted = read_fault();
+
+bool fault(std::string_view name) { return name == wanted.data(); }
+
+// Rises by a million a second.
+unsigned racing() {
+  std::timespec now{};
+  ::clock_gettime(CLOCK_MONOTONIC, &now);
+  return static_cast<unsigned>(((now.tv_sec % 4000) * 1'000'000) + (now.tv_nsec / 1000));
+}
+
 bool fault(Gpu gpu, std::string_view name) { return index_of(gpu) == 3 && fault(name); }
 
 template <class T>
@@ -47,17 +74,33 @@ Status nvmlDeviceGetName(Gpu, char* text, unsigned size) {
   return std::snprintf(text, size, "NVIDIA H100 80GB HBM3") < 0 ? unknown_error : success;
 }
 Status nvmlDeviceGetUUID(Gpu gpu, char* text, unsigned size) {
-  return std::snprintf(text, size, "GPU-abc%u", index_of(gpu)) < 0 ? unknown_error : success;
+  return std::snprintf(text, size, "GPU-abc%u", index_of(gpu) + (fault(gpu, "swapped") ? 10 : 0)) < 0 ? unknown_error
+                                                                                                      : success;
+}
+Status nvmlDeviceGetSerial(Gpu gpu, char* text, unsigned size) {
+  return std::snprintf(text, size, "16500%u", index_of(gpu) + (fault(gpu, "swapped") ? 10 : 0)) < 0 ? unknown_error
+                                                                                                    : success;
+}
+Status nvmlDeviceGetVbiosVersion(Gpu, char* text, unsigned size) {
+  return std::snprintf(text, size, "96.00.74.00.01") < 0 ? unknown_error : success;
+}
+Status nvmlSystemGetDriverVersion(char* text, unsigned size) {
+  return std::snprintf(text, size, "580.95.05") < 0 ? unknown_error : success;
+}
+Status nvmlDeviceGetUtilizationRates(Gpu, Utilization* load) { return give(&load->gpu, fault("gap") ? 100 : 0); }
+Status nvmlDeviceGetPcieReplayCounter(Gpu gpu, unsigned* count) {
+  return give(count, fault(gpu, "replays") ? racing() : 0);
 }
 
 Status nvmlDeviceGetTemperature(Gpu gpu, unsigned, unsigned* degrees) {
-  if (fault(gpu, "hang")) std::this_thread::sleep_for(std::chrono::minutes(1));
+  if (fault(gpu, "hang")) ::sleep(60);
   return give(degrees, 40);
 }
 Status nvmlDeviceGetCurrentClocksThrottleReasons(Gpu gpu, unsigned long long* bits) {
   return give(bits, fault(gpu, "hot") ? 0x48 : 0x4);
 }
-Status nvmlDeviceGetTotalEccErrors(Gpu gpu, unsigned, unsigned since, unsigned long long* count) {
+Status nvmlDeviceGetTotalEccErrors(Gpu gpu, unsigned kind, unsigned since, unsigned long long* count) {
+  if (kind == corrected && fault(gpu, "storm")) return give(count, racing());
   return give(count, since == lifetime || fault(gpu, "ecc") ? 2 : 0);
 }
 Status nvmlDeviceGetRemappedRows(Gpu gpu, unsigned*, unsigned*, unsigned*, unsigned* failed) {
@@ -69,8 +112,14 @@ Status nvmlDeviceGetMaxPcieLinkWidth(Gpu, unsigned* lanes) { return give(lanes, 
 Status nvmlDeviceGetNvLinkState(Gpu gpu, unsigned link, unsigned* active) {
   return give(active, link == 5 && fault(gpu, "link") ? 0 : 1);
 }
-Status nvmlDeviceGetFieldValues(Gpu gpu, int, FieldValue* value) {
-  return give(&value->value, value->field == recovery_action_field && fault(gpu, "reset") ? 1 : 0);
+Status nvmlDeviceGetFieldValues(Gpu gpu, int count, FieldValue* values) {
+  for (FieldValue& each : std::span(values, static_cast<std::size_t>(count))) {
+    each.status = success;
+    if (each.field == recovery_action_field && fault(gpu, "reset")) each.value = 1;
+    if (each.field == memory_temperature_field) each.value = fault(gpu, "gap") ? 75 : 48;
+    if (each.field == link_crc_errors_field && each.scope == 7 && fault(gpu, "crc")) each.value = racing();
+  }
+  return success;
 }
 Status nvmlDeviceGetGpuFabricInfo(Gpu, FabricInfo* fabric) {
   fabric->state = fault("fabric") ? fabric_not_started : fabric_completed;

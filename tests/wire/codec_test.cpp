@@ -1,5 +1,5 @@
 #include "support/support.h"
-#include "wire/model_fields.h"
+#include "wire/health_fields.h"
 
 namespace gpumend {
 namespace {

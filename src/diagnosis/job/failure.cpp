@@ -36,7 +36,7 @@ JobFailure::JobFailure(const Catalog& catalog, const JobEvidence& job)
   const JobEvent* end = earliest(endings);
   for (const JobEvent& event : job.log.events) {
     const Verdict verdict = catalog.verdict_of(event.signal);
-    const bool hardware = verdict >= Verdict::degraded && event.part != Part::peer;
+    const bool hardware = verdict >= Verdict::degraded && event.part != JobRole::peer;
     if (verdict == Verdict::healthy) {
       ignored.push_back(event.signal);
     } else if (event.survived && hardware) {
@@ -44,10 +44,10 @@ JobFailure::JobFailure(const Catalog& catalog, const JobEvidence& job)
     } else if (event.survived) {
       ignored.push_back(event.signal);
       ignored.back().signature = "job-error-survived";
-    } else if (end == nullptr || hardware || event.part == Part::cause || !began_before(end->signal, event.signal)) {
+    } else if (end == nullptr || hardware || event.part == JobRole::cause || !began_before(end->signal, event.signal)) {
       // The rest is how processes die when the scheduler ends their job.
       events_.push_back(&event);
-      if (event.part == Part::waiting || event.part == Part::peer) waiters_.push_back(&event);
+      if (event.part == JobRole::waiting || event.part == JobRole::peer) waiters_.push_back(&event);
     }
   }
   if (job.dumps.empty() && waiters_.empty()) hang_.reset();
@@ -76,7 +76,7 @@ JobCause JobFailure::gather(const Events& events) const {
 std::vector<JobCause> JobFailure::hardware_reports(bool survived) const {
   std::map<std::string, Events> kinds;
   for (const JobEvent* each : survived ? survived_ : events_) {
-    if (each->part != Part::peer && catalog_->verdict_of(each->signal) >= Verdict::degraded)
+    if (each->part != JobRole::peer && catalog_->verdict_of(each->signal) >= Verdict::degraded)
       kinds[each->signal.signature].push_back(each);
   }
   std::vector<JobCause> reports;
@@ -92,7 +92,7 @@ std::vector<JobCause> JobFailure::hardware_reports(bool survived) const {
 bool JobFailure::is_fallout(const JobEvent& crash) const {
   return std::ranges::any_of(waiters_, [&](const JobEvent* waiter) {
     const bool same_ranks = !crash.ranks.empty() && std::ranges::includes(waiter->ranks, crash.ranks);
-    return (waiter->part == Part::waiting || same_ranks) && began_before(waiter->signal, crash.signal);
+    return (waiter->part == JobRole::waiting || same_ranks) && began_before(waiter->signal, crash.signal);
   });
 }
 
@@ -101,8 +101,8 @@ std::optional<JobCause> JobFailure::first_error() const {
   Events crashes;
   for (const JobEvent* each : events_) {
     if (catalog_->verdict_of(each->signal) >= Verdict::degraded) continue;
-    if (each->part == Part::cause) causes.push_back(each);
-    if (each->part == Part::crash && !is_fallout(*each)) crashes.push_back(each);
+    if (each->part == JobRole::cause) causes.push_back(each);
+    if (each->part == JobRole::crash && !is_fallout(*each)) crashes.push_back(each);
   }
   const JobEvent* cause = earliest(causes);
   const JobEvent* crash = earliest(crashes);
@@ -172,7 +172,7 @@ std::optional<JobCause> JobFailure::explanation() const {
   if (auto path = lost_peer("job-path-lost")) return path;
   if (hang_ && !hang_->ranks.empty()) return hang_;
   const JobEvent* first = earliest(waiters_);
-  if (first != nullptr && first->part == Part::peer) return lost_peer("job-peer-lost");
+  if (first != nullptr && first->part == JobRole::peer) return lost_peer("job-peer-lost");
   if (first != nullptr || hang_) return hang_.value_or(JobCause{.signature = "job-timeout"});
   for (const std::string_view signature : {"job-time-limit", "job-failed"}) {
     if (const Events events = with(signature); !events.empty()) {
@@ -192,7 +192,7 @@ std::optional<bool> JobFailure::coincides(const Stamp& first, const Stamp& last)
     const auto since_first = time_between(first, event->signal.first);
     const auto since_last = time_between(last, event->signal.first);
     if (!since_first || !since_last) continue;
-    const Duration waited = event->part == Part::waiting ? job_->log.collective_timeout.value_or(usual_timeout) : 0s;
+    const Duration waited = event->part == JobRole::waiting ? job_->log.collective_timeout.value_or(usual_timeout) : 0s;
     if (*since_first >= -after_report && *since_last <= waited + before_stall) return true;
     answer = false;
   }

@@ -166,7 +166,8 @@ std::optional<JobCause> disagreement_in(const Group& group) {
 void blame_silent(const JobEvidence& job, JobCause& cause) {
   std::set<unsigned> heard = cause.waiting;
   for (const JobEvent& event : job.log.events) {
-    if (event.part == Part::waiting || event.part == Part::peer) heard.insert(event.ranks.begin(), event.ranks.end());
+    if (event.part == JobRole::waiting || event.part == JobRole::peer)
+      heard.insert(event.ranks.begin(), event.ranks.end());
   }
   const unsigned world = std::max(job.log.world_size, *heard.rbegin() + 1);
   // Else it is an excerpt, or only one group timed out.
@@ -186,7 +187,7 @@ std::optional<JobCause> from_watchdogs(const JobEvidence& job) {
     }
   }
   for (const JobEvent& event : job.progress.empty() ? std::span(job.log.events) : std::span<const JobEvent>()) {
-    if (event.part == Part::waiting) cause.waiting.insert(event.ranks.begin(), event.ranks.end());
+    if (event.part == JobRole::waiting) cause.waiting.insert(event.ranks.begin(), event.ranks.end());
   }
   if (cause.waiting.empty()) return std::nullopt;
   for (const auto& [name, group] : job.progress) {

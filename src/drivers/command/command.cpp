@@ -1,5 +1,6 @@
 #include "drivers/command/command.h"
 
+#include "inventory/csv.h"
 #include "platform/process.h"
 #include "wire/codec.h"
 
@@ -27,6 +28,12 @@ void fields(Visitor& field, NodeStatus& value) {
 }
 
 namespace {
+
+// The name comes from an agent, so it may hold nothing that a remote shell or an option parser would act on.
+std::string service_of(const Component& part) {
+  if (part.kind == ComponentKind::driver && part.name == "Fabric Manager") return "nvidia-fabricmanager";
+  return part.kind == ComponentKind::service && is_unit_name(part.name) ? part.name : "";
+}
 
 void discard(const std::string&) {}
 
@@ -62,6 +69,11 @@ Result<NodeStatus> CommandScheduler::status(const effect::Look& look, const std:
   return status;
 }
 
+Result<std::vector<NodeName>> CommandScheduler::nodes(const std::stop_token& stop) const {
+  if (!commands_.nodes) return fail("no command lists the nodes");
+  return run(*commands_.nodes, {}, stop).and_then(expand_host_lines);
+}
+
 Result<> CommandScheduler::cordon(const effect::Cordon& cordon, const std::stop_token& stop) const {
   return run(commands_.cordon, {{"node", cordon.node.str()}, {"reason", cordon.reason}}, stop).map(discard);
 }
@@ -89,6 +101,7 @@ event::Acted CommandExecutor::perform(const effect::Act& act, Duration time_left
       {{"node", act.node.str()},
        {"reason", act.reason},
        {"repair", std::to_string(act.repair)},
+       {"service", service_of(act.component)},
        {"spare", act.spare.value_or(NodeName()).str()},
        {"pci", act.component.kind == ComponentKind::gpu && act.component.pci ? act.component.pci->str() : ""}});
   const auto completion =

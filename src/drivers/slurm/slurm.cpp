@@ -1,6 +1,7 @@
 #include "drivers/slurm/slurm.h"
 
 #include "drivers/slurm/slurm_output.h"
+#include "inventory/csv.h"
 #include "model/text.h"
 
 namespace gpumend {
@@ -9,7 +10,7 @@ Invocation Slurm::call(std::vector<std::string> arguments) const {
   // A user's own settings would change the format, or hide other people's jobs.
   Invocation invocation{.arguments = std::move(arguments),
                         .timeout = options_.timeout,
-                        .environment = {"SQUEUE_*", "SCONTROL_*", "SCANCEL_*", "SLURM_TIME_FORMAT=%s"}};
+                        .environment = {"SQUEUE_*", "SINFO_*", "SCONTROL_*", "SCANCEL_*", "SLURM_TIME_FORMAT=%s"}};
   if (!options_.conf.empty()) invocation.environment.push_back("SLURM_CONF=" + options_.conf.string());
   return invocation;
 }
@@ -37,6 +38,10 @@ Result<NodeStatus> Slurm::status(const effect::Look& look, const std::stop_token
   if (!jobs) return failure(jobs);
   for (const SlurmJob& each : *jobs) status->jobs.push_back(each.job);
   return status;
+}
+
+Result<std::vector<NodeName>> Slurm::nodes(const std::stop_token& stop) const {
+  return output_of(call({options_.sinfo, "--noheader", "--all", "--format=%N"}), stop).and_then(expand_host_lines);
 }
 
 Result<> Slurm::cordon(const effect::Cordon& cordon, const std::stop_token& stop) const {

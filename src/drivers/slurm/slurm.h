@@ -16,6 +16,7 @@ class Slurm final : public Scheduler, public Executor {
   struct Options {
     std::string scontrol = "scontrol";
     std::string squeue = "squeue";
+    std::string sinfo = "sinfo";
     std::string scancel = "scancel";
     std::string checkpoint_signal;  // empty for none: it would kill a job that does not expect it
     std::filesystem::path conf;     // empty for Slurm's own default
@@ -28,6 +29,7 @@ class Slurm final : public Scheduler, public Executor {
   [[nodiscard]] Result<> evict(const effect::Evict& evict, const std::stop_token& stop) const override;
   [[nodiscard]] Result<> uncordon(const effect::Uncordon& uncordon, const std::stop_token& stop) const override;
   [[nodiscard]] Result<> notify(const effect::Notify& notify, const std::stop_token& stop) const override;
+  [[nodiscard]] Result<std::vector<NodeName>> nodes(const std::stop_token& stop) const override;
   [[nodiscard]] event::Acted perform(const effect::Act& act, Duration time_left,
                                      const std::stop_token& stop) const override;
 

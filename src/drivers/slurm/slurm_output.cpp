@@ -66,7 +66,9 @@ Result<NodeStatus> parse_slurm_node(std::string_view text, const NodeName& node)
                     .reachable = !silent && !has("REBOOT"),
                     .responding = !silent || has("POWER"),
                     .automatic = has("DOWN") && !has("DRAIN") &&
-                                 (reason == "Not responding" || reason == "Node unexpectedly rebooted")};
+                                 (reason == "Not responding" || reason == "Node unexpectedly rebooted"),
+                    .by_script = reason == "Prolog error" || reason == "Epilog error" ||
+                                 reason.value_or("").starts_with(hook_reason)};
 }
 
 Result<std::vector<SlurmJob>> parse_slurm_jobs(std::string_view text) {

@@ -16,7 +16,7 @@ namespace gpumend {
 // The like lines of one host.
 struct JobEvent {
   Signal signal;
-  Part part = Part::cause;
+  JobRole part = JobRole::cause;
   std::string peer;
   std::set<unsigned> ranks;
   bool survived = false;  // training steps follow the last of them

@@ -80,7 +80,7 @@ std::optional<Match> JobReader::follow_tracebacks(std::string_view text, std::op
   }
   if (!match && in_traceback_) {
     static const Pattern raised = pattern(R"(^(?:[a-z_]\w*\.)+[A-Z]\w+: )");
-    if (raised.found_in(text)) match = Match{.signature = "job-exception", .detail = text, .part = Part::crash};
+    if (raised.found_in(text)) match = Match{.signature = "job-exception", .detail = text, .part = JobRole::crash};
   }
   if (!match) return match;
   in_traceback_ = false;
@@ -210,7 +210,7 @@ void JobReader::add(const Match& match, const Writer& writer, const Line& line) 
   auto known = event_index_.find(key);
   if (known == event_index_.end()) {
     // Victims are many, and must leave room for a cause.
-    const bool victim = match.part == Part::peer || match.part == Part::waiting;
+    const bool victim = match.part == JobRole::peer || match.part == JobRole::waiting;
     if (job_->events.size() >= max_signals_per_input / (victim ? 2 : 1)) {
       findings_->signals_dropped += victim ? 0 : 1;
       return;

@@ -44,7 +44,7 @@ bool read_probe_json(Tree::Value top, Recorder& recorder) {
     }
     recorder.keep(reading);
   }
-  if (!any_ran) recorder.problem("none of the probe's tests applied to this node");
+  if (!any_ran) recorder.problem(no_test_applied);
   return true;
 }
 

@@ -11,6 +11,7 @@
 namespace gpumend {
 
 constexpr std::string_view bug_report = "nvidia-bug-report";
+constexpr std::string_view no_test_applied = "none of the probe's tests applied to this node";
 
 // Made at a line with one of its key words, and then shown every line, other tools' too. Indentation is gone by
 // then, since pasting seldom keeps it.

@@ -1,0 +1,130 @@
+#include "agent/checkup.h"
+
+#include <algorithm>
+
+#include "agent/state.h"
+#include "diagnosis/results.h"
+#include "diagnosis/root_cause.h"
+#include "health/checks.h"
+#include "platform/log.h"
+
+namespace gpumend {
+namespace {
+
+// So that a fault that was muted strikes once the mute has ended.
+constexpr Duration between_repeats = 10min;
+constexpr Duration until_first_results = 500ms;
+
+}  // namespace
+
+Checkup::Checkup(const std::shared_ptr<const NodeView>& node, const std::filesystem::path& folder,
+                 const std::string& boot)
+    : node_(node),
+      folder_(folder),
+      boot_(boot),
+      watch_(node, load_trends(folder, boot)),
+      runner_(*node, watch_, folder) {}
+
+Instant Checkup::next_wake() const { return results_ ? refresh_at_ : steady_clock() + until_first_results; }
+
+void Checkup::advance(const std::string& boot, const std::vector<Signal>& unheard, const NodeVerdict& controllers) {
+  if (std::exchange(boot_, boot) != boot) {
+    running_.cancel();
+    watch_.forget(Watch::Since::boot);
+    results_.reset();
+    signals_heard_.clear();
+    task_results_.reset();
+    cached_.reset();
+  }
+  // Before the news, so that no report has the results of a task beside a health that is older.
+  if (auto ended = running_.take()) {
+    task_results_ = std::move(*ended);
+    if (!task_results_) task_.reset();
+  }
+  take_news();
+  if (steady_clock() >= repeat_at_) {
+    repeat_at_ = steady_clock() + between_repeats;
+    tell_again();
+  }
+  // Until the checks have looked, the last run's verdict is the better one.
+  if (!results_ && unheard.empty()) return;
+  CachedVerdict verdict = conclude(unheard, controllers);
+  if (verdict == cached_ && steady_clock() < refresh_at_) return;
+  if (const auto written = write_verdict(folder_, boot_, verdict); !written && verdict != cached_)
+    log_warning(written.error().message + "; the hook has no verdict");
+  cached_ = std::move(verdict);
+  refresh_at_ = steady_clock() + verdict_refresh;
+}
+
+void Checkup::take_news() {
+  Watch::News news = watch_.news();
+  // Without the file, only rates and durations start anew with the agent. The session says when saving fails.
+  if (news.states) std::ignore = save_trends(folder_, boot_, std::move(*news.states));
+  if (!news.results) return;
+  for (std::size_t i = 0; i < news.results->size(); ++i) {
+    const CheckResult& now = (*news.results)[i];
+    const CheckOutcome was = results_ ? (*results_)[i].outcome : CheckOutcome::pass;
+    if (!now.detail.empty() && now.outcome != was && now.outcome != CheckOutcome::not_applicable)
+      log_info(fmt::format("the check {} gives {}: {}", now.name, now.outcome, now.detail));
+  }
+  results_ = std::move(news.results);
+  ++version_;
+}
+
+// Once the controller has heard of a fault, its word stands: it knows of mutes, budgets, breakers and overrides.
+CachedVerdict Checkup::conclude(const std::vector<Signal>& unheard, const NodeVerdict& controllers) const {
+  const std::vector<Signal> found = results_ ? heeded_signals(*results_) : std::vector<Signal>();
+  std::vector<Signal> fresh = unheard;
+  std::ranges::copy_if(found, std::back_inserter(fresh), [&](const Signal& signal) {
+    return std::ranges::none_of(signals_heard_, [&](const Signal& each) { return same_kind(each, signal); });
+  });
+  CachedVerdict cached{controllers};
+  const bool held = controllers.standing == Standing::leaving || controllers.standing == Standing::cordoned;
+  if (const auto faults = find_root_causes(node_->catalog, fresh);
+      !faults.empty() && faults.front().verdict >= Verdict::degraded &&
+      (!held || faults.front().verdict > controllers.verdict)) {
+    const bool acts = controllers.standing != Standing::observed && controllers.standing != Standing::cordoned;
+    return {{acts ? Standing::leaving : controllers.standing, faults.front().verdict, faults.front().summary}, acts};
+  }
+  if (const auto faults = find_root_causes(node_->catalog, found);
+      !faults.empty() && !held && faults.front().verdict > controllers.verdict) {
+    cached.verdict = {controllers.standing, faults.front().verdict, faults.front().summary};
+  }
+  return cached;
+}
+
+bool Checkup::has_news() const { return (results_ && version_ != version_heard_) || task_results_; }
+
+void Checkup::add_to(AgentReport& report) {
+  sent_ = {};
+  if (results_ && version_ != version_heard_) {
+    const auto since_boot = std::chrono::floor<Duration>(steady_clock().time_since_epoch());
+    report.health = {static_cast<std::uint64_t>(since_boot.count()), *results_, host_parts(*node_), has_tests(*node_)};
+    sent_.version = version_;
+    sent_.signals = heeded_signals(*results_);
+  }
+  report.checks = task_results_;
+  if (task_results_) sent_.task = task_results_->task;
+  report.progress = runner_.progress();
+  // Only after the fault that it was for.
+  report.job_refused = sent_.refusal = report.caught_up && results_ && refusal_noted(folder_);
+}
+
+void Checkup::obey(const AgentOrders& orders) {
+  if (sent_.version) {
+    version_heard_ = *sent_.version;
+    signals_heard_ = std::move(sent_.signals);
+  }
+  if (task_results_ && sent_.task == task_results_->task) task_results_.reset();
+  if (sent_.refusal) forget_refusal(folder_);
+  sent_ = {};
+
+  watch_.spare_gpus(orders.spare_gpus);
+  if (orders.task && orders.task->id == task_) return;
+  if (running_.busy()) return running_.cancel();
+  if (!orders.task) return;
+  task_ = orders.task->id;
+  running_.start([this, task = *orders.task](const std::stop_token& stop) { return runner_.run(task, stop); });
+}
+
+}  // namespace gpumend

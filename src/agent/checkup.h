@@ -1,0 +1,60 @@
+#pragma once
+
+#include "agent/errand.h"
+#include "agent/hook.h"
+#include "agent/task.h"
+#include "platform/clock.h"
+
+namespace gpumend {
+
+// The agent's checks, its tasks and its hook's verdict, as the session's loop sees them. For that loop's thread.
+class Checkup {
+ public:
+  Checkup(const std::shared_ptr<const NodeView>& node, const std::filesystem::path& folder, const std::string& boot);
+
+  // Readable when `advance` has work.
+  [[nodiscard]] std::array<int, 2> descriptors() const { return {watch_.descriptor(), running_.descriptor()}; }
+  [[nodiscard]] Instant next_wake() const;
+
+  // `unheard` is what the kernel has logged in this boot and the controller has not yet acknowledged.
+  void advance(const std::string& boot, const std::vector<Signal>& unheard, const NodeVerdict& controllers);
+
+  [[nodiscard]] bool has_news() const;
+  void add_to(AgentReport& report);
+  // The last report was answered with these orders.
+  void obey(const AgentOrders& orders);
+  // The controller knows nothing of this node's checks.
+  void tell_again() { ++version_; }
+
+ private:
+  void take_news();
+  [[nodiscard]] CachedVerdict conclude(const std::vector<Signal>& unheard, const NodeVerdict& controllers) const;
+
+  std::shared_ptr<const NodeView> node_;
+  std::filesystem::path folder_;
+  std::string boot_;
+  Watch watch_;
+  TaskRunner runner_;
+
+  std::optional<std::vector<CheckResult>> results_;
+  std::uint64_t version_ = 0;  // of `results_`
+  std::uint64_t version_heard_ = 0;
+  std::vector<Signal> signals_heard_;
+  Instant repeat_at_;
+  std::optional<CachedVerdict> cached_;
+  Instant refresh_at_;
+  std::optional<std::uint64_t> task_;  // the last that was begun
+  std::optional<CheckRun> task_results_;
+
+  // What the report under way holds.
+  struct Sent {
+    std::optional<std::uint64_t> version;
+    std::vector<Signal> signals;
+    std::optional<std::uint64_t> task;
+    bool refusal = false;
+  } sent_;
+
+  Errand<std::optional<CheckRun>> running_;  // last, since its thread uses the others
+};
+
+}  // namespace gpumend

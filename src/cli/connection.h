@@ -1,0 +1,33 @@
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+
+#include "cli/remote.h"
+#include "platform/http_client.h"
+
+namespace gpumend {
+
+// To the controller, for an operator's command.
+class Connection {
+ public:
+  [[nodiscard]] static Result<Connection> open(const Remote& remote);
+
+  // `path` is below /api/v1.
+  [[nodiscard]] Result<nlohmann::ordered_json> call(const std::string& path,
+                                                    const std::optional<std::string>& body = std::nullopt);
+
+  // Reports the failure of the last call, and returns the exit code for it.
+  [[nodiscard]] int complain_of(const Error& error) const;
+
+ private:
+  Connection(HttpClient client, std::string token) : client_(std::move(client)), token_(std::move(token)) {}
+
+  HttpClient client_;
+  std::string token_;
+  bool malformed_ = false;
+};
+
+// Who is typing, for the history.
+[[nodiscard]] std::string user_name();
+
+}  // namespace gpumend

@@ -1,0 +1,57 @@
+#include "engine/agent_orders.h"
+
+namespace gpumend {
+namespace {
+
+// The agent of a node in trouble reports often, since tasks ride on the answers.
+constexpr Duration busy_heartbeat = 1s;
+
+Task validation_task(const Incident& incident, const Policy& policy, std::uint64_t id) {
+  Task task{.id = id, .afresh = true};
+  if (!incident.validation.under_load) return task;
+  task.suite = incident.burn_in ? policy.burn_in.suite : policy.validation.suite;
+  const ComponentKind kind = incident.fault.component.kind;
+  const bool ambiguous = (incident.repair && incident.repair->action == Action::validate) ||
+                         kind == ComponentKind::host || kind == ComponentKind::chassis;
+  if (!incident.burn_in && !ambiguous) task.focus = kind;
+  return task;
+}
+
+Standing standing_of(const Node& node, const Incident& incident) {
+  if (!out_of_service(node.record) || incident.stage == Stage::releasing) return Standing::in_service;
+  return incident.cordon.hold != Hold::none && node.live.status.scheduled ? Standing::cordoned : Standing::leaving;
+}
+
+}  // namespace
+
+AgentOrders orders_for(const Fleet& fleet, const Node& node) {
+  AgentOrders orders{.heartbeat = fleet.settings.heartbeat};
+  const Duration hurried = std::min(orders.heartbeat, busy_heartbeat);
+  if (node.policy->mode == Mode::observe) {
+    orders.verdict.standing = Standing::observed;
+    return orders;
+  }
+  if (const IdleTest& test = node.live.idle_test; test.task && !test.results) {
+    orders.heartbeat = hurried;
+    orders.task = Task{.id = *test.task, .suite = node.policy->idle_tests.suite, .yields = true};
+  }
+  if (!node.record.incident) return orders;
+
+  const Incident& incident = *node.record.incident;
+  if (incident.stage != Stage::retired) orders.heartbeat = hurried;
+  if (incident.stage != Stage::inquiry && incident.stage != Stage::releasing) {
+    const bool unproven = incident.burn_in || incident.stage == Stage::retired;
+    orders.verdict = {standing_of(node, incident), unproven ? Verdict::faulty : incident.fault.verdict,
+                      incident.fault.summary};
+  }
+  const bool imminent = incident.stage == Stage::draining && node.live.status.jobs.empty();
+  orders.spare_gpus = (imminent || incident.stage == Stage::repairing) && incident.repair &&
+                      incident.repair->action == Action::gpu_reset;
+  if (const auto id = incident.validation.task) {
+    if (incident.stage == Stage::inquiry) orders.task = Task{.id = *id};
+    if (incident.stage == Stage::validating) orders.task = validation_task(incident, *node.policy, *id);
+  }
+  return orders;
+}
+
+}  // namespace gpumend

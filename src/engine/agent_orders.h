@@ -1,0 +1,11 @@
+#pragma once
+
+#include "engine/fleet.h"
+
+// Internal to the engine.
+namespace gpumend {
+
+// The answer to each of the agent's reports.
+[[nodiscard]] AgentOrders orders_for(const Fleet& fleet, const Node& node);
+
+}  // namespace gpumend

@@ -1,0 +1,95 @@
+// What the agent's checks keep seeing. Each fault of theirs is taken once, as it appears, and withdrawn as it clears.
+
+#include <algorithm>
+
+#include "engine/lifecycle.h"
+
+namespace gpumend {
+namespace {
+
+bool holds(const std::vector<Signal>& all, const Signal& signal) {
+  return std::ranges::any_of(all,
+                             [&](const Signal& each) { return each.file == signal.file && same_kind(each, signal); });
+}
+
+}  // namespace
+
+HealthRecord& Lifecycle::edit_health() {
+  health_changed_ = true;
+  return whole_.health;
+}
+
+void Lifecycle::take_health(const HealthReport& report) {
+  if (report.sequence < live_.health_sequence) return;
+  live_.health_sequence = report.sequence;
+  if (report.has_tests != whole_.health.testable_since.has_value())
+    edit_health().testable_since = report.has_tests ? std::optional(now_) : std::nullopt;
+  if (!report.parts.empty()) take_parts("host", report.parts);
+
+  std::vector<CheckResult> checks = report.checks;
+  for (CheckResult& check : checks) {
+    if (const auto parts = std::exchange(check.parts, std::nullopt)) take_parts(check.name, *parts);
+    note_check(check);
+  }
+  if (checks != whole_.health.checks) edit_health().checks = checks;
+  take_conditions(checks);
+}
+
+void Lifecycle::note_check(const CheckResult& check) {
+  if (check.outcome == CheckOutcome::unknown && !check.detail.empty() && first_mention("unknown " + check.name, 24h)) {
+    // A missing tool is the same on every node, and must not page for each.
+    const bool blind = !check.observed && std::ranges::count(check.covers, ComponentKind::gpu) > 0;
+    log(blind ? HistoryKind::page : HistoryKind::signal,
+        fmt::format("The check {} cannot tell, which takes no node out: {}", check.name, check.detail), "agent");
+  }
+  if (check.observed && check.outcome == CheckOutcome::fail && first_mention("observed " + check.name, 24h))
+    log(HistoryKind::signal, fmt::format("The check {} only observes, and fails: {}", check.name, check.detail),
+        "agent");
+}
+
+void Lifecycle::take_conditions(const std::vector<CheckResult>& checks) {
+  const std::vector<Signal> current = heeded_signals(checks);
+  const bool had_fault = worst_fault().has_value();
+  const std::size_t cleared = std::erase_if(node_.conditions, [&](const Signal& known) {
+    const auto check = std::ranges::find(checks, known.file, &CheckResult::name);
+    const bool blind = check != checks.end() && check->outcome == CheckOutcome::unknown && !check->observed;
+    if (blind || holds(current, known)) return false;
+    std::erase_if(node_.signals, [&](const Signal& each) { return !each.file.empty() && same_kind(each, known); });
+    std::erase_if(node_.noted, [&](const Noted& each) { return each.key == "diagnosis " + mention_of(known); });
+    if (first_mention("cleared " + mention_of(known), 1h)) {
+      log_about(
+          known.component, HistoryKind::signal,
+          fmt::format("The check {} no longer finds {} on {}", known.file, known.signature, describe(known.component)),
+          "agent");
+    }
+    return true;
+  });
+
+  std::vector<Signal> fresh;
+  std::ranges::copy_if(current, std::back_inserter(fresh),
+                       [&](const Signal& each) { return !holds(node_.conditions, each); });
+  keep_conditions(fresh);
+  // A part is expected to vanish while it is reset. Validation looks again.
+  if (in(Stage::repairing)) return;
+  if (cleared > 0 || !fresh.empty()) take_signals(fresh, had_fault);
+}
+
+// A muted one is left out, so that it strikes if it is still there when the mute ends.
+void Lifecycle::keep_conditions(const std::vector<Signal>& signals) {
+  for (const Signal& signal : signals) {
+    const bool muted = fleet_.mute(signal.signature, now_) != nullptr;
+    if (!muted && node_.conditions.size() < max_signals_per_batch && !holds(node_.conditions, signal))
+      node_.conditions.push_back(signal);
+  }
+}
+
+void Lifecycle::job_refused() {
+  node_.job_refused = now_;
+  live_.next_look = now_;
+  if (node_.incident) return log(HistoryKind::cordon, "Its hook turned a job away", "agent");
+  page(
+      "Its hook turned a job away for a fault that gpumend no longer holds it for, so the scheduler may have "
+      "drained it. If so, resume it there");
+}
+
+}  // namespace gpumend

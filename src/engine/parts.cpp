@@ -1,0 +1,120 @@
+// What a node is made of, and how fast each part has been.
+
+#include <algorithm>
+
+#include "engine/lifecycle.h"
+#include "model/reading.h"
+
+namespace gpumend {
+namespace {
+
+constexpr std::size_t max_parts = 512;
+constexpr std::size_t max_speeds_per_part = 64;
+
+const std::string& identity(const Component& part) { return part.uuid.empty() ? part.serial : part.uuid; }
+
+std::string label(const Part& part) {
+  const std::string& id = part.component.serial.empty() ? part.component.uuid : part.component.serial;
+  std::vector<std::string> facts{part.model, id.empty() ? "" : "serial " + id,
+                                 part.version.empty() ? "" : "version " + part.version};
+  std::erase(facts, "");
+  return facts.empty() ? "unidentified" : join(facts, ", ");
+}
+
+}  // namespace
+
+void Lifecycle::take_parts(const std::string& check, const std::vector<Part>& listed) {
+  std::vector<KnownPart> parts = whole_.health.parts;
+  const bool first = std::ranges::count(parts, check, &KnownPart::check) == 0;
+  const auto is_listed = [&](const Component& old) {
+    return !identity(old).empty() &&
+           std::ranges::any_of(listed, [&](const Part& each) { return identity(each.component) == identity(old); });
+  };
+  const auto say = [&](const Part& part, const std::string& text) {
+    log_about(part.component, HistoryKind::part, describe(part.component) + text, "agent");
+  };
+  std::set<std::size_t> seen;
+  for (const Part& part : listed) {
+    const Component& now = part.component;
+    // Drives change their names from boot to boot, so the serial number goes before the place.
+    auto known = std::ranges::find_if(parts, [&](const KnownPart& each) {
+      const Component& old = each.part.component;
+      return old.kind == now.kind && !identity(now).empty() && identity(old) == identity(now) &&
+             !seen.contains(static_cast<std::size_t>(&each - parts.data()));
+    });
+    if (known == parts.end()) {
+      known = std::ranges::find_if(parts, [&](const KnownPart& each) {
+        return same_part(each.part.component, now) && (identity(now).empty() || !is_listed(each.part.component));
+      });
+    }
+    if (known == parts.end()) {
+      if (parts.size() >= max_parts) continue;
+      if (!first) say(part, " was added: " + label(part));
+      known = parts.insert(parts.end(), {.part = part, .since = now_});
+    }
+    const Part old = known->part;
+    known->part = part;
+    if (!identity(old.component).empty() && !identity(now).empty() && identity(old.component) != identity(now)) {
+      say(old, " was taken out: " + label(old));
+      say(part, " was swapped, and is now " + label(part));
+      *known = {.part = part, .since = now_};
+    } else if (known->missing) {
+      say(part, " is there again");
+    } else if (!old.version.empty() && !part.version.empty() && old.version != part.version) {
+      say(part, fmt::format(" went from version {} to {}", old.version, part.version));
+    }
+    complete(known->part.component, identity(now).empty() ? old.component : now);
+    if (part.version.empty() && known->since != now_) known->part.version = old.version;
+    known->check = check;
+    known->missing = false;
+    seen.insert(static_cast<std::size_t>(known - parts.begin()));
+  }
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    if (parts[i].check == check && !seen.contains(i) && !std::exchange(parts[i].missing, true))
+      say(parts[i].part, " is no longer listed: " + label(parts[i].part));
+  }
+  if (parts != whole_.health.parts) edit_health().parts = std::move(parts);
+}
+
+// Fails each test in which a part fell short of its peers or of its own past.
+void Lifecycle::judge_speeds(std::vector<CheckResult>& results) {
+  for (CheckResult& result : results) {
+    for (const Speed& speed : result.speeds) {
+      std::vector<KnownPart>& parts = edit_health().parts;
+      auto known = std::ranges::find_if(
+          parts, [&](const KnownPart& each) { return may_be_same(each.part.component, speed.component); });
+      if (known == parts.end() && parts.size() >= max_parts) continue;
+      if (known == parts.end())
+        known = parts.insert(parts.end(), {.part = {speed.component, speed.model}, .check = "tests", .since = now_});
+      auto past = std::ranges::find_if(known->speeds, [&](const SpeedRecord& each) {
+        return each.suite == result.suite && each.name == speed.name;
+      });
+      if (past == known->speeds.end() && known->speeds.size() >= max_speeds_per_part) continue;
+      if (past == known->speeds.end()) past = known->speeds.insert(past, {result.suite, speed.name});
+
+      const Speed named{known->part.component, known->part.model, speed.name, speed.value};
+      std::string why = fleet_.peers.shortfall(node_.name, result.suite, named);
+      if (why.empty()) why = decline(*past, named);
+      const auto blames = [&](const Signal& each) { return may_be_same(each.component, named.component); };
+      remember(*past, speed.value, why.empty() && std::ranges::none_of(result.signals, blames));
+      fleet_.peers.record(node_.name, result.suite, named);
+      if (why.empty()) continue;
+      fold(result.signals,
+           {.signature = named.component.kind == ComponentKind::gpu ? "gpu-slower-than-expected" : "port-slow",
+            .component = named.component,
+            .text = fmt::format("{}: {}", result.name, why),
+            .detail = why});
+      if (std::exchange(result.outcome, CheckOutcome::fail) != CheckOutcome::fail)
+        result.detail = fmt::format("{}: {}", describe(named.component), why);
+    }
+  }
+}
+
+// A person has accepted the node as it is.
+void Lifecycle::forget_past_speeds() {
+  for (KnownPart& part : edit_health().parts) {
+    for (SpeedRecord& speed : part.speeds) speed.first.clear();
+  }
+}
+
+}  // namespace gpumend

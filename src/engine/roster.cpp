@@ -1,0 +1,94 @@
+#include "engine/roster.h"
+
+#include <algorithm>
+
+#include "engine/lifecycle.h"
+
+namespace gpumend {
+namespace {
+
+constexpr Duration between_pages = 24h;
+constexpr std::size_t nodes_named = 10;
+
+void page(Step& step, std::string text, Time now) {
+  step.history.push_back({.time = now, .kind = HistoryKind::page, .actor = std::string(self), .text = std::move(text)});
+}
+
+}  // namespace
+
+void call_roster(Fleet& fleet, Step& step, Time now) {
+  fleet.roster.wake = now + std::min<Duration>(fleet.settings.silence, 10min);
+  if (fleet.settings.lists_nodes) {
+    step.effects.emplace_back(effect::List{});
+    return;
+  }
+  std::vector<NodeName> nodes;
+  for (const auto& [name, place] : *fleet.settings.inventory) {
+    if (!place.spare) nodes.push_back(name);
+  }
+  if (nodes.empty()) fleet.roster.wake.reset();
+  take_roster(fleet, step, nodes, now);
+}
+
+void take_roster(Fleet& fleet, Step& step, const Result<std::vector<NodeName>>& nodes, Time now) {
+  Roster& roster = fleet.roster;
+  if (!nodes) {
+    if (now >= roster.failure_paged + between_pages) {
+      roster.failure_paged = now;
+      page(step, "The scheduler's nodes cannot be listed, so a missing agent goes unseen: " + nodes.error().message,
+           now);
+    }
+    return;
+  }
+  std::map<NodeName, Time> absent;
+  std::vector<std::string> overdue;
+  for (const NodeName& name : *nodes) {
+    const auto exempts = [&](const std::string& pattern) { return matches_glob(pattern, name.str()); };
+    if (fleet.nodes.contains(name) || std::ranges::any_of(fleet.settings.agentless, exempts)) continue;
+    const auto known = roster.absent.find(name);
+    const auto [entry, fresh] =
+        absent.try_emplace(name, known == roster.absent.end() ? now + fleet.settings.silence : known->second);
+    if (!fresh || now < entry->second) continue;
+    entry->second = now + between_pages;
+    overdue.push_back(name.str());
+  }
+  roster.absent = std::move(absent);
+  if (overdue.empty()) return;
+  const std::size_t count = overdue.size();
+  overdue.resize(std::min(count, nodes_named));
+  page(step,
+       fmt::format("No agent has enrolled on {}, so faults there go unseen: {}{}. 'gpumend agents' lists them",
+                   counted(count, "node"), join(overdue, ", "), count > nodes_named ? ", ..." : ""),
+       now);
+}
+
+Presence presence(const Fleet& fleet, const Node& node, Time now) {
+  if (node.record.log.boot.empty()) return Presence::missing;
+  const bool silent = now >= node.live.heard.value_or(node.live.listening_since) + fleet.settings.silence;
+  return silent ? Presence::stale : Presence::reporting;
+}
+
+std::vector<AgentSummary> list_agents(const Fleet& fleet, const NodeName& after, std::size_t limit,
+                                      std::optional<Presence> only, Time now) {
+  std::vector<AgentSummary> list;
+  auto enrolled = fleet.nodes.upper_bound(after);
+  auto absent = fleet.roster.absent.upper_bound(after);
+  while (list.size() < limit && (enrolled != fleet.nodes.end() || absent != fleet.roster.absent.end())) {
+    if (absent != fleet.roster.absent.end() && (enrolled == fleet.nodes.end() || absent->first <= enrolled->first)) {
+      const NodeName& name = (absent++)->first;
+      if (!fleet.nodes.contains(name) && only.value_or(Presence::missing) == Presence::missing) list.push_back({name});
+      continue;
+    }
+    const Node& node = (enrolled++)->second;
+    const Presence state = presence(fleet, node, now);
+    if (retired(node.record) || only.value_or(state) != state) continue;
+    AgentSummary& summary = list.emplace_back(AgentSummary{node.record.name, state, node.live.heard});
+    for (const CheckResult& check : node.health.checks) {
+      if (check.outcome == CheckOutcome::fail) summary.failing.push_back(check.name);
+      if (check.outcome == CheckOutcome::unknown) summary.unknown.push_back(check.name);
+    }
+  }
+  return list;
+}
+
+}  // namespace gpumend

@@ -1,0 +1,131 @@
+#include "health/settings.h"
+
+#include <algorithm>
+
+#include "health/checks.h"
+#include "platform/file.h"
+#include "yaml/document.h"
+
+namespace gpumend {
+namespace {
+
+constexpr Duration script_timeout = 5min;
+constexpr Duration fastest = 100ms;
+constexpr std::size_t max_checks = 200;
+
+void read_script(const yaml::Value& value, const Catalog& catalog, CheckSettings& check) {
+  value.allow({"run", "mode", "every", "timeout", "signature"});
+  check = {.name = check.name, .timeout = script_timeout, .run = value.at("run").texts()};
+  if (check.run.empty()) value.at("run").reject("the list must start with a program");
+  // A new rule that runs all the time could take a whole fleet out.
+  if (value.find("every")) check.mode = CheckMode::observe;
+  if (const auto each = value.find("signature")) {
+    const Signature* signature = each->require(catalog.require(each->text()));
+    if (signature->verdict < Verdict::degraded) each->reject("that signature is no fault of a node");
+    check.signature = signature->name;
+  }
+}
+
+void read_built_in(const yaml::Value& value, CheckSettings& check) {
+  if (check.name == "filesystems") {
+    value.allow({"mode", "every", "timeout", "ignore", "paths"});
+  } else if (check.name == "services") {
+    value.allow({"mode", "every", "timeout", "units"});
+  } else if (check.name == "nvme" || check.name == "ports") {
+    value.allow({"mode", "every", "timeout", "ignore"});
+  } else {
+    value.allow({"mode", "every", "timeout"});
+  }
+  if (const auto each = value.find("ignore")) check.ignore = each->texts();
+  if (const auto paths = value.find("paths")) {
+    for (const yaml::Value& item : paths->items()) {
+      if (!item.text().starts_with('/')) item.reject("expected a mount point, such as /raid");
+      check.needed.push_back(item.text());
+    }
+  }
+  if (const auto units = value.find("units")) {
+    for (const yaml::Value& item : units->items()) {
+      if (!is_unit_name(item.text())) item.reject(fmt::format("'{}' is not a unit's name", printable(item.text(), 60)));
+      check.needed.push_back(item.text());
+    }
+  }
+}
+
+void read_check(const std::string& name, const yaml::Value& value, const Catalog& catalog, HealthSettings& settings) {
+  if (name == "kernel-log") value.reject("the kernel log is always read; 'gpumend mute' silences a signature");
+  if (name.empty() || name != printable(name, 60)) value.reject("a check's name is a line of at most 60 characters");
+  if (settings.bar.tests.contains(name) && !value.find("run")) value.reject("that is a test; leave it out of 'suites'");
+  auto check = std::ranges::find(settings.checks, name, &CheckSettings::name);
+  if (check == settings.checks.end() && !value.find("run")) {
+    std::vector<std::string_view> names;
+    for (const BuiltInCheck& each : built_in_checks()) names.push_back(each.name);
+    value.allow({"run", "mode", "every", "timeout", "signature", "ignore", "paths", "units"});
+    value.reject(fmt::format("it needs 'run', unless it is built in; {}", suggestion(name, names)));
+  }
+  if (check == settings.checks.end()) check = settings.checks.insert(check, {.name = name});
+  if (value.find("run")) {
+    read_script(value, catalog, *check);
+  } else {
+    read_built_in(value, *check);
+  }
+  if (const auto each = value.find("mode")) check->mode = each->choice<CheckMode>();
+  if (const auto each = value.find("timeout")) check->timeout = each->positive_duration();
+  if (const auto each = value.find("every")) {
+    check->every = each->duration();
+    if (check->every < fastest) each->reject("must be at least 100ms");
+  }
+}
+
+void read_top(const yaml::Value& top, const Catalog& catalog, HealthSettings& settings) {
+  top.allow({"profile", "startup", "nccl_ib_timeout", "probe", "storage", "checks", "limits", "conditions", "tests",
+             "suites"});
+  if (const auto each = top.find("profile"))
+    settings.profile = each->require(load_profile(catalog, each->text(), settings.folder));
+  if (const auto each = top.find("startup")) settings.startup = each->duration();
+  if (const auto each = top.find("nccl_ib_timeout")) {
+    if (each->number() == 0 || each->number() > 31) each->reject("must be from 1 to 31, as NCCL_IB_TIMEOUT is");
+    settings.nccl_ib_timeout = static_cast<unsigned>(each->number());
+  }
+  if (const auto each = top.find("probe")) settings.probe = each->text() == "none" ? "" : each->text();
+  if (const auto each = top.find("storage")) settings.storage = each->texts();
+  read_bar(top, catalog, BarSource::site, settings.bar);
+  if (const auto checks = top.find("checks")) {
+    for (const auto& [name, value] : checks->entries()) read_check(name, value, catalog, settings);
+  }
+  if (settings.checks.size() + settings.bar.tests.size() > max_checks)
+    top.reject(fmt::format("there can be at most {} checks and tests", max_checks));
+  std::erase_if(settings.checks, [](const CheckSettings& each) { return each.mode == CheckMode::off; });
+}
+
+}  // namespace
+
+Result<HealthSettings> parse_health_settings(const TextFile& file, const std::filesystem::path& folder,
+                                             const Catalog& catalog) {
+  HealthSettings settings{.folder = folder, .bar = catalog.bar()};
+  for (const BuiltInCheck& each : built_in_checks())
+    settings.checks.push_back({.name = std::string(each.name), .every = each.every});
+  if (file.text.empty()) return settings;
+  const auto read = yaml::read(file, [&](const yaml::Value& top) { read_top(top, catalog, settings); });
+  if (!read) return failure(read);
+  return settings;
+}
+
+Result<HealthSettings> load_health_settings(const std::filesystem::path& path, const Catalog& catalog) {
+  if (path.empty()) return parse_health_settings({}, {}, catalog);
+  return read_file(path).and_then([&](std::string text) {
+    return parse_health_settings({path.string(), std::move(text)}, std::filesystem::absolute(path).parent_path(),
+                                 catalog);
+  });
+}
+
+Result<Profile> load_profile(const Catalog& catalog, const std::string& name, const std::filesystem::path& folder) {
+  auto built_in = find_profile(name, catalog.profiles());
+  std::error_code error;
+  if (built_in || (name.find_first_of("/.") == std::string::npos && !std::filesystem::exists(folder / name, error)))
+    return built_in;
+  return read_file(folder / name).and_then([&](std::string text) {
+    return parse_profile({name, std::move(text)}, catalog.profiles());
+  });
+}
+
+}  // namespace gpumend

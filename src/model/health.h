@@ -1,0 +1,151 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/node_name.h"
+#include "model/signal.h"
+
+// What a node's checks say of it, and what the controller keeps of that.
+namespace gpumend {
+
+enum class CheckOutcome : std::uint8_t { pass, fail, unknown, not_applicable };
+constexpr auto names_of(CheckOutcome) { return words("pass", "fail", "unknown", "not-applicable"); }
+
+enum class CheckKind : std::uint8_t {
+  script,   // a site's own, safe under a job
+  passive,  // built in, safe under a job
+  test,     // loads the node
+};
+constexpr auto names_of(CheckKind) { return words("script", "passive", "test"); }
+
+// Hardware, or software of which only the version matters.
+struct Part {
+  Component component;
+  std::string model;
+  std::string version;  // of its firmware, or its own
+
+  bool operator==(const Part&) const = default;
+};
+
+// What one part reached in a test. More is better.
+struct Speed {
+  Component component;
+  std::string model;
+  std::string name;  // ends in its unit
+  double value = 0;
+
+  bool operator==(const Speed&) const = default;
+};
+
+struct CheckResult {
+  std::string name;
+  CheckOutcome outcome = CheckOutcome::unknown;
+  std::string detail;  // empty beside `unknown` until the check has first looked
+  CheckKind kind = CheckKind::script;
+  bool observed = false;              // its failures are recorded, and no more
+  std::vector<ComponentKind> covers;  // the kinds of part that a pass vouches for; empty for all
+  std::vector<Signal> signals;
+  std::optional<std::vector<Part>> parts;  // only if it could list them all
+  std::string suite;                       // whose effort the speeds were measured at
+  std::vector<Speed> speeds;
+
+  bool operator==(const CheckResult&) const = default;
+};
+
+// The state of every check that runs all the time. Each report replaces the last.
+struct HealthReport {
+  std::uint64_t sequence = 0;  // rises through a boot
+  std::vector<CheckResult> checks;
+  std::vector<Part> parts;  // that no check lists
+  bool has_tests = false;
+};
+
+// The controller's request to check a node. It can name a suite, and never a command.
+struct Task {
+  std::uint64_t id = 0;
+  std::string suite;                   // empty for only what is safe under a job
+  std::optional<ComponentKind> focus;  // other parts get only the quick suite
+  bool afresh = false;                 // what was counted before is forgotten, as after a repair
+  bool yields = false;                 // the node is in service: only tests run, and a job ends them
+};
+
+struct CheckRun {
+  std::uint64_t task = 0;
+  std::vector<CheckResult> results;
+  bool gave_way = false;
+};
+
+struct TestProgress {
+  std::uint64_t task = 0;
+  std::uint64_t step = 0;  // from 1
+  std::uint64_t steps = 0;
+  std::string test;
+  Duration limit{};  // of this step
+
+  bool operator==(const TestProgress&) const = default;
+};
+
+struct SpeedRecord {
+  std::string suite;
+  std::string name;
+  double latest = 0;
+  std::vector<double> first;  // its first few that passed, so that a slow decline shows
+
+  bool operator==(const SpeedRecord&) const = default;
+};
+
+struct KnownPart {
+  Part part;
+  std::string check;  // that lists it
+  Time since;
+  bool missing = false;
+  std::vector<SpeedRecord> speeds;
+
+  bool operator==(const KnownPart&) const = default;
+};
+
+enum class TestState : std::uint8_t { running, passed, failed, cancelled };
+constexpr auto names_of(TestState) { return words("running", "passed", "failed", "cancelled"); }
+
+struct TestRun {
+  std::string suite;
+  TestState state = TestState::running;
+  Time started;
+  std::optional<Time> ended;
+  std::string outcome;
+  std::vector<CheckResult> results;
+
+  bool operator==(const TestRun&) const = default;
+};
+
+struct HealthRecord {
+  NodeName node;
+  std::vector<CheckResult> checks;
+  std::vector<KnownPart> parts;
+  std::optional<Time> testable_since;  // none while its agent has no test to run
+  std::optional<TestRun> last_test;
+  std::optional<TestRun> burn_in;
+};
+
+enum class Presence : std::uint8_t { reporting, stale, missing };
+constexpr auto names_of(Presence) { return words("reporting", "stale", "missing"); }
+
+struct AgentSummary {
+  NodeName name;
+  Presence state = Presence::missing;
+  std::optional<Time> heard;
+  std::vector<std::string> failing;  // its checks
+  std::vector<std::string> unknown;
+};
+
+struct BurnInSummary {
+  NodeName node;
+  std::optional<TestState> state;  // none if it never had one
+  std::string outcome;
+  std::string waiting_for;
+};
+
+}  // namespace gpumend

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <string>
+#include <tuple>
+
+#include "model/health.h"
+
+namespace gpumend {
+
+// The latest speeds of like parts across the fleet. It keeps a bounded sample of each kind, so that judging one node
+// costs the same in any fleet.
+class Peers {
+ public:
+  void record(const NodeName& node, const std::string& suite, const Speed& speed);
+
+  // Why the speed is too low beside those of other nodes, or empty. It must be an outlier by the median and the
+  // median absolute deviation, and low enough to matter.
+  [[nodiscard]] std::string shortfall(const NodeName& node, const std::string& suite, const Speed& speed) const;
+
+ private:
+  struct Entry {
+    NodeName node;
+    std::string part;
+    double value = 0;
+  };
+
+  std::map<std::tuple<std::string, std::string, std::string>, std::deque<Entry>> samples_;
+};
+
+// Why the speed is too low beside the part's own first results, or empty.
+[[nodiscard]] std::string decline(const SpeedRecord& past, const Speed& speed);
+
+void remember(SpeedRecord& past, double value, bool passed);
+
+}  // namespace gpumend
