@@ -198,7 +198,8 @@ def test_a_sites_script_speaks_as_a_nagios_plugin(folder, code, outcome, verdict
     ("script", "outcome"),
     [
         (f"cat {PROJECT}/tests/samples/dcgm3.json; exit 226", "fail"),
-        (f"cat {PROJECT}/tests/samples/gpu-burn.txt", "fail"),
+        (f"cat {PROJECT}/tests/samples/gpu-burn.txt", "pass"),
+        (f"sed 's/1: OK/1: FAULTY/' {PROJECT}/tests/samples/gpu-burn.txt", "fail"),
         (f"cat {PROJECT}/tests/samples/perftest.txt", "pass"),
         ("echo rubbish", "unknown"),
         ("sleep 30", "unknown"),
@@ -208,6 +209,24 @@ def test_a_sites_tool_is_judged_by_its_output(folder, script, outcome):
     write(folder, {})
     tests = {"tool": {"run": ["sh", "-c", script], "timeout": "2s", "suites": ["quick"]}}
     assert check(folder, "--suite", "quick", *configured(folder, {"tests": tests}))["checks"]["tool"] == outcome
+
+
+@pytest.mark.parametrize(
+    ("mount", "signature"),
+    [
+        ("mount -t tmpfs -o size=64k x raid; cat /dev/zero >raid/big 2>/dev/null || true", "filesystem-full"),
+        ("exec 9<>/dev/fuse; mount -i -t fuse -o fd=9,rootmode=40000,user_id=0,group_id=0 x raid", "filesystem-hung"),
+    ],
+)
+def test_a_file_system_that_really_is_full_or_hung(folder, mount, signature):
+    """In a mount namespace of its own. Nothing serves the FUSE mount, so whatever asks it waits for ever."""
+    write(folder, {"proc/mounts": "x /raid tmpfs rw 0 0\n", "etc/fstab": "x /raid tmpfs rw\n", "raid/keep": ""})
+    private = ["unshare", "--mount", "sh", "-ec"]
+    if subprocess.run([*private, mount], cwd=folder, capture_output=True).returncode != 0:
+        pytest.skip("this cannot be mounted here")
+    script = f"{mount}; exec {BIN}/gpumend-agent check --json --timeout 2s --root {folder}"
+    done = subprocess.run([*private, script], cwd=folder, capture_output=True, timeout=60)
+    assert (signature, "/raid") in found(json.loads(done.stdout))
 
 
 def test_this_machine_is_judged_without_a_gpu():

@@ -22,7 +22,7 @@ def equip(fleet):
     """Starts the controller, and returns a node with eight GPUs, eight ports and a probe. Its agent waits."""
 
     def equipped(agent=None, **policy):
-        fleet.configure(configuration(**policy))
+        fleet.configure({**configuration(**policy), "agents": {"heartbeat": "500ms"}})
         node = fleet.start().add_node("n1")
         hardware.add_gpus(node.root)
         hardware.add_ports(node.root)
