@@ -86,7 +86,7 @@ signatures:
     verdict: degraded
     ladder: [validate, ticket]
     step: Free some room. 'df' and 'df -i' show whether bytes or inodes ran out.
-    explanation: The next job that writes there fails. The node returns by itself once there is room.
+    explanation: The next job that writes there fails. Once there is room, finishing its ticket returns the node.
     on_site: Nothing physical. Free some room.
   filesystem-filling:
     component: disk

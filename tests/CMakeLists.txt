@@ -20,3 +20,5 @@ target_link_libraries(fuzz PRIVATE gpumend_bundle gpumend_report -fsanitize=fuzz
 
 add_library(nvml-standin MODULE nvml/standin.cpp)
 target_include_directories(nvml-standin PRIVATE ../src)
+# NVIDIA's library brings no C++ runtime into the process either.
+target_link_options(nvml-standin PRIVATE -static-libstdc++ -static-libgcc LINKER:--gc-sections LINKER:--exclude-libs,ALL)

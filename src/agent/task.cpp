@@ -62,7 +62,7 @@ std::vector<CheckResult> TaskRunner::run_scripts(const std::stop_token& stop) {
 
 // Every test of a round runs even if one fails, since together they choose the repair.
 std::vector<CheckResult> TaskRunner::run_tests(const Task& task, const std::stop_token& stop) {
-  const auto steps = plan_tests(*node_, task.suite, task.focus);
+  const auto steps = plan_tests(*node_, task.suite, task.focus, task.found_in);
   if (!steps) return {{.name = task.suite, .detail = steps.error().message, .kind = CheckKind::test}};
   std::vector<CheckResult> results;
   for (std::size_t i = 0; i < steps->size() && !stop.stop_requested(); ++i) {
@@ -70,7 +70,8 @@ std::vector<CheckResult> TaskRunner::run_tests(const Task& task, const std::stop
     if (i > 0 && step.round != (*steps)[i - 1].round && condemn(results)) break;
     announce(TestProgress{task.id, i + 1, steps->size(), step.test, step.limit});
     CheckResult result = judge_test(*node_, step, run_test(*node_, step, stragglers_[step.test], stop));
-    const auto earlier = std::ranges::find(results, step.test, &CheckResult::name);
+    const auto earlier = std::ranges::find_if(
+        results, [&](const CheckResult& each) { return each.name == step.test && each.suite == step.suite; });
     if (earlier == results.end()) {
       results.push_back(std::move(result));
     } else if (result.outcome != CheckOutcome::pass || earlier->outcome == CheckOutcome::pass) {

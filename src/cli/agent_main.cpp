@@ -40,11 +40,11 @@ int agent_main(int argc, char** argv) {
                                 [&] { return check_node(look); });
   check.add_flag("--json", look.json, "Print JSON");
   check.add_option("--profile", look.profile, "What a good node has")->type_name("NAME|FILE");
-  check.add_option("--suite", look.suite, "Also load the node: quick, standard or burn-in. Not under a job")
-      ->type_name("NAME");
   check.footer("Exits with 0 for healthy or application, 1 for degraded, 2 for faulty and 3 for inconclusive.");
   for (CLI::App* each : {&check, &program.add("profile", "Print a profile that this good node meets",
                                               [&] { return print_profile(look); })}) {
+    each->add_option("--suite", look.suite, "Also load the node: quick, standard or burn-in. Not under a job")
+        ->type_name("NAME");
     each->add_option("--root", look.root, "Find dev, etc, proc, sys and usr under DIR")->type_name("DIR");
     each->add_option("--config", look.config, "The agent's configuration")->type_name("FILE");
     each->add_option("--timeout", look.timeout, "For each program that a check runs; by default 30s")

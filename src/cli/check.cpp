@@ -28,6 +28,7 @@ Result<NodeView> view(const CheckOptions& options) {
 }
 
 Result<std::vector<Sample>> run_suite(const NodeView& node, const std::string& suite) {
+  if (suite.empty()) return {};
   const auto steps = plan_tests(node, suite);
   if (!steps) return failure(steps);
   if (steps->empty()) return fail("the suite {} has no test that can run without gpumend-probe", suite);
@@ -40,17 +41,24 @@ Result<std::vector<Sample>> run_suite(const NodeView& node, const std::string& s
   return samples;
 }
 
+// The checks come last, to see what the load did.
+Result<std::vector<Sample>> examine(const NodeView& node, const std::string& suite) {
+  auto tests = run_suite(node, suite);
+  if (!tests) return tests;
+  std::vector<Sample> samples = look_at_node(node);
+  std::ranges::move(*tests, std::back_inserter(samples));
+  return samples;
+}
+
 }  // namespace
 
 int check_node(const CheckOptions& options) {
   const auto node = view(options);
   if (!node) return complain(node.error(), exit_usage);
-  auto tests = options.suite.empty() ? std::vector<Sample>() : run_suite(*node, options.suite);
-  if (!tests) return complain(tests.error(), exit_usage);
-  std::vector<Sample> samples = look_at_node(*node);
-  std::ranges::move(*tests, std::back_inserter(samples));
+  const auto samples = examine(*node, options.suite);
+  if (!samples) return complain(samples.error(), exit_usage);
 
-  const NodeHealth health = judge_node(*node, samples);
+  const NodeHealth health = judge_node(*node, *samples);
   wire::Json answer = assessment_json(node->catalog, health.assessment);
   std::map<CheckOutcome, std::vector<std::string>> by_outcome;
   for (const auto& [name, outcome] : health.checks) {
@@ -68,7 +76,8 @@ int print_profile(const CheckOptions& options) {
   auto node = view(options);
   if (!node) return complain(node.error(), exit_usage);
   node->settings.profile.reset();
-  const auto text = learn_profile(*node, look_at_node(*node));
+  const auto text =
+      examine(*node, options.suite).and_then([&](const auto& seen) { return learn_profile(*node, seen); });
   if (text) fmt::print("{}", *text);
   return text ? 0 : complain(text.error(), exit_usage);
 }

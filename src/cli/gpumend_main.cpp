@@ -254,7 +254,7 @@ class Gpumend {
 
   void add_health_commands() {
     add_list("List each node's agent and its failing checks, and the scheduler's nodes that have none",
-             {"agents", {"name", "state", "heard", "failing", "unknown"}, "name", "There is no such node."})
+             {"agents", {"name", "state", "heard", "failing", "unknown"}, "name", "There are no such agents."})
         .add_option("--state", values_["state"], "reporting, stale or missing");
     add_remote("health", "Show a node's checks, its last test and its parts",
                [this] { return show_health(remote_, subject_); })

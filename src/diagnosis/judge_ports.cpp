@@ -73,6 +73,9 @@ bool judge_state(Judge& judge, const Reading& port, const Siblings& siblings, bo
 }
 
 void judge_states(Judge& judge, std::vector<const Reading*> ports) {
+  // One whose state could not be read may be the one that seems to be missing.
+  const auto unread = std::ranges::count_if(
+      ports, [](const Reading* each) { return each->value(infiniband) && !each->value(port_state); });
   std::erase_if(ports, [](const Reading* each) { return !each->shows(port_state); });
   if (ports.empty()) return;
   const auto groups = group(ports);
@@ -81,12 +84,12 @@ void judge_states(Judge& judge, std::vector<const Reading*> ports) {
   const double floor = rate != nullptr ? rate->value : 0;
   const auto good = std::ranges::count_if(
       ports, [&](const Reading* each) { return active(*each) && each->value(port_rate).value_or(0) >= floor; });
-  const bool short_of_profile = wanted != nullptr && static_cast<double>(good) < wanted->value;
+  const bool short_of_profile = wanted != nullptr && static_cast<double>(good + unread) < wanted->value;
   bool named = false;
   for (const Reading* port : ports) {
     const Siblings& siblings = groups.at(port->model);
     const bool wanting = wanted != nullptr ? short_of_profile && siblings.at_best > 0 && siblings.best_rate >= floor
-                                           : siblings.incomplete();
+                                           : siblings.incomplete() && unread == 0;
     named = judge_state(judge, *port, siblings, wanting) || named;
   }
   Reading network = *ports.front();

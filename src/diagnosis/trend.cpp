@@ -86,7 +86,7 @@ CheckResult Trend::take(const Sample& sample, Duration now, bool starting) {
   if (const auto faults = find_root_causes(*rules_.catalog, result.signals); !faults.empty()) {
     result.outcome = CheckOutcome::fail;
     result.detail = faults.front().summary;
-  } else if (!doubts.empty() || sample.cut_short || waits_for_start_) {
+  } else if (!doubts.empty() || sample.cut_short || withheld_) {
     result.outcome = CheckOutcome::unknown;
     result.detail = starting ? "" : printable(join(doubts, "; "));
   } else {
@@ -152,6 +152,11 @@ void Trend::follow_ports(const Sample& sample, Duration now, std::vector<Signal>
   const auto reading_of = [&](const UsedPort& port) {
     return std::ranges::find_if(readings, [&](const Reading& each) { return each.part.name == port.name; });
   };
+  for (const std::string& pattern : sample.ignored) {
+    std::erase_if(state_.ports, [&](const UsedPort& port) {
+      return matches_glob(pattern, port.name) || matches_glob(pattern, split(port.name, ':').front());
+    });
+  }
   for (const Reading& each : readings) {
     if (!active(each) || std::ranges::count(state_.ports, each.part.name, &UsedPort::name) > 0) continue;
     // A port that was renamed takes the place of its old name.
@@ -180,7 +185,7 @@ void Trend::follow_ports(const Sample& sample, Duration now, std::vector<Signal>
     } else if (spare ||
                (listed && reading->value(Measure::physical_state) == disabled && reading->shows(Measure::infiniband))) {
       down_since_.erase(port.name);  // nobody needs it, or someone chose this
-    } else if (listed || sample.findings.problems.empty()) {
+    } else if (listed ? reading->value(Measure::port_state).has_value() : sample.findings.problems.empty()) {
       down_since_.try_emplace(port.name, now);
       flag("port-down", listed ? "it was active earlier in this boot" : "it is no longer listed");
     }
@@ -192,7 +197,7 @@ void Trend::follow_ports(const Sample& sample, Duration now, std::vector<Signal>
 void Trend::judge_outages(UsedPort& port, Duration now, std::vector<Signal>& signals) const {
   const double total = sum_within(port.outages, downtime_window, now);
   const double limit = seconds(rules_.transport_timeout);
-  if (total < limit) return;
+  if (port.outages.empty() || total < limit) return;
   const double longest = std::ranges::max(port.outages, {}, &Rise::by).by;
   signals.push_back(signal_on(
       {.kind = ComponentKind::network, .name = port.name}, longest >= limit ? "port-outage" : "port-downtime",
@@ -226,7 +231,7 @@ void Trend::hold(const std::vector<Signal>& seen, bool whole, Duration now, bool
     if (all.size() < max_conditions && std::ranges::none_of(all, same)) all.push_back({signal});
   }
   unsettled_ = false;
-  waits_for_start_ = false;
+  withheld_ = false;
   for (std::size_t i = 0; i < all.size(); ++i) {
     Sighting& condition = all[i];
     const auto again =
@@ -245,8 +250,10 @@ void Trend::hold(const std::vector<Signal>& seen, bool whole, Duration now, bool
     condition.raised = condition.seen >= rule.after && !early;
     if (condition.raised || !takes_node_out(first_rung(*rules_.catalog->find(again->signature)))) continue;
     unsettled_ = true;
-    waits_for_start_ = waits_for_start_ || early;
+    const auto same = [&](const Signal& each) { return same_kind(each, condition.signal); };
+    withheld_ = withheld_ || early || std::ranges::any_of(forgotten_, same);
   }
+  if (whole && !unsettled_) forgotten_.clear();
   std::erase_if(all, [&](const Sighting& each) {
     return whole && each.absent_since && now - *each.absent_since >= persistence(each.signal.signature).clears;
   });
@@ -254,7 +261,9 @@ void Trend::hold(const std::vector<Signal>& seen, bool whole, Duration now, bool
 
 void Trend::forget(Duration now) {
   state_.counters.clear();
-  state_.conditions.clear();
+  for (const Sighting& each : std::exchange(state_.conditions, {})) {
+    if (each.raised) forgotten_.push_back(each.signal);
+  }
   for (UsedPort& port : state_.ports) port.outages.clear();
   for (auto& [name, since] : down_since_) since = now;
 }

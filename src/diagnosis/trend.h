@@ -23,7 +23,8 @@ struct Sample {
   Findings findings;
   std::vector<Gauge> gauges;
   std::vector<Part> parts;
-  bool cut_short = false;  // so what it did not see may still be there
+  std::vector<std::string> ignored;  // patterns for the parts that it left out
+  bool cut_short = false;            // so what it did not see may still be there
   // Files and what they held. A change to one is a reason to look again at once.
   std::vector<std::pair<std::filesystem::path, std::string>> tripwires;
 };
@@ -111,7 +112,8 @@ class Trend {
   std::optional<Duration> last_look_;
   std::map<std::string, Duration> down_since_;
   bool unsettled_ = false;
-  bool waits_for_start_ = false;
+  bool withheld_ = false;          // it sees a fault that is too new to raise, and that forbids a pass
+  std::vector<Signal> forgotten_;  // what stood at the last repair, until it has settled
 };
 
 // 4.096 microseconds times two to the power of NCCL_IB_TIMEOUT, for each of seven retries.

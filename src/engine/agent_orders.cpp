@@ -10,6 +10,7 @@ Task validation_task(const Incident& incident, const Policy& policy, std::uint64
   Task task{.id = id, .afresh = true};
   if (!incident.validation.under_load) return task;
   task.suite = incident.burn_in ? policy.burn_in.suite : policy.validation.suite;
+  task.found_in = incident.found_in;
   const ComponentKind kind = incident.fault.component.kind;
   const bool ambiguous = (incident.repair && incident.repair->action == Action::validate) ||
                          kind == ComponentKind::host || kind == ComponentKind::chassis;

@@ -44,6 +44,10 @@ std::optional<Call> Lifecycle::end_call(std::uint64_t id) {
 }
 
 void Lifecycle::scheduler_failed(const std::string& error) {
+  if (in(Stage::retired) && !incident().remind_at) {  // the scheduler may no longer have it
+    live_.next_look = now_ + fleet_.settings.silence;
+    return;
+  }
   live_.scheduler_error = error;
   live_.next_look = now_ + poll_interval(fleet_.settings, now_ - incident().stage_since);
   if (first_mention("scheduler error", 1h)) page("A call to the scheduler failed, and will be tried again: " + error);
@@ -77,7 +81,10 @@ void Lifecycle::status(const event::Status& event) {
     step_.effects.emplace_back(effect::Cordon{node_.name, begin_call(Call::Kind::cordon), incident().cordon.reason});
     return;
   }
-  if (in(Stage::retired)) incident().remind_at.reset();
+  if (in(Stage::retired)) {
+    incident().remind_at.reset();
+    live_.next_look = now_ + fleet_.settings.silence;
+  }
   if (in(Stage::validating)) validation_status();
   if (in(Stage::draining)) drain();
   if (!in(Stage::releasing)) return;
@@ -143,6 +150,8 @@ void Lifecycle::see_no_cordon() {
   if (in(Stage::releasing)) {
     return_to_service();
   } else if (cordon.expected) {
+    if (in(Stage::retired))
+      page("The node was retired, but takes jobs again. If that is a mistake, run 'gpumend retire'");
     constexpr std::string_view person = "scheduler";
     log(HistoryKind::release,
         "Someone lifted the cordon in the scheduler. That stands as an override: the node is in "

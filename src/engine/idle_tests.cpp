@@ -101,7 +101,7 @@ void Lifecycle::conclude_idle_test(TestRun run) {
                        .component = {.name = each.name},
                        .file = each.name,
                        .text = troubles.back(),
-                       .detail = printable(troubles.back(), 300)});
+                       .detail = each.name + " in the suite " + run.suite});
   }
   run.state = troubles.empty() ? TestState::passed : TestState::cancelled;
   if (!signals.empty()) run.state = TestState::failed;
@@ -109,8 +109,9 @@ void Lifecycle::conclude_idle_test(TestRun run) {
   run.outcome = printable(join(troubles, "; "));
   // A daily pass is in the node's health record, and would only swell its permanent history.
   if (!troubles.empty()) log(HistoryKind::validation, "In a test of the idle node, " + run.outcome);
-  edit_health().last_test = std::move(run);
+  edit_health().last_test = run;
   if (!signals.empty()) take_signals(signals, worst_fault().has_value());
+  if (node_.incident) incident().found_in = run.suite;
 }
 
 }  // namespace gpumend

@@ -78,7 +78,7 @@ void Lifecycle::advance() {
   }
   if (open.remind_at && now_ >= *open.remind_at) remind();
   if (open.remind_at) wake_by(*open.remind_at);
-  if (in(Stage::retired) ? open.remind_at.has_value() : out_of_service(node_) && !in(Stage::repairing)) poll();
+  if (out_of_service(node_) && !in(Stage::repairing)) poll();
   if (const auto hindrance = in(Stage::queued) ? hindrance_to_leaving(fleet_, whole_, now_) : std::nullopt) {
     if (hindrance->until) wake_by(*hindrance->until);
   } else if (in(Stage::queued)) {

@@ -78,7 +78,9 @@ void Lifecycle::take_parts(const std::string& check, const std::vector<Part>& li
 
 // Fails each test in which a part fell short of its peers or of its own past.
 void Lifecycle::judge_speeds(std::vector<CheckResult>& results) {
+  std::vector<Signal> against;  // a part that has failed one test sets no bar in the next
   for (CheckResult& result : results) {
+    std::ranges::copy(result.signals, std::back_inserter(against));
     for (const Speed& speed : result.speeds) {
       std::vector<KnownPart>& parts = edit_health().parts;
       auto known = std::ranges::find_if(
@@ -96,9 +98,10 @@ void Lifecycle::judge_speeds(std::vector<CheckResult>& results) {
       std::string why = fleet_.peers.shortfall(node_.name, result.suite, named);
       if (why.empty()) why = decline(*past, named);
       const auto blames = [&](const Signal& each) { return may_be_same(each.component, named.component); };
-      remember(*past, speed.value, why.empty() && std::ranges::none_of(result.signals, blames));
+      remember(*past, speed.value, why.empty() && std::ranges::none_of(against, blames));
       fleet_.peers.record(node_.name, result.suite, named);
       if (why.empty()) continue;
+      against.push_back({.component = named.component});
       fold(result.signals,
            {.signature = named.component.kind == ComponentKind::gpu ? "gpu-slower-than-expected" : "port-slow",
             .component = named.component,

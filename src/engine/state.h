@@ -29,7 +29,7 @@ enum class Stage : std::uint8_t {
   releasing,
   parked,  // a person rejected the repair
   ticketed,
-  retired,  // for good; the scheduler is read only until it shows a cordon
+  retired,  // until a person says otherwise
 };
 constexpr auto names_of(Stage) {
   return words("inquiry", "queued", "planning", "held", "awaiting-approval", "draining", "repairing", "validating",
@@ -96,6 +96,7 @@ struct Incident {
   Time fault_since;
   std::string last_failure;  // of a repair or a validation
   std::string fault_boot;    // in which it was last logged
+  std::string found_in;      // the suite, if a test of the idle node found it
   bool explores = false;     // it tries every rung, whatever has been learnt
   std::string doubt;         // why its next repair must go to a person
   bool acted = false;

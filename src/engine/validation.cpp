@@ -2,12 +2,37 @@
 
 #include "engine/lifecycle.h"
 #include "engine/waiting.h"
+#include "model/reading.h"
 
 namespace gpumend {
 namespace {
 
 constexpr Duration between_check_retries = 5min;
 constexpr Duration longest_test = 60 * 24h;
+
+// Tests that name their GPUs must name them all. Where none does, `required` asks for one that covers GPUs.
+std::vector<std::string> untested_gpus(const std::vector<KnownPart>& parts, const std::vector<CheckResult>& results,
+                                       bool required) {
+  std::vector<Component> measured;
+  bool covered = false;
+  for (const CheckResult& result : results) {
+    const bool ran = result.outcome == CheckOutcome::pass || result.outcome == CheckOutcome::fail;
+    covered = covered || (ran && result.kind != CheckKind::passive && vouches_for(result, ComponentKind::gpu));
+    for (const Speed& speed : result.speeds) {
+      if (speed.component.kind == ComponentKind::gpu) measured.push_back(speed.component);
+    }
+  }
+  std::vector<std::string> missed;
+  if (measured.empty() && (covered || !required)) return missed;
+  for (const KnownPart& known : parts) {
+    const Component& gpu = known.part.component;
+    const auto is_it = [&](const Component& each) { return may_be_same(each, gpu); };
+    if (gpu.kind == ComponentKind::gpu && !known.missing && known.check != "tests" &&
+        std::ranges::none_of(measured, is_it))
+      missed.push_back(describe(gpu));
+  }
+  return missed;
+}
 
 }  // namespace
 
@@ -134,6 +159,9 @@ std::vector<std::string> Lifecycle::obstacles_in(const std::vector<CheckResult>&
     return each.kind != CheckKind::passive && !each.observed && each.outcome != CheckOutcome::not_applicable;
   };
   if (open.burn_in && std::ranges::none_of(results, tested)) obstacles.emplace_back("the agent has no test to run");
+  if (const auto missed = untested_gpus(whole_.health.parts, results, open.burn_in);
+      obstacles.empty() && !missed.empty())
+    obstacles.push_back(fmt::format("no test loaded {}", join(missed, ", ")));
   return obstacles;
 }
 
@@ -147,7 +175,7 @@ void Lifecycle::judge_checks(const std::vector<CheckResult>& results) {
     if (result.signals.empty() && blocks(*fleet_.catalog, result))
       return validation_failed(fmt::format("the check {} failed: {}", result.name, result.detail));
     if (result.observed || result.outcome != CheckOutcome::pass) continue;
-    passed.push_back(result.name);
+    if (std::ranges::count(passed, result.name) == 0) passed.push_back(result.name);
     proven = proven || vouches_for(result, suspect.kind);
   }
   for (const KnownPart& known : whole_.health.parts) {

@@ -56,6 +56,7 @@ const BuiltInCheck* built_in(const CheckSettings& check) {
 Sample take_sample(const NodeView& node, const CheckSettings& check, Stragglers& stragglers,
                    const std::stop_token& stop) {
   Look look(node, check, stragglers, stop);
+  look.sample.ignored = check.ignore;
   const BuiltInCheck* known = built_in(check);
   try {
     (known != nullptr ? known->look : run_script)(look);

@@ -31,7 +31,10 @@ void judge_unit(Look& look, const std::string& unit, std::string_view said) {
   const bool needed = std::ranges::count(look.check.needed, unit) > 0;
   const std::string_view load = property(said, "LoadState");
   const std::string_view state = property(said, "ActiveState");
-  if (load.empty() || state.empty()) return look.recorder.problem("systemctl gave no state of " + unit);
+  constexpr auto states =
+      words("active", "reloading", "refreshing", "inactive", "failed", "activating", "deactivating", "maintenance");
+  if (load.empty() || std::ranges::count(states, state) == 0)
+    return look.recorder.problem("systemctl gave no state of " + unit);
   // In a container, or on the host of a virtual machine, Fabric Manager is no unit here.
   if (load != "loaded" && !needed) return;
   if (load == "not-found") return look.recorder.problem("systemd has no unit named " + unit);
@@ -39,7 +42,7 @@ void judge_unit(Look& look, const std::string& unit, std::string_view said) {
   const Component part{.kind = ComponentKind::service, .name = unit};
   if (const auto restarts = leading_number(property(said, "NRestarts")))
     look.sample.gauges.push_back({"service_restarts", part, *restarts});
-  if (state == "active" || state == "reloading") return;
+  if (state == "active" || state == "reloading" || state == "refreshing") return;
   const std::string detail = fmt::format("it is {} ({})", state, property(said, "SubState"));
   look.recorder.add(unit.starts_with(fabric_manager) ? "fabric-manager-down" : "service-down", part,
                     {unit + ": " + detail}, detail);

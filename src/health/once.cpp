@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <future>
 
 #include "evidence/reader.h"
@@ -82,6 +83,14 @@ NodeHealth judge_node(const NodeView& node, const std::vector<Sample>& samples) 
   for (const Sample& sample : samples) {
     Findings seen = sample.findings;
     std::ranges::move(over_level(node.settings.bar, sample), std::back_inserter(seen.signals));
+    // A total that is within a limit cannot have risen by more.
+    std::erase_if(seen.signals, [&](const Signal& signal) {
+      return std::ranges::any_of(sample.gauges, [&](const Gauge& gauge) {
+        const Limit& limit = node.settings.bar.limits.at(gauge.limit);
+        return limit.within && limit.signature == signal.signature && same_part(gauge.part, signal.component) &&
+               gauge.value <= limit.more_than;
+      });
+    });
     seen.hosts = {"this node"};
     const Assessment alone = judge({seen});
     const bool failed = alone.verdict >= Verdict::degraded;
@@ -112,7 +121,8 @@ NodeHealth judge_node(const NodeView& node, const std::vector<Sample>& samples) 
 Result<std::string> learn_profile(const NodeView& node, const std::vector<Sample>& seen) {
   for (const auto& [check, outcome] : judge_node(node, seen).checks) {
     const bool matters = check == "gpus" || check == "ports";
-    const bool of_hardware = matters || check == "kernel-log" || check == "pcie";
+    const bool of_hardware = matters || check == "kernel-log" || check == "pcie" || check == "dimms" ||
+                             node.settings.bar.tests.contains(check) || check == "nvme";
     if ((of_hardware && outcome == CheckOutcome::fail) || (matters && outcome == CheckOutcome::unknown)) {
       return fail("the check {} gives '{}' here, so this is no node to learn from; see 'gpumend-agent check'", check,
                   outcome);
@@ -126,6 +136,14 @@ Result<std::string> learn_profile(const NodeView& node, const std::vector<Sample
   least(Expect::nvlinks, values_of(seen, ComponentKind::gpu, Measure::nvlinks_up));
   least(Expect::pcie_width, values_of(seen, ComponentKind::gpu, Measure::pcie_width));
   least(Expect::pcie_generation, values_of(seen, ComponentKind::gpu, Measure::pcie_generation_max));
+  // With the margins that a GPU has against its own past.
+  for (const auto& [what, measure, share] : {std::tuple{Expect::gflops, Measure::multiply_rate, 0.9},
+                                             {Expect::memory_gbytes, Measure::memory_bandwidth, 0.9},
+                                             {Expect::host_copy_gbytes, Measure::copy_from_gpu, 0.75},
+                                             {Expect::peer_copy_gbytes, Measure::copy_to_peers, 0.75}}) {
+    if (const auto speeds = values_of(seen, ComponentKind::gpu, measure); !speeds.empty())
+      least(what, {std::ceil(share * std::ranges::min(speeds))});
+  }
   // The fastest ports are the rails.
   if (const auto rates = values_of(seen, ComponentKind::network, Measure::port_rate); !rates.empty()) {
     const double best = std::ranges::max(rates);

@@ -66,7 +66,7 @@ bool has_tests(const NodeView& node) {
 }
 
 Result<std::vector<TestStep>> plan_tests(const NodeView& node, const std::string& suite,
-                                         std::optional<ComponentKind> focus) {
+                                         std::optional<ComponentKind> focus, const std::string& found_in) {
   const Bar& bar = node.settings.bar;
   const auto found = bar.suites.find(suite);
   if (found == bar.suites.end()) {
@@ -81,8 +81,14 @@ Result<std::vector<TestStep>> plan_tests(const NodeView& node, const std::string
   });
   std::vector<TestStep> steps;
   const std::string quick(quick_suite);
+  // Only at the same effort does a part have a past, and peers.
+  const auto first = bar.suites.find(found_in);
+  for (const std::string& name : first != bar.suites.end() ? first->second.tests : std::vector<std::string>()) {
+    if (found_in != suite || std::ranges::count(chosen, name) == 0) add_step(node, name, found_in, 1, steps);
+  }
   for (const std::string& name : focus ? bar.suites.at(quick).tests : std::vector<std::string>()) {
-    if (std::ranges::count(chosen, name) == 0) add_step(node, name, quick, 1, steps);
+    if (std::ranges::count(chosen, name) + std::ranges::count(steps, name, &TestStep::test) == 0)
+      add_step(node, name, quick, 1, steps);
   }
   for (std::uint64_t round = 1; round <= found->second.rounds; ++round) {
     for (const std::string& name : chosen) add_step(node, name, suite, round, steps);

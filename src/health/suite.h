@@ -17,7 +17,8 @@ struct TestStep {
 
 // With a focus, only the tests that cover it run at the suite's effort, and the others at that of the quick suite.
 [[nodiscard]] Result<std::vector<TestStep>> plan_tests(const NodeView& node, const std::string& suite,
-                                                       std::optional<ComponentKind> focus = {});
+                                                       std::optional<ComponentKind> focus = {},
+                                                       const std::string& found_in = "");
 
 [[nodiscard]] Sample run_test(const NodeView& node, const TestStep& step, Stragglers& stragglers,
                               const std::stop_token& stop = {});

@@ -49,11 +49,15 @@ void look_at_port(Look& look, const fs::path& adapter, const fs::path& port) {
   Reading reading{.part = {.kind = ComponentKind::network, .name = name}, .model = type + " " + layer};
   recorder.understood(source);
   look.sample.tripwires.emplace_back(port / "state", value_of(port / "state"));
-  if (!take(recorder, reading, port_state, port / "state"))
-    return recorder.problem(fmt::format("{} gives no state", (port / "state").string()));
-  if (!take(recorder, reading, port_rate, port / "rate") && reading.value(port_state) == 4)
-    return recorder.problem(fmt::format("{} gives no rate", (port / "rate").string()));
   recorder.set(reading, infiniband, layer == "InfiniBand" ? 1 : 0, {layer});
+  take(recorder, reading, port_state, port / "state");
+  const double state = reading.value(port_state).value_or(-1);
+  const bool has_state = state >= 0 && state <= 5;
+  if (!has_state || (!take(recorder, reading, port_rate, port / "rate") && state == 4)) {
+    recorder.problem(fmt::format("{} gives no {}", port.string(), has_state ? "rate" : "state"));
+    reading.facts.erase(port_state);  // it is there, and may be good
+    return recorder.keep(reading);
+  }
   take(recorder, reading, physical_state, port / "phys_state");
   take(recorder, reading, lid, port / "lid");
 
@@ -61,9 +65,16 @@ void look_at_port(Look& look, const fs::path& adapter, const fs::path& port) {
   for (const char* counter : {"link_downed", "local_link_integrity_errors", "excessive_buffer_overrun_errors",
                               "symbol_error", "port_rcv_errors"}) {
     const fs::path file = port / "counters" / counter;
-    unread += count(look, reading.part, file, value_of(file), "port-errors-total", counter) ? 0U : 1U;
+    const std::string text = value_of(file);
+    if (count(look, reading.part, file, text, "port-errors-total", counter)) continue;
+    // Some adapters have no such counters, and say so.
+    if (contains(text, "no PMA") || !present(file)) {
+      ++unread;
+    } else {
+      recorder.problem(fmt::format("{} gives no number", file.string()));
+    }
   }
-  if (unread > 0) recorder.remark(fmt::format("{} of the error counters of {} give no number", unread, name));
+  if (unread > 0) recorder.remark(fmt::format("{} does not keep {} of the error counters", name, unread));
   for (const char* counter : {"link_error_recovery", "port_xmit_discards"})
     look.gauge(counter, reading.part, port / "counters" / counter);
   for (const char* counter : {"rnr_nak_retry_err", "local_ack_timeout_err", "roce_slow_restart"})
@@ -89,7 +100,11 @@ void look_at_link(Look& look, const fs::path& device) {
   // Boot drives are often slower than the others, so a drive of no known model has no siblings.
   if (reading.model == "NVMe ") reading.model += address;
   Recorder& recorder = look.recorder;
-  if (take(recorder, reading, Measure::pcie_width, folder / "current_link_width")) recorder.understood(source);
+  if (const fs::path width = folder / "current_link_width"; take(recorder, reading, Measure::pcie_width, width)) {
+    recorder.understood(source);
+  } else if (present(width)) {
+    recorder.problem(fmt::format("{} gives no number", width.string()));
+  }
   take(recorder, reading, Measure::pcie_width_max, folder / "max_link_width");
   take(recorder, reading, Measure::pcie_generation, folder / "current_link_speed");
   take(recorder, reading, Measure::pcie_generation_max, folder / "max_link_speed");
@@ -149,7 +164,10 @@ void look_at_dimms(Look& look) {
     if (!controller.filename().string().starts_with("mc")) continue;
     look.recorder.understood(source);
     const auto read = [&](const Component& part, const fs::path& file, const char* signature, const char* limit) {
-      return count(look, part, file, value_of(file), signature, limit);
+      const auto times = count(look, part, file, value_of(file), signature, limit);
+      if (!times && (present(file) || file == controller / "ue_count"))
+        look.recorder.problem(fmt::format("{} gives no count", file.string()));
+      return times;
     };
     bool has_dimms = false;
     bool blamed = false;
@@ -163,8 +181,7 @@ void look_at_dimms(Look& look) {
     }
     const Component all{.kind = ComponentKind::memory, .name = "of " + printable(controller.filename().string(), 40)};
     if (!has_dimms) read(all, controller / "ce_count", "memory-corrected-total", "dimm_corrected_errors");
-    if (!read(all, controller / "ue_count", blamed ? "" : "memory-uncorrectable", ""))
-      look.recorder.problem(fmt::format("{} gives no count", (controller / "ue_count").string()));
+    read(all, controller / "ue_count", blamed ? "" : "memory-uncorrectable", "");
   }
 }
 

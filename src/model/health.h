@@ -68,6 +68,7 @@ struct Task {
   std::uint64_t id = 0;
   std::string suite;                   // empty for only what is safe under a job
   std::optional<ComponentKind> focus;  // other parts get only the quick suite
+  std::string found_in;                // a suite that showed the fault, and so runs first, in full
   bool afresh = false;                 // what was counted before is forgotten, as after a repair
   bool yields = false;                 // the node is in service: only tests run, and a job ends them
 };

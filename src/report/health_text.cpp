@@ -13,21 +13,22 @@ std::string to_the_second(Time time) { return format_time(time).substr(0, 19) + 
 std::string line(std::string_view label, std::string_view text) { return wrapped(fmt::format("  {:16}", label), text); }
 
 // A line for each that has something to say, and one for the rest of each outcome.
-std::string results_text(const std::vector<CheckResult>& results) {
+std::string results_text(const std::vector<CheckResult>& results, bool passed = false) {
   std::string text;
   for (const CheckOutcome outcome :
        {CheckOutcome::fail, CheckOutcome::unknown, CheckOutcome::pass, CheckOutcome::not_applicable}) {
+    const std::string_view label = passed && outcome == CheckOutcome::fail ? "warning" : name_of(outcome);
     std::vector<std::string> plain;
     for (const CheckResult& each : results) {
       if (each.outcome != outcome) continue;
       const std::string name = each.name + (each.observed ? " (only observes)" : "");
       if (each.detail.empty()) {
-        plain.push_back(name);
+        if (std::ranges::count(plain, name) == 0) plain.push_back(name);
       } else {
-        text += line(name_of(outcome), name + ": " + each.detail);
+        text += line(label, name + ": " + each.detail);
       }
     }
-    if (!plain.empty()) text += line(name_of(outcome), join(plain, ", "));
+    if (!plain.empty()) text += line(label, join(plain, ", "));
   }
   return text;
 }
@@ -38,7 +39,8 @@ std::string run_text(std::string_view title, const TestRun& run) {
                               format_duration(std::chrono::round<std::chrono::seconds>(*run.ended - run.started)))
                 : "since " + to_the_second(run.started);
   return fmt::format("{}: {} (suite {}, {})\n", title, run.state, run.suite, time) +
-         (run.outcome.empty() ? "" : line("because", run.outcome)) + results_text(run.results);
+         (run.outcome.empty() ? "" : line("because", run.outcome)) +
+         results_text(run.results, run.state == TestState::passed);
 }
 
 std::string parts_text(const std::vector<KnownPart>& parts) {
@@ -83,7 +85,7 @@ std::string acceptance_text(std::span<const HealthRecord> records) {
     const std::string& name = each->node.str();
     text += "\n" + (each->burn_in ? run_text(name, *each->burn_in) : name + ": has had no burn-in\n");
     if (each->burn_in && each->burn_in->state == TestState::failed)
-      text += line("next", fmt::format("It takes no job until it passes. 'gpumend why {}' shows its repair.", name));
+      text += line("next", fmt::format("'gpumend why {}' shows where it is now, and its repair.", name));
     text += parts_text(each->parts);
   }
   std::vector<std::string> counts;

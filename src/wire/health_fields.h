@@ -47,6 +47,7 @@ void fields(Visitor& field, Task& value) {
   field.required("id", value.id);
   field("suite", value.suite);
   field("focus", value.focus);
+  field("found_in", value.found_in);
   field("afresh", value.afresh);
   field("yields", value.yields);
 }

@@ -229,6 +229,22 @@ def test_a_file_system_that_really_is_full_or_hung(folder, mount, signature):
     assert (signature, "/raid") in found(json.loads(done.stdout))
 
 
+@pytest.mark.parametrize(
+    "files", [{"state": "N/A\n"}, {"state": "7 rubbish\n"}, {"rate": "N/A\n"}, {"counters/symbol_error": "N/A\n"}]
+)
+@pytest.mark.parametrize("profile", [[], ["--profile", "h100"]])
+def test_a_port_that_cannot_be_read_is_not_a_missing_one(gpus, files, profile):
+    hardware.add_ports(gpus)
+    hardware.set_port(gpus, 3, files)
+    report = check(gpus, *profile)
+    assert (report["checks"]["ports"], report["verdict"]) == ("unknown", "inconclusive")
+
+
+def test_a_profile_learns_speeds_from_a_suite(gpus):
+    hardware.add_probe(gpus)
+    assert "gflops: 540000\n" in agent("profile", gpus, "--suite", "quick", *configured(gpus, {"storage": []})).stdout
+
+
 def test_this_machine_is_judged_without_a_gpu():
     report = json.loads(subprocess.run([BIN / "gpumend-agent", "check", "--json"], capture_output=True).stdout)
     assert report["checks"]["pressure"] == "pass"

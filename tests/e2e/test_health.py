@@ -220,3 +220,42 @@ def test_retiring_keeps_the_history(fleet, start):
     fleet.start()
     assert node.summary()["state"] == "retired"
     assert node.said("Enrolled") and node.said("sold")
+
+
+def test_a_gpu_that_is_slower_than_it_was_stays_out_until_it_is_fast_again(fleet, equip):
+    node = equip(idle_tests={"every": "1s"})
+    node.start()
+    until(lambda: ran(node).count("--seconds=3 gpu-compute") > 2, "a record")
+    hardware.set_probe(node.root, gflops=300_000)
+    node.wait_for("awaiting-technician")
+    fleet.json("done", "1")
+    node.wait_until_said("Reopened ticket 1")
+    assert node.calls() == ["cordon"]
+    hardware.set_probe(node.root)
+    fleet.json("done", "1")
+    node.wait_until_said("Returned to service")
+
+
+def test_validation_runs_the_test_that_failed(equip):
+    mine = {"run": ["sh", "-c", "exit 2"], "judge": "exit-code", "suites": ["quick"], "covers": ["gpu"]}
+    node = equip({"tests": {"mine": mine}}, idle_tests={"every": "1s"})
+    node.start().wait_for("awaiting-technician")
+    assert node.calls() == ["cordon"]
+
+
+def test_a_port_that_is_newly_ignored_is_not_missed(fleet, equip):
+    node = watch(equip({"nccl_ib_timeout": 1}))
+    node.agent.kill()
+    node.configure({"nccl_ib_timeout": 1, "checks": {**FAST, "ports": {"every": "200ms", "ignore": ["mlx5_5"]}}})
+    node.start()
+    hardware.set_port(node.root, 2, {"counters/link_downed": "9\n"})
+    node.wait_until_said("[port-flapped]")
+    assert not node.said("port-down")
+
+
+def test_burn_in_does_not_pass_a_gpu_that_no_test_loaded(fleet, equip):
+    node = watch(equip())
+    hardware.set_probe(node.root, measures={})
+    fleet.json("burn-in", "n1", "--no-wait")
+    node.wait_until_said("no test loaded GPU 0000:13:00.0")
+    assert node.summary()["state"] == "burn-in"

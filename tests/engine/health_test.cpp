@@ -328,6 +328,19 @@ TEST_F(Health, PagesOnceForTheSchedulersNodesThatHaveNoAgent) {
   EXPECT_EQ(engine->agents("m1", 100, Presence::stale, now).at(0).name.str(), "n2");
 }
 
+TEST_F(Health, ARetiredNodeThatSomeoneResumesIsPaged) {
+  start();
+  must(send(event::Retire{node_named("n1"), {"alice", "sold"}}));
+  scheduler_error = "there is no such node";
+  pass(3h);
+  EXPECT_EQ(story(HistoryKind::page), "");
+  scheduler_error.clear();
+  machines["n1"].status.cordoned = false;
+  pass(5min);
+  EXPECT_THAT(story(HistoryKind::page), HasSubstr("was retired, but takes jobs again"));
+  EXPECT_EQ(state(), NodeState::in_service);
+}
+
 TEST_F(Health, ARetiredNodeStaysCordonedQuietlyAndFreesItsPlaceUntilItIsBurntInAgain) {
   settings.policy.limits.fleet.out_of_service = {1};
   finds("gpu-memory-unrepairable");

@@ -64,6 +64,15 @@ TEST(TransportTimeout, IsNcclsFormula) {
   EXPECT_EQ(nccl_transport_timeout(20), 30065ms);
 }
 
+TEST_F(Watching, AFaultThatOutlastsARepairIsNeverAPassInBetween) {
+  seen = {{.signature = "filesystem-full"}};
+  look();
+  EXPECT_EQ(look(1min).outcome, CheckOutcome::fail);
+  trend.forget(now);
+  EXPECT_EQ(look().outcome, CheckOutcome::unknown);
+  EXPECT_EQ(look(1min).outcome, CheckOutcome::fail);
+}
+
 TEST_F(Watching, FiveShortFlapsAreAWarningAndOneLongOutageIsAFault) {
   count("link_downed", 0);
   look();
