@@ -40,8 +40,17 @@ find_package(tl-expected REQUIRED)
 find_package(yaml-cpp REQUIRED)
 pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
 
+# Where Debian has both, its default is Open MPI, which its Slurm cannot start without more packages.
+if(EXISTS /usr/bin/mpicxx.mpich AND NOT DEFINED MPI_EXECUTABLE_SUFFIX)
+  set(MPI_EXECUTABLE_SUFFIX .mpich)
+endif()
+
 include(cmake/targets.cmake)
 add_subdirectory(src)
+
+add_executable(bench-fabric EXCLUDE_FROM_ALL bench/fabric.cpp)
+target_link_libraries(bench-fabric PRIVATE gpumend_sim gpumend_platform)
+set_target_properties(bench-fabric PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 if(GPUMEND_TESTS)
   enable_testing()

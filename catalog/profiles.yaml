@@ -25,6 +25,15 @@ profiles:
     port_gbits: &ndr {value: 400, source: Azure's health checks}
     all_reduce_gbytes: {value: 440, source: 'Oracle''s health checks, with NVLink SHARP on'}
     multi_node_all_reduce_gbytes: &across {value: 330, source: Together AI's health checks}
+    # Databricks', for 16 ranks. It names no GPU, but its healthy 445 GB/s takes eight rails of 400 Gb/s.
+    payloads: &payloads
+      - {size: 1KiB, p95_us: 250}
+      - {size: 1MiB, p95_us: 500}
+      - {size: 16MiB, p95_us: 750, bus_gbytes: 50}
+      - {size: 128MiB, bus_gbytes: 150}
+      - {size: 256MiB, bus_gbytes: 225}
+      - {size: 1GiB, bus_gbytes: 250}
+      - {size: 2GiB, bus_gbytes: 350}
     host_copy_gbytes: &host {value: 48, source: Azure's health checks}
     peer_copy_gbytes: &peer {value: 335, source: Azure's health checks}
     rdma_gbits: {value: 380, source: Azure's health checks}
@@ -39,6 +48,7 @@ profiles:
     port_gbits: *ndr
     all_reduce_gbytes: {value: 431, source: 'Azure''s health checks, with NVLink SHARP on; a healthy node gives 368 without'}
     multi_node_all_reduce_gbytes: *across
+    payloads: *payloads
     host_copy_gbytes: *host
     peer_copy_gbytes: *peer
     rdma_gbits: {value: 360, source: Azure's health checks}
@@ -51,6 +61,7 @@ profiles:
     port_gbits: {value: 400, source: the nodes measured in stas00/ml-engineering}
     all_reduce_gbytes: {value: 440, source: 'Oracle''s health checks; loose, since a healthy node gives 846'}
     multi_node_all_reduce_gbytes: *across
+    payloads: *payloads
     host_copy_gbytes: &any-host {value: 30, source: 'Together AI''s health checks, for any GPU'}
     rdma_gbits: {value: 320, source: 'Together AI''s health checks, for any GPU'}
   mi300x:

@@ -16,8 +16,9 @@ gpumend_embed(gpumend_catalog catalog_files
 gpumend_library(evidence PUBLIC gpumend_catalog PRIVATE nlohmann_json::nlohmann_json linked::pugixml)
 gpumend_library(diagnosis PUBLIC gpumend_evidence)
 gpumend_library(inventory PUBLIC gpumend_model)
+gpumend_library(fabric PUBLIC gpumend_catalog PRIVATE gpumend_diagnosis gpumend_inventory)
 gpumend_library(policy PUBLIC gpumend_model)
-gpumend_library(engine PUBLIC gpumend_policy gpumend_catalog PRIVATE gpumend_diagnosis)
+gpumend_library(engine PUBLIC gpumend_policy gpumend_fabric PRIVATE gpumend_diagnosis)
 gpumend_library(wire PUBLIC gpumend_model nlohmann_json::nlohmann_json)
 gpumend_library(report PUBLIC gpumend_diagnosis gpumend_wire)
 # ----

@@ -1,10 +1,25 @@
 #include "catalog/profile.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "yaml/document.h"
 
 namespace gpumend {
+namespace {
+
+PayloadLimit read_payload(const yaml::Value& value) {
+  value.allow({"size", "p95_us", "bus_gbytes"});
+  const yaml::Value size = value.at("size");
+  PayloadLimit limit{size.require(parse_size(size.text()))};
+  if (!std::has_single_bit(limit.bytes)) size.reject("a sweep's sizes are powers of two");
+  if (const auto each = value.find("p95_us")) limit.p95_us = each->positive_real();
+  if (const auto each = value.find("bus_gbytes")) limit.bus_gbytes = each->positive_real();
+  if (limit.p95_us == 0 && limit.bus_gbytes == 0) value.reject("it needs 'p95_us' or 'bus_gbytes'");
+  return limit;
+}
+
+}  // namespace
 
 const Figure* Profile::find(Expect what) const {
   const auto found = figures.find(what);
@@ -23,6 +38,9 @@ Profile read_profile(const std::string& name, const yaml::Value& value, const Pr
     if (key == "base") continue;
     if (key == "models") {
       profile.models = each.texts();
+    } else if (key == "payloads") {
+      profile.payloads.clear();
+      for (const yaml::Value& item : each.items()) profile.payloads.push_back(read_payload(item));
     } else if (const auto what = each.choice<Expect>(key); each.is_mapping()) {
       each.allow({"value", "source"});
       profile.figures[what] = {each.at("value").positive_real(), printable(each.at("source").text(), 200)};
@@ -32,7 +50,8 @@ Profile read_profile(const std::string& name, const yaml::Value& value, const Pr
       profile.figures[what] = {each.positive_real(), name};
     }
   }
-  if (profile.figures.empty()) value.reject("a profile needs a figure, such as 'gpus: 8', or a 'base'");
+  if (profile.figures.empty() && profile.payloads.empty())
+    value.reject("a profile needs a figure, such as 'gpus: 8', or a 'base'");
   return profile;
 }
 
@@ -48,6 +67,14 @@ Result<Profile> find_profile(std::string_view name, const Profiles& known) {
   names.reserve(known.size());
   for (const auto& [each, profile] : known) names.push_back(each);
   return fail("'{}' is not a profile; the built-in ones are {}", printable(name, 200), join(names, ", "));
+}
+
+// Floors are for 8 GiB and more. This is how much of its peak a healthy B200 node reached at smaller sizes.
+double floor_share_at(double bytes) {
+  constexpr double mebibyte = 1U << 20U;
+  if (bytes >= 4096 * mebibyte) return 1;
+  if (bytes >= 1024 * mebibyte) return 0.85;
+  return bytes >= 128 * mebibyte ? 0.67 : 0;
 }
 
 const Profile* profile_for(std::string_view model, const Profiles& known) {

@@ -42,11 +42,19 @@ struct Figure {
   std::string source;
 };
 
+// On an all-reduce of one size across nodes. 0 is no limit.
+struct PayloadLimit {
+  std::uint64_t bytes = 0;
+  double p95_us = 0;
+  double bus_gbytes = 0;
+};
+
 // What a good node has. A figure that is absent is not judged.
 struct Profile {
   std::string name;
   std::vector<std::string> models;  // globs for its GPU's product name
   std::map<Expect, Figure> figures;
+  std::vector<PayloadLimit> payloads;
 
   [[nodiscard]] const Figure* find(Expect what) const;
   [[nodiscard]] bool fits(std::string_view model) const;
@@ -58,6 +66,8 @@ using Profiles = std::map<std::string, Profile, std::less<>>;
 [[nodiscard]] Result<Profile> parse_profile(const TextFile& file, const Profiles& known);
 
 [[nodiscard]] Result<Profile> find_profile(std::string_view name, const Profiles& known);
+// How much of an all-reduce floor is asked at this size.
+[[nodiscard]] double floor_share_at(double bytes);
 // Null if none is for this GPU.
 [[nodiscard]] const Profile* profile_for(std::string_view model, const Profiles& known);
 

@@ -17,13 +17,6 @@ constexpr double wrong_anywhere = 2.0 / 3;
 // A GPU's model says what its baseboard can do, and little about the network. This is less than one rail carries.
 constexpr double wrong_on_any_network = 0.1;
 
-// Floors are for 8 GiB and more. This is how much of its peak a healthy B200 node reached at smaller sizes.
-double share_at(double bytes) {
-  if (bytes >= 4096 * mebibyte) return 1;
-  if (bytes >= 1024 * mebibyte) return 0.85;
-  return bytes >= 128 * mebibyte ? 0.67 : 0;
-}
-
 // The output does not name its collective, but only all-reduce has this ratio.
 bool is_all_reduce(const Sweep& sweep, const Row& row) {
   const double ranks = sweep.ranks;
@@ -47,7 +40,7 @@ std::optional<Floor> floor_for(const Catalog& catalog, const Sweep& sweep, const
   if (figure == nullptr || !whole_nodes) return std::nullopt;
   const double known = across ? wrong_on_any_network : wrong_anywhere;
   return Floor{
-      figure->value * share_at(row.bytes) * (chosen != nullptr ? 1 : known),
+      figure->value * floor_share_at(row.bytes) * (chosen != nullptr ? 1 : known),
       fmt::format("the {} profile expects {} GB/s at 8 GiB ({})", profile->name, figure->value, figure->source)};
 }
 
@@ -100,7 +93,7 @@ std::vector<Signal> judge_sweep(const Catalog& catalog, const Sweep& sweep, std:
   } else if (sweep.average && sweep.average->bus < large.bus * collapse) {
     flag("collective-average-low", *sweep.average, "it reaches " + reached);
   }
-  if (share_at(large.bytes) == 0) {
+  if (floor_share_at(large.bytes) == 0) {
     notes.push_back(fmt::format("{}: its sizes are too small to show the bandwidth; run it with '-e 8G'", file));
   } else if (floor) {
     notes.push_back(fmt::format("{}: it reaches {}; {}{}", file, reached, floor->text,

@@ -13,6 +13,8 @@ enum class Action : std::uint8_t {
   validate,
   restart_service,
   gpu_reset,
+  port_reset,
+  port_disable,
   reboot,
   power_cycle,
   reprovision,
@@ -20,14 +22,17 @@ enum class Action : std::uint8_t {
   ticket,
 };
 constexpr auto names_of(Action) {
-  return words("none", "watch", "validate", "restart-service", "gpu-reset", "reboot", "power-cycle", "reprovision",
-               "migrate", "ticket");
+  return words("none", "watch", "validate", "restart-service", "gpu-reset", "port-reset", "port-disable", "reboot",
+               "power-cycle", "reprovision", "migrate", "ticket");
 }
 
 constexpr bool takes_node_out(Action action) { return action > Action::watch; }
 
 // Needs authority, an idle node and an executor.
 constexpr bool disruptive(Action action) { return action > Action::validate && action < Action::ticket; }
+
+// Is done to a link between two switches, and never to a node.
+constexpr bool on_a_port(Action action) { return action == Action::port_reset || action == Action::port_disable; }
 
 // Is confirmed by a new boot id, not by its executor's word.
 constexpr bool restarts_node(Action action) { return action >= Action::reboot && action < Action::ticket; }

@@ -220,4 +220,24 @@ std::optional<std::uint64_t> to_unsigned(std::string_view text) {
   return to_number<std::uint64_t>(text, base);
 }
 
+Result<std::uint64_t> parse_size(std::string_view text) {
+  const auto digits = std::min(text.find_first_not_of("0123456789"), text.size());
+  const auto number = to_number<std::uint32_t>(text.substr(0, digits));
+  const std::string unit = lower(trim(text.substr(digits)));
+  unsigned shift = 0;
+  for (const std::string prefix : {"", "k", "m", "g"}) {
+    if (number && (unit == prefix || unit == prefix + "b" || unit == prefix + "ib"))
+      return std::uint64_t{*number} << shift;
+    shift += 10;
+  }
+  return fail("'{}' is not a size such as 16MiB", printable(text, 60));
+}
+
+std::string format_size(std::uint64_t bytes) {
+  for (const auto& [shift, unit] : {std::pair{30U, "GiB"}, {20U, "MiB"}, {10U, "KiB"}}) {
+    if (bytes >> shift > 0) return fmt::format("{:.4g} {}", static_cast<double>(bytes) / (1U << shift), unit);
+  }
+  return fmt::format("{} B", bytes);
+}
+
 }  // namespace gpumend

@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "model/result.h"
+
 namespace gpumend {
 
 struct TextFile {
@@ -82,6 +84,10 @@ template <class T>
 
 // "0-7, 12", of numbers in rising order.
 [[nodiscard]] std::string format_ranges(std::span<const unsigned> numbers);
+
+// "8 B", "16 MiB" or "2G". K, M and G count in 1024s, as they do for nccl-tests.
+[[nodiscard]] Result<std::uint64_t> parse_size(std::string_view text);
+[[nodiscard]] std::string format_size(std::uint64_t bytes);
 
 // Decimal, or hexadecimal after "0x".
 [[nodiscard]] std::optional<std::uint64_t> to_unsigned(std::string_view text);

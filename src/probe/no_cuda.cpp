@@ -9,8 +9,4 @@ Devices cuda_devices() {
   return {};
 }
 
-double cuda_all_reduce(const std::vector<Buffer>&, const std::vector<Buffer>&) {
-  throw DeviceError("this probe was built without CUDA", false);
-}
-
 }  // namespace gpumend::probe

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <charconv>
 
 namespace gpumend::probe {
@@ -17,35 +18,92 @@ double number(const std::string& option, const std::string& text, int most) {
   throw std::invalid_argument(option + " takes a number above 0 and up to " + std::to_string(most));
 }
 
+constexpr int week = 7 * 86400;
+
+// "8", "16M" or "2GiB"
+std::size_t size(const std::string& option, const std::string& text) {
+  std::size_t value = 0;
+  const char* const last = text.data() + text.size();
+  const std::string unit(std::from_chars(text.data(), last, value).ptr, last);
+  const std::size_t step = unit.empty() ? 0 : std::string_view("BKMG").find(static_cast<char>(unit.front() & ~32));
+  const bool known = step <= 3 && (unit.size() < 2 || unit.substr(1) == "B" || unit.substr(1) == "iB");
+  constexpr std::size_t most = std::size_t{4} << 30U;
+  if (known && std::has_single_bit(value) && value <= most >> (10 * step) && value << (10 * step) >= 8)
+    return value << (10 * step);
+  throw std::invalid_argument(option + " takes a power of two from 8 to 4G, such as 64M");
+}
+
+// One argument after another, where a value follows its option after '=' or as the next.
+class Arguments {
+ public:
+  explicit Arguments(std::span<char*> all) : all_(all) {}
+
+  bool next() {
+    if (++index >= all_.size()) return false;
+    word = all_[index];
+    name = word.substr(0, word.find('='));
+    return true;
+  }
+
+  std::string value() {
+    if (name != word) return word.substr(name.size() + 1);
+    if (++index == all_.size()) throw std::invalid_argument(name + " needs a value");
+    return all_[index];
+  }
+
+  std::size_t index = 0;
+  std::string word;
+  std::string name;
+
+ private:
+  std::span<char*> all_;
+};
+
 }  // namespace
 
+SweepOptions parse_sweep_options(std::span<char*> arguments) {
+  SweepOptions options;
+  for (Arguments each(arguments); each.next();) {
+    if (each.word == "--json" || each.word == "--help" || each.word == "-h") {
+      (each.word == "--json" ? options.json : options.help) = true;
+    } else if (each.name == "--min-size" || each.name == "--max-size") {
+      (each.name == "--min-size" ? options.min_bytes : options.max_bytes) = size(each.name, each.value());
+    } else if (each.name == "--timeout") {
+      options.timeout = number(each.name, each.value(), week);
+    } else if (each.name == "--library") {
+      options.library = each.value();
+      if (options.library != "nccl" && options.library != "mpi")
+        throw std::invalid_argument("--library takes nccl or mpi");
+    } else {
+      throw std::invalid_argument("'" + plain(each.word) + "' is not an option of the sweep; see 'sweep --help'");
+    }
+  }
+  if (options.min_bytes > options.max_bytes) throw std::invalid_argument("--min-size is over --max-size");
+  return options;
+}
+
 Options parse_options(std::span<char*> arguments) {
-  constexpr int week = 7 * 86400;
   Options options;
-  for (std::size_t i = 1; i < arguments.size(); ++i) {
-    const std::string word = arguments[i];
-    const std::string name = word.substr(0, word.find('='));
-    const auto value = [&]() -> std::string {
-      if (name != word) return word.substr(name.size() + 1);
-      if (++i == arguments.size()) throw std::invalid_argument(name + " needs a value");
-      return arguments[i];
-    };
+  for (Arguments each(arguments); each.next();) {
+    const std::string& word = each.word;
+    const std::string& name = each.name;
     if (word == "--json") {
       options.json = true;
     } else if (word == "--help" || word == "-h") {
       options.help = true;
     } else if (name == "--seconds") {
-      options.effort.seconds = number(name, value(), week);
+      options.effort.seconds = number(name, each.value(), week);
     } else if (name == "--timeout") {
-      options.timeout = number(name, value(), 10 * week);
+      options.timeout = number(name, each.value(), 10 * week);
     } else if (name == "--memory") {
-      options.effort.memory_share = number(name, value(), 95) / 100;
+      options.effort.memory_share = number(name, each.value(), 95) / 100;
     } else if (name == "--storage") {
-      options.folders.push_back(value());
+      options.folders.push_back(each.value());
     } else if (std::ranges::count(all_tests, word) > 0) {
       options.tests.push_back(word);
     } else {
-      throw std::invalid_argument("argument " + std::to_string(i) + " is neither a test nor an option; see --help");
+      throw std::invalid_argument("argument " + std::to_string(each.index) +
+                                  " is neither a test nor an option; see --help");
     }
   }
   const bool storage = std::ranges::count(options.tests, "storage") > 0;
@@ -60,10 +118,28 @@ Options parse_options(std::span<char*> arguments) {
   return options;
 }
 
+const char* sweep_usage() {
+  return R"(Runs all-reduce, all-gather and all-to-all across a job's ranks, and checks every result. Start one rank for
+each GPU, with srun or mpiexec.
+
+usage: gpumend-probe sweep [OPTION]...
+
+Options:
+  --min-size BYTES    The first size, which is then doubled [8]
+  --max-size BYTES    The last [2G]
+  --library nccl|mpi  By default NCCL where there are GPUs, and otherwise MPI on the hosts' memory
+  --timeout N         Seconds after which it is given up [600]
+  --json              Print JSON, which 'gpumend diagnose' and the controller judge
+
+Exits with 0 if every result was right, 2 if one was wrong or the network failed, and 3 if it could not run.
+)";
+}
+
 const char* usage() {
   return R"(Tests this node's hardware under load. Run it on an idle node.
 
 usage: gpumend-probe [OPTION]... [TEST]...
+       gpumend-probe sweep [OPTION]...     across nodes; see 'sweep --help'
 
 Tests; by default all:
   gpu-compute gpu-memory gpu-transfer gpu-peers gpu-all-reduce cpu memory storage loopback

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "probe/sweep.h"
 #include "probe/tests.h"
 
 namespace gpumend::probe {
@@ -20,6 +21,9 @@ struct Options {
 // Throws std::invalid_argument. By hand, since the probe must build where there is only a compiler.
 [[nodiscard]] Options parse_options(std::span<char*> arguments);
 
+[[nodiscard]] SweepOptions parse_sweep_options(std::span<char*> arguments);
+
 [[nodiscard]] const char* usage();
+[[nodiscard]] const char* sweep_usage();
 
 }  // namespace gpumend::probe

@@ -17,6 +17,7 @@ enum class Pattern : std::uint8_t {
   stripes,  // neighbouring bits and words differ
   address,  // finds two addresses that lead to one cell
   noise,
+  multiples,      // the seed times noise, so that the sum of several is the pattern of the sum of their seeds
   whole_numbers,  // floats from -2 to 2, whose sums and products are exact
   fractions,      // floats whose sums must be rounded
 };
@@ -42,6 +43,7 @@ GPUMEND_ANYWHERE inline std::uint32_t word_at(Fill fill, std::uint64_t index) {
     case Pattern::stripes: return ((index + fill.seed) & 1U) != 0 ? 0x55555555U : 0xaaaaaaaaU;
     case Pattern::address: return static_cast<std::uint32_t>(index + (index >> 32U)) ^ fill.seed;
     case Pattern::noise: return random;
+    case Pattern::multiples: return fill.seed * (static_cast<std::uint32_t>(scramble(index)) | 1U);
     case Pattern::whole_numbers:
       return (random & 3U) == 0 ? 0 : (random & sign) | ((random & 4U) != 0 ? 0x3f800000U : 0x40000000U);
     case Pattern::fractions: break;

@@ -86,16 +86,32 @@ class Probe {
   ::_exit(exit_code(all));
 }
 
+[[noreturn]] void run_sweep_within_its_time(const SweepOptions& options) {
+  std::thread([seconds = options.timeout] {
+    std::this_thread::sleep_for(std::chrono::duration<double>(seconds));
+    std::fputs("gpumend-probe: the sweep did not finish in time\n", stderr);
+    ::_exit(3);
+  }).detach();
+  ::_exit(sweep_with_mpi(options));
+}
+
 }  // namespace
 }  // namespace gpumend::probe
 
 int main(int argc, char** argv) {
   try {
-    const auto options = gpumend::probe::parse_options({argv, static_cast<std::size_t>(argc)});
-    if (options.help) return std::fputs(gpumend::probe::usage(), stdout) < 0 ? 3 : 0;
+    using namespace gpumend::probe;
+    const std::span arguments(argv, static_cast<std::size_t>(argc));
     // So that GPUs have the numbers that nvidia-smi gives them.
     ::setenv("CUDA_DEVICE_ORDER", "PCI_BUS_ID", 0);  // NOLINT(concurrency-mt-unsafe): no other thread runs yet
-    gpumend::probe::run_all(options);
+    if (argc > 1 && std::string_view(arguments[1]) == "sweep") {
+      const SweepOptions options = parse_sweep_options(arguments.subspan(1));
+      if (options.help) return std::fputs(sweep_usage(), stdout) < 0 ? 3 : 0;
+      run_sweep_within_its_time(options);
+    }
+    const Options options = parse_options(arguments);
+    if (options.help) return std::fputs(usage(), stdout) < 0 ? 3 : 0;
+    run_all(options);
   } catch (const std::exception& error) {
     std::fprintf(stderr, "gpumend-probe: %s\n", error.what());
     return 3;

@@ -9,12 +9,6 @@
 namespace gpumend::probe {
 namespace {
 
-// Paths and drivers' messages may hold anything.
-std::string plain(std::string text) {
-  std::ranges::replace_if(text, [](char c) { return c < ' ' || c > '~'; }, '?');
-  return text;
-}
-
 const char* word_for(Outcome outcome) {
   if (outcome == Outcome::pass) return "pass";
   if (outcome == Outcome::not_applicable) return "not-applicable";
@@ -22,6 +16,11 @@ const char* word_for(Outcome outcome) {
 }
 
 }  // namespace
+
+std::string plain(std::string text) {
+  std::ranges::replace_if(text, [](char c) { return c < ' ' || c > '~'; }, '?');
+  return text;
+}
 
 std::string as_text(const Result& result) {
   std::ostringstream out;

@@ -27,6 +27,8 @@ struct Result {
 };
 using Results = std::vector<Result>;
 
+// Printable ASCII: paths and drivers' messages may hold anything.
+[[nodiscard]] std::string plain(std::string text);
 [[nodiscard]] std::string as_text(const Result& result);
 [[nodiscard]] std::string as_json(const Results& results);
 

@@ -18,6 +18,7 @@ std::string next_step(const Catalog& catalog, const Diagnosis& diagnosis) {
                          part.kind == ComponentKind::network ? "'ibstat', and 'ib_write_bw' to a good node"
                                                              : "'dcgmi diag -r 2', and 'nvidia-smi -q' under load");
     case Action::restart_service:
+      if (part.kind == ComponentKind::service) return fmt::format("{} run 'systemctl restart {}'.", when, part.name);
       return fmt::format(
           "{} run 'systemctl restart nvidia-fabricmanager'. Jobs that use NVLink may fail; local data is kept.", when);
     case Action::watch:
@@ -32,6 +33,10 @@ std::string next_step(const Catalog& catalog, const Diagnosis& diagnosis) {
           part.kind == ComponentKind::gpu && (part.pci || to_number<unsigned>(part.name))
               ? " -i " + (part.pci ? part.pci->str() : part.name)
               : "");
+    case Action::port_reset: return "If its switch has other uplinks, run 'ibportstate LID PORT reset'.";
+    case Action::port_disable:
+      return "If its switch has enough other uplinks, run 'ibportstate LID PORT disable'. Then have the cable "
+             "replaced.";
     case Action::reboot:
       return fmt::format("{} reboot it with 'systemctl reboot'. That ends its jobs; local data is kept.", when);
     case Action::power_cycle:

@@ -126,7 +126,8 @@ CheckRun World::check(const Machine& machine, const Task& task) {
   if (mishap(4)) outcome = CheckOutcome::unknown;
   if (!task.yields) return {task.id, {{"health", outcome, ""}, watched(machine)}};
   CheckResult test{.name = "load", .outcome = outcome, .kind = CheckKind::test};
-  if (outcome == CheckOutcome::fail && machine.ailment != nullptr) test.signals = {on(machine, machine.ailment->signal)};
+  if (outcome == CheckOutcome::fail && machine.ailment != nullptr)
+    test.signals = {on(machine, machine.ailment->signal)};
   return {task.id, {test}, !machine.status.jobs.empty()};
 }
 

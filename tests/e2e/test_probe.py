@@ -47,6 +47,7 @@ def test_usage_errors_exit_3(arguments):
 
 
 def test_it_builds_alone_and_without_cuda(folder):
-    for command in (["-S", PROJECT / "src/probe", "-B", folder, "-GNinja", "-DGPUMEND_CUDA=OFF"], ["--build", folder]):
+    without = ["-DGPUMEND_CUDA=OFF", "-DGPUMEND_MPI=OFF"]
+    for command in (["-S", PROJECT / "src/probe", "-B", folder, "-GNinja", *without], ["--build", folder]):
         subprocess.run(["cmake", *command], check=True, capture_output=True)
     assert probe("loopback", program=folder / "gpumend-probe").returncode == 0

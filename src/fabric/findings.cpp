@@ -1,0 +1,149 @@
+// From the likeliest culprits to what may be said of them.
+
+#include <algorithm>
+
+#include "fabric/locator.h"
+#include "fabric/merge.h"
+#include "model/text.h"
+
+namespace gpumend {
+namespace {
+
+constexpr double sure = 0.95;
+constexpr std::size_t lines_kept = 6;
+
+}  // namespace
+
+SweepVerdict Locator::verdict(std::size_t index) const {
+  const Judgement& judgement = judgements_[index];
+  if (!judgement.share) return {.why = judgement.why};
+  const double least = 1 - standards_.tolerance;
+  const auto slowest = std::ranges::min_element(judgement.rails);
+  if (slowest == judgement.rails.end() || *slowest >= least)
+    return {.verdict = *judgement.share < least ? CheckOutcome::fail : CheckOutcome::pass, .why = judgement.why};
+  std::vector<std::string> ports;
+  for (const RailPort& port : trials_[index].rails[static_cast<std::size_t>(slowest - judgement.rails.begin())].ports)
+    ports.push_back(port.host + ":" + port.adapter);
+  return {.verdict = CheckOutcome::fail,
+          .why = fmt::format("{}; the rail of {} reached {:.0f}%", judgement.why, join(ports, ", "), 100 * *slowest)};
+}
+
+std::string Locator::describe_trial(std::size_t trial) const {
+  const std::vector<NodeName>& nodes = trials_[trial].nodes;
+  return fmt::format("Round {}, {} with {}: {}", rounds_[trial], nodes[0].str(), nodes[1].str(), verdict(trial).why);
+}
+
+// A route stands for the uplinks that it may take.
+std::vector<Element> Locator::narrowed(const Culprit& culprit) const {
+  std::vector<Element> elements;
+  for (const Element element : culprit.elements) {
+    if (parts_[element].kind != Kind::route) {
+      elements.push_back(element);
+      continue;
+    }
+    std::ranges::copy_if(observations_[culprit.failures.back()].crossed, std::back_inserter(elements),
+                         [&](Element each) {
+                           return parts_[each].kind == Kind::bundle && std::ranges::count(culprit.elements, each) == 0;
+                         });
+  }
+  // Counters decide between what sweeps cannot tell apart.
+  std::vector<Element> hinted;
+  for (const Element element : elements) {
+    const Part& part = parts_[element];
+    if (part.kind == Kind::link && hints_.contains(part.index)) hinted.push_back(element);
+    if (part.kind != Kind::bundle) continue;
+    std::ranges::copy_if(graph_.layers()[part.index].uplinks, std::back_inserter(hinted),
+                         [&](Index link) { return hints_.contains(link); });
+  }
+  return hinted.empty() ? elements : hinted;
+}
+
+void Locator::name_candidate(Element element, Finding& finding) const {
+  const Part& part = parts_[element];
+  if (part.kind == Kind::node) {
+    finding.node = part.nodes[0];
+    finding.candidates.push_back("the node " + part.nodes[0].str());
+    return;
+  }
+  if (part.kind == Kind::link) {
+    const Link& link = graph_.links()[part.index];
+    if (link.node) finding.node = link.node;
+    finding.within_node = finding.within_node && link.node;
+    finding.links.push_back(link.id());
+    finding.candidates.push_back("the link " + link.str());
+    return;
+  }
+  const Graph::Layer& layer = graph_.layers()[part.index];
+  const std::string names = some_of(layer.switches, 4);
+  finding.within_node = false;
+  if (part.kind == Kind::layer) {
+    finding.switches.insert(finding.switches.end(), layer.switches.begin(), layer.switches.end());
+    finding.candidates.push_back((layer.switches.size() == 1 ? "the switch " : "one of the switches ") + names);
+    return;
+  }
+  for (const Index link : layer.uplinks) finding.links.push_back(graph_.links()[link].id());
+  if (layer.uplinks.empty())
+    finding.switches.insert(finding.switches.end(), layer.switches.begin(), layer.switches.end());
+  finding.candidates.push_back(layer.uplinks.size() == 1 ? "the link " + graph_.links()[layer.uplinks.front()].str()
+                                                         : "an uplink of " + names);
+}
+
+void Locator::convict() {
+  findings_.clear();
+  convicted_.assign(parts_.size(), false);
+  explained_.assign(trials_.size(), false);
+  // Where nothing passes, the test or its limits are the likelier fault.
+  if (std::ranges::all_of(observations_, &Observation::failed)) return;
+  std::vector<std::vector<Element>> named;
+  for (const Culprit& culprit : culprits_) {
+    std::set<std::size_t> trials;
+    std::set<unsigned> rounds;
+    for (const std::size_t each : culprit.failures) {
+      trials.insert(trial_of_[each]);
+      rounds.insert(rounds_[trial_of_[each]]);
+    }
+    std::set<std::optional<NodeName>> nodes{std::nullopt};
+    for (const Element each : culprit.elements) {
+      if (parts_[each].kind == Kind::node) nodes.insert(parts_[each].nodes[0]);
+      if (parts_[each].kind == Kind::link) nodes.insert(graph_.links()[parts_[each].index].node);
+    }
+    // One of two nodes is a good partner.
+    if (culprit.confidence < sure || rounds.size() < 2 || nodes.size() > 2) continue;
+    for (const Element each : culprit.elements) convicted_[each] = true;
+
+    // Routes that fail have a cable in common.
+    std::vector<Element> elements = narrowed(culprit);
+    const auto shared = [&](Element each) { return std::ranges::count(elements, each) > 0; };
+    const auto earlier =
+        std::ranges::find_if(named, [&](const auto& each) { return std::ranges::any_of(each, shared); });
+    const auto place = static_cast<std::size_t>(earlier - named.begin());
+    if (earlier == named.end()) {
+      named.push_back(std::move(elements));
+      findings_.push_back({.intermittent = culprit.intermittent, .confidence = culprit.confidence});
+    } else {
+      std::erase_if(*earlier, std::not_fn(shared));
+    }
+    Finding& finding = findings_[place];
+    // The latest say most, since they were planned for it.
+    for (auto trial = trials.rbegin(); trial != trials.rend(); ++trial) {
+      explained_[*trial] = true;
+      finding.outcome = std::max(finding.outcome, trials_[*trial].outcome);
+      if (finding.evidence.size() < lines_kept)
+        finding.evidence.insert(finding.evidence.begin(), describe_trial(*trial));
+    }
+  }
+  for (std::size_t i = 0; i < findings_.size(); ++i) {
+    findings_[i].within_node = true;
+    for (const Element each : named[i]) name_candidate(each, findings_[i]);
+  }
+}
+
+std::vector<std::string> Locator::doubts() const {
+  std::vector<std::string> doubts;
+  for (std::size_t trial = 0; trial < judgements_.size(); ++trial) {
+    if (!explained_[trial] && verdict(trial).verdict == CheckOutcome::fail) doubts.push_back(describe_trial(trial));
+  }
+  return doubts;
+}
+
+}  // namespace gpumend

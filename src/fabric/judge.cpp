@@ -1,0 +1,198 @@
+#include "fabric/judge.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "model/statistics.h"
+
+namespace gpumend {
+namespace {
+
+using Figure = Trial::Figure;
+
+constexpr std::size_t large_sizes = 3;
+constexpr std::uint64_t kibibyte = 1U << 10U;
+constexpr std::uint64_t mebibyte = 1U << 20U;
+// Ten per cent is three and a third deviations of a fabric whose results vary by three.
+constexpr double noise_per_tolerance = 0.3;
+// Latency varies more. Databricks' limits are up to twice its healthy figures, which the usual tolerance then gives.
+constexpr double latency_per_tolerance = 10;
+
+// Empty if it meets every limit. `applied` says whether any limit was for its sizes.
+std::string against(const Profile& profile, const SweepResult& result, bool& applied) {
+  std::vector<PayloadLimit> limits = profile.payloads;
+  const auto reduced = [](const Payload& each) { return each.collective == Collective::all_reduce ? each.bytes : 0; };
+  if (const auto* floor = profile.find(Expect::multi_node_all_reduce_gbytes);
+      floor != nullptr && !result.payloads.empty()) {
+    const std::uint64_t largest = reduced(std::ranges::max(result.payloads, {}, reduced));
+    limits.push_back({.bytes = largest, .bus_gbytes = floor->value * floor_share_at(static_cast<double>(largest))});
+  }
+  for (const PayloadLimit& limit : limits) {
+    const auto row = std::ranges::find(result.payloads, limit.bytes, reduced);
+    if (row == result.payloads.end()) continue;
+    applied = applied || limit.bus_gbytes > 0;
+    const double latency = std::max(row->p95_us, row->p50_us);
+    if (limit.p95_us > 0 && latency > limit.p95_us) {
+      return fmt::format("all-reduce of {} took {:.0f} us at p95, and the profile allows {:g}", format_size(row->bytes),
+                         latency, limit.p95_us);
+    }
+    if (row->bus_gbytes < limit.bus_gbytes) {
+      return fmt::format("all-reduce of {} reached {:.4g} GB/s, and the profile asks for {:.4g}",
+                         format_size(row->bytes), row->bus_gbytes, limit.bus_gbytes);
+    }
+  }
+  return "";
+}
+
+// What is usual among like groups, for one figure. More is better.
+struct Sample {
+  std::vector<double> values;
+  std::vector<NodeName> in_all;  // a node that is in every group may have slowed them all
+  double usual = 0;
+  double noise = 0;
+
+  void add(double value, const std::vector<NodeName>& nodes) {
+    if (values.empty()) in_all = nodes;
+    std::erase_if(in_all, [&](const NodeName& each) { return std::ranges::count(nodes, each) == 0; });
+    values.push_back(value);
+  }
+
+  // Suspects are tested again and again, so the slow may be most. The median is of those near the top.
+  void settle(double tolerance) {
+    const double top = quantile(values, 0.9);
+    std::erase_if(values, [&](double each) { return each < top * (1 - tolerance); });
+    usual = median(values);
+    for (double& each : values) each = std::abs(each - usual);
+    noise = usual > 0 ? 1.4826 * median(values) / usual : 0;
+  }
+};
+
+enum class Measured : std::uint8_t { bandwidth, latency, rail };
+
+class LikeGroups {
+ public:
+  LikeGroups(std::span<const Trial> trials, double tolerance) {
+    for (const Trial& trial : trials) {
+      auto& samples = kinds_[trial.kind];
+      const auto add = [&](Measured what, const Figure& figure, double value) {
+        if (value > 0) samples[{what, figure.collective, figure.bytes}][trial.height].add(value, trial.nodes);
+      };
+      for (const Figure& each : trial.bandwidths) add(Measured::bandwidth, each, each.value);
+      for (const Figure& each : trial.latencies) add(Measured::latency, each, 1 / each.value);
+      for (const Rail& each : trial.rails) add(Measured::rail, {}, each.bus_gbytes);
+    }
+    for (auto& [kind, samples] : kinds_) {
+      for (auto& [key, heights] : samples) {
+        for (auto& [height, sample] : heights) sample.settle(tolerance);
+      }
+    }
+  }
+
+  // A shorter path is never the slower. Beside shorter ones alone, a result can pass, but not fail.
+  [[nodiscard]] const Sample* find(const Trial& trial, Measured what, const Figure& figure, double passing) const {
+    const auto& samples = kinds_.at(trial.kind);
+    const auto heights = samples.find({what, figure.collective, figure.bytes});
+    if (heights == samples.end()) return nullptr;
+    const Sample* best = nullptr;
+    const Sample* shorter = nullptr;
+    for (const auto& [height, sample] : heights->second) {
+      const bool independent = std::ranges::none_of(
+          sample.in_all, [&](const NodeName& each) { return std::ranges::count(trial.nodes, each) > 0; });
+      if (!independent) continue;
+      if (height < trial.height) shorter = &sample;
+      if (height >= trial.height && (best == nullptr || sample.usual > best->usual)) best = &sample;
+    }
+    return best == nullptr && shorter != nullptr && shorter->usual <= passing ? shorter : best;
+  }
+
+ private:
+  using Key = std::tuple<Measured, Collective, std::uint64_t>;
+  std::map<std::string, std::map<Key, std::map<unsigned, Sample>>> kinds_;
+};
+
+// A collective is as fast as the middle one of its large sizes, so that one hiccup is no fault.
+void judge_bandwidth(const Trial& trial, const LikeGroups& others, double tolerance, Judgement& judgement) {
+  std::map<Collective, std::vector<std::pair<double, const Figure*>>> shares;
+  for (const Figure& each : trial.bandwidths) {
+    const Sample* sample = others.find(trial, Measured::bandwidth, each, each.value / (1 - tolerance / 2));
+    if (sample == nullptr) continue;
+    shares[each.collective].emplace_back(each.value / sample->usual, &each);
+    judgement.noise = std::max(judgement.noise, sample->noise);
+  }
+  for (auto& [collective, each] : shares) {
+    std::ranges::sort(each);
+    // A collapse at the largest size alone is a known fault.
+    const auto largest = std::ranges::max(each, {}, [](const auto& one) { return one.second->bytes; });
+    const auto [share, figure] = largest.first < (1 - tolerance) / 2 ? largest : each[each.size() / 2];
+    if (judgement.share && *judgement.share <= share) continue;
+    judgement.share = share;
+    judgement.why = fmt::format("{} of {} reached {:.4g} GB/s, {:.0f}% of like groups'", collective,
+                                format_size(figure->bytes), figure->value, 100 * share);
+  }
+}
+
+void judge_latency(const Trial& trial, const LikeGroups& others, double tolerance, Judgement& judgement) {
+  const double allowed = 1 + (latency_per_tolerance * tolerance);
+  for (const Figure& each : trial.latencies) {
+    const Sample* sample = others.find(trial, Measured::latency, each, allowed / each.value);
+    if (sample == nullptr || each.value * sample->usual <= allowed) continue;
+    judgement.share = 0;
+    judgement.why = fmt::format("{} of {} took {:.0f} us, where like groups take {:.0f}", each.collective,
+                                format_size(each.bytes), each.value, 1 / sample->usual);
+    return;
+  }
+}
+
+}  // namespace
+
+Trial::Trial(const SweepResult& result, std::vector<NodeName> group, const std::string& pool, unsigned tiers,
+             const Standards& standards)
+    : nodes(std::move(group)),
+      kind(fmt::format("{}/{}/{}/{}", pool, result.library, result.model, result.ranks)),
+      height(tiers),
+      outcome(result.outcome),
+      rails(result.rails) {
+  if (outcome != SweepOutcome::measured) {
+    failure = result.detail.empty() ? std::string(name_of(outcome)) : result.detail;
+    return;
+  }
+  if (standards.profile) failure = against(*standards.profile, result, meets_profile);
+  std::vector<Payload> rows = result.payloads;
+  std::ranges::stable_sort(rows, std::greater(), &Payload::bytes);
+  for (const Payload& row : rows) {
+    if (static_cast<std::size_t>(std::ranges::count(bandwidths, row.collective, &Figure::collective)) < large_sizes) {
+      bandwidths.push_back({row.collective, row.bytes, row.bus_gbytes});
+    } else if ((row.bytes == kibibyte || row.bytes == mebibyte) && row.p50_us > 0) {
+      latencies.push_back({row.collective, row.bytes, row.p50_us});
+    }
+  }
+}
+
+std::vector<Judgement> judge(std::span<const Trial> trials, double tolerance) {
+  const LikeGroups others(trials, tolerance);
+  std::vector<Judgement> all;
+  all.reserve(trials.size());
+  for (const Trial& trial : trials) {
+    Judgement& judgement = all.emplace_back(Judgement{.why = trial.failure, .noise = noise_per_tolerance * tolerance});
+    if (trial.outcome == SweepOutcome::no_result) continue;
+    for (const Rail& rail : trial.rails) {
+      const Sample* sample = others.find(trial, Measured::rail, {}, rail.bus_gbytes / (1 - tolerance / 2));
+      if (sample != nullptr || rail.bus_gbytes == 0)
+        judgement.rails.push_back(sample == nullptr ? 0 : rail.bus_gbytes / sample->usual);
+    }
+    if (judgement.rails.size() < trial.rails.size()) judgement.rails.clear();
+    if (!trial.failure.empty()) {
+      judgement.share = 0;
+      continue;
+    }
+    judge_bandwidth(trial, others, tolerance, judgement);
+    if (judgement.share >= 1 - tolerance) judge_latency(trial, others, tolerance, judgement);
+    if (judgement.share) continue;
+    judgement.why =
+        trial.meets_profile ? "it meets the profile" : "there is no like group, and no profile, to judge it by";
+    if (trial.meets_profile) judgement.share = 1;
+  }
+  return all;
+}
+
+}  // namespace gpumend

@@ -1,0 +1,50 @@
+#pragma once
+
+#include "catalog/bar.h"
+#include "fabric/graph.h"
+
+namespace gpumend {
+
+// What surveys show to be wrong with a link.
+struct Trouble {
+  std::string signature;
+  std::string detail;
+  Time since;
+  unsigned surveys = 0;  // in a row that have shown it
+};
+
+// From surveys, one after another, to the links that are down, slow or counting errors. Only a counter's rise is
+// judged: a total may be years old.
+class LinkWatch {
+ public:
+  void take(const Graph& graph, const Survey& survey, const Bar& bar, Time now);
+  // As after a repair.
+  void forget(const std::string& link);
+
+  [[nodiscard]] const std::map<std::string, Trouble>& troubles() const { return troubles_; }
+  [[nodiscard]] const Trouble* trouble(const std::string& link) const;
+  // "symbol_error=12 at leaf1:3", for each counter that is not 0.
+  [[nodiscard]] std::vector<std::string> totals(const Link& link) const;
+  // The links whose counters have risen at all within their limits' windows, or that are in trouble.
+  [[nodiscard]] std::set<std::string> hints() const;
+  // Whether the last survey could have shown a rise.
+  [[nodiscard]] bool counting() const { return counting_; }
+
+ private:
+  struct Counter {
+    double last = 0;
+    std::vector<std::pair<Time, double>> rises;
+  };
+  using Counters = std::map<std::pair<std::size_t, std::string>, Counter>;  // by the link's end, and by name
+
+  [[nodiscard]] std::optional<Trouble> count(const Link& link, const Survey& survey, const Bar& bar, Time now);
+
+  std::map<std::string, Counters> counters_;
+  std::map<std::string, Trouble> troubles_;
+  std::set<std::string> unsteady_;  // not up at the last survey, or repaired since
+  std::optional<Time> counted_at_;
+  unsigned baselines_ = 0;  // a whole survey counts twice
+  bool counting_ = false;
+};
+
+}  // namespace gpumend

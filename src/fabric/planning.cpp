@@ -1,0 +1,247 @@
+// Which nodes to test together.
+
+#include <algorithm>
+#include <cmath>
+#include <list>
+
+#include "fabric/locator.h"
+
+namespace gpumend {
+namespace {
+
+constexpr unsigned max_blanks = 2;
+constexpr unsigned max_tries = 6;
+// So that each has like groups to be judged by.
+constexpr std::size_t fewest_pairs = 4;
+constexpr std::size_t choices = 6;
+constexpr std::size_t longest_look = 200;
+// A test that would probably fail for another reason shows nothing.
+constexpr double hopeless = 0.9;
+
+std::uint64_t shuffled(const NodeName& name, std::uint64_t turn) {
+  std::uint64_t hash = turn * 0x9e3779b97f4a7c15U;
+  for (const char c : name.str()) hash = ((hash ^ static_cast<unsigned char>(c)) * 0xd6e8feb86659fd93U) ^ (hash >> 29U);
+  return hash;
+}
+
+}  // namespace
+
+// One round among the free nodes of one pool.
+class Locator::Round {
+ public:
+  Round(Locator& locator, const std::vector<NodeName>& idle, std::vector<Pair>& pairs)
+      : locator_(&locator), graph_(&locator.graph_), free_(idle.begin(), idle.end()), pairs_(&pairs) {}
+
+  // Each leaf has one pair of its own, which tells it from its uplinks. The rest go across the tree.
+  void survey() {
+    std::vector<NodeName> nodes;
+    std::vector<NodeName> others;
+    for (const NodeName& name : free_) (locator_->members_.at(name).wanted ? nodes : others).push_back(name);
+    if (nodes.empty()) return;
+    std::ranges::sort(others, {}, [&](const NodeName& each) { return shuffled(each, locator_->turn_); });
+    for (; !others.empty() && (nodes.size() < 2 * fewest_pairs || nodes.size() % 2 == 1); others.pop_back())
+      nodes.push_back(others.back());
+
+    std::map<std::vector<Index>, std::vector<NodeName>> leaves;
+    for (const NodeName& name : nodes) {
+      std::vector<Index> place =
+          graph_->layers_over(graph_->links_of(name).first(graph_->links_of(name).empty() ? 0 : 1));
+      std::ranges::reverse(place);
+      leaves[place].push_back(name);
+    }
+    nodes.clear();
+    for (auto& [place, names] : leaves) {
+      std::ranges::sort(names, {}, [&](const NodeName& each) { return shuffled(each, locator_->turn_); });
+      const bool own_pair = names.size() >= 4;
+      if (own_pair) take(names[0], names[1]);
+      nodes.insert(nodes.end(), names.begin() + (own_pair ? 2 : 0), names.end());
+    }
+    // Turning one half against the other spreads a leaf's partners over several leaves.
+    const std::size_t half = nodes.size() / 2;
+    std::vector<NodeName> far(nodes.begin() + static_cast<std::ptrdiff_t>(half), nodes.end());
+    if (leaves.size() > 4)
+      std::ranges::sort(far, {}, [&](const NodeName& each) { return shuffled(each, ~locator_->turn_); });
+    for (std::size_t i = 0; i < half; ++i) take(nodes[i], far[i]);
+  }
+
+  void retest() {
+    rank_partners();
+    for (const Element target : targets()) {
+      if (aimed_at_.contains(target)) continue;
+      const Part& part = locator_->parts_[target];
+      best_ = {hopeless, {}};
+      if (part.kind == Kind::route) {
+        consider(target, part.nodes[0], part.nodes[1]);
+      } else if (part.kind == Kind::node || part.kind == Kind::link) {
+        look_around(target,
+                    part.kind == Kind::node ? part.nodes[0] : graph_->links()[part.index].node.value_or(NodeName()));
+      } else {
+        for (const NodeName& name : best_under(part.index, {})) look_around(target, name);
+      }
+      if (best_.first >= hopeless) continue;
+      ++locator_->tries_[target];
+      // What has no failure against it is cleared along with the target.
+      for (const Element each : locator_->crossed_by(best_.second)) {
+        if (each == target || locator_->in_doubt(each) || chance(target) > 0.3 || best_.first > 0.3) continue;
+        aimed_at_.insert(each);
+        if (locator_->beliefs_[each].steady >= 0.1) ++locator_->tries_[each];
+      }
+      take(best_.second[0], best_.second[1]);
+    }
+  }
+
+ private:
+  void take(const NodeName& one, const NodeName& other) {
+    const auto [first, second] = std::minmax(one, other);
+    pairs_->push_back({first, second});
+    locator_->members_.at(one).partners.insert(other);
+    locator_->members_.at(other).partners.insert(one);
+    free_.erase(one);
+    free_.erase(other);
+  }
+
+  [[nodiscard]] double chance(Element element) const {
+    return locator_->convicted_[element] ? 1 : locator_->beliefs_[element].faulty;
+  }
+
+  // What is in doubt, the likeliest first; and once more, what was wanted and has not plainly passed.
+  [[nodiscard]] std::vector<Element> targets() const {
+    std::vector<bool> wanted(locator_->parts_.size());
+    for (const auto& [name, member] : locator_->members_) {
+      if (!member.wanted) continue;
+      wanted[member.element] = true;
+      for (const Index link : graph_->links_of(name)) {
+        for (Index layer = graph_->layer_below(link); layer != Graph::none; layer = graph_->layers()[layer].parent) {
+          if (locator_->convicted_[locator_->layer_element(layer)]) break;  // which hides the rest
+          wanted[link] = wanted[locator_->bundle_element(layer)] = true;
+        }
+      }
+    }
+    std::vector<Element> all;
+    for (Element each = 0; each < wanted.size(); ++each) {
+      const unsigned tries = locator_->tries_[each];
+      if (locator_->convicted_[each] || tries >= max_tries) continue;
+      const bool unproven =
+          wanted[each] && locator_->beliefs_[each].steady >= 0.1 && (tries == 0 || !locator_->seen_[each]);
+      if (unproven || locator_->in_doubt(each)) all.push_back(each);
+    }
+    // Two partners can both have faults that come and go, so a node fails beside a third before it is blamed.
+    for (const Culprit& culprit : locator_->round_ == 2 ? std::span(locator_->culprits_) : std::span<Culprit>()) {
+      const Element each = culprit.elements.front();
+      const Kind kind = locator_->parts_[each].kind;
+      if (locator_->convicted_[each] && (kind == Kind::node || kind == Kind::link)) all.push_back(each);
+    }
+    // The same pair again says nothing of its two nodes, so routes come last.
+    std::ranges::stable_sort(all, std::greater(), [&](Element each) {
+      return locator_->parts_[each].kind == Kind::route ? 0 : chance(each);
+    });
+    return all;
+  }
+
+  // Under each layer, and under `none` for the whole pool: the nodes that are likeliest to be good come first.
+  void rank_partners() {
+    std::vector<std::tuple<double, std::uint64_t, NodeName>> ranked;
+    for (const NodeName& name : free_) {
+      const Member& member = locator_->members_.at(name);
+      double risk = chance(member.element) + member.blanks;
+      for (const Index link : graph_->links_of(name)) {
+        const Index leaf = graph_->layer_below(link);
+        risk += chance(link) + chance(locator_->layer_element(leaf)) + chance(locator_->bundle_element(leaf));
+      }
+      ranked.emplace_back(std::round(risk * 200), shuffled(name, locator_->turn_ + locator_->round_), name);
+    }
+    std::ranges::sort(ranked);
+    for (const auto& [risk, order, name] : ranked) {
+      under_[Graph::none].push_back(name);
+      for (const Index layer : graph_->layers_over(graph_->links_of(name))) under_[layer].push_back(name);
+    }
+  }
+
+  std::vector<NodeName> best_under(Index layer, std::optional<Index> but_not_under) {
+    std::vector<NodeName> best;
+    std::list<NodeName>& all = under_[layer];
+    std::size_t looked = 0;
+    for (auto at = all.begin(); at != all.end() && best.size() < choices && looked < longest_look;) {
+      if (!free_.contains(*at)) {
+        at = all.erase(at);
+        continue;
+      }
+      if (!but_not_under || std::ranges::count(graph_->layers_over(graph_->links_of(*at)), *but_not_under) == 0)
+        best.push_back(*at);
+      ++looked;
+      ++at;
+    }
+    return best;
+  }
+
+  // Partners on its own leaf, and then ever further off.
+  void look_around(Element target, const NodeName& name) {
+    if (!free_.contains(name)) return;
+    const auto links = graph_->links_of(name);
+    std::optional<Index> below;
+    for (Index layer = links.empty() ? Graph::none : graph_->layer_below(links.front());;
+         layer = graph_->layers()[layer].parent) {
+      for (const NodeName& partner : best_under(layer, below)) consider(target, name, partner);
+      if (layer == Graph::none) return;
+      below = layer;
+    }
+  }
+
+  void consider(Element target, const NodeName& one, const NodeName& other) {
+    if (one == other || !free_.contains(one) || !free_.contains(other)) return;
+    const bool of_route = locator_->parts_[target].kind == Kind::route;
+    const std::vector<Element> crossed = locator_->crossed_by({one, other});
+    if (!of_route && std::ranges::count(crossed, target) == 0) return;
+    // Each rail has its own result, so a fault on one does not hide the others.
+    const bool has_rails = graph_->links_of(one).size() > 1;
+    double passes = 1;
+    for (const Element each : crossed) {
+      const Kind kind = locator_->parts_[each].kind;
+      if (of_route && locator_->convicted_[each]) return;
+      // A culprit's own node or link is no other reason.
+      if (locator_->convicted_[target] && locator_->convicted_[each] && kind == Kind::link &&
+          graph_->links()[each].node == one)
+        continue;
+      // A shorter path is safer: one bad cable among a leaf's uplinks is not known until it is crossed.
+      if (each != target)
+        passes *=
+            (1 - (chance(each) * (has_rails && kind != Kind::node ? 0.2 : 1))) * (kind == Kind::bundle ? 0.99 : 1);
+    }
+    const Member& partner = locator_->members_.at(other);
+    if (!of_route && partner.partners.contains(one)) passes *= 0.5;
+    if (partner.blanks > 0) passes *= 0.7;
+    if (1 - passes < best_.first) best_ = {1 - passes, {one, other}};
+  }
+
+  Locator* locator_;
+  const Graph* graph_;
+  std::set<NodeName> free_;
+  std::vector<Pair>* pairs_;
+  std::map<Index, std::list<NodeName>> under_;
+  std::set<Element> aimed_at_;
+  std::pair<double, Pair> best_;  // for the target in hand: the chance of failing for another reason
+};
+
+std::vector<Pair> Locator::plan(std::span<const IdleNode> idle) {
+  std::vector<Pair> pairs;
+  const bool nothing_passes = !observations_.empty() && std::ranges::all_of(observations_, &Observation::failed);
+  if (round_ >= max_rounds || (nothing_passes && round_ >= 3)) return pairs;
+  std::map<std::string, std::vector<NodeName>> pools;
+  for (const IdleNode& node : idle) {
+    Member& known = member(node.name);
+    known.pool = node.partition + "/" + node.model;
+    if (known.blanks < max_blanks) pools[known.pool].push_back(node.name);
+  }
+  for (const auto& [pool, nodes] : pools) {
+    Round round(*this, nodes, pairs);
+    if (round_ == 0) {
+      round.survey();
+    } else {
+      round.retest();
+    }
+  }
+  round_ += pairs.empty() ? 0U : 1U;
+  return pairs;
+}
+
+}  // namespace gpumend
