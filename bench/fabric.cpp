@@ -32,7 +32,7 @@ struct Score {
       const bool is_right = std::ranges::any_of(injected, [&](const Defect& each) { return each.named_by(finding); });
       right += is_right ? 1 : 0;
       alone += is_right && (finding.within_node || finding.links.size() + finding.switches.size() == 1) ? 1 : 0;
-      good_nodes_blamed += !is_right && finding.within_node ? 1 : 0;
+      good_nodes_blamed += !is_right && (finding.within_node || finding.node) ? 1 : 0;
     }
     rounds.push_back(taken);
   }
@@ -97,6 +97,7 @@ bool run(const Links& links, const Case& given, std::uint64_t seeds) {
   const Graph graph(links);
   Score ours;
   Score whole;
+  unsigned late = 0;
   Score plain;
   for (std::uint64_t seed = 1; seed <= seeds; ++seed) {
     FabricModel model(links, seed);
@@ -107,9 +108,10 @@ bool run(const Links& links, const Case& given, std::uint64_t seeds) {
         if (const auto fault = model.draw(site, loss, given.intermittent)) model.faults.push_back(*fault);
       }
     }
-    unsigned named_in = 0;
-    const Locator locator = locate(links, model, seed, &named_in);
+    Locator locator(graph, model.names(), {}, {}, seed);
+    const unsigned named_in = model.answer(locator);
     ours.add(model.faults, locator.findings(), named_in);
+    late += given.most_rounds > 0 && named_in > given.most_rounds ? 1U : 0U;
     whole.add({}, {}, locator.rounds());
     const auto [findings, rounds] = bisect(model, graph);
     plain.add(model.faults, findings, rounds);
@@ -120,7 +122,10 @@ bool run(const Links& links, const Case& given, std::uint64_t seeds) {
   fmt::print("  {:34} {:9.3f} {:6.3f} {:5.0f}% {:6.0f} {:8.1f} {:4} {:8.1f} {:4}  | {:9.3f} {:6.3f} {:6.1f}{}\n",
              given.name, ours.precision(), ours.recall(), 100 * ours.alone / std::max(1.0, ours.right),
              ours.good_nodes_blamed, ours.mean_rounds(), most, whole.mean_rounds(), std::ranges::max(whole.rounds),
-             plain.precision(), plain.recall(), plain.mean_rounds(), met ? "" : "  MISSED");
+             plain.precision(), plain.recall(), plain.mean_rounds(),
+             met        ? ""
+             : late > 0 ? fmt::format("  MISSED: {} late", counted(late, "seed"))
+                        : "  MISSED");
   std::fflush(stdout);
   return met;
 }
@@ -161,10 +166,8 @@ bool time_planning(const FatTree& tree) {
   for (const auto& [site, count] : {std::pair{Site::leaf, 5}, {Site::node, 100}}) {
     for (int i = 0; i < count; ++i) model.faults.push_back(model.draw(site, 0.25, false).value_or(Defect()));
   }
-  std::set<NodeName> all;
-  for (const IdleNode& node : model.nodes()) all.insert(node.name);
   auto started = std::chrono::steady_clock::now();
-  Locator locator(Graph(links), all, {}, {}, 1);
+  Locator locator(Graph(links), model.names(), {}, {}, 1);
   std::vector<double> times;
   while (true) {
     const std::vector<Pair> pairs = locator.plan(model.nodes());

@@ -8,6 +8,7 @@ usage: scripts/bench fabric [--seeds N] [TOPOLOGY]...
 
 import argparse
 import csv
+import itertools
 import subprocess
 import sys
 import tempfile
@@ -25,7 +26,7 @@ def as_topology_conf(table: Path, folder: Path) -> Path:
     children: dict[tuple[str, str], set[str]] = defaultdict(set)
     for host, *switches in list(csv.reader(table.read_text().splitlines()))[1:]:
         names = ["-".join(switches[: depth + 1]) for depth in range(len(switches))]
-        for parent, child in zip(names, names[1:], strict=False):
+        for parent, child in itertools.pairwise(names):
             children[parent, "Switches"].add(child)
         children[names[-1], "Nodes"].add(host)
     made = folder / table.name

@@ -12,7 +12,8 @@ set_target_properties(embed PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_
 gpumend_library(catalog PUBLIC gpumend_model PRIVATE gpumend_yaml linked::re2)
 gpumend_embed(gpumend_catalog catalog_files
               catalog/signatures.yaml catalog/xids.yaml catalog/sxids.yaml catalog/messages.yaml
-              catalog/host.yaml catalog/readings.yaml catalog/health.yaml catalog/jobs.yaml catalog/profiles.yaml)
+              catalog/host.yaml catalog/readings.yaml catalog/health.yaml catalog/fabric.yaml
+              catalog/jobs.yaml catalog/profiles.yaml)
 gpumend_library(evidence PUBLIC gpumend_catalog PRIVATE nlohmann_json::nlohmann_json linked::pugixml)
 gpumend_library(diagnosis PUBLIC gpumend_evidence)
 gpumend_library(inventory PUBLIC gpumend_model)
@@ -27,7 +28,7 @@ gpumend_library(platform PUBLIC gpumend_model Threads::Threads
 gpumend_library(bundle PUBLIC gpumend_diagnosis PRIVATE gpumend_platform LibArchive::LibArchive)
 gpumend_library(health PUBLIC gpumend_diagnosis gpumend_platform PRIVATE gpumend_yaml ${CMAKE_DL_LIBS})
 gpumend_library(store PUBLIC gpumend_engine PRIVATE gpumend_wire SQLite::SQLite3)
-gpumend_library(drivers PUBLIC gpumend_engine gpumend_platform PRIVATE gpumend_inventory gpumend_wire)
+gpumend_library(drivers PUBLIC gpumend_engine gpumend_platform PRIVATE gpumend_evidence gpumend_inventory gpumend_wire)
 gpumend_library(server PUBLIC gpumend_drivers gpumend_store
                 PRIVATE gpumend_bundle gpumend_report gpumend_inventory gpumend_wire gpumend_yaml Boost::headers)
 gpumend_embed(gpumend_server api_files docs/openapi.json)

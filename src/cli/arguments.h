@@ -18,8 +18,11 @@ class Program {
     app_.require_subcommand(1);
   }
 
+  // A name of two words is a command of the first, which must have been added. That one runs if none is given.
   CLI::App& add(const std::string& name, const std::string& description, std::function<int()> run) {
-    CLI::App* command = app_.add_subcommand(name, description);
+    const auto space = name.find(' ');
+    CLI::App* parent = space == std::string::npos ? &app_ : app_.get_subcommand(name.substr(0, space));
+    CLI::App* command = parent->add_subcommand(name.substr(space + 1), description);
     runs_[command] = std::move(run);
     return *command;
   }
@@ -37,7 +40,8 @@ class Program {
           {app_.get_subcommands().empty() ? unknown_command(argv[1]) : error.what() + std::string("; see --help")},
           exit_usage);
     }
-    return runs_.at(app_.get_subcommands().front())();
+    const CLI::App* command = app_.get_subcommands().front();
+    return runs_.at(command->get_subcommands().empty() ? command : command->get_subcommands().front())();
   }
 
  private:

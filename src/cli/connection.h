@@ -1,9 +1,8 @@
 #pragma once
 
-#include <nlohmann/json_fwd.hpp>
-
 #include "cli/remote.h"
 #include "platform/http_client.h"
+#include "wire/codec.h"
 
 namespace gpumend {
 
@@ -15,6 +14,13 @@ class Connection {
   // `path` is below /api/v1.
   [[nodiscard]] Result<nlohmann::ordered_json> call(const std::string& path,
                                                     const std::optional<std::string>& body = std::nullopt);
+
+  template <class T>
+  [[nodiscard]] Result<T> fetch(const std::string& path, const std::optional<std::string>& body = std::nullopt) {
+    return call(path, body).and_then([](const wire::Json& json) {
+      return wire::from_json<T>(json, wire::Trust::peer);
+    });
+  }
 
   // Reports the failure of the last call, and returns the exit code for it.
   [[nodiscard]] int complain_of(const Error& error) const;

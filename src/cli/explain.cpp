@@ -110,12 +110,24 @@ void explain_profile(const Profile& profile, bool json) {
     figures[name_of(what)] = {{"value", figure.value}, {"source", figure.source}};
     rows.push_back({std::string(name_of(what)), fmt::format("{}", figure.value), figure.source});
   }
-  if (json) {
-    fmt::print("{}\n",
-               wire::dump({{"profile", profile.name}, {"models", profile.models}, {"figures", std::move(figures)}}, 2));
-  } else {
-    print_table(rows);
+  Json payloads = Json::array();
+  std::vector<std::vector<std::string>> limits{{"PAYLOAD", "P95 US AT MOST", "BUS GB/S AT LEAST"}};
+  const auto shown = [](double limit) { return limit > 0 ? fmt::format("{}", limit) : "-"; };
+  for (const PayloadLimit& each : profile.payloads) {
+    payloads.push_back({{"bytes", each.bytes}, {"p95_us", each.p95_us}, {"bus_gbytes", each.bus_gbytes}});
+    limits.push_back({format_size(each.bytes), shown(each.p95_us), shown(each.bus_gbytes)});
   }
+  if (json) {
+    fmt::print(
+        "{}\n",
+        wire::dump(
+            {{"profile", profile.name}, {"models", profile.models}, {"figures", figures}, {"payloads", payloads}}, 2));
+    return;
+  }
+  print_table(rows);
+  if (limits.size() == 1) return;
+  fmt::print("\n");
+  print_table(limits);
 }
 
 // One to a line, as `grep -F -f` takes them.

@@ -1,6 +1,7 @@
 #include "cli/arguments.h"
 #include "cli/diagnose.h"
 #include "cli/explain.h"
+#include "cli/fabric.h"
 #include "cli/health.h"
 #include "cli/remote.h"
 #include "cli/simulate.h"
@@ -20,6 +21,7 @@ class Gpumend {
     add_orders();
     add_fleet_orders();
     add_health_commands();
+    add_fabric_commands();
   }
 
   int run(int argc, char** argv) { return program_.run(argc, argv); }
@@ -84,9 +86,12 @@ class Gpumend {
   }
 
   CLI::App& add_list(const std::string& description, const Listing& listing) {
-    return add_remote(listing.path, description, [this, listing] {
+    std::string name = listing.path;
+    std::ranges::replace(name, '/', ' ');
+    return add_remote(name, description, [this, listing] {
       Listing filtered = listing;
       filtered.filters = values_;
+      for (const auto& [each, on] : switches_) filtered.filters[each] = on ? "true" : "";
       return list(remote_, filtered);
     });
   }
@@ -271,9 +276,65 @@ class Gpumend {
               {.path = "nodes/{}/retire", .confirmation = "{name} is retired. Its jobs may end, and it gets no more."});
   }
 
+  void add_fabric_commands() {
+    add_remote("fabric", "Show, test and repair the network between the nodes", [this] {
+      return show_fabric(remote_);
+    }).require_subcommand(0, 1);
+    CLI::App& test = add_remote("fabric test", "Sweep idle nodes in pairs, and locate what is slow or broken",
+                                [this] { return test_fabric(remote_, fabric_test_); });
+    test.add_option("NODES", fabric_test_.nodes,
+                    "Such as gpu[01-16]; by default every idle one. Others serve as partners");
+    test.add_option("--reason", fabric_test_.reason, "Goes into the history");
+    test.add_flag("--no-wait", fabric_test_.no_wait, "Return at once");
+    test.footer("Exits with 0 if all passed, 2 if it found a fault, and 1 if it could not tell.");
+    add_list("List the tests, and what each found",
+             {"fabric/tests",
+              {"id", "state", "created", "rounds", "sweeps", "reason", "outcome"},
+              "id",
+              "There are no tests."})
+        .add_option("--state", values_["state"], "Only those in this state");
+    add_list("List the sweeps of the last 30 days",
+             {"fabric/sweeps", {"id", "test", "round", "nodes", "verdict", "why"}, "id", "There are no sweeps."})
+        .add_option("--test", values_["test"], "Only this test's")
+        ->type_name("ID");
+    add_remote("fabric sweep", "Show one sweep's figures for each payload",
+               [this] { return show_sweep(remote_, sweep_); })
+        .add_option("ID", sweep_)
+        ->check(CLI::PositiveNumber)
+        ->required();
+    add_list("Show when each node, and each switch's uplinks, were last swept",
+             {"fabric/coverage", {"name", "tested", "passed"}, "name", "There is nothing to cover."});
+    CLI::App& links = add_list("List the cables, with both ends",
+                               {"fabric/links",
+                                {"near", "far", "source", "state", "gbits", "tested", "trouble", "counters"},
+                                "id",
+                                "There are no such links."});
+    links.add_option("DEVICE", values_["device"], "Only this node's or this switch's");
+    links.add_flag("--troubled", switches_["troubled"], "Only those that are not up, are slow, or have counted errors");
+    add_list("List the faults of links and switches",
+             {"fabric/faults",
+              {"id", "state", "opened", "signature", "summary", "waiting_for", "outcome"},
+              "id",
+              "There are no faults."})
+        .add_option("--state", values_["state"], "Only those in this state");
+    add_order("fabric dismiss", "ID",
+              "Close a fault that is a false alarm, or of a cable or switch that is meant to be gone",
+              {.path = "fabric/faults/{}/dismiss", .confirmation = "Fault {id} is dismissed, and is now {state}."});
+    CLI::App& read = program_.add("fabric read", "Read topologies and counters from files, with no server",
+                                  [this] { return read_fabric(words_, subject_, remote_.json); });
+    read.add_option("FILE", words_,
+                    "From ibnetdiscover, iblinkinfo, ibqueryerrors, lldpctl or topology.conf; the oldest first")
+        ->required();
+    read.add_option("--nodes", subject_, "The fleet's, to have unknown and missing hosts named");
+    read.add_flag("--json", remote_.json, "Print JSON");
+    read.footer("Exits with 1 if a link is down, slow or has counted errors, and 3 if a file cannot be read.");
+  }
+
   Program program_{"gpumend", "gpumend keeps a GPU fleet in service."};
   Remote remote_;
   BurnInOptions burn_in_;
+  FabricTestOptions fabric_test_;
+  std::uint64_t sweep_ = 0;
   std::vector<std::string> words_;
   std::string subject_;
   std::map<std::string, std::string> values_;

@@ -19,20 +19,12 @@ constexpr Duration patience = 10min;
 constexpr std::size_t list_bytes = 2000;
 constexpr int exit_failed = 2;
 
-template <class T>
-Result<T> fetch(Connection& connection, const std::string& path,
-                const std::optional<std::string>& body = std::nullopt) {
-  return connection.call(path, body).and_then([](const wire::Json& json) {
-    return wire::from_json<T>(json, wire::Trust::peer);
-  });
-}
-
 Result<std::vector<BurnInSummary>> look(Connection& connection, const std::vector<NodeName>& nodes) {
   std::vector<BurnInSummary> all;
   for (auto next = nodes.begin(); next != nodes.end();) {
     std::string list = (next++)->str();
     while (next != nodes.end() && list.size() < list_bytes) list += "," + (next++)->str();
-    auto some = fetch<std::vector<BurnInSummary>>(connection, "burn-in?nodes=" + percent_encoded(list));
+    auto some = connection.fetch<std::vector<BurnInSummary>>("burn-in?nodes=" + percent_encoded(list));
     if (!some) return some;
     std::ranges::move(*some, std::back_inserter(all));
   }
@@ -68,7 +60,7 @@ Result<> follow(Connection& connection, const std::vector<NodeName>& nodes) {
 int report(Connection& connection, const std::vector<NodeName>& nodes, bool json) {
   std::vector<HealthRecord> records;
   for (const NodeName& node : nodes) {
-    auto record = fetch<HealthRecord>(connection, "nodes/" + node.str() + "/health");
+    auto record = connection.fetch<HealthRecord>("nodes/" + node.str() + "/health");
     if (!record) return connection.complain_of(record.error());
     records.push_back(std::move(*record));
   }

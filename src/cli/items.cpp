@@ -1,6 +1,7 @@
 #include "cli/items.h"
 
 #include "cli/terminal.h"
+#include "model/topology.h"
 #include "wire/codec.h"
 
 namespace gpumend {
@@ -22,6 +23,8 @@ std::string as_text(const Json& value) {
   if (value.contains("passed"))
     return fmt::format("{} {}: {}", value["passed"] == true ? "passed" : "FAILED", cell(value, "name"),
                        cell(value, "reason"));
+  if (value.contains("device")) return Port{cell(value, "device"), cell(value, "name"), cell(value, "guid")}.str();
+  if (value.contains("adapter")) return cell(value, "host") + ":" + cell(value, "adapter");
   if (value.contains("summary"))
     return fmt::format("{} {}: {}", cell(value, "time"), cell(value, "node"), cell(value, "summary"));
   std::vector<std::string> parts;

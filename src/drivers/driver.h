@@ -24,6 +24,8 @@ class Scheduler {
   [[nodiscard]] virtual Result<> notify(const effect::Notify& notify, const std::stop_token& stop) const = 0;
   // Every node that it has. Asked for only where Settings::lists_nodes says so.
   [[nodiscard]] virtual Result<std::vector<NodeName>> nodes(const std::stop_token& stop) const = 0;
+  // Every job that runs, with its nodes.
+  [[nodiscard]] virtual Result<std::vector<PlacedJob>> jobs(const std::stop_token& stop) const = 0;
 };
 
 class Executor {
@@ -46,6 +48,7 @@ class NoScheduler final : public Scheduler {
   [[nodiscard]] Result<> uncordon(const effect::Uncordon&, const std::stop_token&) const override { return absent(); }
   [[nodiscard]] Result<> notify(const effect::Notify&, const std::stop_token&) const override { return absent(); }
   [[nodiscard]] Result<std::vector<NodeName>> nodes(const std::stop_token&) const override { return failure(absent()); }
+  [[nodiscard]] Result<std::vector<PlacedJob>> jobs(const std::stop_token&) const override { return {}; }
 
  private:
   static Result<> absent() { return fail("no scheduler is configured"); }

@@ -1,5 +1,7 @@
 #include "engine/agent_orders.h"
 
+#include "engine/fabric/node_links.h"
+
 namespace gpumend {
 namespace {
 
@@ -19,7 +21,8 @@ Task validation_task(const Incident& incident, const Policy& policy, std::uint64
 }
 
 Standing standing_of(const Node& node, const Incident& incident) {
-  if (!out_of_service(node.record) || incident.stage == Stage::releasing) return Standing::in_service;
+  if (!out_of_service(node.record) || incident.stage == Stage::releasing || awaits_sweep(node.record))
+    return Standing::in_service;
   return incident.cordon.hold != Hold::none && node.live.status.scheduled ? Standing::cordoned : Standing::leaving;
 }
 

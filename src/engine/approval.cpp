@@ -50,10 +50,14 @@ void Lifecycle::ask(const Ruling& ruling) {
   const Time since = incident().stage_since;
   enter(Stage::awaiting_approval);
   if (again) incident().stage_since = since;
-  page(fmt::format(
-      "Repair {0} ({1}) {2}needs approval, because {3}. Run 'gpumend approve {0}' or 'gpumend reject {0}'{4}", open.id,
-      open.action, again ? "still " : "", ruling.objections(),
-      open.proceeds ? "; with no answer it goes ahead at " + format_time(*open.deadline) : ""));
+  page(approval_request(open, ruling, again));
+}
+
+std::string approval_request(const Repair& repair, const Ruling& ruling, bool again) {
+  return fmt::format(
+      "Repair {0} ({1}) {2}needs approval, because {3}. Run 'gpumend approve {0}' or 'gpumend reject {0}'{4}",
+      repair.id, repair.action, again ? "still " : "", ruling.objections(),
+      repair.proceeds && repair.deadline ? "; with no answer it goes ahead at " + format_time(*repair.deadline) : "");
 }
 
 // Rules again on fresh facts. Authority can be gained while a repair waits, and lost.

@@ -66,6 +66,7 @@ Reply Lifecycle::choose(Action action, bool overrides, const event::By& by) {
   if (in(Stage::retired)) return refuse_retired(node_.name);
   if (!takes_node_out(action))
     return refuse(Kind::invalid, "{} is not a repair; to do nothing, release the node", action);
+  if (on_a_port(action)) return refuse(Kind::invalid, "{} is for a link between two switches, not for a node", action);
   if (disruptive(action) && !fleet_.settings.executors.contains(action)) {
     return refuse(Kind::invalid, "{} is not configured under 'actions'", action);
   }

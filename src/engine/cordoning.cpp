@@ -62,6 +62,7 @@ void Lifecycle::status(const event::Status& event) {
   if (!out_of_service(node_)) return;
   if (!event.status) return scheduler_failed(event.status.error().message);
   take_status(*event.status);
+  if (awaits_sweep(node_) && sweep_status()) return;
   if (live_.status.scheduled && !live_.status.cordoned) return see_no_cordon();
   if (adopt_hook_drain()) return;
   if (call->kind == Call::Kind::glance) {
@@ -171,12 +172,20 @@ void Lifecycle::see_no_cordon() {
 
 void Lifecycle::written(const event::Written& event) {
   const auto call = end_call(event.call);
+  if (call && call->kind == Call::Kind::unreserve) {
+    node_.reserved = !event.result;
+    if (event.result) live_.next_unreserve = {};
+    if (!event.result && first_mention("unreserve", 1h))
+      page("Its reservation keeps jobs off it, and could not be ended: " + event.result.error().message);
+    return;
+  }
   if (!call || !out_of_service(node_)) return;
   if (!event.result) {
     scheduler_failed(event.result.error().message);
     return;
   }
   if (call->kind == Call::Kind::cordon) incident().cordon.written = true;
+  if (call->kind == Call::Kind::reserve && !call->stale) incident().validation.proof = Proof::lift;
   if (call->kind == Call::Kind::uncordon && !call->stale) {
     return_to_service();
   } else if (call->kind != Call::Kind::cordon || !live_.status.automatic) {
@@ -193,6 +202,13 @@ void Lifecycle::return_to_service() {
                          format_duration(std::chrono::round<std::chrono::seconds>(now_ - open.opened))));
   if (held) page("The node is sound again, and waits for whoever cordoned it to lift that");
   if (open.acted) node_.returned = now_;
+  if (fleet_.settings.fabric.sweeps && open.fault.component.kind == ComponentKind::network &&
+      !fleet_.fabric.passed_since(node_coverage(node_.name),
+                                  open.validation.proof == Proof::none ? now_ : open.validation.proof_since)) {
+    fleet_.fabric.want(node_.name, "after the repair of " + node_.name.str(), now_);
+  } else {
+    fleet_.fabric.wanted.erase(node_.name);
+  }
   node_.noted.clear();
   close();
 }

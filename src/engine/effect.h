@@ -9,6 +9,7 @@
 #include "model/component.h"
 #include "model/node_name.h"
 #include "model/scheduler.h"
+#include "model/topology.h"
 
 // Everything that the engine can ask for. A node has at most one scheduler call under way.
 namespace gpumend::effect {
@@ -57,11 +58,50 @@ struct Act {
   std::optional<NodeName> spare;  // for a migration
 };
 
+// Keeps every job but gpumend's own sweeps off the node, or ends that. Answered by event::Written; may be repeated.
+struct Reserve {
+  NodeName node;
+  std::uint64_t call = 0;
+  bool on = true;
+};
+
+// Reads every source of the fabric. Answered by event::Surveyed.
+struct SurveyFabric {
+  std::uint64_t call = 0;
+  std::vector<Port> optics;  // whose modules to read too
+  bool with_jobs = false;
+};
+
+// Answered by event::IdleFound.
+struct FindIdle {
+  std::uint64_t call = 0;
+};
+
+// Runs a sweep as a job, at once or not at all. Answered by event::Swept.
+struct StartSweep {
+  std::uint64_t sweep = 0;
+  std::vector<NodeName> nodes;
+  std::string partition;
+  std::optional<NodeName> reserved;
+};
+
+// Answered by event::PortChanged. Only enabling may be repeated.
+struct ChangePort {
+  std::uint64_t fault = 0;
+  std::uint64_t repair = 0;  // 0 for enabling
+  Action action = Action::port_disable;
+  Port port;
+  Time expires;
+
+  [[nodiscard]] bool enables() const { return repair == 0; }
+};
+
 }  // namespace gpumend::effect
 
 namespace gpumend {
 
 using Effect = std::variant<effect::Look, effect::Cordon, effect::Evict, effect::Uncordon, effect::Notify, effect::Act,
-                            effect::List>;
+                            effect::List, effect::Reserve, effect::SurveyFabric, effect::FindIdle, effect::StartSweep,
+                            effect::ChangePort>;
 
 }  // namespace gpumend

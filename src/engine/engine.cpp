@@ -2,6 +2,8 @@
 
 #include "engine/agent_orders.h"
 #include "engine/breaker_care.h"
+#include "engine/fabric/care.h"
+#include "engine/fabric/views.h"
 #include "engine/orders.h"
 #include "engine/roster.h"
 #include "engine/waiting.h"
@@ -23,7 +25,7 @@ class Dispatcher {
     for (auto& [name, node] : fleet_.nodes) visit(node, [](Lifecycle& each) { each.start(); });
     fleet_.breakers_wake = now_;
     call_roster(fleet_, step_, now_);
-    return {};
+    return in_fabric([](FabricCare& each) { each.start(); });
   }
 
   Reply operator()(const event::Configure& event) {
@@ -32,12 +34,13 @@ class Dispatcher {
         {.time = now_, .kind = HistoryKind::configuration, .actor = event.by.actor, .text = event.by.reason});
     for (auto& [name, node] : fleet_.nodes) visit(node, [](Lifecycle& each) { each.reconfigure(); });
     call_roster(fleet_, step_, now_);
-    return {};
+    return in_fabric([](FabricCare& each) { each.reconfigure(); });
   }
 
   Reply operator()(const event::Tick&) {
     if (fleet_.breakers_wake && *fleet_.breakers_wake <= now_) tend_breakers(fleet_, step_, now_);
     if (fleet_.roster.wake && *fleet_.roster.wake <= now_) call_roster(fleet_, step_, now_);
+    if (fleet_.fabric.wake && *fleet_.fabric.wake <= now_) in_fabric([](FabricCare&) {});
     std::vector<NodeName> due;
     for (auto at = fleet_.wakes.begin(); at != fleet_.wakes.end() && at->first <= now_; ++at) due.push_back(at->second);
     for (const NodeName& name : due) touch(name);
@@ -77,15 +80,43 @@ class Dispatcher {
     return visit(event.node, [&](Lifecycle& each) { each.acted(event); });
   }
 
+  Reply operator()(const event::Surveyed& event) {
+    return in_fabric([&](FabricCare& each) { each.surveyed(event); });
+  }
+  Reply operator()(const event::IdleFound& event) {
+    return in_fabric([&](FabricCare& each) { each.idle_found(event); });
+  }
+  Reply operator()(const event::Swept& event) {
+    return in_fabric([&](FabricCare& each) { each.swept(event); });
+  }
+  Reply operator()(const event::PortChanged& event) {
+    return in_fabric([&](FabricCare& each) { each.port_changed(event); });
+  }
+  Reply operator()(const event::TestFabric& event) {
+    return in_fabric([&](FabricCare& each) { return each.test(event); });
+  }
+  Reply operator()(const event::JobUnexplained& event) {
+    return in_fabric([&](FabricCare& each) { each.job_unexplained(event); });
+  }
+  Reply operator()(const event::DismissFabricFault& event) {
+    return in_fabric([&](FabricCare& each) { return each.dismiss(event); });
+  }
+
   Reply operator()(const event::Approve& event) {
+    if (FabricFault* fault = FabricCare(fleet_, step_, now_).with_repair(event.repair))
+      return in_fabric([&](FabricCare& each) { return each.approve(*fault, event); });
     return command_by_id(fleet_.open_repairs, event.repair, fleet_.record.repairs, "repair",
                          [&](Lifecycle& each) { return each.approve(event); });
   }
   Reply operator()(const event::Reject& event) {
+    if (FabricFault* fault = FabricCare(fleet_, step_, now_).with_repair(event.repair))
+      return in_fabric([&](FabricCare& each) { return each.reject(*fault, event.by); });
     return command_by_id(fleet_.open_repairs, event.repair, fleet_.record.repairs, "repair",
                          [&](Lifecycle& each) { return each.reject(event.by); });
   }
   Reply operator()(const event::FinishTicket& event) {
+    if (FabricFault* fault = FabricCare(fleet_, step_, now_).with_ticket(event.ticket))
+      return in_fabric([&](FabricCare& each) { return each.finish_ticket(*fault, event.by); });
     return command_by_id(fleet_.open_tickets, event.ticket, fleet_.record.tickets, "ticket",
                          [&](Lifecycle& each) { return each.finish_ticket(event.ticket, event.by); });
   }
@@ -102,8 +133,7 @@ class Dispatcher {
   // All or none.
   Reply operator()(const event::BurnIn& event) {
     for (const NodeName& name : event.nodes) {
-      if (!fleet_.nodes.contains(name) && !fleet_.settings.inventory->contains(name) &&
-          !fleet_.roster.absent.contains(name))
+      if (!fleet_.knows(name))
         return refuse(Kind::not_found, "{} has not enrolled, and neither the inventory nor the scheduler has it",
                       name.str());
       const PolicyOverride* group = fleet_.group_of(fleet_.placement_of(name));
@@ -118,7 +148,10 @@ class Dispatcher {
   }
 
   Reply operator()(const event::Listed& event) {
+    const std::size_t before = fleet_.roster.absent.size();
     take_roster(fleet_, step_, event.nodes, now_);
+    // The topology is joined to these.
+    if (fleet_.settings.fabric.enabled && fleet_.roster.absent.size() > before) fleet_.fabric.hurry_survey();
     return {};
   }
 
@@ -174,16 +207,25 @@ class Dispatcher {
   }
 
  private:
-  template <class Handler>
-  Reply visit(Node& node, const Handler& handler) {
-    Lifecycle lifecycle(fleet_, node, step_, now_);
-    if constexpr (std::is_void_v<decltype(handler(lifecycle))>) {
-      handler(lifecycle);
-    } else if (Reply reply = handler(lifecycle); !reply) {
+  template <class Part, class Handler>
+  static Reply handle(Part part, const Handler& handler) {
+    if constexpr (std::is_void_v<decltype(handler(part))>) {
+      handler(part);
+    } else if (Reply reply = handler(part); !reply) {
       return reply;
     }
-    lifecycle.finish();
+    part.finish();
     return {};
+  }
+
+  template <class Handler>
+  Reply in_fabric(const Handler& handler) {
+    return handle(FabricCare(fleet_, step_, now_), handler);
+  }
+
+  template <class Handler>
+  Reply visit(Node& node, const Handler& handler) {
+    return handle(Lifecycle(fleet_, node, step_, now_), handler);
   }
 
   template <class Handler>
@@ -232,7 +274,7 @@ tl::expected<Step, Refusal> Engine::step(const Event& event, Time now) {
   // Mutes and suspensions can be many, so whatever changes them says so itself.
   const auto counters = [&record = fleet_->record] {
     return std::tuple(record.incidents, record.repairs, record.tickets, record.tasks, record.breakers,
-                      record.breaker_closed);
+                      record.breaker_closed, record.fabric_faults, record.fabric_tests, record.sweeps);
   };
   const auto before = counters();
   Dispatcher dispatcher(*fleet_, step, now);
@@ -245,7 +287,8 @@ tl::expected<Step, Refusal> Engine::step(const Event& event, Time now) {
 
 std::optional<Time> Engine::next_wake() const {
   const Time wake = std::min({fleet_->wakes.empty() ? Time::max() : fleet_->wakes.begin()->first,
-                              fleet_->breakers_wake.value_or(Time::max()), fleet_->roster.wake.value_or(Time::max())});
+                              fleet_->breakers_wake.value_or(Time::max()), fleet_->roster.wake.value_or(Time::max()),
+                              fleet_->fabric.wake.value_or(Time::max())});
   return wake == Time::max() ? std::nullopt : std::optional(wake);
 }
 
@@ -284,6 +327,16 @@ std::vector<NodeSummary> Engine::summaries(std::string_view after, std::size_t l
   return page;
 }
 
+FabricSummary Engine::fabric(Time now) const { return summarize_fabric(*fleet_, now); }
+
+std::uint64_t Engine::last_fabric_test() const { return fleet_->record.fabric_tests; }
+
+std::vector<LinkSummary> Engine::links(const LinkQuery& query) const { return list_links(*fleet_, query); }
+
+std::vector<Coverage> Engine::coverage(const std::string& after, std::size_t limit) const {
+  return list_coverage(*fleet_, after, limit);
+}
+
 std::vector<Mute> Engine::mutes(Time now) const {
   std::vector<Mute> current = fleet_->record.mutes;
   std::erase_if(current, [&](const Mute& each) { return each.until <= now; });
@@ -292,7 +345,7 @@ std::vector<Mute> Engine::mutes(Time now) const {
 
 std::optional<Explanation> Engine::why(const NodeName& node, Time now) const {
   const auto found = fleet_->nodes.find(node);
-  if (found == fleet_->nodes.end()) return std::nullopt;
+  if (found == fleet_->nodes.end()) return explain_switch(*fleet_, node);
   return explain(*fleet_, found->second, now);
 }
 

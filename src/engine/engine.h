@@ -40,10 +40,15 @@ class Engine {
   [[nodiscard]] std::optional<NodeSummary> summary(const NodeName& node, Time now) const;
   // In the order of their names.
   [[nodiscard]] std::vector<NodeSummary> summaries(std::string_view after, std::size_t limit, Time now) const;
+  // Of a switch too.
   [[nodiscard]] std::optional<Explanation> why(const NodeName& node, Time now) const;
   [[nodiscard]] const HealthRecord* health(const NodeName& node) const;
   [[nodiscard]] std::vector<AgentSummary> agents(std::string_view after, std::size_t limit,
                                                  std::optional<Presence> only, Time now) const;
+  [[nodiscard]] FabricSummary fabric(Time now) const;
+  [[nodiscard]] std::uint64_t last_fabric_test() const;
+  [[nodiscard]] std::vector<LinkSummary> links(const LinkQuery& query) const;
+  [[nodiscard]] std::vector<Coverage> coverage(const std::string& after, std::size_t limit) const;
   [[nodiscard]] std::vector<Mute> mutes(Time now) const;
   // Those in force, and those to come.
   [[nodiscard]] std::vector<Suspension> suspensions(Time now) const;

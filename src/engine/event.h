@@ -7,6 +7,7 @@
 #include "engine/settings.h"
 #include "model/action.h"
 #include "model/diagnosis.h"
+#include "model/fabric.h"
 #include "model/report.h"
 #include "model/result.h"
 #include "model/scheduler.h"
@@ -37,7 +38,7 @@ struct Status {
   std::uint64_t call = 0;
   Result<NodeStatus> status;
 };
-// The result of a Cordon, an Evict or an Uncordon.
+// The result of a Cordon, an Evict, an Uncordon or a Reserve.
 struct Written {
   NodeName node;
   std::uint64_t call = 0;
@@ -151,14 +152,52 @@ struct Submitted {
   bool singled_out = true;  // and not one suspect among many
 };
 
+struct Surveyed {
+  std::uint64_t call = 0;
+  Survey survey;
+  std::optional<Result<std::vector<PlacedJob>>> jobs;  // if they were asked for
+};
+struct IdleFound {
+  std::uint64_t call = 0;
+  Result<std::vector<IdleNode>> nodes;
+};
+struct Swept {
+  std::uint64_t sweep = 0;
+  SweepResult result;
+};
+struct PortChanged {
+  std::uint64_t fault = 0;
+  std::uint64_t repair = 0;
+  Outcome outcome = Outcome::failed;
+  std::string detail;
+};
+
+// With no nodes, of all that are idle.
+struct TestFabric {
+  std::vector<NodeName> nodes;
+  By by;
+};
+// A job failed, and its logs do not say why. Its nodes are swept as they fall idle.
+struct JobUnexplained {
+  std::string job;
+  std::vector<NodeName> nodes;
+};
+// For a false alarm, or a cable that is meant to be gone.
+struct DismissFabricFault {
+  std::uint64_t fault = 0;
+  By by;
+};
+
 }  // namespace gpumend::event
 
 namespace gpumend {
 
-using Event = std::variant<event::Start, event::Tick, event::Enrol, event::Report, event::Status, event::Written,
-                           event::Acted, event::Approve, event::Reject, event::ChooseRepair, event::Release,
-                           event::FinishTicket, event::AllowEnrolment, event::MuteSignature, event::EnrolmentRefused,
-                           event::Suspend, event::Resume, event::CloseBreaker, event::Configure, event::JobCheckpointed,
-                           event::Submitted, event::Listed, event::BurnIn, event::Retire>;
+using Event =
+    std::variant<event::Start, event::Tick, event::Enrol, event::Report, event::Status, event::Written, event::Acted,
+                 event::Approve, event::Reject, event::ChooseRepair, event::Release, event::FinishTicket,
+                 event::AllowEnrolment, event::MuteSignature, event::EnrolmentRefused, event::Suspend, event::Resume,
+                 event::CloseBreaker, event::Configure, event::JobCheckpointed, event::Submitted, event::Listed,
+                 event::BurnIn, event::Retire, event::Surveyed, event::IdleFound, event::Swept, event::PortChanged,
+                 event::TestFabric, event::JobUnexplained, event::DismissFabricFault>;
 
 }  // namespace gpumend

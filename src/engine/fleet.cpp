@@ -45,6 +45,15 @@ Fleet::Fleet(const Catalog& known_faults, Settings given, Snapshot snapshot)
       record(std::move(snapshot.fleet)),
       breakers(std::move(snapshot.breakers), record.breakers),
       track_record(std::move(snapshot.tracks)) {
+  for (Link& link : snapshot.fabric.links) fabric.links.emplace(link.id(), link);
+  fabric.graph = Graph(fabric.links);
+  for (const FabricFault& fault : snapshot.fabric.faults) {
+    (fault.closed ? fabric.lately[subject_of(fault)] : fabric.faults[fault.id]) = fault;
+    for (const std::string& name : fault.closed ? std::span<const std::string>() : fault.switches)
+      fabric.suspects.emplace(name, fault.signature);
+  }
+  fabric.queue.assign(snapshot.fabric.tests.begin(), snapshot.fabric.tests.end());
+  for (const Coverage& each : snapshot.fabric.coverage) fabric.coverage.emplace(each.name, each);
   configure(std::move(given));
   for (const Checkpoint& checkpoint : snapshot.checkpoints) note_checkpoint(checkpoint);
   for (NodeRecord& saved : snapshot.nodes) {
@@ -75,15 +84,29 @@ Node& Fleet::add(NodeRecord node) {
 }
 
 void Fleet::configure(Settings given) {
-  for (auto& [name, node] : nodes) displace(node);
-  domains.clear();
   settings = std::move(given);
-  for (auto& [name, node] : nodes) place(node);
+  place_all();
   spares_.clear();
   for (const auto& [name, each] : *settings.inventory) {
     if (each.spare) spares_.push_back(name);
   }
   room_appeared = true;
+}
+
+void Fleet::place_all() {
+  for (auto& [name, node] : nodes) displace(node);
+  domains.clear();
+  for (auto& [name, node] : nodes) place(node);
+}
+
+bool Fleet::knows(const NodeName& node) const {
+  return nodes.contains(node) || settings.inventory->contains(node) || roster.absent.contains(node);
+}
+
+std::string Fleet::runbook_for(const std::string& signature) const {
+  auto found = settings.runbooks.find(signature);
+  if (found == settings.runbooks.end()) found = settings.runbooks.find("default");
+  return found == settings.runbooks.end() ? "" : found->second;
 }
 
 const PolicyOverride* Fleet::group_of(const Placement& place) const {
@@ -109,6 +132,12 @@ void Fleet::place(Node& node) {
 
   if (retired(node.record)) return;
   std::vector<FailureDomain> scopes = scopes_of(node.place);
+  for (const Graph::Index index : fabric.graph.links_of(node.record.name)) {
+    const Link& link = fabric.graph.links()[index];
+    const std::string scope = scope_name(ScopeKind::network_switch, link.near.device);
+    if (link.source != LinkSource::inventory && std::ranges::count(scopes, scope, &FailureDomain::scope) == 0)
+      scopes.push_back({ScopeKind::network_switch, scope});
+  }
   if (node.group != nullptr) scopes.push_back({ScopeKind::group, scope_name(ScopeKind::group, node.group->name)});
   for (const FailureDomain& each : scopes) {
     Domain& domain = domains.try_emplace(each.scope, Domain{each}).first->second;

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "catalog/catalog.h"
+#include "engine/fabric/state.h"
 #include "engine/settings.h"
 #include "engine/state.h"
 #include "policy/breakers.h"
@@ -14,7 +15,19 @@ namespace gpumend {
 
 // A scheduler call under way.
 struct Call {
-  enum class Kind : std::uint8_t { probe, glance, look, cordon, evict, uncordon, idle, idle_after };
+  enum class Kind : std::uint8_t {
+    probe,
+    glance,
+    look,
+    cordon,
+    evict,
+    uncordon,
+    idle,
+    idle_after,
+    reserve,
+    lift,
+    unreserve
+  };
   std::uint64_t id = 0;
   Kind kind = Kind::look;
   Time expires;
@@ -34,11 +47,13 @@ struct IdleTest {
 struct Live {
   std::optional<Time> heard;
   Time listening_since;
+  Time booted;  // when a new boot was last reported
   std::string log_problem;
   std::optional<Call> call;
   Time next_look;
   std::string scheduler_error;
   Time next_eviction;
+  Time next_unreserve;
   NodeStatus status;    // at the last look
   bool acting = false;  // an Act of this run has yet to answer
   std::optional<Time> wake;
@@ -90,10 +105,15 @@ class Fleet {
 
   Node& add(NodeRecord node);
   void configure(Settings given);
+  // After the topology has changed.
+  void place_all();
   // Brings the indexes up to date with a node that was `before` when they last saw it.
   void reindex(const NodeRecord& before, Node& node, Time now);
   void set_wake(Node& node, std::optional<Time> wake);
 
+  // Whether it has enrolled, or the inventory or the scheduler has it.
+  [[nodiscard]] bool knows(const NodeName& node) const;
+  [[nodiscard]] std::string runbook_for(const std::string& signature) const;
   [[nodiscard]] const PolicyOverride* group_of(const Placement& place) const;
   [[nodiscard]] Placement placement_of(const NodeName& host) const;
   [[nodiscard]] std::vector<FailureDomain> failure_domains(const Node& node, std::string_view signature) const;
@@ -112,6 +132,7 @@ class Fleet {
   TrackRecord track_record;
   Peers peers;
   Roster roster;
+  Fabric fabric;
   std::size_t idle_tests = 0;
   std::map<std::string, Checkpoint> checkpoints;  // by job
   std::map<std::string, Time> service_evictions;

@@ -1,5 +1,6 @@
 #include "engine/hindrances.h"
 
+#include "engine/fabric/node_links.h"
 #include "policy/authority.h"
 
 namespace gpumend {
@@ -87,7 +88,8 @@ std::optional<Hindrance> hindrance_to_planning(const Fleet& fleet, const Node& n
   for (const Domain* domain : node.domains) {
     if (auto breaker = tripped(fleet, node, domain->scope)) return breaker;
   }
-  return signature_tripped(fleet, node);
+  if (auto breaker = signature_tripped(fleet, node)) return breaker;
+  return hindrance_in_fabric(fleet, node);
 }
 
 std::optional<Hindrance> hindrance_to_acting(const Fleet& fleet, const Node& node, Time now) {

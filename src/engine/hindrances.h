@@ -19,7 +19,7 @@ struct Hindrance {
 // Why the node may not leave service.
 [[nodiscard]] std::optional<Hindrance> hindrance_to_leaving(const Fleet& fleet, const Node& node, Time now);
 
-// Why nothing should even be proposed for it: an open breaker, or a person's order.
+// Why nothing should even be proposed for it: an open breaker, a person's order, or a switch.
 [[nodiscard]] std::optional<Hindrance> hindrance_to_planning(const Fleet& fleet, const Node& node, Time now);
 
 // What forbids a disruptive step on a draining node right now, its jobs apart.

@@ -104,6 +104,7 @@ void Lifecycle::new_boot(const std::string& boot) {
   node_.signals.clear();
   node_.conditions.clear();
   live_.health_sequence = 0;
+  live_.booted = now_;
   node_.muted.clear();
   node_.old_fault.reset();
   node_.noted.clear();

@@ -55,7 +55,12 @@ void Lifecycle::reconfigure() {
 }
 
 void Lifecycle::finish() {
+  tend_reservation();
   if (policy_.mode != Mode::observe) advance();
+  if (awaits_survey(fleet_, whole_) && fleet_.fabric.survey.value_or(PendingCall()).made < incident().opened) {
+    fleet_.fabric.curious.insert(node_.name);
+    fleet_.fabric.hurry_survey();
+  }
   if (!node_.incident) watch_silence();
   tend_idle_test();
   fleet_.set_wake(whole_, wake_);
@@ -167,16 +172,18 @@ void Lifecycle::page(std::string text) { log(HistoryKind::page, std::move(text))
 
 void Lifecycle::save_repair() { step_.repairs.push_back(repair()); }
 
+std::string ending_of(const Repair& repair) {
+  return fmt::format("Repair {} ({}) {}{}: {}", repair.id, repair.action,
+                     repair.state == RepairState::cancelled ? "was " : "", repair.state, repair.outcome);
+}
+
 void Lifecycle::end_repair(RepairState state, std::string outcome, std::string_view actor) {
   if (!incident().repair) return;
   Repair& ended = repair();
   ended.state = state;
   ended.outcome = std::move(outcome);
   ended.ended = now_;
-  log(HistoryKind::action,
-      fmt::format("Repair {} ({}) {}{}: {}", ended.id, ended.action, state == RepairState::cancelled ? "was " : "",
-                  state, ended.outcome),
-      actor);
+  log(HistoryKind::action, ending_of(ended), actor);
   save_repair();
   incident().repair.reset();
 }

@@ -2,6 +2,7 @@
 
 #include "diagnosis/results.h"
 #include "engine/engine.h"
+#include "engine/fabric/node_links.h"
 #include "engine/hindrances.h"
 #include "policy/authority.h"
 
@@ -22,6 +23,10 @@ constexpr std::string_view reported_signature = "reported-fault";
 
 // ": REASON", if one was given.
 [[nodiscard]] std::string because(const event::By& by);
+
+// The history's words for a repair that has ended, and for one that needs a person.
+[[nodiscard]] std::string ending_of(const Repair& repair);
+[[nodiscard]] std::string approval_request(const Repair& repair, const Ruling& ruling, bool again);
 
 // Names a kind of fault on a part, so that the history mentions it once.
 template <class Fault>
@@ -72,6 +77,10 @@ class Lifecycle {
   // ---- service_life.cpp
   void burn_in(const event::By& by);
   Reply retire(const event::By& by);
+
+  // ---- fabric/proof.cpp
+  void fabric_signal(const Signal& signal);
+  void fabric_cleared(const Link& link);
 
  private:
   // ---- lifecycle.cpp
@@ -197,6 +206,14 @@ class Lifecycle {
   [[nodiscard]] std::vector<std::string> obstacles_in(const std::vector<CheckResult>& results);
   void fault_in_validation(const Diagnosis& fault);
   void validation_failed(std::string why);
+
+  // ---- fabric/proof.cpp
+  [[nodiscard]] bool fabric_judges();
+  [[nodiscard]] bool needs_sweep();
+  [[nodiscard]] bool proven_in_fabric();
+  void make_way_for_sweep();
+  [[nodiscard]] bool sweep_status();
+  void tend_reservation();
 
   // ---- ticketing.cpp
   [[nodiscard]] Ticket write_ticket(Ticket ticket);

@@ -34,6 +34,7 @@ Reply check_scope(const Fleet& fleet, const std::string& scope) {
     return refuse(Kind::not_found, "no node named {} has enrolled", printable(name, 253));
   }
   if (scope == "fleet" || fleet.domains.contains(scope)) return {};
+  if (consume(name, "switch:") && fleet.fabric.graph.layer_of(std::string(name)) != Graph::none) return {};
   std::vector<std::string_view> known;
   known.reserve(fleet.domains.size());
   for (const auto& [each, domain] : fleet.domains) known.push_back(each);

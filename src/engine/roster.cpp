@@ -24,7 +24,7 @@ void call_roster(Fleet& fleet, Step& step, Time now) {
   }
   std::vector<NodeName> nodes;
   for (const auto& [name, place] : *fleet.settings.inventory) {
-    if (!place.spare) nodes.push_back(name);
+    if (!place.spare && place.gpus > 0) nodes.push_back(name);
   }
   if (nodes.empty()) fleet.roster.wake.reset();
   take_roster(fleet, step, nodes, now);

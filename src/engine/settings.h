@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "fabric/judge.h"
 #include "model/inventory.h"
 #include "policy/ladder.h"
 #include "policy/policy.h"
@@ -25,11 +26,34 @@ struct PolicyOverride {
   }
 };
 
+// The `fabric` section of the configuration; docs/fabric.md explains each setting.
+struct FabricSettings {
+  struct Executor {
+    Duration timeout{};
+    bool only_infiniband = false;
+  };
+  struct Sweeps {
+    std::optional<Duration> every = 24h;  // none for "never"
+    std::size_t at_once = 256;
+    Duration timeout = 10min;
+    Standards standards;
+  };
+
+  bool enabled = false;
+  Duration every = 5min;
+  Duration longest_survey = 10min;
+  double min_capacity = 0.5;
+  std::size_t max_disabled = 4;
+  std::map<Action, Executor> executors;
+  std::optional<Sweeps> sweeps;
+};
+
 struct Settings {
   Policy policy;
   std::vector<PolicyOverride> overrides;  // the first that fits a node applies
   std::shared_ptr<const Inventory> inventory = std::make_shared<Inventory>();
   Executors executors;
+  FabricSettings fabric;
   std::map<std::string, std::string> runbooks;  // by signature, or "default"
   Duration scheduler_timeout = 30s;
   // A node that is out is looked at often while things move, and rarely once it has waited long.

@@ -71,6 +71,16 @@ struct Issued {
   bool operator==(const Issued&) const = default;
 };
 
+// How far the fabric has come in vouching for a node, once its own checks have.
+enum class Proof : std::uint8_t {
+  none,
+  survey,   // a fresh one must show its links sound
+  reserve,  // the scheduler runs no job on a cordoned node, so it is first reserved
+  lift,     // and then has its cordon lifted
+  sweep,
+};
+constexpr auto names_of(Proof) { return words("none", "survey", "reserve", "lift", "sweep"); }
+
 struct Validation {
   std::optional<std::uint64_t> task;  // while the agent's checks are awaited
   std::optional<Time> retry_at;       // after checks that could not run
@@ -81,6 +91,8 @@ struct Validation {
   bool awaits_look = false;  // the task is given once the scheduler has shown whether the node is idle
   bool under_load = false;
   std::uint64_t step = 0;  // the furthest test that the agent has begun
+  Proof proof = Proof::none;
+  Time proof_since;
 
   bool operator==(const Validation&) const = default;
 };
@@ -137,22 +149,44 @@ struct NodeRecord {
   std::vector<Noted> noted;
   std::vector<Attempt> attempts;
   std::optional<Time> returned;
+  bool reserved = false;  // recorded before it is asked for, and until it is known to be undone
   std::optional<Incident> incident;
 
   bool operator==(const NodeRecord&) const = default;
 };
 
 struct FleetRecord {
-  std::uint64_t incidents = 0;  // the last id given, as are the next four
+  std::uint64_t incidents = 0;  // the last id given, as are the rest of these counts
   std::uint64_t repairs = 0;
   std::uint64_t tickets = 0;
   std::uint64_t tasks = 0;
   std::uint64_t breakers = 0;
+  std::uint64_t fabric_faults = 0;
+  std::uint64_t fabric_tests = 0;
+  std::uint64_t sweeps = 0;
   Time breaker_closed;  // faults up to here are not counted again after a restart
   std::vector<Mute> mutes;
   std::vector<Suspension> suspensions;
 
   bool operator==(const FleetRecord&) const = default;
+};
+
+struct FabricRecords {
+  std::vector<Link> links;
+  std::vector<FabricFault> faults;
+  std::vector<FabricTest> tests;
+  std::vector<Coverage> coverage;
+};
+
+struct FabricChanges : FabricRecords {
+  std::vector<std::string> links_dropped;
+  std::vector<SweepRecord> sweeps;
+  std::vector<SweepVerdict> verdicts;
+
+  [[nodiscard]] bool empty() const {
+    return links.empty() && faults.empty() && tests.empty() && coverage.empty() && links_dropped.empty() &&
+           sweeps.empty() && verdicts.empty();
+  }
 };
 
 struct Snapshot {
@@ -162,6 +196,7 @@ struct Snapshot {
   std::vector<Track> tracks;
   std::vector<Checkpoint> checkpoints;
   std::vector<HealthRecord> health;
+  FabricRecords fabric;  // of its tests, those that have not ended; of its faults, also the latest that have
 };
 
 // What one event changed. Store all of it in one transaction, and only then carry out the effects.
@@ -175,12 +210,13 @@ struct Step {
   std::vector<Track> tracks;
   std::vector<Checkpoint> checkpoints;
   std::vector<Fault> faults;
+  FabricChanges fabric;
   std::vector<HistoryEntry> history;
   std::vector<Effect> effects;
 
   [[nodiscard]] bool writes() const {
     return fleet || !nodes.empty() || !health.empty() || !repairs.empty() || !tickets.empty() || !breakers.empty() ||
-           !tracks.empty() || !checkpoints.empty() || !faults.empty() || !history.empty();
+           !tracks.empty() || !checkpoints.empty() || !faults.empty() || !fabric.empty() || !history.empty();
   }
 };
 

@@ -1,7 +1,7 @@
 // The end of every ladder.
 
 #include "engine/breaker_care.h"
-#include "engine/lifecycle.h"
+#include "engine/fabric/care.h"
 
 namespace gpumend {
 namespace {
@@ -10,19 +10,16 @@ constexpr std::size_t lines_quoted = 10;
 
 std::string whereabouts(const Ticket& ticket) {
   std::string text = ticket.host && *ticket.host != ticket.node ? "the host " + ticket.host->str() : ticket.node.str();
-  const Location& where = ticket.location;
-  for (const auto& [word, value] : {std::pair{"hall", where.hall}, {"rack", where.rack}, {"slot", where.slot}}) {
-    if (!value.empty()) text += fmt::format(", {} {}", word, value);
-  }
-  return text;
+  const std::string place = describe(ticket.location);
+  return place.empty() ? text : text + ", " + place;
 }
 
-std::string instructions(const Ticket& ticket, const Signature* signature) {
+std::string instructions(const Ticket& ticket, const Signature* signature, const std::string& cables) {
   const bool advised = signature != nullptr && !signature->on_site.empty();
   const std::string& serial = ticket.component.serial;
   return fmt::format(
-      "Go to {}, and examine {}{}. {} Then start it and run 'gpumend done {}'.", whereabouts(ticket),
-      describe(ticket.component), serial.empty() ? "" : ", serial " + serial,
+      "Go to {}, and examine {}{}.{} {} Then start it and run 'gpumend done {}'.", whereabouts(ticket),
+      describe(ticket.component), serial.empty() ? "" : ", serial " + serial, cables,
       advised ? signature->on_site : "Run the vendor's field diagnostic, and replace the part if it fails.", ticket.id);
 }
 
@@ -51,17 +48,23 @@ Ticket Lifecycle::write_ticket(Ticket ticket) {
   ticket.summary = fault.summary;
   ticket.tried = tried_against(fault, node_.attempts);
   std::erase(ticket.tried, Action::ticket);
-  ticket.instructions = instructions(ticket, signature);
+  const std::vector<const Link*> links = suspect_links(fleet_, whole_);
+  std::vector<std::string> cables;
+  cables.reserve(links.size());
+  for (const Link* link : links) cables.push_back(cable_between(fleet_, *link));
+  ticket.instructions = instructions(
+      ticket, signature,
+      cables.empty()
+          ? ""
+          : fmt::format(" Its {} {}.", cables.size() == 1 ? "cable runs" : "cables run", join(cables, "; ")));
   ticket.rma = rma_criterion(ticket, signature);
-  for (const std::string& key : {std::string("default"), fault.signature}) {
-    if (const auto found = fleet_.settings.runbooks.find(key); found != fleet_.settings.runbooks.end()) {
-      ticket.runbook = found->second;
-    }
-  }
+  ticket.runbook = fleet_.runbook_for(fault.signature);
   ticket.evidence.clear();
   for (const Signal& signal : fault.evidence) {
     if (ticket.evidence.size() < lines_quoted) ticket.evidence.push_back(signal.text);
   }
+  for (const Link* link : links)
+    std::ranges::move(optics_of(fleet_.fabric, *link), std::back_inserter(ticket.evidence));
   if (!incident().last_failure.empty()) ticket.evidence.push_back("The last try failed: " + incident().last_failure);
   return ticket;
 }

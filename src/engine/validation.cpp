@@ -47,6 +47,11 @@ void Lifecycle::begin_validation(std::string why, std::string_view actor) {
   const bool too_light = open.repair && open.repair->action < open.fault.action() && open.fault_boot == node_.log.boot;
   incident().validation = {.needs_proof = too_light};
   if (open.burn_in) edit_health().burn_in = TestRun{.suite = policy_.burn_in.suite, .started = now_};
+  for (const Link* link : open.ticket ? suspect_links(fleet_, whole_) : std::vector<const Link*>()) {
+    fleet_.fabric.watch.forget(link->id());
+    fleet_.fabric.optics.erase(link->near.str());
+    fleet_.fabric.optics.erase(link->far.str());
+  }
   ask_for_checks();
   // The checks will find again whatever is still there.
   std::erase_if(node_.signals, [](const Signal& each) { return !each.file.empty(); });
@@ -68,6 +73,7 @@ void Lifecycle::ask_for_checks() {
 void Lifecycle::validation_status() {
   Incident& open = incident();
   Validation& validation = open.validation;
+  if (validation.proof >= Proof::reserve) return make_way_for_sweep();
   const bool idle = live_.status.jobs.empty();
   if (!idle && validation.under_load && validation.task) ask_for_checks();
   if (!validation.awaits_look) return;
@@ -104,7 +110,7 @@ void Lifecycle::validation_report(const AgentReport& report) {
   if (!soak_until) return;
   if (!report.problem.empty()) soak_until = now_ + policy_.validation.soak;
   // Silence is not quiet: only an agent that has read to the end of its log can vouch for it.
-  if (now_ < *soak_until || !report.caught_up || !report.problem.empty()) return;
+  if (now_ < *soak_until || !report.caught_up || !report.problem.empty() || !proven_in_fabric()) return;
 
   log(HistoryKind::validation, fmt::format("Validation passed: the fault is gone, and the log was quiet for {}",
                                            format_duration(policy_.validation.soak)));
@@ -192,7 +198,7 @@ void Lifecycle::judge_checks(const std::vector<CheckResult>& results) {
     }
     validation.obstacle = obstacle;
     validation.retry_at = now_ + between_check_retries;
-  } else if (validation.needs_proof && !proven) {
+  } else if (validation.needs_proof && !proven && !fabric_judges()) {
     validation_failed("the node has not restarted since the fault, and it has no check that could show the fault gone");
   } else {
     validation.obstacle.clear();

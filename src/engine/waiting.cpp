@@ -34,7 +34,10 @@ Hindrance waiting_to_validate(const Node& node, const Validation& validation, Ti
   if (!node.live.log_problem.empty())
     return {"a person, because the agent cannot read its log: " + node.live.log_problem};
   if (now < *validation.soak_until) return {"a quiet log", validation.soak_until};
-  return {"the agent to confirm a quiet log"};
+  if (validation.proof == Proof::survey) return {"a survey that shows its links sound"};
+  if (validation.proof == Proof::sweep) return {"a sweep beside idle nodes; its reservation keeps jobs off it"};
+  return {validation.proof == Proof::none ? "the agent to confirm a quiet log"
+                                          : "the scheduler to reserve it for a sweep"};
 }
 
 NodeState state_of(const Incident& incident) {

@@ -15,11 +15,13 @@ namespace gpumend {
 // Past this many different signals in one input, a new one displaces one that is less serious.
 constexpr std::size_t max_signals_per_input = 4096;
 constexpr std::size_t max_readings_per_input = 8192;
+constexpr std::size_t max_sweeps_per_input = 1024;
 
-// One run of nccl-tests.
+// One run of nccl-tests, or of the probe's sweep.
 struct Sweep {
   struct Row {
     double bytes = 0;
+    double microseconds = 0;
     double algorithm = 0;  // GB/s
     double bus = 0;        // GB/s
     std::uint64_t line = 0;

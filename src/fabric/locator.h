@@ -52,6 +52,7 @@ class Locator {
     Element element = 0;
     std::string pool;  // only nodes of one are paired
     bool wanted = false;
+    bool reserved = false;
     unsigned blanks = 0;  // sweeps with no result
     std::set<NodeName> partners;
   };

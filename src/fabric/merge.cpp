@@ -151,7 +151,7 @@ class Merger {
         survey_->sources.contains(link.source) && (seen_.contains(link.near.device) || seen_.contains(link.far.device));
     std::optional<LinkState> said;
     for (const PortReport* report : reports_of(link, *survey_)) {
-      if (report != nullptr) said = std::max(said, report->state);
+      if (report != nullptr && survey_->sources.contains(link.source)) said = std::max(said, report->state);
     }
     // A port that is up, with nothing found behind it, only failed to answer.
     link.state = said ? std::max(*said, LinkState::unseen) : missed ? LinkState::down : LinkState::unseen;

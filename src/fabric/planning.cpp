@@ -30,7 +30,15 @@ std::uint64_t shuffled(const NodeName& name, std::uint64_t turn) {
 class Locator::Round {
  public:
   Round(Locator& locator, const std::vector<NodeName>& idle, std::vector<Pair>& pairs)
-      : locator_(&locator), graph_(&locator.graph_), free_(idle.begin(), idle.end()), pairs_(&pairs) {}
+      : locator_(&locator), graph_(&locator.graph_), free_(idle.begin(), idle.end()), pairs_(&pairs) {
+    for (const Culprit& culprit : locator.culprits_) {
+      for (const Element each : culprit.elements) {
+        const Kind kind = locator.parts_[each].kind;
+        if (locator.convicted_[each] && culprit.elements.size() > 1 && (kind == Kind::layer || kind == Kind::bundle))
+          tied_.insert(each);
+      }
+    }
+  }
 
   // Each leaf has one pair of its own, which tells it from its uplinks. The rest go across the tree.
   void survey() {
@@ -91,7 +99,13 @@ class Locator::Round {
   }
 
  private:
+  [[nodiscard]] bool can_pair(const NodeName& one, const NodeName& other) const {
+    return one != other && free_.contains(one) && free_.contains(other) &&
+           !(locator_->members_.at(one).reserved && locator_->members_.at(other).reserved);
+  }
+
   void take(const NodeName& one, const NodeName& other) {
+    if (!can_pair(one, other)) return;  // a later round finds each another partner
     const auto [first, second] = std::minmax(one, other);
     pairs_->push_back({first, second});
     locator_->members_.at(one).partners.insert(other);
@@ -101,6 +115,7 @@ class Locator::Round {
   }
 
   [[nodiscard]] double chance(Element element) const {
+    if (tied_.contains(element)) return 0.3;
     return locator_->convicted_[element] ? 1 : locator_->beliefs_[element].faulty;
   }
 
@@ -121,10 +136,11 @@ class Locator::Round {
     for (Element each = 0; each < wanted.size(); ++each) {
       const unsigned tries = locator_->tries_[each];
       if (locator_->convicted_[each] || tries >= max_tries) continue;
-      const bool unproven =
-          wanted[each] && locator_->beliefs_[each].steady >= 0.1 && (tries == 0 || !locator_->seen_[each]);
+      const double steady = locator_->beliefs_[each].steady;
+      const bool unproven = wanted[each] && (steady >= 0.9 || (steady >= 0.1 && tries == 0));
       if (unproven || locator_->in_doubt(each)) all.push_back(each);
     }
+    std::ranges::copy_if(tied_, std::back_inserter(all), [&](Element each) { return locator_->tries_[each] < 2; });
     // Two partners can both have faults that come and go, so a node fails beside a third before it is blamed.
     for (const Culprit& culprit : locator_->round_ == 2 ? std::span(locator_->culprits_) : std::span<Culprit>()) {
       const Element each = culprit.elements.front();
@@ -188,7 +204,7 @@ class Locator::Round {
   }
 
   void consider(Element target, const NodeName& one, const NodeName& other) {
-    if (one == other || !free_.contains(one) || !free_.contains(other)) return;
+    if (!can_pair(one, other)) return;
     const bool of_route = locator_->parts_[target].kind == Kind::route;
     const std::vector<Element> crossed = locator_->crossed_by({one, other});
     if (!of_route && std::ranges::count(crossed, target) == 0) return;
@@ -218,6 +234,7 @@ class Locator::Round {
   std::set<NodeName> free_;
   std::vector<Pair>* pairs_;
   std::map<Index, std::list<NodeName>> under_;
+  std::set<Element> tied_;  // switches and uplinks that other nodes might still tell from a culprit
   std::set<Element> aimed_at_;
   std::pair<double, Pair> best_;  // for the target in hand: the chance of failing for another reason
 };
@@ -230,15 +247,14 @@ std::vector<Pair> Locator::plan(std::span<const IdleNode> idle) {
   for (const IdleNode& node : idle) {
     Member& known = member(node.name);
     known.pool = node.partition + "/" + node.model;
+    known.reserved = node.reserved;
     if (known.blanks < max_blanks) pools[known.pool].push_back(node.name);
   }
   for (const auto& [pool, nodes] : pools) {
     Round round(*this, nodes, pairs);
-    if (round_ == 0) {
-      round.survey();
-    } else {
-      round.retest();
-    }
+    const std::size_t before = pairs.size();
+    if (round_ == 0) round.survey();
+    if (pairs.size() == before) round.retest();
   }
   round_ += pairs.empty() ? 0U : 1U;
   return pairs;

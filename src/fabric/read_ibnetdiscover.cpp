@@ -67,6 +67,7 @@ class Collector {
         name_adapter(cable.far.description, link.far);
       } else {
         link.far.device = switches_.at(link.far.guid);
+        if (link.far.device < link.near.device) std::swap(link.near, link.far);
       }
       survey.links.push_back(std::move(link));
     }

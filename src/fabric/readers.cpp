@@ -43,22 +43,23 @@ std::string device_name(std::string_view text) {
   return name;
 }
 
-Result<> read_survey(std::string_view text, std::string_view host, Survey& survey) {
-  auto more = read_any(as_plain_utf8(text), host);
-  if (!more) return failure(more);
-  std::ranges::move(more->links, std::back_inserter(survey.links));
-  std::ranges::move(more->problems, std::back_inserter(survey.problems));
-  survey.sources.merge(more->sources);
-  survey.seen.merge(more->seen);
-  survey.bridges.merge(more->bridges);
-  for (auto& [key, report] : more->ports) {
+void add_to(Survey& survey, Survey more) {
+  std::ranges::move(more.links, std::back_inserter(survey.links));
+  std::ranges::move(more.problems, std::back_inserter(survey.problems));
+  survey.sources.merge(more.sources);
+  survey.seen.merge(more.seen);
+  survey.bridges.merge(more.bridges);
+  for (const auto& [key, report] : more.ports) {
     PortReport& known = survey.ports[key];
     if (report.state) known.state = report.state;
     if (report.gbits > 0) known.gbits = report.gbits;
-    known.counters.merge(report.counters);
+    for (const auto& [name, value] : report.counters) known.counters[name] = value;
   }
-  if (more->counted != Counted::none && survey.counted != Counted::some) survey.counted = more->counted;
-  return {};
+  if (more.counted != Counted::none && survey.counted != Counted::some) survey.counted = more.counted;
+}
+
+Result<> read_survey(std::string_view text, std::string_view host, Survey& survey) {
+  return read_any(as_plain_utf8(text), host).map([&](Survey more) { add_to(survey, std::move(more)); });
 }
 
 }  // namespace gpumend

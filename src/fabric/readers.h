@@ -14,6 +14,8 @@ namespace gpumend {
 // `host` is whose lldpctl it is, where the lines do not say. On an error, which names the cause, nothing is added.
 [[nodiscard]] Result<> read_survey(std::string_view text, std::string_view host, Survey& survey);
 
+void add_to(Survey& survey, Survey more);
+
 // A module's light levels, temperature and serial number from 'ethtool -m' or 'mlxlink -m'. Empty if it gives none.
 [[nodiscard]] std::string read_optics(std::string_view text);
 

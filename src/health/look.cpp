@@ -40,7 +40,7 @@ Result<Completion> Look::run(std::vector<std::string> arguments) {
 
 bool Look::read(std::string_view output) {
   Skimmer skimmer(node.catalog);
-  EvidenceReader reader(node.catalog, skimmer, check.name, max_output_bytes);
+  EvidenceReader reader(node.catalog, skimmer, check.name, Invocation().max_output_bytes);
   reader.feed(output);
   Findings read = reader.finish();
   Findings& all = sample.findings;

@@ -109,6 +109,15 @@ struct Location {
   bool operator==(const Location&) const = default;
 };
 
+// "hall H1, rack A, slot 3", as far as it is known.
+[[nodiscard]] inline std::string describe(const Location& where) {
+  std::string text;
+  for (const auto& [word, value] : {std::pair{"hall", where.hall}, {"rack", where.rack}, {"slot", where.slot}}) {
+    if (!value.empty()) text += fmt::format("{}{} {}", text.empty() ? "" : ", ", word, value);
+  }
+  return text;
+}
+
 enum class TicketState : std::uint8_t { open, done, cancelled };
 constexpr auto names_of(TicketState) { return words("open", "done", "cancelled"); }
 

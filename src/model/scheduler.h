@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "model/node_name.h"
 #include "model/time.h"
 
 namespace gpumend {
@@ -18,6 +19,11 @@ struct Job {
   bool checkpoint_local = false;  // on the node's own disk
   std::string service;
   std::optional<std::uint64_t> replicas;  // the healthy ones of its service, itself included
+};
+
+struct PlacedJob {
+  Job job;
+  std::vector<NodeName> nodes;
 };
 
 // A job's own word that it has just saved its work.

@@ -88,6 +88,7 @@ struct Finding {
 struct IdleNode {
   NodeName name;
   std::string partition;
+  bool reserved = false;  // only for a sweep of its own, so it needs a partner that is not
   std::string model;
 };
 

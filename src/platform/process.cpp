@@ -90,13 +90,13 @@ Result<pid_t> spawn(const Invocation& invocation, const Pipe& output, const Pipe
 }
 
 // Reads what is there, and closes the pipe at its end. Past the limit, output is read and dropped.
-void collect(Descriptor& pipe, std::string& text) {
+void collect(Descriptor& pipe, std::string& text, std::size_t most) {
   std::array<char, 65536> buffer;
   for (int round = 0; pipe && round < 16; ++round) {
     const ssize_t size = ::read(pipe.get(), buffer.data(), buffer.size());
     if (size == 0) pipe = {};
     if (size <= 0) return;
-    if (text.size() <= max_output_bytes) text.append(buffer.data(), static_cast<std::size_t>(size));
+    if (text.size() <= most) text.append(buffer.data(), static_cast<std::size_t>(size));
   }
 }
 
@@ -150,8 +150,8 @@ Result<Completion> run_process(const Invocation& invocation, const std::stop_tok
     ::poll(watched.data(), watched.size(), milliseconds_until(deadline, ended ? 200ms : 5ms));
     int status = 0;
     const bool over = ::waitpid(*pid, &status, WNOHANG) == *pid;
-    collect(output->read, completion.output);
-    collect(errors->read, completion.errors);
+    collect(output->read, completion.output, invocation.max_output_bytes);
+    collect(errors->read, completion.errors, invocation.max_output_bytes);
     if (over && WIFEXITED(status)) {
       completion.exit_code = WEXITSTATUS(status);
       completion.ending = fmt::format("exited with {}", WEXITSTATUS(status));
@@ -174,8 +174,8 @@ Result<std::string> output_of(const Invocation& invocation, const std::stop_toke
   if (!completion) return failure(completion);
   const std::string& program = invocation.arguments.front();
   if (!completion->succeeded()) return fail("{} {}", program, completion->describe());
-  if (completion->output.size() > max_output_bytes)
-    return fail("{} printed more than {} bytes", program, max_output_bytes);
+  if (completion->output.size() > invocation.max_output_bytes)
+    return fail("{} printed more than {} bytes", program, invocation.max_output_bytes);
   return std::move(completion->output);
 }
 

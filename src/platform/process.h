@@ -27,10 +27,11 @@ class Stragglers {
 struct Invocation {
   std::vector<std::string> arguments;  // the program first; no shell reads them
   Duration timeout{};
-  std::filesystem::path folder;          // empty for the current one
-  std::vector<std::string> environment;  // "NAME=value" to set, or "PREFIX*" to remove
-  bool may_outlive_us = false;           // half a power cycle is worse than a whole one
-  Stragglers* stragglers = nullptr;      // while it has too many, no other is started, and the run counts as hung
+  std::filesystem::path folder;              // empty for the current one
+  std::vector<std::string> environment;      // "NAME=value" to set, or "PREFIX*" to remove
+  bool may_outlive_us = false;               // half a power cycle is worse than a whole one
+  Stragglers* stragglers = nullptr;          // while it has too many, no other is started, and the run counts as hung
+  std::size_t max_output_bytes = 4U << 20U;  // a little more is kept, to show that there was more
 };
 
 struct Completion {
@@ -45,8 +46,6 @@ struct Completion {
   // The ending, with the last thing that it said.
   [[nodiscard]] std::string describe() const;
 };
-
-constexpr std::size_t max_output_bytes = 4U << 20U;
 
 // Runs a program in a process group of its own, which is killed at the deadline. An error means that the
 // program never started.

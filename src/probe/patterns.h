@@ -5,7 +5,7 @@
 #ifdef __CUDACC__
 #define GPUMEND_ANYWHERE __host__ __device__
 #else
-#define GPUMEND_ANYWHERE
+#define GPUMEND_ANYWHERE [[gnu::always_inline]]
 #endif
 
 // The data of the tests. Any word of it can be computed from its place, so a check needs no second copy.

@@ -4,6 +4,21 @@
 #include <chrono>
 
 namespace gpumend::probe {
+namespace {
+
+// With the commonest patterns as constants, so that the compiler takes the choice out of the loop.
+template <class Work>
+void for_each_word(std::size_t count, Fill fill, const Work& work) {
+  const auto run = [&](auto pattern) {
+    for (std::size_t i = 0; i < count; ++i) work(i, word_at({pattern, fill.seed}, i));
+  };
+  if (fill.pattern == Pattern::zeros) return run(std::integral_constant<Pattern, Pattern::zeros>());
+  if (fill.pattern == Pattern::noise) return run(std::integral_constant<Pattern, Pattern::noise>());
+  if (fill.pattern == Pattern::multiples) return run(std::integral_constant<Pattern, Pattern::multiples>());
+  run(fill.pattern);
+}
+
+}  // namespace
 
 Result attempt(Part part, const std::function<void(Result&)>& test) {
   Result result{.part = std::move(part)};
@@ -44,12 +59,13 @@ void expect_none(std::uint64_t wrong_words, const std::string& when) {
 
 std::uint64_t count_wrong_on_host(std::span<const std::uint32_t> words, Fill fill) {
   std::uint64_t wrong = 0;
-  for (std::size_t i = 0; i < words.size(); ++i) wrong += words[i] != word_at(fill, i) ? 1U : 0U;
+  for_each_word(words.size(), fill,
+                [&, data = words.data()](std::size_t i, std::uint32_t word) { wrong += data[i] != word ? 1U : 0U; });
   return wrong;
 }
 
 void fill_on_host(std::span<std::uint32_t> words, Fill fill) {
-  for (std::size_t i = 0; i < words.size(); ++i) words[i] = word_at(fill, i);
+  for_each_word(words.size(), fill, [data = words.data()](std::size_t i, std::uint32_t word) { data[i] = word; });
 }
 
 double middle(std::vector<double> values) {

@@ -78,6 +78,7 @@ Response refusal_response(const Refusal& refusal) {
 Api::Api(std::map<std::string, Role> tokens) : tokens_(std::move(tokens)), routes_(agent_routes()) {
   std::ranges::move(fleet_routes(), std::back_inserter(routes_));
   std::ranges::move(health_routes(), std::back_inserter(routes_));
+  std::ranges::move(fabric_routes(), std::back_inserter(routes_));
   std::ranges::move(list_routes(), std::back_inserter(routes_));
   std::ranges::move(command_routes(), std::back_inserter(routes_));
   routes_.push_back(evidence_route());

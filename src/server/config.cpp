@@ -55,8 +55,8 @@ void read_runbooks(const yaml::Value& all, const Catalog& catalog, Settings& set
 }
 
 void read_top(const yaml::Value& top, const std::filesystem::path& folder, const Catalog& catalog, Config& config) {
-  top.allow(
-      {"listen", "allow_plain_http", "data", "inventory", "runbooks", "agents", "scheduler", "actions", "policy"});
+  top.allow({"listen", "allow_plain_http", "data", "inventory", "runbooks", "agents", "scheduler", "actions", "fabric",
+             "policy"});
   const auto plain = top.find("allow_plain_http");
   const bool plain_allowed = plain && plain->boolean();
   if (const auto listen = top.find("listen"); listen && !read_listen(*listen, config) && !plain_allowed) {
@@ -70,13 +70,14 @@ void read_top(const yaml::Value& top, const std::filesystem::path& folder, const
   if (const auto agents = top.find("agents")) read_agents(*agents, config.settings);
 
   const bool has_scheduler = read_drivers(top, folder, config);
-  if (!has_scheduler && config.drivers.executors.empty()) config.settings.policy.mode = Mode::observe;
+  read_fabric(top, folder, catalog, config);
+  const bool has_actions = !config.drivers.executors.empty() || !config.drivers.port_executors.empty();
+  if (!has_scheduler && !has_actions) config.settings.policy.mode = Mode::observe;
   if (const auto policy = top.find("policy")) read_policies(*policy, catalog, config);
   if (config.settings.policy.mode == Mode::observe) return;
   if (!has_scheduler)
     config.warnings.emplace_back("there is no scheduler, so no node is cordoned and each counts as idle");
-  if (config.drivers.executors.empty())
-    config.warnings.emplace_back("there are no actions, so every fault becomes a ticket");
+  if (!has_actions) config.warnings.emplace_back("there are no actions, so every fault becomes a ticket");
 }
 
 }  // namespace

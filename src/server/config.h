@@ -7,7 +7,8 @@
 #include <vector>
 
 #include "catalog/catalog.h"
-#include "drivers/driver.h"
+#include "drivers/fabric/fabric.h"
+#include "drivers/slurm/slurm.h"
 #include "engine/settings.h"
 
 namespace gpumend {
@@ -15,6 +16,10 @@ namespace gpumend {
 struct Drivers {
   std::shared_ptr<const Scheduler> scheduler = std::make_shared<NoScheduler>();
   std::map<Action, std::shared_ptr<const Executor>> executors;
+  std::shared_ptr<const Slurm> slurm;  // the scheduler, if it is that
+  std::shared_ptr<const Slurm::SweepJob> sweep;
+  std::shared_ptr<const Surveyor> surveyor = std::make_shared<Surveyor>();
+  std::map<Action, std::shared_ptr<const PortExecutor>> port_executors;
 };
 
 // The controller's configuration, checked and ready for use. docs/configuration.md lists the keys.

@@ -23,8 +23,8 @@ class DriverReader {
   DriverReader(std::filesystem::path folder, Config& config) : folder_(std::move(folder)), config_(&config) {}
 
   bool read_scheduler(const yaml::Value& value) {
-    value.allow({"kind", "timeout", "scontrol", "squeue", "sinfo", "scancel", "checkpoint_signal", "conf", "status",
-                 "cordon", "evict", "release", "notify", "checkpoint", "nodes"});
+    value.allow({"kind", "timeout", "scontrol", "squeue", "sinfo", "srun", "scancel", "checkpoint_signal", "conf",
+                 "status", "cordon", "evict", "release", "notify", "checkpoint", "nodes", "jobs"});
     Duration& timeout = config_->settings.scheduler_timeout;
     if (const auto given = value.find("timeout")) timeout = given->positive_duration();
     switch (value.at("kind").choice<SchedulerKind>()) {
@@ -38,6 +38,7 @@ class DriverReader {
   void read_action(const std::string& name, const yaml::Value& value) {
     const auto action = value.choice<Action>(name);
     if (!disruptive(action)) value.reject("gpumend does this itself; it takes no executor");
+    if (on_a_port(action)) return;  // the fabric's
     value.allow({"via", "run", "timeout"});
     const auto timeout = value.find("timeout");
     config_->settings.executors[action] = timeout ? timeout->positive_duration() : usual_timeout(action);
@@ -51,18 +52,19 @@ class DriverReader {
       return;
     }
     if (action != Action::reboot) via.reject("Slurm can only reboot");
-    if (!slurm_) via.reject("this needs 'scheduler: {kind: slurm}'");
+    if (!config_->drivers.slurm) via.reject("this needs 'scheduler: {kind: slurm}'");
     if (const auto run = value.find("run")) run->reject("only 'via: command' runs a command");
-    config_->drivers.executors[action] = slurm_;
+    config_->drivers.executors[action] = config_->drivers.slurm;
   }
 
  private:
   void read_slurm(const yaml::Value& value, Duration timeout) {
-    value.allow({"kind", "timeout", "scontrol", "squeue", "sinfo", "scancel", "checkpoint_signal", "conf"});
+    value.allow({"kind", "timeout", "scontrol", "squeue", "sinfo", "srun", "scancel", "checkpoint_signal", "conf"});
     Slurm::Options options{.timeout = timeout};
     if (const auto each = value.find("scontrol")) options.scontrol = program(each->text());
     if (const auto each = value.find("squeue")) options.squeue = program(each->text());
     if (const auto each = value.find("sinfo")) options.sinfo = program(each->text());
+    if (const auto each = value.find("srun")) options.srun = program(each->text());
     config_->settings.lists_nodes = true;
     if (const auto each = value.find("scancel")) options.scancel = program(each->text());
     if (const auto each = value.find("checkpoint_signal")) {
@@ -71,12 +73,12 @@ class DriverReader {
       if (std::ranges::count(signals, options.checkpoint_signal) == 0) each->reject(suggestion(each->text(), signals));
     }
     if (const auto each = value.find("conf")) options.conf = folder_ / each->text();
-    slurm_ = std::make_shared<Slurm>(std::move(options));
-    config_->drivers.scheduler = slurm_;
+    config_->drivers.slurm = std::make_shared<Slurm>(std::move(options));
+    config_->drivers.scheduler = config_->drivers.slurm;
   }
 
   void read_commands(const yaml::Value& value, Duration timeout) {
-    value.allow({"kind", "timeout", "status", "cordon", "evict", "release", "notify", "checkpoint", "nodes"});
+    value.allow({"kind", "timeout", "status", "cordon", "evict", "release", "notify", "checkpoint", "nodes", "jobs"});
     CommandScheduler::Commands commands{.status = command(value.at("status"), {"node"}),
                                         .cordon = command(value.at("cordon"), {"node", "reason"}),
                                         .evict = command(value.at("evict"), {"node"}),
@@ -84,6 +86,7 @@ class DriverReader {
     if (const auto notify = value.find("notify")) commands.notify = command(*notify, {"node", "message"});
     if (const auto checkpoint = value.find("checkpoint")) commands.checkpoint = command(*checkpoint, {"node"});
     if (const auto nodes = value.find("nodes")) commands.nodes = command(*nodes, {});
+    if (const auto jobs = value.find("jobs")) commands.jobs = command(*jobs, {});
     config_->settings.lists_nodes = commands.nodes.has_value();
     if (!contains(join(value.at("cordon").texts(), " "), "{reason}")) {
       config_->warnings.emplace_back(
@@ -99,23 +102,22 @@ class DriverReader {
     return parsed;
   }
 
-  // A bare name is looked up in PATH when it runs.
-  std::string program(const std::string& name) {
-    if (!contains(name, "/")) return name;
-    const std::string path = (folder_ / name).lexically_normal();
-    const std::string warning = path + " is missing or cannot be run";
-    if (::access(path.c_str(), X_OK) != 0 && std::ranges::count(config_->warnings, warning) == 0) {
-      config_->warnings.push_back(warning);
-    }
-    return path;
-  }
+  std::string program(const std::string& name) { return program_at(name, folder_, *config_); }
 
   std::filesystem::path folder_;
   Config* config_;
-  std::shared_ptr<const Slurm> slurm_;
 };
 
 }  // namespace
+
+std::string program_at(const std::string& name, const std::filesystem::path& folder, Config& config) {
+  if (!contains(name, "/")) return name;
+  const std::string path = (folder / name).lexically_normal();
+  const std::string warning = path + " is missing or cannot be run";
+  if (::access(path.c_str(), X_OK) != 0 && std::ranges::count(config.warnings, warning) == 0)
+    config.warnings.push_back(warning);
+  return path;
+}
 
 bool read_drivers(const yaml::Value& top, const std::filesystem::path& folder, Config& config) {
   DriverReader reader(folder, config);

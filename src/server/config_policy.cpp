@@ -15,20 +15,9 @@ std::optional<double> amount(const std::string& text, std::string_view unit) {
   return number;
 }
 
-double read_share(const yaml::Value& value, std::string_view expected = "not a share from 0% to 100%") {
-  const auto share = amount(value.text(), "%");
-  if (!share || *share > 100) value.reject(fmt::format("'{}' is {}", printable(value.text(), 60), expected));
-  return *share;
-}
-
 Budget read_budget(const yaml::Value& value) {
   if (const auto nodes = to_number<std::uint32_t>(value.text())) return {static_cast<double>(*nodes), false};
   return {read_share(value, "neither a number of nodes nor a share from 0% to 100%"), true};
-}
-
-std::uint64_t read_at_least(const yaml::Value& value, std::uint64_t least) {
-  if (value.number() < least) value.reject(fmt::format("must be at least {}", least));
-  return value.number();
 }
 
 void read_consent(const yaml::Value& all, const Catalog& catalog, Policy& policy) {
@@ -184,6 +173,17 @@ PolicyOverride read_override(const yaml::Value& value, const Catalog& catalog, c
 }
 
 }  // namespace
+
+double read_share(const yaml::Value& value, std::string_view expected) {
+  const auto share = amount(value.text(), "%");
+  if (!share || *share > 100) value.reject(fmt::format("'{}' is {}", printable(value.text(), 60), expected));
+  return *share;
+}
+
+std::uint64_t read_at_least(const yaml::Value& value, std::uint64_t least) {
+  if (value.number() < least) value.reject(fmt::format("must be at least {}", least));
+  return value.number();
+}
 
 void read_policies(const yaml::Value& value, const Catalog& catalog, Config& config) {
   Settings& settings = config.settings;

@@ -34,6 +34,32 @@ struct Performer {
     }
     return std::nullopt;
   }
+  std::optional<Event> operator()(const effect::Reserve& reserve) const {
+    return event::Written{
+        reserve.node, reserve.call,
+        drivers->slurm ? drivers->slurm->reserve(reserve, *stop) : fail("the scheduler is no longer Slurm")};
+  }
+  std::optional<Event> operator()(const effect::SurveyFabric& survey) const {
+    event::Surveyed done{survey.call, drivers->surveyor->survey(survey.optics, *stop)};
+    if (survey.with_jobs) done.jobs = drivers->scheduler->jobs(*stop);
+    return done;
+  }
+  std::optional<Event> operator()(const effect::FindIdle& find) const {
+    if (!drivers->sweep) return event::IdleFound{find.call, {}};
+    return event::IdleFound{find.call, drivers->slurm->idle(*drivers->sweep, *stop)};
+  }
+  std::optional<Event> operator()(const effect::StartSweep& sweep) const {
+    if (!drivers->sweep) return event::Swept{sweep.sweep, {.detail = "sweeps are no longer configured"}};
+    return event::Swept{sweep.sweep, drivers->slurm->sweep(*drivers->sweep, sweep, *stop)};
+  }
+  std::optional<Event> operator()(const effect::ChangePort& change) const {
+    const Duration time_left = change.expires - wall_clock();
+    const auto executor = drivers->port_executors.find(change.action);
+    if (time_left > Duration{} && executor != drivers->port_executors.end())
+      return executor->second->perform(change, time_left, *stop);
+    return event::PortChanged{change.fault, change.repair, event::Outcome::not_issued,
+                              time_left > Duration{} ? "it is no longer configured" : "it had expired"};
+  }
   std::optional<Event> operator()(const effect::Act& act) const {
     const Duration time_left = act.expires - wall_clock();
     if (time_left <= Duration{})
@@ -46,6 +72,11 @@ struct Performer {
   }
 };
 
+template <class... Kinds>
+bool is_one_of(const Effect& effect) {
+  return (std::holds_alternative<Kinds>(effect) || ...);
+}
+
 }  // namespace
 
 EffectRunner::EffectRunner(std::function<void(Event)> deliver)
@@ -53,8 +84,8 @@ EffectRunner::EffectRunner(std::function<void(Event)> deliver)
 
 void EffectRunner::run(Effect effect, const Drivers& drivers) {
   Workers* lane = &writes_;
-  if (std::holds_alternative<effect::Look>(effect) || std::holds_alternative<effect::List>(effect)) lane = &reads_;
-  if (std::holds_alternative<effect::Act>(effect)) lane = &actions_;
+  if (is_one_of<effect::Look, effect::List, effect::FindIdle>(effect)) lane = &reads_;
+  if (is_one_of<effect::Act, effect::ChangePort, effect::SurveyFabric, effect::StartSweep>(effect)) lane = &actions_;
   lane->run([this, effect = std::move(effect), drivers](const std::stop_token& stop) {
     std::optional<Event> result = std::visit(Performer{&drivers, &stop}, effect);
     if (result && !stop.stop_requested()) deliver_(std::move(*result));

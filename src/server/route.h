@@ -40,10 +40,14 @@ struct Route {
 [[nodiscard]] std::vector<Route> command_routes();
 [[nodiscard]] std::vector<Route> fleet_routes();
 [[nodiscard]] std::vector<Route> health_routes();
+[[nodiscard]] std::vector<Route> fabric_routes();
 
 // Empty if the query lacks it.
 [[nodiscard]] std::string parameter(const ApiCall& call, const std::string& key);
 [[nodiscard]] Result<std::size_t> read_limit(const ApiCall& call);
+[[nodiscard]] Result<Query> read_query(const ApiCall& call, std::span<const std::string_view> states);
+// Host lists, sorted and with no repeats.
+[[nodiscard]] Result<std::vector<NodeName>> nodes_in(const std::string& list);
 
 [[nodiscard]] Response no_such_node(const std::string& name);
 [[nodiscard]] Response ok_response();

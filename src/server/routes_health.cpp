@@ -7,7 +7,7 @@
 namespace gpumend {
 namespace {
 
-constexpr std::size_t max_burn_ins = 20'000;
+constexpr std::size_t max_nodes_named = 20'000;
 
 struct BurnInBody : Signed {
   std::vector<std::string> nodes;  // host lists
@@ -17,15 +17,6 @@ template <class Visitor>
 void fields(Visitor& field, BurnInBody& value) {
   fields(field, static_cast<Signed&>(value));
   field.required("nodes", value.nodes);
-}
-
-Result<std::vector<NodeName>> nodes_in(const std::string& list) {
-  auto nodes = expand_hosts(list);
-  if (!nodes) return fail("nodes: {}", nodes.error().message);
-  if (nodes->size() > max_burn_ins) return fail("nodes: at most {} at a time", max_burn_ins);
-  std::ranges::sort(*nodes);
-  nodes->erase(std::unique(nodes->begin(), nodes->end()), nodes->end());
-  return nodes;
 }
 
 Response burn_ins_of(const ApiCall& call, const std::vector<NodeName>& nodes) {
@@ -75,6 +66,15 @@ Response agents(const ApiCall& call) {
 }
 
 }  // namespace
+
+Result<std::vector<NodeName>> nodes_in(const std::string& list) {
+  auto nodes = expand_hosts(list);
+  if (!nodes) return fail("nodes: {}", nodes.error().message);
+  if (nodes->size() > max_nodes_named) return fail("nodes: at most {} at a time", max_nodes_named);
+  std::ranges::sort(*nodes);
+  nodes->erase(std::unique(nodes->begin(), nodes->end()), nodes->end());
+  return nodes;
+}
 
 std::vector<Route> health_routes() {
   return {

@@ -26,19 +26,6 @@ namespace {
 
 constexpr std::size_t max_page = 1000;
 
-Result<Query> read_query(const ApiCall& call, std::span<const std::string_view> states) {
-  const auto limit = read_limit(call);
-  if (!limit) return failure(limit);
-  const auto after = call.query.contains("after") ? to_number<std::int64_t>(parameter(call, "after")) : 0;
-  if (!after || *after < 0) return fail("after: expected an id");
-  Query query{static_cast<std::uint64_t>(*after), *limit, parameter(call, "node"), parameter(call, "state"),
-              parameter(call, "serial")};
-  if (!query.state.empty() && std::ranges::count(states, query.state) == 0) {
-    return fail("state: '{}' is not known; {}", printable(query.state, 60), suggestion(query.state, states));
-  }
-  return query;
-}
-
 std::optional<NodeSummary> node_named(const ApiCall& call, const std::string& name) {
   const auto node = NodeName::parse(name);
   return node ? call.controller->engine().summary(*node, call.controller->now()) : std::nullopt;
@@ -49,7 +36,9 @@ Response stored_page(const ApiCall& call, Result<std::vector<T>> (Store::*read)(
                      std::span<const std::string_view> states = {}) {
   const auto query = read_query(call, states);
   if (!query) return error_response(400, query.error().message);
-  if (!query->node.empty() && !node_named(call, query->node)) return no_such_node(query->node);
+  const auto name = NodeName::parse(query->node);
+  if (!query->node.empty() && (!name || !call.controller->engine().why(*name, call.controller->now())))
+    return no_such_node(query->node);
   const auto page = (call.controller->store().*read)(*query);
   if (!page) return error_response(503, page.error().message);
   return {200, wire::encode(*page)};
@@ -129,6 +118,19 @@ Result<std::size_t> read_limit(const ApiCall& call) {
   const auto limit = to_number<std::size_t>(parameter(call, "limit"));
   if (!limit || *limit == 0 || *limit > max_page) return fail("limit: expected a number from 1 to {}", max_page);
   return *limit;
+}
+
+Result<Query> read_query(const ApiCall& call, std::span<const std::string_view> states) {
+  const auto limit = read_limit(call);
+  if (!limit) return failure(limit);
+  const auto after = call.query.contains("after") ? to_number<std::int64_t>(parameter(call, "after")) : 0;
+  if (!after || *after < 0) return fail("after: expected an id");
+  Query query{static_cast<std::uint64_t>(*after), *limit, parameter(call, "node"), parameter(call, "state"),
+              parameter(call, "serial")};
+  if (!query.state.empty() && std::ranges::count(states, query.state) == 0) {
+    return fail("state: '{}' is not known; {}", printable(query.state, 60), suggestion(query.state, states));
+  }
+  return query;
 }
 
 Response no_such_node(const std::string& name) {

@@ -46,6 +46,14 @@ std::vector<NodeName> nodes_of(const Diagnosis& diagnosis, const std::vector<Nod
   return nodes.empty() && given.size() == 1 && hosts.size() == 1 && !enrolled_as(engine, hosts.front()) ? given : nodes;
 }
 
+// Nothing is to blame, or only the network between the nodes.
+bool unexplained(const Assessment& assessment) {
+  if (assessment.diagnoses.empty()) return assessment.verdict == Verdict::inconclusive;
+  const Diagnosis& worst = assessment.diagnoses.front();
+  return worst.verdict == Verdict::inconclusive ||
+         (worst.verdict >= Verdict::degraded && worst.component.kind == ComponentKind::network);
+}
+
 Response submit(const ApiCall& call) {
   const std::string job = parameter(call, "job");
   if (job != printable(job, 64)) return error_response(400, "job: that is not a job's id");
@@ -79,6 +87,8 @@ Response submit(const ApiCall& call) {
     nodes.push_back(
         {{"node", node.str()}, {"outcome", !was_open && engine.find(node)->incident ? "checking" : "recorded"}});
   }
+  if (!job.empty() && given->size() > 1 && unexplained(*call.assessment))
+    std::ignore = call.controller->apply(event::JobUnexplained{job, *given});  // it is never refused
   wire::Json answer = assessment_json(call.controller->catalog(), *call.assessment);
   answer["nodes"] = std::move(nodes);
   answer["text"] = assessment_text(call.controller->catalog(), *call.assessment);

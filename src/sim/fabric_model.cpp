@@ -162,18 +162,28 @@ SweepResult FabricModel::sweep(std::span<const NodeName> group) {
   return result;
 }
 
-Locator locate(const Links& links, FabricModel& model, std::uint64_t turn, unsigned* named_in) {
-  std::set<std::vector<std::string>> blamed;
+std::set<NodeName> FabricModel::names() const {
   std::set<NodeName> all;
-  for (const IdleNode& node : model.nodes()) all.insert(node.name);
-  Locator locator(Graph(links), all, {}, {}, turn);
-  for (auto pairs = locator.plan(model.nodes()); !pairs.empty(); pairs = locator.plan(model.nodes())) {
-    for (const Pair& pair : pairs) locator.take(pair, model.sweep(pair));
+  for (const IdleNode& node : nodes_) all.insert(node.name);
+  return all;
+}
+
+unsigned FabricModel::answer(Locator& locator) {
+  unsigned named_in = 0;
+  std::set<std::vector<std::string>> blamed;
+  for (auto pairs = locator.plan(nodes_); !pairs.empty(); pairs = locator.plan(nodes_)) {
+    for (const Pair& pair : pairs) locator.take(pair, sweep(pair));
     locator.weigh();
     const auto before = std::exchange(blamed, {});
     for (const Finding& finding : locator.findings()) blamed.insert(finding.candidates);
-    if (blamed != before && named_in != nullptr) *named_in = locator.rounds();
+    if (blamed != before) named_in = locator.rounds();
   }
+  return named_in;
+}
+
+Locator locate(const Links& links, FabricModel& model, std::uint64_t turn) {
+  Locator locator(Graph(links), model.names(), {}, {}, turn);
+  model.answer(locator);
   return locator;
 }
 

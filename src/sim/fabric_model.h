@@ -34,10 +34,13 @@ class FabricModel {
   FabricModel(const Links& links, std::uint64_t seed);
 
   [[nodiscard]] const std::vector<IdleNode>& nodes() const { return nodes_; }
+  [[nodiscard]] std::set<NodeName> names() const;
   // One that no other fault hides, or none.
   [[nodiscard]] std::optional<Defect> draw(Site site, double loss, bool intermittent);
   // Of any number of nodes, in a ring.
   [[nodiscard]] SweepResult sweep(std::span<const NodeName> group);
+  // Runs the locator's rounds to their end. Returns the last that changed what is blamed.
+  unsigned answer(Locator& locator);
 
   std::vector<Defect> faults;
   double noise = 0.03;   // the standard deviation of each rail's bandwidth
@@ -56,7 +59,7 @@ class FabricModel {
   Dice dice_;
 };
 
-// Runs a whole test of every node. `named_in` becomes the last round that changed what is blamed.
-[[nodiscard]] Locator locate(const Links& links, FabricModel& model, std::uint64_t turn, unsigned* named_in = nullptr);
+// Runs a whole test of every node.
+[[nodiscard]] Locator locate(const Links& links, FabricModel& model, std::uint64_t turn);
 
 }  // namespace gpumend::sim

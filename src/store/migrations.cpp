@@ -39,6 +39,17 @@ constexpr auto all = std::to_array<std::string_view>({R"(
 )",
                                                       R"(
   CREATE TABLE health (node TEXT PRIMARY KEY, record TEXT NOT NULL);
+)",
+                                                      R"(
+  CREATE TABLE links (id TEXT PRIMARY KEY, record TEXT NOT NULL);
+  CREATE TABLE coverage (name TEXT PRIMARY KEY, record TEXT NOT NULL);
+  CREATE TABLE fabric_faults (id INTEGER PRIMARY KEY, node TEXT NOT NULL, state TEXT NOT NULL, record TEXT NOT NULL);
+  CREATE TABLE fabric_tests (id INTEGER PRIMARY KEY, state TEXT NOT NULL, record TEXT NOT NULL);
+  CREATE INDEX fabric_tests_by_state ON fabric_tests (state);
+  CREATE TABLE sweeps (id INTEGER PRIMARY KEY, test INTEGER NOT NULL, time INTEGER NOT NULL, record TEXT NOT NULL);
+  CREATE INDEX sweeps_by_test ON sweeps (test);
+  CREATE INDEX sweeps_by_time ON sweeps (time);
+  CREATE TABLE sweep_verdicts (id INTEGER PRIMARY KEY, verdict TEXT NOT NULL, why TEXT NOT NULL);
 )"});
 
 }  // namespace

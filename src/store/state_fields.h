@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/state.h"
-#include "wire/health_fields.h"
+#include "wire/fabric_fields.h"
 
 // The JSON keys of the engine's stored state. A new key needs a default that suits older records; any other
 // change needs a migration.
@@ -56,6 +56,8 @@ void fields(Visitor& field, Validation& value) {
   field("awaits_look", value.awaits_look);
   field("under_load", value.under_load);
   field("step", value.step);
+  field("proof", value.proof);
+  field("proof_since", value.proof_since);
 }
 
 template <class Visitor>
@@ -108,6 +110,7 @@ void fields(Visitor& field, NodeRecord& value) {
   field("quarantines", value.quarantines);
   field("conditions", value.conditions);
   field("job_refused", value.job_refused);
+  field("reserved", value.reserved);
 }
 
 template <class Visitor>
@@ -120,6 +123,9 @@ void fields(Visitor& field, FleetRecord& value) {
   field("breakers", value.breakers);
   field("breaker_closed", value.breaker_closed);
   field("suspensions", value.suspensions);
+  field("fabric_faults", value.fabric_faults);
+  field("fabric_tests", value.fabric_tests);
+  field("sweeps", value.sweeps);
 }
 
 template <class Visitor>

@@ -1,42 +1,13 @@
 #include "store/store.h"
 
 #include "store/migrations.h"
+#include "store/rows.h"
 #include "store/state_fields.h"
 
 namespace gpumend {
 namespace {
 
 constexpr Duration checkpoints_kept = 7 * 24h;
-
-std::int64_t integer(std::uint64_t number) { return static_cast<std::int64_t>(number); }
-
-// Two filters as the values ?1 and ?2. An unused one is left out of the plan, so that the other's index serves.
-std::string page_of(std::string_view columns, std::string_view table, const Query& query, std::string_view second,
-                    const std::string& wanted) {
-  return fmt::format("SELECT {} FROM {} WHERE {} AND {} AND id > ?3 ORDER BY id LIMIT ?4", columns, table,
-                     query.node.empty() ? "?1 = ''" : "node = ?1",
-                     wanted.empty() ? "?2 = ''" : fmt::format("{} = ?2", second));
-}
-
-template <class T>
-Sqlite::EachRow append_to(std::vector<T>& records) {
-  return [&records](const Sqlite::Row& row) -> Result<> {
-    auto record = wire::decode<T>(row.text(0), wire::Trust::own);
-    if (!record) return fail("a record is damaged: {}", record.error().message);
-    records.push_back(std::move(*record));
-    return {};
-  };
-}
-
-template <class T>
-Result<std::vector<T>> read_page(Sqlite& database, std::string_view table, const Query& query) {
-  std::vector<T> records;
-  const auto read =
-      database.run(page_of("record", table, query, "state", query.state),
-                   {query.node, query.state, integer(query.after), integer(query.limit)}, append_to(records));
-  if (!read) return failure(read);
-  return records;
-}
 
 template <class T>
 Result<> write_all(Sqlite& database, std::string_view table, const std::vector<T>& records) {
@@ -74,6 +45,7 @@ Result<Snapshot> Store::load() {
       return Result<>();
     });
   }
+  if (read) read = load_fabric(snapshot.fabric);
   if (!read) return failure(read);
   if (!fleet.empty()) snapshot.fleet = std::move(fleet.front());
   return snapshot;
@@ -109,6 +81,7 @@ Result<> Store::write(const Step& step) {
   }
   if (written) written = write_all(database_, "repairs", step.repairs);
   if (written) written = write_all(database_, "tickets", step.tickets);
+  if (written) written = write_fabric(step.fabric);
   return written ? write_experience(step) : written;
 }
 

@@ -15,8 +15,9 @@ struct Query {
   std::uint64_t after = 0;  // an id
   std::size_t limit = 1000;
   std::string node;
-  std::string state;   // of repairs, tickets and breakers
-  std::string serial;  // of history
+  std::string state;       // of whatever has one
+  std::string serial;      // of history
+  std::uint64_t test = 0;  // of sweeps
 };
 
 // The controller's durable memory. Writes gather in one transaction, which reads already see, until
@@ -44,11 +45,16 @@ class Store {
   [[nodiscard]] Result<std::vector<HistoryEntry>> history(const Query& query);
   [[nodiscard]] Result<std::vector<Breaker>> breakers(const Query& query);
   [[nodiscard]] Result<std::vector<Fault>> faults_since(Time start);
+  [[nodiscard]] Result<std::vector<FabricFault>> fabric_faults(const Query& query);
+  [[nodiscard]] Result<std::vector<FabricTest>> fabric_tests(const Query& query);
+  [[nodiscard]] Result<std::vector<SweepRecord>> sweeps(const Query& query);
 
  private:
   explicit Store(Sqlite database) : database_(std::move(database)) {}
   [[nodiscard]] Result<> begin();
   [[nodiscard]] Result<> write_experience(const Step& step);
+  [[nodiscard]] Result<> load_fabric(FabricRecords& fabric);
+  [[nodiscard]] Result<> write_fabric(const FabricChanges& changes);
 
   Sqlite database_;
 };

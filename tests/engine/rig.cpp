@@ -20,6 +20,11 @@ void Rig::start() {
   }
   for (const auto& [name, health] : stored_health_) snapshot.health.push_back(health);
   for (const auto& [key, track] : stored_tracks_) snapshot.tracks.push_back(track);
+  for (const auto& [id, link] : stored_links_) snapshot.fabric.links.push_back(link);
+  for (const auto& [id, fault] : fabric_faults) snapshot.fabric.faults.push_back(fault);
+  for (const auto& [id, test] : fabric_tests) {
+    if (!test.ended) snapshot.fabric.tests.push_back(test);
+  }
   engine.emplace(catalog(), settings, std::move(snapshot));
   now += 1ms;
   must(send(event::Start{}));
@@ -44,6 +49,10 @@ tl::expected<void, Refusal> Rig::send(const Event& event) {
     for (const Ticket& ticket : step->tickets) tickets[ticket.id] = ticket;
     for (const Breaker& breaker : step->breakers) breakers[breaker.id] = breaker;
     for (const Track& track : step->tracks) stored_tracks_[track.signature + track.model] = track;
+    for (const std::string& id : step->fabric.links_dropped) stored_links_.erase(id);
+    for (const Link& link : step->fabric.links) stored_links_[link.id()] = link;
+    for (const FabricFault& fault : step->fabric.faults) fabric_faults[fault.id] = fault;
+    for (const FabricTest& test : step->fabric.tests) fabric_tests[test.id] = test;
     std::ranges::copy(step->faults, std::back_inserter(faults));
     std::ranges::copy(step->history, std::back_inserter(history));
     for (const Effect& effect : step->effects) {
@@ -82,6 +91,7 @@ std::optional<Event> Rig::perform(const Effect& effect) {
     machine.status.reason.clear();
     return event::Written{uncordon->node, uncordon->call, {}};
   }
+  if (!std::holds_alternative<effect::Notify>(effect)) return in_fabric(effect);
   const auto& notice = std::get<effect::Notify>(effect);
   machines[notice.node.str()].asked_to_checkpoint = notice.ask_to_checkpoint;
   return std::nullopt;

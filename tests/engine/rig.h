@@ -44,6 +44,9 @@ class Rig : public testing::Test {
   void rack_up(int racks, int size);
   Placement& placed(const std::string& node);
 
+  // Answers the effects that concern the fabric.
+  virtual std::optional<Event> in_fabric(const Effect&) { return std::nullopt; }
+
   Batch batch_of(const std::string& node, const std::string& lines);
   NodeState state(const std::string& node = "n1");
   std::string waits_for(const std::string& node = "n1");
@@ -58,6 +61,8 @@ class Rig : public testing::Test {
   std::map<std::uint64_t, Repair> repairs;
   std::map<std::uint64_t, Ticket> tickets;
   std::map<std::uint64_t, Breaker> breakers;
+  std::map<std::uint64_t, FabricFault> fabric_faults;
+  std::map<std::uint64_t, FabricTest> fabric_tests;
   std::vector<Fault> faults;
   std::vector<HistoryEntry> history;
   std::shared_ptr<Inventory> inventory = std::make_shared<Inventory>();
@@ -74,6 +79,7 @@ class Rig : public testing::Test {
   std::optional<Event> act(const effect::Act& act);
 
   FleetRecord stored_fleet_;
+  Links stored_links_;
   std::map<NodeName, NodeRecord> stored_nodes_;
   std::map<NodeName, HealthRecord> stored_health_;
   std::map<std::string, Track> stored_tracks_;

@@ -5,8 +5,12 @@
 
 #include "bundle/bundle.h"
 #include "bundle/files.h"
+#include "drivers/fabric/sweep_output.h"
 #include "evidence/job/flight_recorder.h"
 #include "evidence/reader.h"
+#include "fabric/graph.h"
+#include "fabric/merge.h"
+#include "fabric/readers.h"
 #include "report/report.h"
 #include "wire/codec.h"
 
@@ -84,6 +88,21 @@ void read_bundle(std::string_view bytes) {
   check(bundle.assess());
 }
 
+void read_fabric(std::string_view bytes) {
+  std::ignore = read_optics(bytes);
+  std::ignore = read_sweep({.exit_code = 0, .output = std::string(bytes)}, 2);
+  Survey survey;
+  if (!read_survey(bytes, "n1", survey)) return;
+  const Links links = merge({}, survey, {}, {}).links;
+  promise(merge(links, survey, {}, {}).links == links, "the same survey again changes nothing");
+  const Graph graph(links);
+  for (Graph::Index each = 0; each < std::min<std::size_t>(graph.links().size(), 100); ++each) {
+    promise(NodeName::parse(graph.links()[each].near.device).has_value(), "a switch has a name that can be stored");
+    std::ignore = graph.why_needed(each, 0.5, {});
+    std::ignore = graph.layers_over({&each, 1});
+  }
+}
+
 void find_keywords(std::string_view bytes) {
   static const std::vector<std::string> all = keywords(rules());
   static const KeywordFinder finder(all, "");
@@ -104,6 +123,7 @@ const std::map<std::string, FuzzTarget>& fuzz_targets() {
   static const auto all = [] {
     std::map<std::string, FuzzTarget> targets{
         {"bundle", read_bundle},
+        {"fabric", read_fabric},
         {"keywords", find_keywords},
         {"kernel-log", read_kernel_log},
         {"job-log", recording(read_job_log)},
@@ -112,7 +132,8 @@ const std::map<std::string, FuzzTarget>& fuzz_targets() {
         {"xml", recording([](std::string_view bytes, Recorder& recorder) { read_nvidia_xml(bytes, 1, recorder); })},
         {"profile", [](std::string_view bytes) {
            const auto profile = parse_profile({"profile", std::string(bytes)}, rules().profiles());
-           promise(profile ? !profile->figures.empty() : profile.error().message.starts_with("profile:"),
+           promise(profile ? !profile->figures.empty() || !profile->payloads.empty()
+                           : profile.error().message.starts_with("profile:"),
                    "an error names its place");
          }}};
     for (const ToolKind& kind : tool_kinds()) {

@@ -47,6 +47,10 @@ TEST(Config, GivesAnOverrideTheRestOfTheFleetsPolicy) {
 
 TEST(Config, ErrorsNameTheFileLineAndKey) {
   const std::pair<const char*, const char*> cases[] = {
+      {"fabric: {sweep: {}}", "fabric.sweep: sweeps are jobs, and need 'scheduler: {kind: slurm}'"},
+      {"actions: {port-reset: {via: infiniband}}", "this needs a 'fabric' section"},
+      {"fabric: {}\nactions: {port-disable: {via: command, run: [x]}}", "undo"},
+      {"fabric: {optics: [ethtool, -m, '{node}']}", "{node}"},
       {"data: d\npolicy:\n  mdoe: approve", "site.yaml:3: policy.mdoe: unknown key; did you mean 'mode'?"},
       {"policy:\n  mode: auto", "site.yaml:2: policy.mode: 'auto' is not known; did you mean 'automatic'?"},
       {"policy:\n  settle: 60", "site.yaml:2: policy.settle: '60' is not a duration"},

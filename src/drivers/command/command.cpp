@@ -18,6 +18,12 @@ void fields(Visitor& field, Job& value) {
   field("replicas", value.replicas);
 }
 
+template <class Visitor>
+void fields(Visitor& field, PlacedJob& value) {
+  fields(field, value.job);
+  field.required("nodes", value.nodes);
+}
+
 // "jobs" is required, because a script that forgot them would get a busy node rebooted.
 template <class Visitor>
 void fields(Visitor& field, NodeStatus& value) {
@@ -35,6 +41,13 @@ std::string service_of(const Component& part) {
   return part.kind == ComponentKind::service && is_unit_name(part.name) ? part.name : "";
 }
 
+void quote_ids(wire::Json& jobs) {
+  if (!jobs.is_array()) return;
+  for (wire::Json& job : jobs) {
+    if (job.is_object() && job.contains("id") && job["id"].is_number()) job["id"] = job["id"].dump();
+  }
+}
+
 void discard(const std::string&) {}
 
 }  // namespace
@@ -42,11 +55,7 @@ void discard(const std::string&) {}
 Result<NodeStatus> parse_status(std::string_view text) {
   auto json = wire::parse(text);
   if (!json) return failure(json);
-  if (const auto jobs = json->find("jobs"); jobs != json->end() && jobs->is_array()) {
-    for (wire::Json& job : *jobs) {
-      if (job.is_object() && job.contains("id") && job["id"].is_number()) job["id"] = job["id"].dump();
-    }
-  }
+  if (const auto jobs = json->find("jobs"); jobs != json->end()) quote_ids(*jobs);
   auto status = wire::from_json<NodeStatus>(*json, wire::Trust::peer);
   if (!status) return status;
   status->reason = std::string(trim(status->reason));
@@ -72,6 +81,14 @@ Result<NodeStatus> CommandScheduler::status(const effect::Look& look, const std:
 Result<std::vector<NodeName>> CommandScheduler::nodes(const std::stop_token& stop) const {
   if (!commands_.nodes) return fail("no command lists the nodes");
   return run(*commands_.nodes, {}, stop).and_then(expand_host_lines);
+}
+
+Result<std::vector<PlacedJob>> CommandScheduler::jobs(const std::stop_token& stop) const {
+  if (!commands_.jobs) return fail("the scheduler has no 'jobs' command");
+  return run(*commands_.jobs, {}, stop).and_then(wire::parse).and_then([](wire::Json jobs) {
+    quote_ids(jobs);
+    return wire::from_json<std::vector<PlacedJob>>(jobs, wire::Trust::peer);
+  });
 }
 
 Result<> CommandScheduler::cordon(const effect::Cordon& cordon, const std::stop_token& stop) const {

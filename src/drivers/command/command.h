@@ -19,6 +19,7 @@ class CommandScheduler final : public Scheduler {
     std::optional<CommandTemplate> notify;
     std::optional<CommandTemplate> checkpoint;
     std::optional<CommandTemplate> nodes;
+    std::optional<CommandTemplate> jobs;
   };
   CommandScheduler(Commands commands, std::filesystem::path folder, Duration timeout)
       : commands_(std::move(commands)), folder_(std::move(folder)), timeout_(timeout) {}
@@ -29,6 +30,7 @@ class CommandScheduler final : public Scheduler {
   [[nodiscard]] Result<> uncordon(const effect::Uncordon& uncordon, const std::stop_token& stop) const override;
   [[nodiscard]] Result<> notify(const effect::Notify& notify, const std::stop_token& stop) const override;
   [[nodiscard]] Result<std::vector<NodeName>> nodes(const std::stop_token& stop) const override;
+  [[nodiscard]] Result<std::vector<PlacedJob>> jobs(const std::stop_token& stop) const override;
 
  private:
   [[nodiscard]] Result<std::string> run(const CommandTemplate& command,

@@ -44,6 +44,23 @@ Result<std::vector<NodeName>> Slurm::nodes(const std::stop_token& stop) const {
   return output_of(call({options_.sinfo, "--noheader", "--all", "--format=%N"}), stop).and_then(expand_host_lines);
 }
 
+Result<std::vector<PlacedJob>> Slurm::jobs(const std::stop_token& stop) const {
+  Invocation list =
+      call({options_.squeue, "--noheader", "--all", std::string(squeue_states), std::string(squeue_format)});
+  list.max_output_bytes *= 16;
+  return output_of(list, stop)
+      .and_then(parse_slurm_jobs)
+      .and_then([](const std::vector<SlurmJob>& jobs) -> Result<std::vector<PlacedJob>> {
+        std::vector<PlacedJob> placed;
+        for (const SlurmJob& each : jobs) {
+          auto nodes = expand_host_lines(each.nodes);
+          if (!nodes) return fail("the nodes of job {}: {}", each.job.id, nodes.error().message);
+          placed.push_back({each.job, std::move(*nodes)});
+        }
+        return placed;
+      });
+}
+
 Result<> Slurm::cordon(const effect::Cordon& cordon, const std::stop_token& stop) const {
   return scontrol({"update", "nodename=" + cordon.node.str(), "state=drain", "reason=" + cordon.reason}, stop);
 }

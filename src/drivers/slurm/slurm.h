@@ -18,10 +18,19 @@ class Slurm final : public Scheduler, public Executor {
     std::string squeue = "squeue";
     std::string sinfo = "sinfo";
     std::string scancel = "scancel";
+    std::string srun = "srun";
     std::string checkpoint_signal;  // empty for none: it would kill a job that does not expect it
     std::filesystem::path conf;     // empty for Slurm's own default
     Duration timeout{};
   };
+  struct SweepJob {
+    std::vector<std::string> run;
+    std::vector<std::string> options;  // of srun
+    std::string partition;             // empty for each node's first
+    std::uint64_t ranks_per_node = 8;
+    Duration timeout{};
+  };
+
   explicit Slurm(Options options) : options_(std::move(options)) {}
 
   [[nodiscard]] Result<NodeStatus> status(const effect::Look& look, const std::stop_token& stop) const override;
@@ -30,8 +39,15 @@ class Slurm final : public Scheduler, public Executor {
   [[nodiscard]] Result<> uncordon(const effect::Uncordon& uncordon, const std::stop_token& stop) const override;
   [[nodiscard]] Result<> notify(const effect::Notify& notify, const std::stop_token& stop) const override;
   [[nodiscard]] Result<std::vector<NodeName>> nodes(const std::stop_token& stop) const override;
+  [[nodiscard]] Result<std::vector<PlacedJob>> jobs(const std::stop_token& stop) const override;
   [[nodiscard]] event::Acted perform(const effect::Act& act, Duration time_left,
                                      const std::stop_token& stop) const override;
+
+  // ---- sweeps.cpp
+  [[nodiscard]] Result<std::vector<IdleNode>> idle(const SweepJob& job, const std::stop_token& stop) const;
+  [[nodiscard]] Result<> reserve(const effect::Reserve& reserve, const std::stop_token& stop) const;
+  [[nodiscard]] SweepResult sweep(const SweepJob& job, const effect::StartSweep& sweep,
+                                  const std::stop_token& stop) const;
 
  private:
   [[nodiscard]] Invocation call(std::vector<std::string> arguments) const;

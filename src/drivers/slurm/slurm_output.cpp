@@ -89,7 +89,8 @@ Result<std::vector<SlurmJob>> parse_slurm_jobs(std::string_view text) {
                             .gpus = gpus,
                             .started = Time(started),
                             .owner = printable(fields[3], 64)},
-                    .leaving = fields[1] == "COMPLETING"});
+                    .leaving = fields[1] == "COMPLETING",
+                    .nodes = std::string(fields.size() > 8 ? fields[8] : "")});
   }
   return jobs;
 }

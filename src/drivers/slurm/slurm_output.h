@@ -15,11 +15,13 @@ namespace gpumend {
 // Every state in which a job has processes on its nodes. No field is one that a job's owner can fill freely.
 constexpr std::string_view squeue_states = "--states=RUNNING,SUSPENDED,STOPPED,CONFIGURING,COMPLETING";
 constexpr std::string_view squeue_format =
-    "--Format=JobArrayID:|,State:|,StartTime:|,UserName:|,NumNodes:|,tres-alloc:|,tres-per-node:|,tres-per-job:|";
+    "--Format=JobArrayID:|,State:|,StartTime:|,UserName:|,NumNodes:|,tres-alloc:|,tres-per-node:|,tres-per-job:|,"
+    "NodeList:|";
 
 struct SlurmJob {
   Job job;
   bool leaving = false;
+  std::string nodes;  // as a host list
 };
 
 // From squeue with `squeue_format`, and times in seconds since 1970.

@@ -6,7 +6,6 @@
 namespace gpumend {
 namespace {
 
-constexpr std::size_t max_sweeps = 1024;
 constexpr std::size_t max_rows = 64;
 constexpr std::size_t max_hosts = 1024;
 
@@ -47,8 +46,9 @@ class NcclTests : public Tool {
       if (!ended_) recorder.problem("the nccl-tests run did not finish, or its output is cut off");
       if (ended_ && sweep_.rows.empty()) recorder.problem("no row of the nccl-tests run could be read");
       auto& sweeps = recorder.findings().sweeps;
-      if (sweeps.size() >= max_sweeps) recorder.problem(fmt::format("only its first {} runs were judged", max_sweeps));
-      if (sweeps.size() < max_sweeps) sweeps.push_back(std::move(sweep_));
+      if (sweeps.size() >= max_sweeps_per_input)
+        recorder.problem(fmt::format("only its first {} runs were judged", max_sweeps_per_input));
+      if (sweeps.size() < max_sweeps_per_input) sweeps.push_back(std::move(sweep_));
     }
     sweep_ = {};
     begun_ = ended_ = false;
@@ -80,6 +80,7 @@ class NcclTests : public Tool {
     if (!(leading_number(cells[cells.size() - columns_.size()]) > 0)) return false;
     Sweep::Row row = row_of(line);
     row.bytes = static_cast<double>(*bytes);
+    row.microseconds = leading_number(cells[cells.size() - columns_.size()]).value_or(0);
     for (std::size_t i = 0; i < columns_.size(); ++i) {
       const double value = leading_number(cells[cells.size() - columns_.size() + i]).value_or(0);
       if (columns_[i] == "algbw") row.algorithm = std::max(row.algorithm, value);
@@ -104,6 +105,16 @@ class NcclTests : public Tool {
 };
 
 }  // namespace
+
+std::vector<Sweep> read_nccl_tests_runs(std::string_view text) {
+  const Catalog none;  // it raises no signal
+  Findings findings;
+  Recorder recorder(none, findings);
+  NcclTests tool;
+  for (const std::string_view line : split(text, '\n')) tool.read({trim(line)}, recorder);
+  tool.finish(recorder);
+  return findings.sweeps;
+}
 
 ToolKind nccl_tests_tool() {
   return kind_of<NcclTests>("nccl-tests", {"nThread ", " busbw", "#  Rank ", "# Out of bounds values"});

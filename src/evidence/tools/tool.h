@@ -63,6 +63,7 @@ bool read_dcgm_json(Tree::Value top, Recorder& recorder);
 bool read_redfish(Tree::Value top, Recorder& recorder);
 bool read_amd_json(Tree::Value top, Recorder& recorder);
 
+[[nodiscard]] std::vector<Sweep> read_nccl_tests_runs(std::string_view text);
 void read_nvidia_xml(std::string_view text, std::uint64_t first_line, Recorder& recorder);
 
 // "Physical state: LinkUp" as "physicalstate" and "LinkUp". Without the separator, the key is empty.

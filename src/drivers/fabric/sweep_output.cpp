@@ -1,0 +1,63 @@
+#include "drivers/fabric/sweep_output.h"
+
+#include <algorithm>
+
+#include "evidence/tools/tool.h"
+#include "wire/fabric_fields.h"
+
+namespace gpumend {
+namespace {
+
+constexpr std::size_t max_payloads = 256;
+constexpr std::size_t max_rails = 64;
+
+// A library may print its own lines around the report.
+Result<SweepResult> read_own(std::string_view text) {
+  text = text.substr(text.find("{\"gpumend_sweep\""));
+  const auto end = text.find("\n}");
+  if (end == std::string_view::npos) return fail("its report is cut off");
+  return wire::decode<SweepResult>(text.substr(0, end + 2), wire::Trust::peer);
+}
+
+Result<SweepResult> read_nccl_tests(std::string_view text) {
+  const std::vector<Sweep> sweeps = read_nccl_tests_runs(text);
+  if (sweeps.size() != 1 || !sweeps.front().average) return fail("it printed no report, or not one whole run");
+  const Sweep& sweep = sweeps.front();
+  SweepResult result{.outcome = sweep.wrong ? SweepOutcome::wrong_results : SweepOutcome::measured,
+                     .detail = sweep.wrong ? "wrong values: " + sweep.wrong->text : "",
+                     .library = "nccl-tests",
+                     .model = sweep.model,
+                     .ranks = sweep.ranks};
+  // It does not name its collective. Only an all-reduce has no less on the bus than it reduces.
+  const bool reduces = std::ranges::all_of(sweep.rows, [](const Sweep::Row& row) { return row.bus >= row.algorithm; });
+  const Collective other = contains(text, "alltoall") ? Collective::all_to_all : Collective::all_gather;
+  for (const Sweep::Row& row : sweep.rows) {
+    result.payloads.push_back({reduces ? Collective::all_reduce : other, static_cast<std::uint64_t>(row.bytes),
+                               row.microseconds, 0, row.algorithm, row.bus});
+  }
+  return result;
+}
+
+}  // namespace
+
+SweepResult read_sweep(const Completion& job, std::uint64_t ranks) {
+  // The ranks that outlive a killed one see a network error.
+  const bool ended =
+      contains(job.errors, "*** STEP") || contains(job.errors, "*** JOB") || contains(job.errors, "Job step aborted");
+  if (!job.exit_code || ended) return {.detail = "its job " + job.describe()};
+  const bool own = contains(job.output, "{\"gpumend_sweep\"");
+  auto result = own ? read_own(job.output) : read_nccl_tests(job.output);
+  if (!result) return {.detail = fmt::format("{}; its job {}", result.error().message, job.describe())};
+  if (result->outcome == SweepOutcome::no_result) return {.detail = result->detail};
+  // nccl-tests may run several GPUs in each process.
+  if (own ? result->ranks != ranks : result->ranks == 0 || result->ranks % ranks != 0)
+    return {.detail = fmt::format("it ran on {} ranks and not {}; check srun's --mpi", result->ranks, ranks)};
+  const auto sane = [](const auto& each) { return each.bus_gbytes >= 0; };
+  if (result->payloads.size() > max_payloads || result->rails.size() > max_rails ||
+      !std::ranges::all_of(result->rails, sane) || !std::ranges::all_of(result->payloads, sane) ||
+      (result->outcome == SweepOutcome::measured && result->payloads.empty()))
+    return {.detail = "its report makes no sense"};
+  return std::move(*result);
+}
+
+}  // namespace gpumend

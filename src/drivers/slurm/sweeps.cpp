@@ -1,0 +1,76 @@
+// Sweeps as ordinary jobs. srun hands back their output, so no shared file system is needed.
+
+#include <unistd.h>
+
+#include "drivers/fabric/sweep_output.h"
+#include "drivers/slurm/slurm.h"
+
+namespace gpumend {
+namespace {
+
+std::string reservation_of(const NodeName& node) { return "gpumend-" + node.str(); }
+
+}  // namespace
+
+Result<std::vector<IdleNode>> Slurm::idle(const SweepJob& job, const std::stop_token& stop) const {
+  Invocation list = call({options_.sinfo, "--noheader", "--Node", "--format=%N|%R|%T|%a"});
+  if (!job.partition.empty()) list.arguments.push_back("--partition=" + job.partition);
+  list.max_output_bytes *= 16;
+  const auto text = output_of(list, stop);
+  if (!text) return failure(text);
+  std::map<NodeName, IdleNode> nodes;
+  for (const std::string_view line : split(*text, '\n')) {
+    if (trim(line).empty()) continue;
+    const auto cells = split(trim(line), '|');
+    const auto name = NodeName::parse(cells.front());
+    if (!name || cells.size() != 4) return fail("sinfo printed a line that is not a node: '{}'", printable(line, 100));
+    // Any mark after the state is a reason to leave the node: it is powered down, silent, or about to restart.
+    if (cells[3] == "up" && (cells[2] == "idle" || cells[2] == "reserved"))
+      nodes.try_emplace(*name, IdleNode{*name, std::string(cells[1]), cells[2] == "reserved"});
+  }
+  std::vector<IdleNode> idle;
+  idle.reserve(nodes.size());
+  for (auto& [name, node] : nodes) idle.push_back(std::move(node));
+  return idle;
+}
+
+// It has no end, so that a crash leaves the node out of service. FLEX lets its job take a partner from outside.
+Result<> Slurm::reserve(const effect::Reserve& reserve, const std::stop_token& stop) const {
+  const std::string name = "reservationname=" + reservation_of(reserve.node);
+  const auto done =
+      reserve.on ? scontrol({"create", "reservation", name, "nodes=" + reserve.node.str(), "starttime=now",
+                             "duration=infinite", "flags=flex,ignore_jobs", fmt::format("users={}", ::geteuid())},
+                            stop)
+                 : scontrol({"delete", name}, stop);
+  if (done) return done;
+  const auto all = output_of(call({options_.scontrol, "--oneliner", "show", "reservation"}), stop);
+  const bool as_asked =
+      all && contains(*all, fmt::format("ReservationName={} ", reservation_of(reserve.node))) == reserve.on;
+  return as_asked ? Result<>() : done;
+}
+
+SweepResult Slurm::sweep(const SweepJob& job, const effect::StartSweep& sweep, const std::stop_token& stop) const {
+  std::vector<std::string> nodes;
+  nodes.reserve(sweep.nodes.size());
+  for (const NodeName& node : sweep.nodes) nodes.push_back(node.str());
+  const std::string name = fmt::format("gpumend-sweep-{}", sweep.sweep);
+  // It yields to every job that waits, and never waits itself.
+  Invocation run =
+      call({options_.srun, "--job-name=" + name, "--nodelist=" + join(nodes, ","),
+            fmt::format("--nodes={}", nodes.size()), fmt::format("--ntasks-per-node={}", job.ranks_per_node),
+            "--partition=" + sweep.partition, "--exclusive", "--immediate=10", "--nice=1000000000",
+            fmt::format("--time={}", std::chrono::ceil<std::chrono::minutes>(job.timeout).count()), "--input=none",
+            "--chdir=/", "--wait=30"});
+  if (sweep.reserved) run.arguments.push_back("--reservation=" + reservation_of(*sweep.reserved));
+  run.arguments.insert(run.arguments.end(), job.options.begin(), job.options.end());
+  run.arguments.insert(run.arguments.end(), job.run.begin(), job.run.end());
+  run.timeout = job.timeout;
+  const auto done = run_process(run, stop);
+  if (!done) return {.detail = done.error().message};
+  // A killed srun leaves its job behind.
+  if (!done->exit_code)
+    std::ignore = output_of(call({options_.scancel, "--jobname=" + name, fmt::format("--user={}", ::geteuid())}));
+  return read_sweep(*done, sweep.nodes.size() * job.ranks_per_node);
+}
+
+}  // namespace gpumend

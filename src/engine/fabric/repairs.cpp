@@ -1,0 +1,220 @@
+// Resetting and disabling a port, through the same gate as any other repair.
+
+#include <algorithm>
+
+#include "engine/fabric/care.h"
+
+namespace gpumend {
+
+using enum FabricFaultState;
+
+std::optional<std::string> FabricCare::hindrance(const FabricFault& fault, bool to_acting) const {
+  if (const Mute* mute = fleet_.mute(fault.signature, now_)) return fmt::format("the end of {}'s mute", mute->actor);
+  std::vector<std::string> devices = fault.switches;
+  if (fault.link) devices = {fault.link->near.device, fault.link->far.device};
+  std::vector<std::string> scopes{"fleet"};
+  for (const std::string& each : devices) {
+    scopes.push_back(scope_name(ScopeKind::network_switch, each));
+    scopes.push_back(scope_name(ScopeKind::node, each));
+    if (to_acting && fabric_.suspects.contains(each)) return "the repair of the switch " + each;
+  }
+  for (const std::string& scope : scopes) {
+    if (const Suspension* order = order_on(scope))
+      return fmt::format("the end of {}'s {} of {}", order->actor, order->kind, scope);
+    if (to_acting && fleet_.breakers.find(scope) != nullptr) return fmt::format("the breaker {} to close", scope);
+  }
+  return std::nullopt;
+}
+
+// Empty if the port may go down.
+std::string FabricCare::why_left_up(const FabricFault& fault, Action action) const {
+  const Graph::Index index = fabric_.graph.find_link(subject_of(fault));
+  const auto executor = settings().executors.find(action);
+  if (index == Graph::none) return "it is no longer in the topology";
+  const Link& link = fabric_.graph.links()[index];
+  if (executor == settings().executors.end() || !observed(link.source) ||
+      (executor->second.only_infiniband && link.source != LinkSource::infiniband))
+    return fmt::format("no {} is configured for it", action);
+  std::set<std::string> out;
+  for (const auto& [id, other] : fabric_.faults) {
+    if (other.disabled) out.insert(subject_of(other));
+  }
+  return fabric_.graph.why_needed(index, settings().min_capacity, out);
+}
+
+Action FabricCare::rung(FabricFault& fault) {
+  const auto link = fault.link ? fabric_.links.find(fault.link->id()) : fabric_.links.end();
+  const bool off = link == fabric_.links.end() || link->second.state >= LinkState::down;
+  if (off || fault.disabled) return Action::ticket;
+  const Action heaviest = fault.tried.empty() ? Action::none : std::ranges::max(fault.tried);
+  for (const Action action : fleet_.catalog->find(fault.signature)->ladder) {
+    if (action <= heaviest || !on_a_port(action)) continue;
+    fault.left_up = why_left_up(fault, action);
+    if (fault.left_up.empty()) return action;
+  }
+  return Action::ticket;
+}
+
+void FabricCare::plan(FabricFault& fault, const Jobs& jobs) {
+  if (const auto link = fabric_.links.find(subject_of(fault));
+      link != fabric_.links.end() && link->second.state == LinkState::unseen) {
+    fault.waiting_for = "a survey that reaches the link";
+    if (now_ < fault.remind_at.value_or(fault.since + policy().approval.deadline)) return;
+    return remind(fault);
+  }
+  const Action action = rung(fault);
+  if (fault.repair && fault.repair->action != action) {
+    end_repair(fault, RepairState::cancelled, fault.left_up.empty() ? "the link has changed" : fault.left_up);
+    enter(fault, planning);
+  }
+  if (const auto held = hindrance(fault, action != Action::ticket)) {
+    fault.waiting_for = *held;
+    return;
+  }
+  if (action == Action::ticket) return open_ticket(fault);
+  // Only a survey that began after the last change shows what is left.
+  const bool busy =
+      std::ranges::any_of(fabric_.faults, [](const auto& each) { return each.second.state == repairing; });
+  if (busy || fabric_.surveyed_from < fabric_.ports_changed || !jobs) {
+    if (fault.state == planning) fault.waiting_for = "a survey of the fabric";
+    return;
+  }
+  const Ruling ruling = rule(fault, action, *jobs);
+  if (!fault.repair) {
+    fault.repair = {.id = ++fleet_.record.repairs,
+                    .node = fault.device,
+                    .action = action,
+                    .signature = fault.signature,
+                    .component = {.kind = ComponentKind::network, .name = subject_of(fault)},
+                    .summary = fault.summary,
+                    .created = now_};
+    log(fault, HistoryKind::recommendation,
+        fmt::format("Repair {}: {} of {} for {}", fault.repair->id, action, subject_of(fault), fault.signature));
+  }
+  if (authorized(fault, ruling)) issue(fault);
+}
+
+// No job is evicted, but any that may cross the link loses its packets in flight, and may not survive that.
+Ruling FabricCare::rule(const FabricFault& fault, Action action, const Result<std::vector<PlacedJob>>& jobs) const {
+  const Graph::Index link = fabric_.graph.find_link(subject_of(fault));
+  std::vector<Job> crossing;
+  for (const PlacedJob& each : jobs ? std::span(*jobs) : std::span<const PlacedJob>()) {
+    if (!fabric_.graph.may_cross(link, each.nodes)) continue;
+    Job& job = crossing.emplace_back(each.job);
+    if (const auto saved = fleet_.checkpoints.find(job.id); saved != fleet_.checkpoints.end())
+      job.checkpointed = std::max(job.checkpointed, std::optional(saved->second.time));
+  }
+  Proposal proposal{.signature = fault.signature, .action = action, .interrupted = crossing};
+  const auto disabled = std::ranges::count_if(fabric_.faults, [](const auto& each) { return each.second.disabled; });
+  if (!jobs) {
+    proposal.doubt = "it is not known which jobs cross the link: " + jobs.error().message;
+  } else if (action == Action::port_disable && static_cast<std::size_t>(disabled) >= settings().max_disabled) {
+    proposal.doubt =
+        fmt::format("gpumend has {} disabled already", counted(static_cast<std::uint64_t>(disabled), "port"));
+  }
+  return authorize(proposal, policy(), fleet_.track_record, now_);
+}
+
+bool FabricCare::authorized(FabricFault& fault, const Ruling& ruling) {
+  if (!fault.repair) return false;
+  Repair& repair = *fault.repair;
+  if (ruling.needs_asking_again(repair.gates)) repair.approved_by.clear();
+  if (!repair.approved_by.empty()) return true;
+  const bool promised = repair.proceeds;
+  const bool due = repair.deadline && now_ >= *repair.deadline;
+  const Repair before = repair;
+  repair.gates = ruling.gates;
+  repair.gpu_hours = ruling.gpu_hours;
+  repair.proceeds = policy().approval.proceed && ruling.may_time_out;
+  if (due && promised && repair.proceeds) repair.approved_by = "policy, after the approval deadline";
+  if (ruling.unattended() || !repair.approved_by.empty()) return true;
+  if (due || fault.state != awaiting_approval) {
+    repair.state = RepairState::awaiting_approval;
+    repair.deadline = now_ + policy().approval.deadline;
+    if (fault.state != awaiting_approval) enter(fault, awaiting_approval);
+    log(fault, HistoryKind::page, approval_request(repair, ruling, due));
+  }
+  fault.waiting_for = fmt::format("a person to approve or reject repair {}", repair.id);
+  if (repair != before) step_.repairs.push_back(repair);
+  return false;
+}
+
+void FabricCare::issue(FabricFault& fault) {
+  if (!fault.repair) return;
+  Repair& repair = *fault.repair;
+  const Link& link = fabric_.links.at(subject_of(fault));
+  fault.link = link;
+  fault.tried.push_back(repair.action);
+  fault.disabled = repair.action == Action::port_disable;
+  repair.state = RepairState::running;
+  repair.issued = now_;
+  repair.deadline.reset();
+  step_.repairs.push_back(repair);
+  enter(fault, repairing);
+  fault.remind_at = now_ + settings().executors.at(repair.action).timeout;
+  fault.waiting_for = fmt::format("its {}", repair.action);
+  fabric_.ports_changed = now_;
+  log(fault, HistoryKind::action,
+      fmt::format("Issuing {} of {} for repair {}, on the authority of {}", repair.action, link.id(), repair.id,
+                  repair.approved_by.empty() ? "the policy" : repair.approved_by));
+  step_.effects.emplace_back(effect::ChangePort{fault.id, repair.id, repair.action, link.near, *fault.remind_at});
+}
+
+// It is never issued again. Where its outcome is not known, the link shows it.
+void FabricCare::watch_action(FabricFault& fault) {
+  if (!fault.repair) return;
+  const Time deadline = fault.remind_at.value_or(now_);
+  const auto found = fabric_.answers.find(fault.repair->id);
+  const bool answered = found != fabric_.answers.end();
+  fabric_.next_survey = std::min(fabric_.next_survey, std::max(fabric_.earliest_survey, now_ + policy().settle / 2));
+  if (fabric_.surveyed_from < (answered ? fabric_.ports_changed : deadline)) return;
+  const event::PortChanged answer = answered ? found->second : event::PortChanged{.detail = "it did not answer"};
+  const auto link = fabric_.links.find(subject_of(fault));
+  const bool up = link != fabric_.links.end() && link->second.state == LinkState::up;
+
+  if (answer.outcome == event::Outcome::not_issued) {
+    fault.disabled = false;
+    fault.left_up = fmt::format("the {} could not be issued: {}", fault.repair->action, answer.detail);
+    end_repair(fault, RepairState::cancelled, fault.left_up);
+  } else if (fault.repair->action == Action::port_reset) {
+    fabric_.answers.erase(fault.repair->id);
+    fabric_.watch.forget(subject_of(fault));
+    return enter(fault, validating);
+  } else if (!up) {
+    end_repair(fault, RepairState::succeeded, "the link is down, and traffic takes the others");
+  } else if (answer.outcome == event::Outcome::failed || now_ >= deadline) {
+    fault.disabled = false;
+    fault.left_up = "it stayed up" + (answer.detail.empty() ? "" : ": " + answer.detail);
+    end_repair(fault, RepairState::failed, fault.left_up);
+  } else {
+    return;
+  }
+  enter(fault, planning);
+}
+
+void FabricCare::enable(const FabricFault& fault) {
+  if (!fault.link || order_on("fleet") != nullptr || !fabric_.enabling.insert(fault.id).second) return;
+  const auto executor = settings().executors.find(Action::port_disable);
+  const Duration timeout = executor == settings().executors.end() ? 1min : executor->second.timeout;
+  const auto known = fabric_.links.find(fault.link->id());
+  const Link& link = known == fabric_.links.end() ? *fault.link : known->second;
+  step_.effects.emplace_back(effect::ChangePort{.fault = fault.id, .port = link.near, .expires = now_ + timeout});
+}
+
+void FabricCare::end_repair(FabricFault& fault, RepairState state, std::string outcome, std::string_view actor) {
+  if (!fault.repair) return;
+  Repair repair = std::move(*fault.repair);
+  fault.repair.reset();
+  fabric_.answers.erase(repair.id);
+  repair.state = state;
+  repair.outcome = std::move(outcome);
+  repair.ended = now_;
+  if (repair.issued && state != RepairState::cancelled) {
+    step_.tracks.push_back(fleet_.track_record.record({fault.signature, ""}, repair.id, repair.action,
+                                                      state == RepairState::succeeded, now_ - *repair.issued));
+  }
+  log(fault, HistoryKind::action, ending_of(repair), actor);
+  step_.repairs.push_back(std::move(repair));
+}
+
+}  // namespace gpumend

@@ -1,0 +1,93 @@
+#pragma once
+
+#include <deque>
+
+#include "engine/event.h"
+#include "fabric/link_watch.h"
+#include "fabric/locator.h"
+
+// Internal to the engine.
+namespace gpumend {
+
+// The `file` of a signal that a survey or a sweep, and not its agent, raised on a node.
+constexpr std::string_view from_fabric = "fabric";
+
+struct PendingCall {
+  std::uint64_t id = 0;
+  Time made;
+  Time expires;
+};
+
+struct RunningTest {
+  FabricTest test;
+  Locator locator;
+  bool routine = false;  // so only its failures go into the history
+  Time began;
+  std::map<NodeName, IdleNode> idle;  // at the start of this round
+  std::deque<Pair> waiting;
+  std::map<std::uint64_t, std::pair<Pair, Time>> out;  // by sweep, with when it is given up
+  std::vector<SweepVerdict> verdicts;                  // as stored, in the locator's order
+  std::string last_blank;                              // why a sweep had no result
+};
+
+// Links, faults, tests and coverage are stored. The rest is learnt again after a restart.
+struct Fabric {
+  Links links;
+  Graph graph;
+  LinkWatch watch;
+  std::vector<std::string> problems;
+  std::map<std::string, std::string> optics;  // by port
+
+  std::optional<PendingCall> survey;
+  std::optional<Time> surveyed_from;  // when the last one that has ended began
+  Time next_survey;
+  Time earliest_survey;
+  std::set<NodeName> curious;                   // nodes whose modules the next survey reads
+  std::map<std::string, std::string> reported;  // troubled links of nodes, and the boot in which each was told
+  // Switches that are dark or failing, or have an open fault. The network faults of nodes under them wait.
+  std::map<std::string, std::string> suspects;
+
+  std::map<std::uint64_t, FabricFault> faults;          // the open ones
+  std::map<std::string, FabricFault> lately;            // the last to close, by subject
+  std::map<std::uint64_t, event::PortChanged> answers;  // by repair
+  std::set<std::uint64_t> enabling;                     // faults for which that has not answered
+  Time ports_changed;
+
+  std::map<std::string, Coverage> coverage;
+  std::map<NodeName, std::string> wanted;  // and why
+  std::map<NodeName, Time> attempted;
+  std::deque<FabricTest> queue;
+  std::optional<RunningTest> running;
+  std::optional<PendingCall> idle_look;
+  Time next_idle_look;
+
+  std::map<std::string, Time> paged;
+  std::optional<Time> wake;
+
+  void wake_by(Time time) { wake = std::min(time, wake.value_or(time)); }
+  void hurry_survey() {
+    next_survey = std::min(next_survey, earliest_survey);
+    wake_by(next_survey);
+  }
+  // The node is swept when it is next idle.
+  void want(const NodeName& node, const std::string& why, Time now) {
+    if (!wanted.try_emplace(node, why).second) return;
+    attempted.erase(node);
+    next_idle_look = now;
+    wake_by(now);
+  }
+  [[nodiscard]] bool passed_since(const std::string& name, Time time) const {
+    const auto found = coverage.find(name);
+    return found != coverage.end() && found->second.passed && found->second.tested >= time;
+  }
+};
+
+[[nodiscard]] inline std::string node_coverage(const NodeName& node) { return "node:" + node.str(); }
+[[nodiscard]] inline std::string uplink_coverage(const std::string& name) { return "uplinks:" + name; }
+
+// What a fault is of, so that the next one there can be matched to it.
+[[nodiscard]] inline std::string subject_of(const FabricFault& fault) {
+  return fault.link ? fault.link->id() : fault.device.str();
+}
+
+}  // namespace gpumend

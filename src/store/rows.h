@@ -1,0 +1,39 @@
+#pragma once
+
+#include "store/store.h"
+#include "wire/codec.h"
+
+// Internal to the store: records as rows.
+namespace gpumend {
+
+inline std::int64_t integer(std::uint64_t number) { return static_cast<std::int64_t>(number); }
+
+// Two filters as the values ?1 and ?2. An unused one is left out of the plan, so that the other's index serves.
+inline std::string page_of(std::string_view columns, std::string_view table, const Query& query,
+                           std::string_view second, const std::string& wanted) {
+  return fmt::format("SELECT {} FROM {} WHERE {} AND {} AND id > ?3 ORDER BY id LIMIT ?4", columns, table,
+                     query.node.empty() ? "?1 = ''" : "node = ?1",
+                     wanted.empty() ? "?2 = ''" : fmt::format("{} = ?2", second));
+}
+
+template <class T>
+Sqlite::EachRow append_to(std::vector<T>& records) {
+  return [&records](const Sqlite::Row& row) -> Result<> {
+    auto record = wire::decode<T>(row.text(0), wire::Trust::own);
+    if (!record) return fail("a record is damaged: {}", record.error().message);
+    records.push_back(std::move(*record));
+    return {};
+  };
+}
+
+template <class T>
+Result<std::vector<T>> read_page(Sqlite& database, std::string_view table, const Query& query) {
+  std::vector<T> records;
+  const auto read =
+      database.run(page_of("record", table, query, "state", query.state),
+                   {query.node, query.state, integer(query.after), integer(query.limit)}, append_to(records));
+  if (!read) return failure(read);
+  return records;
+}
+
+}  // namespace gpumend

@@ -1,0 +1,412 @@
+#include "engine/rig.h"
+#include "sim/fabric_model.h"
+
+namespace gpumend {
+namespace {
+
+// Twelve nodes under three leaves. Port 1 of leaf1 leads to n1, and ports 2 to 5 to the two spines.
+class InAFabric : public Rig {
+ protected:
+  InAFabric() {
+    fleet_size = 12;
+    for (auto [id, link] : sim::build({.nodes = 12, .per_leaf = 4, .spines = 2})) {
+      link.near.device.resize(5);
+      link.near.guid = link.near.device;
+      if (link.to_host) {
+        link.far.device = fmt::format("n{}", to_number<int>(link.far.device.substr(1)).value_or(0));
+        link.node = node_named(link.far.device);
+      } else {
+        link.far.guid = link.far.device = "spine" + link.far.device.substr(7);
+      }
+      link.gbits = 400;
+      cables.emplace(link.id(), link);
+    }
+    model.emplace(cables, 1);
+    settings.fabric = {.enabled = true, .executors = {{Action::port_reset, {2min}}, {Action::port_disable, {2min}}}};
+  }
+
+  std::optional<Event> in_fabric(const Effect& effect) override {
+    if (const auto* asked = std::get_if<effect::SurveyFabric>(&effect)) return survey(*asked);
+    if (const auto* change = std::get_if<effect::ChangePort>(&effect)) return change_port(*change);
+    if (const auto* reserve = std::get_if<effect::Reserve>(&effect)) {
+      calls(reserve->node.str()).emplace_back(reserve->on ? "reserve" : "unreserve");
+      reserved[reserve->node] = reserve->on;
+      return event::Written{reserve->node, reserve->call, {}};
+    }
+    if (const auto* sweep = std::get_if<effect::StartSweep>(&effect)) {
+      for (const NodeName& node : sweep->nodes) EXPECT_EQ(reserved[node], sweep->reserved == node);
+      ++sweeps;
+      return sweeps_answer && model ? std::optional<Event>(event::Swept{sweep->sweep, model->sweep(sweep->nodes)})
+                                    : std::nullopt;
+    }
+    std::vector<IdleNode> idle;
+    for (const auto& [name, machine] : machines) {
+      if (!machine.status.cordoned && machine.status.jobs.empty())
+        idle.push_back({node_named(name), "gpu", reserved[node_named(name)]});
+    }
+    return event::IdleFound{std::get<effect::FindIdle>(effect).call, idle};
+  }
+
+  event::Surveyed survey(const effect::SurveyFabric& asked) {
+    if (blind) return {asked.call, {.failures = {"it hung"}}};
+    Survey seen{.sources = {LinkSource::infiniband}, .counted = Counted::all};
+    for (const auto& [id, link] : cables) {
+      const bool lost = pulled.contains(id) || dead.contains(link.near.device) || dead.contains(link.far.device);
+      const LinkState state = disabled.contains(id) ? LinkState::disabled : lost ? LinkState::down : LinkState::up;
+      if (state == LinkState::up) {
+        seen.links.push_back(link);
+        errors[id] += noisy.contains(id) ? 1000 : 0;
+      }
+      if (!dead.contains(link.near.device))
+        seen.ports[id] = {.state = state, .counters = {{"symbol_error", errors[id]}}};
+      for (const Port* end : {&link.near, &link.far}) {
+        if (!dead.contains(end->device) && (end == &link.near || !link.to_host)) seen.seen.insert(end->device);
+      }
+    }
+    for (const Port& port : asked.optics)
+      seen.optics[port.str()] = disabled.contains(port.str()) ? "dark" : "receives -9 dBm";
+    return {asked.call, seen, asked.with_jobs ? std::optional(jobs) : std::nullopt};
+  }
+
+  std::optional<Event> change_port(const effect::ChangePort& change) {
+    const std::string id = change.port.str();
+    changes.push_back(fmt::format("{} {}", change.enables() ? "enable" : name_of(change.action), id));
+    if (change.enables()) {
+      disabled.erase(id);
+    } else {
+      EXPECT_EQ(repairs.at(change.repair).state, RepairState::running) << "it must be recorded first";
+      EXPECT_TRUE(issued.insert(change.repair).second) << "it must be issued once";
+      EXPECT_GE(uplinks_left(change.port.device), 3) << "half must remain";
+      if (change.action == Action::port_disable && outcome != event::Outcome::not_issued) disabled.insert(id);
+      if (change.action == Action::port_reset && reset_cures) cables.at(id).gbits = 400;
+    }
+    return outcome ? std::optional<Event>(event::PortChanged{change.fault, change.repair, *outcome}) : std::nullopt;
+  }
+
+  [[nodiscard]] std::ptrdiff_t uplinks_left(const std::string& leaf) const {
+    return std::ranges::count_if(cables, [&](const auto& each) {
+      return each.second.near.device == leaf && !each.second.to_host && !disabled.contains(each.first) &&
+             !pulled.contains(each.first) && !dead.contains(each.second.far.device);
+    });
+  }
+
+  void begin() {
+    start();
+    pass(6min);
+  }
+  void with_sweeps(std::optional<Duration> every = std::nullopt) { settings.fabric.sweeps = {.every = every}; }
+  void slow(sim::Site site, const std::string& name) {
+    if (model) model->faults = name.empty() ? std::vector<sim::Defect>() : std::vector<sim::Defect>{{site, name, 0.5}};
+  }
+  void done(std::uint64_t ticket = 1) { must(send(event::FinishTicket{ticket, alice})); }
+  void sees_port_down(const std::string& node, bool down = true) {
+    CheckResult ports{.name = "ports",
+                      .outcome = down ? CheckOutcome::fail : CheckOutcome::pass,
+                      .kind = CheckKind::passive,
+                      .covers = {ComponentKind::network}};
+    if (down)
+      ports.signals = {{.signature = "port-down", .component = {.kind = ComponentKind::network, .name = "mlx5_0"}}};
+    machines[node].health = {.checks = {ports}};
+  }
+
+  Links cables;
+  std::optional<sim::FabricModel> model;
+  std::set<std::string> pulled, disabled, noisy, dead;
+  std::map<std::string, double> errors;
+  std::map<NodeName, bool> reserved;
+  std::set<std::uint64_t> issued;
+  Result<std::vector<PlacedJob>> jobs;
+  std::vector<std::string> changes;
+  bool blind = false;
+  bool reset_cures = true;
+  bool sweeps_answer = true;
+  int sweeps = 0;
+};
+
+TEST_F(InAFabric, APulledLinkIsOneTicketWithBothEndsEvenAfterARestart) {
+  placed("spine1") = {.node = node_named("spine1"), .location = {"H1", "Z"}, .gpus = 0};
+  begin();
+  pulled = {"leaf1:2"};
+  start();
+  pass(2h);
+  ASSERT_EQ(tickets.size(), 1U);
+  EXPECT_THAT(tickets[1].instructions, HasSubstr("between port 2 of leaf1 and port 1 of spine1 (hall H1, rack Z)"));
+  done();
+  pass(10min);
+  EXPECT_THAT(story(HistoryKind::ticket), HasSubstr("Reopened ticket 1"));
+  pulled.clear();
+  pass(15min);
+  EXPECT_EQ(std::pair(tickets.size(), tickets[1].state), std::pair(1UL, TicketState::cancelled));
+  EXPECT_THAT(changes, IsEmpty());
+}
+
+TEST_F(InAFabric, AnUplinkThatCountsErrorsIsDisabledTicketedEnabledAndSwept) {
+  with_sweeps();
+  begin();
+  noisy = {"leaf1:2"};
+  pass(10min);
+  EXPECT_THAT(changes, ElementsAre("port-disable leaf1:2"));
+  EXPECT_THAT(join(tickets.at(1).evidence, "\n"), HasSubstr("Optics of leaf1:2: receives -9 dBm"));
+  done();
+  pass(20min);
+  EXPECT_THAT(changes, ElementsAre("port-disable leaf1:2", "enable leaf1:2", "port-disable leaf1:2"));
+  noisy.clear();
+  done();
+  pass(20min);
+  EXPECT_EQ(fabric_faults.at(1).outcome, "it is sound, and a sweep has passed across it");
+  EXPECT_EQ(std::pair(tickets.size(), disabled.size()), std::pair(1UL, 0UL));
+}
+
+TEST_F(InAFabric, UplinksAreDisabledOnlyWhileEnoughRemain) {
+  begin();
+  noisy = {"leaf1:2", "leaf1:4"};
+  pulled = {"leaf1:5"};
+  settings.policy.breaker.min_nodes = 10;
+  start();
+  pass(1h);
+  EXPECT_EQ(changes.size(), 1U);
+  EXPECT_THAT(story(HistoryKind::ticket), HasSubstr("It carries traffic (it would leave leaf1 with 1 of 4 uplinks)"));
+}
+
+TEST_F(InAFabric, ASlowLinkIsResetOnceAndDisabledIfItIsSlowAgain) {
+  begin();
+  cables.at("leaf1:2").gbits = 100;
+  pass(20min);
+  EXPECT_THAT(outcomes(), ElementsAre("port-reset succeeded"));
+  cables.at("leaf1:2").gbits = 100;
+  pass(20min);
+  EXPECT_THAT(changes, ElementsAre("port-reset leaf1:2", "port-disable leaf1:2"));
+}
+
+TEST_F(InAFabric, TheJobsThatCrossALinkAreItsBlastRadiusAndAnApprovalPassesNoCapacityCheck) {
+  jobs = {{{.id = "7", .gpus = 1000, .started = now - 1h}, {node_named("n1"), node_named("n5")}}};
+  begin();
+  noisy = {"leaf1:2", "leaf3:2"};
+  pass(10min);
+  EXPECT_THAT(changes, ElementsAre("port-disable leaf3:2"));
+  EXPECT_THAT(story(HistoryKind::page), HasSubstr("GPU-hours are at stake, over the limit"));
+  pulled = {"leaf1:4", "leaf1:5"};
+  must(send(event::Approve{1, alice}));
+  pass(10min);
+  EXPECT_EQ(changes.size(), 1U);
+}
+
+TEST_F(InAFabric, InModeApproveAPersonDecides) {
+  settings.policy.mode = Mode::approve;
+  begin();
+  noisy = {"leaf1:2", "leaf2:2"};
+  pass(5h);
+  EXPECT_THAT(story(HistoryKind::page), HasSubstr("Repair 1 (port-disable) still needs approval"));
+  must(send(event::Approve{1, alice}));
+  must(send(event::Reject{2, alice}));
+  pass(5min);
+  EXPECT_THAT(changes, ElementsAre("port-disable leaf1:2"));
+  EXPECT_THAT(story(), HasSubstr("for repair 1, on the authority of alice"));
+  EXPECT_EQ(tickets.size(), 2U);
+}
+
+TEST_F(InAFabric, NothingIsTouchedWhileObservingOrPausedOrBlind) {
+  with_sweeps(1h);
+  settings.policy.mode = Mode::observe;
+  begin();
+  noisy = {"leaf1:2"};
+  pass(1h);
+  EXPECT_THAT(story(), HasSubstr("Only observing. The repair for link-errors is: port-disable"));
+  settings.policy.mode = Mode::automatic;
+  must(send(event::Suspend{.scope = "fleet", .by = alice}));
+  start();
+  pass(1h);
+  EXPECT_EQ(sweeps, 0);
+  blind = true;
+  pass(6min);
+  must(send(event::Resume{.scope = "fleet", .by = alice}));
+  pass(1h);
+  EXPECT_EQ(changes.size() + tickets.size(), 0U);
+}
+
+TEST_F(InAFabric, ADisableThatWasCutOffByACrashIsNotIssuedAgain) {
+  begin();
+  outcome.reset();
+  noisy = {"leaf1:2"};
+  while (changes.empty()) pass(10s);
+  start();
+  pass(1h);
+  EXPECT_THAT(outcomes(), ElementsAre("port-disable succeeded"));
+  EXPECT_EQ(std::pair(changes.size(), tickets.size()), std::pair(1UL, 1UL));
+}
+
+TEST_F(InAFabric, DismissingEnablesThePortAndForgetsWhatIsGone) {
+  begin();
+  noisy = {"leaf1:2"};
+  pulled = {"leaf2:2"};
+  pass(15min);
+  for (const std::uint64_t id : {1U, 2U}) must(send(event::DismissFabricFault{id, alice}));
+  pass(1h);
+  EXPECT_THAT(changes, ElementsAre("port-disable leaf1:2", "enable leaf1:2"));
+  EXPECT_EQ(engine->fabric(now).open_faults, 0U);
+  EXPECT_EQ(engine->fabric(now).links, cables.size() - 1);
+}
+
+TEST_F(InAFabric, ADeadSwitchIsOneTicketAndNoRepairOfItsNodes) {
+  begin();
+  dead = {"leaf1"};
+  for (const char* node : {"n1", "n2", "n3", "n4"}) sees_port_down(node);
+  pass(3h);
+  ASSERT_EQ(tickets.size(), 1U);
+  EXPECT_EQ(tickets[1].summary, "the switch leaf1 cannot be reached");
+  EXPECT_THAT(repairs, IsEmpty());
+  EXPECT_EQ(breakers.begin()->second.scope, "switch:leaf1") << "the topology gives the failure domains";
+  dead.clear();
+  for (const char* node : {"n1", "n2", "n3", "n4"}) sees_port_down(node, false);
+  pass(1h);
+  EXPECT_EQ(std::pair(state("n4"), engine->fabric(now).open_faults), std::pair(NodeState::in_service, 0UL));
+  EXPECT_EQ(tickets.size(), 1U);
+}
+
+TEST_F(InAFabric, ErrorsOnManyLinksOfASwitchAreTheSwitchs) {
+  begin();
+  noisy = {"leaf1:2", "leaf1:3", "leaf2:2", "leaf3:3"};
+  pass(1h);
+  ASSERT_EQ(tickets.size(), 1U);
+  EXPECT_EQ(tickets[1].summary, "the switch spine1 has faults on many of its links at once");
+  EXPECT_THAT(changes, IsEmpty());
+}
+
+TEST_F(InAFabric, ANodesOwnCableIsOneTicketWhoeverSeesItFirst) {
+  begin();
+  pulled = {"leaf1:1", "leaf2:1"};
+  sees_port_down("n1");
+  pass(1h);
+  ASSERT_EQ(tickets.size(), 2U);
+  EXPECT_THAT(tickets[1].instructions, HasSubstr("between port 1 of leaf1 and port mlx5_0 of n1"));
+  EXPECT_THAT(tickets[1].evidence, testing::Contains("Optics of leaf1:1: receives -9 dBm"));
+  EXPECT_THAT(tickets[2].instructions, HasSubstr("between port 1 of leaf2 and port mlx5_0 of n5"));
+  done(2);
+  pass(20min);
+  EXPECT_EQ(state("n5"), NodeState::awaiting_technician);
+  pulled = {"leaf1:1"};
+  done(2);
+  pass(20min);
+  EXPECT_THAT(calls("n5"), ElementsAre("cordon", "uncordon"));
+}
+
+TEST_F(InAFabric, TheLinksOfANodeThatIsOffAreNoFault) {
+  begin();
+  for (const char* node : {"n1", "n2", "n3", "n4"}) machines[node].up = false;
+  pass(20s);
+  pulled = {"leaf1:1", "leaf1:6", "leaf1:7", "leaf1:8"};
+  pass(1h);
+  EXPECT_EQ(tickets.size() + calls().size(), 0U);
+}
+
+TEST_F(InAFabric, ASlowNodeReturnsOnlyThroughASweepUnderAReservation) {
+  with_sweeps(24h);
+  slow(sim::Site::node, "n3");
+  begin();
+  pass(30min);
+  ASSERT_EQ(state("n3"), NodeState::awaiting_technician) << story();
+  EXPECT_THAT(calls("n3"), ElementsAre("cordon", "reserve", "uncordon", "cordon", "unreserve"));
+  calls("n3").clear();
+  slow(sim::Site::node, "");
+  done();
+  pass(30min);
+  EXPECT_EQ(state("n3"), NodeState::in_service);
+  EXPECT_THAT(calls("n3"), ElementsAre("reserve", "uncordon", "unreserve"));
+  for (const auto& [name, machine] : machines) EXPECT_EQ(machine.calls.empty(), name != "n3");
+}
+
+TEST_F(InAFabric, SweepsThatNeverAnswerNeitherBlameANodeNorReturnOne) {
+  with_sweeps(24h);
+  slow(sim::Site::node, "n3");
+  start();
+  while (state("n3") == NodeState::in_service) pass(10s);
+  sweeps_answer = false;
+  pass(1h);
+  start();
+  pass(1h);
+  EXPECT_EQ(std::pair(state("n3"), reserved[node_named("n3")]), std::pair(NodeState::validating, true));
+  EXPECT_THAT(story(HistoryKind::page), HasSubstr("still waits for a sweep"));
+  must(send(event::Release{node_named("n3"), true, alice}));
+  pass(1min);
+  EXPECT_FALSE(reserved[node_named("n3")]);
+}
+
+TEST_F(InAFabric, ASlowSwitchIsOneTicketThatOnlyASweepCloses) {
+  with_sweeps(1h);
+  slow(sim::Site::leaf, "leaf2");
+  begin();
+  pass(3h);
+  ASSERT_EQ(tickets.size(), 1U);
+  EXPECT_THAT(tickets[1].summary, HasSubstr("the switch leaf2 is slow"));
+  done();
+  pass(30min);
+  EXPECT_EQ(tickets[1].state, TicketState::open);
+  slow(sim::Site::leaf, "");
+  done();
+  pass(30min);
+  EXPECT_EQ(fabric_faults.at(1).state, FabricFaultState::closed);
+  for (const auto& [name, machine] : machines) EXPECT_THAT(machine.calls, IsEmpty());
+}
+
+TEST_F(InAFabric, BusyNodesAreCoveredOnceTheyFallIdle) {
+  with_sweeps(24h);
+  for (const char* node : {"n1", "n2", "n3", "n4"}) machines[node].status.jobs = {{.id = "7"}};
+  begin();
+  FabricSummary summary = engine->fabric(now);
+  EXPECT_EQ(std::tuple(summary.nodes_covered, summary.nodes, summary.uplinks_covered, summary.uplinks),
+            std::tuple(8, 12, 8, 12));
+  for (auto& [name, machine] : machines) machine.status.jobs.clear();
+  pass(10min);
+  summary = engine->fabric(now);
+  EXPECT_EQ(summary.nodes_covered + summary.uplinks_covered, 24U);
+  const int so_far = sweeps;
+  pass(20h);
+  EXPECT_EQ(sweeps, so_far);
+  must(send(event::JobUnexplained{"7", {node_named("n1"), node_named("n9")}}));
+  pass(1min);
+  EXPECT_EQ(fabric_tests.rbegin()->second.reason, "job 7 failed, and its logs do not say why");
+}
+
+// `change_port` checks each action as it comes.
+TEST_F(InAFabric, NoTroubleBreaksItsRulesAndAllOfItEnds) {
+  settings.fabric.every = 2min;
+  settings.fabric.max_disabled = 100;
+  begin();
+  sim::Dice dice(7);
+  std::vector<std::string> trunks;
+  for (const auto& [id, link] : cables) {
+    if (!link.to_host) trunks.push_back(id);
+  }
+  const auto finish_tickets = [&](std::size_t chance) {
+    for (const auto& [id, ticket] : std::map(tickets)) {
+      if (ticket.state == TicketState::open && dice.percent(chance)) done(id);
+    }
+  };
+  for (int turn = 0; turn < 1500; ++turn) {
+    const std::string& link = dice.one_of(trunks);
+    for (std::set<std::string>* trouble : {&noisy, &pulled}) {
+      if (trouble->erase(link) == 0 && dice.percent(30)) trouble->insert(link);
+    }
+    cables.at(link).gbits = dice.percent(20) ? 100 : 400;
+    reset_cures = dice.percent(50);
+    blind = dice.percent(5);
+    outcome = dice.percent(80) ? std::optional(static_cast<event::Outcome>(dice.percent(80) ? 0 : 1 + dice.below(2)))
+                               : std::nullopt;
+    if (dice.percent(3)) start();
+    finish_tickets(20);
+    pass(dice.between(1s, 4min));
+  }
+  EXPECT_GT(issued.size(), 50U);
+  noisy = pulled = {};
+  blind = false;
+  outcome = event::Outcome::done;
+  for (auto& [id, link] : cables) link.gbits = 400;
+  for (int turn = 0; turn < 4; ++turn) {
+    finish_tickets(100);
+    pass(1h);
+  }
+  EXPECT_EQ(std::pair(engine->fabric(now).open_faults, disabled.size()), std::pair(0UL, 0UL));
+}
+
+}  // namespace
+}  // namespace gpumend
