@@ -216,6 +216,20 @@ std::string Graph::why_needed(Index link, double share, const std::set<std::stri
   return std::ranges::any_of(links_at(upper), remains) ? "" : fmt::format("it is the last link of {}", upper);
 }
 
+const Port& Graph::nearer_end(Index link, const std::string& origin) const {
+  std::set<std::string> reached{origin};
+  for (std::deque<std::string> next{origin}; !next.empty() && next.front() != links_[link].near.device;
+       next.pop_front()) {
+    if (next.front() == links_[link].far.device) return links_[link].far;
+    for (const Index each : links_at(next.front())) {
+      if (!links_[each].to_host && links_[each].state == LinkState::up &&
+          reached.insert(other_end(each, next.front())).second)
+        next.push_back(other_end(each, next.front()));
+    }
+  }
+  return links_[link].near;
+}
+
 void Graph::claim(const std::string& guid, const NodeName& node, const std::string& adapter) {
   const auto found = nameless_.extract(guid);
   if (found.empty()) return;

@@ -50,6 +50,9 @@ class Graph {
   // `out` are the ids of links that carry nothing, whatever their state says.
   [[nodiscard]] std::string why_needed(Index link, double share, const std::set<std::string>& out) const;
 
+  // The end of a link between switches that can be reached from `origin` without crossing it.
+  [[nodiscard]] const Port& nearer_end(Index link, const std::string& origin) const;
+
   // Gives the node the adapter that has this GUID, if no other node has it.
   void claim(const std::string& guid, const NodeName& node, const std::string& adapter);
 

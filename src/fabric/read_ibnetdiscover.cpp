@@ -51,7 +51,7 @@ class Collector {
     cables_.try_emplace(key, Cable{std::move(near), std::move(far), gbits});
   }
 
-  Result<Survey> finish() {
+  Result<Survey> finish(const std::string& origin) {
     if (switches_.empty()) return fail("ibnetdiscover reached no switch; the link of the host that ran it may be down");
     Survey survey{.sources = {LinkSource::infiniband}};
     std::map<std::string, int> uses;
@@ -69,6 +69,7 @@ class Collector {
         link.far.device = switches_.at(link.far.guid);
         if (link.far.device < link.near.device) std::swap(link.near, link.far);
       }
+      if (link.to_host && link.far.guid == origin) survey.origin = link.near.device;
       survey.links.push_back(std::move(link));
     }
     return survey;
@@ -147,7 +148,9 @@ Result<Survey> read_ibnetdiscover(std::string_view text) {
   for (const std::string& each : mentioned) {
     if (!described.contains(each)) return fail("it is cut off: it does not describe {}", each);
   }
-  return collector.finish();
+  static const Pattern origin = pattern(R"(# Initiated from node \w+ port (\w+))");
+  const auto named = origin.capture(text.substr(0, 4096));
+  return collector.finish(named.empty() ? "" : plain_guid(named[1]));
 }
 
 }  // namespace gpumend

@@ -46,6 +46,7 @@ std::string device_name(std::string_view text) {
 void add_to(Survey& survey, Survey more) {
   std::ranges::move(more.links, std::back_inserter(survey.links));
   std::ranges::move(more.problems, std::back_inserter(survey.problems));
+  if (!more.origin.empty()) survey.origin = more.origin;
   survey.sources.merge(more.sources);
   survey.seen.merge(more.seen);
   survey.bridges.merge(more.bridges);

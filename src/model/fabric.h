@@ -55,6 +55,7 @@ struct FabricFault {
   Time since;  // in this state
   std::string waiting_for;
   std::vector<Action> tried;
+  Port port;              // the end that was last acted on
   std::string left_up;    // why its port was not disabled
   bool disabled = false;  // by gpumend, which must enable it again
   std::optional<Time> sound_since;

@@ -67,6 +67,7 @@ enum class Counted : std::uint8_t { none, some, all };
 struct Survey {
   std::vector<Link> links;
   std::set<LinkSource> sources;
+  std::string origin;                         // the switch next to where ibnetdiscover ran
   std::set<std::string> seen;                 // devices that listed their own links
   std::set<std::string> bridges;              // LLDP neighbours that say they switch or route
   std::map<std::string, PortReport> ports;    // by "GUID:NUMBER" of a switch's, or the GUID of an adapter's

@@ -118,6 +118,7 @@ void fields(Visitor& field, FabricFault& value) {
   field("since", value.since);
   field("waiting_for", value.waiting_for);
   field("tried", value.tried);
+  field("port", value.port);
   field("left_up", value.left_up);
   field("disabled", value.disabled);
   field("sound_since", value.sound_since);

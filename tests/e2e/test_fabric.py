@@ -90,7 +90,7 @@ def test_a_person_approves_with_the_jobs_in_view(fleet, ib, watch):
     assert "FAILED blast-radius" in fleet.run("why", "leaf2").stdout
     assert ib.disabled_ports() == 0
     fleet.json("approve", "1")
-    assert "gpumend has disabled leaf2:5" in tickets(fleet, 1)[0]["instructions"]
+    assert "gpumend has disabled spine2:3" in tickets(fleet, 1)[0]["instructions"]
     fleet.json("fabric", "dismiss", "1")
     until(lambda: ib.disabled_ports() == 0, "the port to be enabled")
 

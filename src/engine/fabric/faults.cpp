@@ -192,7 +192,7 @@ void FabricCare::port_changed(const event::PortChanged& event) {
     changed_.insert(fault.id);
     fabric_.next_survey = fabric_.survey ? Time::max() : now_ + settings().every;
   } else if (std::exchange(fault.disabled, false)) {
-    log(fault, HistoryKind::action, "Enabled " + subject_of(fault));
+    log(fault, HistoryKind::action, "Enabled " + fault.port.str());
     fabric_.watch.forget(subject_of(fault));
     enter(fault, validating);
   }

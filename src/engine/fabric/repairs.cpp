@@ -144,6 +144,8 @@ void FabricCare::issue(FabricFault& fault) {
   Repair& repair = *fault.repair;
   const Link& link = fabric_.links.at(subject_of(fault));
   fault.link = link;
+  // The way to that end must not lead over the link itself, or it could not be enabled again.
+  fault.port = fabric_.graph.nearer_end(fabric_.graph.find_link(link.id()), fabric_.origin);
   fault.tried.push_back(repair.action);
   fault.disabled = repair.action == Action::port_disable;
   repair.state = RepairState::running;
@@ -155,9 +157,9 @@ void FabricCare::issue(FabricFault& fault) {
   fault.waiting_for = fmt::format("its {}", repair.action);
   fabric_.ports_changed = now_;
   log(fault, HistoryKind::action,
-      fmt::format("Issuing {} of {} for repair {}, on the authority of {}", repair.action, link.id(), repair.id,
+      fmt::format("Issuing {} of {} for repair {}, on the authority of {}", repair.action, fault.port.str(), repair.id,
                   repair.approved_by.empty() ? "the policy" : repair.approved_by));
-  step_.effects.emplace_back(effect::ChangePort{fault.id, repair.id, repair.action, link.near, *fault.remind_at});
+  step_.effects.emplace_back(effect::ChangePort{fault.id, repair.id, repair.action, fault.port, *fault.remind_at});
 }
 
 // It is never issued again. Where its outcome is not known, the link shows it.
@@ -196,9 +198,7 @@ void FabricCare::enable(const FabricFault& fault) {
   if (!fault.link || order_on("fleet") != nullptr || !fabric_.enabling.insert(fault.id).second) return;
   const auto executor = settings().executors.find(Action::port_disable);
   const Duration timeout = executor == settings().executors.end() ? 1min : executor->second.timeout;
-  const auto known = fabric_.links.find(fault.link->id());
-  const Link& link = known == fabric_.links.end() ? *fault.link : known->second;
-  step_.effects.emplace_back(effect::ChangePort{.fault = fault.id, .port = link.near, .expires = now_ + timeout});
+  step_.effects.emplace_back(effect::ChangePort{.fault = fault.id, .port = fault.port, .expires = now_ + timeout});
 }
 
 void FabricCare::end_repair(FabricFault& fault, RepairState state, std::string outcome, std::string_view actor) {

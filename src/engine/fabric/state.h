@@ -34,6 +34,7 @@ struct RunningTest {
 struct Fabric {
   Links links;
   Graph graph;
+  std::string origin;
   LinkWatch watch;
   std::vector<std::string> problems;
   std::map<std::string, std::string> optics;  // by port

@@ -96,6 +96,7 @@ void FabricCare::take_topology(const Survey& survey) {
   }
   Merged merged = merge(fabric_.links, survey, nodes, *fleet_.settings.inventory);
   set_links(std::move(merged.links));
+  fabric_.origin = survey.origin;
 
   if (!survey.failures.empty())
     page_daily("survey",

@@ -30,7 +30,7 @@ void FabricCare::open_ticket(FabricFault& fault) {
     std::ranges::copy(optics_of(fabric_, *fault.link), std::back_inserter(ticket.evidence));
     if (fault.disabled) {
       warning =
-          fmt::format(" gpumend has disabled {}, so it is dark, and enables it when you are done.", subject_of(fault));
+          fmt::format(" gpumend has disabled {}, so it is dark, and enables it when you are done.", fault.port.str());
     } else if (const auto link = fabric_.links.find(subject_of(fault));
                link != fabric_.links.end() && link->second.state < LinkState::down) {
       warning = fmt::format(" It carries traffic{}, so agree on a time before you unplug it.",
