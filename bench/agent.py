@@ -52,7 +52,7 @@ def nvml_child(root: Path) -> float:
 def milliseconds(command: list[str]) -> float:
     quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
     started = time.perf_counter()
-    os.waitpid(os.posix_spawn(command[0], command, {}, file_actions=quiet), 0)
+    os.waitpid(os.posix_spawn(command[0], command, os.environ, file_actions=quiet), 0)
     return 1000 * (time.perf_counter() - started)
 
 
@@ -74,7 +74,7 @@ def storm(node: Node, pid: int, mark: int) -> float:
 def measure(node: Node, idle: float) -> bool:
     child = nvml_child(node.root)
     node.start()
-    until(lambda: sum(each["outcome"] == "pass" for each in node.health()["checks"]) >= 5, "the checks")
+    until(lambda: [each["outcome"] for each in node.health()["checks"]].count("pass") >= 5, "the checks")
     assert node.agent.process is not None
     pid = node.agent.process.pid
 

@@ -86,7 +86,7 @@ def add_probe(root: Path) -> None:
 
 def set_probe(root: Path, gflops: float = 600_000, **fourth: object) -> None:
     """What gpu-compute gives on all eight GPUs, and what differs on the fourth."""
-    results = [
+    results: list[dict[str, object]] = [
         {
             "test": "gpu-compute",
             "outcome": "pass",
