@@ -37,8 +37,9 @@ class Infiniband:
         os.mkfifo(folder / "console")
         self._console = os.open(folder / "console", os.O_RDWR)
         socket = f"IBSIM_SOCKNAME=gpumend{os.getpid()}"
-        # What goes before a tool's name.
-        self.prefix = ["env", f"PATH={os.environ['PATH']}:/usr/sbin", socket, "SIM_HOST=n1 mlx5_0", "ibsim-run"]
+        path = f"PATH={os.environ['PATH']}:/usr/sbin"
+        # What goes before a tool's name. ibsim's library leaves a sysfs tree in the working directory.
+        self.prefix = ["env", f"--chdir={folder}", path, socket, "SIM_HOST=n1 mlx5_0", "ibsim-run"]
         self._simulator = Daemon(
             ["env", socket, "sh", "-c", 'exec ibsim -s "$0/fabric.net" <"$0/console"', folder], folder / "ibsim.out"
         )
@@ -75,7 +76,7 @@ class Infiniband:
         return "Switch" in self.run("ibnetdiscover")
 
     def run(self, *command: str) -> str:
-        done = subprocess.run([*self.prefix, *command], cwd=self.folder, capture_output=True, text=True, timeout=60)
+        done = subprocess.run([*self.prefix, *command], capture_output=True, text=True, timeout=60)
         return done.stdout
 
     def tell(self, command: str) -> None:
