@@ -90,6 +90,7 @@ struct IdleNode {
   std::string partition;
   bool reserved = false;  // only for a sweep of its own, so it needs a partner that is not
   std::string model;
+  bool finishing = false;  // not idle yet: the scheduler is clearing up after a job
 };
 
 }  // namespace gpumend

@@ -35,6 +35,9 @@ class InAFabric : public Rig {
     }
     if (const auto* sweep = std::get_if<effect::StartSweep>(&effect)) {
       for (const NodeName& node : sweep->nodes) EXPECT_EQ(reserved[node], sweep->reserved == node);
+      for (const NodeName& node : sweep->nodes) {
+        EXPECT_GE(now, std::exchange(epilog_ends[node], now + epilog));
+      }
       ++sweeps;
       return sweeps_answer && model ? std::optional<Event>(event::Swept{sweep->sweep, model->sweep(sweep->nodes)})
                                     : std::nullopt;
@@ -42,7 +45,7 @@ class InAFabric : public Rig {
     std::vector<IdleNode> idle;
     for (const auto& [name, machine] : machines) {
       if (!machine.status.cordoned && machine.status.jobs.empty())
-        idle.push_back({node_named(name), "gpu", reserved[node_named(name)]});
+        idle.push_back({node_named(name), "gpu", reserved[node_named(name)], "", now < epilog_ends[node_named(name)]});
     }
     return event::IdleFound{std::get<effect::FindIdle>(effect).call, idle};
   }
@@ -114,6 +117,8 @@ class InAFabric : public Rig {
   std::set<std::string> pulled, disabled, noisy, dead;
   std::map<std::string, double> errors;
   std::map<NodeName, bool> reserved;
+  std::map<NodeName, Time> epilog_ends;
+  Duration epilog{};
   std::set<std::uint64_t> issued;
   Result<std::vector<PlacedJob>> jobs;
   std::vector<std::string> changes;
@@ -313,6 +318,16 @@ TEST_F(InAFabric, ASlowNodeReturnsOnlyThroughASweepUnderAReservation) {
   EXPECT_EQ(state("n3"), NodeState::in_service);
   EXPECT_THAT(calls("n3"), ElementsAre("reserve", "uncordon", "unreserve"));
   for (const auto& [name, machine] : machines) EXPECT_EQ(machine.calls.empty(), name != "n3");
+}
+
+TEST_F(InAFabric, ASlowEpilogDoesNotEndATestBeforeItsRetests) {
+  with_sweeps();
+  epilog = 1min;
+  begin();
+  slow(sim::Site::node, "n5");
+  must(send(event::TestFabric{.by = alice}));
+  pass(10min);
+  EXPECT_THAT(story(HistoryKind::validation), HasSubstr("n5 is slow"));
 }
 
 TEST_F(InAFabric, SweepsThatNeverAnswerNeitherBlameANodeNorReturnOne) {

@@ -25,8 +25,10 @@ Result<std::vector<IdleNode>> Slurm::idle(const SweepJob& job, const std::stop_t
     const auto name = NodeName::parse(cells.front());
     if (!name || cells.size() != 4) return fail("sinfo printed a line that is not a node: '{}'", printable(line, 100));
     // Any mark after the state is a reason to leave the node: it is powered down, silent, or about to restart.
-    if (cells[3] == "up" && (cells[2] == "idle" || cells[2] == "reserved"))
-      nodes.try_emplace(*name, IdleNode{*name, std::string(cells[1]), cells[2] == "reserved"});
+    const bool reserved = cells[2] == "reserved";
+    const bool finishing = cells[2] == "completing";
+    if (cells[3] == "up" && (cells[2] == "idle" || reserved || finishing))
+      nodes.try_emplace(*name, IdleNode{*name, std::string(cells[1]), reserved, "", finishing});
   }
   std::vector<IdleNode> idle;
   idle.reserve(nodes.size());

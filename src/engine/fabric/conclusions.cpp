@@ -105,7 +105,7 @@ void FabricCare::take_finding(const FabricTest& test, const Finding& finding) {
   // Where it cannot be told from its switch, it is the node that is known to spoil a job.
   if (finding.node) {
     if (!fleet_.nodes.contains(*finding.node))
-      return log(HistoryKind::page,
+      return page_daily(node_coverage(*finding.node),
                  fmt::format("{} has no agent, so it stays in service, but {}", finding.node->str(), summary));
     const Signal signal{
         .signature = finding.outcome == SweepOutcome::wrong_results ? "collective-wrong-results"

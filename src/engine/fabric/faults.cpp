@@ -27,6 +27,9 @@ void FabricCare::open(FabricFault fault) {
       return;
     if (last->second.tried == std::vector{Action::port_reset}) fault.tried = last->second.tried;
   }
+  if (fault.swept && fault.link) {
+    for (const Port* end : {&fault.link->near, &fault.link->far}) fabric_.optics.erase(end->str());
+  }
   fault.id = ++fleet_.record.fabric_faults;
   fault.opened = fault.since = now_;
   FabricFault& made = fabric_.faults.emplace(fault.id, std::move(fault)).first->second;

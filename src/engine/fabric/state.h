@@ -23,6 +23,7 @@ struct RunningTest {
   Locator locator;
   bool routine = false;  // so only its failures go into the history
   Time began;
+  Time round_ended;
   std::map<NodeName, IdleNode> idle;  // at the start of this round
   std::deque<Pair> waiting;
   std::map<std::uint64_t, std::pair<Pair, Time>> out;  // by sweep, with when it is given up

@@ -26,23 +26,29 @@ void FabricCare::tend_surveys() {
   if (!fabric_.survey && now_ >= fabric_.next_survey) {
     effect::SurveyFabric survey{.call = ++fleet_.calls};
     // Before the port is disabled, which puts its light out.
-    const auto read = [&](const Link& link) {
+    const auto read = [&](const Link& link, bool afresh) {
       for (const Port* end : {&link.near, &link.far}) {
+        if (afresh) fabric_.optics.erase(end->str());
         if (observed(link.source) && !fabric_.optics.contains(end->str()) && survey.optics.size() < optics_at_once)
           survey.optics.push_back(*end);
       }
     };
     for (const NodeName& node : std::exchange(fabric_.curious, {})) {
-      for (const Link* link : suspect_links(fleet_, fleet_.nodes.at(node))) read(*link);
+      for (const Link* link : suspect_links(fleet_, fleet_.nodes.at(node))) read(*link, true);
     }
     for (const auto& [id, fault] : fabric_.faults) {
       if (fault.state > FabricFaultState::awaiting_approval || !fault.link) continue;
       survey.with_jobs = true;
-      if (fault.state == FabricFaultState::planning) read(*fault.link);
+      if (fault.state == FabricFaultState::planning) read(*fault.link, false);
     }
     for (const auto& [id, trouble] : fabric_.watch.troubles()) {
       const Link& link = fabric_.links.at(id);
-      if (trouble.surveys == 1 && !fabric_.suspects.contains(link.near.device)) read(link);
+      // The light of a link whose node is being restarted says nothing.
+      const auto node = link.node ? fleet_.nodes.find(*link.node) : fleet_.nodes.end();
+      const bool in_repair = node != fleet_.nodes.end() && out_of_service(node->second.record);
+      const bool own_doing = link.state == LinkState::disabled;
+      if (trouble.surveys == 1 && !in_repair && !own_doing && !fabric_.suspects.contains(link.near.device))
+        read(link, true);
     }
     fabric_.survey = {survey.call, now_, now_ + settings().longest_survey};
     fabric_.next_survey = Time::max();

@@ -10,6 +10,7 @@ namespace {
 constexpr int tries_per_period = 24;
 constexpr int timeouts_per_call = 10;
 constexpr std::size_t nodes_per_fault = 4;
+constexpr Duration longest_epilog = 2min;
 
 }  // namespace
 
@@ -65,7 +66,10 @@ std::map<NodeName, std::string> FabricCare::due(const std::vector<IdleNode>& idl
   std::map<NodeName, std::string> due;
   for (const IdleNode& node : idle) {
     const auto covered = fabric_.coverage.find(node_coverage(node.name));
-    const bool stale = every && (covered == fabric_.coverage.end() || covered->second.tested <= now_ - *every);
+    // A failure that nothing has explained is looked at again sooner.
+    const auto unexplained = [&] { return !covered->second.passed && fabric_.suspects.empty(); };
+    const bool stale =
+        every && (covered == fabric_.coverage.end() || covered->second.tested <= now_ - *every || unexplained());
     if (stale && rested(node.name, *every / tries_per_period)) due[node.name];
     const auto wanted = fabric_.wanted.find(node.name);
     if (wanted != fabric_.wanted.end() && rested(node.name, settings().every)) due[node.name] = wanted->second;
@@ -105,9 +109,19 @@ void FabricCare::idle_found(const event::IdleFound& event) {
       end_test(std::move(test), FabricTestState::inconclusive, why);
     return;
   }
+  // An epilog can take a while, and a suspect that it holds would go without its retest.
+  const auto held = [&](const IdleNode& node) {
+    const auto last = fabric_.attempted.find(node.name);
+    return node.finishing && last != fabric_.attempted.end() && last->second >= fabric_.running->began;
+  };
+  if (fabric_.running && now_ < fabric_.running->round_ended + longest_epilog &&
+      std::ranges::any_of(*event.nodes, held)) {
+    fabric_.next_idle_look = now_ + 2 * fleet_.settings.fastest_poll;
+    return;
+  }
   std::vector<IdleNode> idle;
   for (const IdleNode& node : *event.nodes) {
-    if (may_sweep(node)) idle.emplace_back(node).model = fleet_.placement_of(node.name).model;
+    if (!node.finishing && may_sweep(node)) idle.emplace_back(node).model = fleet_.placement_of(node.name).model;
   }
   if (!fabric_.running) begin_test(idle);
   if (fabric_.running) next_round(*fabric_.running, idle);
@@ -194,6 +208,7 @@ void FabricCare::swept(const event::Swept& event) {
     verdict.sweep = stored.sweep;
     step_.fabric.verdicts.push_back(stored = std::move(verdict));
   }
+  running.round_ended = now_;
   // The scheduler takes a moment to free the nodes.
   fabric_.next_idle_look = now_ + fleet_.settings.fastest_poll;
 }
