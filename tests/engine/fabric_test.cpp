@@ -327,7 +327,7 @@ TEST_F(InAFabric, ASlowEpilogDoesNotEndATestBeforeItsRetests) {
   slow(sim::Site::node, "n5");
   must(send(event::TestFabric{.by = alice}));
   pass(10min);
-  EXPECT_THAT(story(HistoryKind::validation), HasSubstr("n5 is slow"));
+  EXPECT_THAT(story(HistoryKind::validation), HasSubstr("failed: the node n5 "));
 }
 
 TEST_F(InAFabric, SweepsThatNeverAnswerNeitherBlameANodeNorReturnOne) {

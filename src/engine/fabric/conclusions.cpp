@@ -106,7 +106,7 @@ void FabricCare::take_finding(const FabricTest& test, const Finding& finding) {
   if (finding.node) {
     if (!fleet_.nodes.contains(*finding.node))
       return page_daily(node_coverage(*finding.node),
-                 fmt::format("{} has no agent, so it stays in service, but {}", finding.node->str(), summary));
+                        fmt::format("{} has no agent, so it stays in service, but {}", finding.node->str(), summary));
     const Signal signal{
         .signature = finding.outcome == SweepOutcome::wrong_results ? "collective-wrong-results"
                      : finding.outcome == SweepOutcome::error       ? "collective-failed"
