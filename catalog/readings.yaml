@@ -194,6 +194,7 @@ signatures:
     step: >-
       Repeat the test on each node alone, then on pairs, and compare. On a slow one read 'nvidia-smi nvlink -s',
       'nvidia-smi -q' and 'ibstat'. No node is to blame until then.
+    on_site: Reseat and clean its cables at both ends, and then try others. If it is still slow, run the vendor's field diagnostic.
     explanation: One slow link or GPU sets the pace for all. Only large sizes are judged, since a sweep's average mostly measures latency.
   collective-average-low:
     component: network

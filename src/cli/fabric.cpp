@@ -30,7 +30,9 @@ void print_test(const FabricTest& test) {
     for (const std::string& each : finding.evidence) line("", each);
   }
   if (!test.findings.empty())
-    fmt::print("\n'gpumend nodes' and 'gpumend fabric faults' show what gpumend does about it.\n");
+    fmt::print(
+        "\n'gpumend nodes' and 'gpumend fabric faults' show what gpumend does about it. A node with no agent is only "
+        "paged.\n");
 }
 
 // What no link is known for still has a state and counters.
@@ -47,6 +49,7 @@ std::vector<std::string> troubles_in(const Links& links, const Survey& survey, c
   }
   for (const auto& [port, report] : survey.ports) {
     std::vector<std::string> facts;
+    facts.reserve(report.counters.size());
     for (const auto& [name, value] : report.counters) facts.push_back(fmt::format("{}={:.0f}", name, value));
     if (!facts.empty() && !of_links.contains(&report)) lines.push_back(fmt::format("{}: {}", port, join(facts, ", ")));
   }
@@ -60,7 +63,7 @@ int show_fabric(const Remote& remote) {
     for (const auto& [label, text] :
          {std::pair{"Surveyed", "{surveyed}"},
           {"Topology", "{switches} switches and {links} links"},
-          {"Faults", "{open_faults} open, and {troubled_links} links in trouble"},
+          {"Faults", "{open_faults} open; links in trouble: {troubled_links}"},
           {"Swept", "{nodes_covered} of {nodes} nodes, and {uplinks_covered} of {uplinks} uplinks"},
           {"Testing", "test {running_test} is running"},
           {"Notes", "{problems}"}}) {
@@ -75,8 +78,8 @@ int test_fabric(const Remote& remote, const FabricTestOptions& options) {
   auto test = connection->fetch<FabricTest>(
       "fabric/tests", wire::dump({{"nodes", options.nodes}, {"by", user_name()}, {"reason", options.reason}}));
   if (test && !(options.no_wait && remote.json)) {
-    fmt::print(options.no_wait ? stdout : stderr,
-               "Test {} is queued, and goes on without this command. 'gpumend fabric tests' shows it.\n", test->id);
+    fmt::print(options.no_wait ? stdout : stderr, "Test {} is queued{}. 'gpumend fabric tests' shows it.\n", test->id,
+               options.no_wait ? "" : "; Ctrl-C ends only the wait for it");
   }
   for (std::uint64_t sweeps = 0, rounds = 0; test && !test->ended && !options.no_wait;) {
     if (std::exchange(rounds, test->rounds) != test->rounds)

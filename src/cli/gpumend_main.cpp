@@ -205,8 +205,8 @@ class Gpumend {
     approve.add_option("--expect", values_["expect"], "Refuse if the repair is no longer this action");
     add_order("reject", "ID", "Refuse a repair; a cordoned node stays cordoned",
               {.path = "repairs/{}/reject",
-               .confirmation = "Rejected repair {id}. If {node} is cordoned, it stays so until 'gpumend repair {node} "
-                               "ACTION' or 'gpumend release {node}'."});
+               .confirmation = "Rejected repair {id}. A cordoned node stays so until 'gpumend repair {node} ACTION' or "
+                               "'gpumend release {node}'; a link gets a ticket."});
     CLI::App& repair =
         add_order("repair", "NODE", "Have a node repaired, within the usual limits",
                   {.path = "nodes/{}/repair", .confirmation = "Ordered. 'gpumend why {name}' shows how far it is."});

@@ -31,6 +31,7 @@ Reply check_scope(const Fleet& fleet, const std::string& scope) {
   if (consume(name, "node:")) {
     const auto node = NodeName::parse(name);
     if (node && (fleet.nodes.contains(*node) || fleet.settings.inventory->contains(*node))) return {};
+    if (fleet.fabric.graph.layer_of(std::string(name)) != Graph::none) return {};
     return refuse(Kind::not_found, "no node named {} has enrolled", printable(name, 253));
   }
   if (scope == "fleet" || fleet.domains.contains(scope)) return {};

@@ -206,7 +206,9 @@ class World {
 
 // A sound result is normal about 1. A faulty one is anywhere below the tolerance, blurred by the same noise.
 double likelihood_ratio(double share, double tolerance, double noise) {
-  const double deviations = (std::min(share, 1.0) - 1) / noise;
+  // Noise multiplies. So however noisy the fabric, a tenth of the speed is far further off than half of it.
+  const double reached = share < 0.5 ? (1 + std::log(2 * std::max(share, 1e-3))) / 2 : std::min(share, 1.0);
+  const double deviations = (reached - 1) / noise;
   const double sound = std::exp(-deviations * deviations / 2) * std::numbers::inv_sqrtpi / std::numbers::sqrt2 / noise;
   const double faulty = std::erfc((share - 1 + tolerance) / noise / std::numbers::sqrt2) / 2 / (1 - tolerance);
   return faulty / (((1 - flukes) * sound) + (flukes * faulty));

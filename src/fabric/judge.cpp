@@ -71,7 +71,7 @@ enum class Measured : std::uint8_t { bandwidth, latency, rail };
 
 class LikeGroups {
  public:
-  LikeGroups(std::span<const Trial> trials, double tolerance) {
+  LikeGroups(std::span<const Trial> trials, const Standards& standards) {
     for (const Trial& trial : trials) {
       auto& samples = kinds_[trial.kind];
       const auto add = [&](Measured what, const Figure& figure, double value) {
@@ -83,7 +83,14 @@ class LikeGroups {
     }
     for (auto& [kind, samples] : kinds_) {
       for (auto& [key, heights] : samples) {
-        for (auto& [height, sample] : heights) sample.settle(tolerance);
+        // A slow spine, or one of two leaves, slows every pair across the tree alike. Only shorter paths show that.
+        double least = 0;
+        for (auto& [height, sample] : heights) {
+          sample.settle(standards.tolerance);
+          const double own = sample.usual;
+          if (std::get<Measured>(key) != Measured::latency) sample.usual = std::max(own, least);
+          if (height > 0) least = std::max(least, own * (1 - standards.tolerance) / standards.oversubscription);
+        }
       }
     }
   }
@@ -168,8 +175,9 @@ Trial::Trial(const SweepResult& result, std::vector<NodeName> group, const std::
   }
 }
 
-std::vector<Judgement> judge(std::span<const Trial> trials, double tolerance) {
-  const LikeGroups others(trials, tolerance);
+std::vector<Judgement> judge(std::span<const Trial> trials, const Standards& standards) {
+  const double tolerance = standards.tolerance;
+  const LikeGroups others(trials, standards);
   std::vector<Judgement> all;
   all.reserve(trials.size());
   for (const Trial& trial : trials) {

@@ -10,7 +10,8 @@ namespace gpumend {
 
 struct Standards {
   std::optional<Profile> profile;
-  double tolerance = 0.1;  // how much less bandwidth than like groups is a fault
+  double tolerance = 0.1;       // how much less bandwidth than like groups is a fault
+  double oversubscription = 1;  // how many times slower than pairs under one switch those across the tree may be
 };
 
 // What is kept of a sweep for judging it.
@@ -44,6 +45,6 @@ struct Judgement {
 };
 
 // One for each trial.
-[[nodiscard]] std::vector<Judgement> judge(std::span<const Trial> trials, double tolerance);
+[[nodiscard]] std::vector<Judgement> judge(std::span<const Trial> trials, const Standards& standards);
 
 }  // namespace gpumend

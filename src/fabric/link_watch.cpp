@@ -9,16 +9,20 @@ namespace gpumend {
 namespace {
 
 // Hosts may have slower adapters on purpose, but the uplinks of a switch are alike.
-double usual_rate(const Graph& graph, Graph::Index index, std::map<Graph::Index, double>& known) {
+// Spines of two generations differ by a factor of two, and a link that has lost its width by four.
+double usual_rate(const Graph& graph, Graph::Index index, std::map<Graph::Index, std::pair<double, double>>& known) {
   const Graph::Index layer = graph.layer_below(index);
   if (graph.links()[index].to_host || layer == Graph::none) return 0;
-  const auto [usual, fresh] = known.try_emplace(layer);
-  const std::vector<Graph::Index>& uplinks = graph.layers()[layer].uplinks;
-  if (!fresh || uplinks.size() < 3) return usual->second;
-  std::vector<double> rates;
-  rates.reserve(uplinks.size());
-  for (const Graph::Index each : uplinks) rates.push_back(graph.links()[each].gbits);
-  return usual->second = quantile(rates, 0.49);
+  const auto [entry, fresh] = known.try_emplace(layer);
+  auto& [usual, best] = entry->second;
+  if (const std::vector<Graph::Index>& uplinks = graph.layers()[layer].uplinks; fresh && !uplinks.empty()) {
+    std::vector<double> rates;
+    rates.reserve(uplinks.size());
+    for (const Graph::Index each : uplinks) rates.push_back(graph.links()[each].gbits);
+    usual = rates.size() < 3 ? 0 : quantile(rates, 0.49);
+    best = std::ranges::max(rates);
+  }
+  return 4 * graph.links()[index].gbits <= best ? best : usual;
 }
 
 }  // namespace
@@ -27,7 +31,7 @@ void LinkWatch::take(const Graph& graph, const Survey& survey, const Bar& bar, T
   counting_ = baselines_ >= 2 && survey.counted != Counted::none;
   std::map<std::string, Trouble> troubles;
   std::set<std::string> unsteady;
-  std::map<Graph::Index, double> usual;
+  std::map<Graph::Index, std::pair<double, double>> usual;
   for (Graph::Index index = 0; index < graph.links().size(); ++index) {
     const Link& link = graph.links()[index];
     if (!observed(link.source)) continue;

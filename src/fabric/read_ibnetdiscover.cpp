@@ -138,6 +138,8 @@ Result<Survey> read_ibnetdiscover(std::string_view text) {
     } else if (const auto cells = row.capture(line); !cells.empty()) {
       const End near = end_of(true, cells[3], cells[2], cells[1], cells[5].empty() ? cells[11] : cells[9]);
       collector.add_switch(near);
+      described.insert(fmt::format("port {} of {}", cells[2], cells[3]));
+      if (cells[5] == "SW") mentioned.insert(fmt::format("port {} of {}", cells[7], cells[8]));
       if (!cells[5].empty())
         collector.add_link(near, end_of(cells[5] == "SW", cells[8], cells[7], cells[6], cells[10]), gbits_of(cells[4]));
     } else if (line.starts_with("SW ") || line.starts_with("Switch")) {

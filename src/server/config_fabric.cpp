@@ -98,8 +98,8 @@ class FabricReader {
   }
 
   void read_sweep(const yaml::Value& value) {
-    value.allow(
-        {"run", "options", "partition", "ranks_per_node", "every", "at_once", "timeout", "tolerance", "profile"});
+    value.allow({"run", "options", "partition", "ranks_per_node", "every", "at_once", "timeout", "tolerance",
+                 "oversubscription", "profile"});
     if (!config_->drivers.slurm) value.reject("sweeps are jobs, and need 'scheduler: {kind: slurm}'");
     FabricSettings::Sweeps& sweeps = config_->settings.fabric.sweeps.emplace();
     Slurm::SweepJob job{.run = {"gpumend-probe", "sweep", "--json"}};
@@ -132,6 +132,10 @@ class FabricReader {
     if (const auto each = value.find("tolerance")) {
       sweeps.standards.tolerance = read_share(*each) / 100;
       if (sweeps.standards.tolerance < 0.01 || sweeps.standards.tolerance > 0.7) each->reject("must be from 1% to 70%");
+    }
+    if (const auto each = value.find("oversubscription")) {
+      sweeps.standards.oversubscription = each->positive_real();
+      if (sweeps.standards.oversubscription < 1) each->reject("must be at least 1");
     }
     if (const auto each = value.find("profile")) sweeps.standards.profile = profile(*each);
     job.timeout = sweeps.timeout;

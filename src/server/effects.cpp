@@ -57,8 +57,9 @@ struct Performer {
     const auto executor = drivers->port_executors.find(change.action);
     if (time_left > Duration{} && executor != drivers->port_executors.end())
       return executor->second->perform(change, time_left, *stop);
-    return event::PortChanged{change.fault, change.repair, event::Outcome::not_issued,
-                              time_left > Duration{} ? "it is no longer configured" : "it had expired"};
+    return event::PortChanged{
+        change.fault, change.repair, event::Outcome::not_issued,
+        time_left > Duration{} ? fmt::format("{} is no longer configured", change.action) : "it had expired"};
   }
   std::optional<Event> operator()(const effect::Act& act) const {
     const Duration time_left = act.expires - wall_clock();

@@ -268,6 +268,31 @@ TEST_F(InAFabric, ADeadSwitchIsOneTicketAndNoRepairOfItsNodes) {
   EXPECT_EQ(tickets.size(), 1U);
 }
 
+TEST_F(InAFabric, LosingEveryUplinkWhereTheToolsRunBlamesNoSpine) {
+  begin();
+  dead = {"leaf2", "leaf3", "spine1", "spine2"};  // as it looks from leaf1
+  pass(20min);
+  ASSERT_EQ(tickets.size(), 1U) << story();
+  EXPECT_EQ(tickets.at(1).node.str(), "leaf1");
+}
+
+TEST_F(InAFabric, ASwitchCanBeLeftAloneByItsName) {
+  begin();
+  must(send(event::Suspend{SuspensionKind::maintenance, "leaf1", {}, 1h, alice}));
+  noisy = {"leaf1:2"};
+  pass(50min);
+  EXPECT_THAT(changes, IsEmpty());
+  pass(30min);
+  EXPECT_THAT(changes, ElementsAre("port-disable leaf1:2"));
+}
+
+TEST_F(InAFabric, UplinksThatHaveLostTheirWidthAreSlowEvenWhenMostHave) {
+  for (const char* id : {"leaf1:2", "leaf1:3", "leaf1:4"}) cables.at(id).gbits = 100;
+  begin();
+  EXPECT_THAT(story(), HasSubstr("leaf1"));
+  EXPECT_FALSE(fabric_faults.empty());
+}
+
 TEST_F(InAFabric, ErrorsOnManyLinksOfASwitchAreTheSwitchs) {
   begin();
   noisy = {"leaf1:2", "leaf1:3", "leaf2:2", "leaf3:3"};

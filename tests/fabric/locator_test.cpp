@@ -31,6 +31,29 @@ TEST(Locating, SaysWhatItCannotTellApart) {
                                          HasSubstr("an uplink of leaf5-1"))));
 }
 
+TEST(Locating, FindsOneSlowLeafOfTwoThoughItSlowsEveryPairBetweenThem) {
+  EXPECT_THAT(blamed({.nodes = 8, .per_leaf = 4}, {{Site::leaf, "leaf1-1", 0.5}}), ElementsAre("the switch leaf1-1"));
+}
+
+TEST(Locating, HoldsPairsAcrossTheTreeToThoseUnderOneSwitchUnlessItIsOversubscribed) {
+  const auto share_across = [](double oversubscription) {
+    const Standards standards{.oversubscription = oversubscription};
+    std::vector<Trial> trials;
+    for (unsigned pair = 0; pair < 6; ++pair) {
+      const SweepResult result{.outcome = SweepOutcome::measured,
+                               .payloads = {{.bytes = 1U << 30U, .bus_gbytes = pair < 2 ? 100.0 : 45.0}}};
+      trials.emplace_back(result,
+                          std::vector{node_named(fmt::format("a{}", pair)), node_named(fmt::format("b{}", pair))}, "",
+                          pair < 2 ? 1 : 2, standards);
+    }
+    return judge(trials, standards).back().share.value_or(0);
+  };
+  EXPECT_DOUBLE_EQ(share_across(1), 0.5);
+  EXPECT_DOUBLE_EQ(share_across(2), 1);
+}
+
+TEST(Locating, TakesACollapseForAFaultHoweverNoisyTheFabric) { EXPECT_GT(likelihood_ratio(0.05, 0.6, 0.4), 100); }
+
 TEST(Locating, AsksANodesNeighboursBeforeItBlamesTheirSwitch) {
   const Links links = build({.nodes = 40, .per_leaf = 2});
   for (std::uint64_t turn = 1; turn <= 20; ++turn) {

@@ -109,6 +109,7 @@ TEST(Topology, PrefersWhatIsSeenToSlurmAndSlurmToTheInventory) {
 TEST(Topology, RefusesWhatWouldMislead) {
   const std::string whole = sample("ibnetdiscover.txt");
   EXPECT_THAT(refusal(whole.substr(0, whole.find("Ca\t1"))), HasSubstr("cut off"));
+  EXPECT_THAT(refusal("SW 4 3 0xa1 4x HDR - SW 2 1 0xb1 ( 'leaf1' - 'spine1' )\n"), HasSubstr("cut off"));
   EXPECT_THAT(refusal("Errors for 0xa1 \"leaf\"\n"), HasSubstr("cut off"));
   EXPECT_THAT(refusal("SwitchName=a Nodes=n1\nSwitchName=a Nodes=n2"), HasSubstr("line 2: a is defined twice"));
   EXPECT_THAT(refusal("SwitchName=a Node=n1"), HasSubstr("did you mean 'nodes'"));

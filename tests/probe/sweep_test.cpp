@@ -131,6 +131,11 @@ TEST(Sweep, WhatIsInDoubtIsNoResult) {
                                 {.exit_code = 1, .errors = "Unable to allocate resources"}})
     EXPECT_EQ(read_sweep(job, 2).outcome, SweepOutcome::no_result);
   EXPECT_THAT(read_sweep({.exit_code = 2, .output = report}, 16).detail, HasSubstr("2 ranks and not 16"));
+  EXPECT_THAT(read_sweep({.exit_code = 1, .errors = "unrecognized option\nTry --help\n"}, 2).detail,
+              HasSubstr("unrecognized"));
+  std::string one_line = report;
+  std::erase(one_line, '\n');
+  EXPECT_EQ(read_sweep({.exit_code = 2, .output = one_line + "}"}, 2).outcome, SweepOutcome::error);
 }
 
 TEST(Sweep, NcclTestsCanTakeItsPlace) {

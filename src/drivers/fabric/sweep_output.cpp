@@ -14,9 +14,23 @@ constexpr std::size_t max_rails = 64;
 // A library may print its own lines around the report.
 Result<SweepResult> read_own(std::string_view text) {
   text = text.substr(text.find("{\"gpumend_sweep\""));
-  const auto end = text.find("\n}");
-  if (end == std::string_view::npos) return fail("its report is cut off");
-  return wire::decode<SweepResult>(text.substr(0, end + 2), wire::Trust::peer);
+  int depth = 0;
+  bool quoted = false;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const char c = text[at];
+    at += quoted && c == '\\' ? 1 : 0;
+    quoted = quoted != (c == '"');
+    depth += quoted ? 0 : static_cast<int>(c == '{') - static_cast<int>(c == '}');
+    if (depth == 0) return wire::decode<SweepResult>(text.substr(0, at + 1), wire::Trust::peer);
+  }
+  return fail("its report is cut off");
+}
+
+// A launcher gives the reason first, and ends with advice or a count of the dead.
+std::string ending_of(const Completion& job) {
+  const std::vector<std::string_view> lines = split(trim(job.errors), '\n');
+  if (lines.size() < 2) return job.describe();
+  return fmt::format("{} (and first said '{}')", job.describe(), printable(lines.front(), 300));
 }
 
 Result<SweepResult> read_nccl_tests(std::string_view text) {
@@ -47,7 +61,7 @@ SweepResult read_sweep(const Completion& job, std::uint64_t ranks) {
   if (!job.exit_code || ended) return {.detail = "its job " + job.describe()};
   const bool own = contains(job.output, "{\"gpumend_sweep\"");
   auto result = own ? read_own(job.output) : read_nccl_tests(job.output);
-  if (!result) return {.detail = fmt::format("{}; its job {}", result.error().message, job.describe())};
+  if (!result) return {.detail = fmt::format("{}; its job {}", result.error().message, ending_of(job))};
   if (result->outcome == SweepOutcome::no_result) return {.detail = result->detail};
   // nccl-tests may run several GPUs in each process.
   if (own ? result->ranks != ranks : result->ranks == 0 || result->ranks % ranks != 0)

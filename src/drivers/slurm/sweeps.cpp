@@ -18,6 +18,8 @@ Result<std::vector<IdleNode>> Slurm::idle(const SweepJob& job, const std::stop_t
   list.max_output_bytes *= 16;
   const auto text = output_of(list, stop);
   if (!text) return failure(text);
+  if (trim(*text).empty() && !job.partition.empty())
+    return fail("Slurm has no node in a partition named {}", job.partition);
   std::map<NodeName, IdleNode> nodes;
   for (const std::string_view line : split(*text, '\n')) {
     if (trim(line).empty()) continue;
@@ -39,11 +41,11 @@ Result<std::vector<IdleNode>> Slurm::idle(const SweepJob& job, const std::stop_t
 // It has no end, so that a crash leaves the node out of service. FLEX lets its job take a partner from outside.
 Result<> Slurm::reserve(const effect::Reserve& reserve, const std::stop_token& stop) const {
   const std::string name = "reservationname=" + reservation_of(reserve.node);
-  const auto done =
-      reserve.on ? scontrol({"create", "reservation", name, "nodes=" + reserve.node.str(), "starttime=now",
-                             "duration=infinite", "flags=flex,ignore_jobs", fmt::format("users={}", ::geteuid())},
-                            stop)
-                 : scontrol({"delete", name}, stop);
+  auto done = reserve.on
+                  ? scontrol({"create", "reservation", name, "nodes=" + reserve.node.str(), "starttime=now",
+                              "duration=infinite", "flags=flex,ignore_jobs", fmt::format("users={}", ::geteuid())},
+                             stop)
+                  : scontrol({"delete", name}, stop);
   if (done) return done;
   const auto all = output_of(call({options_.scontrol, "--oneliner", "show", "reservation"}), stop);
   const bool as_asked =

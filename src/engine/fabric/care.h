@@ -93,7 +93,7 @@ class FabricCare {
 
   // ---- tests.cpp
   void tend_tests();
-  [[nodiscard]] bool may_sweep(const IdleNode& node) const;
+  [[nodiscard]] bool may_sweep(const IdleNode& idle) const;
   [[nodiscard]] std::map<NodeName, std::string> due(const std::vector<IdleNode>& idle);
   void begin_test(const std::vector<IdleNode>& idle);
   void next_round(RunningTest& running, const std::vector<IdleNode>& idle);

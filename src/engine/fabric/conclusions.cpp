@@ -45,6 +45,11 @@ void FabricCare::conclude(RunningTest& running) {
   names.reserve(test.untested.size());
   for (const NodeName& name : test.untested) names.push_back(name.str());
   if (!names.empty()) parts.push_back(fmt::format("there is no result for {} ({})", some_of(names), why));
+  // Its partners' faults are reported too, and must not be taken for its own.
+  const Locator::Tested tested = running.locator.tested();
+  const auto cleared = [&](const NodeName& name) { return tested.nodes.contains(name) && tested.nodes.at(name); };
+  if (!parts.empty() && !test.nodes.empty() && std::ranges::all_of(test.nodes, cleared))
+    parts.insert(parts.begin(), "every node that was asked for passed, but not all of its partners");
   if (parts.empty())
     parts.push_back(passes > 0 ? counted(static_cast<std::uint64_t>(passes), "sweep") + " passed"
                                : "no two nodes were idle");
@@ -60,6 +65,9 @@ void FabricCare::conclude(RunningTest& running) {
                 2000);
   if (!routine || state == FabricTestState::failed || !test.doubts.empty()) log(HistoryKind::validation, text);
   if (all_fail || (passes == 0 && !running.last_blank.empty())) page_daily("sweeps", text);
+  // One alone is often a fluke.
+  if (!all_fail && test.doubts.size() > 1)
+    page_daily("doubts", fmt::format("{}. 'gpumend fabric sweeps --test {}' lists the pairs", text, test.id));
 
   fabric_.running.reset();
   fabric_.next_idle_look = now_ + (fabric_.queue.empty() ? settings().every : 0s);

@@ -127,6 +127,7 @@ void FabricCare::watch_ticket(FabricFault& fault) {
 bool FabricCare::crossed_since(const FabricFault& fault, Time time) const {
   const Graph& graph = fabric_.graph;
   std::vector<Graph::Index> links;
+  links.reserve(fault.links.size());
   for (const std::string& id : fault.links) links.push_back(graph.find_link(id));
   for (const std::string& name : fault.switches) std::ranges::copy(graph.links_at(name), std::back_inserter(links));
   std::erase(links, Graph::none);
@@ -193,6 +194,9 @@ void FabricCare::port_changed(const event::PortChanged& event) {
   } else if (event.outcome != event::Outcome::done) {
     fault.waiting_for = "its port to be enabled, which failed: " + event.detail;
     changed_.insert(fault.id);
+    page_daily("enable " + fault.port.str(),
+               fmt::format("{} could not be enabled, and stays dark: {}. It is tried again at each survey",
+                           fault.port.str(), event.detail));
     fabric_.next_survey = fabric_.survey ? Time::max() : now_ + settings().every;
   } else if (std::exchange(fault.disabled, false)) {
     log(fault, HistoryKind::action, "Enabled " + fault.port.str());

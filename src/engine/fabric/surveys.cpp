@@ -17,6 +17,24 @@ std::string line_for(const Link& link, const Trouble& trouble) {
   return fmt::format("{}: {}", link.str(), trouble.detail.empty() ? "down" : trouble.detail);
 }
 
+// The switches that it is linked to, if no link to any of them is up and the survey saw nothing beyond them.
+std::set<std::string> cut_off_from(const Graph& graph, const std::string& name) {
+  std::set<std::string> others;
+  for (const Graph::Index index : graph.links_at(name)) {
+    const Link& link = graph.links()[index];
+    if (link.to_host || !observed(link.source)) continue;
+    if (link.state == LinkState::up) return {};
+    others.insert(link.near.device == name ? link.far.device : link.near.device);
+  }
+  for (const std::string& other : others) {
+    for (const Graph::Index index : graph.links_at(other)) {
+      const Link& link = graph.links()[index];
+      if (link.near.device != name && link.far.device != name && link.state != LinkState::unseen) return {};
+    }
+  }
+  return others;
+}
+
 }  // namespace
 
 void FabricCare::tend_surveys() {
@@ -207,9 +225,18 @@ void FabricCare::find_switch_faults() {
     fabric_.suspects[name] = signature;
     if (confirmed) open(std::move(fault));
   };
+  // The survey cannot see past a switch that has lost every trunk. That is likelier than several dead switches.
+  std::set<std::string> unseen;
+  for (const auto& [name, count] : touched) {
+    const std::set<std::string> lost = cut_off_from(fabric_.graph, name);
+    if (dark(name) || lost.size() < 2) continue;
+    const auto links = fabric_.graph.links_at(name);
+    raise("switch-failing", name, {links.begin(), links.end()});
+    unseen.insert(lost.begin(), lost.end());
+  }
   for (const auto& [name, count] : touched) {
     const auto links = fabric_.graph.links_at(name);
-    if (dark(name)) raise("switch-down", name, {links.begin(), links.end()});
+    if (dark(name) && !unseen.contains(name)) raise("switch-down", name, {links.begin(), links.end()});
   }
   // A link has two switches, and the one with more troubles explains it.
   std::vector<std::pair<std::string, std::size_t>> worst(touched.begin(), touched.end());

@@ -27,13 +27,30 @@ Coverage coverage_of(const Fleet& fleet, const std::string& name) {
   return found == fleet.fabric.coverage.end() ? Coverage{name} : found->second;
 }
 
+// What a survey sees in it, or else the open fault that names it.
+std::string trouble_of(const Fabric& fabric, const std::string& link) {
+  if (const Trouble* trouble = fabric.watch.trouble(link))
+    return trouble->signature + (trouble->detail.empty() ? "" : ": " + trouble->detail);
+  for (const auto& [id, fault] : fabric.faults) {
+    if (std::ranges::count(fault.links, link) > 0) return fmt::format("{} (fault {})", fault.signature, id);
+  }
+  return "";
+}
+
+std::size_t count_troubled(const Fabric& fabric) {
+  std::set<std::string> links;
+  for (const auto& [id, trouble] : fabric.watch.troubles()) links.insert(id);
+  for (const auto& [id, fault] : fabric.faults) links.insert(fault.links.begin(), fault.links.end());
+  return links.size();
+}
+
 }  // namespace
 
 FabricSummary summarize_fabric(const Fleet& fleet, Time now) {
   const Fabric& fabric = fleet.fabric;
   FabricSummary summary{.surveyed = fabric.surveyed_from,
                         .links = fabric.links.size(),
-                        .troubled_links = fabric.watch.troubles().size(),
+                        .troubled_links = count_troubled(fabric),
                         .open_faults = fabric.faults.size(),
                         .problems = fabric.problems};
   if (!fleet.settings.fabric.enabled) summary.problems.emplace_back("the configuration has no 'fabric' section");
@@ -56,11 +73,10 @@ std::vector<LinkSummary> list_links(const Fleet& fleet, const LinkQuery& query) 
   std::vector<LinkSummary> page;
   for (auto at = fabric.links.upper_bound(query.after); at != fabric.links.end() && page.size() < query.limit; ++at) {
     const auto& [id, link] = *at;
-    const Trouble* trouble = fabric.watch.trouble(id);
     if (!query.device.empty() && link.near.device != query.device && link.far.device != query.device) continue;
     LinkSummary each{.id = id, .link = link, .counters = fabric.watch.totals(link)};
-    if (query.only_troubled && trouble == nullptr && link.state == LinkState::up && each.counters.empty()) continue;
-    if (trouble != nullptr) each.trouble = trouble->signature + (trouble->detail.empty() ? "" : ": " + trouble->detail);
+    each.trouble = trouble_of(fabric, id);
+    if (query.only_troubled && each.trouble.empty() && link.state == LinkState::up && each.counters.empty()) continue;
     const Graph::Index layer = fabric.graph.layer_below(fabric.graph.find_link(id));
     if (link.node) each.tested = coverage_of(fleet, node_coverage(*link.node)).tested;
     if (!link.to_host && layer != Graph::none)
