@@ -384,6 +384,64 @@ signatures:
     ladder: [validate, ticket]
     explanation: Users can write such evidence, so the node's own checks decide. A node that fails them gets a ticket.
     on_site: Read the node's history for the evidence and for the check that failed.
+  shared-host:
+    component: host
+    title: shares a host that is to be restarted
+    verdict: degraded
+    ladder: [ticket]
+    explanation: Another node's repair restarts the machine that this one runs on. It is cordoned before that, and validated after it.
+    on_site: Read the node's history for what failed after its host was restarted.
+
+  # ---- What a detector reports when it asks for an action
+  requested-validate:
+    component: host
+    title: needs a test, by a detector's word
+    verdict: degraded
+    ladder: [validate, ticket]
+    explanation: An outside detector asked for a test. The trust in that detector decides whether a person must agree.
+    on_site: Read the detector's reason in the ticket's evidence.
+  requested-gpu-reset:
+    component: gpu
+    title: needs a reset, by a detector's word
+    verdict: faulty
+    ladder: [gpu-reset, reboot, power-cycle, ticket]
+    explanation: An outside detector asked for a reset. The trust in that detector decides whether a person must agree.
+    on_site: Read the detector's reason in the ticket's evidence.
+  requested-reboot:
+    component: host
+    title: needs a reboot, by a detector's word
+    verdict: faulty
+    ladder: [reboot, power-cycle, ticket]
+    explanation: An outside detector asked for a reboot. The trust in that detector decides whether a person must agree.
+    on_site: Read the detector's reason in the ticket's evidence.
+  requested-power-cycle:
+    component: host
+    title: needs a power cycle, by a detector's word
+    verdict: faulty
+    ladder: [power-cycle, ticket]
+    explanation: An outside detector asked for a power cycle. The trust in that detector decides whether a person must agree.
+    on_site: Read the detector's reason in the ticket's evidence.
+  requested-reprovision:
+    component: host
+    title: needs a fresh image, by a detector's word
+    verdict: faulty
+    ladder: [reprovision, ticket]
+    explanation: An outside detector asked for a fresh image. The trust in that detector decides whether a person must agree.
+    on_site: Read the detector's reason in the ticket's evidence.
+  requested-migrate:
+    component: host
+    title: needs another host, by a detector's word
+    verdict: faulty
+    ladder: [migrate, ticket]
+    explanation: An outside detector asked for another host. The trust in that detector decides whether a person must agree.
+    on_site: Read the detector's reason in the ticket's evidence.
+  requested-ticket:
+    component: host
+    title: needs a technician, by a detector's word
+    verdict: faulty
+    ladder: [ticket]
+    explanation: An outside detector asked for a technician. The trust in that detector decides whether a person must agree.
+    on_site: Read the detector's reason in the ticket's evidence.
 
   # ---- The workload's own faults
   gpu-application-fault:

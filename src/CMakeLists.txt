@@ -28,7 +28,8 @@ gpumend_library(platform PUBLIC gpumend_model Threads::Threads
 gpumend_library(bundle PUBLIC gpumend_diagnosis PRIVATE gpumend_platform LibArchive::LibArchive)
 gpumend_library(health PUBLIC gpumend_diagnosis gpumend_platform PRIVATE gpumend_yaml ${CMAKE_DL_LIBS})
 gpumend_library(store PUBLIC gpumend_engine PRIVATE gpumend_wire SQLite::SQLite3)
-gpumend_library(drivers PUBLIC gpumend_engine gpumend_platform PRIVATE gpumend_evidence gpumend_inventory gpumend_wire)
+gpumend_library(drivers PUBLIC gpumend_engine gpumend_platform
+                PRIVATE gpumend_evidence gpumend_inventory gpumend_wire gpumend_yaml linked::pugixml)
 gpumend_library(server PUBLIC gpumend_drivers gpumend_store
                 PRIVATE gpumend_bundle gpumend_report gpumend_inventory gpumend_wire gpumend_yaml Boost::headers)
 gpumend_embed(gpumend_server api_files docs/openapi.json)

@@ -50,8 +50,8 @@ Result<> run_agent(const AgentOptions& options) {
 
   // Or each check's thread would keep a heap of its own.
   ::mallopt(M_ARENA_MAX, 1);  // NOLINT(concurrency-mt-unsafe): no other thread runs yet
-  Session session({view, folder, options.token_file, std::move(*credential)}, std::move(*state), std::move(*follower),
-                  Uplink(std::move(*client)));
+  Session session({view, folder, options.token_file, std::move(*credential), options.server}, std::move(*state),
+                  std::move(*follower), Uplink(std::move(*client)));
   session.run(*signals);
   return {};
 }

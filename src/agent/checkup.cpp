@@ -99,7 +99,8 @@ void Checkup::add_to(AgentReport& report) {
   sent_ = {};
   if (results_ && version_ != version_heard_) {
     const auto since_boot = std::chrono::floor<Duration>(steady_clock().time_since_epoch());
-    report.health = {static_cast<std::uint64_t>(since_boot.count()), *results_, host_parts(*node_), has_tests(*node_)};
+    report.health = {static_cast<std::uint64_t>(since_boot.count()), *results_, host_parts(*node_), has_tests(*node_),
+                     true};
     sent_.version = version_;
     sent_.signals = heeded_signals(*results_);
   }

@@ -28,6 +28,7 @@ Session::Session(Setup setup, AgentState state, Follower follower, Uplink uplink
       follower_(std::move(follower)),
       uplink_(std::move(uplink)),
       checkup_(setup_.node, setup_.folder, follower_.cursor().mark.boot),
+      repairs_({setup_.node, setup_.server, setup_.credential, setup_.folder / "undo"}),
       known_(state_.enrolled_at.has_value()) {}
 
 void Session::run(const Descriptor& signals) {
@@ -36,6 +37,7 @@ void Session::run(const Descriptor& signals) {
     if (auto answer = sending_.take()) answered(*answer);
     read_log();
     check_up();
+    repairs_.advance();
     if (!known_ && steady_clock() >= retry_at_ && (follower_.at_end() || !follower_.problem().empty())) enrol();
     if (known_ && !sending_.busy() && steady_clock() >= next_report()) send();
     // What the controller takes at once never needs to reach the disk.
@@ -49,11 +51,13 @@ bool Session::wait(const Descriptor& signals) {
   if (!known_) wake = std::min(wake, retry_at_);
   if (known_ && !sending_.busy()) wake = std::min(wake, next_report());
   if (unsynced_) wake = std::min(wake, sync_at_);
-  std::array<pollfd, 5> watched{{{signals.get(), POLLIN, 0},
+  std::array<pollfd, 7> watched{{{signals.get(), POLLIN, 0},
                                  {follower_.descriptor(), POLLIN, 0},
                                  {sending_.descriptor(), POLLIN, 0},
                                  {checkup_.descriptors()[0], POLLIN, 0},
-                                 {checkup_.descriptors()[1], POLLIN, 0}}};
+                                 {checkup_.descriptors()[1], POLLIN, 0},
+                                 {repairs_.descriptors()[0], POLLIN, 0},
+                                 {repairs_.descriptors()[1], POLLIN, 0}}};
   ::poll(watched.data(), watched.size(), milliseconds_until(wake, follower_.patience().value_or(1h)));
   return watched[0].revents == 0 || next_signal(signals) == SIGHUP;
 }
@@ -101,7 +105,7 @@ void Session::enrol() {
 }
 
 Instant Session::next_report() const {
-  const bool news = !state_.spool.batches.empty() || checkup_.has_news() ||
+  const bool news = !state_.spool.batches.empty() || checkup_.has_news() || repairs_.has_news() ||
                     reported_boot_ != follower_.cursor().mark.boot || reported_problem_ != follower_.problem();
   const Instant soonest = calm_at_ - (quick_reports - 1) * storm_spacing;
   return std::max(retry_at_, news ? std::min(soonest, heartbeat_at_) : heartbeat_at_);
@@ -119,6 +123,7 @@ void Session::send() {
     if (!std::exchange(spool.front_sent, true)) save(Durability::survives_the_process);
   }
   checkup_.add_to(report);
+  repairs_.add_to(report);
   reported_boot_ = report.boot;
   reported_problem_ = report.problem;
   calm_at_ = std::max(calm_at_, steady_clock()) + (report.batch || report.health ? storm_spacing : Duration{});
@@ -134,6 +139,7 @@ void Session::answered(const UplinkResult<AgentOrders>& answer) {
     state_.spool.acknowledge();
     heartbeat_at_ = steady_clock() + std::clamp<Duration>(answer->heartbeat, 100ms, 10min);
     checkup_.obey(*answer);
+    repairs_.obey(*answer, follower_.cursor().mark.boot, state_, [this] { save(Durability::survives_the_process); });
     if (std::exchange(state_.verdict, answer->verdict) != answer->verdict) save(Durability::survives_the_process);
     return;
   }

@@ -4,6 +4,7 @@
 
 #include "agent/checkup.h"
 #include "agent/errand.h"
+#include "agent/orders.h"
 #include "agent/state.h"
 #include "agent/uplink.h"
 #include "platform/clock.h"
@@ -19,6 +20,7 @@ class Session {
     std::filesystem::path folder;
     std::filesystem::path token_file;
     std::string credential;
+    std::string server;
   };
   Session(Setup setup, AgentState state, Follower follower, Uplink uplink);
 
@@ -41,6 +43,7 @@ class Session {
   Follower follower_;
   Uplink uplink_;
   Checkup checkup_;
+  RepairOrders repairs_;
 
   Instant heartbeat_at_;
   Instant retry_at_;

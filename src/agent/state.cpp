@@ -25,6 +25,7 @@ void fields(Visitor& field, AgentState& value) {
   field("spool", value.spool.batches);
   field("front_sent", value.spool.front_sent);
   field("verdict", value.verdict);
+  field("last_repair", value.last_repair);
 }
 
 struct SavedTrends {

@@ -17,7 +17,8 @@ struct AgentState {
   std::optional<LogMark> enrolled_at;  // none until the controller has accepted the credential
   Cursor cursor;
   Spool spool;
-  NodeVerdict verdict;  // the controller's last
+  NodeVerdict verdict;      // the controller's last
+  std::string last_repair;  // that was begun: its boot and its id
 };
 
 // A missing or damaged file gives a fresh state, since the log can be read again. One that belongs to

@@ -1,11 +1,13 @@
 #include "cli/arguments.h"
 #include "cli/diagnose.h"
+#include "cli/doctor.h"
 #include "cli/explain.h"
 #include "cli/fabric.h"
 #include "cli/health.h"
 #include "cli/remote.h"
 #include "cli/simulate.h"
 #include "cli/submit.h"
+#include "server/doctor.h"
 #include "server/serve.h"
 
 namespace gpumend {
@@ -22,6 +24,7 @@ class Gpumend {
     add_fleet_orders();
     add_health_commands();
     add_fabric_commands();
+    add_site_commands();
   }
 
   int run(int argc, char** argv) { return program_.run(argc, argv); }
@@ -140,7 +143,7 @@ class Gpumend {
              {"lemons", {"kind", "name", "summary", "evidence"}, "", "Nothing keeps failing.", true});
     add_list("List where each node is", {"inventory",
                                          {"node", "hall", "rack", "slot", "switch", "power_feed", "driver", "model",
-                                          "gpus", "spare", "partition", "labels"},
+                                          "gpus", "spare", "partition", "hypervisor", "bmc", "labels"},
                                          "node",
                                          "The inventory is empty."});
     CLI::App& import = add_remote("import", "Add a CSV file's rows to the inventory", [this] {
@@ -206,7 +209,7 @@ class Gpumend {
     add_order("reject", "ID", "Refuse a repair; a cordoned node stays cordoned",
               {.path = "repairs/{}/reject",
                .confirmation = "Rejected repair {id}. A cordoned node stays so until 'gpumend repair {node} ACTION' or "
-                               "'gpumend release {node}'; a link gets a ticket."});
+                               "'gpumend release {node}'. If it was for a link, a ticket follows."});
     CLI::App& repair =
         add_order("repair", "NODE", "Have a node repaired, within the usual limits",
                   {.path = "nodes/{}/repair", .confirmation = "Ordered. 'gpumend why {name}' shows how far it is."});
@@ -328,6 +331,51 @@ class Gpumend {
     read.add_option("--nodes", subject_, "The fleet's, to have unknown and missing hosts named");
     read.add_flag("--json", remote_.json, "Print JSON");
     read.footer("Exits with 1 if a link is down, slow or has counted errors, and 3 if a file cannot be read.");
+  }
+
+  void add_site_commands() {
+    CLI::App& doctor = program_.add("doctor", "Try every configured driver and permission, and change nothing", [this] {
+      const auto examine = [this](const std::vector<NodeName>& only) { return examine_site(subject_, only); };
+      return gpumend::doctor(examine, words_, remote_.json);
+    });
+    doctor.add_option("--config", subject_, "The controller's. Run this where, and as whom, it runs")
+        ->type_name("FILE")
+        ->required();
+    doctor.add_option("NODES", words_, "Try only the BMCs and hypervisors of these");
+    doctor.add_flag("--json", remote_.json, "Print JSON");
+    doctor.footer("Exits with 0 if all went well, 1 if anything failed, and 3 if the configuration is wrong.");
+
+    CLI::App& evidence = add_remote("evidence", "List what was saved before each repair, or print one piece", [this] {
+      if (!subject_.empty()) return show_text(remote_, "exhibits/" + percent_encoded(subject_), "text");
+      return list(
+          remote_,
+          {"exhibits", {"id", "time", "node", "repair", "name", "bytes"}, "id", "Nothing is saved.", false, values_});
+    });
+    CLI::Option* node = evidence.add_option("NODE", values_["node"], "Without one, every node's");
+    evidence.add_option("--id", subject_, "Print this one, as for 'gpumend diagnose'")->type_name("ID")->excludes(node);
+    add_remote("requests", "List what detectors have asked for a node",
+               [this] {
+                 return list(remote_, {"nodes/" + percent_encoded(subject_) + "/requests",
+                                       {"detector", "channel", "asks", "state", "reason", "outcome"},
+                                       "",
+                                       "There are no requests."});
+               })
+        .add_option("NODE", subject_)
+        ->required();
+    add_list("List the messages to webhooks, Slack and trackers",
+             {"outbox",
+              {"id", "time", "target", "state", "tries", "reference", "problem", "text"},
+              "id",
+              "There are no messages."})
+        .add_option("--state", values_["state"], "pending, sent or failed");
+    add_remote("resend", "Try a message that was given up once more",
+               [this] {
+                 return order(remote_, {.path = "outbox/{}/resend",
+                                        .subject = subject_,
+                                        .confirmation = "'gpumend outbox' shows how it goes."});
+               })
+        .add_option("ID", subject_)
+        ->required();
   }
 
   Program program_{"gpumend", "gpumend keeps a GPU fleet in service."};

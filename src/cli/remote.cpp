@@ -15,16 +15,6 @@ constexpr std::size_t page_size = 1000;
 
 }  // namespace
 
-std::string percent_encoded(std::string_view text) {
-  std::string out;
-  for (const char c : text) {
-    const bool plain =
-        (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '-' || c == '_';
-    out += plain ? std::string(1, c) : fmt::format("%{:02X}", static_cast<unsigned char>(c));
-  }
-  return out;
-}
-
 int ask(const Remote& remote, const std::string& path, const std::optional<std::string>& body,
         const std::function<void(const Json&)>& print) {
   auto connection = Connection::open(remote);
@@ -73,6 +63,13 @@ int show(const Remote& remote, const Card& card) {
                    print_wrapped(fmt::format("{:10}", label), line);
                }
              });
+}
+
+int show_text(const Remote& remote, const std::string& path, const std::string& key) {
+  return ask(remote, path, std::nullopt, [&](const Json& answer) {
+    const std::string text = answer.contains(key) && answer[key].is_string() ? answer[key].get<std::string>() : "";
+    fmt::print("{}", printable_lines(text, 2 * text.size() + 8));
+  });
 }
 
 int upload(const Remote& remote, const std::string& path, const std::string& file, const std::string& confirmation) {

@@ -41,13 +41,13 @@ struct Card {
   std::vector<std::pair<std::string, std::string>> lines;  // a label, and text with {key} or {key.key} in it
 };
 
-[[nodiscard]] std::string percent_encoded(std::string_view text);
-
 // Each returns the exit code. `ask` posts the body, if there is one, and prints the answer.
 [[nodiscard]] int ask(const Remote& remote, const std::string& path, const std::optional<std::string>& body,
                       const std::function<void(const nlohmann::ordered_json&)>& print);
 [[nodiscard]] int list(const Remote& remote, const Listing& listing);
 [[nodiscard]] int show(const Remote& remote, const Card& card);
+// Prints one key of the answer, line by line.
+[[nodiscard]] int show_text(const Remote& remote, const std::string& path, const std::string& key);
 [[nodiscard]] int upload(const Remote& remote, const std::string& path, const std::string& file,
                          const std::string& confirmation);
 [[nodiscard]] int order(const Remote& remote, const Order& order);

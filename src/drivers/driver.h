@@ -11,6 +11,12 @@
 // Drivers decide nothing. Every call ends by its deadline, and may come from any thread.
 namespace gpumend {
 
+// One thing that `gpumend doctor` tried, which changed nothing, and what it found.
+struct Examination {
+  std::string subject;
+  Result<std::string> found;
+};
+
 class Scheduler {
  public:
   virtual ~Scheduler() = default;
@@ -18,14 +24,30 @@ class Scheduler {
   // An answer that is in any way doubtful must be an error: the engine writes on the strength of it.
   [[nodiscard]] virtual Result<NodeStatus> status(const effect::Look& look, const std::stop_token& stop) const = 0;
   [[nodiscard]] virtual Result<> cordon(const effect::Cordon& cordon, const std::stop_token& stop) const = 0;
-  // Concerns only the jobs that are on the node at that moment, so a repeat does no harm.
-  [[nodiscard]] virtual Result<> evict(const effect::Evict& evict, const std::stop_token& stop) const = 0;
+  // Concerns only the jobs that are on the node at that moment, so a repeat does no harm. Returns what forbids it for
+  // now, if anything does.
+  [[nodiscard]] virtual Result<std::string> evict(const effect::Evict& evict, const std::stop_token& stop) const = 0;
   [[nodiscard]] virtual Result<> uncordon(const effect::Uncordon& uncordon, const std::stop_token& stop) const = 0;
   [[nodiscard]] virtual Result<> notify(const effect::Notify& notify, const std::stop_token& stop) const = 0;
+  // Asked for only of one that runs sweeps.
+  [[nodiscard]] virtual Result<> reserve(const effect::Reserve&, const std::stop_token&) const {
+    return fail("this scheduler reserves no nodes");
+  }
   // Every node that it has. Asked for only where Settings::lists_nodes says so.
   [[nodiscard]] virtual Result<std::vector<NodeName>> nodes(const std::stop_token& stop) const = 0;
   // Every job that runs, with its nodes.
   [[nodiscard]] virtual Result<std::vector<PlacedJob>> jobs(const std::stop_token& stop) const = 0;
+  [[nodiscard]] virtual std::vector<Examination> examine() const = 0;
+};
+
+// Runs sweeps as a scheduler's jobs.
+class Sweeper {
+ public:
+  virtual ~Sweeper() = default;
+
+  [[nodiscard]] virtual Result<std::vector<IdleNode>> idle(const std::stop_token& stop) const = 0;
+  [[nodiscard]] virtual SweepResult sweep(const effect::StartSweep& sweep, const std::stop_token& stop) const = 0;
+  [[nodiscard]] virtual std::vector<Examination> examine() const { return {}; }
 };
 
 class Executor {
@@ -35,6 +57,9 @@ class Executor {
   // Issues the action once, and never retries it.
   [[nodiscard]] virtual event::Acted perform(const effect::Act& act, Duration time_left,
                                              const std::stop_token& stop) const = 0;
+  // These two are asked only of one that switches power. The first returns whether the machine was off.
+  [[nodiscard]] virtual Result<bool> power_on(const effect::Act&, const std::stop_token&) const { return false; }
+  [[nodiscard]] virtual Result<> undo(const effect::Act&, const std::stop_token&) const { return {}; }
 };
 
 // For a site with no scheduler: every node is idle, and there is nothing to cordon it in.
@@ -44,11 +69,14 @@ class NoScheduler final : public Scheduler {
     return NodeStatus{.scheduled = false};
   }
   [[nodiscard]] Result<> cordon(const effect::Cordon&, const std::stop_token&) const override { return absent(); }
-  [[nodiscard]] Result<> evict(const effect::Evict&, const std::stop_token&) const override { return absent(); }
+  [[nodiscard]] Result<std::string> evict(const effect::Evict&, const std::stop_token&) const override {
+    return failure(absent());
+  }
   [[nodiscard]] Result<> uncordon(const effect::Uncordon&, const std::stop_token&) const override { return absent(); }
   [[nodiscard]] Result<> notify(const effect::Notify&, const std::stop_token&) const override { return absent(); }
   [[nodiscard]] Result<std::vector<NodeName>> nodes(const std::stop_token&) const override { return failure(absent()); }
   [[nodiscard]] Result<std::vector<PlacedJob>> jobs(const std::stop_token&) const override { return {}; }
+  [[nodiscard]] std::vector<Examination> examine() const override { return {}; }
 
  private:
   static Result<> absent() { return fail("no scheduler is configured"); }

@@ -7,6 +7,7 @@ namespace gpumend {
 namespace {
 
 constexpr Duration between_evictions = 1min;
+constexpr int between_blocked_evictions = 5;  // of the scheduler's fastest polls
 
 }  // namespace
 
@@ -20,6 +21,7 @@ void Lifecycle::begin_drain() {
   if (open.action == Action::validate) {
     open.state = RepairState::running;
     save_repair();
+    serve_requests(open.action, true);
     const Diagnosis& fault = incident().fault;
     if (fault.action() != Action::validate) {
       node_.signals.clear();
@@ -53,6 +55,10 @@ void Lifecycle::drain() {
     state.postponed = !state.owners_told;
     return;
   }
+  if (!neighbours_are_out()) {
+    state.postponed = !state.owners_told;
+    return;
+  }
   if (std::exchange(state.postponed, false)) state.since = now_;
   const bool busy = !live_.status.jobs.empty();
   if (busy && !incident().drain.owners_told) tell_owners();
@@ -61,9 +67,9 @@ void Lifecycle::drain() {
     live_.next_look = std::min(live_.next_look, wait_ends.value_or(Time::max()));
   } else if (const auto hindrance = hindrance_to_acting(fleet_, whole_, now_)) {
     live_.next_look = std::min(live_.next_look, hindrance->until.value_or(Time::max()));
-  } else if (busy) {
+  } else if (busy || (restarts_node(repair().action) && !live_.status.bystanders.empty())) {
     evict();
-  } else {
+  } else if (evidence_is_saved()) {
     issue();
   }
 }
@@ -91,18 +97,27 @@ void Lifecycle::evict() {
     state.first_eviction = now_;
     incident().stage_since = now_;
     incident().remind_at = now_ + stall_limit;
-    log(HistoryKind::drain,
-        fmt::format("{}. Evicting {} for repair {}, on the authority of {}",
-                    now_ >= eviction_time(whole_) ? "The wait is over" : "The work has just been saved",
-                    describe(live_.status.jobs), repair().id,
-                    repair().approved_by.empty() ? "the policy" : repair().approved_by));
+    log(HistoryKind::drain, fmt::format("{}. Evicting {} for repair {}, on the authority of {}",
+                                        live_.status.jobs.empty()       ? "Its GPUs are idle"
+                                        : now_ >= eviction_time(whole_) ? "The wait is over"
+                                                                        : "The work has just been saved",
+                                        describe_work(live_.status), repair().id,
+                                        repair().approved_by.empty() ? "the policy" : repair().approved_by));
     std::erase_if(fleet_.service_evictions, [&](const auto& each) { return each.second + stall_limit < now_; });
     for (const Job& job : live_.status.jobs) {
       if (!job.service.empty()) fleet_.service_evictions[job.service] = now_;
     }
   }
   live_.next_eviction = now_ + between_evictions;
-  step_.effects.emplace_back(effect::Evict{node_.name, begin_call(Call::Kind::evict)});
+  step_.effects.emplace_back(
+      effect::Evict{node_.name, begin_call(Call::Kind::evict), restarts_node(repair().action), neighbours_at_stake()});
+}
+
+void Lifecycle::note_blocked(const std::string& blocked) {
+  incident().drain.blocked = blocked;
+  if (blocked.empty()) return;
+  live_.next_eviction = now_ + between_blocked_evictions * fleet_.settings.fastest_poll;
+  if (first_mention("blocked", 10min)) log(HistoryKind::drain, "The eviction waits: " + blocked);
 }
 
 void Lifecycle::issue() {
@@ -113,7 +128,12 @@ void Lifecycle::issue() {
   running.issued = now_;
   if (running.approved_by.empty()) apply_ruling(rule(running.action));
   save_repair();
-  open.issued = {.log = node_.log, .deadline = deadline};
+  const auto means = fleet_.settings.means.find(running.action);
+  open.issued = {.log = node_.log,
+                 .deadline = deadline,
+                 .by_agent = means != fleet_.settings.means.end() && means->second == Means::agent};
+  open.issued.switches = means != fleet_.settings.means.end() && !open.issued.by_agent;
+  serve_requests(running.action, true);
   open.cordon.expected = false;
   open.doubt.clear();
   open.acted = true;
@@ -128,9 +148,10 @@ void Lifecycle::issue() {
   node_.noted.clear();
   log(HistoryKind::action, fmt::format("Issuing {} for repair {}, on the authority of {}", running.action, running.id,
                                        running.approved_by.empty() ? "the policy" : running.approved_by));
-  live_.acting = true;
-  step_.effects.emplace_back(effect::Act{node_.name, running.id, running.action, running.component, open.cordon.reason,
-                                         deadline, open.issued.spare});
+  // The agent finds its order in the answer to its next report.
+  live_.acting = !open.issued.by_agent;
+  live_.power_problem.clear();
+  if (live_.acting) step_.effects.emplace_back(current_act());
   enter(Stage::repairing);
 }
 
@@ -166,11 +187,14 @@ void Lifecycle::watch_action() {
     rung_failed(issued.detail);
   } else if (!overdue) {
     wake_by(deadline);
+    watch_power();
   } else {
     const bool stayed_up = live_.heard && now_ - *live_.heard <= start_grace(fleet_);
     if (!issued.outcome && !live_.acting && stayed_up) {
-      never_issued("the controller restarted before it answered, and the node has not restarted");
+      never_issued(issued.by_agent ? "the agent reports, and has not said that it took the order"
+                                   : "the controller restarted before it answered, and the node has not restarted");
     } else {
+      if (!live_.power_problem.empty()) page("The machine may have been left off: " + live_.power_problem);
       const std::string sign = restarts_node(action) ? "no new boot" : "no answer";
       rung_failed(fmt::format("{} within {}{}", sign, format_duration(issued.deadline - repair().issued.value_or(now_)),
                               issued.detail.empty() ? "" : "; " + issued.detail));
@@ -188,7 +212,9 @@ void Lifecycle::restore_signals() {
 void Lifecycle::rung_failed(std::string why) {
   restore_signals();
   live_.acting = false;
+  undo_preparations();
   end_migration(false);
+  raise_requests();
   conclude_repair(false, std::move(why));
   enter(Stage::planning);
 }
@@ -196,10 +222,16 @@ void Lifecycle::rung_failed(std::string why) {
 // The rung was not tried, so the ladder does not climb. Trying it again is a person's decision.
 void Lifecycle::never_issued(std::string why) {
   restore_signals();
+  // An executor that says so has cleared up after itself.
+  if (!incident().issued.outcome) undo_preparations();
   if (!node_.attempts.empty()) node_.attempts.pop_back();
   incident().issued.spare.reset();
+  for (RepairRequest& request : node_.requests) request.served = false;
+  raise_requests();
   incident().doubt = fmt::format("repair {} is not known to have run ({})", repair().id, why);
+  const Action action = repair().action;
   end_repair(RepairState::cancelled, std::move(why));
+  if (action != rung()) propose(action);  // a person had chosen it
   enter(Stage::planning);
 }
 

@@ -7,6 +7,7 @@ namespace {
 
 // The agent of a node in trouble reports often, since tasks ride on the answers.
 constexpr Duration busy_heartbeat = 1s;
+constexpr Duration order_lifetime = 2min;
 
 Task validation_task(const Incident& incident, const Policy& policy, std::uint64_t id) {
   Task task{.id = id, .afresh = true};
@@ -24,6 +25,22 @@ Standing standing_of(const Node& node, const Incident& incident) {
   if (!out_of_service(node.record) || incident.stage == Stage::releasing || awaits_sweep(node.record))
     return Standing::in_service;
   return incident.cordon.hold != Hold::none && node.live.status.scheduled ? Standing::cordoned : Standing::leaving;
+}
+
+// The gates were passed when it was issued, so an agent that has been away does not get it late.
+std::optional<LocalRepair> local_repair(const Node& node, const Incident& incident) {
+  if (incident.stage != Stage::repairing || !incident.issued.by_agent || incident.issued.outcome) return std::nullopt;
+  if (!incident.repair || !node.live.heard) return std::nullopt;
+  const Repair& repair = *incident.repair;
+  const Time now = *node.live.heard;
+  if (now >= std::min(repair.issued.value_or(now) + order_lifetime, incident.issued.deadline)) return std::nullopt;
+  return LocalRepair{repair.id,
+                     incident.issued.log.boot,
+                     repair.action,
+                     repair.component,
+                     repair.approved_by.empty() ? "the policy" : repair.approved_by,
+                     repair.summary,
+                     incident.issued.deadline - now};
 }
 
 }  // namespace
@@ -51,6 +68,9 @@ AgentOrders orders_for(const Fleet& fleet, const Node& node) {
   const bool imminent = incident.stage == Stage::draining && node.live.status.jobs.empty();
   orders.spare_gpus = (imminent || incident.stage == Stage::repairing) && incident.repair &&
                       incident.repair->action == Action::gpu_reset;
+  if (incident.stage == Stage::draining && node.live.collection.awaits_agent)
+    orders.collect = node.live.collection.repair;
+  orders.repair = local_repair(node, incident);
   if (const auto id = incident.validation.task) {
     if (incident.stage == Stage::inquiry) orders.task = Task{.id = *id};
     if (incident.stage == Stage::validating) orders.task = validation_task(incident, *node.policy, *id);

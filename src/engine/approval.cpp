@@ -1,5 +1,6 @@
 // Whose word a repair runs on: the policy's, a person's, or its deadline's.
 
+#include "engine/hosts.h"
 #include "engine/lifecycle.h"
 
 namespace gpumend {
@@ -23,7 +24,8 @@ Ruling Lifecycle::rule(Action action) {
       .in_catalog = fleet_.catalog->find(open.fault.signature) != nullptr,
       .gpus = whole_.place.gpus,
       .time_out = policy_.validation.soak + (timeout == fleet_.settings.executors.end() ? 0s : timeout->second),
-      .doubt = open.doubt};
+      .doubt = open.doubt.empty() && disruptive(action) ? doubt_in_detectors() : open.doubt};
+  for (const NodeName& name : neighbours_hit(fleet_, whole_, action)) proposal.gpus += fleet_.placement_of(name).gpus;
   if (proposal.doubt.empty() && !fleet_.settings.overrides.empty() &&
       !fleet_.settings.inventory->contains(node_.name)) {
     proposal.doubt = "the node is not in the inventory, so it is not known which policy is meant for it";
@@ -50,7 +52,7 @@ void Lifecycle::ask(const Ruling& ruling) {
   const Time since = incident().stage_since;
   enter(Stage::awaiting_approval);
   if (again) incident().stage_since = since;
-  page(approval_request(open, ruling, again));
+  page(approval_request(open, ruling, again), Topic::approval);
 }
 
 std::string approval_request(const Repair& repair, const Ruling& ruling, bool again) {

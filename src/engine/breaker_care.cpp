@@ -6,7 +6,8 @@ namespace gpumend {
 namespace {
 
 void log(Step& step, HistoryKind kind, std::string text, Time now, std::string_view actor = self) {
-  step.history.push_back({.time = now, .kind = kind, .actor = std::string(actor), .text = std::move(text)});
+  step.history.push_back(
+      {.time = now, .kind = kind, .actor = std::string(actor), .text = std::move(text), .topic = Topic::breaker});
 }
 
 std::vector<std::string> open_scopes(const Fleet& fleet) {
@@ -128,6 +129,7 @@ void record_breakers(Fleet& fleet, Step& step, std::string_view actor, Time now)
       fleet.room_appeared = true;
     } else if (breaker.id > fleet.record.breakers) {
       log(step, HistoryKind::breaker, fmt::format("Opened {}: {}", breaker.scope, breaker.cause), now);
+      step.history.back().topic = Topic::page;  // its page follows, and says more
       fleet.breakers_wake = now;
     }
     step.breakers.push_back(std::move(breaker));

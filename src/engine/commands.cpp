@@ -1,5 +1,6 @@
 // What operators can tell the controller about one node.
 
+#include "engine/hosts.h"
 #include "engine/lifecycle.h"
 
 namespace gpumend {
@@ -70,6 +71,12 @@ Reply Lifecycle::choose(Action action, bool overrides, const event::By& by) {
   if (disruptive(action) && !fleet_.settings.executors.contains(action)) {
     return refuse(Kind::invalid, "{} is not configured under 'actions'", action);
   }
+  if (const std::string_view lack = lack_of(fleet_, whole_, action, now_); !lack.empty())
+    return refuse(Kind::conflict, "a {} cannot reach {}: {}", action, node_.name.str(), lack);
+  const auto means = fleet_.settings.means.find(action);
+  if (action == Action::restart_service && means != fleet_.settings.means.end() &&
+      (!node_.incident || service_of(incident().fault.component).empty()))
+    return refuse(Kind::conflict, "{} has no fault that names a service to restart", node_.name.str());
   if (action == Action::migrate && !fleet_.free_spare(whole_, now_))
     return refuse(Kind::conflict, "there is no spare for it");
   if (overrides && by.reason.empty()) return refuse(Kind::invalid, "an override needs a reason");
@@ -116,6 +123,7 @@ Reply Lifecycle::release(bool force, const event::By& by) {
   // A repair that has run is still judged by the validation that follows.
   if (force || !in(Stage::validating)) end_repair(RepairState::cancelled, "released by " + by.actor, by.actor);
   end_ticket(TicketState::cancelled);
+  end_requests(RequestState::dismissed, "released by " + by.actor);
   node_.signals.clear();
   node_.noted.clear();
   if (!out_of_service(node_)) {
@@ -150,6 +158,7 @@ Reply Lifecycle::finish_ticket(std::uint64_t id, const event::By& by) {
   if (!in(Stage::ticketed)) return refuse(Kind::conflict, "ticket {} is already done", id);
   log(HistoryKind::ticket, fmt::format("Ticket {} is done{}", id, because(by)), by.actor);
   end_ticket(TicketState::done);
+  serve_requests(Action::ticket, true);
   node_.signals.clear();
   node_.noted.clear();
   incident().issued = {};

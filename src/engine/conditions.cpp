@@ -24,6 +24,7 @@ void Lifecycle::take_health(const HealthReport& report) {
   live_.health_sequence = report.sequence;
   if (report.has_tests != whole_.health.testable_since.has_value())
     edit_health().testable_since = report.has_tests ? std::optional(now_) : std::nullopt;
+  if (report.collects != whole_.health.collects) edit_health().collects = report.collects;
   if (!report.parts.empty()) take_parts("host", report.parts);
 
   std::vector<CheckResult> checks = report.checks;

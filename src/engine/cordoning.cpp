@@ -1,6 +1,7 @@
 // The conversation with the scheduler. Every write follows a read that succeeded, and only a cordon that
 // carries this incident's reason is ever lifted.
 
+#include "engine/hosts.h"
 #include "engine/lifecycle.h"
 #include "engine/waiting.h"
 
@@ -27,10 +28,19 @@ void Lifecycle::poll() {
   if (!live_.call && now_ >= live_.next_look) {
     // Nothing that the first cordon needs depends on the jobs, and asking for them takes time.
     const bool glance = in(Stage::planning) && incident().cordon.hold == Hold::none && !incident().cordon.written;
-    step_.effects.emplace_back(
-        effect::Look{node_.name, begin_call(glance ? Call::Kind::glance : Call::Kind::look), !glance});
+    if (glance) {
+      step_.effects.emplace_back(effect::Look{node_.name, begin_call(Call::Kind::glance), false});
+    } else {
+      look();
+    }
   }
   wake_by(live_.call ? live_.call->expires : live_.next_look);
+}
+
+void Lifecycle::look() {
+  const bool evicted = in(Stage::draining) && incident().drain.blocked.empty();
+  step_.effects.emplace_back(effect::Look{node_.name, begin_call(Call::Kind::look), true, neighbours_at_stake(),
+                                          evicted ? incident().drain.first_eviction : std::nullopt});
 }
 
 std::uint64_t Lifecycle::begin_call(Call::Kind kind) {
@@ -65,13 +75,11 @@ void Lifecycle::status(const event::Status& event) {
   if (awaits_sweep(node_) && sweep_status()) return;
   if (live_.status.scheduled && !live_.status.cordoned) return see_no_cordon();
   if (adopt_hook_drain()) return;
-  if (call->kind == Call::Kind::glance) {
-    step_.effects.emplace_back(effect::Look{node_.name, begin_call(Call::Kind::look), true});
-    return;
-  }
+  if (call->kind == Call::Kind::glance) return look();
   see_cordon();
   if (before_acting() && live_.status.responding && !incident().acted) reached();
   if (before_acting()) hold_or_plan();
+  if (in(Stage::planning) && incident().repair) return look();  // it has other neighbours at stake than were looked at
   live_.next_look = now_ + poll_interval(fleet_.settings, now_ - incident().stage_since);
   if (in(Stage::awaiting_approval))
     live_.next_look = std::min(live_.next_look, repair().deadline.value_or(Time::max()));
@@ -91,6 +99,7 @@ void Lifecycle::status(const event::Status& event) {
   if (!in(Stage::releasing)) return;
 
   if (!incident().forced && suspension(fleet_, whole_, SuspensionKind::exclusion, now_) != nullptr) return;
+  if (hindrance_on_host(fleet_, whole_)) return;
   if (incident().cordon.hold == Hold::foreign || !live_.status.scheduled) {
     return_to_service();
   } else if (live_.status.reachable || incident().forced) {
@@ -101,6 +110,7 @@ void Lifecycle::status(const event::Status& event) {
 void Lifecycle::take_status(const NodeStatus& status) {
   live_.status = status;
   live_.scheduler_error.clear();
+  count_neighbours();
   for (Job& job : live_.status.jobs) {
     if (job.checkpointed > now_ + clock_skew) job.checkpointed.reset();
     const auto told = fleet_.checkpoints.find(job.id);
@@ -143,11 +153,16 @@ void Lifecycle::see_cordon() {
   cordon.hold = ours ? Hold::ours : Hold::foreign;
   cordon.foreign_reason = ours ? "" : seen.reason;
   cordon.expected = ours;
+  cordon.registration = seen.registration;
   if (!ours) cordon.written = false;
 }
 
 void Lifecycle::see_no_cordon() {
   CordonRecord& cordon = incident().cordon;
+  if (cordon.expected && cordon.registration != live_.status.registration) {
+    log(HistoryKind::cordon, "The node has registered anew with the scheduler, and so has lost its cordon");
+    cordon.expected = false;
+  }
   if (in(Stage::releasing)) {
     return_to_service();
   } else if (cordon.expected) {
@@ -159,6 +174,7 @@ void Lifecycle::see_no_cordon() {
         "service without validation",
         person);
     end_repair(RepairState::cancelled, "someone lifted the cordon", person);
+    end_requests(RequestState::dismissed, "someone lifted the cordon");
     node_.signals.clear();
     node_.noted.clear();
     close();
@@ -185,6 +201,7 @@ void Lifecycle::written(const event::Written& event) {
     return;
   }
   if (call->kind == Call::Kind::cordon) incident().cordon.written = true;
+  if (call->kind == Call::Kind::evict && !call->stale) note_blocked(event.blocked);
   if (call->kind == Call::Kind::reserve && !call->stale) incident().validation.proof = Proof::lift;
   if (call->kind == Call::Kind::uncordon && !call->stale) {
     return_to_service();
@@ -202,6 +219,7 @@ void Lifecycle::return_to_service() {
                          format_duration(std::chrono::round<std::chrono::seconds>(now_ - open.opened))));
   if (held) page("The node is sound again, and waits for whoever cordoned it to lift that");
   if (open.acted) node_.returned = now_;
+  end_requests(RequestState::succeeded, open.acted ? "the node was repaired and validated" : "the node was validated");
   if (fleet_.settings.fabric.sweeps && open.fault.component.kind == ComponentKind::network &&
       !fleet_.fabric.passed_since(node_coverage(node_.name),
                                   open.validation.proof == Proof::none ? now_ : open.validation.proof_since)) {

@@ -7,6 +7,7 @@
 
 #include "model/action.h"
 #include "model/component.h"
+#include "model/inventory.h"
 #include "model/node_name.h"
 #include "model/scheduler.h"
 #include "model/topology.h"
@@ -19,6 +20,9 @@ struct Look {
   NodeName node;
   std::uint64_t call = 0;
   bool with_jobs = true;
+  std::vector<NodeName> neighbours;  // to look at too
+  // A bystander that has come since then ignores the cordon, as each of its successors would. It is left out.
+  std::optional<Time> evicted_at;
 };
 
 // These three are answered by event::Written. Each follows a successful Look, and may be repeated.
@@ -30,6 +34,8 @@ struct Cordon {
 struct Evict {
   NodeName node;
   std::uint64_t call = 0;
+  bool bystanders = false;           // as well as the jobs
+  std::vector<NodeName> neighbours;  // to clear too
 };
 struct Uncordon {
   NodeName node;
@@ -56,6 +62,38 @@ struct Act {
   std::string reason;
   Time expires;
   std::optional<NodeName> spare;  // for a migration
+  HostAccess host;
+};
+
+// Turns on what an Act that was cut short may have left off, and does nothing to what runs. Answered by
+// event::PowerChecked; may be repeated.
+struct PowerOn {
+  Act act;
+};
+
+// Takes back what a reprovision or a migration that never took effect had made ready, so that no later restart loses
+// data by it. Answered by event::Undone.
+struct Undo {
+  Act act;
+};
+
+// Reads a BMC's event log. Answered by event::Collected.
+struct ReadBmcLog {
+  NodeName node;
+  std::uint64_t repair = 0;
+  HostAccess host;
+};
+
+// Lights a machine's locator, or puts it out. It has no answer.
+struct Locate {
+  HostAccess host;
+  bool on = true;
+};
+
+// Tests a cordoned node with a job of the scheduler. Answered by event::Tested.
+struct RunTestJob {
+  NodeName node;
+  std::uint64_t call = 0;
 };
 
 // Keeps every job but gpumend's own sweeps off the node, or ends that. Answered by event::Written; may be repeated.
@@ -102,6 +140,7 @@ namespace gpumend {
 
 using Effect = std::variant<effect::Look, effect::Cordon, effect::Evict, effect::Uncordon, effect::Notify, effect::Act,
                             effect::List, effect::Reserve, effect::SurveyFabric, effect::FindIdle, effect::StartSweep,
-                            effect::ChangePort>;
+                            effect::ChangePort, effect::PowerOn, effect::Undo, effect::ReadBmcLog, effect::Locate,
+                            effect::RunTestJob>;
 
 }  // namespace gpumend

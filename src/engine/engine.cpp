@@ -4,6 +4,7 @@
 #include "engine/breaker_care.h"
 #include "engine/fabric/care.h"
 #include "engine/fabric/views.h"
+#include "engine/hosts.h"
 #include "engine/orders.h"
 #include "engine/roster.h"
 #include "engine/waiting.h"
@@ -78,6 +79,35 @@ class Dispatcher {
   }
   Reply operator()(const event::Acted& event) {
     return visit(event.node, [&](Lifecycle& each) { each.acted(event); });
+  }
+
+  Reply operator()(const event::PowerChecked& event) {
+    return visit(event.node, [&](Lifecycle& each) { each.power_checked(event); });
+  }
+  Reply operator()(const event::Undone& event) {
+    return visit(event.node, [&](Lifecycle& each) { each.undone(event); });
+  }
+  Reply operator()(const event::Collected& event) {
+    return visit(event.node, [&](Lifecycle& each) { each.collected(event); });
+  }
+  Reply operator()(const event::Tested& event) {
+    return visit(event.node, [&](Lifecycle& each) { each.tested(event); });
+  }
+
+  Reply operator()(const event::Requested& event) {
+    return visit(event.node, [&](Lifecycle& each) { each.requested(event.request); });
+  }
+  Reply operator()(const event::RequestWithdrawn& event) {
+    return visit(event.node, [&](Lifecycle& each) { each.withdraw(event.request); });
+  }
+  Reply operator()(const event::RequestsSeen& event) {
+    return visit(event.node, [&](Lifecycle& each) { each.requests_seen(event.requests); });
+  }
+  Reply operator()(const event::Placed& event) {
+    fleet_.labelled = event.places;
+    fleet_.place_all();
+    fleet_.room_appeared = true;
+    return {};
   }
 
   Reply operator()(const event::Surveyed& event) {
@@ -185,6 +215,20 @@ class Dispatcher {
     return visit(event.node, [&](Lifecycle& each) { each.submitted(event); });
   }
 
+  void cordon_neighbours() {
+    for (const auto& wanted : std::exchange(fleet_.neighbours_to_cordon, {}))
+      visit(wanted.first, [&](Lifecycle& each) { each.make_way_for(wanted.second); });
+  }
+
+  // A machine's locator is lit while it has an open ticket.
+  void light_locators() {
+    for (const Ticket& ticket : step_.tickets) {
+      if (!fleet_.nodes.contains(ticket.node)) continue;
+      const HostAccess host = access_to(fleet_, ticket.host.value_or(ticket.node));
+      if (!host.bmc.empty()) step_.effects.emplace_back(effect::Locate{host, ticket.state == TicketState::open});
+    }
+  }
+
   // As room appears, faulty nodes leave service before degraded ones, and the oldest first.
   void admit_queued() {
     if (!std::exchange(fleet_.room_appeared, false)) return;
@@ -280,7 +324,9 @@ tl::expected<Step, Refusal> Engine::step(const Event& event, Time now) {
   Dispatcher dispatcher(*fleet_, step, now);
   if (Reply reply = std::visit(dispatcher, event); !reply) return tl::unexpected(std::move(reply.error()));
   record_breakers(*fleet_, step, self, now);
+  dispatcher.cordon_neighbours();
   dispatcher.admit_queued();
+  dispatcher.light_locators();
   if (step.fleet || counters() != before) step.fleet = fleet_->record;
   return step;
 }
@@ -316,6 +362,15 @@ std::optional<NodeSummary> Engine::summary(const NodeName& node, Time now) const
   const auto found = fleet_->nodes.find(node);
   if (found == fleet_->nodes.end()) return std::nullopt;
   return summarize(*fleet_, found->second, now);
+}
+
+std::optional<NodeNotice> Engine::notice(const NodeName& node, Time now) const {
+  const auto found = fleet_->nodes.find(node);
+  if (found == fleet_->nodes.end()) return std::nullopt;
+  const Node& known = found->second;
+  const NodeSummary summary = summarize(*fleet_, known, now);
+  return NodeNotice{node,          known.policy->mode == Mode::observe,   summary.state,        summary.signature,
+                    summary.fault, waiting_for(*fleet_, known, now).what, known.record.requests};
 }
 
 std::vector<NodeSummary> Engine::summaries(std::string_view after, std::size_t limit, Time now) const {

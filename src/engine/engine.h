@@ -38,6 +38,7 @@ class Engine {
   [[nodiscard]] const NodeRecord* find(const NodeName& node) const;
   [[nodiscard]] AgentOrders orders(const NodeName& node) const;
   [[nodiscard]] std::optional<NodeSummary> summary(const NodeName& node, Time now) const;
+  [[nodiscard]] std::optional<NodeNotice> notice(const NodeName& node, Time now) const;
   // In the order of their names.
   [[nodiscard]] std::vector<NodeSummary> summaries(std::string_view after, std::size_t limit, Time now) const;
   // Of a switch too.

@@ -9,6 +9,7 @@
 #include "model/diagnosis.h"
 #include "model/fabric.h"
 #include "model/report.h"
+#include "model/request.h"
 #include "model/result.h"
 #include "model/scheduler.h"
 
@@ -43,6 +44,7 @@ struct Written {
   NodeName node;
   std::uint64_t call = 0;
   Result<> result;
+  std::string blocked;  // what forbids an eviction for now
 };
 
 // The result of a List.
@@ -50,12 +52,7 @@ struct Listed {
   Result<std::vector<NodeName>> nodes;
 };
 
-enum class Outcome : std::uint8_t {
-  done,        // the executor says that it did it
-  failed,      // it ran and did not say so; the node may have been restarted all the same
-  not_issued,  // certainly nothing was done
-};
-constexpr auto names_of(Outcome) { return words("done", "failed", "not-issued"); }
+using Outcome = ActionOutcome;
 
 // The result of an Act.
 struct Acted {
@@ -63,6 +60,56 @@ struct Acted {
   std::uint64_t repair = 0;
   Outcome outcome = Outcome::failed;
   std::string detail;
+};
+
+// The result of a PowerOn.
+struct PowerChecked {
+  NodeName node;
+  std::uint64_t repair = 0;
+  Result<bool> was_off;
+};
+
+// The result of an Undo.
+struct Undone {
+  NodeName node;
+  std::uint64_t repair = 0;
+  Result<> result;
+};
+
+// Evidence from a node's agent, or the result of a ReadBmcLog.
+struct Collected {
+  NodeName node;
+  std::uint64_t repair = 0;
+  std::string name;
+  Result<std::string> text;
+  bool from_bmc = false;
+};
+
+// The result of a RunTestJob.
+struct Tested {
+  NodeName node;
+  std::uint64_t call = 0;
+  CheckOutcome outcome = CheckOutcome::unknown;
+  std::string detail;
+};
+
+// A detector asks for a repair. A repeat changes nothing.
+struct Requested {
+  NodeName node;
+  RepairRequest request;
+};
+struct RequestWithdrawn {
+  NodeName node;
+  RepairRequest request;
+};
+// Every request that the scheduler's object for the node carries. Those that it no longer does are withdrawn.
+struct RequestsSeen {
+  NodeName node;
+  std::vector<RepairRequest> requests;
+};
+// Where the scheduler's labels say that the nodes are. The inventory goes before it.
+struct Placed {
+  Inventory places;
 };
 
 // Who gave a command, and why.
@@ -198,6 +245,8 @@ using Event =
                  event::AllowEnrolment, event::MuteSignature, event::EnrolmentRefused, event::Suspend, event::Resume,
                  event::CloseBreaker, event::Configure, event::JobCheckpointed, event::Submitted, event::Listed,
                  event::BurnIn, event::Retire, event::Surveyed, event::IdleFound, event::Swept, event::PortChanged,
-                 event::TestFabric, event::JobUnexplained, event::DismissFabricFault>;
+                 event::TestFabric, event::JobUnexplained, event::DismissFabricFault, event::PowerChecked,
+                 event::Undone, event::Collected, event::Tested, event::Requested, event::RequestWithdrawn,
+                 event::RequestsSeen, event::Placed>;
 
 }  // namespace gpumend

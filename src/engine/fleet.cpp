@@ -1,5 +1,7 @@
 #include "engine/fleet.h"
 
+#include "engine/hosts.h"
+
 namespace gpumend {
 namespace {
 
@@ -87,8 +89,10 @@ void Fleet::configure(Settings given) {
   settings = std::move(given);
   place_all();
   spares_.clear();
+  guests.clear();
   for (const auto& [name, each] : *settings.inventory) {
     if (each.spare) spares_.push_back(name);
+    if (each.hypervisor && *each.hypervisor != name) guests[*each.hypervisor].push_back(name);
   }
   room_appeared = true;
 }
@@ -116,7 +120,19 @@ const PolicyOverride* Fleet::group_of(const Placement& place) const {
 
 Placement Fleet::placement_of(const NodeName& host) const {
   const auto found = settings.inventory->find(host);
-  return found == settings.inventory->end() ? Placement{.node = host} : found->second;
+  const bool listed = found != settings.inventory->end();
+  Placement place = listed ? found->second : Placement{.node = host};
+  if (!labelled || !labelled->contains(host)) return place;
+  const Placement& said = labelled->at(host);
+  for (const auto member :
+       {&Placement::network_switch, &Placement::power_feed, &Placement::driver, &Placement::model}) {
+    if ((place.*member).empty()) place.*member = said.*member;
+  }
+  for (const auto member : {&Location::hall, &Location::rack, &Location::slot}) {
+    if ((place.location.*member).empty()) place.location.*member = said.location.*member;
+  }
+  if (!listed && said.gpus > 0) place.gpus = said.gpus;
+  return place;
 }
 
 void Fleet::place(Node& node) {
@@ -242,6 +258,9 @@ std::optional<NodeName> Fleet::free_spare(const Node& node, Time now) const {
 Executors Fleet::executors_for(const Node& node, Time now) const {
   Executors executors = settings.executors;
   if (executors.contains(Action::migrate) && !free_spare(node, now)) executors.erase(Action::migrate);
+  for (const auto& [action, means] : settings.means) {
+    if (!lack_of(*this, node, action, now).empty()) executors.erase(action);
+  }
   return executors;
 }
 

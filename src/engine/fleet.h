@@ -43,6 +43,15 @@ struct IdleTest {
   std::optional<std::vector<CheckResult>> results;  // they count if the node is then still idle
 };
 
+// The saving of evidence before one repair.
+struct Collection {
+  std::uint64_t repair = 0;
+  Time deadline;
+  bool awaits_agent = false;
+  bool awaits_bmc = false;
+  std::vector<std::string> saved;
+};
+
 // What is known of a node only in this run, and is learnt again after a restart.
 struct Live {
   std::optional<Time> heard;
@@ -60,6 +69,11 @@ struct Live {
   std::uint64_t health_sequence = 0;
   std::optional<TestProgress> progress;
   IdleTest idle_test;
+  Collection collection;
+  Time next_power_check;
+  std::string power_problem;  // of the last check
+  std::optional<Call> test_job;
+  Time next_test_job;
 };
 
 // A scope of the inventory or the policy, with its running totals.
@@ -87,6 +101,7 @@ constexpr Duration stall_limit = 10min;
 // The signatures of incidents that no log line opens.
 constexpr std::string_view burn_in_signature = "burn-in";
 constexpr std::string_view manual_signature = "manual-repair";
+constexpr std::string_view shared_host_signature = "shared-host";
 constexpr std::string_view unreachable_signature = "node-unreachable";
 
 [[nodiscard]] bool out_of_service(const NodeRecord& node);
@@ -118,7 +133,7 @@ class Fleet {
   [[nodiscard]] Placement placement_of(const NodeName& host) const;
   [[nodiscard]] std::vector<FailureDomain> failure_domains(const Node& node, std::string_view signature) const;
   [[nodiscard]] std::optional<NodeName> free_spare(const Node& node, Time now) const;
-  // With `migrate` only while there is a spare for this node.
+  // Those that can reach this node, and `migrate` only while there is a spare for it.
   [[nodiscard]] Executors executors_for(const Node& node, Time now) const;
   [[nodiscard]] const Mute* mute(std::string_view signature, Time now) const;
   void note_checkpoint(const Checkpoint& checkpoint);
@@ -133,6 +148,9 @@ class Fleet {
   Peers peers;
   Roster roster;
   Fabric fabric;
+  std::optional<Inventory> labelled;                  // by the scheduler, once it has said
+  std::map<NodeName, std::vector<NodeName>> guests;   // by hypervisor, as the inventory has them
+  std::map<NodeName, NodeName> neighbours_to_cordon;  // each for the node whose repair restarts it
   std::size_t idle_tests = 0;
   std::map<std::string, Checkpoint> checkpoints;  // by job
   std::map<std::string, Time> service_evictions;

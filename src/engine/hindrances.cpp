@@ -1,6 +1,7 @@
 #include "engine/hindrances.h"
 
 #include "engine/fabric/node_links.h"
+#include "engine/hosts.h"
 #include "policy/authority.h"
 
 namespace gpumend {
@@ -83,6 +84,7 @@ std::optional<Hindrance> hindrance_to_planning(const Fleet& fleet, const Node& n
   for (const SuspensionKind kind : {SuspensionKind::exclusion, SuspensionKind::pause}) {
     if (auto order = suspended(fleet, node, kind, now)) return order;
   }
+  if (auto restart = hindrance_on_host(fleet, node)) return restart;
   if (overridden(node)) return std::nullopt;
   if (auto window = suspended(fleet, node, SuspensionKind::maintenance, now)) return window;
   for (const Domain* domain : node.domains) {
@@ -102,6 +104,7 @@ std::optional<Hindrance> hindrance_to_acting(const Fleet& fleet, const Node& nod
     return Hindrance{"its agent to report after the controller's start", fleet.started + start_grace(fleet)};
   }
   if (overridden(node)) return std::nullopt;
+  if (fleet.settings.reads_labels && !fleet.labelled) return Hindrance{"the scheduler to give the failure domains"};
   if (const Mute* mute = fleet.mute(incident.fault.signature, now)) {
     return Hindrance{fmt::format("a release, or the end of {}'s mute of {}", mute->actor, mute->signature),
                      mute->until};

@@ -82,6 +82,7 @@ void Lifecycle::inquiry_checks(const CheckRun& run) {
     log(HistoryKind::validation, incident().fault.signature == reported_signature
                                      ? "The live checks passed, so the node stays in service"
                                      : "The live checks passed, so the old fault is left as history");
+    end_requests(RequestState::unconfirmed, "the node's own checks passed");
     close();
   } else {
     ask_about_doubt("a live check could not run");
@@ -92,12 +93,12 @@ void Lifecycle::ask_about_doubt(std::string_view why) {
   incident().validation.task.reset();
   incident().remind_at.reset();
   propose(rung());
-  page(
-      fmt::format("{3} It cannot be told, because {1}. The node stays in service. "
-                  "'gpumend approve {0}' takes it out for a {2}; 'gpumend reject {0}' drops the matter",
-                  repair().id, why, repair().action,
-                  incident().fault.signature == reported_signature ? "Is the submitted evidence true?"
-                                                                   : "Is a fault from before enrolment still there?"));
+  page(fmt::format("{3} It cannot be told, because {1}. The node stays in service. "
+                   "'gpumend approve {0}' takes it out for a {2}; 'gpumend reject {0}' drops the matter",
+                   repair().id, why, repair().action,
+                   incident().fault.signature == reported_signature ? "Is the submitted evidence true?"
+                                                                    : "Is a fault from before enrolment still there?"),
+       Topic::approval);
 }
 
 }  // namespace gpumend

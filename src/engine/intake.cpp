@@ -83,6 +83,9 @@ void Lifecycle::report(const AgentReport& report) {
   if (report.batch) take_batch(*report.batch);
   if (late) return;
   if (report.progress) take_progress(*report.progress);
+  if (report.collected) agent_collected(*report.collected);
+  if (report.acted && in(Stage::repairing) && incident().issued.by_agent)
+    acted({node_.name, report.acted->repair, report.acted->outcome, report.acted->detail});
   // The results of a task come first, since they say more than the passive checks that ran with it.
   if (policy_.mode != Mode::observe && report.checks) {
     if (in(Stage::validating) && incident().validation.task == report.checks->task) take_checks(*report.checks);
@@ -112,6 +115,7 @@ void Lifecycle::new_boot(const std::string& boot) {
   end_idle_test();
   if (!node_.incident) return;
 
+  serve_requests(Action::reboot, false);
   incident().cordon.expected = false;
   incident().validation.needs_proof = false;
   switch (incident().stage) {
@@ -120,6 +124,8 @@ void Lifecycle::new_boot(const std::string& boot) {
       if (incident().burn_in) break;
       log(HistoryKind::diagnosis, "The node restarted while still in service, so its fault is history");
       close();
+      raise_requests();
+      review(false);
       break;
     case Stage::planning:
     case Stage::held:

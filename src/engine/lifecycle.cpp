@@ -36,7 +36,7 @@ bool Lifecycle::before_acting() const {
 
 void Lifecycle::start() {
   live_.listening_since = now_;
-  if (in(Stage::repairing) && !incident().issued.outcome) {
+  if (in(Stage::repairing) && !incident().issued.outcome && !incident().issued.by_agent) {
     log(HistoryKind::action,
         fmt::format("The controller restarted before the {} answered. It is not issued again; the node will show "
                     "whether it ran",
@@ -57,6 +57,7 @@ void Lifecycle::reconfigure() {
 void Lifecycle::finish() {
   tend_reservation();
   if (policy_.mode != Mode::observe) advance();
+  if (!node_.incident) end_requests(RequestState::dismissed, "the matter was dropped; the node's history says why");
   if (awaits_survey(fleet_, whole_) && fleet_.fabric.survey.value_or(PendingCall()).made < incident().opened) {
     fleet_.fabric.curious.insert(node_.name);
     fleet_.fabric.hurry_survey();
@@ -120,6 +121,8 @@ void Lifecycle::enter(Stage stage) {
   if (open.stage == Stage::releasing) open.cordon.expected = false;
   if (open.stage == Stage::validating && stage != Stage::validating)
     end_test_run(TestState::cancelled, "a person chose another course");
+  live_.test_job.reset();
+  live_.next_test_job = {};
   open.stage = stage;
   open.stage_since = now_;
   switch (stage) {
@@ -168,7 +171,10 @@ void Lifecycle::log_about(const Component& part, HistoryKind kind, std::string t
                            .serial = part.serial});
 }
 
-void Lifecycle::page(std::string text) { log(HistoryKind::page, std::move(text)); }
+void Lifecycle::page(std::string text, Topic topic) {
+  log(HistoryKind::page, std::move(text));
+  step_.history.back().topic = topic;
+}
 
 void Lifecycle::save_repair() { step_.repairs.push_back(repair()); }
 

@@ -65,6 +65,24 @@ class Lifecycle {
   // ---- acting.cpp
   void acted(const event::Acted& event);
 
+  // ---- aftercare.cpp
+  void power_checked(const event::PowerChecked& event);
+  void undone(const event::Undone& event);
+
+  // ---- collecting.cpp
+  void collected(const event::Collected& event);
+
+  // ---- neighbours.cpp
+  void make_way_for(const NodeName& neighbour);
+
+  // ---- requests.cpp
+  void requested(RepairRequest request);
+  void withdraw(const RepairRequest& given);
+  void requests_seen(const std::vector<RepairRequest>& seen);
+
+  // ---- test_job.cpp
+  void tested(const event::Tested& event);
+
   // ---- commands.cpp
   Reply approve(const event::Approve& event);
   Reply reject(const event::By& by);
@@ -96,7 +114,7 @@ class Lifecycle {
   void wake_by(Time time);
   void log(HistoryKind kind, std::string text, std::string_view actor = self);
   void log_about(const Component& part, HistoryKind kind, std::string text, std::string_view actor = self);
-  void page(std::string text);
+  void page(std::string text, Topic topic = Topic::page);
   void end_repair(RepairState state, std::string outcome, std::string_view actor = self);
   void save_repair();
 
@@ -175,6 +193,7 @@ class Lifecycle {
 
   // ---- cordoning.cpp
   void poll();
+  void look();
   std::uint64_t begin_call(Call::Kind kind);
   [[nodiscard]] std::optional<Call> end_call(std::uint64_t id);
   void scheduler_failed(const std::string& error);
@@ -191,9 +210,36 @@ class Lifecycle {
   void evict();
   void issue();
   void watch_action();
+  void note_blocked(const std::string& blocked);
   void restore_signals();
   void rung_failed(std::string why);
   void never_issued(std::string why);
+
+  // ---- aftercare.cpp
+  [[nodiscard]] effect::Act current_act();
+  void watch_power();
+  void undo_preparations();
+
+  // ---- collecting.cpp
+  [[nodiscard]] bool evidence_is_saved();
+  void agent_collected(std::uint64_t repair);
+  void source_ended();
+
+  // ---- neighbours.cpp
+  [[nodiscard]] std::vector<NodeName> neighbours_at_stake();
+  void count_neighbours();
+  [[nodiscard]] bool neighbours_are_out();
+
+  // ---- requests.cpp
+  [[nodiscard]] std::string why_ignore(const RepairRequest& request, const Signature& asked) const;
+  void raise_requests();
+  void serve_requests(Action action, bool chosen);
+  void end_requests(RequestState state, const std::string& outcome);
+  [[nodiscard]] bool requests_have_cleared(Time soak_end);
+  [[nodiscard]] std::string doubt_in_detectors();
+
+  // ---- test_job.cpp
+  [[nodiscard]] bool test_job_passed();
 
   // ---- validation.cpp
   void begin_validation(std::string why, std::string_view actor = self);
@@ -204,6 +250,7 @@ class Lifecycle {
   void take_checks(CheckRun run);
   void judge_checks(const std::vector<CheckResult>& results);
   [[nodiscard]] std::vector<std::string> obstacles_in(const std::vector<CheckResult>& results);
+  void page_for_obstacle(const std::string& obstacle);
   void fault_in_validation(const Diagnosis& fault);
   void validation_failed(std::string why);
 

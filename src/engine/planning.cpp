@@ -188,12 +188,16 @@ void Lifecycle::hold_or_plan() {
 
 // The node is cordoned, and its status is fresh.
 void Lifecycle::plan() {
+  if (!incident().repair && incident().fault.signature == shared_host_signature && incident().last_failure.empty())
+    return begin_validation("The repair that it made way for is over");
   if (!incident().repair) {
     const Action action = rung();
     if (action == Action::ticket) return open_ticket();
     propose(action);
   }
   Repair& open = repair();
+  if (!std::ranges::equal(neighbours_at_stake(), live_.status.neighbours, {}, {}, &NeighbourStatus::node))
+    return enter(Stage::planning);
   const Ruling ruling = rule(open.action);
   // An approval from before this look was given without it.
   const bool unseen =

@@ -79,6 +79,7 @@ Reply Lifecycle::retire(const event::By& by) {
   end_repair(RepairState::cancelled, "the node is retired", by.actor);
   end_ticket(TicketState::cancelled);
   end_test_run(TestState::cancelled, "the node was retired");
+  end_requests(RequestState::dismissed, "the node was retired");
   adopt(fault);
   incident().ticket.reset();
   incident().burn_in = false;

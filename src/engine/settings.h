@@ -7,6 +7,7 @@
 
 #include "fabric/judge.h"
 #include "model/inventory.h"
+#include "model/request.h"
 #include "policy/ladder.h"
 #include "policy/policy.h"
 
@@ -48,11 +49,20 @@ struct FabricSettings {
   std::optional<Sweeps> sweeps;
 };
 
+// What an action's executor works through. A node that lacks it skips the rung.
+enum class Means : std::uint8_t { agent, bmc, hypervisor };
+
 struct Settings {
   Policy policy;
   std::vector<PolicyOverride> overrides;  // the first that fits a node applies
   std::shared_ptr<const Inventory> inventory = std::make_shared<Inventory>();
   Executors executors;
+  std::map<Action, Means> means;
+  std::optional<std::string> bmc_address;  // for hosts whose row has none, with {host} in it; unset with no BMC driver
+  std::map<std::string, DetectorTrust> detectors;
+  Duration evidence_timeout = 2min;
+  std::optional<Duration> test_job;  // how long the scheduler's validation job may take, if there is one
+  bool reads_labels = false;         // the scheduler sends event::Placed
   FabricSettings fabric;
   std::map<std::string, std::string> runbooks;  // by signature, or "default"
   Duration scheduler_timeout = 30s;

@@ -45,7 +45,8 @@ struct CordonRecord {
   Hold hold = Hold::none;
   std::string foreign_reason;
   bool written = false;
-  bool expected = false;  // if it is gone now, a person lifted it; not so after a restart of the node
+  bool expected = false;     // if it is gone now, a person lifted it; not so after a restart of the node
+  std::string registration;  // of the node, when the cordon was last seen
 
   bool operator==(const CordonRecord&) const = default;
 };
@@ -56,6 +57,7 @@ struct Drain {
   bool postponed = false;  // by a breaker or an order, before the jobs were told; their wait has not begun
   bool owners_told = false;
   std::optional<Time> first_eviction;
+  std::string blocked;  // what forbade the last eviction
 
   bool operator==(const Drain&) const = default;
 };
@@ -67,6 +69,8 @@ struct Issued {
   Time deadline;
   std::optional<event::Outcome> outcome;
   std::string detail;
+  bool by_agent = false;
+  bool switches = false;  // its executor turns the machine off and on
 
   bool operator==(const Issued&) const = default;
 };
@@ -93,6 +97,7 @@ struct Validation {
   std::uint64_t step = 0;  // the furthest test that the agent has begun
   Proof proof = Proof::none;
   Time proof_since;
+  bool job_passed = false;
 
   bool operator==(const Validation&) const = default;
 };
@@ -149,7 +154,8 @@ struct NodeRecord {
   std::vector<Noted> noted;
   std::vector<Attempt> attempts;
   std::optional<Time> returned;
-  bool reserved = false;  // recorded before it is asked for, and until it is known to be undone
+  bool reserved = false;                // recorded before it is asked for, and until it is known to be undone
+  std::vector<RepairRequest> requests;  // open, or kept so that a repeat is known
   std::optional<Incident> incident;
 
   bool operator==(const NodeRecord&) const = default;
@@ -210,13 +216,15 @@ struct Step {
   std::vector<Track> tracks;
   std::vector<Checkpoint> checkpoints;
   std::vector<Fault> faults;
+  std::vector<Exhibit> exhibits;
   FabricChanges fabric;
   std::vector<HistoryEntry> history;
   std::vector<Effect> effects;
 
   [[nodiscard]] bool writes() const {
     return fleet || !nodes.empty() || !health.empty() || !repairs.empty() || !tickets.empty() || !breakers.empty() ||
-           !tracks.empty() || !checkpoints.empty() || !faults.empty() || !fabric.empty() || !history.empty();
+           !tracks.empty() || !checkpoints.empty() || !faults.empty() || !exhibits.empty() || !fabric.empty() ||
+           !history.empty();
   }
 };
 

@@ -2,6 +2,7 @@
 
 #include "engine/breaker_care.h"
 #include "engine/fabric/care.h"
+#include "engine/hosts.h"
 
 namespace gpumend {
 namespace {
@@ -57,6 +58,12 @@ Ticket Lifecycle::write_ticket(Ticket ticket) {
       cables.empty()
           ? ""
           : fmt::format(" Its {} {}.", cables.size() == 1 ? "cable runs" : "cables run", join(cables, "; ")));
+  if (const std::vector<NodeName> others = neighbours_hit(fleet_, whole_, Action::power_cycle); !others.empty()) {
+    std::vector<std::string> names;
+    std::ranges::transform(others, std::back_inserter(names), &NodeName::str);
+    ticket.instructions += fmt::format(
+        " The host also runs {}, which may be at work: agree on a time before you turn it off.", join(names, ", "));
+  }
   ticket.rma = rma_criterion(ticket, signature);
   ticket.runbook = fleet_.runbook_for(fault.signature);
   ticket.evidence.clear();
@@ -72,7 +79,7 @@ Ticket Lifecycle::write_ticket(Ticket ticket) {
 void Lifecycle::open_ticket() {
   Incident& open = incident();
   const bool again = open.ticket.has_value();
-  Ticket ticket = write_ticket(open.ticket.value_or(Ticket{.host = node_.host}));
+  Ticket ticket = write_ticket(open.ticket.value_or(Ticket{.host = node_.host ? node_.host : whole_.place.hypervisor}));
   if (!again) node_.attempts.push_back({open.fault.signature, open.fault.component, Action::ticket, now_});
   node_.may_enrol_until = now_;  // and for as long as the node is out
 
@@ -80,8 +87,11 @@ void Lifecycle::open_ticket() {
       fmt::format("{} ticket {}{}: {}", again ? "Reopened" : "Opened", ticket.id,
                   ticket.tried.empty() ? "" : fmt::format(", having tried {}", fmt::join(ticket.tried, ", ")),
                   ticket.instructions));
+  const bool says_little = open.fault.signature == manual_signature && !open.last_failure.empty();
+  if (says_little) ticket.summary += ", which failed: " + open.last_failure;
   page(fmt::format("Ticket {} needs a technician{}", ticket.id,
-                   again ? " again: " + open.last_failure : ": " + ticket.summary));
+                   again ? " again: " + open.last_failure : ": " + ticket.summary),
+       Topic::ticket);
   step_.tickets.push_back(ticket);
   open.ticket = std::move(ticket);
   open.acted = true;
@@ -93,7 +103,7 @@ void Lifecycle::open_ticket() {
 void Lifecycle::end_migration(bool moved) {
   const std::optional<NodeName> spare = std::exchange(incident().issued.spare, std::nullopt);
   if (!spare) return;
-  const NodeName suspect = moved ? node_.host.value_or(node_.name) : *spare;
+  const NodeName suspect = moved ? host_of(whole_) : *spare;
   Ticket ticket = write_ticket({.host = suspect});
   if (moved) {
     std::erase(ticket.tried, Action::migrate);
@@ -113,7 +123,7 @@ void Lifecycle::end_migration(bool moved) {
   log(HistoryKind::ticket,
       fmt::format("{}The host {} is quarantined under ticket {}",
                   moved ? "The node now runs on " + spare->str() + ". " : "", suspect.str(), ticket.id));
-  page(fmt::format("Ticket {} needs a technician: {}", ticket.id, ticket.summary));
+  page(fmt::format("Ticket {} needs a technician: {}", ticket.id, ticket.summary), Topic::ticket);
   step_.tickets.push_back(ticket);
   node_.quarantines.push_back(std::move(ticket));
 }

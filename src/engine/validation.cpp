@@ -55,6 +55,7 @@ void Lifecycle::begin_validation(std::string why, std::string_view actor) {
   ask_for_checks();
   // The checks will find again whatever is still there.
   std::erase_if(node_.signals, [](const Signal& each) { return !each.file.empty(); });
+  raise_requests();
   log(HistoryKind::validation, std::move(why) + ". Validating", actor);
   const auto fault = worst_fault();
   if (fault) fault_in_validation(*fault);
@@ -110,7 +111,8 @@ void Lifecycle::validation_report(const AgentReport& report) {
   if (!soak_until) return;
   if (!report.problem.empty()) soak_until = now_ + policy_.validation.soak;
   // Silence is not quiet: only an agent that has read to the end of its log can vouch for it.
-  if (now_ < *soak_until || !report.caught_up || !report.problem.empty() || !proven_in_fabric()) return;
+  if (!test_job_passed() || now_ < *soak_until || !report.caught_up || !report.problem.empty()) return;
+  if (!requests_have_cleared(*soak_until) || !proven_in_fabric()) return;
 
   log(HistoryKind::validation, fmt::format("Validation passed: the fault is gone, and the log was quiet for {}",
                                            format_duration(policy_.validation.soak)));
@@ -192,10 +194,7 @@ void Lifecycle::judge_checks(const std::vector<CheckResult>& results) {
   const std::vector<std::string> obstacles = obstacles_in(results);
   if (!obstacles.empty()) {
     const std::string obstacle = printable(join(obstacles, "; "));
-    if (validation.obstacle.empty()) {
-      page(fmt::format("Validation cannot finish: {}. Fix that and run 'gpumend release {}', or add --force", obstacle,
-                       node_.name.str()));
-    }
+    if (validation.obstacle.empty()) page_for_obstacle(obstacle);
     validation.obstacle = obstacle;
     validation.retry_at = now_ + between_check_retries;
   } else if (validation.needs_proof && !proven && !fabric_judges()) {
@@ -210,6 +209,11 @@ void Lifecycle::judge_checks(const std::vector<CheckResult>& results) {
   }
 }
 
+void Lifecycle::page_for_obstacle(const std::string& obstacle) {
+  page(fmt::format("Validation cannot finish: {}. Fix that and run 'gpumend release {}', or add --force", obstacle,
+                   node_.name.str()));
+}
+
 void Lifecycle::fault_in_validation(const Diagnosis& fault) {
   Incident& open = incident();
   const LogMark& mark = open.issued.log;
@@ -219,7 +223,7 @@ void Lifecycle::fault_in_validation(const Diagnosis& fault) {
                      });
   const bool same = fresh && recurs(fault, open.fault.signature, open.fault.component);
   // Where a test was all that was tried, finding the cause is its purpose.
-  if (open.fault.signature == burn_in_signature ||
+  if (open.fault.signature == burn_in_signature || open.fault.signature == shared_host_signature ||
       (found_by_check && open.repair && open.repair->action == Action::validate)) {
     const bool renamed = fault.signature != open.fault.signature;
     adopt(fault);

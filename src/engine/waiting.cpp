@@ -1,5 +1,6 @@
 #include "engine/waiting.h"
 
+#include "engine/hosts.h"
 #include "engine/roster.h"
 #include "policy/learning.h"
 
@@ -10,6 +11,7 @@ constexpr std::size_t jobs_named = 5;
 
 Hindrance waiting_to_drain(const Fleet& fleet, const Node& node, const Incident& incident, Time now) {
   if (auto held = hindrance_to_planning(fleet, node, now)) return std::move(*held);
+  if (auto neighbour = hindrance_of_neighbours(fleet, node, now)) return std::move(*neighbour);
   const std::vector<Job>& jobs = node.live.status.jobs;
   const std::optional<Time> wait_ends = eviction_time(node);
   if (!jobs.empty() && !incident.drain.first_eviction && (!wait_ends || now < *wait_ends) &&
@@ -17,11 +19,15 @@ Hindrance waiting_to_drain(const Fleet& fleet, const Node& node, const Incident&
     return {describe(jobs) + (wait_ends && !incident.fault.job_lost ? " to checkpoint or end" : " to end"), wait_ends};
   }
   if (auto hindrance = hindrance_to_acting(fleet, node, now)) return std::move(*hindrance);
-  if (!jobs.empty()) return {describe(jobs) + " to leave after eviction"};
+  if (const Collection& saving = node.live.collection; saving.awaits_agent || saving.awaits_bmc)
+    return {"its evidence to be saved", saving.deadline};
+  if (!incident.drain.blocked.empty()) return {"an eviction to be allowed: " + incident.drain.blocked};
+  if (!jobs.empty() || (incident.drain.first_eviction && !node.live.status.bystanders.empty()))
+    return {describe_work(node.live.status) + " to leave after eviction"};
   return {"the scheduler to show it idle"};
 }
 
-Hindrance waiting_to_validate(const Node& node, const Validation& validation, Time now) {
+Hindrance waiting_to_validate(const Fleet& fleet, const Node& node, const Validation& validation, Time now) {
   if (!validation.obstacle.empty()) return {"a person, because " + validation.obstacle};
   if (validation.awaits_look) {
     const std::vector<Job>& jobs = node.live.status.jobs;
@@ -33,7 +39,14 @@ Hindrance waiting_to_validate(const Node& node, const Validation& validation, Ti
   if (!validation.soak_until) return {"the agent to run its checks"};
   if (!node.live.log_problem.empty())
     return {"a person, because the agent cannot read its log: " + node.live.log_problem};
+  if (fleet.settings.test_job && !validation.job_passed)
+    return {node.live.test_job ? "its validation job"
+                               : "the scheduler to show it idle and ready for its validation job"};
   if (now < *validation.soak_until) return {"a quiet log", validation.soak_until};
+  for (const RepairRequest& request : node.record.requests) {
+    if (request.state == RequestState::accepted && request.standing())
+      return {request.detector + " to withdraw its request", *validation.soak_until + node.policy->validation.timeout};
+  }
   if (validation.proof == Proof::survey) return {"a survey that shows its links sound"};
   if (validation.proof == Proof::sweep) return {"a sweep beside idle nodes; its reservation keeps jobs off it"};
   return {validation.proof == Proof::none ? "the agent to confirm a quiet log"
@@ -107,11 +120,12 @@ Hindrance waiting_for(const Fleet& fleet, const Node& node, Time now) {
     case Stage::draining: return waiting_to_drain(fleet, node, incident, now);
     case Stage::repairing:
       return {restarts_node(repair.action) ? "a new boot" : "its repair to end", incident.issued.deadline};
-    case Stage::validating: return waiting_to_validate(node, incident.validation, now);
+    case Stage::validating: return waiting_to_validate(fleet, node, incident.validation, now);
     case Stage::releasing:
       if (const Suspension* order = suspension(fleet, node, SuspensionKind::exclusion, now)) {
         return {fmt::format("the end of {}'s exclusion", order->actor), order->until};
       }
+      if (auto restart = hindrance_on_host(fleet, node)) return std::move(*restart);
       return {node.live.status.reachable ? "the scheduler to lift its cordon" : "the scheduler to reach it again"};
     case Stage::retired: return {incident.remind_at ? "the scheduler to confirm its cordon" : ""};
     case Stage::parked: return {"a person to run 'gpumend repair' or 'gpumend release'"};
@@ -127,10 +141,17 @@ std::string describe(const Hindrance& hindrance) {
 std::string describe(std::span<const Job> jobs) {
   std::vector<std::string> names;
   for (const Job& job : jobs.first(std::min(jobs.size(), jobs_named))) {
-    names.push_back(job.owner.empty() ? job.id : fmt::format("{} ({})", job.id, job.owner));
+    const bool plain = job.owner.empty() || job.id.starts_with(job.owner + "/");
+    names.push_back(plain ? job.id : fmt::format("{} ({})", job.id, job.owner));
   }
   return fmt::format("{} {}{}", jobs.size() == 1 ? "job" : "jobs", join(names, ", "),
                      jobs.size() > jobs_named ? fmt::format(" and {} more", jobs.size() - jobs_named) : "");
+}
+
+std::string describe_work(const NodeStatus& status) {
+  if (!status.jobs.empty() || status.bystanders.empty()) return describe(status.jobs);
+  return fmt::format("{}{}", status.bystanders.front(),
+                     status.bystanders.size() > 1 ? fmt::format(" and {} more", status.bystanders.size() - 1) : "");
 }
 
 NodeSummary summarize(const Fleet& fleet, const Node& node, Time now) {

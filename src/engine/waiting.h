@@ -16,6 +16,9 @@ namespace gpumend {
 // "job 12 (alice)".
 [[nodiscard]] std::string describe(std::span<const Job> jobs);
 
+// Its jobs, or else its bystanders.
+[[nodiscard]] std::string describe_work(const NodeStatus& status);
+
 [[nodiscard]] NodeSummary summarize(const Fleet& fleet, const Node& node, Time now);
 [[nodiscard]] Explanation explain(const Fleet& fleet, const Node& node, Time now);
 

@@ -125,11 +125,11 @@ void Locator::convict() {
     }
     Finding& finding = findings_[place];
     // The latest say most, since they were planned for it.
-    for (auto trial = trials.rbegin(); trial != trials.rend(); ++trial) {
-      explained_[*trial] = true;
-      finding.outcome = std::max(finding.outcome, trials_[*trial].outcome);
-      if (finding.evidence.size() < lines_kept)
-        finding.evidence.insert(finding.evidence.begin(), describe_trial(*trial));
+    for (const std::size_t trial : trials) {
+      explained_[trial] = true;
+      finding.outcome = std::max(finding.outcome, trials_[trial].outcome);
+      if (finding.evidence.size() == lines_kept) finding.evidence.erase(finding.evidence.begin());
+      finding.evidence.push_back(describe_trial(trial));
     }
   }
   for (std::size_t i = 0; i < findings_.size(); ++i) {

@@ -73,7 +73,7 @@ class Locator {
   [[nodiscard]] std::vector<Element> between(std::span<const Index> from, std::span<const Index> to) const;
   [[nodiscard]] std::vector<Element> crossed_by(const Pair& pair) const;
   [[nodiscard]] std::vector<Index> on_rail(const Rail& rail, const NodeName& node) const;
-  void observe(std::size_t trial);
+  void observe(std::size_t index);
   [[nodiscard]] bool in_doubt(Element element) const;
   [[nodiscard]] bool cleared(Element element) const;
 

@@ -17,6 +17,6 @@ struct NodeHealth {
 [[nodiscard]] NodeHealth judge_node(const NodeView& node, const std::vector<Sample>& samples);
 
 // The text of a profile that this node just meets.
-[[nodiscard]] Result<std::string> learn_profile(const NodeView& node, const std::vector<Sample>& samples);
+[[nodiscard]] Result<std::string> learn_profile(const NodeView& node, const std::vector<Sample>& seen);
 
 }  // namespace gpumend

@@ -12,6 +12,14 @@ namespace {
 constexpr Duration script_timeout = 5min;
 constexpr Duration fastest = 100ms;
 constexpr std::size_t max_checks = 200;
+constexpr std::size_t max_evidence_commands = 16;
+
+std::vector<std::string> read_units(const yaml::Value& list) {
+  for (const yaml::Value& item : list.items()) {
+    if (!is_unit_name(item.text())) item.reject(fmt::format("'{}' is not a unit's name", printable(item.text(), 60)));
+  }
+  return list.texts();
+}
 
 void read_script(const yaml::Value& value, const Catalog& catalog, CheckSettings& check) {
   value.allow({"run", "mode", "every", "timeout", "signature"});
@@ -43,12 +51,7 @@ void read_built_in(const yaml::Value& value, CheckSettings& check) {
       check.needed.push_back(item.text());
     }
   }
-  if (const auto units = value.find("units")) {
-    for (const yaml::Value& item : units->items()) {
-      if (!is_unit_name(item.text())) item.reject(fmt::format("'{}' is not a unit's name", printable(item.text(), 60)));
-      check.needed.push_back(item.text());
-    }
-  }
+  if (const auto units = value.find("units")) check.needed = read_units(*units);
 }
 
 void read_check(const std::string& name, const yaml::Value& value, const Catalog& catalog, HealthSettings& settings) {
@@ -76,9 +79,47 @@ void read_check(const std::string& name, const yaml::Value& value, const Catalog
   }
 }
 
+std::vector<std::string> read_command(const yaml::Value& list) {
+  if (list.items().empty()) list.reject("the list must start with a program");
+  return list.texts();
+}
+
+RepairSettings read_repairs(const yaml::Value& value) {
+  value.allow({"reboot", "gpu-reset", "restart-service"});
+  const auto allowed = [](const yaml::Value& each) { return each.is_mapping() || each.boolean(); };
+  RepairSettings repairs;
+  if (const auto each = value.find("reboot"); each && allowed(*each)) {
+    if (each->is_mapping()) each->allow({"run"});
+    repairs.reboot = each->is_mapping() ? read_command(each->at("run")) : std::vector<std::string>();
+  }
+  if (const auto each = value.find("gpu-reset"); each && allowed(*each)) {
+    RepairSettings::GpuReset& reset = repairs.gpu_reset.emplace();
+    if (each->is_mapping()) {
+      each->allow({"stop", "wait"});
+      if (const auto stop = each->find("stop")) reset.stop = read_units(*stop);
+      if (const auto wait = each->find("wait")) reset.wait = wait->duration();
+    }
+  }
+  if (const auto each = value.find("restart-service")) {
+    each->allow({"units"});
+    repairs.services = read_units(each->at("units"));
+  }
+  return repairs;
+}
+
+void read_evidence(const yaml::Value& all, HealthSettings& settings) {
+  if (all.entries().size() > max_evidence_commands)
+    all.reject(fmt::format("there can be at most {}", max_evidence_commands));
+  for (const auto& [name, value] : all.entries()) {
+    if (!is_unit_name(name) || name == "kernel-log" || name == "bmc-log")
+      value.reject("give it a plain name of its own");
+    settings.evidence[name] = read_command(value);
+  }
+}
+
 void read_top(const yaml::Value& top, const Catalog& catalog, HealthSettings& settings) {
   top.allow({"profile", "startup", "nccl_ib_timeout", "probe", "storage", "checks", "limits", "conditions", "tests",
-             "suites"});
+             "suites", "repairs", "evidence"});
   if (const auto each = top.find("profile"))
     settings.profile = each->require(load_profile(catalog, each->text(), settings.folder));
   if (const auto each = top.find("startup")) settings.startup = each->duration();
@@ -88,6 +129,8 @@ void read_top(const yaml::Value& top, const Catalog& catalog, HealthSettings& se
   }
   if (const auto each = top.find("probe")) settings.probe = each->text() == "none" ? "" : each->text();
   if (const auto each = top.find("storage")) settings.storage = each->texts();
+  if (const auto each = top.find("repairs")) settings.repairs = read_repairs(*each);
+  if (const auto each = top.find("evidence")) read_evidence(*each, settings);
   read_bar(top, catalog, BarSource::site, settings.bar);
   if (const auto checks = top.find("checks")) {
     for (const auto& [name, value] : checks->entries()) read_check(name, value, catalog, settings);

@@ -23,6 +23,17 @@ struct CheckSettings {
   std::string signature;            // of a script's failure
 };
 
+// What the agent may do to its node. With the defaults, nothing.
+struct RepairSettings {
+  struct GpuReset {
+    std::vector<std::string> stop;  // units that hold the GPUs
+    Duration wait = 1min;           // for every other client to let go
+  };
+  std::optional<std::vector<std::string>> reboot;  // the command; empty for systemctl's
+  std::optional<GpuReset> gpu_reset;
+  std::vector<std::string> services;  // that it may restart
+};
+
 // The agent's configuration; docs/node-health.md explains each key.
 struct HealthSettings {
   std::filesystem::path folder;  // in which commands run
@@ -33,6 +44,8 @@ struct HealthSettings {
   std::optional<std::vector<std::string>> storage;
   std::vector<CheckSettings> checks;  // but for those that are off
   Bar bar;
+  RepairSettings repairs;
+  std::map<std::string, std::vector<std::string>> evidence;  // the site's own commands, by name
 };
 
 [[nodiscard]] Result<HealthSettings> parse_health_settings(const TextFile& file, const std::filesystem::path& folder,

@@ -71,6 +71,7 @@ Result<std::vector<TestStep>> plan_tests(const NodeView& node, const std::string
   const auto found = bar.suites.find(suite);
   if (found == bar.suites.end()) {
     std::vector<std::string_view> names;
+    names.reserve(bar.suites.size());
     for (const auto& [name, each] : bar.suites) names.push_back(name);
     return fail("the agent has no suite named '{}'; {}", printable(suite, 60), suggestion(suite, names));
   }

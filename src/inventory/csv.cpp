@@ -11,8 +11,8 @@ constexpr std::size_t rows_before_header = 50;
 constexpr std::size_t max_nodes = 200'000;
 constexpr std::ptrdiff_t max_columns = 100;
 constexpr std::size_t max_value_bytes = 200;
-constexpr auto known_columns =
-    words("node", "hall", "rack", "slot", "switch", "power_feed", "driver", "model", "gpus", "spare", "partition");
+constexpr auto known_columns = words("node", "hall", "rack", "slot", "switch", "power_feed", "driver", "model", "gpus",
+                                     "spare", "partition", "hypervisor", "bmc", "bmc_pin");
 
 struct Header {
   TableReader rest;
@@ -91,6 +91,19 @@ Result<> fill(Placement& placement, const std::string& column, const std::string
     if (!placement.spare && std::ranges::count(words("no", "false", "n", "0"), lower(value)) == 0) {
       return fail("spare: '{}' is neither yes nor no", value);
     }
+  } else if (column == "hypervisor") {
+    const auto host = NodeName::parse(value);
+    if (!host) return fail("hypervisor: {}", host.error().message);
+    placement.hypervisor = *host;
+  } else if (column == "bmc") {
+    std::string_view address = value;
+    if (consume(address, "https://") && address.ends_with('/')) address.remove_suffix(1);
+    if (!is_address(address)) return fail("bmc: '{}' is not a host name or an address", value);
+    placement.bmc = address;
+  } else if (column == "bmc_pin") {
+    const auto pin = parse_fingerprint(value);
+    if (!pin) return fail("bmc_pin: {}", pin.error().message);
+    placement.bmc_pin = *pin;
   } else if (column.empty()) {
     return fail("'{}' is in a column with no heading", value);
   } else if (column != "node") {
@@ -130,6 +143,12 @@ class RowReader {
     if (inventory.size() + nodes->size() > max_nodes) return fail("there are more than {} nodes", max_nodes);
     for (const NodeName& node : *nodes) {
       placement.node = node;
+      if (placement.hypervisor && !placement.bmc.empty())
+        return fail("a virtual machine has no BMC; give it in the row of {}", placement.hypervisor->str());
+      // A power cycle of one would hit the other.
+      if (const NodeName& holder = bmcs_.try_emplace(lower(placement.bmc), node).first->second;
+          !placement.bmc.empty() && holder != node)
+        return fail("bmc: {} and {} cannot both have {}", holder.str(), node.str(), placement.bmc);
       const auto [known, added] = inventory.emplace(node, placement);
       if (!added && known->second != placement) return fail("{} is listed twice, differently", node.str());
     }
@@ -157,6 +176,7 @@ class RowReader {
   }
 
   std::vector<std::string> columns_;
+  std::map<std::string, NodeName> bmcs_;
   std::map<std::pair<std::string, std::string>, std::pair<std::string, std::size_t>> spellings_;
 };
 
@@ -167,11 +187,9 @@ std::string column_name(std::string_view heading) {
   std::ranges::replace_if(name, [](char c) { return c == ' ' || c == '-'; }, '_');
   constexpr auto nodes = words("nodes", "node_name", "nodename", "host", "hostname", "host_name");
   if (std::ranges::count(nodes, name) > 0) return "node";
-  const std::map<std::string_view, std::string_view> others{{"data_hall", "hall"},
-                                                            {"power", "power_feed"},
-                                                            {"pdu", "power_feed"},
-                                                            {"leaf", "switch"},
-                                                            {"driver_version", "driver"}};
+  const std::map<std::string_view, std::string_view> others{
+      {"data_hall", "hall"},  {"power", "power_feed"}, {"pdu", "power_feed"},       {"leaf", "switch"},
+      {"bmc_address", "bmc"}, {"bmc_ip", "bmc"},       {"driver_version", "driver"}};
   if (const auto other = others.find(name); other != others.end()) return std::string(other->second);
   for (const std::string_view suffix : words("_id", "_name", "_no", "_number")) {
     const std::string stem = name.ends_with(suffix) ? name.substr(0, name.size() - suffix.size()) : "";

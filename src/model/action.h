@@ -39,4 +39,11 @@ constexpr bool restarts_node(Action action) { return action >= Action::reboot &&
 
 constexpr bool loses_data(Action action) { return action == Action::reprovision || action == Action::migrate; }
 
+enum class ActionOutcome : std::uint8_t {
+  done,        // the executor says that it did it
+  failed,      // it ran and did not say so; the node may have been restarted all the same
+  not_issued,  // certainly nothing was done
+};
+constexpr auto names_of(ActionOutcome) { return words("done", "failed", "not-issued"); }
+
 }  // namespace gpumend

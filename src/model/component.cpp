@@ -21,6 +21,11 @@ Result<PciAddress> PciAddress::parse(std::string_view text) {
 
 std::string PciAddress::str() const { return fmt::format("{:04x}:{:02x}:{:02x}.{}", domain, bus, device, function); }
 
+std::string service_of(const Component& part) {
+  if (part.kind == ComponentKind::driver && part.name == "Fabric Manager") return "nvidia-fabricmanager";
+  return part.kind == ComponentKind::service && is_unit_name(part.name) ? part.name : "";
+}
+
 std::string describe(const Component& component) {
   const std::string& name = component.name;
   const auto called = [&](std::string_view noun, std::string_view unnamed) {

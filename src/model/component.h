@@ -62,6 +62,9 @@ struct Component {
   return a.kind == b.kind && a.pci == b.pci && (a.pci || a.name == b.name);
 }
 
+// The systemd unit that restarts the part, or nothing. It holds nothing that a shell or an option parser would act on.
+[[nodiscard]] std::string service_of(const Component& part);
+
 // "GPU 0000:5d:00.0", "the driver".
 [[nodiscard]] std::string describe(const Component& component);
 

@@ -61,6 +61,7 @@ struct HealthReport {
   std::vector<CheckResult> checks;
   std::vector<Part> parts;  // that no check lists
   bool has_tests = false;
+  bool collects = false;  // evidence, when it is asked to
 };
 
 // The controller's request to check a node. It can name a suite, and never a command.
@@ -126,6 +127,7 @@ struct HealthRecord {
   NodeName node;
   std::vector<CheckResult> checks;
   std::vector<KnownPart> parts;
+  bool collects = false;
   std::optional<Time> testable_since;  // none while its agent has no test to run
   std::optional<TestRun> last_test;
   std::optional<TestRun> burn_in;

@@ -21,9 +21,32 @@ struct Placement {
   bool spare = false;  // a host that a node can be migrated to
   std::string partition;
   std::map<std::string, std::string> labels;
+  std::optional<NodeName> hypervisor;  // of a virtual machine
+  std::string bmc;
+  std::string bmc_pin;
 
   bool operator==(const Placement&) const = default;
 };
+
+// The physical machine under a node, and the way to its BMC.
+struct HostAccess {
+  NodeName host;
+  std::string bmc;  // a host name or an IP address, with an optional port; empty if there is none
+  std::string pin;  // of the BMC's certificate
+};
+
+// `pattern` has {host} in it, for a host whose row names no BMC; or it is empty.
+[[nodiscard]] inline HostAccess access_of(const NodeName& host, const Placement& place, std::string pattern) {
+  constexpr std::string_view mark = "{host}";
+  if (const auto at = pattern.find(mark); at != std::string::npos) pattern.replace(at, mark.size(), host.str());
+  return {host, place.bmc.empty() ? pattern : place.bmc, place.bmc_pin};
+}
+
+// Whether it is a name or an address with an optional port, and so is neither an option nor part of a path.
+[[nodiscard]] inline bool is_address(std::string_view text) {
+  constexpr std::string_view allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.-_:[]";
+  return !text.empty() && text.front() != '-' && text.find_first_not_of(allowed) == std::string_view::npos;
+}
 
 using Inventory = std::map<NodeName, Placement>;
 

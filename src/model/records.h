@@ -171,12 +171,18 @@ enum class HistoryKind : std::uint8_t {
   page,
   part,
   retirement,
+  request,
+  evidence,
 };
 constexpr auto names_of(HistoryKind) {
   return words("enrolment", "boot", "signal", "gap", "diagnosis", "recommendation", "approval", "cordon", "drain",
                "action", "validation", "release", "ticket", "mute", "suspension", "breaker", "configuration", "page",
-               "part", "retirement");
+               "part", "retirement", "request", "evidence");
 }
+
+// What an outside system can ask to be told of.
+enum class Topic : std::uint8_t { approval, breaker, ticket, page };
+constexpr auto names_of(Topic) { return words("approval", "breaker", "ticket", "page"); }
 
 struct HistoryEntry {
   std::uint64_t id = 0;          // given by the store
@@ -185,7 +191,8 @@ struct HistoryEntry {
   HistoryKind kind = HistoryKind::signal;
   std::string actor;
   std::string text;
-  std::string serial;  // of the part concerned, where known
+  std::string serial;         // of the part concerned, where known
+  Topic topic = Topic::page;  // an entry that is no page is sent out only under another; not stored
 };
 
 }  // namespace gpumend

@@ -33,6 +33,23 @@ struct Batch {
   bool operator==(const Batch&) const = default;
 };
 
+// A repair for the agent to carry out, once, if its own configuration allows it.
+struct LocalRepair {
+  std::uint64_t id = 0;
+  std::string boot;  // in which alone it may run
+  Action action = Action::none;
+  Component component;
+  std::string authority;
+  std::string reason;
+  Duration time_left{};
+};
+
+struct LocalOutcome {
+  std::uint64_t repair = 0;
+  ActionOutcome outcome = ActionOutcome::failed;
+  std::string detail;
+};
+
 // A heartbeat, with whatever there is to tell.
 struct AgentReport {
   std::string boot;
@@ -43,6 +60,8 @@ struct AgentReport {
   std::optional<HealthReport> health;  // when it has changed, and now and then
   std::optional<TestProgress> progress;
   bool job_refused = false;  // by its hook, since the last report that was answered
+  std::optional<LocalOutcome> acted;
+  std::optional<std::uint64_t> collected;  // all the evidence for this repair has been sent
 };
 
 // What the controller has made of a node, for the node's hook.
@@ -67,6 +86,8 @@ struct AgentOrders {
   std::optional<Task> task;  // each runs once, and is given up when it is no longer asked for
   bool spare_gpus = false;   // they are being reset, which any client would block
   NodeVerdict verdict;
+  std::optional<std::uint64_t> collect;  // the repair before which evidence is wanted
+  std::optional<LocalRepair> repair;
 };
 
 struct EnrolRequest {

@@ -36,6 +36,14 @@ struct Checkpoint {
 // How the reason starts with which the agent's hook drains a node.
 constexpr std::string_view hook_reason = "gpumend hook: ";
 
+// Another node on the same physical machine.
+struct NeighbourStatus {
+  NodeName node;
+  bool cordoned = false;
+  std::vector<Job> jobs;
+  std::vector<std::string> bystanders;
+};
+
 // A node as its scheduler sees it.
 struct NodeStatus {
   bool scheduled = true;  // false where there is no scheduler, and so nothing to cordon or wait for
@@ -46,6 +54,10 @@ struct NodeStatus {
   bool automatic = false;  // the cordon is the scheduler's own reaction to that, and no person's
   std::vector<Job> jobs;
   bool by_script = false;  // the cordon is for a failed prolog or epilog, or from the agent's hook
+  // Work that uses no GPU. It is not waited for, and is evicted before a restart.
+  std::vector<std::string> bystanders;
+  std::vector<NeighbourStatus> neighbours;  // those that the look named
+  std::string registration;                 // changes when the scheduler's record is made anew, which loses any cordon
 };
 
 }  // namespace gpumend

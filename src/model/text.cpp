@@ -240,4 +240,32 @@ std::string format_size(std::uint64_t bytes) {
   return fmt::format("{} B", bytes);
 }
 
+std::string percent_encoded(std::string_view text) {
+  std::string out;
+  for (const char c : text) {
+    const bool plain =
+        (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '-' || c == '_';
+    out += plain ? std::string(1, c) : fmt::format("%{:02X}", static_cast<unsigned char>(c));
+  }
+  return out;
+}
+
+std::string printable_lines(std::string_view text, std::size_t limit) {
+  std::string out;
+  if (text.ends_with('\n')) text.remove_suffix(1);
+  for (const std::string_view line : split(text, '\n')) out += printable(line, limit / 2) + "\n";
+  if (out.size() > limit) out.erase(0, out.find('\n', out.size() - limit - 1) + 1);
+  return out;
+}
+
+Result<std::string> parse_fingerprint(std::string_view text) {
+  const std::string all = lower(text.substr(text.find('=') + 1));
+  std::string_view rest = trim(all);
+  consume(rest, "sha256:");
+  std::string digits(rest);
+  std::erase_if(digits, [](char c) { return c == ':' || c == ' '; });
+  if (digits.size() == 64 && digits.find_first_not_of("0123456789abcdef") == std::string::npos) return digits;
+  return fail("expected the 64 hexadecimal digits of a certificate's SHA-256 fingerprint");
+}
+
 }  // namespace gpumend

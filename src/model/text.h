@@ -89,6 +89,15 @@ template <class T>
 [[nodiscard]] Result<std::uint64_t> parse_size(std::string_view text);
 [[nodiscard]] std::string format_size(std::uint64_t bytes);
 
+// For one part of a URL.
+[[nodiscard]] std::string percent_encoded(std::string_view text);
+
+// The last `limit` bytes at most, with each line made printable.
+[[nodiscard]] std::string printable_lines(std::string_view text, std::size_t limit);
+
+// The 64 digits of a SHA-256 fingerprint, from any way that openssl or a browser writes it.
+[[nodiscard]] Result<std::string> parse_fingerprint(std::string_view text);
+
 // Decimal, or hexadecimal after "0x".
 [[nodiscard]] std::optional<std::uint64_t> to_unsigned(std::string_view text);
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <stop_token>
+
 #include "model/time.h"
 
 namespace gpumend {
@@ -9,6 +11,9 @@ namespace gpumend {
 // For deadlines within one process, which a stepped clock must not move.
 using Instant = std::chrono::steady_clock::time_point;
 [[nodiscard]] inline Instant steady_clock() { return std::chrono::steady_clock::now(); }
+
+// Returns false if a stop cut it short.
+bool sleep_for(Duration time, const std::stop_token& stop);
 
 // As poll(2) wants it: not negative, and rounded up so that the deadline has passed on waking.
 [[nodiscard]] inline int milliseconds_until(Instant deadline, Duration at_most) {

@@ -36,7 +36,7 @@ std::vector<std::string> environment_with(const std::vector<std::string>& change
   std::vector<std::string> entries;
   for (char** entry = environ; *entry != nullptr; ++entry) entries.emplace_back(*entry);
   for (const std::string& change : changes) {
-    const bool removal = change.ends_with('*');
+    const bool removal = change.ends_with('*') && !contains(change, "=");
     const std::string prefix = change.substr(0, removal ? change.size() - 1 : change.find('=') + 1);
     std::erase_if(entries, [&](const std::string& entry) { return entry.starts_with(prefix); });
     if (!removal) entries.push_back(change);
@@ -90,13 +90,15 @@ Result<pid_t> spawn(const Invocation& invocation, const Pipe& output, const Pipe
 }
 
 // Reads what is there, and closes the pipe at its end. Past the limit, output is read and dropped.
-void collect(Descriptor& pipe, std::string& text, std::size_t most) {
+void collect(Descriptor& pipe, std::string& text, const Invocation& invocation) {
+  const std::size_t most = invocation.max_output_bytes;
   std::array<char, 65536> buffer;
   for (int round = 0; pipe && round < 16; ++round) {
     const ssize_t size = ::read(pipe.get(), buffer.data(), buffer.size());
     if (size == 0) pipe = {};
     if (size <= 0) return;
-    if (text.size() <= most) text.append(buffer.data(), static_cast<std::size_t>(size));
+    if (invocation.keeps_end && text.size() > 2 * most) text.erase(0, text.size() - most);
+    if (invocation.keeps_end || text.size() <= most) text.append(buffer.data(), static_cast<std::size_t>(size));
   }
 }
 
@@ -150,8 +152,8 @@ Result<Completion> run_process(const Invocation& invocation, const std::stop_tok
     ::poll(watched.data(), watched.size(), milliseconds_until(deadline, ended ? 200ms : 5ms));
     int status = 0;
     const bool over = ::waitpid(*pid, &status, WNOHANG) == *pid;
-    collect(output->read, completion.output, invocation.max_output_bytes);
-    collect(errors->read, completion.errors, invocation.max_output_bytes);
+    collect(output->read, completion.output, invocation);
+    collect(errors->read, completion.errors, invocation);
     if (over && WIFEXITED(status)) {
       completion.exit_code = WEXITSTATUS(status);
       completion.ending = fmt::format("exited with {}", WEXITSTATUS(status));
@@ -167,6 +169,16 @@ Result<Completion> run_process(const Invocation& invocation, const std::stop_tok
     }
   }
   return completion;
+}
+
+Result<> find_program(const std::string& name, const std::filesystem::path& folder) {
+  const auto runs = [](const std::filesystem::path& path) { return ::access(path.c_str(), X_OK) == 0; };
+  if (contains(name, "/")) return runs(folder / name) ? Result<>() : fail("{} is missing or cannot be run", name);
+  const char* const path = std::getenv("PATH");  // NOLINT(concurrency-mt-unsafe): nothing sets any
+  for (const std::string_view each : split(path != nullptr ? path : "/bin:/usr/bin", ':')) {
+    if (runs(std::filesystem::path(each) / name)) return {};
+  }
+  return fail("{} is not in PATH", name);
 }
 
 Result<std::string> output_of(const Invocation& invocation, const std::stop_token& stop) {

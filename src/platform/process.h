@@ -32,6 +32,7 @@ struct Invocation {
   bool may_outlive_us = false;               // half a power cycle is worse than a whole one
   Stragglers* stragglers = nullptr;          // while it has too many, no other is started, and the run counts as hung
   std::size_t max_output_bytes = 4U << 20U;  // a little more is kept, to show that there was more
+  bool keeps_end = false;                    // of more output than that, and not its start
 };
 
 struct Completion {
@@ -50,6 +51,9 @@ struct Completion {
 // Runs a program in a process group of its own, which is killed at the deadline. An error means that the
 // program never started.
 [[nodiscard]] Result<Completion> run_process(const Invocation& invocation, const std::stop_token& stop = {});
+
+// Whether the program is there to be run, from `folder` or through PATH.
+[[nodiscard]] Result<> find_program(const std::string& name, const std::filesystem::path& folder = {});
 
 // Its standard output, or an error unless it exits with 0.
 [[nodiscard]] Result<std::string> output_of(const Invocation& invocation, const std::stop_token& stop = {});

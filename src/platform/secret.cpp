@@ -1,6 +1,8 @@
 #include "platform/secret.h"
 
 #include <fmt/format.h>
+#include <openssl/evp.h>
+#include <openssl/hmac.h>
 #include <openssl/sha.h>
 #include <sys/random.h>
 
@@ -11,6 +13,51 @@
 #include "platform/file.h"
 
 namespace gpumend {
+
+Result<std::string> SecretSource::read() const {
+  const std::string place = file.empty() ? "the variable " + variable : file.string();
+  Result<std::string> text = fail("{} is not set", place);
+  if (!file.empty()) {
+    text = read_file(file, 65536);
+  } else if (const char* value = std::getenv(variable.c_str())) {  // NOLINT(concurrency-mt-unsafe): nothing sets any
+    text = value;
+  }
+  if (!text) return text;
+  std::string_view secret = *text;
+  consume(secret, "\xef\xbb\xbf");
+  while (secret.ends_with('\n') || secret.ends_with('\r')) secret.remove_suffix(1);
+  if (secret.empty()) return fail("{} is empty", place);
+  if (std::ranges::any_of(secret, [](char c) { return static_cast<unsigned char>(c) < ' '; }))
+    return fail("{} must hold one line of plain text", place);
+  return std::string(secret);
+}
+
+std::string to_base64(std::string_view bytes) {
+  std::string text((bytes.size() + 2) / 3 * 4, '\0');
+  ::EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data()), reinterpret_cast<const unsigned char*>(bytes.data()),
+                    static_cast<int>(bytes.size()));
+  return text;
+}
+
+Result<std::string> from_base64(std::string_view text) {
+  std::string digits(text);
+  std::erase_if(digits, [](char c) { return c == ' ' || c == '\n' || c == '\r'; });
+  std::string bytes(digits.size(), '\0');
+  const int size =
+      ::EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes.data()),
+                        reinterpret_cast<const unsigned char*>(digits.data()), static_cast<int>(digits.size()));
+  const auto padding = std::ranges::count(digits, '=');
+  if (size < padding) return fail("it is not base64");
+  bytes.resize(static_cast<std::size_t>(size - padding));
+  return bytes;
+}
+
+std::string sign(std::string_view key, std::string_view message) {
+  std::array<unsigned char, SHA256_DIGEST_LENGTH> hash{};
+  ::HMAC(::EVP_sha256(), key.data(), static_cast<int>(key.size()),
+         reinterpret_cast<const unsigned char*>(message.data()), message.size(), hash.data(), nullptr);
+  return fmt::format("{:02x}", fmt::join(hash, ""));
+}
 
 Result<std::string> new_secret() {
   std::array<unsigned char, 32> bytes{};

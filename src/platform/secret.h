@@ -8,6 +8,21 @@
 
 namespace gpumend {
 
+// Where a password, a token or a URL is kept. It is read at each use, so it can be rotated, and errors never quote it.
+struct SecretSource {
+  std::filesystem::path file;
+  std::string variable;  // of the environment, if there is no file
+
+  // One line, without its ending.
+  [[nodiscard]] Result<std::string> read() const;
+};
+
+[[nodiscard]] std::string to_base64(std::string_view bytes);
+[[nodiscard]] Result<std::string> from_base64(std::string_view text);
+
+// HMAC-SHA256, in hex.
+[[nodiscard]] std::string sign(std::string_view key, std::string_view message);
+
 // 256 random bits, in hex.
 [[nodiscard]] Result<std::string> new_secret();
 

@@ -59,6 +59,8 @@ std::string token_digest(const Request& request) {
 std::string_view token_needed(Role role) {
   if (role == Role::admin) return "the admin token";
   if (role == Role::job) return "the job token";
+  if (role == Role::detector) return "a detector's token";
+  if (role == Role::tracker) return "a tracker's token";
   return role == Role::enroller ? "the enrolment token" : "a node's own credential";
 }
 
@@ -79,6 +81,7 @@ Api::Api(std::map<std::string, Role> tokens) : tokens_(std::move(tokens)), route
   std::ranges::move(fleet_routes(), std::back_inserter(routes_));
   std::ranges::move(health_routes(), std::back_inserter(routes_));
   std::ranges::move(fabric_routes(), std::back_inserter(routes_));
+  std::ranges::move(peer_routes(), std::back_inserter(routes_));
   std::ranges::move(list_routes(), std::back_inserter(routes_));
   std::ranges::move(command_routes(), std::back_inserter(routes_));
   routes_.push_back(evidence_route());
@@ -94,6 +97,10 @@ Api::Api(std::map<std::string, Role> tokens) : tokens_(std::move(tokens)), route
 Role Api::role_of(const Request& request, ApiCall& call) const {
   const std::string shown = token_digest(request);
   if (const auto known = tokens_.find(shown); known != tokens_.end()) return known->second;
+  if (const Caller* caller = call.controller->caller_of(shown)) {
+    call.caller = caller->name;
+    return caller->is_tracker ? Role::tracker : Role::detector;
+  }
   const NodeName* node = call.controller->holder_of(shown);
   if (node == nullptr) return Role::anyone;
   call.node = *node;

@@ -4,6 +4,7 @@
 
 #include "inventory/csv.h"
 #include "platform/file.h"
+#include "platform/log.h"
 #include "server/config_sections.h"
 
 namespace gpumend {
@@ -56,7 +57,7 @@ void read_runbooks(const yaml::Value& all, const Catalog& catalog, Settings& set
 
 void read_top(const yaml::Value& top, const std::filesystem::path& folder, const Catalog& catalog, Config& config) {
   top.allow({"listen", "allow_plain_http", "data", "inventory", "runbooks", "agents", "scheduler", "actions", "fabric",
-             "policy"});
+             "policy", "redfish", "ipmi", "libvirt", "detectors", "notify", "evidence_timeout"});
   const auto plain = top.find("allow_plain_http");
   const bool plain_allowed = plain && plain->boolean();
   if (const auto listen = top.find("listen"); listen && !read_listen(*listen, config) && !plain_allowed) {
@@ -69,9 +70,14 @@ void read_top(const yaml::Value& top, const std::filesystem::path& folder, const
   if (const auto runbooks = top.find("runbooks")) read_runbooks(*runbooks, catalog, config.settings);
   if (const auto agents = top.find("agents")) read_agents(*agents, config.settings);
 
+  if (const auto each = top.find("evidence_timeout")) config.settings.evidence_timeout = each->duration();
+
+  read_machines(top, folder, config);
   const bool has_scheduler = read_drivers(top, folder, config);
+  read_detectors(top, folder, catalog, config);
+  if (const auto targets = top.find("notify")) read_targets(*targets, folder, config);
   read_fabric(top, folder, catalog, config);
-  const bool has_actions = !config.drivers.executors.empty() || !config.drivers.port_executors.empty();
+  const bool has_actions = !config.settings.executors.empty() || !config.drivers.port_executors.empty();
   if (!has_scheduler && !has_actions) config.settings.policy.mode = Mode::observe;
   if (const auto policy = top.find("policy")) read_policies(*policy, catalog, config);
   if (config.settings.policy.mode == Mode::observe) return;
@@ -86,6 +92,16 @@ Result<Config> parse_config(const TextFile& file, const std::filesystem::path& f
   Config config{.data = folder / "data"};
   const auto read = yaml::read(file, [&](const yaml::Value& top) { read_top(top, folder, catalog, config); });
   if (!read) return failure(read);
+  return config;
+}
+
+Result<Config> load_config(const std::optional<std::filesystem::path>& path, const Catalog& catalog) {
+  if (!path) return parse_config({}, std::filesystem::current_path(), catalog);
+  auto text = read_file(*path);
+  if (!text) return failure(text);
+  auto config =
+      parse_config({path->string(), std::move(*text)}, std::filesystem::absolute(*path).parent_path(), catalog);
+  if (config) std::ranges::for_each(config->warnings, log_warning);
   return config;
 }
 

@@ -7,8 +7,13 @@
 #include <vector>
 
 #include "catalog/catalog.h"
+#include "drivers/bmc/bmc.h"
 #include "drivers/fabric/fabric.h"
+#include "drivers/kubernetes/kubernetes.h"
+#include "drivers/kubernetes/marks.h"
+#include "drivers/libvirt/libvirt.h"
 #include "drivers/slurm/slurm.h"
+#include "drivers/webhook/webhook.h"
 #include "engine/settings.h"
 
 namespace gpumend {
@@ -16,10 +21,24 @@ namespace gpumend {
 struct Drivers {
   std::shared_ptr<const Scheduler> scheduler = std::make_shared<NoScheduler>();
   std::map<Action, std::shared_ptr<const Executor>> executors;
-  std::shared_ptr<const Slurm> slurm;  // the scheduler, if it is that
-  std::shared_ptr<const Slurm::SweepJob> sweep;
+  std::shared_ptr<const Slurm> slurm;            // the scheduler, if it is that
+  std::shared_ptr<const Kubernetes> kubernetes;  // likewise
+  std::shared_ptr<const Kubernetes::JobTemplate> test_job;
+  std::shared_ptr<const Sweeper> sweeper;
+  std::shared_ptr<const PowerExecutor> redfish;
+  std::shared_ptr<const PowerExecutor> ipmi;
+  std::shared_ptr<const Libvirt> libvirt;
   std::shared_ptr<const Surveyor> surveyor = std::make_shared<Surveyor>();
   std::map<Action, std::shared_ptr<const PortExecutor>> port_executors;
+
+  // For event logs and locators.
+  [[nodiscard]] const PowerExecutor* bmc() const { return redfish ? redfish.get() : ipmi.get(); }
+};
+
+// A detector or a tracker that calls the API.
+struct Caller {
+  std::string name;
+  bool is_tracker = false;
 };
 
 // The controller's configuration, checked and ready for use. docs/configuration.md lists the keys.
@@ -30,11 +49,18 @@ struct Config {
   bool has_inventory_file = false;
   Settings settings;
   Drivers drivers;
+  kube::NodeDetectors node_detectors;
+  std::map<std::string, Caller> callers;  // by the digests of their tokens
+  std::map<std::string, std::shared_ptr<const Target>> targets;
+  std::set<std::string> programs;  // that it runs on this machine
   std::vector<std::string> warnings;
 };
 
 // Relative paths start at `folder`. An empty file gives the defaults. Nothing is started or written.
 [[nodiscard]] Result<Config> parse_config(const TextFile& file, const std::filesystem::path& folder,
                                           const Catalog& catalog);
+
+// Reads the file, or gives the defaults, and logs the warnings.
+[[nodiscard]] Result<Config> load_config(const std::optional<std::filesystem::path>& path, const Catalog& catalog);
 
 }  // namespace gpumend

@@ -7,11 +7,19 @@
 namespace gpumend {
 namespace {
 
-enum class SchedulerKind : std::uint8_t { none, slurm, command };
-constexpr auto names_of(SchedulerKind) { return words("none", "slurm", "command"); }
+enum class SchedulerKind : std::uint8_t { none, slurm, kubernetes, command };
+constexpr auto names_of(SchedulerKind) { return words("none", "slurm", "kubernetes", "command"); }
 
-enum class Via : std::uint8_t { slurm, command };
-constexpr auto names_of(Via) { return words("slurm", "command"); }
+enum class Via : std::uint8_t { agent, slurm, redfish, ipmi, libvirt, command };
+constexpr auto names_of(Via) { return words("agent", "slurm", "redfish", "ipmi", "libvirt", "command"); }
+
+std::vector<Action> actions_of(Via via) {
+  using enum Action;
+  if (via == Via::agent) return {restart_service, gpu_reset, reboot};
+  if (via == Via::slurm) return {reboot};
+  return via == Via::libvirt ? std::vector{reboot, reprovision, migrate}
+                             : std::vector{reboot, power_cycle, reprovision};
+}
 
 Duration usual_timeout(Action action) {
   if (loses_data(action)) return 1h;
@@ -23,13 +31,18 @@ class DriverReader {
   DriverReader(std::filesystem::path folder, Config& config) : folder_(std::move(folder)), config_(&config) {}
 
   bool read_scheduler(const yaml::Value& value) {
-    value.allow({"kind", "timeout", "scontrol", "squeue", "sinfo", "srun", "scancel", "checkpoint_signal", "conf",
-                 "status", "cordon", "evict", "release", "notify", "checkpoint", "nodes", "jobs"});
+    value.allow({"kind",      "timeout",  "scontrol",          "squeue",     "sinfo",
+                 "srun",      "scancel",  "checkpoint_signal", "conf",       "status",
+                 "cordon",    "evict",    "release",           "notify",     "checkpoint",
+                 "nodes",     "jobs",     "kubeconfig",        "context",    "service_account",
+                 "namespace", "selector", "gpu_resources",     "job_labels", "topology",
+                 "validation"});
     Duration& timeout = config_->settings.scheduler_timeout;
     if (const auto given = value.find("timeout")) timeout = given->positive_duration();
     switch (value.at("kind").choice<SchedulerKind>()) {
       case SchedulerKind::none: value.allow({"kind"}); return false;
       case SchedulerKind::slurm: read_slurm(value, timeout); break;
+      case SchedulerKind::kubernetes: read_kubernetes(value, folder_, *config_); break;
       case SchedulerKind::command: read_commands(value, timeout); break;
     }
     return true;
@@ -51,13 +64,31 @@ class DriverReader {
           folder_);
       return;
     }
-    if (action != Action::reboot) via.reject("Slurm can only reboot");
-    if (!config_->drivers.slurm) via.reject("this needs 'scheduler: {kind: slurm}'");
+    const auto kind = via.choice<Via>();
+    if (std::ranges::count(actions_of(kind), action) == 0)
+      via.reject(fmt::format("{} can only {}", kind, fmt::join(actions_of(kind), ", ")));
     if (const auto run = value.find("run")) run->reject("only 'via: command' runs a command");
-    config_->drivers.executors[action] = config_->drivers.slurm;
+    if (kind != Via::slurm)
+      config_->settings.means[action] = kind == Via::agent     ? Means::agent
+                                        : kind == Via::libvirt ? Means::hypervisor
+                                                               : Means::bmc;
+    if (kind == Via::agent) return;
+    const auto& executor = config_->drivers.executors[action] = driver_of(kind);
+    if (!executor)
+      via.reject(kind == Via::slurm ? "this needs 'scheduler: {kind: slurm}'"
+                                    : fmt::format("this needs a '{}' section", kind));
+    if (kind == Via::libvirt && loses_data(action) && !config_->drivers.libvirt->has_base())
+      via.reject("this needs 'base' under 'libvirt'");
   }
 
  private:
+  [[nodiscard]] std::shared_ptr<const Executor> driver_of(Via via) const {
+    const Drivers& drivers = config_->drivers;
+    if (via == Via::slurm) return drivers.slurm;
+    if (via == Via::libvirt) return drivers.libvirt;
+    return via == Via::redfish ? drivers.redfish : drivers.ipmi;
+  }
+
   void read_slurm(const yaml::Value& value, Duration timeout) {
     value.allow({"kind", "timeout", "scontrol", "squeue", "sinfo", "srun", "scancel", "checkpoint_signal", "conf"});
     Slurm::Options options{.timeout = timeout};
@@ -111,8 +142,9 @@ class DriverReader {
 }  // namespace
 
 std::string program_at(const std::string& name, const std::filesystem::path& folder, Config& config) {
-  if (!contains(name, "/")) return name;
+  if (!contains(name, "/")) return *config.programs.insert(name).first;
   const std::string path = (folder / name).lexically_normal();
+  config.programs.insert(path);
   const std::string warning = path + " is missing or cannot be run";
   if (::access(path.c_str(), X_OK) != 0 && std::ranges::count(config.warnings, warning) == 0)
     config.warnings.push_back(warning);

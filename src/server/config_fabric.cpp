@@ -97,11 +97,17 @@ class FabricReader {
         parse_profile({name, value.require(read_file(surveyor_.folder / name))}, catalog_->profiles()));
   }
 
-  void read_sweep(const yaml::Value& value) {
+  std::shared_ptr<const Sweeper> sweeper_on_kubernetes(const yaml::Value& value, Duration timeout) {
+    value.allow({"job", "ranks_per_node", "every", "at_once", "timeout", "tolerance", "oversubscription", "profile"});
+    const yaml::Value file = value.at("job");
+    Kubernetes::JobTemplate job{file.require(read_job_template(surveyor_.folder / file.text())), timeout};
+    if (const auto each = value.find("ranks_per_node")) job.ranks_per_node = read_at_least(*each, 1);
+    return std::make_shared<KubernetesSweeper>(config_->drivers.kubernetes, std::move(job));
+  }
+
+  std::shared_ptr<const Sweeper> sweeper_on_slurm(const yaml::Value& value, Duration timeout) {
     value.allow({"run", "options", "partition", "ranks_per_node", "every", "at_once", "timeout", "tolerance",
                  "oversubscription", "profile"});
-    if (!config_->drivers.slurm) value.reject("sweeps are jobs, and need 'scheduler: {kind: slurm}'");
-    FabricSettings::Sweeps& sweeps = config_->settings.fabric.sweeps.emplace();
     Slurm::SweepJob job{.run = {"gpumend-probe", "sweep", "--json"}};
     if (const auto each = value.find("run")) {  // on the nodes, so it need not be here
       job.run = each->texts();
@@ -122,6 +128,15 @@ class FabricReader {
     }
     if (const auto each = value.find("partition")) job.partition = each->text();
     if (const auto each = value.find("ranks_per_node")) job.ranks_per_node = read_at_least(*each, 1);
+    job.timeout = timeout;
+    return std::make_shared<SlurmSweeper>(config_->drivers.slurm, std::move(job));
+  }
+
+  void read_sweep(const yaml::Value& value) {
+    Drivers& drivers = config_->drivers;
+    if (!drivers.slurm && !drivers.kubernetes)
+      value.reject("sweeps are jobs, and need Slurm or Kubernetes as the scheduler");
+    FabricSettings::Sweeps& sweeps = config_->settings.fabric.sweeps.emplace();
     if (const auto each = value.find("every"))
       sweeps.every = each->text() == "never" ? std::nullopt : std::optional(each->positive_duration());
     if (const auto each = value.find("at_once")) {
@@ -138,8 +153,8 @@ class FabricReader {
       if (sweeps.standards.oversubscription < 1) each->reject("must be at least 1");
     }
     if (const auto each = value.find("profile")) sweeps.standards.profile = profile(*each);
-    job.timeout = sweeps.timeout;
-    config_->drivers.sweep = std::make_shared<Slurm::SweepJob>(std::move(job));
+    drivers.sweeper =
+        drivers.slurm ? sweeper_on_slurm(value, sweeps.timeout) : sweeper_on_kubernetes(value, sweeps.timeout);
   }
 
   const Catalog* catalog_;

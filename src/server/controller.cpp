@@ -28,12 +28,21 @@ Controller::Controller(const Catalog& catalog, Config config, Reread reread, Sto
       store_(std::move(store)),
       engine_(catalog, config_.settings, {}),
       now_(wall_clock()),
-      effects_([this](Event result) {
-        post([result = std::move(result)](Controller& self) {
-          std::ignore = self.apply(result);  // results are never refused
+      effects_([this](Event result) { deliver(std::move(result)); }),
+      outbox_([this](Delivery delivery, SendResult result) {
+        post([delivery = std::move(delivery), result = std::move(result)](Controller& self) {
+          const auto settled = self.outbox_.settle(delivery, result, self.store_, self.now_);
+          if (self.health_) self.health_ = settled;
           return AfterCommit();
         });
       }) {}
+
+void Controller::deliver(Event result) {
+  post([result = std::move(result)](Controller& self) {
+    std::ignore = self.apply(result);  // there is nobody to tell of a refusal
+    return AfterCommit();
+  });
+}
 
 Controller::~Controller() = default;
 
@@ -97,7 +106,10 @@ tl::expected<void, Refusal> Controller::apply(const Event& event) {
   if (!health_) return {};  // the caller hears of it after the commit
   auto step = engine_.step(event, now_);
   if (!step) return tl::unexpected(std::move(step.error()));
-  health_ = store_.write(*step);
+  health_ = store_.write(*step).and_then([&] { return outbox_.take(event, *step, config_.targets, store_, now_); });
+  for (const NodeRecord& node : step->nodes) notices_due_.insert(node.name);
+  // What it waits for may have changed, though nothing is stored.
+  if (const auto* look = std::get_if<event::Status>(&event)) notices_due_.insert(look->node);
   std::ranges::move(step->effects, std::back_inserter(effects_due_));
   std::ranges::move(step->history, std::back_inserter(history_due_));
   return {};
@@ -108,11 +120,36 @@ void Controller::commit() {
   if (health_) {
     for (Effect& effect : effects_due_) effects_.run(std::move(effect), config_.drivers);
     std::ranges::for_each(history_due_, announce);
+    reflect();
+    outbox_.send(config_.targets, store_, now_);
   } else {
     store_.roll_back();
   }
   effects_due_.clear();
   history_due_.clear();
+  notices_due_.clear();
+}
+
+// Shows in Kubernetes what has just been committed.
+void Controller::reflect() {
+  std::vector<NodeNotice> notices;
+  const auto add = [&](const NodeName& node) {
+    if (auto notice = engine_.notice(node, now_)) notices.push_back(std::move(*notice));
+  };
+  if (std::exchange(mirror_is_stale_, false)) {
+    mirror_.reset();
+    if (!config_.drivers.kubernetes) return;
+    for (const NodeSummary& each : engine_.summaries("", std::numeric_limits<std::size_t>::max(), now_)) add(each.name);
+    mirror_ = std::make_unique<NodeMirror>(NodeMirror::Setup{config_.drivers.kubernetes, config_.node_detectors,
+                                                             config_.settings.policy.mode == Mode::observe,
+                                                             [this](Event event) { deliver(std::move(event)); }},
+                                           notices);
+  } else if (mirror_) {
+    std::ranges::for_each(notices_due_, add);
+    for (const NodeNotice& notice : notices) mirror_->show(notice);
+  }
+  if (!mirror_) return;
+  for (const HistoryEntry& entry : history_due_) mirror_->record(entry);
 }
 
 void Controller::load() {
@@ -128,6 +165,8 @@ void Controller::load() {
   digests_.clear();
   for (const auto& [digest, node] : holders_) digests_.emplace(node, digest);
   engine_ = Engine(*catalog_, config_.settings, std::move(*snapshot));
+  mirror_is_stale_ = true;
+  outbox_.hurry(config_.targets, store_);
   std::ignore = apply(event::Start{});
 }
 
@@ -138,6 +177,8 @@ Result<> Controller::fill_inventory(Config& config) {
 }
 
 void Controller::configure(const event::By& by) {
+  mirror_is_stale_ = true;
+  outbox_.hurry(config_.targets, store_);
   std::ignore = apply(event::Configure{std::make_shared<const Settings>(config_.settings), by});
 }
 
@@ -165,9 +206,21 @@ Result<> Controller::import_inventory(Inventory rows, bool replace, const std::s
   return {};
 }
 
+void Controller::resend(Delivery delivery) {
+  if (!health_) return;
+  delivery.state = DeliveryState::pending;
+  health_ = store_.write(delivery);
+  outbox_.hurry(config_.targets, store_);
+}
+
 const NodeName* Controller::holder_of(const std::string& credential_digest) const {
   const auto found = holders_.find(credential_digest);
   return found == holders_.end() ? nullptr : &found->second;
+}
+
+const Caller* Controller::caller_of(const std::string& token_digest) const {
+  const auto found = config_.callers.find(token_digest);
+  return found == config_.callers.end() ? nullptr : &found->second;
 }
 
 void Controller::set_credential(const NodeName& node, const std::string& digest) {

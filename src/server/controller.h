@@ -5,9 +5,11 @@
 #include <mutex>
 #include <thread>
 
+#include "drivers/kubernetes/mirror.h"
 #include "engine/engine.h"
 #include "server/config.h"
 #include "server/effects.h"
+#include "server/outbox.h"
 #include "store/store.h"
 
 namespace gpumend {
@@ -43,7 +45,11 @@ class Controller {
   // Adds these rows to the stored inventory, or replaces it with them.
   [[nodiscard]] Result<> import_inventory(Inventory rows, bool replace, const std::string& actor);
 
+  // Tries a message that was given up once more.
+  void resend(Delivery delivery);
+
   [[nodiscard]] const NodeName* holder_of(const std::string& credential_digest) const;
+  [[nodiscard]] const Caller* caller_of(const std::string& token_digest) const;
   void set_credential(const NodeName& node, const std::string& digest);
 
  private:
@@ -55,6 +61,9 @@ class Controller {
   void commit();
   [[nodiscard]] Result<> fill_inventory(Config& config);
   void configure(const event::By& by);
+  // From any thread.
+  void deliver(Event result);
+  void reflect();
 
   const Catalog* catalog_;
   Config config_;
@@ -68,11 +77,15 @@ class Controller {
   Time next_recovery_;
   std::vector<Effect> effects_due_;
   std::vector<HistoryEntry> history_due_;
+  std::set<NodeName> notices_due_;
+  bool mirror_is_stale_ = true;
 
   std::mutex mutex_;
   std::condition_variable_any arrived_;
   std::vector<Work> waiting_;
-  EffectRunner effects_;  // after the queue, to which its threads post
+  EffectRunner effects_;  // after the queue, to which its threads post, as do those of the next two
+  Outbox outbox_;
+  std::unique_ptr<NodeMirror> mirror_;
   std::jthread thread_;
 };
 

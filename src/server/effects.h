@@ -16,6 +16,7 @@ class EffectRunner {
 
  private:
   std::function<void(Event)> deliver_;
+  std::map<NodeName, std::stop_source> locating_;
   Workers reads_;
   Workers writes_;
   Workers actions_;

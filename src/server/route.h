@@ -13,7 +13,7 @@ namespace gpumend {
 
 struct Assessment;
 
-enum class Role : std::uint8_t { anyone, admin, enroller, agent, job };
+enum class Role : std::uint8_t { anyone, admin, enroller, agent, job, detector, tracker };
 
 // A request that has found its route and shown the route's role.
 struct ApiCall {
@@ -24,6 +24,7 @@ struct ApiCall {
   Role role = Role::anyone;
   NodeName node;                           // of an agent
   const Assessment* assessment = nullptr;  // of a submission's body
+  std::string caller;                      // a detector's or a tracker's name
 };
 
 struct Route {
@@ -41,6 +42,7 @@ struct Route {
 [[nodiscard]] std::vector<Route> fleet_routes();
 [[nodiscard]] std::vector<Route> health_routes();
 [[nodiscard]] std::vector<Route> fabric_routes();
+[[nodiscard]] std::vector<Route> peer_routes();
 
 // Empty if the query lacks it.
 [[nodiscard]] std::string parameter(const ApiCall& call, const std::string& key);

@@ -80,11 +80,22 @@ Response report(const ApiCall& call) {
   return {200, wire::encode(call.controller->engine().orders(call.node))};
 }
 
+// The body is the text itself.
+Response exhibit(const ApiCall& call) {
+  const auto repair = to_number<std::uint64_t>(parameter(call, "repair"));
+  const std::string name = parameter(call, "name");
+  if (!repair || !is_unit_name(name) || name == "bmc-log")
+    return error_response(400, "expected a repair's id and a name");
+  const auto done = call.controller->apply(event::Collected{call.node, *repair, name, std::string(call.body)});
+  return done ? ok_response() : refusal_response(done.error());
+}
+
 }  // namespace
 
 std::vector<Route> agent_routes() {
   return {{"POST", "/api/v1/agent/enrol", Role::enroller, enrol},
-          {"POST", "/api/v1/agent/report", Role::agent, report}};
+          {"POST", "/api/v1/agent/report", Role::agent, report},
+          {"POST", "/api/v1/agent/exhibits", Role::agent, exhibit, {"repair", "name"}}};
 }
 
 }  // namespace gpumend

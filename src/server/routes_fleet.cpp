@@ -85,6 +85,17 @@ Response reload(const ApiCall& call, const Signed& body) {
   return done ? ok_response() : error_response(400, done.error().message);
 }
 
+Response resend(const ApiCall& call, const Signed&) {
+  const std::uint64_t id = to_number<std::uint32_t>(call.name).value_or(0);
+  const auto page = call.controller->store().deliveries({.after = std::max<std::uint64_t>(id, 1) - 1, .limit = 1});
+  if (!page) return error_response(503, page.error().message);
+  if (page->empty() || page->front().id != id) return error_response(404, "there is no such message");
+  if (page->front().state != DeliveryState::failed)
+    return error_response(409, fmt::format("message {} is {}", id, page->front().state));
+  call.controller->resend(page->front());
+  return ok_response();
+}
+
 // The body is the table itself.
 Response import_inventory(const ApiCall& call) {
   auto rows = parse_inventory({"the table", std::string(call.body)});
@@ -109,6 +120,7 @@ std::vector<Route> fleet_routes() {
       {"POST", "/api/v1/suspensions", Role::admin, with_body<SuspendBody>(suspend)},
       {"POST", "/api/v1/suspensions/end", Role::admin, with_body<ScopeBody>(resume)},
       {"POST", "/api/v1/breakers/{id}/close", Role::admin, with_body<Signed>(close)},
+      {"POST", "/api/v1/outbox/{id}/resend", Role::admin, with_body<Signed>(resend)},
       {"POST", "/api/v1/reload", Role::admin, with_body<Signed>(reload)},
       {"POST", "/api/v1/inventory", Role::admin, import_inventory, {"replace"}},
       {"POST", "/api/v1/jobs/{id}/checkpoint", Role::job, with_body<CheckpointBody>(checkpoint)},

@@ -64,6 +64,17 @@ Response repairs(const ApiCall& call) { return stored_page(call, &Store::repairs
 
 Response tickets(const ApiCall& call) { return stored_page(call, &Store::tickets, names_of(TicketState{})); }
 
+Response exhibits(const ApiCall& call) { return stored_page(call, &Store::exhibits); }
+
+Response exhibit(const ApiCall& call) {
+  const auto found = call.controller->store().exhibit(to_number<std::uint64_t>(call.name).value_or(0));
+  if (!found) return error_response(503, found.error().message);
+  if (!*found) return error_response(404, fmt::format("no evidence has the id {}", printable(call.name, 60)));
+  return {200, wire::encode(*found)};
+}
+
+Response outbox(const ApiCall& call) { return stored_page(call, &Store::deliveries, names_of(DeliveryState{})); }
+
 Response mutes(const ApiCall& call) {
   return {200, wire::encode(call.controller->engine().mutes(call.controller->now()))};
 }
@@ -144,6 +155,9 @@ std::vector<Route> list_routes() {
       {"GET", "/api/v1/history", Role::admin, history, {"after", "limit", "node", "serial"}},
       {"GET", "/api/v1/repairs", Role::admin, repairs, {"after", "limit", "node", "state"}},
       {"GET", "/api/v1/tickets", Role::admin, tickets, {"after", "limit", "node", "state"}},
+      {"GET", "/api/v1/exhibits", Role::admin, exhibits, {"after", "limit", "node"}},
+      {"GET", "/api/v1/exhibits/{id}", Role::admin, exhibit},
+      {"GET", "/api/v1/outbox", Role::admin, outbox, {"after", "limit", "state"}},
       {"GET", "/api/v1/mutes", Role::admin, mutes},
       {"GET", "/api/v1/nodes/{node}/why", Role::admin, why},
       {"GET", "/api/v1/breakers", Role::admin, breakers, {"after", "limit", "state"}},

@@ -12,16 +12,6 @@
 namespace gpumend {
 namespace {
 
-Result<Config> load_config(const std::optional<std::filesystem::path>& path, const Catalog& catalog) {
-  if (!path) return parse_config({}, std::filesystem::current_path(), catalog);
-  auto text = read_file(*path);
-  if (!text) return failure(text);
-  auto config =
-      parse_config({path->string(), std::move(*text)}, std::filesystem::absolute(*path).parent_path(), catalog);
-  if (config) std::ranges::for_each(config->warnings, log_warning);
-  return config;
-}
-
 Result<std::map<std::string, Role>> load_tokens(const std::filesystem::path& folder) {
   std::map<std::string, Role> tokens;
   for (const auto& [name, role] :

@@ -50,6 +50,18 @@ constexpr auto all = std::to_array<std::string_view>({R"(
   CREATE INDEX sweeps_by_test ON sweeps (test);
   CREATE INDEX sweeps_by_time ON sweeps (time);
   CREATE TABLE sweep_verdicts (id INTEGER PRIMARY KEY, verdict TEXT NOT NULL, why TEXT NOT NULL);
+)",
+                                                      R"(
+  CREATE TABLE exhibits (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, node TEXT NOT NULL, repair INTEGER NOT NULL, time INTEGER NOT NULL,
+    name TEXT NOT NULL, bytes INTEGER NOT NULL, text TEXT NOT NULL);
+  CREATE INDEX exhibits_by_node ON exhibits (node);
+  CREATE INDEX exhibits_by_time ON exhibits (time);
+  CREATE TABLE outbox (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, target TEXT NOT NULL, state TEXT NOT NULL, ticket INTEGER NOT NULL,
+    time INTEGER NOT NULL, record TEXT NOT NULL);
+  CREATE INDEX outbox_by_target ON outbox (target, state);
+  CREATE INDEX outbox_by_ticket ON outbox (ticket, time);
 )"});
 
 }  // namespace

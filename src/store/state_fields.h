@@ -24,6 +24,7 @@ void fields(Visitor& field, CordonRecord& value) {
   field("foreign_reason", value.foreign_reason);
   field("written", value.written);
   field("expected", value.expected);
+  field("registration", value.registration);
 }
 
 template <class Visitor>
@@ -33,6 +34,7 @@ void fields(Visitor& field, Drain& value) {
   field("first_eviction", value.first_eviction);
   field("repair", value.repair);
   field("postponed", value.postponed);
+  field("blocked", value.blocked);
 }
 
 template <class Visitor>
@@ -43,6 +45,8 @@ void fields(Visitor& field, Issued& value) {
   field("outcome", value.outcome);
   field("detail", value.detail);
   field("spare", value.spare);
+  field("by_agent", value.by_agent);
+  field("switches", value.switches);
 }
 
 template <class Visitor>
@@ -58,6 +62,7 @@ void fields(Visitor& field, Validation& value) {
   field("step", value.step);
   field("proof", value.proof);
   field("proof_since", value.proof_since);
+  field("job_passed", value.job_passed);
 }
 
 template <class Visitor>
@@ -111,6 +116,7 @@ void fields(Visitor& field, NodeRecord& value) {
   field("conditions", value.conditions);
   field("job_refused", value.job_refused);
   field("reserved", value.reserved);
+  field("requests", value.requests);
 }
 
 template <class Visitor>

@@ -31,6 +31,15 @@ Result<Store> Store::open(const std::filesystem::path& path) {
   return Store(std::move(*database));
 }
 
+Result<Store> Store::open_as_it_is(const std::filesystem::path& path) {
+  auto database = Sqlite::open(path);
+  if (!database) return failure(database);
+  const auto ready =
+      database->script("PRAGMA query_only = ON").and_then([&] { return migrate(*database, migrations()); });
+  if (!ready) return failure(ready);
+  return Store(std::move(*database));
+}
+
 Result<Snapshot> Store::load() {
   Snapshot snapshot;
   std::vector<FleetRecord> fleet;
@@ -82,6 +91,7 @@ Result<> Store::write(const Step& step) {
   if (written) written = write_all(database_, "repairs", step.repairs);
   if (written) written = write_all(database_, "tickets", step.tickets);
   if (written) written = write_fabric(step.fabric);
+  if (written) written = write_exhibits(step.exhibits);
   return written ? write_experience(step) : written;
 }
 

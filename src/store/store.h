@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "engine/state.h"
+#include "model/delivery.h"
 #include "store/sqlite.h"
 
 namespace gpumend {
@@ -25,6 +26,9 @@ struct Query {
 class Store {
  public:
   [[nodiscard]] static Result<Store> open(const std::filesystem::path& path);
+
+  // For reading beside a controller that runs. It refuses a format that would have to be migrated.
+  [[nodiscard]] static Result<Store> open_as_it_is(const std::filesystem::path& path);
 
   [[nodiscard]] Result<Snapshot> load();
   // Nodes by the digests of their credentials.
@@ -49,7 +53,19 @@ class Store {
   [[nodiscard]] Result<std::vector<FabricTest>> fabric_tests(const Query& query);
   [[nodiscard]] Result<std::vector<SweepRecord>> sweeps(const Query& query);
 
+  // ---- exhibits.cpp. A list leaves their text out.
+  [[nodiscard]] Result<std::vector<Exhibit>> exhibits(const Query& query);
+  [[nodiscard]] Result<std::optional<Exhibit>> exhibit(std::uint64_t id);
+
+  // ---- outbox.cpp
+  // One with no id is added.
+  [[nodiscard]] Result<> write(const Delivery& delivery);
+  [[nodiscard]] Result<std::vector<Delivery>> deliveries(const Query& query);
+  // The oldest that is pending, with the reference that its tracker gave for its ticket.
+  [[nodiscard]] Result<std::optional<Delivery>> next_delivery(const std::string& target);
+
  private:
+  [[nodiscard]] Result<> write_exhibits(const std::vector<Exhibit>& exhibits);
   explicit Store(Sqlite database) : database_(std::move(database)) {}
   [[nodiscard]] Result<> begin();
   [[nodiscard]] Result<> write_experience(const Step& step);

@@ -1,10 +1,9 @@
 #include "wire/codec.h"
 
 namespace gpumend::wire {
-namespace {
 
 // Checked on the bytes, before anything is built: keeping keys in order makes a wide object slow to build.
-Result<> within_limits(std::string_view text) {
+Result<> within_limits(std::string_view text, std::size_t most_keys) {
   std::vector<std::size_t> keys;
   bool in_string = false;
   for (std::size_t at = 0; at < text.size(); ++at) {
@@ -19,17 +18,15 @@ Result<> within_limits(std::string_view text) {
       if (keys.size() > max_depth) return fail("the JSON is nested deeper than {}", max_depth);
     } else if ((c == '}' || c == ']') && !keys.empty()) {
       keys.pop_back();
-    } else if (c == ':' && !keys.empty() && ++keys.back() > max_keys) {
-      return fail("a JSON object has more than {} keys", max_keys);
+    } else if (c == ':' && !keys.empty() && ++keys.back() > most_keys) {
+      return fail("a JSON object has more than {} keys", most_keys);
     }
   }
   return {};
 }
 
-}  // namespace
-
 Result<Json> parse(std::string_view text) {
-  if (const auto limits = within_limits(text); !limits) return failure(limits);
+  if (const auto limits = within_limits(text, max_keys); !limits) return failure(limits);
   try {
     return Json::parse(text);
   } catch (const Json::exception& error) {

@@ -200,6 +200,7 @@ void read(const Json& json, T& value, const std::string& path, Trust trust) {
 constexpr std::size_t max_depth = 32;
 constexpr std::size_t max_keys = 256;  // in one object
 
+[[nodiscard]] Result<> within_limits(std::string_view text, std::size_t most_keys);
 [[nodiscard]] Result<Json> parse(std::string_view text);
 [[nodiscard]] std::string dump(const Json& json, int indent = -1);
 

@@ -40,6 +40,7 @@ void fields(Visitor& field, HealthReport& value) {
   field("checks", value.checks);
   field("parts", value.parts);
   field("has_tests", value.has_tests);
+  field("collects", value.collects);
 }
 
 template <class Visitor>
@@ -69,6 +70,24 @@ void fields(Visitor& field, TestProgress& value) {
 }
 
 template <class Visitor>
+void fields(Visitor& field, LocalRepair& value) {
+  field.required("id", value.id);
+  field.required("boot", value.boot);
+  field.required("action", value.action);
+  field("component", value.component);
+  field("authority", value.authority);
+  field("reason", value.reason);
+  field.required("time_left_ms", value.time_left);
+}
+
+template <class Visitor>
+void fields(Visitor& field, LocalOutcome& value) {
+  field.required("repair", value.repair);
+  field.required("outcome", value.outcome);
+  field("detail", value.detail);
+}
+
+template <class Visitor>
 void fields(Visitor& field, AgentReport& value) {
   field.required("boot", value.boot);
   field("batch", value.batch);
@@ -78,6 +97,8 @@ void fields(Visitor& field, AgentReport& value) {
   field("health", value.health);
   field("progress", value.progress);
   field("job_refused", value.job_refused);
+  field("acted", value.acted);
+  field("collected", value.collected);
 }
 
 template <class Visitor>
@@ -92,6 +113,8 @@ void fields(Visitor& field, AgentOrders& value) {
   field.required("heartbeat_ms", value.heartbeat);
   field("task", value.task);
   field("spare_gpus", value.spare_gpus);
+  field("collect", value.collect);
+  field("repair", value.repair);
   field("verdict", value.verdict);
 }
 
@@ -130,6 +153,7 @@ void fields(Visitor& field, HealthRecord& value) {
   field("checks", value.checks);
   field("parts", value.parts);
   field("testable_since", value.testable_since);
+  field("collects", value.collects);
   field("last_test", value.last_test);
   field("burn_in", value.burn_in);
 }

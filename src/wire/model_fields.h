@@ -1,9 +1,11 @@
 #pragma once
 
+#include "model/delivery.h"
 #include "model/diagnosis.h"
 #include "model/inventory.h"
 #include "model/records.h"
 #include "model/report.h"
+#include "model/request.h"
 #include "model/scope.h"
 #include "wire/codec.h"
 
@@ -227,6 +229,49 @@ void fields(Visitor& field, Placement& value) {
   field("spare", value.spare);
   field("partition", value.partition);
   field("labels", value.labels);
+  field("hypervisor", value.hypervisor);
+  field("bmc", value.bmc);
+  field("bmc_pin", value.bmc_pin);
+}
+
+template <class Visitor>
+void fields(Visitor& field, RepairRequest& value) {
+  field.required("detector", value.detector);
+  field.required("id", value.key);
+  field("channel", value.channel);
+  field("asks", value.asks);
+  field("reason", value.reason);
+  field("gpu", value.gpu);
+  field("state", value.state);
+  field("outcome", value.outcome);
+  field("served", value.served);
+}
+
+template <class Visitor>
+void fields(Visitor& field, Delivery& value) {
+  field("id", value.id);
+  field.required("target", value.target);
+  field.required("state", value.state);
+  field("time", value.time);
+  field("topic", value.topic);
+  field("node", value.node);
+  field("text", value.text);
+  field("repair", value.repair);
+  field("ticket", value.ticket);
+  field("tries", value.tries);
+  field("problem", value.problem);
+  field("reference", value.reference);
+}
+
+template <class Visitor>
+void fields(Visitor& field, Exhibit& value) {
+  field.required("id", value.id);
+  field("node", value.node);
+  field("repair", value.repair);
+  field("time", value.time);
+  field("name", value.name);
+  field("bytes", value.bytes);
+  field("text", value.text);
 }
 
 }  // namespace gpumend

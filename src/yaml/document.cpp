@@ -129,6 +129,12 @@ double Value::positive_real() const {
 
 bool Value::is_mapping() const { return place_->node->kind == Kind::map; }
 
+bool Value::is_list() const { return place_->node->kind == Kind::list; }
+
+bool Value::is_null() const { return place_->node->kind == Kind::null; }
+
+bool Value::is_quoted() const { return place_->node->quoted; }
+
 Duration Value::duration() const { return require(parse_duration(text())); }
 
 Duration Value::positive_duration() const {

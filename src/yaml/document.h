@@ -37,6 +37,10 @@ class Value {
   [[nodiscard]] std::uint64_t number() const;
   [[nodiscard]] double positive_real() const;
   [[nodiscard]] bool is_mapping() const;
+  [[nodiscard]] bool is_list() const;
+  [[nodiscard]] bool is_null() const;
+  // Text that YAML would never take for a number or a truth.
+  [[nodiscard]] bool is_quoted() const;
   [[nodiscard]] Duration duration() const;
   [[nodiscard]] Duration positive_duration() const;
 

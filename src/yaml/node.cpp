@@ -49,6 +49,7 @@ Node convert(const YAML::Node& from, int outer_line, int depth, std::size_t& val
   if (from.IsScalar()) {
     node.kind = Node::Kind::scalar;
     node.text = from.Scalar();
+    node.quoted = from.Tag() != "?";
   } else if (from.IsSequence()) {
     node.kind = Node::Kind::list;
     for (const YAML::Node& item : from) node.children.push_back(convert(item, node.line, depth + 1, values));

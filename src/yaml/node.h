@@ -15,6 +15,7 @@ struct Node {
   int line = 1;
   std::string text;
   std::vector<Node> children;  // a map's keys and values take turns
+  bool quoted = false;
 };
 
 // Takes YAML, or what `precompile` made of it.

@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 
 from sandbox.fleet import PROJECT, SITE_SCHEDULER, Fleet, site_action
+from sandbox.kubelet import Kubelet
+from sandbox.kubernetes import TOOLS, Kubernetes
 
 # Captures published by others, which are not part of the project. Tests of them are skipped without the folder.
 REFERENCE = PROJECT.parent / "shared"
@@ -56,3 +58,35 @@ def start(fleet):
         return fleet.start().add_node("n1").start()
 
     return started
+
+
+@pytest.fixture(scope="module")
+def control_plane():
+    if not (TOOLS / "kube-apiserver").exists():
+        pytest.skip("scripts/install-kubernetes has not installed Kubernetes")
+    with tempfile.TemporaryDirectory(prefix="gpumend-") as name, Kubernetes(Path(name)) as running:
+        yield running
+
+
+@pytest.fixture
+def kubelet(control_plane, folder):
+    with Kubelet(control_plane, folder) as running:
+        yield running
+
+
+@pytest.fixture
+def cluster(control_plane, kubelet):
+    """With the nodes n1 to n4, two to a rack."""
+    control_plane.clear()
+    for number in range(1, 5):
+        control_plane.add_node(f"n{number}", {"example.com/rack": "AABB"[number - 1]}, kubelet.web.port)
+    return control_plane
+
+
+def write_inventory(fleet, *rows):
+    (fleet.folder / "fleet.csv").write_text("\n".join(rows) + "\n")
+    return "fleet.csv"
+
+
+def outcomes(fleet):
+    return [f"{each['action']} {each['state']}" for each in fleet.get("repairs")]

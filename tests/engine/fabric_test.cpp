@@ -25,7 +25,7 @@ class InAFabric : public Rig {
     settings.fabric = {.enabled = true, .executors = {{Action::port_reset, {2min}}, {Action::port_disable, {2min}}}};
   }
 
-  std::optional<Event> in_fabric(const Effect& effect) override {
+  std::optional<Event> answer(const Effect& effect) override {
     if (const auto* asked = std::get_if<effect::SurveyFabric>(&effect)) return survey(*asked);
     if (const auto* change = std::get_if<effect::ChangePort>(&effect)) return change_port(*change);
     if (const auto* reserve = std::get_if<effect::Reserve>(&effect)) {

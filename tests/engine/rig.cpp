@@ -69,6 +69,8 @@ std::optional<Event> Rig::perform(const Effect& effect) {
     if (!scheduler_error.empty()) return event::Status{look->node, look->call, fail("{}", scheduler_error)};
     NodeStatus status = machines[look->node.str()].status;
     if (!look->with_jobs) status.jobs.clear();
+    for (const NodeName& name : look->neighbours)
+      status.neighbours.push_back({name, machines[name.str()].status.cordoned, machines[name.str()].status.jobs});
     return event::Status{look->node, look->call, status};
   }
   if (const auto* cordon = std::get_if<effect::Cordon>(&effect)) {
@@ -80,8 +82,12 @@ std::optional<Event> Rig::perform(const Effect& effect) {
     return event::Written{cordon->node, cordon->call, {}};
   }
   if (const auto* evict = std::get_if<effect::Evict>(&effect)) {
-    calls(evict->node.str()).emplace_back("evict");
-    machines[evict->node.str()].status.jobs.clear();
+    std::vector<NodeName> nodes = evict->neighbours;
+    nodes.push_back(evict->node);
+    for (const NodeName& name : nodes) {
+      calls(name.str()).emplace_back("evict");
+      machines[name.str()].status.jobs.clear();
+    }
     return event::Written{evict->node, evict->call, {}};
   }
   if (const auto* uncordon = std::get_if<effect::Uncordon>(&effect)) {
@@ -91,7 +97,7 @@ std::optional<Event> Rig::perform(const Effect& effect) {
     machine.status.reason.clear();
     return event::Written{uncordon->node, uncordon->call, {}};
   }
-  if (!std::holds_alternative<effect::Notify>(effect)) return in_fabric(effect);
+  if (!std::holds_alternative<effect::Notify>(effect)) return answer(effect);
   const auto& notice = std::get<effect::Notify>(effect);
   machines[notice.node.str()].asked_to_checkpoint = notice.ask_to_checkpoint;
   return std::nullopt;
@@ -100,6 +106,7 @@ std::optional<Event> Rig::perform(const Effect& effect) {
 std::optional<Event> Rig::act(const effect::Act& act) {
   Machine& machine = machines[act.node.str()];
   EXPECT_EQ(repairs.at(act.repair).state, RepairState::running) << "an action must be recorded first";
+  acting(act);
   machine.calls.emplace_back(name_of(act.action));
   if (machine.obeys && outcome != event::Outcome::not_issued) {
     if (restarts_node(act.action)) {

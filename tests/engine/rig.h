@@ -44,8 +44,9 @@ class Rig : public testing::Test {
   void rack_up(int racks, int size);
   Placement& placed(const std::string& node);
 
-  // Answers the effects that concern the fabric.
-  virtual std::optional<Event> in_fabric(const Effect&) { return std::nullopt; }
+  // Answers the effects that the rig does not.
+  virtual std::optional<Event> answer(const Effect&) { return std::nullopt; }
+  virtual void acting(const effect::Act&) {}
 
   Batch batch_of(const std::string& node, const std::string& lines);
   NodeState state(const std::string& node = "n1");

@@ -35,12 +35,6 @@ void fields(Visitor& field, NodeStatus& value) {
 
 namespace {
 
-// The name comes from an agent, so it may hold nothing that a remote shell or an option parser would act on.
-std::string service_of(const Component& part) {
-  if (part.kind == ComponentKind::driver && part.name == "Fabric Manager") return "nvidia-fabricmanager";
-  return part.kind == ComponentKind::service && is_unit_name(part.name) ? part.name : "";
-}
-
 void quote_ids(wire::Json& jobs) {
   if (!jobs.is_array()) return;
   for (wire::Json& job : jobs) {
@@ -95,8 +89,8 @@ Result<> CommandScheduler::cordon(const effect::Cordon& cordon, const std::stop_
   return run(commands_.cordon, {{"node", cordon.node.str()}, {"reason", cordon.reason}}, stop).map(discard);
 }
 
-Result<> CommandScheduler::evict(const effect::Evict& evict, const std::stop_token& stop) const {
-  return run(commands_.evict, {{"node", evict.node.str()}}, stop).map(discard);
+Result<std::string> CommandScheduler::evict(const effect::Evict& evict, const std::stop_token& stop) const {
+  return run(commands_.evict, {{"node", evict.node.str()}}, stop).map([](const std::string&) { return std::string(); });
 }
 
 Result<> CommandScheduler::uncordon(const effect::Uncordon& uncordon, const std::stop_token& stop) const {
@@ -111,6 +105,11 @@ Result<> CommandScheduler::notify(const effect::Notify& notify, const std::stop_
   return run(*commands_.checkpoint, {{"node", notify.node.str()}}, stop).and_then([&](const std::string&) {
     return told;
   });
+}
+
+std::vector<Examination> CommandScheduler::examine() const {
+  if (!commands_.jobs) return {};
+  return {{"scheduler: jobs", jobs({}).map([](const auto& all) { return counted(all.size(), "job"); })}};
 }
 
 event::Acted CommandExecutor::perform(const effect::Act& act, Duration time_left, const std::stop_token& stop) const {

@@ -1,5 +1,7 @@
 #include "drivers/slurm/slurm.h"
 
+#include <unistd.h>
+
 #include "drivers/slurm/slurm_output.h"
 #include "inventory/csv.h"
 #include "model/text.h"
@@ -65,7 +67,7 @@ Result<> Slurm::cordon(const effect::Cordon& cordon, const std::stop_token& stop
   return scontrol({"update", "nodename=" + cordon.node.str(), "state=drain", "reason=" + cordon.reason}, stop);
 }
 
-Result<> Slurm::evict(const effect::Evict& evict, const std::stop_token& stop) const {
+Result<std::string> Slurm::evict(const effect::Evict& evict, const std::stop_token& stop) const {
   const auto jobs = queue(evict.node, stop).and_then(parse_slurm_jobs);
   if (!jobs) return failure(jobs);
   std::vector<std::string> problems;
@@ -78,7 +80,7 @@ Result<> Slurm::evict(const effect::Evict& evict, const std::stop_token& stop) c
     }
   }
   if (!problems.empty()) return fail("{}", printable(join(problems, "; ")));
-  return {};
+  return "";
 }
 
 Result<> Slurm::uncordon(const effect::Uncordon& uncordon, const std::stop_token& stop) const {
@@ -95,6 +97,25 @@ Result<> Slurm::notify(const effect::Notify& notify, const std::stop_token& stop
     if (!asked) all = failure(asked);
   }
   return all;
+}
+
+Result<std::string> Slurm::setting(std::string_view key) const {
+  return output_of(call({options_.scontrol, "show", "config"})).map([&](const std::string& text) {
+    for (const std::string_view line : split(text, '\n')) {
+      const std::string_view value = trim(line.substr(line.find('=') + 1));
+      if (trim(line.substr(0, line.find('='))) == key && value != "(null)") return printable(value);
+    }
+    return std::string();
+  });
+}
+
+std::vector<Examination> Slurm::examine() const {
+  const auto may_write = [](const std::string& user) -> Result<std::string> {
+    if (::geteuid() == 0 || user.ends_with(fmt::format("({})", ::geteuid()))) return "this user may drain and resume";
+    return fail("this user is neither root nor SlurmUser, which is {}", user);
+  };
+  return {{"scheduler: jobs", jobs({}).map([](const auto& all) { return counted(all.size(), "job"); })},
+          {"scheduler: permission", setting("SlurmUser").and_then(may_write)}};
 }
 
 // With no nextstate, no reason and no ASAP, Slurm leaves the drain and its reason as they are. Each of

@@ -35,17 +35,20 @@ class Slurm final : public Scheduler, public Executor {
 
   [[nodiscard]] Result<NodeStatus> status(const effect::Look& look, const std::stop_token& stop) const override;
   [[nodiscard]] Result<> cordon(const effect::Cordon& cordon, const std::stop_token& stop) const override;
-  [[nodiscard]] Result<> evict(const effect::Evict& evict, const std::stop_token& stop) const override;
+  [[nodiscard]] Result<std::string> evict(const effect::Evict& evict, const std::stop_token& stop) const override;
   [[nodiscard]] Result<> uncordon(const effect::Uncordon& uncordon, const std::stop_token& stop) const override;
   [[nodiscard]] Result<> notify(const effect::Notify& notify, const std::stop_token& stop) const override;
   [[nodiscard]] Result<std::vector<NodeName>> nodes(const std::stop_token& stop) const override;
   [[nodiscard]] Result<std::vector<PlacedJob>> jobs(const std::stop_token& stop) const override;
+  [[nodiscard]] std::vector<Examination> examine() const override;
+  // The value of a key of slurm.conf; empty if it has none.
+  [[nodiscard]] Result<std::string> setting(std::string_view key) const;
   [[nodiscard]] event::Acted perform(const effect::Act& act, Duration time_left,
                                      const std::stop_token& stop) const override;
 
   // ---- sweeps.cpp
   [[nodiscard]] Result<std::vector<IdleNode>> idle(const SweepJob& job, const std::stop_token& stop) const;
-  [[nodiscard]] Result<> reserve(const effect::Reserve& reserve, const std::stop_token& stop) const;
+  [[nodiscard]] Result<> reserve(const effect::Reserve& reserve, const std::stop_token& stop) const override;
   [[nodiscard]] SweepResult sweep(const SweepJob& job, const effect::StartSweep& sweep,
                                   const std::stop_token& stop) const;
 
@@ -55,6 +58,23 @@ class Slurm final : public Scheduler, public Executor {
   [[nodiscard]] Result<std::string> queue(const NodeName& node, const std::stop_token& stop) const;
 
   Options options_;
+};
+
+class SlurmSweeper final : public Sweeper {
+ public:
+  SlurmSweeper(std::shared_ptr<const Slurm> slurm, Slurm::SweepJob job)
+      : slurm_(std::move(slurm)), job_(std::move(job)) {}
+
+  [[nodiscard]] Result<std::vector<IdleNode>> idle(const std::stop_token& stop) const override {
+    return slurm_->idle(job_, stop);
+  }
+  [[nodiscard]] SweepResult sweep(const effect::StartSweep& sweep, const std::stop_token& stop) const override {
+    return slurm_->sweep(job_, sweep, stop);
+  }
+
+ private:
+  std::shared_ptr<const Slurm> slurm_;
+  Slurm::SweepJob job_;
 };
 
 }  // namespace gpumend

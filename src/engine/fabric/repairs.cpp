@@ -133,6 +133,7 @@ bool FabricCare::authorized(FabricFault& fault, const Ruling& ruling) {
     repair.deadline = now_ + policy().approval.deadline;
     if (fault.state != awaiting_approval) enter(fault, awaiting_approval);
     log(fault, HistoryKind::page, approval_request(repair, ruling, due));
+    step_.history.back().topic = Topic::approval;
   }
   fault.waiting_for = fmt::format("a person to approve or reject repair {}", repair.id);
   if (repair != before) step_.repairs.push_back(repair);

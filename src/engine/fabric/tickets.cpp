@@ -54,6 +54,7 @@ void FabricCare::open_ticket(FabricFault& fault) {
       fmt::format("{} ticket {}: {}", again ? "Reopened" : "Opened", ticket.id, ticket.instructions));
   log(fault, HistoryKind::page,
       fmt::format("Ticket {} needs a technician{}: {}", ticket.id, again ? " again" : "", ticket.summary));
+  step_.history.back().topic = Topic::ticket;
   enter(fault, FabricFaultState::awaiting_technician);
   fault.waiting_for = fmt::format("a technician to finish ticket {}", ticket.id);
   step_.tickets.push_back(ticket);

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "agent/errand.h"
+#include "agent/state.h"
+#include "health/look.h"
+
+namespace gpumend {
+
+// The controller's orders to save evidence and to repair, as the session's loop sees them. For that loop's thread.
+class RepairOrders {
+ public:
+  struct Setup {
+    std::shared_ptr<const NodeView> node;
+    std::string server;
+    std::string credential;
+    std::filesystem::path undo_file;
+  };
+  explicit RepairOrders(Setup setup);
+
+  // Readable when `advance` has work.
+  [[nodiscard]] std::array<int, 2> descriptors() const { return {collecting_.descriptor(), repairing_.descriptor()}; }
+  void advance();
+
+  [[nodiscard]] bool has_news() const { return news_; }
+  void add_to(AgentReport& report);
+  // A repair is noted in `state`, and that is saved, before it starts. So none runs twice.
+  void obey(const AgentOrders& orders, const std::string& boot, AgentState& state, const std::function<void()>& save);
+
+ private:
+  Setup setup_;
+  std::optional<std::uint64_t> collected_;
+  std::optional<LocalOutcome> outcome_;
+  bool news_ = false;
+  Errand<std::uint64_t> collecting_;
+  Errand<LocalOutcome> repairing_;
+};
+
+}  // namespace gpumend

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <functional>
+
+#include "drivers/driver.h"
+
+namespace gpumend {
+
+// `gpumend doctor`. `nodes` are host lists. Returns the exit code.
+[[nodiscard]] int doctor(const std::function<Result<std::vector<Examination>>(const std::vector<NodeName>&)>& examine,
+                         const std::vector<std::string>& nodes, bool json);
+
+}  // namespace gpumend

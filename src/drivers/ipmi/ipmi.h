@@ -1,0 +1,20 @@
+#pragma once
+
+#include "drivers/bmc/bmc.h"
+#include "platform/secret.h"
+
+namespace gpumend {
+
+struct IpmiOptions {
+  std::string ipmitool = "ipmitool";
+  std::string user;
+  SecretSource password;
+  std::optional<std::uint64_t> cipher;  // the suite; without one ipmitool asks the BMC, which can take 10 s a call
+  Duration timeout = 30s;
+  bool efi = true;  // setting the boot device sets the kind of boot too, and the BMC cannot say which is in use
+};
+
+// IPMI 2.0 over the LAN, through ipmitool.
+[[nodiscard]] BmcDialler ipmi_dialler(IpmiOptions options);
+
+}  // namespace gpumend

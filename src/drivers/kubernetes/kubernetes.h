@@ -1,0 +1,93 @@
+#pragma once
+
+#include "drivers/driver.h"
+#include "drivers/kubernetes/api.h"
+#include "drivers/kubernetes/objects.h"
+#include "platform/clock.h"
+
+namespace gpumend {
+
+// Kubernetes as a scheduler. What decides a write is always read afresh, and never from a cache.
+class Kubernetes final : public Scheduler {
+ public:
+  struct Options {
+    std::string selector;  // of the Nodes that are the fleet
+    std::string own_namespace = "gpumend";
+    kube::Conventions conventions;
+  };
+  // A Job of the site's, which gpumend pins to a node.
+  struct JobTemplate {
+    std::string manifest;  // JSON
+    Duration timeout{};
+    std::uint64_t ranks_per_node = 8;  // of a sweep
+  };
+
+  Kubernetes(ClusterAccess access, Duration timeout, Options options)
+      : api_(std::move(access), timeout), options_(std::move(options)) {}
+
+  [[nodiscard]] Result<NodeStatus> status(const effect::Look& look, const std::stop_token& stop) const override;
+  [[nodiscard]] Result<> cordon(const effect::Cordon& cordon, const std::stop_token& stop) const override;
+  [[nodiscard]] Result<std::string> evict(const effect::Evict& evict, const std::stop_token& stop) const override;
+  [[nodiscard]] Result<> uncordon(const effect::Uncordon& uncordon, const std::stop_token& stop) const override;
+  [[nodiscard]] Result<> notify(const effect::Notify& notify, const std::stop_token& stop) const override;
+  [[nodiscard]] Result<> reserve(const effect::Reserve& reserve, const std::stop_token& stop) const override;
+  [[nodiscard]] Result<std::vector<NodeName>> nodes(const std::stop_token& stop) const override;
+  [[nodiscard]] Result<std::vector<PlacedJob>> jobs(const std::stop_token& stop) const override;
+  [[nodiscard]] std::vector<Examination> examine() const override;
+
+  // ---- jobs.cpp
+  [[nodiscard]] event::Tested test(const JobTemplate& job, const effect::RunTestJob& test,
+                                   const std::stop_token& stop) const;
+  [[nodiscard]] Result<std::vector<IdleNode>> idle(const std::stop_token& stop) const;
+  [[nodiscard]] SweepResult sweep(const JobTemplate& job, const effect::StartSweep& sweep,
+                                  const std::stop_token& stop) const;
+  [[nodiscard]] std::vector<Examination> examine(const JobTemplate& job, const std::string& subject) const;
+
+  [[nodiscard]] const KubeApi& api() const { return api_; }
+  [[nodiscard]] const Options& options() const { return options_; }
+  [[nodiscard]] std::string nodes_query() const;
+  [[nodiscard]] Result<kube::Node> node(const NodeName& name, const std::stop_token& stop) const;
+  [[nodiscard]] Result<std::vector<kube::Node>> all_nodes(const std::stop_token& stop) const;
+
+ private:
+  // Those that have not ended. Any of the three may be empty, for all.
+  [[nodiscard]] Result<std::vector<kube::Pod>> pods(const std::string& node, const std::string& space,
+                                                    const std::string& selector, const std::stop_token& stop) const;
+  // Those that a repair of the node concerns.
+  [[nodiscard]] Result<std::vector<kube::Pod>> work_on(const NodeName& node, const std::stop_token& stop) const;
+  [[nodiscard]] Result<Job> job_of(const kube::Pod& pod, const std::stop_token& stop) const;
+  // `edit` fills in a merge patch, which is made anew if the node changes before it lands.
+  [[nodiscard]] Result<> change(const NodeName& name,
+                                const std::function<Result<>(const kube::Node&, nlohmann::json&)>& edit,
+                                const std::stop_token& stop) const;
+  // Once the Node shows its GPUs, which its device plugin does some time after a restart.
+  [[nodiscard]] Result<kube::Node> node_with_gpus(const NodeName& name, Instant end, const std::stop_token& stop) const;
+  [[nodiscard]] Examination reach(const std::string& subject) const;
+  [[nodiscard]] Examination may(const std::string& verb, const std::string& resource, const std::string& space) const;
+
+  KubeApi api_;
+  Options options_;
+};
+
+class KubernetesSweeper final : public Sweeper {
+ public:
+  KubernetesSweeper(std::shared_ptr<const Kubernetes> cluster, Kubernetes::JobTemplate job)
+      : cluster_(std::move(cluster)), job_(std::move(job)) {}
+
+  [[nodiscard]] Result<std::vector<IdleNode>> idle(const std::stop_token& stop) const override {
+    return cluster_->idle(stop);
+  }
+  [[nodiscard]] SweepResult sweep(const effect::StartSweep& sweep, const std::stop_token& stop) const override {
+    return cluster_->sweep(job_, sweep, stop);
+  }
+  [[nodiscard]] std::vector<Examination> examine() const override { return cluster_->examine(job_, "fabric.sweep"); }
+
+ private:
+  std::shared_ptr<const Kubernetes> cluster_;
+  Kubernetes::JobTemplate job_;
+};
+
+// A Job's manifest as JSON.
+[[nodiscard]] Result<std::string> read_job_template(const std::filesystem::path& file);
+
+}  // namespace gpumend

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "drivers/bmc/bmc.h"
+#include "platform/http_client.h"
+#include "platform/secret.h"
+
+namespace gpumend {
+
+struct RedfishOptions {
+  std::string user;
+  SecretSource password;
+  std::string system;  // its Id, where gpumend cannot tell which is the host
+  HttpRoute tls;       // a host's own pin goes before it
+  Duration timeout = 30s;
+};
+
+// Over HTTPS, with Basic authentication: a session would be left open by a crash, and BMCs allow few.
+[[nodiscard]] BmcDialler redfish_dialler(RedfishOptions options);
+
+}  // namespace gpumend

@@ -1,0 +1,58 @@
+// A repair that restarts a host restarts every node on it. So their jobs count as the repaired node's own, and each is
+// cordoned before it and validated after it.
+
+#include "engine/hosts.h"
+#include "engine/lifecycle.h"
+
+namespace gpumend {
+
+void Lifecycle::make_way_for(const NodeName& neighbour) {
+  if (policy_.mode == Mode::observe || (node_.incident && !in(Stage::inquiry))) return;
+  if (node_.incident) close();
+  const Signature& shared = *fleet_.catalog->find(shared_host_signature);
+  open({.signature = shared.name,
+        .verdict = shared.verdict,
+        .ladder = shared.ladder,
+        .summary = fmt::format("its host {} is to be restarted, for {}", host_of(whole_).str(), neighbour.str())},
+       Stage::queued);
+  incident().fault_boot.clear();
+  log(HistoryKind::diagnosis, "It must leave service, since " + incident().fault.summary);
+  take_out();
+}
+
+std::vector<NodeName> Lifecycle::neighbours_at_stake() {
+  if (fleet_.guests.empty() || !before_acting()) return {};
+  return neighbours_hit(fleet_, whole_, incident().repair ? repair().action : rung());
+}
+
+void Lifecycle::count_neighbours() {
+  NodeStatus& status = live_.status;
+  const std::vector<NodeName> hit = neighbours_at_stake();
+  if (!std::ranges::equal(hit, status.neighbours, {}, {}, &NeighbourStatus::node)) status.neighbours.clear();
+  for (const NeighbourStatus& neighbour : status.neighbours) {
+    for (const Job& job : neighbour.jobs) {
+      if (std::ranges::count(status.jobs, job.id, &Job::id) == 0) status.jobs.push_back(job);
+    }
+    status.bystanders.insert(status.bystanders.end(), neighbour.bystanders.begin(), neighbour.bystanders.end());
+  }
+}
+
+bool Lifecycle::neighbours_are_out() {
+  // The rung may have changed since the look was asked for.
+  if (!std::ranges::equal(neighbours_at_stake(), live_.status.neighbours, {}, {}, &NeighbourStatus::node)) {
+    live_.next_look = now_;
+    return false;
+  }
+  for (const NeighbourStatus& neighbour : live_.status.neighbours) {
+    const auto other = fleet_.nodes.find(neighbour.node);
+    if (other == fleet_.nodes.end()) continue;
+    const auto& held = other->second.record.incident;
+    // Once, so that a person who returns it to service is not overruled.
+    if ((!held || held->stage == Stage::inquiry) &&
+        first_mention(fmt::format("neighbour {} {}", neighbour.node.str(), repair().id)))
+      fleet_.neighbours_to_cordon.emplace(neighbour.node, node_.name);
+  }
+  return !hindrance_of_neighbours(fleet_, whole_, now_);
+}
+
+}  // namespace gpumend

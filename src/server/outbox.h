@@ -1,0 +1,38 @@
+#pragma once
+
+#include "server/config.h"
+#include "server/workers.h"
+#include "store/store.h"
+
+namespace gpumend {
+
+// Messages are stored in the transaction that gives rise to them, and sent at least once, in order for each target.
+// A target that fails delays no other. For the controller's thread.
+class Outbox {
+ public:
+  using Targets = std::map<std::string, std::shared_ptr<const Target>>;
+  // Called on another thread, to have `settle` called on the controller's.
+  using Done = std::function<void(Delivery, SendResult)>;
+
+  explicit Outbox(Done done);
+
+  [[nodiscard]] Result<> take(const Event& event, const Step& step, const Targets& targets, Store& store, Time now);
+  // Starts what is due. All that was taken has been committed.
+  void send(const Targets& targets, Store& store, Time now);
+  [[nodiscard]] Result<> settle(Delivery delivery, const SendResult& result, Store& store, Time now);
+  // The configuration may have been mended.
+  void hurry(const Targets& targets, Store& store);
+
+ private:
+  struct Lane {
+    bool busy = false;
+    bool empty = false;
+    Time next;
+  };
+
+  Done done_;
+  std::map<std::string, Lane> lanes_;
+  Workers senders_;
+};
+
+}  // namespace gpumend
