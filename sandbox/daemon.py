@@ -1,5 +1,8 @@
 """Child processes that cannot outlive the program that started them, and waiting for things."""
 
+import contextlib
+import itertools
+import random
 import signal
 import socket
 import subprocess
@@ -10,11 +13,16 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
+# Below the kernel's own range, from which any outgoing connection could take a port before its server listens.
+PORTS = itertools.cycle(random.sample(range(20000, 32768), 12768))
+
 
 def free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return int(probe.getsockname()[1])
+    for port in itertools.islice(PORTS, 1000):
+        with socket.socket() as probe, contextlib.suppress(OSError):
+            probe.bind(("127.0.0.1", port))
+            return port
+    raise RuntimeError("no port of 127.0.0.1 is free")
 
 
 def until(condition: Callable[[], T], what: str, timeout: float = 60, every: float = 0.05) -> T:

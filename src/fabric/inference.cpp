@@ -210,7 +210,8 @@ double likelihood_ratio(double share, double tolerance, double noise) {
   const double reached = share < 0.5 ? (1 + std::log(2 * std::max(share, 1e-3))) / 2 : std::min(share, 1.0);
   const double deviations = (reached - 1) / noise;
   const double sound = std::exp(-deviations * deviations / 2) * std::numbers::inv_sqrtpi / std::numbers::sqrt2 / noise;
-  const double faulty = std::erfc((share - 1 + tolerance) / noise / std::numbers::sqrt2) / 2 / (1 - tolerance);
+  const double least = 1 - tolerance;
+  const double faulty = std::erfc((share / least - 1) / noise / std::numbers::sqrt2) / 2 / least;
   return faulty / (((1 - flukes) * sound) + (flukes * faulty));
 }
 

@@ -93,7 +93,7 @@ RepairSettings read_repairs(const yaml::Value& value) {
     repairs.reboot = each->is_mapping() ? read_command(each->at("run")) : std::vector<std::string>();
   }
   if (const auto each = value.find("gpu-reset"); each && allowed(*each)) {
-    RepairSettings::GpuReset& reset = repairs.gpu_reset.emplace();
+    RepairSettings::GpuReset& reset = repairs.gpu_reset.emplace(RepairSettings::GpuReset{});
     if (each->is_mapping()) {
       each->allow({"stop", "wait"});
       if (const auto stop = each->find("stop")) reset.stop = read_units(*stop);

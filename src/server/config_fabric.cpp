@@ -136,7 +136,7 @@ class FabricReader {
     Drivers& drivers = config_->drivers;
     if (!drivers.slurm && !drivers.kubernetes)
       value.reject("sweeps are jobs, and need Slurm or Kubernetes as the scheduler");
-    FabricSettings::Sweeps& sweeps = config_->settings.fabric.sweeps.emplace();
+    FabricSettings::Sweeps& sweeps = config_->settings.fabric.sweeps.emplace(FabricSettings::Sweeps{});
     if (const auto each = value.find("every"))
       sweeps.every = each->text() == "never" ? std::nullopt : std::optional(each->positive_duration());
     if (const auto each = value.find("at_once")) {

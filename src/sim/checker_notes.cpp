@@ -28,7 +28,8 @@ void Checker::note_report(const event::Report& event) {
   }
   for (const auto* results :
        {report.health ? &report.health->checks : nullptr, report.checks ? &report.checks->results : nullptr}) {
-    for (const Ailment& ailment : results != nullptr ? std::span(ailments()) : std::span<const Ailment>()) {
+    if (results == nullptr) continue;
+    for (const Ailment& ailment : ailments()) {
       const auto finds = [&](const CheckResult& each) {
         return std::ranges::count(each.signals, ailment.signal.signature, &Signal::signature) > 0;
       };

@@ -166,7 +166,7 @@ def test_both_forms_of_a_real_lldpctl(folder):
         )
 
 
-def test_captured_fabrics():
+def test_captured_fabrics(folder):
     corpus = REFERENCE / "corpus"
     if not corpus.exists():
         pytest.skip("the reference captures are not beside the checkout")
@@ -175,7 +175,14 @@ def test_captured_fabrics():
     named = read("--nodes", "a08-p1-dgx-04-c[01-19]", corpus / "infiniband/ibnetdiscover-ndr-fabric.txt")[1]
     assert named["problems"][-1].startswith("these nodes are on no known switch: ")
     assert "a08-p1-dgx-04-c19" in named["problems"][-1] and "B11-P1-CUFM-02" in named["problems"][0]
-    assert len(read(corpus / "infiniband/ibnetdiscover-ports.txt")[1]["links"]) == 4
+    # This one is an excerpt, which lacks the far switch of a link.
+    excerpt = (corpus / "infiniband/ibnetdiscover-ports.txt").read_text()
+    (folder / "ports.txt").write_text(excerpt)
+    refused = subprocess.run([BIN / "gpumend", "fabric", "read", folder / "ports.txt"], capture_output=True, text=True)
+    assert "does not describe port 1 of 0x7cfe900300b07320" in refused.stderr
+    far = "SW 1516 1 0x7cfe900300b07320 4x EDR - SW 1719 1 0x7cfe9003009ce5b0 ( 'ib-i1l2s01' - 'ib-i1l1s01' )"
+    (folder / "ports.txt").write_text(f"{excerpt}{far}\n")
+    assert len(read(folder / "ports.txt")[1]["links"]) == 4
     assert len(read(corpus / "slurm/topology-tree.conf")[1]["links"]) == 96 + 18
     for picture, states in (("ibnetdiscover", "iblinkinfo"), ("ibnetdiscover-ports", "iblinkinfo-line")):
         names = ["healthy.ibnetdiscover", f"faulty.{picture}", f"faulty.{states}", "faulty.ibqueryerrors"]

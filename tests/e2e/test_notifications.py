@@ -1,3 +1,4 @@
+import contextlib
 import hashlib
 import hmac
 import json
@@ -140,8 +141,9 @@ def test_a_message_crosses_a_proxy_with_its_tls_verified(fleet):
 
         @staticmethod
         def pump(source, sink):
-            while data := source.recv(65536):
-                sink.sendall(data)
+            with contextlib.suppress(OSError):  # the other direction has ended
+                while data := source.recv(65536):
+                    sink.sendall(data)
 
     certificate = Certificate(fleet.folder / "far")
     with Web(lambda _: Reply(204), certificate) as web, socketserver.TCPServer(("127.0.0.1", 0), Tunnel) as proxy:

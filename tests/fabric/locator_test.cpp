@@ -52,6 +52,10 @@ TEST(Locating, HoldsPairsAcrossTheTreeToThoseUnderOneSwitchUnlessItIsOversubscri
   EXPECT_DOUBLE_EQ(share_across(2), 1);
 }
 
+TEST(Locating, TakesAResultWellWithinTheToleranceForAPassHoweverNoisyTheFabric) {
+  for (const double noise : {0.18, 0.4, 0.63}) EXPECT_LT(likelihood_ratio(0.7, 0.6, noise), 0.6) << noise;
+}
+
 TEST(Locating, TakesACollapseForAFaultHoweverNoisyTheFabric) { EXPECT_GT(likelihood_ratio(0.05, 0.6, 0.4), 100); }
 
 TEST(Locating, AsksANodesNeighboursBeforeItBlamesTheirSwitch) {

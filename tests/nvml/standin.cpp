@@ -2,6 +2,7 @@
 // the driver.
 
 #include <dlfcn.h>
+#include <poll.h>
 #include <unistd.h>
 
 #include <cstdio>
@@ -93,7 +94,7 @@ Status nvmlDeviceGetPcieReplayCounter(Gpu gpu, unsigned* count) {
 }
 
 Status nvmlDeviceGetTemperature(Gpu gpu, unsigned, unsigned* degrees) {
-  if (fault(gpu, "hang")) ::sleep(60);
+  if (fault(gpu, "hang")) ::poll(nullptr, 0, 60'000);
   return give(degrees, 40);
 }
 Status nvmlDeviceGetCurrentClocksThrottleReasons(Gpu gpu, unsigned long long* bits) {
