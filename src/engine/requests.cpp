@@ -113,7 +113,7 @@ std::string Lifecycle::why_ignore(const RepairRequest& request, const Signature&
 void Lifecycle::withdraw(const RepairRequest& given) {
   const auto known = std::ranges::find_if(node_.requests, [&](const auto& each) { return each.is(given); });
   if (known == node_.requests.end()) return;
-  const RepairRequest request = *known;
+  const RepairRequest request = std::move(*known);
   node_.requests.erase(known);
   if (request.state != RequestState::accepted) return;
   log(HistoryKind::request, fmt::format("No longer asks for {}", request.asks), actor_of(request));

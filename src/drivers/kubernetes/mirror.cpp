@@ -25,7 +25,7 @@ bool same_requests(const std::vector<RepairRequest>& seen, const NodeNotice& not
   const auto known = [&](const RepairRequest& each) {
     return std::ranges::any_of(notice.requests, [&](const RepairRequest& other) {
       // The engine is asked again about one that it ignored, and changes nothing while it still does.
-      return other.is(each) && !(other.standing() && other.state == RequestState::ignored);
+      return other.is(each) && (!other.standing() || other.state != RequestState::ignored);
     });
   };
   return std::ranges::all_of(seen, known) &&

@@ -115,7 +115,7 @@ class Hypervisor {
     if (const auto read = source.read(xml, false, stop); !read) return failure(read);
     pugi::xml_node disk = system_disk(xml);
     if (!disk) return fail("on {}, {} has no disk", source.host_, domain_);
-    const std::string old = file_of(disk);
+    std::string old = file_of(disk);
     const std::string sizes =
         source
             .virsh({"domblkinfo", "--domain", domain_, "--device", disk.child("target").attribute("dev").value()}, stop)
