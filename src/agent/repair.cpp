@@ -16,9 +16,6 @@ constexpr Duration to_log = 5s;
 constexpr Duration to_restore = 2min;
 constexpr std::size_t holders_named = 5;
 
-// The outer error is from before anything was disturbed.
-using Ending = Result<Result<>>;
-
 std::string_view without_suffix(std::string_view unit) {
   constexpr std::string_view suffix = ".service";
   return unit.ends_with(suffix) ? unit.substr(0, unit.size() - suffix.size()) : unit;
@@ -58,7 +55,7 @@ class Repairer {
     if (std::ranges::count(allowed.services, without_suffix(unit), without_suffix) == 0)
       return fail("the agent's configuration does not let it restart '{}'", unit);
     announce();
-    return run({"systemctl", "restart", unit}).map([](const std::string&) {});
+    return run({"systemctl", "restart", unit}).map(discard);
   }
 
  private:
@@ -120,10 +117,10 @@ class Repairer {
     for (const std::string& unit : settings.stop) {
       if (!done || !run({"systemctl", "is-active", "--quiet", unit})) continue;
       undo_by({"systemctl", "start", unit});
-      done = run({"systemctl", "stop", unit}).map([](const std::string&) {});
+      done = run({"systemctl", "stop", unit}).map(discard);
     }
     done = done.and_then([&] { return await_clients(gpu, settings.wait); }).and_then([&] {
-      return run(smi({"--gpu-reset"})).map([](const std::string&) {});
+      return run(smi({"--gpu-reset"})).map(discard);
     });
     if (Result<> restored = restore(*node_, undo, undo_file_); done) done = std::move(restored);
     return done;
@@ -140,12 +137,9 @@ class Repairer {
 
   // The processes that have its device open; those of every GPU, if the driver does not say which device is its.
   [[nodiscard]] std::vector<std::string> clients_of(const std::string& gpu) const {
-    std::string_view minor;
     const std::string information =
         gpu.empty() ? "" : value_of(node_->root / "proc/driver/nvidia/gpus" / gpu / "information");
-    for (std::string_view line : split(information, '\n')) {
-      if (consume(line, "Device Minor:")) minor = trim(line);
-    }
+    const std::string_view minor = value_in(information, "Device Minor");
     std::vector<std::string> clients;
     for (const fs::path& process : entries_of(node_->root / "proc")) {
       if (!to_number<unsigned>(process.filename().string())) continue;
@@ -179,9 +173,7 @@ Result<> restore_after_reset(const NodeView& node, const fs::path& undo_file) {
 LocalOutcome repair_node(const NodeView& node, const LocalRepair& repair, const fs::path& undo_file,
                          const std::stop_token& stop) {
   const Ending ending = Repairer(node, repair, undo_file, stop).carry_out();
-  if (!ending) return {repair.id, ActionOutcome::not_issued, ending.error().message};
-  if (!*ending) return {repair.id, ActionOutcome::failed, ending->error().message};
-  return {repair.id, ActionOutcome::done, ""};
+  return {repair.id, outcome_of(ending), problem_of(ending)};
 }
 
 }  // namespace gpumend

@@ -75,10 +75,7 @@ constexpr auto names_of(Judged) { return words("output", "exit-code"); }
 Test read_test(const yaml::Value& value, BarSource source) {
   value.allow({"run", "covers", "judge", "timeout", "suites"});
   Test test;
-  if (source == BarSource::site) {
-    test.run = value.at("run").texts();
-    if (test.run.empty()) value.at("run").reject("the list must start with a program");
-  }
+  if (source == BarSource::site) test.run = value.at("run").command();
   if (const auto covers = value.find("covers")) {
     for (const yaml::Value& item : covers->items()) test.covers.push_back(item.choice<ComponentKind>());
   }

@@ -78,7 +78,7 @@ Result<> drain(const std::string& scontrol, const std::filesystem::path& folder,
   note_refusal(folder);
   return call({"update", "nodename=" + node->str(), "state=drain",
                fmt::format("reason={}{}", hook_reason, printable(why, 200))})
-      .map([](const std::string&) {});
+      .map(discard);
 }
 
 }  // namespace

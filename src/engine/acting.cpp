@@ -101,8 +101,7 @@ void Lifecycle::evict() {
                                         live_.status.jobs.empty()       ? "Its GPUs are idle"
                                         : now_ >= eviction_time(whole_) ? "The wait is over"
                                                                         : "The work has just been saved",
-                                        describe_work(live_.status), repair().id,
-                                        repair().approved_by.empty() ? "the policy" : repair().approved_by));
+                                        describe_work(live_.status), repair().id, repair().authority()));
     std::erase_if(fleet_.service_evictions, [&](const auto& each) { return each.second + stall_limit < now_; });
     for (const Job& job : live_.status.jobs) {
       if (!job.service.empty()) fleet_.service_evictions[job.service] = now_;
@@ -146,8 +145,8 @@ void Lifecycle::issue() {
   // No new boot will clear the signals, so whatever is logged from here on counts against the repair.
   if (!restarts_node(running.action)) open.issued.set_aside = set_aside(open.fault);
   node_.noted.clear();
-  log(HistoryKind::action, fmt::format("Issuing {} for repair {}, on the authority of {}", running.action, running.id,
-                                       running.approved_by.empty() ? "the policy" : running.approved_by));
+  log(HistoryKind::action,
+      fmt::format("Issuing {} for repair {}, on the authority of {}", running.action, running.id, running.authority()));
   // The agent finds its order in the answer to its next report.
   live_.acting = !open.issued.by_agent;
   live_.power_problem.clear();
@@ -160,7 +159,7 @@ void Lifecycle::acted(const event::Acted& event) {
   live_.acting = false;
   incident().issued.outcome = event.outcome;
   incident().issued.detail = event.detail;
-  if (event.outcome == event::Outcome::failed && restarts_node(repair().action)) {
+  if (event.outcome == ActionOutcome::failed && restarts_node(repair().action)) {
     // "ssh node reboot" fails when it works.
     log(HistoryKind::action,
         fmt::format("The {} reported a failure ({}). Watching for a new boot until {} all the same", repair().action,
@@ -176,14 +175,14 @@ void Lifecycle::watch_action() {
   const Time deadline = live_.heard ? issued.deadline : std::max(issued.deadline, fleet_.started + start_grace(fleet_));
   const bool overdue = now_ >= deadline;
 
-  if (issued.outcome == event::Outcome::not_issued) {
+  if (issued.outcome == ActionOutcome::not_issued) {
     never_issued("it could not be started: " + issued.detail);
   } else if (restarted && (!live_.acting || overdue)) {
     end_migration(true);
     begin_validation(fmt::format("A new boot id confirms the {}", action));
-  } else if (!restarts_node(action) && issued.outcome == event::Outcome::done) {
+  } else if (!restarts_node(action) && issued.outcome == ActionOutcome::done) {
     begin_validation(fmt::format("The {} is done", action));
-  } else if (!restarts_node(action) && issued.outcome == event::Outcome::failed) {
+  } else if (!restarts_node(action) && issued.outcome == ActionOutcome::failed) {
     rung_failed(issued.detail);
   } else if (!overdue) {
     wake_by(deadline);

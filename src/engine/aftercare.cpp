@@ -27,7 +27,7 @@ effect::Act Lifecycle::current_act() {
 // to fall, so one look is not enough.
 void Lifecycle::watch_power() {
   const Issued& issued = incident().issued;
-  if (!issued.switches || live_.acting || issued.outcome == event::Outcome::done) return;
+  if (!issued.switches || live_.acting || issued.outcome == ActionOutcome::done) return;
   if (now_ >= live_.next_power_check) {
     live_.next_power_check = now_ + stall_limit;  // or sooner, once this one has answered
     step_.effects.emplace_back(effect::PowerOn{current_act()});

@@ -34,13 +34,8 @@ std::optional<LocalRepair> local_repair(const Node& node, const Incident& incide
   const Repair& repair = *incident.repair;
   const Time now = *node.live.heard;
   if (now >= std::min(repair.issued.value_or(now) + order_lifetime, incident.issued.deadline)) return std::nullopt;
-  return LocalRepair{repair.id,
-                     incident.issued.log.boot,
-                     repair.action,
-                     repair.component,
-                     repair.approved_by.empty() ? "the policy" : repair.approved_by,
-                     repair.summary,
-                     incident.issued.deadline - now};
+  return LocalRepair{repair.id,      incident.issued.log.boot,      repair.action, repair.component, repair.authority(),
+                     repair.summary, incident.issued.deadline - now};
 }
 
 }  // namespace

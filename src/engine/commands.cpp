@@ -73,8 +73,7 @@ Reply Lifecycle::choose(Action action, bool overrides, const event::By& by) {
   }
   if (const std::string_view lack = lack_of(fleet_, whole_, action, now_); !lack.empty())
     return refuse(Kind::conflict, "a {} cannot reach {}: {}", action, node_.name.str(), lack);
-  const auto means = fleet_.settings.means.find(action);
-  if (action == Action::restart_service && means != fleet_.settings.means.end() &&
+  if (action == Action::restart_service && fleet_.settings.means.contains(action) &&
       (!node_.incident || service_of(incident().fault.component).empty()))
     return refuse(Kind::conflict, "{} has no fault that names a service to restart", node_.name.str());
   if (action == Action::migrate && !fleet_.free_spare(whole_, now_))
@@ -84,11 +83,7 @@ Reply Lifecycle::choose(Action action, bool overrides, const event::By& by) {
   if (in(Stage::ticketed) && action == Action::ticket) return refuse(Kind::conflict, "the node has an open ticket");
 
   if (!node_.incident) {
-    const Signature& asked = *fleet_.catalog->find(manual_signature);
-    open({.signature = asked.name,
-          .verdict = asked.verdict,
-          .ladder = asked.ladder,
-          .summary = fmt::format("{} asked for a {}{}", by.actor, action, because(by))},
+    open(fault_named(manual_signature, fmt::format("{} asked for a {}{}", by.actor, action, because(by))),
          Stage::queued);
     incident().fault_boot.clear();
   }

@@ -52,13 +52,11 @@ struct Listed {
   Result<std::vector<NodeName>> nodes;
 };
 
-using Outcome = ActionOutcome;
-
 // The result of an Act.
 struct Acted {
   NodeName node;
   std::uint64_t repair = 0;
-  Outcome outcome = Outcome::failed;
+  ActionOutcome outcome = ActionOutcome::failed;
   std::string detail;
 };
 
@@ -215,7 +213,7 @@ struct Swept {
 struct PortChanged {
   std::uint64_t fault = 0;
   std::uint64_t repair = 0;
-  Outcome outcome = Outcome::failed;
+  ActionOutcome outcome = ActionOutcome::failed;
   std::string detail;
 };
 

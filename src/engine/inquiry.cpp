@@ -46,14 +46,10 @@ void Lifecycle::submitted(const event::Submitted& event) {
   }
   if (!refusal.empty()) return;
   // Nothing that decides a repair comes from the evidence: no signature, no ladder and no part.
-  const Signature& reported = *fleet_.catalog->find(reported_signature);
-  Diagnosis fault{
-      .signature = reported.name,
-      .verdict = reported.verdict,
-      .ladder = reported.ladder,
-      .summary = printable(fmt::format("{}, which is unverified, says that {}", origin, said.summary), 500)};
+  Diagnosis fault = fault_named(
+      reported_signature, printable(fmt::format("{}, which is unverified, says that {}", origin, said.summary), 500));
   for (const Signal& each : std::span(said.evidence).first(std::min(said.evidence.size(), lines_kept))) {
-    fault.evidence.push_back({.signature = reported.name, .file = each.file, .line = each.line, .text = each.text});
+    fault.evidence.push_back({.signature = fault.signature, .file = each.file, .line = each.line, .text = each.text});
   }
   begin_inquiry(std::move(fault), "users can write the evidence");
 }

@@ -176,6 +176,11 @@ void Lifecycle::page(std::string text, Topic topic) {
   step_.history.back().topic = topic;
 }
 
+Diagnosis Lifecycle::fault_named(std::string_view signature, std::string summary) const {
+  const Signature& known = *fleet_.catalog->find(signature);
+  return {.signature = known.name, .verdict = known.verdict, .ladder = known.ladder, .summary = std::move(summary)};
+}
+
 void Lifecycle::save_repair() { step_.repairs.push_back(repair()); }
 
 std::string ending_of(const Repair& repair) {

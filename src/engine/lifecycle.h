@@ -117,6 +117,8 @@ class Lifecycle {
   void page(std::string text, Topic topic = Topic::page);
   void end_repair(RepairState state, std::string outcome, std::string_view actor = self);
   void save_repair();
+  // For an incident that no signal opens.
+  [[nodiscard]] Diagnosis fault_named(std::string_view signature, std::string summary) const;
 
   // ---- intake.cpp
   void new_boot(const std::string& boot);
@@ -227,6 +229,7 @@ class Lifecycle {
 
   // ---- neighbours.cpp
   [[nodiscard]] std::vector<NodeName> neighbours_at_stake();
+  [[nodiscard]] bool saw_its_neighbours();
   void count_neighbours();
   [[nodiscard]] bool neighbours_are_out();
 

@@ -9,11 +9,8 @@ namespace gpumend {
 void Lifecycle::make_way_for(const NodeName& neighbour) {
   if (policy_.mode == Mode::observe || (node_.incident && !in(Stage::inquiry))) return;
   if (node_.incident) close();
-  const Signature& shared = *fleet_.catalog->find(shared_host_signature);
-  open({.signature = shared.name,
-        .verdict = shared.verdict,
-        .ladder = shared.ladder,
-        .summary = fmt::format("its host {} is to be restarted, for {}", host_of(whole_).str(), neighbour.str())},
+  open(fault_named(shared_host_signature,
+                   fmt::format("its host {} is to be restarted, for {}", host_of(whole_).str(), neighbour.str())),
        Stage::queued);
   incident().fault_boot.clear();
   log(HistoryKind::diagnosis, "It must leave service, since " + incident().fault.summary);
@@ -25,10 +22,14 @@ std::vector<NodeName> Lifecycle::neighbours_at_stake() {
   return neighbours_hit(fleet_, whole_, incident().repair ? repair().action : rung());
 }
 
+// Whether the last look showed just those that are now at stake.
+bool Lifecycle::saw_its_neighbours() {
+  return std::ranges::equal(neighbours_at_stake(), live_.status.neighbours, {}, {}, &NeighbourStatus::node);
+}
+
 void Lifecycle::count_neighbours() {
   NodeStatus& status = live_.status;
-  const std::vector<NodeName> hit = neighbours_at_stake();
-  if (!std::ranges::equal(hit, status.neighbours, {}, {}, &NeighbourStatus::node)) status.neighbours.clear();
+  if (!saw_its_neighbours()) status.neighbours.clear();
   for (const NeighbourStatus& neighbour : status.neighbours) {
     for (const Job& job : neighbour.jobs) {
       if (std::ranges::count(status.jobs, job.id, &Job::id) == 0) status.jobs.push_back(job);
@@ -39,7 +40,7 @@ void Lifecycle::count_neighbours() {
 
 bool Lifecycle::neighbours_are_out() {
   // The rung may have changed since the look was asked for.
-  if (!std::ranges::equal(neighbours_at_stake(), live_.status.neighbours, {}, {}, &NeighbourStatus::node)) {
+  if (!saw_its_neighbours()) {
     live_.next_look = now_;
     return false;
   }

@@ -196,8 +196,7 @@ void Lifecycle::plan() {
     propose(action);
   }
   Repair& open = repair();
-  if (!std::ranges::equal(neighbours_at_stake(), live_.status.neighbours, {}, {}, &NeighbourStatus::node))
-    return enter(Stage::planning);
+  if (!saw_its_neighbours()) return enter(Stage::planning);
   const Ruling ruling = rule(open.action);
   // An approval from before this look was given without it.
   const bool unseen =

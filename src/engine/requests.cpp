@@ -88,12 +88,9 @@ void Lifecycle::requested(RepairRequest request) {
     // One that arrives during an action is taken up when that ends.
     if (!in(Stage::repairing)) take_signals({signal}, worst_fault().has_value());
   } else if (!node_.incident) {
-    const Signature& reported = *fleet_.catalog->find(reported_signature);
-    begin_inquiry({.signature = reported.name,
-                   .verdict = reported.verdict,
-                   .ladder = reported.ladder,
-                   .summary = signal.detail + ", which is unverified",
-                   .evidence = {{.signature = reported.name, .text = signal.text}}},
+    Diagnosis fault = fault_named(reported_signature, signal.detail + ", which is unverified");
+    fault.evidence.push_back({.signature = fault.signature, .text = signal.text});
+    begin_inquiry(std::move(fault),
                   fmt::format("the detector {} is trusted only to ask for a check", request.detector));
   }
 }

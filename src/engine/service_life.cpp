@@ -3,16 +3,6 @@
 #include "engine/lifecycle.h"
 
 namespace gpumend {
-namespace {
-
-Diagnosis ordered(const Signature& signature, std::string summary) {
-  return {.signature = signature.name,
-          .verdict = signature.verdict,
-          .ladder = signature.ladder,
-          .summary = std::move(summary)};
-}
-
-}  // namespace
 
 void Lifecycle::burn_in(const event::By& by) {
   if (node_.incident && incident().burn_in && whole_.health.burn_in.value_or(TestRun()).state == TestState::running)
@@ -31,8 +21,7 @@ void Lifecycle::burn_in(const event::By& by) {
     return;
   }
 
-  const Diagnosis fault =
-      ordered(*fleet_.catalog->find(burn_in_signature), "the node is new, and has to pass its burn-in");
+  const Diagnosis fault = fault_named(burn_in_signature, "the node is new, and has to pass its burn-in");
   if (was_retired) {  // the name now stands for another machine, under the same cordon
     node_.signals.clear();
     node_.conditions.clear();
@@ -71,7 +60,7 @@ Reply Lifecycle::retire(const event::By& by) {
   if (in(Stage::repairing))
     return refuse(Refusal::Kind::conflict, "repair {} is running; wait for it to end", repair().id);
 
-  const Diagnosis fault = ordered(*fleet_.catalog->find("retired"), by.actor + " retired it" + because(by));
+  const Diagnosis fault = fault_named("retired", by.actor + " retired it" + because(by));
   if (!out_of_service(node_)) {
     if (node_.incident) close();
     open(fault, Stage::retired);

@@ -67,7 +67,7 @@ struct Issued {
   std::vector<Signal> set_aside;
   std::optional<NodeName> spare;
   Time deadline;
-  std::optional<event::Outcome> outcome;
+  std::optional<ActionOutcome> outcome;
   std::string detail;
   bool by_agent = false;
   bool switches = false;  // its executor turns the machine off and on

@@ -23,8 +23,7 @@ std::vector<std::string> read_units(const yaml::Value& list) {
 
 void read_script(const yaml::Value& value, const Catalog& catalog, CheckSettings& check) {
   value.allow({"run", "mode", "every", "timeout", "signature"});
-  check = {.name = check.name, .timeout = script_timeout, .run = value.at("run").texts()};
-  if (check.run.empty()) value.at("run").reject("the list must start with a program");
+  check = {.name = check.name, .timeout = script_timeout, .run = value.at("run").command()};
   // A new rule that runs all the time could take a whole fleet out.
   if (value.find("every")) check.mode = CheckMode::observe;
   if (const auto each = value.find("signature")) {
@@ -79,18 +78,13 @@ void read_check(const std::string& name, const yaml::Value& value, const Catalog
   }
 }
 
-std::vector<std::string> read_command(const yaml::Value& list) {
-  if (list.items().empty()) list.reject("the list must start with a program");
-  return list.texts();
-}
-
 RepairSettings read_repairs(const yaml::Value& value) {
   value.allow({"reboot", "gpu-reset", "restart-service"});
   const auto allowed = [](const yaml::Value& each) { return each.is_mapping() || each.boolean(); };
   RepairSettings repairs;
   if (const auto each = value.find("reboot"); each && allowed(*each)) {
     if (each->is_mapping()) each->allow({"run"});
-    repairs.reboot = each->is_mapping() ? read_command(each->at("run")) : std::vector<std::string>();
+    repairs.reboot = each->is_mapping() ? each->at("run").command() : std::vector<std::string>();
   }
   if (const auto each = value.find("gpu-reset"); each && allowed(*each)) {
     RepairSettings::GpuReset& reset = repairs.gpu_reset.emplace(RepairSettings::GpuReset{});
@@ -113,7 +107,7 @@ void read_evidence(const yaml::Value& all, HealthSettings& settings) {
   for (const auto& [name, value] : all.entries()) {
     if (!is_unit_name(name) || name == "kernel-log" || name == "bmc-log")
       value.reject("give it a plain name of its own");
-    settings.evidence[name] = read_command(value);
+    settings.evidence[name] = value.command();
   }
 }
 

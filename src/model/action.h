@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "model/named.h"
+#include "model/result.h"
 
 namespace gpumend {
 
@@ -45,5 +46,18 @@ enum class ActionOutcome : std::uint8_t {
   not_issued,  // certainly nothing was done
 };
 constexpr auto names_of(ActionOutcome) { return words("done", "failed", "not-issued"); }
+
+// How an action went. The outer error is from before anything was disturbed.
+using Ending = Result<Result<>>;
+
+[[nodiscard]] inline ActionOutcome outcome_of(const Ending& ending) {
+  if (!ending) return ActionOutcome::not_issued;
+  return *ending ? ActionOutcome::done : ActionOutcome::failed;
+}
+
+[[nodiscard]] inline std::string problem_of(const Ending& ending) {
+  if (!ending) return ending.error().message;
+  return *ending ? "" : ending->error().message;
+}
 
 }  // namespace gpumend

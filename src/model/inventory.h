@@ -35,11 +35,17 @@ struct HostAccess {
   std::string pin;  // of the BMC's certificate
 };
 
+constexpr std::string_view host_mark = "{host}";
+
+// With its first mark, if it has one, filled in.
+[[nodiscard]] inline std::string with_host(std::string pattern, std::string_view host) {
+  if (const auto at = pattern.find(host_mark); at != std::string::npos) pattern.replace(at, host_mark.size(), host);
+  return pattern;
+}
+
 // `pattern` has {host} in it, for a host whose row names no BMC; or it is empty.
-[[nodiscard]] inline HostAccess access_of(const NodeName& host, const Placement& place, std::string pattern) {
-  constexpr std::string_view mark = "{host}";
-  if (const auto at = pattern.find(mark); at != std::string::npos) pattern.replace(at, mark.size(), host.str());
-  return {host, place.bmc.empty() ? pattern : place.bmc, place.bmc_pin};
+[[nodiscard]] inline HostAccess access_of(const NodeName& host, const Placement& place, const std::string& pattern) {
+  return {host, place.bmc.empty() ? with_host(pattern, host.str()) : place.bmc, place.bmc_pin};
 }
 
 // Whether it is a name or an address with an optional port, and so is neither an option nor part of a path.

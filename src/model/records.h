@@ -74,6 +74,7 @@ struct Repair {
   std::optional<Time> issued;
   std::optional<Time> ended;
 
+  [[nodiscard]] std::string authority() const { return approved_by.empty() ? "the policy" : approved_by; }
   bool operator==(const Repair&) const = default;
 };
 

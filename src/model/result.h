@@ -27,4 +27,7 @@ template <class T>
   return tl::unexpected(result.error());
 }
 
+// `result.map(discard)` keeps only the error.
+inline constexpr auto discard = [](const auto&) {};
+
 }  // namespace gpumend

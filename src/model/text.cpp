@@ -240,6 +240,17 @@ std::string format_size(std::uint64_t bytes) {
   return fmt::format("{} B", bytes);
 }
 
+bool is_one_line(std::string_view text) {
+  return std::ranges::none_of(text, [](char c) { return static_cast<unsigned char>(c) < ' '; });
+}
+
+std::string_view value_in(std::string_view table, std::string_view key) {
+  for (std::string_view line : split(table, '\n')) {
+    if (consume(line, key) && consume(line, ":")) return trim(line);
+  }
+  return "";
+}
+
 std::string percent_encoded(std::string_view text) {
   std::string out;
   for (const char c : text) {

@@ -89,6 +89,12 @@ template <class T>
 [[nodiscard]] Result<std::uint64_t> parse_size(std::string_view text);
 [[nodiscard]] std::string format_size(std::uint64_t bytes);
 
+// Whether it has no character below the space.
+[[nodiscard]] bool is_one_line(std::string_view text);
+
+// What follows on the first line that starts with "KEY:"; empty if none does.
+[[nodiscard]] std::string_view value_in(std::string_view table, std::string_view key);
+
 // For one part of a URL.
 [[nodiscard]] std::string percent_encoded(std::string_view text);
 

@@ -56,10 +56,6 @@ std::optional<Url> parse_url(std::string_view text) {
   return url;
 }
 
-bool is_one_line(std::string_view text) {
-  return std::ranges::none_of(text, [](char c) { return static_cast<unsigned char>(c) < ' '; });
-}
-
 std::string fingerprint_of(SSL* ssl) {
   std::array<unsigned char, SHA256_DIGEST_LENGTH> hash{};
   const X509* certificate = ::SSL_get0_peer_certificate(ssl);

@@ -27,8 +27,7 @@ Result<std::string> SecretSource::read() const {
   consume(secret, "\xef\xbb\xbf");
   while (secret.ends_with('\n') || secret.ends_with('\r')) secret.remove_suffix(1);
   if (secret.empty()) return fail("{} is empty", place);
-  if (std::ranges::any_of(secret, [](char c) { return static_cast<unsigned char>(c) < ' '; }))
-    return fail("{} must hold one line of plain text", place);
+  if (!is_one_line(secret)) return fail("{} must hold one line of plain text", place);
   return std::string(secret);
 }
 

@@ -54,6 +54,8 @@ struct Config {
   std::map<std::string, std::shared_ptr<const Target>> targets;
   std::set<std::string> programs;  // that it runs on this machine
   std::vector<std::string> warnings;
+
+  [[nodiscard]] std::filesystem::path store_file() const { return data / "gpumend.db"; }
 };
 
 // Relative paths start at `folder`. An empty file gives the defaults. Nothing is started or written.

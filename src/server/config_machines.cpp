@@ -10,15 +10,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view host_mark = "{host}";
-
 // The keys that `redfish` and `ipmi` share.
 PowerExecutor::Options read_power(const yaml::Value& value, Settings& settings) {
   if (!settings.bmc_address) settings.bmc_address = "";
   if (const auto each = value.find("address")) {
-    std::string sample = each->text();
-    if (contains(sample, host_mark)) sample.replace(sample.find(host_mark), host_mark.size(), "n1");
-    if (sample == each->text() || !is_address(sample))
+    if (!contains(each->text(), host_mark) || !is_address(with_host(each->text(), "n1")))
       each->reject("expected a name with {host} in it, such as \"{host}-bmc\"");
     if (!settings.bmc_address->empty() && *settings.bmc_address != each->text())
       each->reject("it differs from redfish.address");

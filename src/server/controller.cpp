@@ -107,9 +107,11 @@ tl::expected<void, Refusal> Controller::apply(const Event& event) {
   auto step = engine_.step(event, now_);
   if (!step) return tl::unexpected(std::move(step.error()));
   health_ = store_.write(*step).and_then([&] { return outbox_.take(event, *step, config_.targets, store_, now_); });
-  for (const NodeRecord& node : step->nodes) notices_due_.insert(node.name);
-  // What it waits for may have changed, though nothing is stored.
-  if (const auto* look = std::get_if<event::Status>(&event)) notices_due_.insert(look->node);
+  if (mirror_) {
+    for (const NodeRecord& node : step->nodes) notices_due_.insert(node.name);
+    // What it waits for may have changed, though nothing is stored.
+    if (const auto* look = std::get_if<event::Status>(&event)) notices_due_.insert(look->node);
+  }
   std::ranges::move(step->effects, std::back_inserter(effects_due_));
   std::ranges::move(step->history, std::back_inserter(history_due_));
   return {};

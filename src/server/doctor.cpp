@@ -54,9 +54,9 @@ class Doctor {
     while (!std::filesystem::exists(folder, error) && folder.has_relative_path()) folder = folder.parent_path();
     Result<> usable =
         ::access(folder.c_str(), W_OK) == 0 ? Result<>() : fail("this user cannot write in {}", folder.string());
-    const bool exists = std::filesystem::exists(config_.data / "gpumend.db", error);
+    const bool exists = std::filesystem::exists(config_.store_file(), error);
     if (usable && exists) {
-      usable = Store::open_as_it_is(config_.data / "gpumend.db").and_then([&](Store store) {
+      usable = Store::open_as_it_is(config_.store_file()).and_then([&](Store store) {
         if (!config_.has_inventory_file) inventory_ = store.inventory().value_or(Inventory());
         return store.load().map([&](const Snapshot& saved) {
           for (const NodeRecord& node : saved.nodes) {

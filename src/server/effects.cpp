@@ -75,16 +75,15 @@ struct Performer {
     if (time_left > Duration{} && executor != drivers->port_executors.end())
       return executor->second->perform(change, time_left, *stop);
     return event::PortChanged{
-        change.fault, change.repair, event::Outcome::not_issued,
+        change.fault, change.repair, ActionOutcome::not_issued,
         time_left > Duration{} ? fmt::format("{} is no longer configured", change.action) : "it had expired"};
   }
   std::optional<Event> operator()(const effect::Act& act) const {
     const Duration time_left = act.expires - wall_clock();
-    if (time_left <= Duration{})
-      return event::Acted{act.node, act.repair, event::Outcome::not_issued, "it had expired"};
+    if (time_left <= Duration{}) return event::Acted{act.node, act.repair, ActionOutcome::not_issued, "it had expired"};
     const auto executor = drivers->executors.find(act.action);
     if (executor == drivers->executors.end()) {
-      return event::Acted{act.node, act.repair, event::Outcome::not_issued, "it is no longer configured"};
+      return event::Acted{act.node, act.repair, ActionOutcome::not_issued, "it is no longer configured"};
     }
     return executor->second->perform(act, time_left, *stop);
   }

@@ -54,7 +54,7 @@ void route(Controller& controller, const Api& api, SubmissionReader& submissions
 Result<> check_config(const std::optional<std::filesystem::path>& config_file) {
   return Catalog::built_in()
       .and_then([&](const Catalog& catalog) { return load_config(config_file, catalog); })
-      .map([](const Config&) {});
+      .map(discard);
 }
 
 Result<> serve(const std::optional<std::filesystem::path>& config_file) {
@@ -69,7 +69,7 @@ Result<> serve(const std::optional<std::filesystem::path>& config_file) {
   if (!claim) return failure(claim);
   const auto http = HttpServer::bind(config->address, config->port);
   if (!http) return failure(http);
-  auto store = Store::open(config->data / "gpumend.db");
+  auto store = Store::open(config->store_file());
   if (!store) return failure(store);
   const auto tokens = load_tokens(config->data);
   if (!tokens) return failure(tokens);

@@ -52,7 +52,7 @@ void Checker::note_event(const Event& event, const Step& step) {
     if (!seen->status->responding) watch.evictable = watch.job_lost = true;
   } else if (const auto* acted = std::get_if<event::Acted>(&event)) {
     const bool over =
-        acted->outcome == event::Outcome::not_issued || !restarts_node(repairs_.at(acted->repair).repair.action);
+        acted->outcome == ActionOutcome::not_issued || !restarts_node(repairs_.at(acted->repair).repair.action);
     if (over) nodes_[acted->node].acting_until.reset();
   } else if (const auto* approval = std::get_if<event::Approve>(&event)) {
     Proposed& shown = repairs_.at(approval->repair);

@@ -50,17 +50,17 @@ void World::perform(const Effect& effect) {
 void World::act(const effect::Act& act) {
   ++counts_[fmt::format("actions: {}", act.action)];
   Machine& machine = machines_.at(act.node);
-  const auto say = [&](event::Outcome outcome, Duration delay) {
+  const auto say = [&](ActionOutcome outcome, Duration delay) {
     answer(delay, event::Acted{act.node, act.repair, outcome, "simulated"});
   };
-  if (mishap(3)) return say(event::Outcome::not_issued, 10ms);
-  if (mishap(4)) return say(event::Outcome::failed, act.expires - now_);
+  if (mishap(3)) return say(ActionOutcome::not_issued, 10ms);
+  if (mishap(4)) return say(ActionOutcome::failed, act.expires - now_);
   if (restarts_node(act.action)) {
     restart(machine, act.action);
   } else {
     treat(machine, act.action);
   }
-  say(mishap(5) ? event::Outcome::failed : event::Outcome::done, dice_.between(10ms, 20s));
+  say(mishap(5) ? ActionOutcome::failed : ActionOutcome::done, dice_.between(10ms, 20s));
 }
 
 }  // namespace gpumend::sim

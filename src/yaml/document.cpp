@@ -106,6 +106,11 @@ std::vector<std::string> Value::texts() const {
   return out;
 }
 
+std::vector<std::string> Value::command() const {
+  if (items().empty()) reject("the list must start with a program");
+  return texts();
+}
+
 bool Value::boolean() const {
   const std::string word = lower(text());
   if (word == "true" || word == "yes" || word == "on") return true;

@@ -33,6 +33,8 @@ class Value {
 
   [[nodiscard]] std::string text() const;
   [[nodiscard]] std::vector<std::string> texts() const;
+  // A program and its arguments.
+  [[nodiscard]] std::vector<std::string> command() const;
   [[nodiscard]] bool boolean() const;
   [[nodiscard]] std::uint64_t number() const;
   [[nodiscard]] double positive_real() const;

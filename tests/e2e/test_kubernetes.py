@@ -353,12 +353,16 @@ def test_in_a_pod_it_outlasts_a_rotated_token_and_a_restarted_api_server(fleet, 
 
 def test_it_pages_waits_out_throttling_and_lists_again_when_its_watch_is_too_old(fleet, cluster):
     """Through a go-between that asks for pages of one, and spoils some answers."""
-    spoilt = {"throttle": 2, "expire": 1}
+    spoilt = {"throttle": 2, "bookmark": 1, "expire": 1}
 
     def relay(request):
         if spoilt["throttle"] > 0:
             spoilt["throttle"] -= 1
             return Reply(429, {"kind": "Status"}, {"Retry-After": "1"})
+        if "allowWatchBookmarks=true" in request.path and spoilt["bookmark"] > 0:
+            spoilt["bookmark"] -= 1
+            bookmark = {"type": "BOOKMARK", "object": {"kind": "Node", "metadata": {"resourceVersion": "987654321"}}}
+            return Reply(200, iter([json.dumps(bookmark).encode() + b"\n"]))
         if "watch=1" in request.path and spoilt["expire"] > 0:
             spoilt["expire"] -= 1
             ask(cluster, "rebot", "n4")
@@ -377,6 +381,8 @@ def test_it_pages_waits_out_throttling_and_lists_again_when_its_watch_is_too_old
         begin(fleet, {"kind": "kubernetes", "kubeconfig": str(kubeconfig)}, names=("n4",))
         assert answer(cluster, name="n4")["repair-state"] == "refused"
         assert [each["name"] for each in fleet.json("agents")] == ["n1", "n2", "n3", "n4"]
+    watches = [each.path for each in between.requests if "watch=1" in each.path]
+    assert watches[1].endswith("resourceVersion=987654321")
     assert "cannot" not in fleet.controller.log.read_text()
 
 

@@ -212,7 +212,7 @@ TEST_F(Learning, IsTaughtByARecurrenceButNotByWhatNeverRanOrAnotherFault) {
   log("n2", off_bus);
   pass(3min);
   log("n2", xid(63, "x", "1a"));
-  outcome = event::Outcome::not_issued;
+  outcome = ActionOutcome::not_issued;
   log("n3", off_bus);
   pass(10min);
   ASSERT_EQ(engine->trust().at(0).signature, "gpu-off-bus");

@@ -80,7 +80,7 @@ class InAFabric : public Rig {
       EXPECT_EQ(repairs.at(change.repair).state, RepairState::running) << "it must be recorded first";
       EXPECT_TRUE(issued.insert(change.repair).second) << "it must be issued once";
       EXPECT_GE(uplinks_left(change.port.device), 3) << "half must remain";
-      if (change.action == Action::port_disable && outcome != event::Outcome::not_issued) disabled.insert(id);
+      if (change.action == Action::port_disable && outcome != ActionOutcome::not_issued) disabled.insert(id);
       if (change.action == Action::port_reset && reset_cures) cables.at(id).gbits = 400;
     }
     return outcome ? std::optional<Event>(event::PortChanged{change.fault, change.repair, *outcome}) : std::nullopt;
@@ -430,7 +430,7 @@ TEST_F(InAFabric, NoTroubleBreaksItsRulesAndAllOfItEnds) {
     cables.at(link).gbits = dice.percent(20) ? 100 : 400;
     reset_cures = dice.percent(50);
     blind = dice.percent(5);
-    outcome = dice.percent(80) ? std::optional(static_cast<event::Outcome>(dice.percent(80) ? 0 : 1 + dice.below(2)))
+    outcome = dice.percent(80) ? std::optional(static_cast<ActionOutcome>(dice.percent(80) ? 0 : 1 + dice.below(2)))
                                : std::nullopt;
     if (dice.percent(3)) start();
     finish_tickets(20);
@@ -439,7 +439,7 @@ TEST_F(InAFabric, NoTroubleBreaksItsRulesAndAllOfItEnds) {
   EXPECT_GT(issued.size(), 50U);
   noisy = pulled = {};
   blind = false;
-  outcome = event::Outcome::done;
+  outcome = ActionOutcome::done;
   for (auto& [id, link] : cables) link.gbits = 400;
   for (int turn = 0; turn < 4; ++turn) {
     finish_tickets(100);

@@ -84,7 +84,7 @@ TEST_F(OnOneHost, TheNeighbourReturnsIfTheRepairIsDropped) {
 TEST_F(OnOneHost, ABmcThatSaysNothingDelaysTheRepairAndAHostThatMayBeOffIsPaged) {
   bmc_answers = false;
   machines["n1"].obeys = false;
-  outcome = event::Outcome::failed;
+  outcome = ActionOutcome::failed;
   start();
   log("n1", off_bus);
   pass(2min);

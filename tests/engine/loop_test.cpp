@@ -210,7 +210,7 @@ TEST_F(Ladder, BelievesTheBootIdAndNotTheExecutor) {
   pass(22min);
   EXPECT_THAT(outcomes(), ElementsAre("reboot failed", "power-cycle running"));
 
-  outcome = event::Outcome::failed;
+  outcome = ActionOutcome::failed;
   log("n2", off_bus);
   pass(10min);
   EXPECT_THAT(calls("n2"), ElementsAre("cordon", "reboot", "uncordon"));
@@ -218,7 +218,7 @@ TEST_F(Ladder, BelievesTheBootIdAndNotTheExecutor) {
 
 TEST_F(Ladder, DoesNotClimbForAnActionThatNeverStarted) {
   start();
-  outcome = event::Outcome::not_issued;
+  outcome = ActionOutcome::not_issued;
   log("n1", off_bus);
   pass(1h);
   EXPECT_THAT(outcomes(), ElementsAre("reboot cancelled", "reboot awaiting-approval"));

@@ -108,7 +108,7 @@ std::optional<Event> Rig::act(const effect::Act& act) {
   EXPECT_EQ(repairs.at(act.repair).state, RepairState::running) << "an action must be recorded first";
   acting(act);
   machine.calls.emplace_back(name_of(act.action));
-  if (machine.obeys && outcome != event::Outcome::not_issued) {
+  if (machine.obeys && outcome != ActionOutcome::not_issued) {
     if (restarts_node(act.action)) {
       ++machine.boot;
       machine.position = 0;
@@ -116,7 +116,7 @@ std::optional<Event> Rig::act(const effect::Act& act) {
     if (!machine.survives.empty() && act.action < machine.cure) surviving_.push_back(act.node.str());
   }
   if (!outcome) return std::nullopt;
-  return event::Acted{act.node, act.repair, *outcome, *outcome == event::Outcome::done ? "" : "it broke"};
+  return event::Acted{act.node, act.repair, *outcome, *outcome == ActionOutcome::done ? "" : "it broke"};
 }
 
 Batch Rig::batch_of(const std::string& node, const std::string& lines) {

@@ -71,7 +71,7 @@ class Rig : public testing::Test {
   std::string scheduler_error;
   std::vector<NodeName> scheduled;
   // What becomes of an Act; none if the controller dies first.
-  std::optional<event::Outcome> outcome = event::Outcome::done;
+  std::optional<ActionOutcome> outcome = ActionOutcome::done;
   const event::By alice{"alice", ""};
   std::optional<Engine> engine;
 

@@ -42,8 +42,6 @@ void quote_ids(wire::Json& jobs) {
   }
 }
 
-void discard(const std::string&) {}
-
 }  // namespace
 
 Result<NodeStatus> parse_status(std::string_view text) {
@@ -122,9 +120,9 @@ event::Acted CommandExecutor::perform(const effect::Act& act, Duration time_left
        {"pci", act.component.kind == ComponentKind::gpu && act.component.pci ? act.component.pci->str() : ""}});
   const auto completion =
       run_process({.arguments = arguments, .timeout = time_left, .folder = folder_, .may_outlive_us = true}, stop);
-  if (!completion) return {act.node, act.repair, event::Outcome::not_issued, completion.error().message};
-  if (completion->succeeded()) return {act.node, act.repair, event::Outcome::done, ""};
-  return {act.node, act.repair, event::Outcome::failed, command_.program() + " " + completion->describe()};
+  if (!completion) return {act.node, act.repair, ActionOutcome::not_issued, completion.error().message};
+  if (completion->succeeded()) return {act.node, act.repair, ActionOutcome::done, ""};
+  return {act.node, act.repair, ActionOutcome::failed, command_.program() + " " + completion->describe()};
 }
 
 }  // namespace gpumend

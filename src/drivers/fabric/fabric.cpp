@@ -80,9 +80,9 @@ event::PortChanged PortExecutor::perform(const effect::ChangePort& change, Durat
                                  .folder = folder,
                                  .may_outlive_us = true},
                                 stop);
-  if (!done) return {change.fault, change.repair, event::Outcome::not_issued, done.error().message};
-  if (done->succeeded()) return {change.fault, change.repair, event::Outcome::done, ""};
-  return {change.fault, change.repair, event::Outcome::failed, command.program() + " " + done->describe()};
+  if (!done) return {change.fault, change.repair, ActionOutcome::not_issued, done.error().message};
+  if (done->succeeded()) return {change.fault, change.repair, ActionOutcome::done, ""};
+  return {change.fault, change.repair, ActionOutcome::failed, command.program() + " " + done->describe()};
 }
 
 }  // namespace gpumend

@@ -60,7 +60,7 @@ class Ipmi final : public Bmc {
   }
 
   Result<> locate(bool on, const std::stop_token& stop) override {
-    return ask({"chassis", "identify", on ? "force" : "0"}, stop).map([](const std::string&) {});
+    return ask({"chassis", "identify", on ? "force" : "0"}, stop).map(discard);
   }
 
   Result<std::string> event_log(const std::stop_token& stop) override {

@@ -50,16 +50,21 @@ Result<KubeApi::Credential> KubeApi::credential(const std::stop_token& stop) con
   return fresh;
 }
 
+Result<HttpClient> KubeApi::client_for(const Credential& shown) const {
+  if (const std::scoped_lock lock(pool_mutex_); !pool_.empty()) {
+    auto [generation, idle] = std::move(pool_.back());
+    pool_.pop_back();
+    if (generation == shown.generation) return std::move(idle);
+  }
+  return HttpClient::create(access_.server, timeout_, shown.route);
+}
+
 Result<HttpReply> KubeApi::send_once(HttpRequest& request, const std::stop_token& stop) const {
   const auto shown = credential(stop);
   if (!shown) return failure(shown);
   if (!shown->token.empty()) request.headers["Authorization"] = "Bearer " + shown->token;
-  Result<HttpClient> client = HttpClient::create(access_.server, timeout_, shown->route);
+  Result<HttpClient> client = client_for(*shown);
   if (!client) return failure(client);
-  if (const std::scoped_lock lock(pool_mutex_); !pool_.empty()) {
-    if (pool_.back().first == shown->generation) client = std::move(pool_.back().second);
-    pool_.pop_back();
-  }
   auto reply = client->send(request, stop);
   const std::scoped_lock lock(pool_mutex_);
   if (reply) pool_.emplace_back(shown->generation, std::move(*client));

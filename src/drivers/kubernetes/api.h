@@ -40,6 +40,7 @@ class KubeApi {
     std::uint64_t generation = 0;
   };
   [[nodiscard]] Result<Credential> credential(const std::stop_token& stop) const;
+  [[nodiscard]] Result<HttpClient> client_for(const Credential& shown) const;
   [[nodiscard]] Result<HttpReply> send_once(HttpRequest& request, const std::stop_token& stop) const;
 
   ClusterAccess access_;

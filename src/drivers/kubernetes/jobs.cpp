@@ -180,6 +180,7 @@ class RunningJob {
 };
 
 bool never(const PodState&) { return false; }
+bool is_placed(const PodState& pod) { return pod.placed; }
 
 }  // namespace
 
@@ -253,15 +254,13 @@ SweepResult Kubernetes::sweep(const JobTemplate& job, const effect::StartSweep& 
   for (const NodeName& name : sweep.nodes) {
     variables["GPUMEND_INDEX"] = std::to_string(parts.size());
     RunningJob& part = *parts.emplace_back(std::make_unique<RunningJob>(*this, job));
-    const auto pod = node_with_gpus(name, steady_clock(), stop)
-                         .and_then([&](const kube::Node& read) { return part.start(read, "sweep", variables, stop); })
-                         .and_then([&] {
-                           return part.await([](const PodState& each) { return each.placed; },
-                                             std::min(end, steady_clock() + sweep_placing), stop);
-                         })
-                         .and_then([&](const PodState&) {
-                           return part.await([](const PodState& each) { return !each.address.empty(); }, end, stop);
-                         });
+    const auto pod =
+        node_with_gpus(name, steady_clock(), stop)
+            .and_then([&](const kube::Node& read) { return part.start(read, "sweep", variables, stop); })
+            .and_then([&] { return part.await(is_placed, std::min(end, steady_clock() + sweep_placing), stop); })
+            .and_then([&](const PodState&) {
+              return part.await([](const PodState& each) { return !each.address.empty(); }, end, stop);
+            });
     if (!pod) return {.detail = fmt::format("on {}, {}", name.str(), pod.error().message)};
     if (parts.size() == 1) variables["GPUMEND_LEADER"] = pod->address;
     nodes_of[pod->name] = name.str();
@@ -271,8 +270,7 @@ SweepResult Kubernetes::sweep(const JobTemplate& job, const effect::StartSweep& 
   if (!leader) return {.detail = leader.error().message};
   // The ranks that outlive a preempted one see a network error.
   for (const auto& part : parts) {
-    if (const auto pod = part->await([](const PodState& each) { return each.placed; }, steady_clock(), stop); !pod)
-      return {.detail = pod.error().message};
+    if (const auto pod = part->await(is_placed, steady_clock(), stop); !pod) return {.detail = pod.error().message};
   }
   const auto log = parts.front()->log_of(*leader, stop);
   if (!log) return {.detail = "its log: " + log.error().message};

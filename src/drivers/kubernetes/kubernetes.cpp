@@ -10,8 +10,6 @@ namespace {
 constexpr int tries_to_write = 5;
 constexpr std::size_t blockers_named = 3;
 
-std::string path_of(const NodeName& node) { return "/api/v1/nodes/" + node.str(); }
-
 // A job has saved its work when any of its pods says so.
 void add_to(Job& job, const kube::Pod& pod) {
   job.started = job.gpus == 0 ? pod.started : std::min(job.started, pod.started);
@@ -38,7 +36,7 @@ std::string Kubernetes::nodes_query() const {
 }
 
 Result<kube::Node> Kubernetes::node(const NodeName& name, const std::stop_token& stop) const {
-  return api_.get(path_of(name), stop).and_then([&](const Document& object) {
+  return api_.get(kube::path_of(name), stop).and_then([&](const Document& object) {
     return kube::read_node(object, options_.conventions);
   });
 }
@@ -122,7 +120,7 @@ Result<> Kubernetes::change(const NodeName& name, const std::function<Result<>(c
     Document patch;
     if (auto edited = edit(*read, patch); !edited || patch.is_null()) return edited;
     make_at(patch, {"metadata", "resourceVersion"}) = read->version;
-    const auto reply = api_.send(KubeApi::patch(path_of(name), patch), stop);
+    const auto reply = api_.send(KubeApi::patch(kube::path_of(name), patch), stop);
     if (!reply) return failure(reply);
     if (reply->ok()) return {};
     if (reply->status != 409 || tries == tries_to_write) return KubeApi::refusal(*reply);

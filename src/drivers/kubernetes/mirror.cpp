@@ -174,7 +174,7 @@ Result<> NodeMirror::reconcile(const NodeName& name, const std::stop_token& stop
   if (notice ? notice->observed : setup_.observes) return {};
 
   // One write at a time. Each comes back through the watch, as does whatever made it conflict.
-  const std::string path = "/api/v1/nodes/" + name.str();
+  const std::string path = kube::path_of(name);
   const Document marks = kube::marks_for(node, notice ? &*notice : nullptr);
   const Document condition = notice ? kube::condition_for(node, *notice, wall_clock()) : Document();
   if (marks.is_null() && condition.is_null()) return {};
@@ -200,7 +200,7 @@ Result<> NodeMirror::post_event(const HistoryEntry& entry, const std::stop_token
       {"lastTimestamp", kube::stamp_of(entry.time)},
       {"count", 1}};
   lock.unlock();
-  return setup_.cluster->api().post("/api/v1/namespaces/default/events", event, stop).map([](const Document&) {});
+  return setup_.cluster->api().post("/api/v1/namespaces/default/events", event, stop).map(discard);
 }
 
 }  // namespace gpumend

@@ -59,6 +59,8 @@ struct Node {
   [[nodiscard]] NodeStatus status() const;
 };
 
+[[nodiscard]] inline std::string path_of(const NodeName& node) { return "/api/v1/nodes/" + node.str(); }
+
 [[nodiscard]] Result<Node> read_node(const nlohmann::json& object, const Conventions& conventions);
 
 // Adds to a merge patch of the node, unless it is so already.

@@ -19,18 +19,8 @@ constexpr Duration between_looks = 500ms;
 
 enum class DomainState : std::uint8_t { absent, off, running };
 
-void discard(const std::string&) {}
-
 pugi::xml_attribute attribute_of(pugi::xml_node node, const char* name) {
   return !node.attribute(name).empty() ? node.attribute(name) : node.append_attribute(name);
-}
-
-// What follows "KEY:" in virsh's tables.
-std::string_view value_in(std::string_view table, std::string_view key) {
-  for (std::string_view line : split(table, '\n')) {
-    if (consume(line, key) && consume(line, ":")) return trim(line);
-  }
-  return "";
 }
 
 // The one that it boots from.
@@ -50,8 +40,7 @@ class Hypervisor {
  public:
   Hypervisor(const Libvirt::Options& options, const NodeName& host, const NodeName& node)
       : options_(&options), host_(host.str()), domain_(node.str()), uri_(options.uri) {
-    constexpr std::string_view mark = "{host}";
-    for (auto at = uri_.find(mark); at != std::string::npos; at = uri_.find(mark)) uri_.replace(at, mark.size(), host_);
+    while (contains(uri_, host_mark)) uri_ = with_host(uri_, host_);
   }
 
   [[nodiscard]] Result<std::string> virsh(std::vector<std::string> words, const std::stop_token& stop = {}) const {
@@ -211,9 +200,6 @@ class Hypervisor {
   std::string uri_;
 };
 
-// The outer error is from before anything was disturbed.
-using Ending = Result<Result<>>;
-
 // `virsh reboot` succeeds whether or not the guest obeys, and keeps QEMU and its hold on the GPUs.
 Ending reboot(const Hypervisor& host, Duration patience, const std::stop_token& stop) {
   if (host.state().value_or(DomainState::running) == DomainState::running && host.order("shutdown")) {
@@ -263,9 +249,7 @@ event::Acted Libvirt::perform(const effect::Act& act, Duration time_left, const 
     if (!act.spare) return fail("there is no spare");
     return migrate(host, Hypervisor(options_, *act.spare, act.node), act.repair, stop);
   });
-  if (!ending) return {act.node, act.repair, ActionOutcome::not_issued, ending.error().message};
-  if (!*ending) return {act.node, act.repair, ActionOutcome::failed, ending->error().message};
-  return {act.node, act.repair, ActionOutcome::done, ""};
+  return {act.node, act.repair, outcome_of(ending), problem_of(ending)};
 }
 
 Result<bool> Libvirt::power_on(const effect::Act& act, const std::stop_token& stop) const {

@@ -19,7 +19,7 @@ Invocation Slurm::call(std::vector<std::string> arguments) const {
 
 Result<> Slurm::scontrol(std::vector<std::string> arguments, const std::stop_token& stop) const {
   arguments.insert(arguments.begin(), options_.scontrol);
-  return output_of(call(std::move(arguments)), stop).map([](const std::string&) {});
+  return output_of(call(std::move(arguments)), stop).map(discard);
 }
 
 Result<std::string> Slurm::queue(const NodeName& node, const std::stop_token& stop) const {
@@ -125,12 +125,12 @@ event::Acted Slurm::perform(const effect::Act& act, Duration time_left, const st
   reboot.timeout = std::min(reboot.timeout, time_left);
   reboot.may_outlive_us = true;
   const auto completion = run_process(reboot, stop);
-  if (!completion) return {act.node, act.repair, event::Outcome::not_issued, completion.error().message};
-  if (completion->succeeded()) return {act.node, act.repair, event::Outcome::done, ""};
+  if (!completion) return {act.node, act.repair, ActionOutcome::not_issued, completion.error().message};
+  if (completion->succeeded()) return {act.node, act.repair, ActionOutcome::done, ""};
   const bool refused = contains(completion->errors, "RebootProgram isn't defined") ||
                        contains(completion->errors, "Access/permission denied") ||
                        contains(completion->errors, "Unable to contact slurm controller (connect failure)");
-  return {act.node, act.repair, refused ? event::Outcome::not_issued : event::Outcome::failed,
+  return {act.node, act.repair, refused ? ActionOutcome::not_issued : ActionOutcome::failed,
           "scontrol " + completion->describe()};
 }
 

@@ -166,9 +166,7 @@ Result<std::string> Target::examine() const {
   });
 }
 
-Result<> check_ticket_placeholders(const std::string& text) {
-  return as_template(text).map([](const CommandTemplate&) {});
-}
+Result<> check_ticket_placeholders(const std::string& text) { return as_template(text).map(discard); }
 
 std::string read_ticket_template(const yaml::Value& value) {
   if (!value.is_mapping() && !value.is_list())

@@ -159,7 +159,7 @@ void FabricCare::issue(FabricFault& fault) {
   fabric_.ports_changed = now_;
   log(fault, HistoryKind::action,
       fmt::format("Issuing {} of {} for repair {}, on the authority of {}", repair.action, fault.port.str(), repair.id,
-                  repair.approved_by.empty() ? "the policy" : repair.approved_by));
+                  repair.authority()));
   step_.effects.emplace_back(effect::ChangePort{fault.id, repair.id, repair.action, fault.port, *fault.remind_at});
 }
 
@@ -175,7 +175,7 @@ void FabricCare::watch_action(FabricFault& fault) {
   const auto link = fabric_.links.find(subject_of(fault));
   const bool up = link != fabric_.links.end() && link->second.state == LinkState::up;
 
-  if (answer.outcome == event::Outcome::not_issued) {
+  if (answer.outcome == ActionOutcome::not_issued) {
     fault.disabled = false;
     fault.left_up = fmt::format("the {} could not be issued: {}", fault.repair->action, answer.detail);
     end_repair(fault, RepairState::cancelled, fault.left_up);
@@ -185,7 +185,7 @@ void FabricCare::watch_action(FabricFault& fault) {
     return enter(fault, validating);
   } else if (!up) {
     end_repair(fault, RepairState::succeeded, "the link is down, and traffic takes the others");
-  } else if (answer.outcome == event::Outcome::failed || now_ >= deadline) {
+  } else if (answer.outcome == ActionOutcome::failed || now_ >= deadline) {
     fault.disabled = false;
     fault.left_up = "it stayed up" + (answer.detail.empty() ? "" : ": " + answer.detail);
     end_repair(fault, RepairState::failed, fault.left_up);
