@@ -369,6 +369,14 @@ signatures:
     job_lost: true
     explanation: The agent went silent and the scheduler agrees that the node is gone. It has hung, lost power or lost its network.
     on_site: Check the node's power and its management network, and read its console and the BMC's event log.
+  node-failed:
+    component: host
+    title: failed, for a reason that is not known
+    verdict: faulty
+    ladder: [reboot, power-cycle, reprovision, migrate, ticket]
+    job_lost: true
+    explanation: The failure is confirmed, and nothing names its cause. A replay takes a trace's unknown errors for this.
+    on_site: Read the node's console and the BMC's event log, and run the vendor's field diagnostic.
   manual-repair:
     component: host
     title: is to be repaired at a person's request

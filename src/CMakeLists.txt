@@ -18,10 +18,16 @@ gpumend_library(evidence PUBLIC gpumend_catalog PRIVATE nlohmann_json::nlohmann_
 gpumend_library(diagnosis PUBLIC gpumend_evidence)
 gpumend_library(inventory PUBLIC gpumend_model)
 gpumend_library(fabric PUBLIC gpumend_catalog PRIVATE gpumend_diagnosis gpumend_inventory)
-gpumend_library(policy PUBLIC gpumend_model)
+gpumend_library(policy PUBLIC gpumend_catalog gpumend_yaml PRIVATE gpumend_inventory)
 gpumend_library(engine PUBLIC gpumend_policy gpumend_fabric PRIVATE gpumend_diagnosis)
 gpumend_library(wire PUBLIC gpumend_model nlohmann_json::nlohmann_json)
 gpumend_library(report PUBLIC gpumend_diagnosis gpumend_wire)
+gpumend_library(replay PUBLIC gpumend_engine PRIVATE gpumend_diagnosis gpumend_inventory gpumend_wire Boost::headers)
+# The policies are replayed in this order.
+gpumend_embed(gpumend_replay replay_files
+              replay/world.yaml replay/descriptions.yaml replay/generated.yaml replay/report.html
+              replay/policies/manual.yaml replay/policies/reboot-twice.yaml replay/policies/fixed-ladder.yaml
+              replay/policies/always-ticket.yaml replay/policies/wipe-first.yaml replay/policies/recommended.yaml)
 # ----
 gpumend_library(platform PUBLIC gpumend_model Threads::Threads
                 PRIVATE Boost::headers linked::openssl spdlog::spdlog_header_only)
@@ -37,7 +43,8 @@ gpumend_library(agent PUBLIC gpumend_health PRIVATE gpumend_wire)
 gpumend_library(sim PUBLIC gpumend_engine)
 add_subdirectory(probe)
 gpumend_library(cli PUBLIC gpumend_diagnosis
-                PRIVATE gpumend_agent gpumend_bundle gpumend_drivers gpumend_inventory gpumend_report gpumend_sim gpumend_wire)
+                PRIVATE gpumend_agent gpumend_bundle gpumend_drivers gpumend_inventory gpumend_replay gpumend_report
+                        gpumend_sim gpumend_wire)
 
 add_executable(gpumend cli/gpumend_main.cpp)
 target_link_libraries(gpumend PRIVATE gpumend_server)

@@ -9,7 +9,7 @@ target_include_directories(unit-tests PRIVATE .)
 target_compile_definitions(unit-tests PRIVATE PROJECT_FOLDER="${PROJECT_SOURCE_DIR}")
 target_compile_options(unit-tests PRIVATE -O0)  # they build in half the time
 target_link_libraries(unit-tests PRIVATE gpumend_agent gpumend_bundle gpumend_inventory gpumend_probe gpumend_report gpumend_server
-                                         gpumend_sim GTest::gmock GTest::gtest_main rapidcheck)
+                                         gpumend_replay gpumend_sim GTest::gmock GTest::gtest_main rapidcheck)
 set_target_properties(unit-tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 gtest_discover_tests(unit-tests DISCOVERY_MODE PRE_TEST)
 

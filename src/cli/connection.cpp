@@ -5,6 +5,7 @@
 
 #include <array>
 
+#include "cli/items.h"
 #include "cli/terminal.h"
 #include "platform/secret.h"
 #include "wire/codec.h"
@@ -33,6 +34,24 @@ Result<wire::Json> Connection::call(const std::string& path, const std::optional
   if (reply->status == 401)
     return fail("the controller does not know this token; use the admin.token in its data folder");
   return fail("{}", wire::refusal_reason(reply->body).value_or(fmt::format("the server answered {}", reply->status)));
+}
+
+Result<wire::Json> Connection::call_all(const Listing& listing) {
+  constexpr std::size_t page_size = 1000;
+  wire::Json items = wire::Json::array();
+  for (auto filters = listing.filters;;) {
+    std::vector<std::string> query;
+    for (const auto& [key, value] : filters) {
+      if (!value.empty()) query.push_back(key + "=" + percent_encoded(value));
+    }
+    auto page = call(listing.path + "?" + join(query, "&"));
+    if (!page) return page;
+    if (!page->is_array()) return fail("the answer is not a controller's");
+    items.insert(items.end(), page->begin(), page->end());
+    if (listing.cursor.empty() || page->size() < page_size) break;
+    filters["after"] = cell(page->back(), listing.cursor);
+  }
+  return items;
 }
 
 int Connection::complain_of(const Error& error) const {

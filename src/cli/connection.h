@@ -15,6 +15,9 @@ class Connection {
   [[nodiscard]] Result<nlohmann::ordered_json> call(const std::string& path,
                                                     const std::optional<std::string>& body = std::nullopt);
 
+  // Every page of a list.
+  [[nodiscard]] Result<nlohmann::ordered_json> call_all(const Listing& listing);
+
   template <class T>
   [[nodiscard]] Result<T> fetch(const std::string& path, const std::optional<std::string>& body = std::nullopt) {
     return call(path, body).and_then([](const wire::Json& json) {

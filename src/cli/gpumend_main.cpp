@@ -5,6 +5,7 @@
 #include "cli/fabric.h"
 #include "cli/health.h"
 #include "cli/remote.h"
+#include "cli/replay.h"
 #include "cli/simulate.h"
 #include "cli/submit.h"
 #include "server/doctor.h"
@@ -18,6 +19,7 @@ class Gpumend {
  public:
   Gpumend() {
     add_local_commands();
+    add_planning_commands();
     add_lists();
     add_views();
     add_orders();
@@ -73,6 +75,67 @@ class Gpumend {
     simulate.add_option("--seeds", seeds_, "How many runs")->check(CLI::PositiveNumber)->capture_default_str();
     simulate.add_option("--first", first_seed_, "The first seed")->capture_default_str();
     simulate.add_flag("--verbose", flag_, "Print each run's history");
+  }
+
+  void add_planning_commands() {
+    CLI::App& replay =
+        program_.add("replay", "Show what each repair policy would have cost on a trace of faults", [this] {
+          return with_catalog([this](const Catalog& catalog) { return run_replay(catalog, replay_, remote_.json); });
+        });
+    const auto add_file = [&](const std::string& name, auto& path, const std::string& description) {
+      replay.add_option(name, path, description)->type_name("FILE")->allow_extra_args(false);
+    };
+    replay.add_option(
+        "TRACE", replay_.trace,
+        "A table of node, start, end and fault; what 'gpumend history --json' prints; or InfiniteHBD's JSON");
+    replay.add_option("--generate", replay_.generate, "In place of a trace, fail this many nodes at Llama 3's rates")
+        ->type_name("NODES")
+        ->check(CLI::Range(1, 200'000).description(""));
+    replay.add_option("--span", replay_.span, "How long the fleet was watched, such as 90d; a year if generated")
+        ->type_name("TIME");
+    add_file("--world", replay_.world, "What to assume about cures, jobs and repairs");
+    add_file("--policy", replay_.policies, "Your own, or a controller's configuration; may be repeated");
+    replay.add_option("--only", replay_.only, "Of the shipped policies and the oracle, only these")
+        ->type_name("NAME,...")
+        ->delimiter(',')
+        ->allow_extra_args(false);
+    replay.add_option("--set", replay_.changes, "Such as takes.ticket=72h, or policy.cooldown=1h for every policy")
+        ->type_name("KEY=VALUE")
+        ->allow_extra_args(false);
+    replay
+        .add_option("--sweep", replay_.sweep,
+                    "The same with several values. Also wait-deadline, checkpoint-interval, concurrency and spares")
+        ->type_name("KEY=A,B,...");
+    add_file("--inventory", replay_.inventory, "For breakers by rack, and a policy's overrides");
+    add_file("--descriptions", replay_.descriptions, "Signatures for the trace's own words");
+    replay.add_option("--seeds", replay_.seeds, "Runs of each policy")
+        ->check(CLI::Range(1, 1000).description(""))
+        ->capture_default_str();
+    replay.add_option("--first", replay_.first_seed, "The first seed")
+        ->check(CLI::NonNegativeNumber.description(""))
+        ->capture_default_str();
+    add_file("--html", replay_.html, "Also write a report with charts");
+    replay.add_flag("--json", remote_.json, "Print JSON");
+    replay.add_flag("--verbose", replay_.verbose, "Print one run's history on standard error");
+
+    CLI::App& risk = add_remote("risk", "Say how likely a job is to fail, and how often it should checkpoint", [this] {
+      return with_catalog([this](const Catalog& catalog) { return show_risk(catalog, risk_, remote_); });
+    });
+    const auto some_gpus = CLI::Range(1, 100'000'000).description("");
+    risk.add_option("--gpus", risk_.gpus, "The job's")->check(some_gpus)->required();
+    risk.add_option("--for", risk_.length, "How long it runs, such as 30d")->type_name("TIME")->required();
+    CLI::Option* rate = risk.add_option("--rate", risk_.rate, "The GPUs that fail in a year, such as 1%");
+    risk.add_option("TRACE", risk_.trace, "What 'gpumend replay' takes")->excludes(rate);
+    risk.add_option("--fleet-gpus", risk_.fleet_gpus, "How many the trace covers")->check(some_gpus)->excludes(rate);
+    risk.add_option("--span", risk_.span, "How long they were watched")->type_name("TIME")->excludes(rate);
+    risk.add_option("--checkpoint-every", risk_.checkpoint_every, "Yours, to compare with the best")->type_name("TIME");
+    risk.add_option("--checkpoint-takes", risk_.checkpoint_takes, "How long one stops the job")
+        ->type_name("TIME")
+        ->capture_default_str();
+    risk.add_option("--restart", risk_.restart, "From a failure until work goes on")
+        ->type_name("TIME")
+        ->capture_default_str();
+    risk.footer("With no rate and no trace, it goes by the controller's history.");
   }
 
   CLI::App& add_remote(const std::string& name, const std::string& description, std::function<int()> run) {
@@ -380,6 +443,8 @@ class Gpumend {
 
   Program program_{"gpumend", "gpumend keeps a GPU fleet in service."};
   Remote remote_;
+  ReplayOptions replay_;
+  RiskOptions risk_;
   BurnInOptions burn_in_;
   FabricTestOptions fabric_test_;
   std::uint64_t sweep_ = 0;

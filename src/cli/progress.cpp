@@ -4,8 +4,6 @@
 
 #include <filesystem>
 
-#include "model/time.h"
-
 namespace gpumend {
 namespace {
 
@@ -13,9 +11,23 @@ constexpr const char* erase_line = "\r\x1b[K";
 
 }  // namespace
 
-Progress::Progress(std::span<const InputFile> files)
-    : wanted_(::isatty(STDERR_FILENO) == 1), next_(std::chrono::steady_clock::now() + 500ms) {
-  for (const InputFile& file : wanted_ ? files : files.first(0)) {
+StatusLine::StatusLine(std::optional<Duration> in_a_log)
+    : terminal_(::isatty(STDERR_FILENO) == 1),
+      between_(terminal_ ? 200ms : in_a_log),
+      next_(std::chrono::steady_clock::now() + (terminal_ ? 500ms : in_a_log.value_or(0s))) {}
+
+StatusLine::~StatusLine() {
+  if (shown_ && terminal_) std::fputs(erase_line, stderr);
+}
+
+void StatusLine::show(const std::string& text) {
+  next_ = std::chrono::steady_clock::now() + between_.value_or(0s);
+  shown_ = true;
+  fmt::print(stderr, "{}{}{}", terminal_ ? erase_line : "", text, terminal_ ? "" : "\n");
+}
+
+Progress::Progress(std::span<const InputFile> files) {
+  for (const InputFile& file : line_.wanted() ? files : files.first(0)) {
     std::error_code error;
     const auto size = std::filesystem::file_size(file.path, error);
     total_ = error ? 0 : total_ + size;
@@ -23,18 +35,12 @@ Progress::Progress(std::span<const InputFile> files)
   }
 }
 
-Progress::~Progress() {
-  if (shown_) std::fputs(erase_line, stderr);
-}
-
 void Progress::advance(std::uint64_t bytes) {
   done_ += bytes;
-  if (!wanted_ || std::chrono::steady_clock::now() < next_) return;
-  next_ = std::chrono::steady_clock::now() + 200ms;
-  shown_ = true;
-  fmt::print(
-      stderr, "{}Read {} MB{}", erase_line, done_ / 1'000'000,
-      total_ < done_ || total_ == 0 ? "" : fmt::format(" of {} ({}%)", total_ / 1'000'000, done_ * 100 / total_));
+  if (!line_.due()) return;
+  line_.show(fmt::format(
+      "Read {} MB{}", done_ / 1'000'000,
+      total_ < done_ || total_ == 0 ? "" : fmt::format(" of {} ({}%)", total_ / 1'000'000, done_ * 100 / total_)));
 }
 
 }  // namespace gpumend

@@ -4,25 +4,41 @@
 #include <span>
 
 #include "bundle/files.h"
+#include "model/time.h"
 
 namespace gpumend {
 
-// One line on standard error, if that is a terminal and the reading takes a while. It is erased at the end.
+// Says on standard error how far something has come, once it has taken a while. On a terminal that is one line, which
+// is erased at the end. Elsewhere it is a line at each `in_a_log`, or nothing.
+class StatusLine {
+ public:
+  explicit StatusLine(std::optional<Duration> in_a_log = std::nullopt);
+  StatusLine(const StatusLine&) = delete;
+  StatusLine& operator=(const StatusLine&) = delete;
+  ~StatusLine();
+
+  [[nodiscard]] bool wanted() const { return between_.has_value(); }
+  [[nodiscard]] bool due() const { return wanted() && std::chrono::steady_clock::now() >= next_; }
+  void show(const std::string& text);
+
+ private:
+  bool terminal_;
+  bool shown_ = false;
+  std::optional<Duration> between_;
+  std::chrono::steady_clock::time_point next_;
+};
+
+// Of reading files.
 class Progress {
  public:
   explicit Progress(std::span<const InputFile> files);
-  Progress(const Progress&) = delete;
-  Progress& operator=(const Progress&) = delete;
-  ~Progress();
 
   void advance(std::uint64_t bytes);
 
  private:
-  bool wanted_;
-  bool shown_ = false;
+  StatusLine line_;
   std::uint64_t total_ = 0;  // 0 if it is not known
   std::uint64_t done_ = 0;
-  std::chrono::steady_clock::time_point next_;
 };
 
 }  // namespace gpumend

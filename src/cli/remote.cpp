@@ -11,8 +11,6 @@ namespace {
 
 using wire::Json;
 
-constexpr std::size_t page_size = 1000;
-
 }  // namespace
 
 int ask(const Remote& remote, const std::string& path, const std::optional<std::string>& body,
@@ -32,19 +30,9 @@ int ask(const Remote& remote, const std::string& path, const std::optional<std::
 int list(const Remote& remote, const Listing& listing) {
   auto connection = Connection::open(remote);
   if (!connection) return complain(connection.error(), exit_usage);
-  Json items = Json::array();
-  for (auto filters = listing.filters;;) {
-    std::vector<std::string> query;
-    for (const auto& [key, value] : filters) {
-      if (!value.empty()) query.push_back(key + "=" + percent_encoded(value));
-    }
-    const auto page = connection->call(listing.path + "?" + join(query, "&"));
-    if (!page) return connection->complain_of(page.error());
-    if (!page->is_array()) return complain({"the answer is not a controller's"}, exit_refused);
-    items.insert(items.end(), page->begin(), page->end());
-    if (listing.cursor.empty() || page->size() < page_size) break;
-    filters["after"] = cell(page->back(), listing.cursor);
-  }
+  const auto all = connection->call_all(listing);
+  if (!all) return connection->complain_of(all.error());
+  const Json& items = *all;
   if (remote.json) {
     fmt::print("{}\n", wire::dump(items, 2));
   } else if (items.empty()) {

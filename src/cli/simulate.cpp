@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "cli/terminal.h"
 #include "sim/simulation.h"
 
 namespace gpumend {
@@ -13,10 +14,7 @@ int simulate(const Catalog& catalog, std::uint64_t first, std::uint64_t count, b
   sim::Hooks hooks;
   if (verbose) {
     hooks.after_step = [](const Event&, Step& step) {
-      for (const HistoryEntry& each : step.history) {
-        fmt::print("{} {} {} {}: {}\n", format_time(each.time), each.node ? each.node->str() : "fleet", each.kind,
-                   each.actor, each.text);
-      }
+      for (const HistoryEntry& each : step.history) fmt::print("{}\n", describe(each));
     };
   }
   for (std::uint64_t done = 0; done < count; ++done) {

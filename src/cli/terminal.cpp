@@ -2,6 +2,7 @@
 
 #include <cerrno>
 
+#include "model/records.h"
 #include "model/text.h"
 
 namespace gpumend {
@@ -12,6 +13,11 @@ int complain(const Error& error, int code) {
 }
 
 void print_wrapped(std::string_view label, std::string_view text) { fmt::print("{}", wrapped(label, text)); }
+
+std::string describe(const HistoryEntry& entry) {
+  return fmt::format("{} {} {} {}: {}", format_time(entry.time), entry.node ? entry.node->str() : "fleet", entry.kind,
+                     entry.actor, entry.text);
+}
 
 void print_table(const std::vector<std::vector<std::string>>& rows) {
   std::vector<std::size_t> widths;

@@ -138,7 +138,9 @@ void Lifecycle::issue() {
   open.acted = true;
   if (running.action == Action::migrate) open.issued.spare = fleet_.free_spare(whole_, now_);
   const Attempt* last = last_attempt();
-  const bool same_case = last != nullptr && last->signature == open.fault.signature && last->action < running.action;
+  const bool repeats = std::ranges::count(open.fault.ladder, running.action) > 1;
+  const bool same_case = last != nullptr && last->signature == open.fault.signature &&
+                         (last->action < running.action || (repeats && last->action == running.action));
   node_.attempts.push_back(
       {open.fault.signature, open.fault.component, running.action, now_, same_case ? last->case_id : running.id});
   node_.may_enrol_until = deadline;
@@ -147,6 +149,7 @@ void Lifecycle::issue() {
   node_.noted.clear();
   log(HistoryKind::action,
       fmt::format("Issuing {} for repair {}, on the authority of {}", running.action, running.id, running.authority()));
+  step_.history.back().action = running.action;
   // The agent finds its order in the answer to its next report.
   live_.acting = !open.issued.by_agent;
   live_.power_problem.clear();

@@ -192,6 +192,7 @@ void Lifecycle::take_history(const Batch& batch) {
   for (const Diagnosis& fault : find_root_causes(*fleet_.catalog, batch.signals)) {
     if (!takes_node_out(fault.action()) || fleet_.mute(fault.signature, now_) != nullptr) continue;
     node_.old_fault = fault;
+    node_.old_fault->ladder = ladder_under(policy_, fault);
     log_about(fault.component, HistoryKind::diagnosis,
               fmt::format("Before enrolment, {} [{}]. {}", fault.summary, fault.signature,
                           policy_.mode == Mode::observe ? "Only observing; in another mode the node would be checked"
@@ -266,6 +267,7 @@ void Lifecycle::note(const Diagnosis& diagnosis) {
     text += ". No reason to take the node out";
   }
   log_about(diagnosis.component, HistoryKind::diagnosis, text);
+  if (mute == nullptr && takes_node_out(diagnosis.action())) step_.history.back().signature = diagnosis.signature;
   if (diagnosis.verdict == Verdict::inconclusive && mute == nullptr) {
     log_about(diagnosis.component, HistoryKind::page, "A person should judge this: " + diagnosis.evidence.front().text);
   }

@@ -247,6 +247,7 @@ class Lifecycle {
   // ---- validation.cpp
   void begin_validation(std::string why, std::string_view actor = self);
   void validation_report(const AgentReport& report);
+  void accept_repair(std::string outcome);
   void ask_for_checks();
   void validation_status();
   void take_progress(const TestProgress& progress);

@@ -3,7 +3,6 @@
 #include "diagnosis/root_cause.h"
 #include "engine/lifecycle.h"
 #include "engine/waiting.h"
-#include "policy/learning.h"
 
 namespace gpumend {
 namespace {
@@ -24,6 +23,7 @@ std::optional<Diagnosis> Lifecycle::worst_fault() const {
       std::ranges::find_if(faults, [&](const Diagnosis& each) { return fleet_.mute(each.signature, now_) == nullptr; });
   Diagnosis worst = heeded == faults.end() ? faults.front() : *heeded;
   worst.job_lost = std::ranges::any_of(faults, &Diagnosis::job_lost);
+  worst.ladder = ladder_under(policy_, worst);
   return worst;
 }
 
@@ -34,8 +34,8 @@ void Lifecycle::review(bool had_fault) {
     if (fault && first_mention("observed " + mention_of(*fault))) {
       log_about(fault->component, HistoryKind::recommendation,
                 fmt::format("Only observing. Would cordon the node; the repair for {} is: {}", fault->signature,
-                            fmt::join(best_ladder(fault->ladder, nullptr, fleet_.executors_for(whole_, now_), policy_),
-                                      ", then ")));
+                            fmt::join(runnable(fault->ladder, fleet_.executors_for(whole_, now_)), ", then ")));
+      step_.history.back().signature = fault->signature;
     }
     return;
   }
@@ -135,8 +135,7 @@ void Lifecycle::revise_repair(bool evicts_now) {
   Repair& waiting = repair();
   const Action was = waiting.action;
   const Action action = rung();
-  const auto consent = policy_.consent.find(fault.signature);
-  const bool must_ask = consent != policy_.consent.end() && consent->second.unattended == false;
+  const bool must_ask = policy_.consent_for(fault.signature).unattended == false;
   const bool wrong_part = was == Action::gpu_reset && !same_part(fault.component, waiting.component);
   // An approval stands while the action can still work, and does no more than the approver was shown.
   const bool approval_stands = !waiting.approved_by.empty() && action <= was && !wrong_part && !evicts_now && !must_ask;
@@ -219,8 +218,7 @@ void Lifecycle::propose(Action action) {
   apply_ruling(rule(action));
   save_repair();
   const std::vector<Action> tried = tried_against(fault, node_.attempts);
-  const Action unlearnt =
-      next_rung(best_ladder(fault.ladder, nullptr, fleet_.executors_for(whole_, now_), policy_), tried);
+  const Action unlearnt = next_rung(runnable(fault.ladder, fleet_.executors_for(whole_, now_)), tried);
   const bool skips = action == rung() && unlearnt != action;
   const auto spare = action == Action::migrate ? fleet_.free_spare(whole_, now_) : std::nullopt;
   log(HistoryKind::recommendation,

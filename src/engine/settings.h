@@ -13,20 +13,6 @@
 
 namespace gpumend {
 
-// A whole policy for the nodes that have this partition and all of these labels.
-struct PolicyOverride {
-  std::string name;  // "partition=inference"
-  std::string partition;
-  std::map<std::string, std::string> labels;
-  Policy policy;
-  // The budgets that it sets itself hold for its nodes as a group, beside the fleet's.
-  Policy::Budgets budgets;
-
-  [[nodiscard]] bool fits(const Placement& place) const {
-    return (partition.empty() || partition == place.partition) && std::ranges::includes(place.labels, labels);
-  }
-};
-
 // The `fabric` section of the configuration; docs/fabric.md explains each setting.
 struct FabricSettings {
   struct Executor {

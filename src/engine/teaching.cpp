@@ -8,14 +8,13 @@ namespace gpumend {
 
 // A fault that needs a repair has begun, as opposed to one that a person asked for or that is old.
 void Lifecycle::note_onset() {
-  Incident& open = incident();
-  open.explores =
-      due_to_explore(fleet_.track_record.find({open.fault.signature, whole_.place.model}), policy_.learning);
   note_new_fault(true);
-  if (const Attempt* last = last_attempt(); last != nullptr && !last->part_only) {
-    if (const Track* track = fleet_.track_record.relapse({last->signature, whole_.place.model}, last->case_id)) {
-      step_.tracks.push_back(*track);
-    }
+  TrackRecord& record = fleet_.track_record;
+  if (const Attempt* last = last_attempt(); last == nullptr || last->part_only) {
+    step_.tracks.push_back(record.count_fault({incident().fault.signature, whole_.place.model}));
+    incident().explores = due_to_explore(step_.tracks.back(), policy_.learning);
+  } else if (const Track* track = record.relapse({last->signature, whole_.place.model}, last->case_id)) {
+    step_.tracks.push_back(*track);
   }
 }
 
@@ -56,10 +55,16 @@ const Attempt* Lifecycle::last_attempt() {
 void Lifecycle::conclude_repair(bool cured, std::string outcome) {
   if (incident().repair) {
     const Repair& ended = repair();
-    if (ended.issued && ended.signature != manual_signature && !node_.attempts.empty()) {
-      step_.tracks.push_back(
-          fleet_.track_record.record({ended.signature, whole_.place.model}, node_.attempts.back().case_id, ended.action,
-                                     cured, (in(Stage::validating) ? incident().stage_since : now_) - *ended.issued));
+    // A test that somebody asked for is never left out, and one that finds another cause has done its job.
+    const bool tested = ended.action == Action::validate && ended.signature == incident().fault.signature &&
+                        !incident().burn_in && ended.signature != reported_signature &&
+                        !ended.signature.starts_with("requested-") && !node_.attempts.empty() &&
+                        node_.attempts.back().case_id == ended.id;
+    if ((ended.issued || tested) && ended.signature != manual_signature && !node_.attempts.empty()) {
+      const Time end = in(Stage::validating) ? incident().stage_since : now_;
+      step_.tracks.push_back(fleet_.track_record.record({ended.signature, whole_.place.model},
+                                                        node_.attempts.back().case_id, ended.action, cured,
+                                                        end - ended.issued.value_or(end)));
     }
     judge_canary(fleet_, step_, node_.name, cured, now_);
   }

@@ -87,6 +87,7 @@ void Lifecycle::open_ticket() {
       fmt::format("{} ticket {}{}: {}", again ? "Reopened" : "Opened", ticket.id,
                   ticket.tried.empty() ? "" : fmt::format(", having tried {}", fmt::join(ticket.tried, ", ")),
                   ticket.instructions));
+  step_.history.back().action = Action::ticket;
   const bool says_little = open.fault.signature == manual_signature && !open.last_failure.empty();
   if (says_little) ticket.summary += ", which failed: " + open.last_failure;
   page(fmt::format("Ticket {} needs a technician{}", ticket.id,

@@ -46,6 +46,10 @@ void Lifecycle::begin_validation(std::string why, std::string_view actor) {
   const Incident& open = incident();
   const bool too_light = open.repair && open.repair->action < open.fault.action() && open.fault_boot == node_.log.boot;
   incident().validation = {.needs_proof = too_light};
+  if (!policy_.validation.enabled) {
+    log(HistoryKind::validation, std::move(why) + ". The policy has no validation", actor);
+    return accept_repair("it was not validated");
+  }
   if (open.burn_in) edit_health().burn_in = TestRun{.suite = policy_.burn_in.suite, .started = now_};
   for (const Link* link : open.ticket ? suspect_links(fleet_, whole_) : std::vector<const Link*>()) {
     fleet_.fabric.watch.forget(link->id());
@@ -117,7 +121,11 @@ void Lifecycle::validation_report(const AgentReport& report) {
   log(HistoryKind::validation, fmt::format("Validation passed: the fault is gone, and the log was quiet for {}",
                                            format_duration(policy_.validation.soak)));
   end_test_run(TestState::passed, "");
-  conclude_repair(true, "the node passed validation");
+  accept_repair("the node passed validation");
+}
+
+void Lifecycle::accept_repair(std::string outcome) {
+  conclude_repair(true, std::move(outcome));
   if (incident().ticket) {
     // A technician has been at it, so a later fault starts from the first rung, unless it is on the same part.
     for (Attempt& each : node_.attempts) each.part_only = each.part_only || counts_against(incident().fault, each);

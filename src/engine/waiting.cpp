@@ -169,9 +169,8 @@ NodeSummary summarize(const Fleet& fleet, const Node& node, Time now) {
 }
 
 std::vector<Action> ladder_for(const Fleet& fleet, const Node& node, const Incident& incident, Time now) {
-  const Track* track =
-      incident.explores ? nullptr : fleet.track_record.find({incident.fault.signature, node.place.model});
-  return best_ladder(incident.fault.ladder, track, fleet.executors_for(node, now), *node.policy);
+  return best_ladder({incident.fault.signature, node.place.model}, incident.fault.ladder, incident.explores,
+                     fleet.track_record, fleet.executors_for(node, now), *node.policy);
 }
 
 Explanation explain(const Fleet& fleet, const Node& node, Time now) {

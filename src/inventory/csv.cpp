@@ -7,38 +7,11 @@
 namespace gpumend {
 namespace {
 
-constexpr std::size_t rows_before_header = 50;
 constexpr std::size_t max_nodes = 200'000;
 constexpr std::ptrdiff_t max_columns = 100;
 constexpr std::size_t max_value_bytes = 200;
 constexpr auto known_columns = words("node", "hall", "rack", "slot", "switch", "power_feed", "driver", "model", "gpus",
                                      "spare", "partition", "hypervisor", "bmc", "bmc_pin");
-
-struct Header {
-  TableReader rest;
-  std::size_t line = 0;
-  std::vector<std::string> columns;
-};
-
-// The first row with a column for nodes, under whichever separator gives it the most columns.
-std::optional<Header> find_header(std::string_view text) {
-  std::optional<Header> best;
-  for (const char separator : {',', ';', '\t', '|'}) {
-    TableReader reader(text, separator);
-    for (std::size_t count = 0; count < rows_before_header && !reader.done(); ++count) {
-      TableRow row = reader.next();
-      std::ranges::transform(row.cells, row.cells.begin(), column_name);
-      const auto named = std::ranges::count_if(row.cells, [](const std::string& each) { return !each.empty(); });
-      const auto best_named =
-          best ? best->columns.size() - static_cast<std::size_t>(std::ranges::count(best->columns, "")) : 0;
-      // A title may be the one word "Nodes", so a later, wider row wins.
-      if (std::ranges::count(row.cells, "node") > 0 && static_cast<std::size_t>(named) > best_named) {
-        best = Header{reader, row.line, std::move(row.cells)};
-      }
-    }
-  }
-  return best;
-}
 
 Result<> check_columns(const std::vector<std::string>& columns) {
   if (std::ranges::count_if(columns, [](const std::string& each) { return !each.empty(); }) > max_columns) {
@@ -55,11 +28,6 @@ Result<> check_columns(const std::vector<std::string>& columns) {
     }
   }
   return {};
-}
-
-// Taken as a name, a dash or "n/a" would make one failure domain of every node that has none.
-bool is_blank(const std::string& cell) {
-  return cell.find_first_not_of("-:") == std::string::npos || lower(cell) == "n/a";
 }
 
 bool is_formula_error(const std::string& cell) {
@@ -121,7 +89,7 @@ class RowReader {
     if (const auto broken = std::ranges::find_if(row.cells, is_formula_error); broken != row.cells.end()) {
       return fail("'{}' is a spreadsheet's error, not a value", *broken);
     }
-    if (!is_data(row)) return {};
+    if (!is_data(row, columns_, column_name)) return {};
     if (row.garbled) return fail("a cell has a control character in it");
     if (row.cells.size() == 1 && columns_.size() > 1) {
       return fail("'{}' is one cell, and the header has {}", printable(row.cells.front(), 60), columns_.size());
@@ -158,14 +126,6 @@ class RowReader {
   Inventory inventory;
 
  private:
-  // Not empty, a comment, Markdown's rule or fence, a sum, or the header again.
-  [[nodiscard]] bool is_data(const TableRow& row) const {
-    const std::string first = lower(row.cells.front());
-    return !std::ranges::all_of(row.cells, is_blank) && !first.starts_with('#') && !first.starts_with("```") &&
-           std::ranges::count(words("total", "total:", "totals", "grand total"), first) == 0 &&
-           !std::ranges::equal(row.cells, columns_, {}, column_name);
-  }
-
   // "Leaf-A" and "leaf-a" would otherwise be two failure domains, each half the size.
   Result<> one_spelling(const std::string& column, const TableRow& row, std::size_t index) {
     if (std::ranges::count(words("hall", "rack", "switch", "power_feed", "partition"), column) == 0) return {};
@@ -201,7 +161,7 @@ std::string column_name(std::string_view heading) {
 Result<Inventory> parse_inventory(const TextFile& file) {
   if (file.text.starts_with("PK\x03\x04")) return fail("{}: this is a workbook; save it as CSV", file.name);
   const std::string text = as_plain_utf8(file.text);
-  auto header = find_header(text);
+  auto header = find_header(text, column_name);
   if (!header) return fail("{}: no row names the columns; expected one such as 'node,hall,rack,slot'", file.name);
   if (const auto sound = check_columns(header->columns); !sound) {
     return fail("{}: row {}: {}", file.name, header->line, sound.error().message);

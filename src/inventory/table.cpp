@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "model/named.h"
 #include "model/text.h"
 
 namespace gpumend {
@@ -52,6 +53,37 @@ std::string as_plain_utf8(std::string_view bytes) {
     }
   }
   return out;
+}
+
+std::optional<TableHeader> find_header(std::string_view text, ColumnNamer name) {
+  constexpr std::size_t rows_before_header = 50;
+  std::optional<TableHeader> best;
+  std::ptrdiff_t most_named = 0;
+  for (const char separator : {',', ';', '\t', '|'}) {
+    TableReader reader(text, separator);
+    for (std::size_t count = 0; count < rows_before_header && !reader.done(); ++count) {
+      TableRow row = reader.next();
+      std::ranges::transform(row.cells, row.cells.begin(), name);
+      const auto named = std::ranges::count_if(row.cells, [](const std::string& each) { return !each.empty(); });
+      // A title may be the one word "Nodes", so a later, wider row wins.
+      if (std::ranges::count(row.cells, "node") > 0 && named > most_named) {
+        most_named = named;
+        best = TableHeader{reader, row.line, std::move(row.cells)};
+      }
+    }
+  }
+  return best;
+}
+
+bool is_blank(const std::string& cell) {
+  return cell.find_first_not_of("-:") == std::string::npos || lower(cell) == "n/a";
+}
+
+bool is_data(const TableRow& row, const std::vector<std::string>& columns, ColumnNamer name) {
+  const std::string first = lower(row.cells.front());
+  return !std::ranges::all_of(row.cells, is_blank) && !first.starts_with('#') && !first.starts_with("```") &&
+         std::ranges::count(words("total", "total:", "totals", "grand total"), first) == 0 &&
+         !std::ranges::equal(row.cells, columns, {}, name);
 }
 
 TableRow TableReader::next() {

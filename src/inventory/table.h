@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -36,5 +37,23 @@ class TableReader {
   char separator_;
   std::size_t line_ = 1;
 };
+
+// Gives a heading's column its name.
+using ColumnNamer = std::string (*)(std::string_view heading);
+
+struct TableHeader {
+  TableReader rest;
+  std::size_t line = 0;
+  std::vector<std::string> columns;
+};
+
+// The first row with a column named "node", under whichever separator gives it the most columns.
+[[nodiscard]] std::optional<TableHeader> find_header(std::string_view text, ColumnNamer name);
+
+// Also a dash or "n/a", which are not to be taken for names.
+[[nodiscard]] bool is_blank(const std::string& cell);
+
+// Not empty, a comment, Markdown's rule or fence, a sum, or the header again.
+[[nodiscard]] bool is_data(const TableRow& row, const std::vector<std::string>& columns, ColumnNamer name);
 
 }  // namespace gpumend

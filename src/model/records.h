@@ -192,8 +192,10 @@ struct HistoryEntry {
   HistoryKind kind = HistoryKind::signal;
   std::string actor;
   std::string text;
-  std::string serial;         // of the part concerned, where known
-  Topic topic = Topic::page;  // an entry that is no page is sent out only under another; not stored
+  std::string serial;            // of the part concerned, where known
+  std::string signature;         // on an entry that names a fault for which the node needs repair
+  std::optional<Action> action;  // on one that issues a repair or opens a ticket
+  Topic topic = Topic::page;     // an entry that is no page is sent out only under another; not stored
 };
 
 }  // namespace gpumend

@@ -97,8 +97,7 @@ std::optional<Time> usable_checkpoint(const Job& job, Action action) {
 }
 
 Ruling authorize(const Proposal& proposal, const Policy& policy, const TrackRecord& record, Time now) {
-  const auto given = policy.consent.find(proposal.signature);
-  const Consent consent = given == policy.consent.end() ? Consent() : given->second;
+  const Consent& consent = policy.consent_for(proposal.signature);
   const double at_stake = gpu_hours_at_stake(proposal, now);
   Ruling ruling{{validated(proposal, policy, consent, record), data_loss(proposal, consent),
                  blast_radius(at_stake, policy.blast_radius), replica(proposal), ownership(proposal)},

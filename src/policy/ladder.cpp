@@ -19,8 +19,27 @@ std::vector<Action> tried_against(const Diagnosis& fault, std::span<const Attemp
   return tried;
 }
 
+std::vector<Action> ladder_under(const Policy& policy, const Diagnosis& fault) {
+  const bool replaced = !policy.ladder.empty() && !fault.signature.starts_with("requested-");
+  std::vector<Action> ladder = replaced ? policy.ladder : fault.ladder;
+  std::erase_if(ladder,
+                [&](Action rung) { return rung < Action::reboot && std::ranges::count(fault.ladder, rung) == 0; });
+  if (!policy.validation.enabled) std::erase(ladder, Action::validate);
+  return ladder;
+}
+
+std::vector<Action> runnable(const std::vector<Action>& ladder, const Executors& executors) {
+  std::vector<Action> rungs;
+  std::ranges::copy_if(ladder, std::back_inserter(rungs),
+                       [&](Action each) { return each == Action::validate || executors.contains(each); });
+  rungs.push_back(Action::ticket);
+  return rungs;
+}
+
 Action next_rung(const std::vector<Action>& ladder, const std::vector<Action>& tried) {
-  const auto rung = std::ranges::upper_bound(ladder, tried.empty() ? Action::none : std::ranges::max(tried));
+  const Action heaviest = tried.empty() ? Action::none : std::ranges::max(tried);
+  if (std::ranges::count(ladder, heaviest) > std::ranges::count(tried, heaviest)) return heaviest;
+  const auto rung = std::ranges::upper_bound(ladder, heaviest);
   return rung == ladder.end() ? Action::ticket : *rung;
 }
 

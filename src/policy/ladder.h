@@ -33,7 +33,14 @@ struct Attempt {
 // What `attempts` tried against this fault, oldest first.
 [[nodiscard]] std::vector<Action> tried_against(const Diagnosis& fault, std::span<const Attempt> attempts);
 
-// The lightest rung that is heavier than all that was tried. At worst, a ticket.
+// The policy's own ladder, if it has one, or else the fault's. What a detector asked for keeps its ladder. A rung
+// lighter than a reboot works on one kind of part, so it stays only where the catalog has it too.
+[[nodiscard]] std::vector<Action> ladder_under(const Policy& policy, const Diagnosis& fault);
+
+// The rungs that have an executor or need none. It ends in a ticket.
+[[nodiscard]] std::vector<Action> runnable(const std::vector<Action>& ladder, const Executors& executors);
+
+// The heaviest rung tried, while the ladder repeats it; then the lightest that is heavier. At worst, a ticket.
 [[nodiscard]] Action next_rung(const std::vector<Action>& ladder, const std::vector<Action>& tried);
 
 // How long running jobs may go on before they are evicted; none for as long as they like.

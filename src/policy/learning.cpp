@@ -1,5 +1,6 @@
 #include "policy/learning.h"
 
+#include <array>
 #include <limits>
 #include <numeric>
 
@@ -8,36 +9,62 @@
 namespace gpumend {
 namespace {
 
+// A figure for each action.
+using ByAction = std::array<double, names_of(Action{}).size()>;
+
+constexpr std::size_t at(Action action) { return static_cast<std::size_t>(action); }
+
 constexpr int tries_judged = 10;
 constexpr int fewest_tries = 5;
+// How many of its own cases it takes for a signature's record to weigh as much as the rest of the fleet's.
+constexpr double cases_borrowed = 5;
 
-bool doubtful(const Track& track, Action rung) {
-  int tries = 0;
-  int failures = 0;
-  for (auto each = track.cases.rbegin(); each != track.cases.rend() && tries < tries_judged; ++each) {
+struct Tries {
+  int made = 0;
+  int failed = 0;
+
+  [[nodiscard]] bool doubtful() const { return made >= fewest_tries && 2 * failed > made; }
+};
+
+Tries latest_tries(const Track& track, Action rung) {
+  Tries tries;
+  for (auto each = track.cases.rbegin(); each != track.cases.rend() && tries.made < tries_judged; ++each) {
     const bool failed = each->cure != rung && std::ranges::count(each->failed, rung) > 0;
-    tries += failed || each->cure == rung ? 1 : 0;
-    failures += failed ? 1 : 0;
+    tries.made += failed || each->cure == rung ? 1 : 0;
+    tries.failed += failed ? 1 : 0;
   }
-  return tries >= fewest_tries && 2 * failures > tries;
+  return tries;
 }
 
-// For each rung, the chance that it is the lightest that cures; a heavier one is taken to cure as well. A case
-// shows only that this rung lies above what failed and no higher than what worked, so each case is shared out
-// among those rungs until the shares settle (Turnbull's estimator).
-std::vector<double> lightest_cures(const Track& track, const std::vector<Action>& rungs) {
-  const double even = 1.0 / static_cast<double>(rungs.size());
-  std::vector<double> chances(rungs.size(), even);
-  for (int round = 0; round < 30; ++round) {
-    std::vector<double> shares(rungs.size(), even);  // one imagined case, so that nothing is ever impossible
+// What a number of cases show. Each shows only that its lightest cure lies above what failed, and no higher than what
+// worked.
+struct Evidence {
+  std::map<std::pair<Action, Action>, double> between;
+  double failures = 0;
+  double relapses = 0;
+
+  void add(const Track& track) {
     for (const Case& each : track.cases) {
       const Action failed = each.failed.empty() ? Action::none : std::ranges::max(each.failed);
-      const auto possible = [&](std::size_t i) {
-        return rungs[i] > failed && rungs[i] <= each.cure.value_or(Action::ticket);
-      };
+      ++between[{failed, each.cure.value_or(Action::ticket)}];
+      failures += static_cast<double>(each.failed.size());
+      relapses += static_cast<double>(each.relapses);
+    }
+  }
+};
+
+// For each action, the chance that it is the lightest that cures; a heavier one is taken to cure as well. Each case is
+// shared out among the actions that it allows until the shares settle (Turnbull's estimator). `imagined` cases are
+// added, so that nothing is ever impossible.
+ByAction lightest_cures(const Evidence& evidence, const ByAction& imagined) {
+  ByAction chances = imagined;
+  for (int round = 0; round < 30; ++round) {
+    ByAction shares = imagined;
+    for (const auto& [bounds, cases] : evidence.between) {
       double total = 0;
-      for (std::size_t i = 0; i < rungs.size(); ++i) total += possible(i) ? chances[i] : 0;
-      for (std::size_t i = 0; i < rungs.size(); ++i) shares[i] += possible(i) ? chances[i] / total : 0;
+      for (std::size_t i = at(bounds.first) + 1; i <= at(bounds.second); ++i) total += chances.at(i);
+      for (std::size_t i = at(bounds.first) + 1; total > 0 && i <= at(bounds.second); ++i)
+        shares.at(i) += cases * chances.at(i) / total;
     }
     const double sum = std::accumulate(shares.begin(), shares.end(), 0.0);
     std::ranges::transform(shares, chances.begin(), [&](double share) { return share / sum; });
@@ -45,54 +72,115 @@ std::vector<double> lightest_cures(const Track& track, const std::vector<Action>
   return chances;
 }
 
+// One signature's record on one model, beside that of the model's other signatures.
+class Experience {
+ public:
+  Experience(const TrackRecord::Key& key, const TrackRecord& record) {
+    for (const auto& [each, track] : record.tracks()) {
+      if (each == key) own_ = &track;
+      if (each != key && each.second == key.second) others_.push_back(&track);
+    }
+  }
+
+  // The first rung is the catalog's answer to this very fault, so no other fault speaks against it.
+  [[nodiscard]] bool doubts(Action rung, bool is_first) const {
+    Tries tries = own_ == nullptr ? Tries() : latest_tries(*own_, rung);
+    if (tries.made >= fewest_tries || is_first || tries.failed < tries.made) return tries.doubtful();
+    for (const Track* other : others_) {
+      const Tries theirs = latest_tries(*other, rung);
+      tries.made += theirs.made;
+      tries.failed += theirs.failed;
+    }
+    return tries.doubtful();
+  }
+
+  struct Odds {
+    ByAction lightest_cure{};
+    double escape = 0;  // that a rung which failed passes validation all the same
+  };
+  [[nodiscard]] Odds odds(const std::vector<Action>& rungs) const {
+    Evidence own;
+    Evidence others;
+    if (own_ != nullptr) own.add(*own_);
+    for (const Track* other : others_) others.add(*other);
+    ByAction imagined{};
+    for (const Action rung : rungs) imagined.at(at(rung)) = 1.0 / static_cast<double>(rungs.size());
+    if (!others.between.empty()) {
+      const ByAction theirs = lightest_cures(others, imagined);
+      std::ranges::transform(imagined, theirs, imagined.begin(),
+                             [](double even, double chance) { return even + cases_borrowed * chance; });
+    }
+    const double usual_escape = others.relapses / (others.failures + 1);
+    return {lightest_cures(own, imagined),
+            (own.relapses + cases_borrowed * usual_escape) / (own.failures + cases_borrowed)};
+  }
+
+  [[nodiscard]] std::optional<double> hours_for(Action rung) const {
+    std::vector<const Track*> tracks = others_;
+    if (own_ != nullptr) tracks.insert(tracks.begin(), own_);
+    for (const Track* track : tracks) {
+      const auto pace = std::ranges::find(track->paces, rung, &Pace::action);
+      if (pace != track->paces.end()) return pace->hours;
+    }
+    return std::nullopt;
+  }
+
+ private:
+  const Track* own_ = nullptr;
+  std::vector<const Track*> others_;
+};
+
 // In hours of the node out of service. Its GPUs are a common factor of every choice.
-double cost(Action rung, const Track& track, const Executors& executors, const Policy& policy) {
+double cost(Action rung, const Experience& experience, const Executors& executors, const Policy& policy) {
   if (rung == Action::ticket) return hours(policy.learning.ticket);
-  const auto pace = std::ranges::find(track.paces, rung, &Pace::action);
-  const double time = pace != track.paces.end() ? pace->hours : hours(executors.at(rung));
+  const double time = rung == Action::validate ? 0 : experience.hours_for(rung).value_or(hours(executors.at(rung)));
   return time + hours(policy.validation.soak) + (loses_data(rung) ? hours(policy.learning.data_loss) : 0);
 }
 
 }  // namespace
 
-std::vector<Action> best_ladder(const std::vector<Action>& ladder, const Track* track, const Executors& executors,
-                                const Policy& policy) {
+std::vector<Action> best_ladder(const TrackRecord::Key& key, const std::vector<Action>& ladder, bool explores,
+                                const TrackRecord& record, const Executors& executors, const Policy& policy) {
+  std::vector<Action> all = runnable(ladder, executors);
+  if (!policy.learning.enabled) return all;
   std::vector<Action> rungs;
-  std::ranges::copy_if(ladder, std::back_inserter(rungs),
-                       [&](Action each) { return each == Action::validate || executors.contains(each); });
+  std::ranges::unique_copy(all, std::back_inserter(rungs));
+  const Experience experience(key, record);
   unsigned optional = 0;
-  for (std::size_t i = 0; track != nullptr && policy.learning.enabled && i < rungs.size(); ++i) {
-    if (doubtful(*track, rungs[i])) optional |= 1U << i;
+  for (std::size_t i = 0; i + 1 < rungs.size(); ++i) {
+    const bool tried_anyway = explores && (i == 0 || !loses_data(rungs[i]));
+    if (!tried_anyway && experience.doubts(rungs[i], i == 0)) optional |= 1U << i;
   }
-  rungs.push_back(Action::ticket);
-  if (optional == 0 || track == nullptr) return rungs;
+  if (optional == 0) return all;
 
-  const std::vector<double> chances = lightest_cures(*track, rungs);
-  std::vector<Action> best;
+  const Experience::Odds odds = experience.odds(rungs);
+  std::vector<double> costs;
+  for (const Action rung : rungs) costs.push_back(cost(rung, experience, executors, policy));
+  unsigned best = 0;
   double least = std::numeric_limits<double>::infinity();
   for (unsigned skipped = 0; skipped <= optional; ++skipped) {
     if ((skipped & ~optional) != 0) continue;
-    std::vector<Action> kept;
     double expected = 0;
     double uncured = 1;
-    double beyond = 1;  // the chance that the cure is heavier than rung i
     for (std::size_t i = 0; i < rungs.size(); ++i) {
-      beyond -= chances[i];
       if ((skipped >> i & 1U) != 0) continue;
-      kept.push_back(rungs[i]);
-      expected += uncured * cost(rungs[i], *track, executors, policy);
-      uncured = beyond;
+      expected += uncured * costs[i];
+      uncured = std::accumulate(odds.lightest_cure.begin() + at(rungs[i]) + 1, odds.lightest_cure.end(), 0.0);
+      expected += uncured * odds.escape * hours(policy.learning.interruption);
     }
     if (expected < least) {
       least = expected;
-      best = std::move(kept);
+      best = skipped;
     }
   }
-  return best;
+  for (std::size_t i = 0; i < rungs.size(); ++i) {
+    if ((best >> i & 1U) != 0) std::erase(all, rungs[i]);
+  }
+  return all;
 }
 
-bool due_to_explore(const Track* track, const Policy::Learning& learning) {
-  return track != nullptr && (track->seen + 1) % learning.explore_every == 0;
+bool due_to_explore(const Track& track, const Policy::Learning& learning) {
+  return track.seen % learning.explore_every == 0;
 }
 
 }  // namespace gpumend

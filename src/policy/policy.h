@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "model/action.h"
+#include "model/inventory.h"
 #include "model/named.h"
 #include "model/scope.h"
 #include "model/time.h"
@@ -38,7 +40,9 @@ struct Budget {
 struct Policy {
   Mode mode = Mode::approve;
   std::map<std::string, Consent, std::less<>> consent;
-  double blast_radius = 256;  // GPU-hours
+  Consent default_consent;     // for a signature with none of its own
+  std::vector<Action> ladder;  // in place of the catalog's, unless it is empty; a rung may be repeated
+  double blast_radius = 256;   // GPU-hours
   Duration recurrence_window = 7 * 24h;
   Duration settle = 60s;
   Duration cooldown = 30min;
@@ -53,6 +57,7 @@ struct Policy {
     Duration timeout = 30min;
     std::vector<std::string> checks;
     std::string suite = "standard";
+    bool enabled = true;  // only a replay can do without
   } validation;
 
   struct BurnIn {
@@ -94,14 +99,34 @@ struct Policy {
   struct Learning {
     bool enabled = true;
     std::uint64_t explore_every = 10;
-    Duration ticket = 24h;    // what a ticket costs, in time out of service
-    Duration data_loss = 8h;  // what a wipe costs on top of its own time
+    Duration ticket = 24h;        // what a ticket costs, in time out of service
+    Duration data_loss = 8h;      // what a wipe costs on top of its own time
+    Duration interruption = 20h;  // what it costs when a fault that seemed cured strikes another job
   } learning;
 
   struct Lemons {
     std::size_t faults = 3;
     Duration window = 30 * 24h;
   } lemon;
+
+  [[nodiscard]] const Consent& consent_for(std::string_view signature) const {
+    const auto own = consent.find(signature);
+    return own == consent.end() ? default_consent : own->second;
+  }
+};
+
+// A whole policy for the nodes that have this partition and all of these labels.
+struct PolicyOverride {
+  std::string name;  // "partition=inference"
+  std::string partition;
+  std::map<std::string, std::string> labels;
+  Policy policy;
+  // The budgets that it sets itself hold for its nodes as a group, beside the fleet's.
+  Policy::Budgets budgets;
+
+  [[nodiscard]] bool fits(const Placement& place) const {
+    return (partition.empty() || partition == place.partition) && std::ranges::includes(place.labels, labels);
+  }
 };
 
 }  // namespace gpumend

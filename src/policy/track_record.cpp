@@ -20,7 +20,9 @@ double wilson_lower_bound(double successes, double tries) {
 }
 
 void retract_cure(Case& relapsed) {
-  if (relapsed.cure) relapsed.failed.push_back(*relapsed.cure);
+  if (!relapsed.cure) return;
+  relapsed.failed.push_back(*relapsed.cure);
+  ++relapsed.relapses;
   relapsed.cure.reset();
 }
 
@@ -33,12 +35,17 @@ TrackRecord::TrackRecord(std::vector<Track> tracks) {
   }
 }
 
+const Track& TrackRecord::count_fault(const Key& key) {
+  Track& track = tracks_.try_emplace(key, Track{key.first, key.second}).first->second;
+  ++track.seen;
+  return track;
+}
+
 const Track& TrackRecord::record(const Key& key, std::uint64_t case_id, Action action, bool cured, Duration took) {
   Track& track = tracks_.try_emplace(key, Track{key.first, key.second}).first->second;
   auto known = std::ranges::find(track.cases, case_id, &Case::id);
   if (known == track.cases.end()) {
     if (track.cases.size() >= cases_kept) track.cases.erase(track.cases.begin());
-    ++track.seen;
     known = track.cases.insert(track.cases.end(), Case{case_id});
   }
   retract_cure(*known);

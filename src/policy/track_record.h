@@ -15,6 +15,7 @@ struct Case {
   std::uint64_t id = 0;
   std::vector<Action> failed;
   std::optional<Action> cure;
+  std::uint64_t relapses = 0;  // of the rungs that failed, those that had passed validation
 
   bool operator==(const Case&) const = default;
 };
@@ -31,7 +32,7 @@ struct Pace {
 struct Track {
   std::string signature;
   std::string model;
-  std::uint64_t seen = 0;
+  std::uint64_t seen = 0;   // faults, whatever was done about them
   std::vector<Case> cases;  // the latest, oldest first
   std::vector<Pace> paces;
 
@@ -55,11 +56,13 @@ class TrackRecord {
   explicit TrackRecord(std::vector<Track> tracks);
 
   // Each returns the track as it then is, for storing.
+  const Track& count_fault(const Key& key);
   const Track& record(const Key& key, std::uint64_t case_id, Action action, bool cured, Duration took);
   // The fault came back, so what seemed its cure was not. Null if nothing changed.
   const Track* relapse(const Key& key, std::uint64_t case_id);
 
   [[nodiscard]] const Track* find(const Key& key) const;
+  [[nodiscard]] const std::map<Key, Track>& tracks() const { return tracks_; }
   // Over every model.
   [[nodiscard]] Trust trust(const std::string& signature, Action action, const Policy::Earned& rule) const;
   [[nodiscard]] std::vector<Trust> all_trust(const Policy::Earned& rule) const;

@@ -5,6 +5,7 @@
 #include "inventory/csv.h"
 #include "platform/file.h"
 #include "platform/log.h"
+#include "policy/reader.h"
 #include "server/config_sections.h"
 
 namespace gpumend {
@@ -53,6 +54,15 @@ void read_runbooks(const yaml::Value& all, const Catalog& catalog, Settings& set
   for (const auto& [name, value] : all.entries()) {
     settings.runbooks[name == "default" ? name : value.require(catalog.require(name))->name] = printable(value.text());
   }
+}
+
+void read_policies(const yaml::Value& section, const Catalog& catalog, Config& config) {
+  Settings& settings = config.settings;
+  read_policy(section, catalog, PolicyUse::fleet, settings.policy);
+  settings.overrides = read_overrides(section, catalog, PolicyUse::fleet, settings.policy,
+                                      config.has_inventory_file ? settings.inventory.get() : nullptr);
+  if (!settings.overrides.empty() && !config.has_inventory_file)
+    config.warnings.emplace_back("policy.overrides apply only to nodes in an imported inventory");
 }
 
 void read_top(const yaml::Value& top, const std::filesystem::path& folder, const Catalog& catalog, Config& config) {

@@ -30,7 +30,7 @@ class FabricReader {
     if (const auto each = value.find("timeout")) surveyor_.timeout = each->positive_duration();
     settings.longest_survey =
         surveyor_.timeout * static_cast<int>(surveyor_.commands.size() + 5) + 2 * config_->settings.scheduler_timeout;
-    if (const auto each = value.find("min_capacity")) settings.min_capacity = read_share(*each) / 100;
+    if (const auto each = value.find("min_capacity")) settings.min_capacity = each->percent() / 100;
     if (const auto each = value.find("max_disabled")) settings.max_disabled = each->number();
     if (const auto each = value.find("sweep")) read_sweep(*each);
     config_->drivers.surveyor = std::make_shared<Surveyor>(surveyor_);
@@ -101,7 +101,7 @@ class FabricReader {
     value.allow({"job", "ranks_per_node", "every", "at_once", "timeout", "tolerance", "oversubscription", "profile"});
     const yaml::Value file = value.at("job");
     Kubernetes::JobTemplate job{file.require(read_job_template(surveyor_.folder / file.text())), timeout};
-    if (const auto each = value.find("ranks_per_node")) job.ranks_per_node = read_at_least(*each, 1);
+    if (const auto each = value.find("ranks_per_node")) job.ranks_per_node = each->at_least(1);
     return std::make_shared<KubernetesSweeper>(config_->drivers.kubernetes, std::move(job));
   }
 
@@ -127,7 +127,7 @@ class FabricReader {
       }
     }
     if (const auto each = value.find("partition")) job.partition = each->text();
-    if (const auto each = value.find("ranks_per_node")) job.ranks_per_node = read_at_least(*each, 1);
+    if (const auto each = value.find("ranks_per_node")) job.ranks_per_node = each->at_least(1);
     job.timeout = timeout;
     return std::make_shared<SlurmSweeper>(config_->drivers.slurm, std::move(job));
   }
@@ -140,12 +140,12 @@ class FabricReader {
     if (const auto each = value.find("every"))
       sweeps.every = each->text() == "never" ? std::nullopt : std::optional(each->positive_duration());
     if (const auto each = value.find("at_once")) {
-      sweeps.at_once = read_at_least(*each, 1);
+      sweeps.at_once = each->at_least(1);
       if (sweeps.at_once > most_at_once) each->reject(fmt::format("must be at most {}", most_at_once));
     }
     if (const auto each = value.find("timeout")) sweeps.timeout = each->positive_duration();
     if (const auto each = value.find("tolerance")) {
-      sweeps.standards.tolerance = read_share(*each) / 100;
+      sweeps.standards.tolerance = each->percent() / 100;
       if (sweeps.standards.tolerance < 0.01 || sweeps.standards.tolerance > 0.7) each->reject("must be from 1% to 70%");
     }
     if (const auto each = value.find("oversubscription")) {

@@ -28,11 +28,5 @@ void read_fabric(const yaml::Value& top, const std::filesystem::path& folder, co
 
 // A name with a '/' starts at `folder`, and is warned of if it cannot be run. A bare one is looked up in PATH.
 std::string program_at(const std::string& name, const std::filesystem::path& folder, Config& config);
-// In per cent.
-double read_share(const yaml::Value& value, std::string_view expected = "not a share from 0% to 100%");
-std::uint64_t read_at_least(const yaml::Value& value, std::uint64_t least);
-
-// Reads `policy`, with its overrides. Settings that it does not name stay as they are.
-void read_policies(const yaml::Value& value, const Catalog& catalog, Config& config);
 
 }  // namespace gpumend

@@ -29,6 +29,7 @@ Policy make_policy(Dice& dice) {
   policy.breaker = {.window = 5min, .share = dice.percent(50) ? 25.0 : 50.0, .quiet = dice.between(5min, 15min)};
   policy.idle_tests = {dice.between(10min, 40min), "quick", 2};
   policy.earned.threshold = 25;
+  if (dice.percent(15)) policy.ladder = {Action::reboot, Action::reboot, Action::reprovision, Action::ticket};
   return policy;
 }
 

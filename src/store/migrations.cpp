@@ -62,6 +62,10 @@ constexpr auto all = std::to_array<std::string_view>({R"(
     time INTEGER NOT NULL, record TEXT NOT NULL);
   CREATE INDEX outbox_by_target ON outbox (target, state);
   CREATE INDEX outbox_by_ticket ON outbox (ticket, time);
+)",
+                                                      R"(
+  ALTER TABLE history ADD COLUMN signature TEXT NOT NULL DEFAULT '';
+  ALTER TABLE history ADD COLUMN action TEXT NOT NULL DEFAULT '';
 )"});
 
 }  // namespace

@@ -139,6 +139,7 @@ void fields(Visitor& field, Case& value) {
   field("id", value.id);
   field("failed", value.failed);
   field("cure", value.cure);
+  field("relapses", value.relapses);
 }
 
 template <class Visitor>

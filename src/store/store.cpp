@@ -84,9 +84,10 @@ Result<> Store::write(const Step& step) {
   }
   for (const HistoryEntry& entry : step.history) {
     if (!written) break;
-    written = database_.run("INSERT INTO history VALUES (NULL, ?, ?, ?, ?, ?, ?)",
-                            {entry.node.value_or(NodeName()).str(), entry.time.time_since_epoch().count(),
-                             name_of(entry.kind), entry.actor, entry.text, entry.serial});
+    written = database_.run(
+        "INSERT INTO history VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
+        {entry.node.value_or(NodeName()).str(), entry.time.time_since_epoch().count(), name_of(entry.kind), entry.actor,
+         entry.text, entry.serial, entry.signature, entry.action ? name_of(*entry.action) : ""});
   }
   if (written) written = write_all(database_, "repairs", step.repairs);
   if (written) written = write_all(database_, "tickets", step.tickets);
@@ -182,12 +183,14 @@ Result<std::vector<HistoryEntry>> Store::history(const Query& query) {
                        .kind = *kind,
                        .actor = std::string(row.text(4)),
                        .text = std::string(row.text(5)),
-                       .serial = std::string(row.text(6))});
+                       .serial = std::string(row.text(6)),
+                       .signature = std::string(row.text(7)),
+                       .action = from_name<Action>(row.text(8))});
     return {};
   };
-  const auto read =
-      database_.run(page_of("id, node, time, kind, actor, text, serial", "history", query, "serial", query.serial),
-                    {query.node, query.serial, integer(query.after), integer(query.limit)}, take);
+  const auto read = database_.run(
+      page_of("id, node, time, kind, actor, text, serial, signature, action", "history", query, "serial", query.serial),
+      {query.node, query.serial, integer(query.after), integer(query.limit)}, take);
   if (!read) return failure(read);
   return entries;
 }

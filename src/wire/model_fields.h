@@ -162,6 +162,8 @@ void fields(Visitor& field, HistoryEntry& value) {
   field("actor", value.actor);
   field("text", value.text);
   field("serial", value.serial);
+  field("signature", value.signature);
+  field("action", value.action);
 }
 
 template <class Visitor>

@@ -1,6 +1,8 @@
 #include "yaml/document.h"
 
 #include <algorithm>
+#include <charconv>
+#include <cmath>
 #include <set>
 #include <stdexcept>
 
@@ -38,6 +40,14 @@ Value below(const std::shared_ptr<const Value::Place>& parent, const Node& node,
       std::make_shared<const Value::Place>(Value::Place{&node, (key != nullptr ? *key : node).line, parent, key}));
 }
 
+// A number of 0 or more, followed by `unit`.
+std::optional<double> amount(const std::string& text, std::string_view unit) {
+  double number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc{} || trim(end) != unit || !std::isfinite(number) || number < 0) return std::nullopt;
+  return number;
+}
+
 }  // namespace
 
 void Value::reject(std::string_view why) const {
@@ -62,7 +72,7 @@ std::vector<std::pair<std::string, Value>> Value::entries() const {
   return out;
 }
 
-void Value::allow(std::initializer_list<std::string_view> keys) const {
+void Value::allow(std::span<const std::string_view> keys) const {
   for (const auto& [key, value] : entries()) {
     if (std::ranges::find(keys, key) == keys.end()) value.reject("unknown key; " + suggestion(key, keys));
   }
@@ -130,6 +140,22 @@ double Value::positive_real() const {
     return value.value_or(0);
   }
   reject(fmt::format("'{}' is not a plain number above 0", printable(word, 60)));
+}
+
+std::uint64_t Value::at_least(std::uint64_t least) const {
+  if (number() < least) reject(fmt::format("must be at least {}", least));
+  return number();
+}
+
+double Value::real() const {
+  if (const auto value = amount(text(), "")) return *value;
+  reject(fmt::format("'{}' is not a number of 0 or more", printable(text(), 60)));
+}
+
+double Value::percent(std::string_view expected) const {
+  const auto share = amount(text(), "%");
+  if (!share || *share > 100) reject(fmt::format("'{}' is {}", printable(text(), 60), expected));
+  return *share;
 }
 
 bool Value::is_mapping() const { return place_->node->kind == Kind::map; }

@@ -25,7 +25,8 @@ class Value {
   explicit Value(std::shared_ptr<const Place> place) : place_(std::move(place)) {}
 
   // Refuses any other key of this mapping.
-  void allow(std::initializer_list<std::string_view> keys) const;
+  void allow(std::span<const std::string_view> keys) const;
+  void allow(std::initializer_list<std::string_view> keys) const { allow(std::span(keys)); }
   [[nodiscard]] std::optional<Value> find(std::string_view key) const;
   [[nodiscard]] Value at(std::string_view key) const;
   [[nodiscard]] std::vector<std::pair<std::string, Value>> entries() const;
@@ -37,7 +38,12 @@ class Value {
   [[nodiscard]] std::vector<std::string> command() const;
   [[nodiscard]] bool boolean() const;
   [[nodiscard]] std::uint64_t number() const;
+  [[nodiscard]] std::uint64_t at_least(std::uint64_t least) const;
   [[nodiscard]] double positive_real() const;
+  // Of 0 or more.
+  [[nodiscard]] double real() const;
+  // "25%" as 25. `expected` completes "'x' is ...".
+  [[nodiscard]] double percent(std::string_view expected = "not a share from 0% to 100%") const;
   [[nodiscard]] bool is_mapping() const;
   [[nodiscard]] bool is_list() const;
   [[nodiscard]] bool is_null() const;

@@ -17,7 +17,7 @@ class Experience : public testing::Test {
   }
   std::vector<Action> ladder(const std::string& model = "") {
     const Executors executors{{Action::gpu_reset, 5min}, {Action::reboot, 20min}, {Action::power_cycle, 20min}};
-    return best_ladder(rungs, record.find({"s", model}), executors, policy);
+    return best_ladder({"s", model}, rungs, false, record, executors, policy);
   }
   bool earned() { return record.trust("s", Action::reboot, policy.earned).earned; }
 

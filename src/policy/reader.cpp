@@ -1,32 +1,44 @@
-#include <charconv>
-#include <cmath>
+#include "policy/reader.h"
 
 #include "inventory/csv.h"
-#include "server/config_sections.h"
 
 namespace gpumend {
 namespace {
 
-// A number of 0 or more, followed by `unit`.
-std::optional<double> amount(const std::string& text, std::string_view unit) {
-  double number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error != std::errc{} || trim(end) != unit || !std::isfinite(number) || number < 0) return std::nullopt;
-  return number;
-}
+constexpr auto policy_keys =
+    words("mode", "consent", "blast_radius", "approval", "earned", "recurrence_window", "settle", "cooldown",
+          "wait_for_idle", "validation", "limits", "breaker", "learning", "lemon", "burn_in", "idle_tests", "ladder");
 
 Budget read_budget(const yaml::Value& value) {
   if (const auto nodes = to_number<std::uint32_t>(value.text())) return {static_cast<double>(*nodes), false};
-  return {read_share(value, "neither a number of nodes nor a share from 0% to 100%"), true};
+  return {value.percent("neither a number of nodes nor a share from 0% to 100%"), true};
 }
 
 void read_consent(const yaml::Value& all, const Catalog& catalog, Policy& policy) {
   for (const auto& [name, value] : all.entries()) {
-    Consent& consent = policy.consent[value.require(catalog.require(name))->name];
+    Consent& consent =
+        name == "default" ? policy.default_consent : policy.consent[value.require(catalog.require(name))->name];
     value.allow({"unattended", "data_loss"});
     if (const auto each = value.find("unattended")) consent.unattended = each->boolean();
     if (const auto each = value.find("data_loss")) consent.data_loss = each->boolean();
   }
+}
+
+std::vector<Action> read_ladder(const yaml::Value& value) {
+  constexpr std::size_t longest = 20;
+  std::vector<Action> ladder;
+  if (!value.is_list() && value.text() == "catalog") return ladder;
+  for (const yaml::Value& item : value.items()) {
+    const auto rung = item.choice<Action>();
+    if (!takes_node_out(rung) || on_a_port(rung)) item.reject(fmt::format("{} is not a repair of a node", rung));
+    if (!ladder.empty() && ladder.back() == Action::ticket) item.reject("nothing comes after the ticket");
+    if (!ladder.empty() && rung < ladder.back())
+      item.reject(fmt::format("{} is lighter than {}, and must come before it", rung, ladder.back()));
+    ladder.push_back(rung);
+  }
+  if (ladder.empty() || ladder.back() != Action::ticket) value.reject("every ladder ends in a ticket");
+  if (ladder.size() > longest) value.reject(fmt::format("a ladder has at most {} rungs", longest));
+  return ladder;
 }
 
 void read_wait(const yaml::Value& value, Policy::WaitForIdle& wait) {
@@ -56,12 +68,17 @@ void read_idle_tests(const yaml::Value& value, bool of_the_fleet, Policy::IdleTe
   if (const auto each = value.find("suite")) tests.suite = read_suite(*each);
   if (const auto each = value.find("at_once")) {
     if (!of_the_fleet) each->reject("this holds for the whole fleet, and cannot be overridden");
-    tests.at_once = read_at_least(*each, 1);
+    tests.at_once = each->at_least(1);
   }
 }
 
-void read_validation(const yaml::Value& value, Policy::Validation& validation) {
-  value.allow({"soak", "timeout", "checks", "suite"});
+void read_validation(const yaml::Value& value, PolicyUse use, Policy::Validation& validation) {
+  value.allow({"soak", "timeout", "checks", "suite", "enabled"});
+  if (const auto each = value.find("enabled")) {
+    validation.enabled = each->boolean();
+    if (!validation.enabled && use != PolicyUse::replay)
+      each->reject("a real node returns only after validation; only 'gpumend replay' can do without");
+  }
   if (const auto each = value.find("suite")) validation.suite = read_suite(*each);
   if (const auto each = value.find("soak")) validation.soak = each->duration();
   if (const auto each = value.find("timeout")) validation.timeout = each->positive_duration();
@@ -87,10 +104,7 @@ void read_limits(const yaml::Value& value, Policy::Limits& limits) {
 
 void read_blast_radius(const yaml::Value& value, Policy& policy) {
   value.allow({"gpu_hours"});
-  const yaml::Value given = value.at("gpu_hours");
-  const auto hours = amount(given.text(), "");
-  if (!hours) given.reject(fmt::format("'{}' is not a number of 0 or more", printable(given.text(), 60)));
-  policy.blast_radius = *hours;
+  policy.blast_radius = value.at("gpu_hours").real();
 }
 
 enum class AtDeadline : std::uint8_t { page, proceed };
@@ -105,33 +119,36 @@ void read_approval(const yaml::Value& value, Policy::Approval& approval) {
 void read_breaker(const yaml::Value& value, Policy::Bursts& breaker) {
   value.allow({"window", "min_nodes", "share", "quiet"});
   if (const auto each = value.find("window")) breaker.window = each->positive_duration();
-  if (const auto each = value.find("min_nodes")) breaker.min_nodes = read_at_least(*each, 2);
-  if (const auto each = value.find("share")) breaker.share = read_share(*each);
+  if (const auto each = value.find("min_nodes")) breaker.min_nodes = each->at_least(2);
+  if (const auto each = value.find("share")) breaker.share = each->percent();
   if (const auto each = value.find("quiet")) breaker.quiet = each->positive_duration();
 }
 
 void read_learning(const yaml::Value& value, Policy::Learning& learning) {
-  value.allow({"enabled", "explore_every", "ticket", "data_loss"});
+  value.allow({"enabled", "explore_every", "ticket", "data_loss", "interruption"});
+  if (const auto each = value.find("interruption")) learning.interruption = each->duration();
   if (const auto each = value.find("enabled")) learning.enabled = each->boolean();
-  if (const auto each = value.find("explore_every")) learning.explore_every = read_at_least(*each, 2);
+  if (const auto each = value.find("explore_every")) learning.explore_every = each->at_least(2);
   if (const auto each = value.find("ticket")) learning.ticket = each->positive_duration();
   if (const auto each = value.find("data_loss")) learning.data_loss = each->duration();
 }
 
 // `own_key` is "overrides" at the top, and "match" in an override.
-void read_policy(const yaml::Value& value, const Catalog& catalog, std::string_view own_key, Policy& policy) {
-  value.allow({"mode", "consent", "blast_radius", "approval", "earned", "recurrence_window", "settle", "cooldown",
-               "wait_for_idle", "validation", "limits", "breaker", "learning", "lemon", "burn_in", "idle_tests",
-               own_key});
+void read_settings(const yaml::Value& value, const Catalog& catalog, PolicyUse use, std::string_view own_key,
+                   Policy& policy) {
+  std::vector<std::string_view> keys(policy_keys.begin(), policy_keys.end());
+  keys.push_back(own_key);
+  value.allow(keys);
   if (const auto each = value.find("mode")) policy.mode = each->choice<Mode>();
   if (const auto each = value.find("consent")) read_consent(*each, catalog, policy);
+  if (const auto each = value.find("ladder")) policy.ladder = read_ladder(*each);
   if (const auto each = value.find("blast_radius")) read_blast_radius(*each, policy);
   if (const auto each = value.find("approval")) read_approval(*each, policy.approval);
   if (const auto each = value.find("recurrence_window")) policy.recurrence_window = each->duration();
   if (const auto each = value.find("settle")) policy.settle = each->duration();
   if (const auto each = value.find("cooldown")) policy.cooldown = each->duration();
   if (const auto each = value.find("wait_for_idle")) read_wait(*each, policy.wait_for_idle);
-  if (const auto each = value.find("validation")) read_validation(*each, policy.validation);
+  if (const auto each = value.find("validation")) read_validation(*each, use, policy.validation);
   if (const auto each = value.find("burn_in")) read_burn_in(*each, policy.burn_in);
   if (const auto each = value.find("idle_tests")) read_idle_tests(*each, own_key == "overrides", policy.idle_tests);
   if (const auto each = value.find("limits")) read_limits(*each, policy.limits);
@@ -139,19 +156,19 @@ void read_policy(const yaml::Value& value, const Catalog& catalog, std::string_v
   if (const auto each = value.find("learning")) read_learning(*each, policy.learning);
   if (const auto earned = value.find("earned")) {
     earned->allow({"threshold"});
-    policy.earned.threshold = read_share(earned->at("threshold"));
+    policy.earned.threshold = earned->at("threshold").percent();
     if (policy.earned.threshold > 94) earned->at("threshold").reject("50 tries can prove no more than 94%");
   }
   if (const auto lemon = value.find("lemon")) {
     lemon->allow({"faults", "window"});
-    if (const auto each = lemon->find("faults")) policy.lemon.faults = read_at_least(*each, 2);
+    if (const auto each = lemon->find("faults")) policy.lemon.faults = each->at_least(2);
     if (const auto each = lemon->find("window")) policy.lemon.window = each->positive_duration();
   }
 }
 
-PolicyOverride read_override(const yaml::Value& value, const Catalog& catalog, const Policy& base) {
+PolicyOverride read_override(const yaml::Value& value, const Catalog& catalog, PolicyUse use, const Policy& base) {
   PolicyOverride group{.policy = base};
-  read_policy(value, catalog, "match", group.policy);
+  read_settings(value, catalog, use, "match", group.policy);
   if (const auto limits = value.find("limits")) read_budgets(*limits, group.budgets);
   std::vector<std::string> terms;
   const yaml::Value match = value.at("match");
@@ -174,32 +191,26 @@ PolicyOverride read_override(const yaml::Value& value, const Catalog& catalog, c
 
 }  // namespace
 
-double read_share(const yaml::Value& value, std::string_view expected) {
-  const auto share = amount(value.text(), "%");
-  if (!share || *share > 100) value.reject(fmt::format("'{}' is {}", printable(value.text(), 60), expected));
-  return *share;
+bool is_policy_key(std::string_view key) { return key == "overrides" || std::ranges::count(policy_keys, key) > 0; }
+
+void read_policy(const yaml::Value& section, const Catalog& catalog, PolicyUse use, Policy& policy) {
+  read_settings(section, catalog, use, "overrides", policy);
 }
 
-std::uint64_t read_at_least(const yaml::Value& value, std::uint64_t least) {
-  if (value.number() < least) value.reject(fmt::format("must be at least {}", least));
-  return value.number();
-}
-
-void read_policies(const yaml::Value& value, const Catalog& catalog, Config& config) {
-  Settings& settings = config.settings;
-  read_policy(value, catalog, "overrides", settings.policy);
-  const auto overrides = value.find("overrides");
-  if (!overrides) return;
+std::vector<PolicyOverride> read_overrides(const yaml::Value& section, const Catalog& catalog, PolicyUse use,
+                                           const Policy& base, const Inventory* inventory) {
+  std::vector<PolicyOverride> groups;
+  const auto overrides = section.find("overrides");
+  if (!overrides) return groups;
   for (const yaml::Value& item : overrides->items()) {
-    const PolicyOverride& group = settings.overrides.emplace_back(read_override(item, catalog, settings.policy));
+    const PolicyOverride& group = groups.emplace_back(read_override(item, catalog, use, base));
     // Nodes that were meant to get a gentler policy would silently get the fleet's.
     const auto fits = [&](const auto& row) { return group.fits(row.second); };
-    if (config.has_inventory_file && std::ranges::none_of(*settings.inventory, fits)) {
+    if (inventory != nullptr && std::ranges::none_of(*inventory, fits)) {
       item.at("match").reject(fmt::format("no node in the inventory has {}", group.name));
     }
   }
-  if (!config.has_inventory_file)
-    config.warnings.emplace_back("policy.overrides apply only to nodes in an imported inventory");
+  return groups;
 }
 
 }  // namespace gpumend

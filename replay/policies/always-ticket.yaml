@@ -1,0 +1,4 @@
+# Every fault goes to a technician.
+policy:
+  mode: automatic
+  ladder: [ticket]

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "catalog/catalog.h"
+#include "policy/policy.h"
+#include "yaml/document.h"
+
+// The `policy` section, for the controller and for a replay alike.
+namespace gpumend {
+
+enum class PolicyUse : std::uint8_t { fleet, replay };
+
+[[nodiscard]] bool is_policy_key(std::string_view key);
+
+// Settings that the section does not name stay as they are. Its overrides are left to `read_overrides`.
+void read_policy(const yaml::Value& section, const Catalog& catalog, PolicyUse use, Policy& policy);
+
+// Given an inventory, each must fit one of its nodes.
+[[nodiscard]] std::vector<PolicyOverride> read_overrides(const yaml::Value& section, const Catalog& catalog,
+                                                         PolicyUse use, const Policy& base, const Inventory* inventory);
+
+}  // namespace gpumend
