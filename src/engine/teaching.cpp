@@ -8,10 +8,14 @@ namespace gpumend {
 
 // A fault that needs a repair has begun, as opposed to one that a person asked for or that is old.
 void Lifecycle::note_onset() {
+  // Any other repair would have left an attempt that counts against this fault.
+  const bool back_after_ticket = node_.onset && node_.onset->key == incident().fault.signature && node_.returned &&
+                                 *node_.returned > node_.onset->time &&
+                                 now_ < *node_.returned + policy_.recurrence_window;
   note_new_fault(true);
   TrackRecord& record = fleet_.track_record;
   if (const Attempt* last = last_attempt(); last == nullptr || last->part_only) {
-    step_.tracks.push_back(record.count_fault({incident().fault.signature, whole_.place.model}));
+    step_.tracks.push_back(record.count_fault({incident().fault.signature, whole_.place.model}, back_after_ticket));
     incident().explores = due_to_explore(step_.tracks.back(), policy_.learning);
   } else if (const Track* track = record.relapse({last->signature, whole_.place.model}, last->case_id)) {
     step_.tracks.push_back(*track);

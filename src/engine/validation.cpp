@@ -132,6 +132,7 @@ void Lifecycle::accept_repair(std::string outcome) {
     std::erase_if(node_.attempts, [](const Attempt& each) {
       return each.part_only && (each.component.serial.empty() || each.action == Action::ticket);
     });
+    step_.tracks.push_back(fleet_.track_record.count_ticket({incident().fault.signature, whole_.place.model}));
     incident().ticket.reset();
   }
   enter(Stage::releasing);

@@ -36,6 +36,21 @@ Tries latest_tries(const Track& track, Action rung) {
   return tries;
 }
 
+// A fault may be back because the repair failed, or as a new one, as it also is after a technician's work. This is the
+// share of relapses that would have come whatever had been done.
+double coincidence(const Track& track) {
+  double passed = 0;
+  double relapses = 0;
+  for (const Case& each : track.cases) {
+    relapses += static_cast<double>(each.relapsed.size());
+    passed += static_cast<double>(each.relapsed.size()) + (each.cure ? 1 : 0);
+  }
+  if (relapses == 0) return 0;
+  const double anyway =
+      static_cast<double>(track.back_after_ticket) / (static_cast<double>(track.tickets) + cases_borrowed);
+  return std::min(1.0, (passed - relapses) * anyway / (1 - anyway) / relapses);
+}
+
 // What a number of cases show. Each shows only that its lightest cure lies above what failed, and no higher than what
 // worked.
 struct Evidence {
@@ -44,12 +59,28 @@ struct Evidence {
   double relapses = 0;
 
   void add(const Track& track) {
+    const double innocent = coincidence(track);
     for (const Case& each : track.cases) {
-      const Action failed = each.failed.empty() ? Action::none : std::ranges::max(each.failed);
-      ++between[{failed, each.cure.value_or(Action::ticket)}];
-      failures += static_cast<double>(each.failed.size());
-      relapses += static_cast<double>(each.relapses);
+      add(each, each.relapsed.empty() ? 1 : 1 - innocent);
+      if (each.relapsed.empty()) continue;
+      Case excused{.failed = each.failed, .cure = each.relapsed.front()};
+      std::erase_if(excused.failed, [&](Action rung) { return rung >= excused.cure; });
+      add(excused, innocent);
     }
+  }
+
+  void add(const Case& each, double weight) {
+    const Action failed = each.failed.empty() ? Action::none : std::ranges::max(each.failed);
+    between[{failed, each.cure.value_or(Action::ticket)}] += weight;
+    failures += weight * static_cast<double>(each.failed.size());
+    relapses += weight * static_cast<double>(each.relapsed.size());
+  }
+
+  // The cases that show whether this rung would have cured.
+  [[nodiscard]] double telling_of(Action rung) const {
+    double telling = 0;
+    for (const auto& [bounds, cases] : between) telling += bounds.first >= rung || bounds.second <= rung ? cases : 0;
+    return telling;
   }
 };
 
@@ -82,10 +113,12 @@ class Experience {
     }
   }
 
-  // The first rung is the catalog's answer to this very fault, so no other fault speaks against it.
+  // Other signatures speak against a rung only while it has had few tries here, and no success. The first rung is the
+  // catalog's answer to this very fault, so it must also have failed here twice.
   [[nodiscard]] bool doubts(Action rung, bool is_first) const {
     Tries tries = own_ == nullptr ? Tries() : latest_tries(*own_, rung);
-    if (tries.made >= fewest_tries || is_first || tries.failed < tries.made) return tries.doubtful();
+    if (tries.made >= fewest_tries || (is_first && tries.made < 2) || tries.failed < tries.made)
+      return tries.doubtful();
     for (const Track* other : others_) {
       const Tries theirs = latest_tries(*other, rung);
       tries.made += theirs.made;
@@ -95,8 +128,8 @@ class Experience {
   }
 
   struct Odds {
-    ByAction lightest_cure{};
-    double escape = 0;  // that a rung which failed passes validation all the same
+    std::vector<double> uncured;  // after each rung
+    double escape = 0;            // that a rung which failed passes validation all the same
   };
   [[nodiscard]] Odds odds(const std::vector<Action>& rungs) const {
     Evidence own;
@@ -110,9 +143,25 @@ class Experience {
       std::ranges::transform(imagined, theirs, imagined.begin(),
                              [](double even, double chance) { return even + cases_borrowed * chance; });
     }
-    const double usual_escape = others.relapses / (others.failures + 1);
-    return {lightest_cures(own, imagined),
-            (own.relapses + cases_borrowed * usual_escape) / (own.failures + cases_borrowed)};
+    const ByAction chances = lightest_cures(own, imagined);
+    const auto cures = [&](Action rung) {
+      return std::accumulate(chances.begin(), chances.begin() + at(rung) + 1, 0.0);
+    };
+
+    // Rungs that are left out after a run of bad luck are not put right by their own results. So those that keep the
+    // data are taken to cure as often as the record allows.
+    Action heaviest = rungs.front();
+    for (const Action rung : rungs) heaviest = rung < Action::reprovision ? rung : heaviest;
+    const double likely = std::clamp(cures(heaviest), 0.001, 0.999);
+    const double tries = own.telling_of(heaviest) + cases_borrowed;
+    const double hoped = heaviest < Action::reprovision ? 1 - wilson_lower_bound((1 - likely) * tries, tries) : likely;
+
+    Odds odds{.escape = (own.relapses + others.relapses) / (own.failures + others.failures + 1)};
+    for (const Action rung : rungs) {
+      odds.uncured.push_back(rung <= heaviest ? 1 - cures(rung) * hoped / likely
+                                              : (1 - cures(rung)) * (1 - hoped) / (1 - likely));
+    }
+    return odds;
   }
 
   [[nodiscard]] std::optional<double> hours_for(Action rung) const {
@@ -165,7 +214,7 @@ std::vector<Action> best_ladder(const TrackRecord::Key& key, const std::vector<A
     for (std::size_t i = 0; i < rungs.size(); ++i) {
       if ((skipped >> i & 1U) != 0) continue;
       expected += uncured * costs[i];
-      uncured = std::accumulate(odds.lightest_cure.begin() + at(rungs[i]) + 1, odds.lightest_cure.end(), 0.0);
+      uncured = odds.uncured[i];
       expected += uncured * odds.escape * hours(policy.learning.interruption);
     }
     if (expected < least) {

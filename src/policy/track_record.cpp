@@ -11,22 +11,21 @@ namespace {
 constexpr std::size_t cases_kept = 100;
 constexpr std::size_t tries_trusted = 50;
 
-// Wilson's score interval, one-sided at 95%.
+void retract_cure(Case& each) {
+  if (!each.cure) return;
+  each.failed.push_back(*each.cure);
+  each.relapsed.push_back(*each.cure);
+  each.cure.reset();
+}
+
+}  // namespace
+
 double wilson_lower_bound(double successes, double tries) {
   constexpr double z = 1.645;
   if (tries == 0) return 0;
   const double spread = z * std::sqrt(successes * (tries - successes) / tries + z * z / 4);
   return std::max(0.0, (successes + z * z / 2 - spread) / (tries + z * z));
 }
-
-void retract_cure(Case& relapsed) {
-  if (!relapsed.cure) return;
-  relapsed.failed.push_back(*relapsed.cure);
-  ++relapsed.relapses;
-  relapsed.cure.reset();
-}
-
-}  // namespace
 
 TrackRecord::TrackRecord(std::vector<Track> tracks) {
   for (Track& track : tracks) {
@@ -35,14 +34,28 @@ TrackRecord::TrackRecord(std::vector<Track> tracks) {
   }
 }
 
-const Track& TrackRecord::count_fault(const Key& key) {
-  Track& track = tracks_.try_emplace(key, Track{key.first, key.second}).first->second;
+Track& TrackRecord::track_for(const Key& key) {
+  return tracks_.try_emplace(key, Track{key.first, key.second}).first->second;
+}
+
+const Track& TrackRecord::count_fault(const Key& key, bool back_after_ticket) {
+  Track& track = track_for(key);
   ++track.seen;
+  if (back_after_ticket && track.back_after_ticket < track.tickets) ++track.back_after_ticket;
+  return track;
+}
+
+const Track& TrackRecord::count_ticket(const Key& key) {
+  Track& track = track_for(key);
+  if (++track.tickets > cases_kept) {  // so that the distant past fades
+    track.tickets /= 2;
+    track.back_after_ticket /= 2;
+  }
   return track;
 }
 
 const Track& TrackRecord::record(const Key& key, std::uint64_t case_id, Action action, bool cured, Duration took) {
-  Track& track = tracks_.try_emplace(key, Track{key.first, key.second}).first->second;
+  Track& track = track_for(key);
   auto known = std::ranges::find(track.cases, case_id, &Case::id);
   if (known == track.cases.end()) {
     if (track.cases.size() >= cases_kept) track.cases.erase(track.cases.begin());

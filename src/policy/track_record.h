@@ -15,7 +15,7 @@ struct Case {
   std::uint64_t id = 0;
   std::vector<Action> failed;
   std::optional<Action> cure;
-  std::uint64_t relapses = 0;  // of the rungs that failed, those that had passed validation
+  std::vector<Action> relapsed;  // of the rungs that failed, those that had passed validation
 
   bool operator==(const Case&) const = default;
 };
@@ -35,6 +35,8 @@ struct Track {
   std::uint64_t seen = 0;   // faults, whatever was done about them
   std::vector<Case> cases;  // the latest, oldest first
   std::vector<Pace> paces;
+  std::uint64_t tickets = 0;  // whose work passed validation
+  std::uint64_t back_after_ticket = 0;
 
   bool operator==(const Track&) const = default;
 };
@@ -48,6 +50,9 @@ struct Trust {
   bool earned = false;
 };
 
+// Wilson's score interval, one-sided at 95%.
+[[nodiscard]] double wilson_lower_bound(double successes, double tries);
+
 class TrackRecord {
  public:
   using Key = std::pair<std::string, std::string>;  // signature and model
@@ -56,7 +61,8 @@ class TrackRecord {
   explicit TrackRecord(std::vector<Track> tracks);
 
   // Each returns the track as it then is, for storing.
-  const Track& count_fault(const Key& key);
+  const Track& count_fault(const Key& key, bool back_after_ticket);
+  const Track& count_ticket(const Key& key);
   const Track& record(const Key& key, std::uint64_t case_id, Action action, bool cured, Duration took);
   // The fault came back, so what seemed its cure was not. Null if nothing changed.
   const Track* relapse(const Key& key, std::uint64_t case_id);
@@ -68,6 +74,8 @@ class TrackRecord {
   [[nodiscard]] std::vector<Trust> all_trust(const Policy::Earned& rule) const;
 
  private:
+  Track& track_for(const Key& key);
+
   std::map<Key, Track> tracks_;
 };
 

@@ -139,7 +139,7 @@ void fields(Visitor& field, Case& value) {
   field("id", value.id);
   field("failed", value.failed);
   field("cure", value.cure);
-  field("relapses", value.relapses);
+  field("relapsed", value.relapsed);
 }
 
 template <class Visitor>
@@ -155,6 +155,8 @@ void fields(Visitor& field, Track& value) {
   field("seen", value.seen);
   field("cases", value.cases);
   field("paces", value.paces);
+  field("tickets", value.tickets);
+  field("back_after_ticket", value.back_after_ticket);
 }
 
 }  // namespace gpumend
