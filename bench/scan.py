@@ -14,6 +14,7 @@ from pathlib import Path
 
 from sandbox import faults
 from sandbox.fleet import BIN
+from sandbox.verdict import check
 
 MEGABYTE = 1_000_000
 ORDINARY = (
@@ -98,11 +99,6 @@ def diagnose(path: Path) -> list[str | Path]:
 
 def counted(result: Run) -> int:
     return sum(line["count"] for each in json.loads(result.output)["diagnoses"] for line in each["evidence"])
-
-
-def check(name: str, figure: str, target: str, met: bool) -> bool:
-    print(f"{name:34}{figure:44}{target:16}{'met' if met else 'MISSED'}")
-    return met
 
 
 def main() -> int:

@@ -16,7 +16,7 @@ gtest_discover_tests(unit-tests DISCOVERY_MODE PRE_TEST)
 # It links only with the preset "fuzz". It is declared in every build so that clang-tidy can see it.
 add_executable(fuzz EXCLUDE_FROM_ALL fuzz/fuzz_main.cpp fuzz/targets.cpp)
 target_include_directories(fuzz PRIVATE .)
-target_link_libraries(fuzz PRIVATE gpumend_bundle gpumend_drivers gpumend_report -fsanitize=fuzzer)
+target_link_libraries(fuzz PRIVATE gpumend_bundle gpumend_drivers gpumend_replay gpumend_report -fsanitize=fuzzer)
 
 add_library(nvml-standin MODULE nvml/standin.cpp)
 target_include_directories(nvml-standin PRIVATE ../src)

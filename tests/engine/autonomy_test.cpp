@@ -146,6 +146,33 @@ TEST_F(Authority, DiffersByPartitionAndChangesOnReload) {
   EXPECT_THAT(outcomes(), ElementsAre("reboot awaiting-approval", "reboot succeeded"));
 }
 
+using SiteLadder = Rig;
+
+TEST_F(SiteLadder, MayRepeatARungAndLeavesOutALightOneThatTheCatalogDoes) {
+  settings.executors[Action::gpu_reset] = 5min;
+  settings.policy.ladder = {Action::gpu_reset, Action::reboot, Action::reboot, Action::ticket};
+  start();
+  machines["n1"].survives = off_bus;
+  log("n1", off_bus);
+  pass(1h);
+  EXPECT_THAT(outcomes(), ElementsAre("reboot failed", "reboot failed"));
+  EXPECT_EQ(state(), NodeState::awaiting_technician);
+}
+
+TEST_F(SiteLadder, WipesByDefaultConsentButNotForASignatureWithItsOwn) {
+  settings.executors[Action::reprovision] = 10min;
+  settings.policy.ladder = {Action::reprovision, Action::ticket};
+  settings.policy.default_consent.data_loss = true;
+  settings.policy.consent["gpu-gsp-timeout"].unattended = true;
+  fleet_size = 20;
+  start();
+  log("n1", off_bus);
+  log("n2", gsp_timeout);
+  pass(20min);
+  EXPECT_THAT(calls("n1"), ElementsAre("cordon", "reprovision", "uncordon"));
+  EXPECT_THAT(calls("n2"), ElementsAre("cordon"));
+}
+
 // Faults one after another on fresh nodes, each cured by `cure` and nothing lighter.
 class Learning : public Rig {
  protected:

@@ -11,6 +11,7 @@
 #include "fabric/graph.h"
 #include "fabric/merge.h"
 #include "fabric/readers.h"
+#include "replay/trace.h"
 #include "report/report.h"
 #include "wire/codec.h"
 
@@ -103,6 +104,16 @@ void read_fabric(std::string_view bytes) {
   }
 }
 
+void read_fault_trace(std::string_view bytes) {
+  static const auto descriptions = replay::Descriptions::read(rules(), std::nullopt).value();
+  const auto trace = replay::read_trace({"trace", std::string(bytes)}, descriptions);
+  if (!trace) return;
+  promise(std::ranges::is_sorted(trace->faults, {}, &replay::TracedFault::start), "faults are in order");
+  for (const replay::TracedFault& each : trace->faults)
+    promise(each.signature != nullptr && each.start >= Duration{} && each.start <= trace->span, "a fault is in its trace");
+  for (const std::string& note : trace->notes) promise(note == printable(note, 100'000), "only printable text is shown");
+}
+
 void find_keywords(std::string_view bytes) {
   static const std::vector<std::string> all = keywords(rules());
   static const KeywordFinder finder(all, "");
@@ -124,6 +135,7 @@ const std::map<std::string, FuzzTarget>& fuzz_targets() {
     std::map<std::string, FuzzTarget> targets{
         {"bundle", read_bundle},
         {"fabric", read_fabric},
+        {"fault-trace", read_fault_trace},
         {"keywords", find_keywords},
         {"kernel-log", read_kernel_log},
         {"job-log", recording(read_job_log)},

@@ -11,17 +11,18 @@ class Experience : public testing::Test {
     for (int i = 0; i < times; ++i) {
       ++id;
       for (const Action action : failed)
-        record.record({"s", model}, id, action, false, action == Action::gpu_reset ? 1min : 15min);
-      record.record({"s", model}, id, cure, true, 20min);
+        record.record({signature, model}, id, action, false, action == Action::gpu_reset ? 1min : 15min);
+      record.record({signature, model}, id, cure, true, 20min);
     }
   }
-  std::vector<Action> ladder(const std::string& model = "") {
-    const Executors executors{{Action::gpu_reset, 5min}, {Action::reboot, 20min}, {Action::power_cycle, 20min}};
-    return best_ladder({"s", model}, rungs, false, record, executors, policy);
+  std::vector<Action> ladder(const std::string& model = "", bool explores = false) {
+    return best_ladder({signature, model}, rungs, explores, record, executors, policy);
   }
   bool earned() { return record.trust("s", Action::reboot, policy.earned).earned; }
 
   std::vector<Action> rungs{Action::reboot, Action::power_cycle, Action::reprovision, Action::ticket};
+  Executors executors{{Action::gpu_reset, 5min}, {Action::reboot, 20min}, {Action::power_cycle, 20min}};
+  std::string signature = "s";
   TrackRecord record;
   Policy policy;
   std::uint64_t id = 0;
@@ -66,6 +67,41 @@ TEST_F(Experience, KeepsALongShotThatIsCheapEnough) {
   record.record({"s", ""}, ++id, Action::gpu_reset, true, 1min);
   add(8, Action::reboot, {Action::gpu_reset});
   EXPECT_EQ(ladder().front(), Action::gpu_reset) << "a minute, for one chance in five of saving twenty";
+}
+
+TEST_F(Experience, OfOtherSignaturesCountsAgainstAWipeButNotAgainstTheCatalogsFirstAnswer) {
+  executors[Action::reprovision] = 45min;
+  rungs = {Action::reboot, Action::reprovision, Action::ticket};
+  add(30, Action::ticket, {Action::reboot, Action::reprovision});
+  signature = "never seen";
+  EXPECT_THAT(ladder(), ElementsAre(Action::reboot, Action::ticket));
+  add(1, Action::reprovision, {Action::reboot});
+  EXPECT_EQ(ladder(), rungs) << "one cure of its own outweighs the rest";
+}
+
+TEST_F(Experience, ExploresWithEveryRungButALaterWipe) {
+  executors[Action::reprovision] = 45min;
+  add(100, Action::ticket, {Action::reboot, Action::power_cycle, Action::reprovision});
+  EXPECT_THAT(ladder("", true), ElementsAre(Action::reboot, Action::power_cycle, Action::ticket));
+}
+
+TEST_F(Experience, DropsARungWhoseFailuresSlipThroughValidationAndStrikeJobs) {
+  rungs = {Action::reboot, Action::ticket};
+  const Track track{.signature = "s", .tickets = 100};
+  const auto play = [&](std::uint64_t back_after_ticket) {
+    Track start = track;
+    start.back_after_ticket = back_after_ticket;
+    record = TrackRecord({start});
+    for (int i = 0; i < 100; ++i) {
+      add(1, Action::reboot);
+      if (i % 10 < 8) record.relapse({"s", ""}, id);
+    }
+    return ladder().front();
+  };
+  EXPECT_EQ(play(0), Action::ticket);
+  EXPECT_EQ(play(80), Action::reboot) << "it is back as often after a technician's work";
+  policy.learning.interruption = 0s;
+  EXPECT_EQ(play(0), Action::reboot);
 }
 
 TEST(Lemons, AreFoundByNodeAndByPartButNotInASharedOutage) {

@@ -12,7 +12,7 @@ class Stored : public Rig {
   TempFolder folder;
   std::filesystem::path path = folder / "gpumend.db";
   const Step entry{
-      .history = {{.node = node_named("n1"), .time = now, .text = "'); DROP TABLE history; --", .serial = "42"}}};
+      .history = {{.node = node_named("n1"), .time = now, .text = "'); DROP TABLE history; --", .serial = "42", .signature = "s", .action = Action::reboot}}};
 };
 
 TEST_F(Stored, NodesComeBackWholeAtEveryStage) {
@@ -37,8 +37,11 @@ TEST_F(Stored, FormatOneOpensWhole) {
     Sqlite old = must(Sqlite::open(path));
     must(migrate(old, migrations().first(1)));
     must(old.script(R"(INSERT INTO nodes VALUES ('n1', '{"name":"n1","log":{"boot":"b","position":7}}'))"));
+    must(old.script("INSERT INTO history VALUES (1, 'n1', 0, 'boot', 'agent', 'Started', '')"));
   }
-  EXPECT_EQ(must(must(Store::open(path)).load()).nodes.at(0).log.position, 7U);
+  Store store = must(Store::open(path));
+  EXPECT_EQ(must(store.load()).nodes.at(0).log.position, 7U);
+  EXPECT_EQ(must(store.history({})).at(0).text, "Started");
 }
 
 TEST_F(Stored, BreakersOrdersAndExperienceComeBackWhole) {
@@ -49,7 +52,7 @@ TEST_F(Stored, BreakersOrdersAndExperienceComeBackWhole) {
       .breakers =
           {{1, "fleet", BreakerState::closed},
            {2, "rack:A", BreakerState::open, "c", {node_named("n1")}, now, now, now, now, node_named("n1"), true}},
-      .tracks = {{"s", "m", 3, {{1, {Action::reboot}, Action::power_cycle}}, {{Action::reboot, 0.25}}}},
+      .tracks = {{"s", "m", 3, {{1, {Action::reboot}, Action::power_cycle, {Action::reboot}}}, {{Action::reboot, 0.25}}, 2, 1}},
       .checkpoints = {{"7", now, true}}};
   Store store = must(Store::open(path));
   must(store.write(step));
@@ -70,6 +73,8 @@ TEST_F(Stored, WritesLastOnlyOnceCommitted) {
   const auto entries = must(must(Store::open(path)).history({.serial = "42"}));
   ASSERT_EQ(entries.size(), 1U);
   EXPECT_EQ(entries.front().text, entry.history.front().text);
+  EXPECT_EQ(entries.front().signature, "s");
+  EXPECT_EQ(entries.front().action, Action::reboot);
 }
 
 TEST_F(Stored, HistoryCannotBeChanged) {
