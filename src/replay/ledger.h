@@ -17,7 +17,7 @@ class Ledger {
   // A node stops losing time in one way, and starts in another. None is a node at full work.
   void change(std::optional<Loss> from, std::optional<Loss> to);
   void interrupt(Loss why, Duration unsaved);
-  void wipe() { node_hours_[Loss::data_loss] += world_->data_loss / static_cast<double>(world_->gpus_per_node); }
+  void wipe();
 
   // Fills in the losses, the goodput and the timeline.
   void close(Outcome& outcome);
@@ -30,8 +30,8 @@ class Ledger {
   std::size_t nodes_;
   Duration span_;
   Duration now_{};
-  Each<Loss> losing_;  // nodes
-  Each<Loss> node_hours_;
+  Each<Loss> losing_;      // nodes
+  Each<Loss> node_ticks_;  // in the clock's own unit, whose whole numbers add up exactly
   double interruptions_ = 0;
   std::vector<double> timeline_;
 };

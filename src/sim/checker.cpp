@@ -162,9 +162,9 @@ void Checker::check_act(const effect::Act& act, const Step& step) {
   if (entry->serial != act.component.serial) fail(10, name + "'s history does not follow the part");
 
   Watch& watch = nodes_[act.node];
-  if (!watch.tried.emplace(proposed.repair.signature, act.action).second && proposed.approved != act.action) {
-    fail(9, name + " had the same rung tried again");
-  }
+  const auto allowed = std::max<std::ptrdiff_t>(1, std::ranges::count(policy_->ladder, act.action));
+  if (++watch.tried[{proposed.repair.signature, act.action}] > allowed && proposed.approved != act.action)
+    fail(9, name + " had a rung tried more often than its ladder lists it");
   watch.checks_passed.reset();
   watch.acting_until = act.expires;
   check_budget(act.node, &Policy::Budgets::concurrent_repairs,

@@ -33,7 +33,7 @@ class Checker {
     std::optional<Time> checks_passed;
     std::optional<Time> acting_until;
     std::uint64_t repair = 0;  // the latest
-    std::set<std::pair<std::string, Action>> tried;
+    std::map<std::pair<std::string, Action>, int> tried;
     std::set<std::pair<std::string, Action>> unproven;  // tried perhaps; it may be again once a person has stepped in
   };
   struct Proposed {

@@ -102,7 +102,9 @@ void Checker::note_step(const Step& step) {
     if (!entry.node) continue;
     Watch& watch = nodes_[*entry.node];
     if (entry.kind == HistoryKind::release || entry.kind == HistoryKind::boot || entry.actor == "operator") {
-      for (const auto& rung : std::exchange(watch.unproven, {})) watch.tried.erase(rung);
+      for (const auto& rung : std::exchange(watch.unproven, {})) {
+        if (watch.tried[rung] > 0) --watch.tried[rung];
+      }
     }
     if (entry.kind != HistoryKind::release || !entry.text.starts_with("Returned")) continue;
     watch = {.boot = watch.boot,

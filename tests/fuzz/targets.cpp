@@ -110,8 +110,10 @@ void read_fault_trace(std::string_view bytes) {
   if (!trace) return;
   promise(std::ranges::is_sorted(trace->faults, {}, &replay::TracedFault::start), "faults are in order");
   for (const replay::TracedFault& each : trace->faults)
-    promise(each.signature != nullptr && each.start >= Duration{} && each.start <= trace->span, "a fault is in its trace");
-  for (const std::string& note : trace->notes) promise(note == printable(note, 100'000), "only printable text is shown");
+    promise(each.signature != nullptr && each.start >= Duration{} && each.start <= trace->span,
+            "a fault is in its trace");
+  for (const std::string& note : trace->notes)
+    promise(note == printable(note, 100'000), "only printable text is shown");
 }
 
 void find_keywords(std::string_view bytes) {

@@ -44,12 +44,12 @@ class Replay : public testing::Test {
   void generate(std::size_t nodes) { request = {.generated_nodes = nodes, .span = 60 * 24h, .seeds = 2}; }
   std::string refusal() { return error_of(plan_study(catalog(), request)); }
 
-  Request request{.trace = TextFile{"trace.csv",
-                                    "node,day,open,fault\nn1,1,30m,GPU Lost\nn2,5,5h,GPU Lost\nn3,9,3d,GPU Lost\n"},
-                  .span = 20 * 24h,
-                  .world = TextFile{"world.yaml", plain_world},
-                  .policies = {{"mine.yaml", climbing}},
-                  .seeds = 1};
+  Request request{
+      .trace = TextFile{"trace.csv", "node,day,open,fault\nn1,1,30m,GPU Lost\nn2,5,5h,GPU Lost\nn3,9,3d,GPU Lost\n"},
+      .span = 20 * 24h,
+      .world = TextFile{"world.yaml", plain_world},
+      .policies = {{"mine.yaml", climbing}},
+      .seeds = 1};
 };
 
 double mean(const Summary& summary, Measure measure) { return summary.measures[measure].mean; }
@@ -183,8 +183,7 @@ TEST_F(Replay, AnOverrideHoldsForItsNodes) {
   request.policies[0].text += "overrides: [{match: {partition: gold}, mode: approve}]";
   EXPECT_THAT(refusal(), HasSubstr("these need --inventory"));
   request.inventory.emplace(Inventory());
-  for (const char* name : {"n1", "n2", "n3"})
-    request.inventory->emplace(node_named(name), Placement{node_named(name)});
+  for (const char* name : {"n1", "n2", "n3"}) request.inventory->emplace(node_named(name), Placement{node_named(name)});
   request.inventory->at(node_named("n2")).partition = "gold";
   EXPECT_EQ(mean(result("mine"), Measure::approvals_asked), 2);
 }
@@ -193,8 +192,8 @@ TEST_F(Replay, NamesAndNotesStayTextInTheReport) {
   faults("n1,1,30m,<script>alert(1)</script>\n");
   request.policies[0].name = "<img src=x>.yaml";
   const std::string page = as_html(studied());
-  EXPECT_THAT(page, HasSubstr("&lt;script&gt;"));
-  EXPECT_THAT(page, HasSubstr("&lt;img src=x&gt;"));
+  EXPECT_THAT(page, HasSubstr("&#60;script&#62;"));
+  EXPECT_THAT(page, HasSubstr("&#60;img src=x&#62;"));
   for (const char* active : {"<script", "<img", "<link", "url("}) EXPECT_THAT(page, Not(HasSubstr(active)));
 }
 

@@ -35,22 +35,23 @@ std::string event(const char* node, double day, const char* type, const char* de
 }
 
 TEST(Trace, PairsEventsByNodeAndDescription) {
-  const Trace trace = must(read(fmt::format(
-      "[{},{},{},{}]", event("a", 1, "start", "GPU Lost"), event("a", 1.5, "start", "Unknown Error"),
-      event("a", 1.75, "end", "Unknown Error"), event("a", 3, "end", "GPU Lost"))));
+  const Trace trace = must(
+      read(fmt::format("[{},{},{},{}]", event("a", 1, "start", "GPU Lost"), event("a", 1.5, "start", "Unknown Error"),
+                       event("a", 1.75, "end", "Unknown Error"), event("a", 3, "end", "GPU Lost"))));
   EXPECT_THAT(listed(trace), ElementsAre("1d a gpu-off-bus 2d", "1d12h a node-failed 6h"));
   EXPECT_THAT(trace.notes, IsEmpty());
 }
 
 TEST(Trace, NotesEventsThatAreUnpairedOutOfOrderOrUnknown) {
-  const Trace trace = must(read(fmt::format("[{},{},{},{}]", event("a", 2, "end", "GPU Lost"),
-                                            event("a", 1, "start", "GPU Lost"), event("b", 3, "end", "GPU Lost"),
-                                            event("c", 4, "start", "Gremlins"))));
+  const Trace trace =
+      must(read(fmt::format("[{},{},{},{}]", event("a", 2, "end", "GPU Lost"), event("a", 1, "start", "GPU Lost"),
+                            event("b", 3, "end", "GPU Lost"), event("c", 4, "start", "Gremlins"))));
   EXPECT_THAT(listed(trace), ElementsAre("1d a gpu-off-bus 1d", "4d c node-failed -"));
-  EXPECT_THAT(trace.notes, testing::UnorderedElementsAre(
-                               HasSubstr("put in order (event 2)"), HasSubstr("no start before it is left out (event 3)"),
-                               HasSubstr("'Gremlins' is taken for a failure of unknown cause"),
-                               HasSubstr("heaviest cure (event 4)")));
+  EXPECT_THAT(trace.notes,
+              testing::UnorderedElementsAre(HasSubstr("put in order (event 2)"),
+                                            HasSubstr("no start before it is left out (event 3)"),
+                                            HasSubstr("'Gremlins' is taken for a failure of unknown cause"),
+                                            HasSubstr("heaviest cure (event 4)")));
 }
 
 TEST(Trace, ATableReadsTheSameHoweverItWasSaved) {
@@ -58,8 +59,10 @@ TEST(Trace, ATableReadsTheSameHoweverItWasSaved) {
        {"node,start,end,fault\na,2026-03-13T10:00:00Z,2026-03-13T10:30:00Z,GPU Lost\nb,2026-03-14,2026-03-16,Xid 119\n",
         "\xef\xbb\xbfHost;Started;Ended;Description\r\na;13.03.2026 10:00;13.03.2026 10:30;gpu lost\r\n"
         "b;14.03.2026;16.03.2026;gpu-gsp-timeout\r\n;;;\r\n",
-        "Faults in March\n\nfault\tnode\tstart\thours\nGPU Lost\ta\t3/13/2026 10:00 AM\t0,5\nXID-119\tb\t3/14/2026\t48\n",
-        "node,date,time,duration,fault\na,13 Mar 2026,11:00+01:00,0:30,GPU Lost\nb,\"March 14, 2026\",0:00,2d,Xid 119\n",
+        "Faults in March\n\nfault\tnode\tstart\thours\nGPU Lost\ta\t3/13/2026 10:00 "
+        "AM\t0,5\nXID-119\tb\t3/14/2026\t48\n",
+        "node,date,time,duration,fault\na,13 Mar 2026,11:00+01:00,0:30,GPU Lost\nb,\"March 14, 2026\",0:00,2d,Xid "
+        "119\n",
         "node,time,event,fault\na,1773396000,start,GPU Lost\na,1773397800,end,GPU Lost\n"
         "b,1773446400,start,Xid 119\nb,1773619200,end,Xid 119\n"}) {
     EXPECT_THAT(listed(must(read(text))), ElementsAre("0s a gpu-off-bus 30m", "14h b gpu-gsp-timeout 2d")) << text;
@@ -103,9 +106,10 @@ TEST(Trace, IsRefusedWithTheRowAndTheCause) {
 
 TEST(Dates, AreReadInTheUsualSpellings) {
   const Duration expected = std::chrono::sys_days(std::chrono::year(2026) / 3 / 10).time_since_epoch() + 18h;
-  for (const char* text : {"2026-03-10T18:00:00Z", "2026-03-10 18:00:00.000", "2026/03/10 13:00 -0500", "10.03.26 18:00",
-                           "Tue, 10 Mar 2026 18:00:00 GMT", "Tue Mar 10 18:00:00 UTC 2026", "March 10th, 2026 at 6:00 pm",
-                           "10-Mar-26 18:00", "1773165600", "1773165600000", "46091.75"}) {
+  for (const char* text :
+       {"2026-03-10T18:00:00Z", "2026-03-10 18:00:00.000", "2026/03/10 13:00 -0500", "10.03.26 18:00",
+        "Tue, 10 Mar 2026 18:00:00 GMT", "Tue Mar 10 18:00:00 UTC 2026", "March 10th, 2026 at 6:00 pm",
+        "10-Mar-26 18:00", "1773165600", "1773165600000", "46091.75"}) {
     const Moment moment = must(parse_moment(text, std::nullopt));
     EXPECT_EQ(moment.day_first, expected) << text;
     EXPECT_EQ(moment.month_first, expected) << text;
@@ -126,7 +130,8 @@ TEST(Descriptions, TakeASitesOwnWords) {
 TEST(Generated, FaultsComeAtLlamasRates) {
   const std::vector nodes(2048, node_named("n1"));
   const Trace trace = must(generate_trace(catalog(), nodes, 8, 100 * 54 * 24h, 1));
-  const auto of_memory = std::ranges::count(trace.faults, catalog().find("gpu-ecc-uncorrectable"), &TracedFault::signature);
+  const auto of_memory =
+      std::ranges::count(trace.faults, catalog().find("gpu-ecc-uncorrectable"), &TracedFault::signature);
   EXPECT_NEAR(static_cast<double>(trace.faults.size()) / 100, 419, 8);
   EXPECT_NEAR(static_cast<double>(of_memory) / 100, 72, 3);
 }

@@ -11,8 +11,12 @@ class Stored : public Rig {
  protected:
   TempFolder folder;
   std::filesystem::path path = folder / "gpumend.db";
-  const Step entry{
-      .history = {{.node = node_named("n1"), .time = now, .text = "'); DROP TABLE history; --", .serial = "42", .signature = "s", .action = Action::reboot}}};
+  const Step entry{.history = {{.node = node_named("n1"),
+                                .time = now,
+                                .text = "'); DROP TABLE history; --",
+                                .serial = "42",
+                                .signature = "s",
+                                .action = Action::reboot}}};
 };
 
 TEST_F(Stored, NodesComeBackWholeAtEveryStage) {
@@ -52,7 +56,13 @@ TEST_F(Stored, BreakersOrdersAndExperienceComeBackWhole) {
       .breakers =
           {{1, "fleet", BreakerState::closed},
            {2, "rack:A", BreakerState::open, "c", {node_named("n1")}, now, now, now, now, node_named("n1"), true}},
-      .tracks = {{"s", "m", 3, {{1, {Action::reboot}, Action::power_cycle, {Action::reboot}}}, {{Action::reboot, 0.25}}, 2, 1}},
+      .tracks = {{"s",
+                  "m",
+                  3,
+                  {{1, {Action::reboot}, Action::power_cycle, {Action::reboot}}},
+                  {{Action::reboot, 0.25}},
+                  2,
+                  1}},
       .checkpoints = {{"7", now, true}}};
   Store store = must(Store::open(path));
   must(store.write(step));
