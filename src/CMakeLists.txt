@@ -56,9 +56,8 @@ if(fmt_VERSION MATCHES "^9\\.")
   target_link_options(gpumend-agent PRIVATE -static-libstdc++ -static-libgcc)
 endif()
 target_link_options(gpumend-agent PRIVATE LINKER:--gc-sections)
+# No file may be built unoptimised to save time: the linker would keep its copies of std::string for all the others.
 foreach(program gpumend gpumend-agent)
   target_link_libraries(${program} PRIVATE gpumend_cli CLI11::CLI11)
   target_compile_definitions(${program} PRIVATE GPUMEND_VERSION="${PROJECT_VERSION}")
 endforeach()
-# Parsing arguments takes no time however it is compiled, and optimising it takes a minute.
-set_source_files_properties(cli/gpumend_main.cpp cli/agent_main.cpp PROPERTIES COMPILE_OPTIONS -O0)
