@@ -112,7 +112,7 @@ class Gpumend {
         ->check(CLI::Range(1, 1000).description(""))
         ->capture_default_str();
     replay.add_option("--first", replay_.first_seed, "The first seed")
-        ->check(CLI::NonNegativeNumber.description(""))
+        ->check(CLI::Range(0, 1'000'000'000).description(""))
         ->capture_default_str();
     add_file("--html", replay_.html, "Also write a report with charts");
     replay.add_flag("--json", remote_.json, "Print JSON");

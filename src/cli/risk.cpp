@@ -1,5 +1,7 @@
 #include "replay/risk.h"
 
+#include <set>
+
 #include "cli/connection.h"
 #include "cli/replay.h"
 #include "cli/terminal.h"
@@ -35,6 +37,11 @@ Result<FailureRate> rate_in(const replay::Trace& trace, std::uint64_t gpus, cons
     fmt::print(stderr, "Note: Each node is taken to have {} GPUs; --fleet-gpus can say otherwise.\n", Placement().gpus);
   }
   if (gpus == 0) return fail("nothing says how many GPUs were watched; give --fleet-gpus, or a --rate");
+  std::set<NodeName> failed;
+  for (const replay::TracedFault& fault : trace.faults) failed.insert(fault.node);
+  if (options.fleet_gpus > 0 && gpus < failed.size())
+    return fail("--fleet-gpus: that is fewer than the {} that had a fault", counted(failed.size(), "node"));
+  if (const auto fits = replay::check_span(trace, span); !fits) return failure(fits);
   if (span < 24h && !*given) return fail("that covers less than a day, which is too little to go by; give a --rate");
   for (const std::string& note : trace.notes) fmt::print(stderr, "{}", wrapped("Note: ", note + "."));
   return replay::counted_rate(trace.faults.size(), gpus, span);

@@ -6,15 +6,18 @@
 namespace gpumend::replay {
 namespace {
 
-yaml::Value section_of(const yaml::Value& top, std::vector<std::string>& unused) {
-  const auto section = top.find("policy");
-  if (!section) return top;
+// None for an empty file, or a controller's configuration that leaves the policy as it is.
+std::optional<yaml::Value> section_of(const yaml::Value& top, std::vector<std::string>& unused) {
+  auto section = top.find("policy");
+  const auto has = [&](std::string_view key) { return top.find(key).has_value(); };
+  const bool is_configuration = std::ranges::any_of(words("listen", "data", "scheduler", "actions"), has);
+  if (!section && !is_configuration && !top.entries().empty()) return top;
   for (const auto& [key, value] : top.entries()) {
     // One that slipped out of the section would be a wish ignored.
     if (is_policy_key(key)) value.reject("this belongs under 'policy'");
     if (key != "policy") unused.push_back(printable(key, 60));
   }
-  return *section;
+  return section;
 }
 
 void note_unused(const yaml::Value& section, std::vector<std::string>& unused) {
@@ -49,7 +52,10 @@ Result<Candidate> read_candidate(const Catalog& catalog, const TextFile& file, s
     read_policy(each, catalog, PolicyUse::replay, candidate.policy);
     note_unused(each, unused);
   };
-  Result<> read = yaml::read(file, [&](const yaml::Value& top) { take(section.emplace(section_of(top, unused))); });
+  Result<> read = yaml::read(file, [&](const yaml::Value& top) {
+    section = section_of(top, unused);
+    if (section) take(*section);
+  });
   for (const TextFile& change : changes) {
     read = read.and_then([&] {
       return yaml::read(change, [&](const yaml::Value& top) {
@@ -58,8 +64,10 @@ Result<Candidate> read_candidate(const Catalog& catalog, const TextFile& file, s
       });
     });
   }
-  if (!read || !section) return failure(read);
+  if (!read) return failure(read);
+  if (!section) candidate.notes.push_back(fmt::format("{} has no policy, so the default one is replayed", file.name));
   read = yaml::attempt([&] {
+    if (!section) return;
     candidate.overrides = read_overrides(*section, catalog, PolicyUse::replay, candidate.policy, inventory);
     if (!candidate.overrides.empty() && inventory == nullptr)
       section->at("overrides").reject("these need --inventory, to tell which nodes they are for");

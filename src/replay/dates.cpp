@@ -30,6 +30,26 @@ std::optional<double> plain_number(std::string_view text) {
   return value;
 }
 
+// "1,440" is a thousand times more in English than in German.
+Result<> check_comma(std::string_view text) {
+  const std::string_view whole = take(text, digits);
+  if (whole.empty() || whole.size() > 3 || whole.front() == '0' || !consume(text, ",") || text.size() != 3 ||
+      text.find_first_not_of(digits) != std::string_view::npos)
+    return {};
+  return fail("'{0},{1}' could mean {0}{1} or {0}.{1}; write the one that you mean", whole, text);
+}
+
+// "20260310100000" and "20260310t100000z" get their separators. Counts since 1970 begin with 20 only from 2033 on.
+std::string spelt_out(const std::string& text) {
+  std::string_view rest = text;
+  std::string all(take(rest, digits));
+  if (all.size() == 8 && consume(rest, "t")) all += take(rest, digits);
+  if (!all.starts_with("20") || (all.size() != 10 && all.size() != 12 && all.size() != 14) || rest.starts_with(':'))
+    return text;
+  all.resize(14, '0');
+  return fmt::format("{} {}:{}:{}{}", all.substr(0, 8), all.substr(8, 2), all.substr(10, 2), all.substr(12), rest);
+}
+
 std::optional<Duration> times(double number, Duration unit) {
   const auto product = number * unit;
   return product < 1000 * 365 * 24h ? std::optional(std::chrono::round<Duration>(product)) : std::nullopt;
@@ -81,6 +101,7 @@ std::optional<Duration> midnight(std::string_view year, std::string_view month, 
 
 Moment calendar_day(std::string_view text) {
   const bool dotted = contains(text, ".");
+  const bool dashed = contains(text, "-");
   std::vector<std::string_view> numbers;
   std::string month;
   while (!text.empty()) {
@@ -103,8 +124,12 @@ Moment calendar_day(std::string_view text) {
   const auto surely = [](std::optional<Duration> day) { return Moment{day, day}; };
   if (numbers[0].size() == 4) return surely(midnight(numbers[0], month.empty() ? numbers[1] : month, numbers.back()));
   if (!month.empty()) return surely(midnight(numbers[1], month, numbers[0]));
-  const auto day_first = midnight(numbers[2], numbers[1], numbers[0]);
-  return dotted && day_first ? surely(day_first) : Moment{day_first, midnight(numbers[2], numbers[0], numbers[1])};
+  const bool short_year = numbers[2].size() == 2;
+  if (short_year && dashed) return {};  // as often written with the year first as last
+  return {.day_first = midnight(numbers[2], numbers[1], numbers[0]),
+          .month_first = midnight(numbers[2], numbers[0], numbers[1]),
+          .dotted = dotted,
+          .short_year = short_year};
 }
 
 Moment numbered(double number, std::optional<Duration> unit) {
@@ -119,10 +144,11 @@ Moment numbered(double number, std::optional<Duration> unit) {
 }  // namespace
 
 Result<Moment> parse_moment(std::string_view text, std::optional<Duration> unit) {
+  if (const auto clear = check_comma(text); !clear) return failure(clear);
   Moment moment;
-  const auto number = plain_number(text);
-  if (number) moment = numbered(*number, unit);
-  if (std::string rest = lower(text); !moment.day_first) {
+  std::string rest = unit ? lower(text) : spelt_out(lower(text));
+  if (const auto number = plain_number(rest)) moment = numbered(*number, unit);
+  if (!moment.day_first) {
     if (const auto clock = cut_time_of_day(rest)) {
       moment = calendar_day(rest);
       if (moment.day_first) *moment.day_first += *clock;
@@ -134,6 +160,7 @@ Result<Moment> parse_moment(std::string_view text, std::optional<Duration> unit)
 }
 
 Result<Duration> parse_length(std::string_view text, std::optional<Duration> unit) {
+  if (const auto clear = check_comma(text); !clear) return failure(clear);
   if (const auto number = plain_number(text); number > 0) {
     if (!unit) return fail("'{}' has no unit; write it as 90m or 1.5h, or head the column 'hours'", text);
     if (const auto length = times(number.value_or(0), *unit)) return *length;

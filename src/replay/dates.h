@@ -13,6 +13,8 @@ struct Moment {
   std::optional<Duration> day_first;
   std::optional<Duration> month_first;
   bool relative = false;
+  bool dotted = false;      // "3.4.2026", which by custom has the day first
+  bool short_year = false;  // "3/4/26", whose year is taken to come last
 };
 
 // A bare number is of `unit`s. With none, its size tells: days since the trace began, a spreadsheet's day number, or

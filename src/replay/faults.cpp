@@ -20,7 +20,8 @@ void Site::next_fault(Machine& machine) {
     machine.waiting.pop_front();
     const TracedFault& fault = trace_.faults[index];
     if (takes_node_out(first_rung(*fault.signature))) {
-      machine.trouble = Trouble{index, fault.cure.value_or(world_.cure_for(fault.open)), now_};
+      machine.trouble =
+          Trouble{index, std::max(fault.at_least, fault.cure.value_or(world_.cure_for(fault.open))), now_};
       return strike(machine);
     }
     // A program's own fault, say. It costs its job, and there is nothing to cure.

@@ -73,9 +73,11 @@ class HistoryReader {
         return;
       }
       // The replay makes relapses of its own, from the repairs that its policy chooses.
-      if (signature == fault.signature && episode.cordoned && fault.cure < Action::ticket &&
+      if (signature == fault.signature && fault.cure < Action::ticket &&
           entry.time < *episode.ended + Policy().recurrence_window) {
         notes_.add("A fault that came back after a repair is counted as the same one", number);
+        if (!episode.cordoned) fault.at_least = Action::power_cycle;
+        fault.open.reset();
         episode = {episode.fault, episode.entry};
         return;
       }

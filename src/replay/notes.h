@@ -17,7 +17,10 @@ class Notes {
   // `unit` is what the trace is made of: "row", "event".
   explicit Notes(std::string unit) : unit_(std::move(unit)) {}
 
-  void add(const std::string& remark, std::size_t row) { rows_[remark].push_back(row); }
+  void add(const std::string& remark, std::size_t row) {
+    std::vector<std::size_t>& rows = rows_[remark];
+    if (rows.empty() || rows.back() != row) rows.push_back(row);
+  }
 
   [[nodiscard]] std::vector<std::string> lines() const {
     constexpr std::size_t rows_named = 5;

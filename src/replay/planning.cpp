@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "diagnosis/root_cause.h"
+#include "policy/reader.h"
+#include "replay/remarks.h"
 #include "replay/study.h"
 
 namespace gpumend::replay {
@@ -35,6 +36,8 @@ Result<Change> parse_change(std::string_view text, std::string_view option) {
     return fail("{}: '{}' is not KEY=VALUE, such as takes.ticket=72h or policy.cooldown=1h", option,
                 printable(text, 60));
   }
+  if (is_policy_key(key) && key != "validation" && key != "approval")
+    return fail("{}: {} is a policy's setting; write policy.{}", option, key, key);
   Change change{full_key(key), {""}};
   int depth = 0;
   for (const char c : printable(text.substr(equals + 1))) {
@@ -56,9 +59,11 @@ Result<Change> parse_change(std::string_view text, std::string_view option) {
 struct Changes {
   std::vector<TextFile> world;
   std::vector<TextFile> policy;
+  bool sizes_fleet = false;
 
   void add(std::string_view option, const std::string& key, const std::string& value) {
     const std::vector<std::string_view> path = split(key, '.');
+    sizes_fleet = sizes_fleet || key == "world.fleet.nodes";
     std::string text;
     for (std::size_t i = 1; i < path.size(); ++i) text += fmt::format("{{\"{}\": ", path[i]);
     text += value + std::string(path.size() - 1, '}');
@@ -66,10 +71,22 @@ struct Changes {
   }
 };
 
+bool runs_jobs(const Placement& place) { return !place.spare && place.gpus > 0; }
+
+std::optional<std::uint64_t> usual_gpus(const std::optional<Inventory>& inventory) {
+  if (!inventory) return std::nullopt;
+  std::map<std::uint64_t, std::size_t> nodes_with;
+  for (const auto& [name, place] : *inventory) {
+    if (runs_jobs(place)) ++nodes_with[place.gpus];
+  }
+  if (nodes_with.empty()) return std::nullopt;
+  return std::ranges::max_element(nodes_with, {}, [](const auto& each) { return each.second; })->first;
+}
+
 // The site's own nodes, the trace's, and as many more as make up the number.
 Result<Inventory> make_fleet(const Request& request, const Trace* trace, std::size_t size, std::uint64_t gpus) {
   Inventory fleet = request.inventory.value_or(Inventory());
-  std::erase_if(fleet, [](const auto& each) { return each.second.spare || each.second.gpus == 0; });
+  std::erase_if(fleet, [](const auto& each) { return !runs_jobs(each.second); });
   for (const TracedFault& fault : trace != nullptr ? std::span(trace->faults) : std::span<const TracedFault>()) {
     if (request.inventory && !fleet.contains(fault.node))
       return fail("the trace's node {} is not among the inventory's nodes with GPUs", fault.node.str());
@@ -116,7 +133,7 @@ class Planner {
       if (done) done = add_trial(value, more);
     }
     if (!done) return failure(done);
-    write_notes();
+    study_.notes = remarks_on(request_, study_);
     return std::move(study_);
   }
 
@@ -154,21 +171,21 @@ class Planner {
     auto trace = read_trace(*request_.trace, *descriptions);
     if (!trace) return failure(trace);
     if (trace->faults.empty()) return fail("{}: it has no faults to replay", trace->source);
-    if (request_.span && *request_.span < trace->faults.back().start)
-      return fail("--span: the trace's last fault starts after {}", format_duration(trace->faults.back().start));
     trace->span = request_.span.value_or(std::max<Duration>(trace->span, 24h));
+    if (const auto fits = check_span(*trace, trace->span); !fits) return failure(fits);
     trace_ = std::make_shared<const Trace>(std::move(*trace));
     return {};
   }
 
   Result<Scene> make_scene(const Changes& changes) const {
-    const auto world = read_world(request_.world, changes.world);
+    auto world = read_world(request_.world, changes.world, usual_gpus(request_.inventory));
     if (!world) return failure(world);
-    const std::size_t size = !trace_                                  ? request_.generated_nodes
-                             : world->nodes > 0 || request_.inventory ? world->nodes
-                                                                      : trace_->fleet;
+    std::size_t size = world->nodes;
+    if (!trace_ && !changes.sizes_fleet) size = request_.generated_nodes;
+    if (trace_ && size == 0 && !request_.inventory) size = trace_->fleet;
     auto fleet = make_fleet(request_, trace_.get(), size, world->gpus_per_node);
     if (!fleet) return failure(fleet);
+    world->jobs.nodes_per_job = std::min<std::uint64_t>(world->jobs.nodes_per_job, fleet->size());
     Scene scene{trace_, *world, std::make_shared<const Inventory>(std::move(*fleet))};
     if (trace_) return scene;
     std::vector<NodeName> names;
@@ -181,6 +198,7 @@ class Planner {
   }
 
   Result<> add_trial(const std::string& value, const Changes& changes) {
+    if (files_.empty() && !changes.policy.empty()) return fail("the oracle has no policy to change");
     auto scene = make_scene(changes);
     if (!scene) return failure(scene);
     Trial trial{value, std::move(*scene)};
@@ -194,35 +212,6 @@ class Planner {
     }
     study_.trials.push_back(std::move(trial));
     return {};
-  }
-
-  void write_notes() {
-    const Trial& given = study_.trials.front();
-    const Trace& trace = *given.scene.trace;
-    std::vector<std::string>& notes = study_.notes = trace.notes;
-    const auto harmless = std::ranges::count_if(
-        trace.faults, [](const TracedFault& each) { return !takes_node_out(first_rung(*each.signature)); });
-    if (harmless > 0) {
-      notes.push_back(
-          fmt::format("{} of a kind that takes no node out, such as a program's own, cost a job each and "
-                      "need no repair",
-                      counted(static_cast<std::uint64_t>(harmless), "fault")));
-    }
-    if (trace.fleet == 0 && given.scene.world.nodes == 0 && !request_.inventory) {
-      notes.push_back(
-          fmt::format("The fleet is taken to be the {} that had a fault. If it is larger, add --set "
-                      "fleet.nodes=N; goodput, budgets and breakers depend on it",
-                      counted(given.scene.fleet->size(), "node")));
-    }
-    if (study_.swept == full_key("checkpoint-interval") && given.scene.world.jobs.checkpoint_takes == Duration{})
-      notes.emplace_back(
-          "A checkpoint is free in this world, so shorter always wins. Add --set jobs.checkpoint_takes=1m");
-    if (study_.swept == full_key("wait-deadline") && !given.scene.world.survival) {
-      notes.emplace_back(
-          "Every fault ends its job in this world, so there is hardly ever one to wait for. Add --set "
-          "survival.slowed_by=10%");
-    }
-    for (const Candidate& each : given.candidates) notes.insert(notes.end(), each.notes.begin(), each.notes.end());
   }
 
   const Catalog& catalog_;

@@ -31,7 +31,7 @@ std::string list_html(std::string_view title, const std::vector<std::string>& it
 
 std::string headline(const Trial& trial) {
   const auto best = std::ranges::find_if(trial.summaries, [](const Summary& each) { return each.name != oracle_name; });
-  if (best == trial.summaries.end()) return "";
+  if (best == trial.summaries.end() || best->measures[Measure::faults_unrepaired].mean > 0) return "";
   const std::string bound =
       best->times_oracle
           ? fmt::format(", {:.2f} times what an oracle that knows each cure would lose", best->times_oracle->mean)
@@ -46,7 +46,7 @@ std::string losses_chart(const Trial& trial) {
   for (const Summary& summary : trial.summaries) {
     Bar& bar = bars.emplace_back(Bar{.name = summary.name, .total = summary.measures[Measure::gpu_hours_lost]});
     for (const Loss loss : losses)
-      bar.parts.push_back({label_of(loss), static_cast<std::size_t>(loss), summary.lost[loss]});
+      bar.parts.push_back({label_of(loss), static_cast<std::size_t>(loss), summary.lost[loss].mean});
   }
   std::string legend;
   for (const Loss loss : losses)

@@ -21,7 +21,11 @@ Json json_of(const Summary& summary) {
   };
   for (const Measure key : Each<Measure>::keys()) add(name_of(key), summary.measures[key]);
   if (summary.times_oracle) add("times_oracle", *summary.times_oracle);
-  for (const Loss key : Each<Loss>::keys()) json["lost_to"][std::string(name_of(key))] = rounded(summary.lost[key]);
+  for (const Loss key : Each<Loss>::keys()) {
+    const Estimate& lost = summary.lost[key];
+    json["lost_to"][std::string(name_of(key))] = rounded(lost.mean);
+    intervals["lost_to"][std::string(name_of(key))] = Json::array({rounded(lost.low), rounded(lost.high)});
+  }
   json["intervals"] = std::move(intervals);
   return json;
 }

@@ -93,7 +93,7 @@ std::string label_of(Loss loss) {
 std::vector<Loss> losses_in(const Trial& trial) {
   std::vector<Loss> losses;
   std::ranges::copy_if(Each<Loss>::keys(), std::back_inserter(losses), [&](Loss loss) {
-    return std::ranges::any_of(trial.summaries, [&](const Summary& each) { return each.lost[loss] > 0; });
+    return std::ranges::any_of(trial.summaries, [&](const Summary& each) { return each.lost[loss].mean > 0; });
   });
   return losses;
 }
@@ -107,21 +107,22 @@ std::vector<Estimate> swept_losses(const Study& study, const std::string& policy
 
 std::string introduction(const Study& study) {
   const Scene& scene = study.trials.front().scene;
-  return fmt::format("{} on {} of {} over {:.4g} days, {}from {}.{}", counted(scene.trace->faults.size(), "fault"),
+  return fmt::format("{} on {} of {} over {:.4g} day{}, {}from {}.{}", counted(scene.trace->faults.size(), "fault"),
                      counted(scene.fleet->size(), "node"), counted(scene.world.gpus_per_node, "GPU"),
-                     hours(scene.trace->span) / 24, scene.trace->generated ? "generated " : "",
-                     printable(scene.trace->source),
+                     hours(scene.trace->span) / 24, scene.trace->span == 24h ? "" : "s",
+                     scene.trace->generated ? "generated " : "", printable(scene.trace->source),
                      study.changes.empty() ? "" : " With " + join(study.changes, ", ") + ".");
 }
 
 std::string caveat(const Study& study) {
-  return fmt::format("{} {}",
-                     study.seeds == 1
-                         ? "One seed, so there are no intervals."
-                         : fmt::format("Means over {} seeds, ± their 95% confidence intervals.", study.seeds),
-                     study.trials.front().scene.trace->generated
-                         ? "Nothing here is real: the faults are generated, and cures, jobs and repairs are assumed."
-                         : "Only the faults' arrivals are real; cures, jobs and repairs are assumed.");
+  return fmt::format(
+      "{} {}",
+      study.seeds == 1 ? "One seed, so there are no intervals."
+                       : fmt::format("Means over {} seeds; ± is a 95% confidence interval.", study.seeds),
+      study.trials.front().scene.trace->generated
+          ? "Nothing here is real: the faults are generated, the same ones for every seed, and cures, jobs and "
+            "repairs are assumed."
+          : "Only the faults' arrivals are real; cures, jobs and repairs are assumed.");
 }
 
 std::vector<Table> tables_of(const Study& study, bool intervals) {
@@ -151,7 +152,7 @@ std::vector<Table> tables_of(const Study& study, bool intervals) {
   std::ranges::transform(losses, std::back_inserter(where.rows.front()), label_of);
   for (const Summary& summary : trial.summaries) {
     auto& row = where.rows.emplace_back(std::vector{summary.name});
-    for (const Loss loss : losses) row.push_back(grouped(summary.lost[loss]));
+    for (const Loss loss : losses) row.push_back(cell(summary.lost[loss], {gpu_hours_lost}, intervals));
   }
   return {cost, where, table_of("What was done", trial, deeds, intervals)};
 }

@@ -13,13 +13,17 @@ namespace {
 constexpr double hours_a_year = 365 * 24;
 
 // A stretch of work and its checkpoint are tried until no failure falls in them, with a restart after each failure,
-// which may fail too. Daly's formula gives the time that this takes on average.
+// which may fail too. Daly's formula gives the time that this takes on average. The last stretch needs no checkpoint.
 double goodput_at(double interval, double mean_life, const JobPlan& job) {
-  const double exposed = (interval + hours(job.checkpoint_takes)) / mean_life;
-  return interval / (mean_life * std::exp(hours(job.restart) / mean_life) * std::expm1(exposed));
+  const double length = hours(job.length);
+  const double checkpoints = std::max(0.0, std::ceil(length / interval * (1 - 1e-12)) - 1);
+  double lives = std::expm1((length - checkpoints * interval) / mean_life);
+  if (checkpoints > 0) lives += checkpoints * std::expm1((interval + hours(job.checkpoint_takes)) / mean_life);
+  return length / (mean_life * std::exp(hours(job.restart) / mean_life) * lives);
 }
 
-// Where that formula's slope is 0, which is below the mean life.
+// For an endless job, that formula's slope is 0 somewhere below the mean life. This job is cut into equal stretches
+// of about that length.
 double best_interval(double mean_life, const JobPlan& job) {
   double low = 0;
   double high = mean_life;
@@ -28,7 +32,11 @@ double best_interval(double mean_life, const JobPlan& job) {
     const bool too_short = middle / mean_life < -std::expm1(-(middle + hours(job.checkpoint_takes)) / mean_life);
     (too_short ? low : high) = middle;
   }
-  return std::min(high, hours(job.length));
+  const double length = hours(job.length);
+  const double stretches = std::max(1.0, std::floor(length / high));
+  return std::max({length / stretches, length / (stretches + 1)}, [&](double one, double other) {
+    return goodput_at(one, mean_life, job) < goodput_at(other, mean_life, job);
+  });
 }
 
 std::string roughly(double time) {
@@ -85,7 +93,7 @@ Risk assess_risk(const JobPlan& job, const FailureRate& rate) {
 
 std::string risk_as_text(const JobPlan& job, const FailureRate& rate) {
   const Risk risk = assess_risk(job, rate);
-  std::string text = wrapped("", fmt::format("A job of {} GPUs for {}, where {:.3g}% of GPUs fail in a year ({}):",
+  std::string text = wrapped("", fmt::format("A job of {} GPUs for {}, at a yearly failure rate of {:.4g}% ({}):",
                                              grouped(static_cast<double>(job.gpus)), format_duration(job.length),
                                              rate.mean * 100, rate.origin));
   const auto line = [&](std::string_view label, const std::string& value) {
@@ -97,8 +105,10 @@ std::string risk_as_text(const JobPlan& job, const FailureRate& rate) {
        as_percent(risk.chance) + (low == high ? "" : fmt::format(" ({} to {}, with 95% confidence)", low, high)));
   line("Failures to expect", risk.failures < 100 ? fmt::format("{:.2g}", risk.failures) : grouped(risk.failures));
   line("Mean time to failure", roughly(risk.hours_to_failure));
-  line("Best checkpoint interval", roughly(risk.best_checkpoint_hours));
-  line("Expected goodput", fmt::format("{:.2f}% at that interval{}", risk.best_goodput * 100,
+  const bool pays = risk.best_checkpoint_hours < hours(job.length);
+  line("Best checkpoint interval",
+       pays ? roughly(risk.best_checkpoint_hours) : "none; the job is too short for one to pay");
+  line("Expected goodput", fmt::format("{:.2f}% {}{}", risk.best_goodput * 100, pays ? "at that interval" : "with none",
                                        job.checkpoint_every ? fmt::format(", and {:.2f}% at {}", risk.goodput * 100,
                                                                           format_duration(*job.checkpoint_every))
                                                             : ""));

@@ -1,5 +1,6 @@
 #include <numeric>
 
+#include "model/hours.h"
 #include "model/statistics.h"
 #include "replay/site.h"
 
@@ -82,6 +83,9 @@ Result<Outcome> Site::run() {
     }
   }
   ledger_.close(outcome_);
+  for (const auto& [name, machine] : machines_) {
+    if (machine.trouble) hours_to_repair_.push_back(hours(now_ - machine.trouble->since));
+  }
   Each<Measure>& measures = outcome_.measures;
   measures[Measure::faults_unrepaired] = static_cast<double>(unsettled_);
   measures[Measure::hours_to_repair] = std::accumulate(hours_to_repair_.begin(), hours_to_repair_.end(), 0.0) /

@@ -69,6 +69,7 @@ class SheetReader {
     const Sheet::Row* first = nullptr;
     const Sheet::Row* open_to_doubt = nullptr;
     const Sheet::Row* proof = nullptr;
+    bool by_custom = true;
     for (const Sheet::Row& row : sheet_.rows) {
       if (row.start.empty()) return blame(row, "the time is missing");
       for (const std::string& text : {row.start, row.end}) {
@@ -78,8 +79,11 @@ class SheetReader {
         if (first == nullptr) std::tie(first, relative_) = std::pair(&row, moment->relative);
         if (moment->relative != relative_)
           return blame(row, fmt::format("dates and numbers of days are mixed; see {} {}", sheet_.unit, first->number));
+        if (moment->short_year) notes_.add("A year of two digits is taken to come last in its date", row.number);
         if (moment->day_first && moment->month_first) {
-          if (open_to_doubt == nullptr && moment->day_first != moment->month_first) open_to_doubt = &row;
+          if (moment->day_first == moment->month_first) continue;
+          if (open_to_doubt == nullptr) open_to_doubt = &row;
+          by_custom = by_custom && moment->dotted;
         } else if (proof == nullptr) {
           std::tie(proof, day_first_) = std::pair(&row, moment->day_first.has_value());
         } else if (moment->day_first.has_value() != day_first_) {
@@ -89,6 +93,10 @@ class SheetReader {
       }
     }
     if (open_to_doubt == nullptr) return {};
+    if (proof == nullptr && by_custom) {
+      notes_.add("Dates with dots are read with the day first", open_to_doubt->number);
+      return {};
+    }
     if (proof == nullptr)
       return blame(*open_to_doubt, "no date shows whether the day or the month comes first; write them as 2026-03-10");
     notes_.add(fmt::format("Dates are read with the {} first, as one shows", day_first_ ? "day" : "month"),
@@ -99,6 +107,18 @@ class SheetReader {
   [[nodiscard]] Duration time_of(const std::string& text) const {
     const Moment moment = parse_moment(text, sheet_.time_unit).value();
     return (day_first_ ? moment.day_first : moment.month_first).value_or(Duration{});
+  }
+
+  Result<std::optional<Duration>> length_of(const Sheet::Row& row, Duration start) {
+    if (row.end.empty() && row.open.empty()) return std::optional<Duration>();
+    const auto stated = parse_length(row.open, sheet_.open_unit);
+    if (row.end.empty()) return stated.map([](Duration length) { return std::optional(length); });
+    const Duration length = time_of(row.end) - start;
+    if (length < Duration{}) return fail("it ends before it starts");
+    // A duration is often rounded.
+    if (!row.open.empty() && (!stated || std::chrono::abs(*stated - length) > 1min + length / 20))
+      notes_.add("The duration does not agree with the end, which is used", row.number);
+    return std::optional(length);
   }
 
   Result<Entry> read_row(const Sheet::Row& row) {
@@ -113,11 +133,8 @@ class SheetReader {
       if (!entry.is_end && event != "faultstart" && event != "start")
         return fail("the event '{}' is neither fault_start nor fault_end", printable(row.event, 60));
       if (entry.is_end) return entry;
-    } else if (!row.end.empty()) {
-      fault.open = time_of(row.end) - fault.start;
-      if (fault.open < Duration{}) return fail("it ends before it starts");
-    } else if (!row.open.empty()) {
-      const auto open = parse_length(row.open, sheet_.open_unit);
+    } else {
+      const auto open = length_of(row, fault.start);
       if (!open) return failure(open);
       fault.open = *open;
     }

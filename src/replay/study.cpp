@@ -34,7 +34,7 @@ Summary summarize(const Candidate& candidate, std::span<const Outcome> outcomes,
     summary.measures[key] = over(outcomes, [&](const Outcome& each) { return each.measures[key]; });
   summary.measures[Measure::goodput].high = std::min(1.0, summary.measures[Measure::goodput].high);
   for (const Loss key : Each<Loss>::keys())
-    summary.lost[key] = over(outcomes, [&](const Outcome& each) { return each.lost[key]; }).mean;
+    summary.lost[key] = over(outcomes, [&](const Outcome& each) { return each.lost[key]; });
   for (std::size_t i = 0; i < timeline_steps; ++i)
     summary.timeline.push_back(over(outcomes, [&](const Outcome& each) { return each.timeline[i]; }).mean);
   return summary;
@@ -65,21 +65,28 @@ std::vector<Turn> turns_of(const Study& study) {
 }
 
 void conclude(Study& study, std::span<const Outcome> outcomes) {
+  bool oracle_beaten = false;
   for (Trial& trial : study.trials) {
     const auto oracle = outcomes.first(trial.candidates.front().knows_cures ? study.seeds : 0);
     for (const Candidate& candidate : trial.candidates) {
       const Summary& summary = trial.summaries.emplace_back(summarize(candidate, outcomes.first(study.seeds), oracle));
       outcomes = outcomes.subspan(study.seeds);
       if (const double left = summary.measures[Measure::faults_unrepaired].mean; left > 0) {
-        study.notes.push_back(
-            fmt::format("{}{} had {:.3g} faults left a year after the trace's end, where the replay stops, so it loses "
-                        "more than is "
-                        "shown",
-                        candidate.name, trial.value.empty() ? "" : fmt::format(" at {}", trial.value), left));
+        study.notes.push_back(fmt::format(
+            "{}{} is ranked last: a year after the trace's end, where the replay stops, it had not repaired {:.3g} of "
+            "the faults, so it loses more than is shown",
+            candidate.name, trial.value.empty() ? "" : fmt::format(" at {}", trial.value), left));
       }
     }
-    std::ranges::stable_sort(trial.summaries, {},
-                             [](const Summary& each) { return each.measures[Measure::gpu_hours_lost].mean; });
+    std::ranges::stable_sort(trial.summaries, {}, [](const Summary& each) {
+      return std::pair(each.measures[Measure::faults_unrepaired].mean > 0, each.measures[Measure::gpu_hours_lost].mean);
+    });
+    oracle_beaten = oracle_beaten || (!oracle.empty() && trial.summaries.front().name != oracle_name);
+  }
+  if (oracle_beaten) {
+    study.notes.emplace_back(
+        "The oracle is not the bound here. It knows each cure, but does not weigh jobs that could "
+        "run on, nor spares that would be idle anyway");
   }
 }
 

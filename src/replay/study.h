@@ -30,7 +30,7 @@ struct Estimate {
 struct Summary {
   std::string name;
   Each<Measure, Estimate> measures;
-  Each<Loss> lost;
+  Each<Loss, Estimate> lost;
   std::optional<Estimate> times_oracle;
   std::vector<double> timeline;
 };
@@ -39,7 +39,7 @@ struct Trial {
   std::string value;  // of the swept setting
   Scene scene;
   std::vector<Candidate> candidates;
-  std::vector<Summary> summaries;  // once it has run; the least loss first
+  std::vector<Summary> summaries;  // once it has run; the least loss first, and those that left faults last
 };
 
 struct Study {

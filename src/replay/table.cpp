@@ -22,11 +22,11 @@ const std::vector<Column>& columns() {
   static const std::vector<Column> all{
       {&Row::node, {"node"}},
       {&Row::start,
-       {"start", "starttime", "started", "startedat", "startdate", "faultstart", "eventtime", "begin", "began",
-        "opened", "from", "timestamp", "datetime", "date", "day", "time"}},
+       {"start", "startdate", "starttime", "timestart", "started", "startedat", "faultstart", "eventtime", "begin",
+        "began", "opened", "from", "timestamp", "datetime", "date", "day", "time"}},
       {&Row::end,
-       {"end", "endtime", "ended", "endedat", "enddate", "faultend", "closed", "resolved", "resolvedat", "until",
-        "to"}},
+       {"end", "enddate", "endtime", "timeend", "ended", "endedat", "faultend", "closed", "resolved", "resolvedat",
+        "until", "to"}},
       {&Row::open, {"open", "openfor", "duration", "downtime", ""}},
       {&Row::event, {"eventtype", "event"}},
       {&Row::group, {"class", "faultclass", "faulttypeclass"}},
@@ -81,7 +81,11 @@ Result<std::vector<Cell>> lay_out(const std::vector<std::string>& headings, Shee
     cells[index] = column.cell;
     if (column.cell == &Sheet::Row::start) sheet.time_unit = units[index];
     if (column.cell == &Sheet::Row::open) sheet.open_unit = units[index];
-    if (*heading == "date" && index_of("time") < names.size()) cells[index_of("time")] = column.cell;
+    if (column.cell == &Sheet::Row::end && units[index] && units[index] != sheet.time_unit)
+      return fail("the column '{}' has another unit than the start", printable(headings[index], 60));
+    if (!heading->ends_with("date")) continue;
+    const std::size_t time = index_of(fmt::format("{}time", heading->substr(0, heading->rfind("date"))));
+    if (time < names.size()) cells[time] = column.cell;
   }
   for (const auto& [cell, name] : {std::pair{&Sheet::Row::start, "start"}, {&Sheet::Row::fault, "fault"}}) {
     if (std::ranges::count(cells, cell) == 0)
@@ -103,7 +107,8 @@ Result<Sheet::Row> fill_row(const TableRow& given, const std::vector<Cell>& cell
   for (std::size_t i = 0; i < given.cells.size(); ++i) {
     if (is_blank(given.cells[i])) continue;
     if (i >= cells.size()) return fail("it has more cells than the header; a cell with a separator in it needs quotes");
-    if (cells[i] == nullptr) continue;
+    // Slurm's word for an event that has not ended.
+    if (cells[i] == nullptr || (cells[i] == &Sheet::Row::end && given.cells[i] == "Unknown")) continue;
     std::string& cell = row.*cells[i];
     cell += (cell.empty() ? "" : " ") + given.cells[i];
   }

@@ -62,6 +62,11 @@ Result<Trace> read_any(std::string_view bytes, const Descriptions& descriptions)
 
 }  // namespace
 
+Result<> check_span(const Trace& trace, Duration span) {
+  if (trace.faults.empty() || span >= trace.faults.back().start) return {};
+  return fail("--span: the trace's last fault starts after {}", format_duration(trace.faults.back().start));
+}
+
 Result<Trace> read_trace(const TextFile& file, const Descriptions& descriptions) {
   auto trace = read_any(file.text, descriptions);
   if (!trace) return fail("{}: {}", file.name, trace.error().message);

@@ -14,8 +14,9 @@ struct TracedFault {
   Duration start{};  // since the trace began
   NodeName node;
   const Signature* signature = nullptr;
-  std::optional<Duration> open;  // for how long it stayed so
-  std::optional<Action> cure;    // where the trace knows better than that
+  std::optional<Duration> open;    // for how long it stayed so
+  std::optional<Action> cure;      // where the trace knows better than that
+  Action at_least = Action::none;  // whatever those say, since it outlived something lighter
 };
 
 struct Trace {
@@ -31,6 +32,9 @@ constexpr Duration longest_trace = 3653 * 24h;
 
 // InfiniteHBD's JSON, a table, or what `gpumend history --json` prints. An error names the row.
 [[nodiscard]] Result<Trace> read_trace(const TextFile& file, const Descriptions& descriptions);
+
+// Whether the fleet can have been watched for only so long.
+[[nodiscard]] Result<> check_span(const Trace& trace, Duration span);
 
 // The faults in a controller's history, each with the repair that ended it.
 [[nodiscard]] Result<Trace> trace_of_history(std::span<const HistoryEntry> history, const Descriptions& descriptions);

@@ -103,12 +103,14 @@ Action World::cure_for(std::optional<Duration> open) const {
   return std::ranges::find_if(cures, fits)->action;
 }
 
-Result<World> read_world(const std::optional<TextFile>& file, std::span<const TextFile> changes) {
+Result<World> read_world(const std::optional<TextFile>& file, std::span<const TextFile> changes,
+                         std::optional<std::uint64_t> gpus_per_node) {
   World world;
   const auto take = [&](const TextFile& each, bool is_file) {
     return yaml::read(each, [&](const yaml::Value& top) { read_settings(top, is_file, world); });
   };
   Result<> read = take(shipped("world.yaml"), true);
+  world.gpus_per_node = gpus_per_node.value_or(world.gpus_per_node);
   if (read && file) read = take(*file, true);
   for (const TextFile& change : changes) read = read.and_then([&] { return take(change, false); });
   return read.map([&] { return world; });

@@ -49,8 +49,9 @@ struct World {
 };
 
 // The built-in world, as changed by `file` and then by each of `changes`. A file's `takes` names every action that
-// there is; a change's adds to them.
-[[nodiscard]] Result<World> read_world(const std::optional<TextFile>& file, std::span<const TextFile> changes);
+// there is; a change's adds to them. `gpus_per_node` takes the place of the built-in number.
+[[nodiscard]] Result<World> read_world(const std::optional<TextFile>& file, std::span<const TextFile> changes,
+                                       std::optional<std::uint64_t> gpus_per_node = std::nullopt);
 
 // In sentences, for a report.
 [[nodiscard]] std::vector<std::string> describe(const World& world);

@@ -82,6 +82,8 @@ def test_risk_at_a_given_rate_or_from_a_trace():
     assert " 19%\n" in run("risk", "--gpus", "256", "--for", "30d", "--rate", "1%").stdout
     job = ["risk", "--json", "--gpus", "64", "--for", "7d", "-"]
     assert "--fleet-gpus" in run(*job, stdin=TRACE).stderr
+    assert "last fault starts after" in run(*job, "--fleet-gpus", "200", "--span", "1d", stdin=TRACE).stderr
+    assert "fewer than the 2 nodes" in run(*job, "--fleet-gpus", "1", stdin=TRACE).stderr
     risk = json.loads(run(*job, "--fleet-gpus", "200", "--span", "365d", stdin=TRACE).stdout)
     assert risk["failures_per_gpu_year"] == 0.01
 

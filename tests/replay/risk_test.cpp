@@ -26,6 +26,13 @@ TEST(Risk, NoOtherCheckpointIntervalDoesBetterThanTheBest) {
   }
 }
 
+TEST(Risk, AShortJobNeedsNoCheckpoint) {
+  const Risk risk = assess_risk({8, 1h, 10min}, must(parse_rate("1%")));
+  EXPECT_EQ(risk.best_checkpoint_hours, 1);
+  EXPECT_NEAR(risk.best_goodput, 1, 1e-4);
+  EXPECT_NEAR(assess_risk({8, 1h, 10min, 10min, 30min}, must(parse_rate("1%"))).goodput, 60.0 / 70, 1e-4);
+}
+
 TEST(Risk, GoodputAgreesWithAJobThatIsPlayedOut) {
   const Risk risk = assess_risk({16384, 30 * 24h, 6min, 30min, 1h}, must(parse_rate("17%")));
   std::seed_seq seed{1};

@@ -60,11 +60,11 @@ double mean(const Summary& summary, Measure measure) { return summary.measures[m
 //   n3  reboot 15, validation 10, reprovision 45, validation 10, ticket 1440, validation 15  = 1535
 TEST_F(Replay, MatchesACaseWorkedOutByHand) {
   const Summary mine = result("mine");
-  EXPECT_DOUBLE_EQ(mine.lost[Loss::faults], 3 * 32 * 0.5);
-  EXPECT_DOUBLE_EQ(mine.lost[Loss::repairs], 8 * (3 * 15 + 2 * 45) / 60.0);
-  EXPECT_DOUBLE_EQ(mine.lost[Loss::validation], 8 * (6 * 10 + 3 * 5) / 60.0);
-  EXPECT_DOUBLE_EQ(mine.lost[Loss::tickets], 8 * 24);
-  EXPECT_DOUBLE_EQ(mine.lost[Loss::data_loss], 2 * 64);
+  EXPECT_DOUBLE_EQ(mine.lost[Loss::faults].mean, 3 * 32 * 0.5);
+  EXPECT_DOUBLE_EQ(mine.lost[Loss::repairs].mean, 8 * (3 * 15 + 2 * 45) / 60.0);
+  EXPECT_DOUBLE_EQ(mine.lost[Loss::validation].mean, 8 * (6 * 10 + 3 * 5) / 60.0);
+  EXPECT_DOUBLE_EQ(mine.lost[Loss::tickets].mean, 8 * 24);
+  EXPECT_DOUBLE_EQ(mine.lost[Loss::data_loss].mean, 2 * 64);
   EXPECT_DOUBLE_EQ(mean(mine, Measure::gpu_hours_lost), 396);
   EXPECT_DOUBLE_EQ(mean(mine, Measure::goodput), 1 - 396.0 / (800 * 20 * 24));
   EXPECT_DOUBLE_EQ(mean(mine, Measure::hours_to_repair), (30 + 85 + 1535) / 3.0 / 60);
@@ -94,19 +94,19 @@ TEST_F(Replay, WithNoValidationEachFailedRepairCostsAnotherJob) {
   const Summary twice = result("reboot-twice");
   EXPECT_EQ(mean(twice, Measure::repairs), 1 + 2 + 2);
   EXPECT_EQ(mean(twice, Measure::tickets), 2);
-  EXPECT_DOUBLE_EQ(twice.lost[Loss::relapses], 4 * 16);
-  EXPECT_EQ(twice.lost[Loss::validation], 0);
+  EXPECT_DOUBLE_EQ(twice.lost[Loss::relapses].mean, 4 * 16);
+  EXPECT_EQ(twice.lost[Loss::validation].mean, 0);
 }
 
 TEST_F(Replay, AFaultThatValidationMissesStrikesAgain) {
   request.changes = {"validation.catches=0"};
-  EXPECT_DOUBLE_EQ(result("mine").lost[Loss::relapses], 3 * 16);
+  EXPECT_DOUBLE_EQ(result("mine").lost[Loss::relapses].mean, 3 * 16);
 }
 
 TEST_F(Replay, APersonTakesTimeToApprove) {
   const Summary manual = result("manual");
   EXPECT_EQ(mean(manual, Measure::approvals_asked), mean(manual, Measure::repairs));
-  EXPECT_GT(manual.lost[Loss::waiting], result("recommended").lost[Loss::waiting]);
+  EXPECT_GT(manual.lost[Loss::waiting].mean, result("recommended").lost[Loss::waiting].mean);
 }
 
 TEST_F(Replay, AFaultOnANodeThatIsOutStrikesOnceItIsBack) {
@@ -134,17 +134,56 @@ TEST_F(Replay, ABurstTripsABreakerAndIsStillRepaired) {
 TEST_F(Replay, ASpareCostsWhileItIsIdleAndAWholeJobWaitsWithoutOne) {
   faults("n1,1,3d,GPU Lost\n");
   request.changes = {"fleet.spares=0"};
-  EXPECT_DOUBLE_EQ(result("oracle").lost[Loss::stalled_jobs], 3 * 8 * 24);
+  EXPECT_DOUBLE_EQ(result("oracle").lost[Loss::stalled_jobs].mean, 3 * 8 * 24);
   request.changes = {"spares=1"};
   const Summary one = result("oracle");
-  EXPECT_EQ(one.lost[Loss::stalled_jobs], 0);
-  EXPECT_NEAR(one.lost[Loss::idle_spares], 8 * 19 * 24, 1e-6);
+  EXPECT_EQ(one.lost[Loss::stalled_jobs].mean, 0);
+  EXPECT_NEAR(one.lost[Loss::idle_spares].mean, 8 * 19 * 24, 1e-6);
 }
 
 TEST_F(Replay, APolicyThatNeverRepairsIsStoppedAndSaysSo) {
   request.changes = {"concurrency=0"};
   EXPECT_EQ(mean(result("mine"), Measure::faults_unrepaired), 3);
-  EXPECT_THAT(studied().notes, Contains(HasSubstr("mine had 3 faults left")));
+  EXPECT_GT(mean(result("mine"), Measure::hours_to_repair), 365 * 24);
+  EXPECT_THAT(studied().notes, Contains(HasSubstr("had not repaired 3 of the faults")));
+}
+
+TEST_F(Replay, APolicyThatLeavesFaultsIsRankedLastHoweverLittleItLost) {
+  request.changes = {"relapse.mean=3650d"};
+  request.only = {"always-ticket", "reboot-twice"};
+  EXPECT_EQ(studied().trials.front().summaries.back().name, "reboot-twice");
+}
+
+TEST_F(Replay, AJobIsNoLargerThanTheFleet) {
+  request.changes = {"fleet.nodes=3"};
+  EXPECT_EQ(result("oracle").lost[Loss::faults].mean, 3 * 24 * 0.5);
+}
+
+TEST_F(Replay, AGeneratedFleetCanBeSweptInSize) {
+  generate(10);
+  request.only = {"oracle"};
+  request.sweep = "fleet.nodes=20,30";
+  EXPECT_EQ(studied().trials.back().scene.fleet->size(), 30U);
+}
+
+TEST_F(Replay, NodesHaveTheInventorysGpusUnlessTheWorldSays) {
+  request.inventory = Inventory();
+  for (const char* name : {"n1", "n2", "n3"})
+    request.inventory->emplace(node_named(name), Placement{.node = node_named(name), .gpus = 4});
+  EXPECT_THAT(studied().notes, Contains(HasSubstr("another number for 3")));
+  request.world.reset();
+  EXPECT_EQ(studied().trials.front().scene.world.gpus_per_node, 4U);
+}
+
+TEST_F(Replay, WhatCanHaveNoEffectGetsANote) {
+  request.policies = {{"site.yaml", "listen: 127.0.0.1:7740"}};
+  request.only = {"oracle"};
+  request.changes = {"policy.limits.per.rack.concurrent_repairs=1", "policy.ladder=[gpu-reset, ticket]"};
+  EXPECT_THAT(studied().notes,
+              testing::IsSupersetOf({HasSubstr("site.yaml has no policy"), HasSubstr("no effect without --inventory"),
+                                     HasSubstr("gpu-reset, which is skipped")}));
+  request.policies.clear();
+  EXPECT_THAT(refusal(), HasSubstr("no policy to change"));
 }
 
 TEST_F(Replay, EveryPolicyMeetsTheSameLuckAndNoneBeatsTheOracle) {
@@ -154,7 +193,7 @@ TEST_F(Replay, EveryPolicyMeetsTheSameLuckAndNoneBeatsTheOracle) {
   ASSERT_EQ(all.size(), 7U);
   EXPECT_EQ(all.front().name, "oracle");
   for (const Summary& each : all) {
-    EXPECT_NEAR(each.lost[Loss::faults], all.front().lost[Loss::faults], 1e-6) << each.name;
+    EXPECT_NEAR(each.lost[Loss::faults].mean, all.front().lost[Loss::faults].mean, 1e-6) << each.name;
     EXPECT_EQ(mean(each, Measure::faults_unrepaired), 0) << each.name;
   }
 }
@@ -208,6 +247,7 @@ TEST_F(Replay, BadSettingsAreRefusedWithTheirCause) {
       {"cure=[{action: ticket}, {action: reboot}]", "only the last entry"},
       {"policy.mode=observe", "nothing to replay"},
       {"policy.ladder=[reboot]", "every ladder ends in a ticket"},
+      {"cooldown=1h", "write policy.cooldown"},
       {"takes.ticket", "is not KEY=VALUE"},
       {"takes.ticket=1h,2h", "--sweep takes several"}};
   for (const auto& [change, cause] : cases) {

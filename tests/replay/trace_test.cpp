@@ -63,6 +63,10 @@ TEST(Trace, ATableReadsTheSameHoweverItWasSaved) {
         "AM\t0,5\nXID-119\tb\t3/14/2026\t48\n",
         "node,date,time,duration,fault\na,13 Mar 2026,11:00+01:00,0:30,GPU Lost\nb,\"March 14, 2026\",0:00,2d,Xid "
         "119\n",
+        "NodeName|TimeStart|TimeEnd|Reason\na|2026-03-13T10:00:00|2026-03-13T10:30:00|GPU Lost\n"
+        "b|2026-03-14T00:00:00|2026-03-16T00:00:00|Xid 119\n",
+        "node,start date,start time,end date,end time,fault\na,03.13.2026,10:00,03.13.2026,10:30,GPU Lost\n"
+        "b,2026-03-14,,2026-03-16,,Xid 119\n",
         "node,time,event,fault\na,1773396000,start,GPU Lost\na,1773397800,end,GPU Lost\n"
         "b,1773446400,start,Xid 119\nb,1773619200,end,Xid 119\n"}) {
     EXPECT_THAT(listed(must(read(text))), ElementsAre("0s a gpu-off-bus 30m", "14h b gpu-gsp-timeout 2d")) << text;
@@ -76,6 +80,15 @@ TEST(Trace, SaysWhatItLeftOutOrAssumed) {
   EXPECT_THAT(trace.notes,
               testing::UnorderedElementsAre(HasSubstr("'owner' is not used"), HasSubstr("left out (row 1)"),
                                             HasSubstr("with the day first"), HasSubstr("no description")));
+}
+
+TEST(Trace, SaysHowItReadWhatIsInDoubt) {
+  const Trace trace = must(read("node,start,end,duration,fault\na,03.04.26,04.04.26,5d,GPU Lost\n"));
+  EXPECT_THAT(listed(trace), ElementsAre("0s a gpu-off-bus 1d"));
+  EXPECT_THAT(trace.notes, testing::UnorderedElementsAre(HasSubstr("come last in its date (row 2)"),
+                                                         HasSubstr("with the day first"), HasSubstr("does not agree")));
+  EXPECT_THAT(listed(must(read("node,start,end,fault\na,03.04.2026,03.20.2026,GPU Lost\n"))),
+              ElementsAre("0s a gpu-off-bus 16d"));
 }
 
 TEST(Trace, IsRefusedWithTheRowAndTheCause) {
@@ -94,27 +107,32 @@ TEST(Trace, IsRefusedWithTheRowAndTheCause) {
   for (const auto& [row, cause] : rows)
     EXPECT_THAT(error_of(read(fmt::format("node,start,end,fault\n{}\n", row))), HasSubstr(cause));
 
-  const std::pair<const char*, const char*> files[] = {{" \n", "it is empty"},
-                                                       {"PK\x03\x04", "save the table as CSV"},
-                                                       {"node,fault\na,x", "there is no column 'start'"},
-                                                       {"node,day,open,fault\na,1,5,x", "row 2: '5' has no unit"},
-                                                       {"{}", "expected a JSON list"},
-                                                       {"[7]", "event 1: the key 'node_id' is missing"},
-                                                       {R"([{"kind": 7}])", "item 1:"}};
+  const std::pair<const char*, const char*> files[] = {
+      {" \n", "it is empty"},
+      {"PK\x03\x04", "save the table as CSV"},
+      {"node,fault\na,x", "there is no column 'start'"},
+      {"node,day,open,fault\na,1,5,x", "row 2: '5' has no unit"},
+      {"node,day,minutes,fault\na,1,\"1,440\",x", "could mean 1440 or 1.440"},
+      {"node,start,end_hours,fault\na,1,25,x", "another unit than the start"},
+      {"{}", "expected a JSON list"},
+      {"[7]", "event 1: the key 'node_id' is missing"},
+      {R"([{"kind": 7}])", "item 1:"}};
   for (const auto& [text, cause] : files) EXPECT_THAT(error_of(read(text)), HasSubstr(cause));
 }
 
 TEST(Dates, AreReadInTheUsualSpellings) {
   const Duration expected = std::chrono::sys_days(std::chrono::year(2026) / 3 / 10).time_since_epoch() + 18h;
   for (const char* text :
-       {"2026-03-10T18:00:00Z", "2026-03-10 18:00:00.000", "2026/03/10 13:00 -0500", "10.03.26 18:00",
-        "Tue, 10 Mar 2026 18:00:00 GMT", "Tue Mar 10 18:00:00 UTC 2026", "March 10th, 2026 at 6:00 pm",
-        "10-Mar-26 18:00", "1773165600", "1773165600000", "46091.75"}) {
+       {"2026-03-10T18:00:00Z", "2026-03-10 18:00:00.000", "2026/03/10 13:00 -0500", "20260310180000", "202603101800",
+        "2026031018", "20260310T190000+0100", "20260310T18:00", "Tue, 10 Mar 2026 18:00:00 GMT",
+        "Tue Mar 10 18:00:00 UTC 2026", "March 10th, 2026 at 6:00 pm", "10-Mar-26 18:00", "1773165600", "1773165600000",
+        "46091.75"}) {
     const Moment moment = must(parse_moment(text, std::nullopt));
     EXPECT_EQ(moment.day_first, expected) << text;
     EXPECT_EQ(moment.month_first, expected) << text;
   }
-  for (const char* text : {"2026-03-10 18:00 CEST", "2026-03-10 25:00", "March 2026", "-1", "nan", "1e300"})
+  for (const char* text : {"26-03-10", "1,440", "20261310100000", "2026-03-10 18:00 CEST", "2026-03-10 25:00",
+                           "March 2026", "-1", "nan", "1e300"})
     EXPECT_FALSE(parse_moment(text, std::nullopt)) << text;
 }
 
@@ -173,6 +191,18 @@ TEST_F(History, OfObserveModeHasAFaultOpenUntilTheNextBoot) {
   reboot("n1");
   EXPECT_THAT(listed(traced()), ElementsAre("0s n1 gpu-off-bus 2h", "0s n2 gpu-off-bus -"));
   EXPECT_THAT(traced().notes, ElementsAre(HasSubstr("no end")));
+}
+
+TEST_F(History, OfObserveModeKnowsThatARebootDidNotCure) {
+  settings.policy.mode = Mode::observe;
+  start();
+  for (int i = 0; i < 2; ++i) {
+    log("n1", off_bus);
+    pass(10min);
+    reboot("n1");
+  }
+  EXPECT_THAT(listed(traced()), ElementsAre("0s n1 gpu-off-bus 20m"));
+  EXPECT_EQ(traced().faults.at(0).at_least, Action::power_cycle);
 }
 
 }  // namespace
