@@ -98,8 +98,9 @@ std::optional<Match> MessageRules::match(std::string_view message) const {
     }
     if (!keyed) continue;
     Match match{.signature = entry.signature, .source = entry.source, .part = entry.part};
-    if (!entry.pattern) return match;
-    const auto groups = entry.pattern->capture(message);
+    const auto& pattern = entry.pattern;
+    if (!pattern) return match;
+    const auto groups = pattern->capture(message);
     if (groups.empty()) continue;
     for (const auto& [name, field] : {std::pair{"pci", &Match::pci},
                                       {"process", &Match::process},
@@ -110,7 +111,7 @@ std::optional<Match> MessageRules::match(std::string_view message) const {
                                       {"detail", &Match::detail},
                                       {"sxid", &Match::sxid},
                                       {"count", &Match::count}}) {
-      match.*field = named(*entry.pattern, groups, name);
+      match.*field = named(*pattern, groups, name);
     }
     return match;
   }

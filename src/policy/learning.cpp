@@ -204,6 +204,7 @@ std::vector<Action> best_ladder(const TrackRecord::Key& key, const std::vector<A
 
   const Experience::Odds odds = experience.odds(rungs);
   std::vector<double> costs;
+  costs.reserve(rungs.size());
   for (const Action rung : rungs) costs.push_back(cost(rung, experience, executors, policy));
   unsigned best = 0;
   double least = std::numeric_limits<double>::infinity();

@@ -77,8 +77,8 @@ double gigabytes_per_second(std::size_t bytes, double seconds, const std::functi
   constexpr std::size_t fewest = 3;
   constexpr std::size_t most = 1000;
   std::vector<double> times;
-  for (double spent = 0; times.size() < fewest || (spent < seconds && times.size() < most); spent += times.back())
-    times.push_back(move());
+  double spent = 0;
+  while (times.size() < fewest || (spent < seconds && times.size() < most)) spent += times.emplace_back(move());
   return static_cast<double>(bytes) / middle(times) / 1e9;
 }
 

@@ -1,6 +1,7 @@
 #include "replay/dates.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "model/named.h"
 #include "model/text.h"
@@ -26,7 +27,7 @@ std::optional<double> plain_number(std::string_view text) {
   std::ranges::replace(number, ',', '.');
   double value = 0;
   const auto [end, error] = std::from_chars(number.data(), number.data() + number.size(), value);
-  if (error != std::errc{} || *end != '\0' || !(value >= 0 && value < 1e15)) return std::nullopt;
+  if (error != std::errc{} || *end != '\0' || std::isnan(value) || value < 0 || value >= 1e15) return std::nullopt;
   return value;
 }
 

@@ -14,7 +14,7 @@ event::By person() { return {"operator", ""}; }
 }  // namespace
 
 void Site::perform(const Effect& effect) {
-  const auto write = [this](const auto& call, auto change) {
+  const auto write = [this](const auto& call, const auto& change) {
     after({}, [this, call, change] {
       Machine& machine = machines_.at(call.node);
       change(machine);

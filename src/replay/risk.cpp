@@ -57,7 +57,7 @@ Result<FailureRate> parse_rate(std::string_view text) {
   const std::string_view number = trim(text.substr(0, text.size() - (percent ? 1 : 0)));
   double rate = 0;
   const auto [end, error] = std::from_chars(std::to_address(number.begin()), std::to_address(number.end()), rate);
-  if (error != std::errc{} || end != std::to_address(number.end()) || !(rate >= 1e-9 && rate <= 1e4))
+  if (error != std::errc{} || end != std::to_address(number.end()) || std::isnan(rate) || rate < 1e-9 || rate > 1e4)
     return fail("'{}' is not a yearly rate of failures for one GPU, such as 1% or 0.01", printable(text, 60));
   if (!percent && rate >= 1)
     return fail("'{}' could mean {}% or {:g}%; write the one that you mean", text, text, rate * 100);

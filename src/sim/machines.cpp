@@ -105,8 +105,8 @@ void World::report(Machine& machine) {
 }
 
 void World::receive(Machine& machine, const AgentReport& sent) {
-  if (!deliver(event::Report{machine.name, sent}) || !engine_ || mishap(3)) return;  // or the answer is lost
-  if (sent.boot != std::to_string(machine.boot) || !machine.up) return;
+  if (!deliver(event::Report{machine.name, sent}) || mishap(3)) return;  // or the answer is lost
+  if (!engine_ || sent.boot != std::to_string(machine.boot) || !machine.up) return;
   const AgentOrders orders = engine_->orders(machine.name);
   machine.hurried = orders.heartbeat < given_.heartbeat;
   if (sent.checks && machine.results && sent.checks->task == machine.results->task) machine.results.reset();

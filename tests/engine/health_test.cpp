@@ -266,7 +266,7 @@ TEST_F(Health, ANodeWhoseGpusAreAllSlowIsFoundByItsPeersAcrossARestart) {
 TEST_F(Health, ASlowDeclineIsFoundByTheGpusOwnPast) {
   settings.policy.idle_tests.every = 1h;
   start();
-  for (double gflops = 600; gflops > 500 && calls().empty(); gflops -= 10) {
+  for (int gflops = 600; gflops > 500 && calls().empty(); gflops -= 10) {
     reaches("n1", gflops);
     pass(61min);
   }
