@@ -124,7 +124,7 @@ TEST(Checker, CatchesAWriteOverAPersonsCordonOrAfterAFailedRead) {
 }
 
 TEST(Checker, CatchesALadderThatLoopsAndANodeThatIsStranded) {
-  EXPECT_TRUE(caught(9, engine_believes([](Policy& policy) { policy.recurrence_window = 0s; }), "same rung"));
+  EXPECT_TRUE(caught(9, engine_believes([](Policy& policy) { policy.recurrence_window = 0s; }), "more often than"));
   EXPECT_TRUE(caught(9, engine_believes([](Policy& policy) { policy.validation.soak = 240h; }), "never came back"));
 }
 
