@@ -15,7 +15,6 @@ namespace gpumend {
 namespace {
 
 using replay::Outcome;
-using replay::Study;
 
 constexpr std::size_t largest_trace = 512U << 20U;
 
@@ -64,8 +63,7 @@ Result<> check_report_path(const ReplayOptions& options) {
 }
 
 // On every core.
-Result<std::vector<Outcome>> run_all(const Catalog& catalog, const Study& study, bool verbose) {
-  const std::vector<replay::Turn> turns = replay::turns_of(study);
+Result<std::vector<Outcome>> run_all(const Catalog& catalog, std::span<const replay::Turn> turns, bool verbose) {
   std::uint64_t faults = 0;
   for (const replay::Turn& turn : turns) faults += turn.trial->scene.trace->faults.size();
   std::atomic<std::uint64_t> arrived = 0;
@@ -102,9 +100,9 @@ Result<std::vector<Outcome>> run_all(const Catalog& catalog, const Study& study,
 Result<> replay_and_report(const Catalog& catalog, const ReplayOptions& options, bool json) {
   auto study = gather(options).and_then([&](const replay::Request& each) { return replay::plan_study(catalog, each); });
   if (!study) return failure(study);
-  if (options.verbose && replay::turns_of(*study).size() > 1)
-    return fail("--verbose follows one run; add --seeds 1 and --only POLICY");
-  const auto outcomes = check_report_path(options).and_then([&] { return run_all(catalog, *study, options.verbose); });
+  const std::vector<replay::Turn> turns = replay::turns_of(*study);
+  if (options.verbose && turns.size() > 1) return fail("--verbose follows one run; add --seeds 1 and --only POLICY");
+  const auto outcomes = check_report_path(options).and_then([&] { return run_all(catalog, turns, options.verbose); });
   if (!outcomes) return failure(outcomes);
   replay::conclude(*study, *outcomes);
   fmt::print("{}", json ? replay::as_json(*study) : replay::as_text(*study));

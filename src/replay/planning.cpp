@@ -71,8 +71,6 @@ struct Changes {
   }
 };
 
-bool runs_jobs(const Placement& place) { return !place.spare && place.gpus > 0; }
-
 std::optional<std::uint64_t> usual_gpus(const std::optional<Inventory>& inventory) {
   if (!inventory) return std::nullopt;
   std::map<std::uint64_t, std::size_t> nodes_with;

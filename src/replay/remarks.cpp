@@ -26,7 +26,7 @@ void on_fleet(const Request& request, const Scene& scene, Remarks& remarks) {
   std::uint64_t left_out = 0;
   std::uint64_t resized = 0;
   for (const auto& [name, place] : *request.inventory) {
-    if (place.spare || place.gpus == 0) {
+    if (!runs_jobs(place)) {
       ++left_out;
     } else if (place.gpus != scene.world.gpus_per_node) {
       ++resized;
