@@ -154,6 +154,15 @@ TEST_F(Replay, APolicyThatLeavesFaultsIsRankedLastHoweverLittleItLost) {
   EXPECT_EQ(studied().trials.front().summaries.back().name, "reboot-twice");
 }
 
+TEST_F(Replay, AFaultThatOutlivedARebootNeedsMore) {
+  faults("n1,1,30m,GPU Lost\n");
+  Scene scene = must(plan_study(catalog(), request)).trials.front().scene;
+  Trace trace = *scene.trace;
+  trace.faults.front().at_least = Action::power_cycle;
+  scene.trace = std::make_shared<const Trace>(trace);
+  EXPECT_EQ(must(run(catalog(), scene, oracle(), 1)).lost[Loss::repairs], 8 * 0.75) << "a wipe is next in this world";
+}
+
 TEST_F(Replay, AJobIsNoLargerThanTheFleet) {
   request.changes = {"fleet.nodes=3"};
   EXPECT_EQ(result("oracle").lost[Loss::faults].mean, 3 * 24 * 0.5);
