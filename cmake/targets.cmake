@@ -8,12 +8,16 @@ function(gpumend_library name)
   target_link_libraries(gpumend_${name} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
 endfunction()
 
-# Compiles text files into TARGET as `std::vector<TextFile> FUNCTION()`.
+# Compiles text files into TARGET as `std::vector<TextFile> FUNCTION()`. Their names start at the project, or at FROM.
 function(gpumend_embed target function)
+  cmake_parse_arguments(ARG "" "FROM" "" ${ARGN})
+  if(NOT ARG_FROM)
+    set(ARG_FROM ${PROJECT_SOURCE_DIR})
+  endif()
   set(source ${CMAKE_CURRENT_BINARY_DIR}/${function}.cpp)
-  list(TRANSFORM ARGN PREPEND ${PROJECT_SOURCE_DIR}/ OUTPUT_VARIABLE paths)
-  add_custom_command(OUTPUT ${source} COMMAND embed ${source} ${function} ${ARGN} DEPENDS embed ${paths}
-                     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  list(TRANSFORM ARG_UNPARSED_ARGUMENTS PREPEND ${ARG_FROM}/ OUTPUT_VARIABLE paths)
+  add_custom_command(OUTPUT ${source} COMMAND embed ${source} ${function} ${ARG_UNPARSED_ARGUMENTS}
+                     DEPENDS embed ${paths} WORKING_DIRECTORY ${ARG_FROM})
   set_source_files_properties(${source} PROPERTIES COMPILE_OPTIONS -Wno-overlength-strings)
   target_sources(${target} PRIVATE ${source})
 endfunction()

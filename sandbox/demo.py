@@ -1,18 +1,26 @@
 """Shows gpumend repairing a stand-in fleet. scripts/demo runs this."""
 
 import argparse
+import contextlib
 import json
+import os
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
 import textwrap
+import threading
+import time
+import webbrowser
 from collections.abc import Callable
 from pathlib import Path
 
 from sandbox import faults
 from sandbox.daemon import until
 from sandbox.fleet import BIN, SITE_SCHEDULER, Fleet, Node, site_action
+from sandbox.showcase.site import Site
+from sandbox.showcase.stories import NODES, Stories
 
 INTRODUCTION = """
 Real:       the controller, its SQLite store and HTTP API, three agents, and every decision below.
@@ -20,6 +28,16 @@ Stand-ins:  the nodes are folders, each with a plain file as its kernel log. The
             a small script. A "reboot" empties that file and changes a boot id; the health check always passes.
             Waits of minutes are cut to seconds. No GPU is used, and nothing on this machine is restarted.
 """
+
+CONSOLE = """
+The console now shows a fleet of {nodes} nodes. The controller is real. The nodes, their agents, Slurm and the fabric
+are simulated, and a new fault comes every few seconds. This address signs you in as an operator:
+
+    {address}
+
+The other roles' tokens are in {data}.
+From another machine, first run: ssh -L {port}:127.0.0.1:{port} THIS_HOST
+Press Ctrl-C to stop."""
 
 CONFIG = {
     "scheduler": SITE_SCHEDULER,
@@ -117,13 +135,7 @@ def play_log(fleet: Fleet, timeline: Timeline, path: Path) -> None:
     timeline.follow(dealt_with(node))
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(prog="scripts/demo", description="Shows gpumend repairing a stand-in fleet.")
-    parser.add_argument("log", nargs="?", type=Path, help="a kernel log of your own, to use as the fault")
-    log = parser.parse_args().log
-    if log and (not log.exists() or log.is_dir()):
-        parser.error(f"{log} is not a file")
-
+def in_the_terminal(log: Path | None) -> None:
     print(INTRODUCTION)
     with tempfile.TemporaryDirectory(prefix="gpumend-demo-") as folder, Fleet(Path(folder)) as fleet:
         fleet.configure(CONFIG)
@@ -140,6 +152,48 @@ def main() -> int:
             tell_stories(fleet, timeline)
         for command in ("nodes", "repairs", "tickets"):
             show(fleet, command)
+
+
+def open_console(fleet: Fleet) -> None:
+    site = Site(fleet, NODES)
+    site.start()
+    stories = Stories(site)
+    stories.set_the_scene()
+    stories.validate_some()
+    address = f"{fleet.url}/#/fleet?token={fleet.token('operator')}"
+    print(CONSOLE.format(nodes=NODES, address=address, data=fleet.folder / "data", port=fleet.port), flush=True)
+    if sys.stdout.isatty() and (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
+        threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+    go_on = stories.lively()
+    while fleet.controller.running():
+        site.turn()
+        go_on()
+        time.sleep(0.1)
+    raise OSError(f"the controller has stopped:\n{fleet.controller.log.read_text()[-2000:]}")
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="scripts/demo", description="Shows gpumend repairing a stand-in fleet.")
+    parser.add_argument("log", nargs="?", type=Path, help="a kernel log of your own, to use as the fault")
+    parser.add_argument("--only", choices=["terminal", "console"], help="just the one part; the first ends by itself")
+    arguments = parser.parse_args()
+    log = arguments.log
+    if log and arguments.only == "console":
+        parser.error("a log is played in the terminal, not in the console")
+    if log and (not log.exists() or log.is_dir()):
+        parser.error(f"{log} is not a file")
+
+    if arguments.only != "console":
+        in_the_terminal(log)
+    if arguments.only == "terminal":
+        return 0
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with (
+        tempfile.TemporaryDirectory(prefix="gpumend-demo-") as folder,
+        Fleet(Path(folder)) as fleet,
+        contextlib.suppress(KeyboardInterrupt),
+    ):
+        open_console(fleet)
     return 0
 
 

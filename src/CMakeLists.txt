@@ -39,6 +39,8 @@ gpumend_library(drivers PUBLIC gpumend_engine gpumend_platform
 gpumend_library(server PUBLIC gpumend_drivers gpumend_store
                 PRIVATE gpumend_bundle gpumend_report gpumend_inventory gpumend_wire gpumend_yaml Boost::headers)
 gpumend_embed(gpumend_server api_files docs/openapi.json)
+include(../cmake/console.cmake)
+gpumend_embed(gpumend_server console_files FROM ${console_folder} ${console_files})
 gpumend_library(agent PUBLIC gpumend_health PRIVATE gpumend_wire)
 gpumend_library(sim PUBLIC gpumend_engine)
 add_subdirectory(probe)

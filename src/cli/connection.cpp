@@ -22,7 +22,8 @@ Result<Connection> Connection::open(const Remote& remote) {
   if (!client) return failure(client);
   auto token = read_secret(remote.token_file.empty() ? "data/admin.token" : remote.token_file);
   if (!token)
-    return fail("{}. Give the controller's admin.token with --token-file or GPUMEND_TOKEN_FILE", token.error().message);
+    return fail("{}. Give one of the controller's tokens, such as admin.token, with --token-file or GPUMEND_TOKEN_FILE",
+                token.error().message);
   return Connection(std::move(*client), std::move(*token));
 }
 

@@ -145,7 +145,7 @@ class Gpumend {
         ->envname("GPUMEND_SERVER")
         ->type_name("URL")
         ->capture_default_str();
-    command.add_option("--token-file", remote_.token_file, "The controller's admin.token")
+    command.add_option("--token-file", remote_.token_file, "The controller's admin.token, or a lesser role's")
         ->envname("GPUMEND_TOKEN_FILE")
         ->type_name("FILE");
     return command;

@@ -251,7 +251,7 @@ Joined join_by_node(std::span<const Findings> inputs) {
       NodeEvidence& node = node_of(reading.host);
       add_reading(node.readings, reading);
     }
-    for (Outage outage : inputs[i].outages) {
+    for (LinkOutage outage : inputs[i].outages) {
       NodeEvidence& node = node_of(outage.start.host);
       node.outages.push_back(std::move(outage));
     }

@@ -13,7 +13,7 @@ struct NodeEvidence {
   std::string host;  // empty if nothing names it
   std::vector<Signal> signals;
   std::vector<Reading> readings;
-  std::vector<Outage> outages;
+  std::vector<LinkOutage> outages;
 };
 
 struct Joined {

@@ -77,6 +77,7 @@ void Lifecycle::status(const event::Status& event) {
   if (adopt_hook_drain()) return;
   if (call->kind == Call::Kind::glance) return look();
   see_cordon();
+  if (node_.outage && !node_.outage->idle && live_.status.jobs.empty()) node_.outage->idle = now_;
   if (before_acting() && live_.status.responding && !incident().acted) reached();
   if (before_acting()) hold_or_plan();
   if (in(Stage::planning) && incident().repair) return look();  // it has other neighbours at stake than were looked at

@@ -6,6 +6,7 @@
 #include "engine/fabric/views.h"
 #include "engine/hosts.h"
 #include "engine/orders.h"
+#include "engine/overview.h"
 #include "engine/roster.h"
 #include "engine/waiting.h"
 
@@ -402,6 +403,23 @@ std::optional<Explanation> Engine::why(const NodeName& node, Time now) const {
   const auto found = fleet_->nodes.find(node);
   if (found == fleet_->nodes.end()) return explain_switch(*fleet_, node);
   return explain(*fleet_, found->second, now);
+}
+
+std::vector<Explanation> Engine::approvals(std::uint64_t after, std::size_t limit, Time now) const {
+  return approvals_in(*fleet_, after, limit, now);
+}
+
+Overview Engine::overview(Time now) const {
+  Overview view = overview_of(*fleet_, now);
+  view.suspensions = suspensions(now);
+  return view;
+}
+
+std::vector<Placement> Engine::places() const { return places_in(*fleet_); }
+
+std::vector<Comparison> Engine::speeds(const NodeName& node) const {
+  const HealthRecord* record = health(node);
+  return record == nullptr ? std::vector<Comparison>() : fleet_->peers.compare(*record);
 }
 
 std::vector<Suspension> Engine::suspensions(Time now) const {

@@ -8,6 +8,7 @@
 #include "engine/event.h"
 #include "engine/settings.h"
 #include "engine/state.h"
+#include "model/views.h"
 
 namespace gpumend {
 
@@ -43,6 +44,12 @@ class Engine {
   [[nodiscard]] std::vector<NodeSummary> summaries(std::string_view after, std::size_t limit, Time now) const;
   // Of a switch too.
   [[nodiscard]] std::optional<Explanation> why(const NodeName& node, Time now) const;
+  // One for each repair that waits for an answer, by the repairs' ids.
+  [[nodiscard]] std::vector<Explanation> approvals(std::uint64_t after, std::size_t limit, Time now) const;
+  // These two cost time in proportion to the fleet.
+  [[nodiscard]] Overview overview(Time now) const;
+  [[nodiscard]] std::vector<Placement> places() const;
+  [[nodiscard]] std::vector<Comparison> speeds(const NodeName& node) const;
   [[nodiscard]] const HealthRecord* health(const NodeName& node) const;
   [[nodiscard]] std::vector<AgentSummary> agents(std::string_view after, std::size_t limit,
                                                  std::optional<Presence> only, Time now) const;

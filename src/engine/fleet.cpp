@@ -16,11 +16,6 @@ bool needs_slot(const NodeRecord& node, Time now) {
          (incident.stage == Stage::draining && evicted && now < *evicted + stall_limit);
 }
 
-// A node that is new or retired is no capacity that the fleet has lost.
-bool uses_budget(const NodeRecord& node) {
-  return node.incident && out_of_service(node) && !retired(node) && !node.incident->burn_in;
-}
-
 std::vector<FailureDomain> scopes_of(const Placement& place) {
   std::vector<FailureDomain> scopes;
   const auto add = [&](ScopeKind kind, const std::string& name) {
@@ -41,6 +36,10 @@ std::vector<FailureDomain> scopes_of(const Placement& place) {
 bool out_of_service(const NodeRecord& node) { return node.incident && node.incident->stage > Stage::queued; }
 
 bool retired(const NodeRecord& node) { return node.incident && node.incident->stage == Stage::retired; }
+
+bool uses_budget(const NodeRecord& node) {
+  return node.incident && out_of_service(node) && !retired(node) && !node.incident->burn_in;
+}
 
 Fleet::Fleet(const Catalog& known_faults, Settings given, Snapshot snapshot)
     : catalog(&known_faults),
@@ -87,6 +86,7 @@ Node& Fleet::add(NodeRecord node) {
 
 void Fleet::configure(Settings given) {
   settings = std::move(given);
+  ++placings;
   place_all();
   spares_.clear();
   guests.clear();
@@ -136,13 +136,14 @@ Placement Fleet::placement_of(const NodeName& host) const {
 }
 
 void Fleet::place(Node& node) {
-  node.place = placement_of(node.record.name);
+  const Placement before = std::exchange(node.place, placement_of(node.record.name));
   if (node.record.host) {  // it keeps its purpose, and takes its new host's surroundings
     const Placement host = placement_of(*node.record.host);
     node.place.location = host.location;
     node.place.network_switch = host.network_switch;
     node.place.power_feed = host.power_feed;
   }
+  if (node.place != before) ++placings;
   node.group = group_of(node.place);
   node.policy = node.group != nullptr ? &node.group->policy : &settings.policy;
 

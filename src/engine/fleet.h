@@ -106,6 +106,8 @@ constexpr std::string_view unreachable_signature = "node-unreachable";
 
 [[nodiscard]] bool out_of_service(const NodeRecord& node);
 [[nodiscard]] bool retired(const NodeRecord& node);
+// A node that is new or retired is no capacity that the fleet has lost.
+[[nodiscard]] bool uses_budget(const NodeRecord& node);
 
 struct Roster {
   std::optional<Time> wake;
@@ -157,6 +159,7 @@ class Fleet {
   std::map<std::string, std::set<NodeName>> parts_left_on;  // by serial: nodes that may remember repairs of it
   Time started;
   std::uint64_t calls = 0;
+  std::uint64_t placings = 0;  // rises when a node is added or moved
 
   std::set<std::pair<Time, NodeName>> wakes;
   std::optional<Time> breakers_wake;

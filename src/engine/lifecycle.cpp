@@ -64,6 +64,7 @@ void Lifecycle::finish() {
   }
   if (!node_.incident) watch_silence();
   tend_idle_test();
+  account_for_outage();
   fleet_.set_wake(whole_, wake_);
   fleet_.reindex(before_, whole_, now_);
   if (node_ != before_) step_.nodes.push_back(node_);
@@ -147,6 +148,7 @@ void Lifecycle::enter(Stage stage) {
 void Lifecycle::close() {
   end_repair(RepairState::cancelled, "the incident is over");
   end_ticket(TicketState::cancelled);
+  drop_ticket(TestState::cancelled);
   end_test_run(TestState::cancelled, "the node was returned without it");
   node_.incident.reset();
   node_.job_refused.reset();

@@ -153,6 +153,7 @@ class Lifecycle {
 
   // ---- service_life.cpp
   void end_test_run(TestState state, const std::string& outcome);
+  void account_for_outage();
 
   // ---- planning.cpp
   [[nodiscard]] std::optional<Diagnosis> worst_fault() const;
@@ -271,6 +272,7 @@ class Lifecycle {
   void open_ticket();
   void end_migration(bool moved);
   void end_ticket(TicketState state);
+  void drop_ticket(TestState validation);
 
   Fleet& fleet_;
   Node& whole_;

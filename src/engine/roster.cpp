@@ -1,6 +1,7 @@
 #include "engine/roster.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "engine/lifecycle.h"
 
@@ -52,6 +53,7 @@ void take_roster(Fleet& fleet, Step& step, const Result<std::vector<NodeName>>& 
     entry->second = now + between_pages;
     overdue.push_back(name.str());
   }
+  if (!std::ranges::equal(std::views::keys(absent), std::views::keys(roster.absent))) ++fleet.placings;
   roster.absent = std::move(absent);
   if (overdue.empty()) return;
   const std::size_t count = overdue.size();

@@ -70,7 +70,7 @@ Reply Lifecycle::retire(const event::By& by) {
   end_test_run(TestState::cancelled, "the node was retired");
   end_requests(RequestState::dismissed, "the node was retired");
   adopt(fault);
-  incident().ticket.reset();
+  drop_ticket(TestState::cancelled);
   incident().burn_in = false;
   incident().forced = false;
   incident().cordon.expected = false;
@@ -79,6 +79,21 @@ Reply Lifecycle::retire(const event::By& by) {
   enter(Stage::retired);
   log(HistoryKind::retirement, "Retired. It stays cordoned, and its jobs may end" + because(by), by.actor);
   return {};
+}
+
+void Lifecycle::account_for_outage() {
+  std::optional<Outage>& outage = node_.outage;
+  const bool out = uses_budget(node_);
+  if (outage && (!out || incident().id != outage->incident)) {
+    outage->ended = now_;
+    outage->returned = !node_.incident || incident().id != outage->incident;
+    step_.outages.push_back(*outage);
+    outage.reset();
+  }
+  if (!out) return;
+  if (!outage) outage = {.incident = incident().id, .node = node_.name, .gpus = whole_.place.gpus, .began = now_};
+  outage->signature = incident().fault.signature;
+  if (outage != before_.outage) step_.outages.push_back(*outage);
 }
 
 }  // namespace gpumend

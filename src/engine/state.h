@@ -157,6 +157,7 @@ struct NodeRecord {
   bool reserved = false;                // recorded before it is asked for, and until it is known to be undone
   std::vector<RepairRequest> requests;  // open, or kept so that a repeat is known
   std::optional<Incident> incident;
+  std::optional<Outage> outage;  // while it lasts
 
   bool operator==(const NodeRecord&) const = default;
 };
@@ -212,6 +213,8 @@ struct Step {
   std::vector<HealthRecord> health;
   std::vector<Repair> repairs;
   std::vector<Ticket> tickets;
+  std::vector<Ticket> judged_tickets;  // only their validation has ended, which no tracker is told of
+  std::vector<Outage> outages;
   std::vector<Breaker> breakers;
   std::vector<Track> tracks;
   std::vector<Checkpoint> checkpoints;
@@ -224,7 +227,7 @@ struct Step {
   [[nodiscard]] bool writes() const {
     return fleet || !nodes.empty() || !health.empty() || !repairs.empty() || !tickets.empty() || !breakers.empty() ||
            !tracks.empty() || !checkpoints.empty() || !faults.empty() || !exhibits.empty() || !fabric.empty() ||
-           !history.empty();
+           !history.empty() || !judged_tickets.empty() || !outages.empty();
   }
 };
 

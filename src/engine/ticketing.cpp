@@ -43,6 +43,7 @@ Ticket Lifecycle::write_ticket(Ticket ticket) {
   }
   ticket.state = TicketState::open;
   ticket.ended.reset();
+  if (ticket.validation) ticket.validation = TestState::failed;
   ticket.location = fleet_.placement_of(ticket.host.value_or(node_.name)).location;
   ticket.signature = fault.signature;
   ticket.component = fault.component;
@@ -135,11 +136,19 @@ void Lifecycle::end_ticket(TicketState state) {
   if (!ticket || ticket->state != TicketState::open) return;
   ticket->state = state;
   ticket->ended = now_;
+  if (state == TicketState::done) ticket->validation = TestState::running;
   step_.tickets.push_back(*ticket);
   if (state != TicketState::cancelled) return;
   log(HistoryKind::ticket, fmt::format("Cancelled ticket {}", ticket->id));
   std::erase_if(node_.attempts, [](const Attempt& each) { return each.action == Action::ticket; });
   ticket.reset();
+}
+
+void Lifecycle::drop_ticket(TestState validation) {
+  std::optional<Ticket> ticket = std::exchange(incident().ticket, std::nullopt);
+  if (!ticket || ticket->state != TicketState::done) return;
+  ticket->validation = validation;
+  step_.judged_tickets.push_back(std::move(*ticket));
 }
 
 }  // namespace gpumend

@@ -133,7 +133,7 @@ void Lifecycle::accept_repair(std::string outcome) {
       return each.part_only && (each.component.serial.empty() || each.action == Action::ticket);
     });
     step_.tracks.push_back(fleet_.track_record.count_ticket({incident().fault.signature, whole_.place.model}));
-    incident().ticket.reset();
+    drop_ticket(TestState::passed);
   }
   enter(Stage::releasing);
 }
@@ -245,7 +245,7 @@ void Lifecycle::fault_in_validation(const Diagnosis& fault) {
   }
   end_test_run(TestState::failed, fault.summary);
   end_repair(RepairState::succeeded, "its own fault stayed away");
-  open.ticket.reset();
+  drop_ticket(TestState::cancelled);
   adopt(fault);
   open.forced = false;
   note_new_fault(true);

@@ -53,26 +53,19 @@ Hindrance waiting_to_validate(const Fleet& fleet, const Node& node, const Valida
                                           : "the scheduler to reserve it for a sweep"};
 }
 
-NodeState state_of(const Incident& incident) {
-  const bool starting = incident.stage == Stage::planning && incident.fault.signature == burn_in_signature;
-  if (incident.burn_in && (starting || incident.stage == Stage::validating || incident.stage == Stage::releasing))
-    return NodeState::burn_in;
-  switch (incident.stage) {
-    case Stage::inquiry:
-    case Stage::queued: return NodeState::in_service;
-    case Stage::planning:
-      return incident.cordon.hold == Hold::none && !incident.acted ? NodeState::in_service : NodeState::cordoned;
-    case Stage::held:
-    case Stage::awaiting_approval:
-    case Stage::parked: return NodeState::cordoned;
-    case Stage::draining: return NodeState::draining;
-    case Stage::repairing: return NodeState::repairing;
-    case Stage::validating:
-    case Stage::releasing: return NodeState::validating;
-    case Stage::retired: return NodeState::retired;
-    case Stage::ticketed: break;
+std::vector<Choice> choices_for(const Fleet& fleet, const Node& node, Time now) {
+  const std::optional<Incident>& incident = node.record.incident;
+  const Stage stage = incident ? incident->stage : Stage::queued;
+  if (node.policy->mode == Mode::observe || stage == Stage::retired || stage == Stage::repairing) return {};
+  const std::string signature = incident ? incident->fault.signature : "";
+  std::vector<Choice> choices{choice_of(fleet, signature, Action::validate)};
+  for (const auto& [action, timeout] : fleet.executors_for(node, now)) {
+    const bool needs_service = action == Action::restart_service && fleet.settings.means.contains(action);
+    if (needs_service && (!incident || service_of(incident->fault.component).empty())) continue;
+    choices.push_back(choice_of(fleet, signature, action));
   }
-  return NodeState::awaiting_technician;
+  if (stage != Stage::ticketed) choices.push_back(choice_of(fleet, signature, Action::ticket));
+  return choices;
 }
 
 std::string what_follows(const Node& node, const Incident& incident, Action next_rung) {
@@ -154,6 +147,33 @@ std::string describe_work(const NodeStatus& status) {
                      status.bystanders.size() > 1 ? fmt::format(" and {} more", status.bystanders.size() - 1) : "");
 }
 
+NodeState state_of(const Incident& incident) {
+  const bool starting = incident.stage == Stage::planning && incident.fault.signature == burn_in_signature;
+  if (incident.burn_in && (starting || incident.stage == Stage::validating || incident.stage == Stage::releasing))
+    return NodeState::burn_in;
+  switch (incident.stage) {
+    case Stage::inquiry:
+    case Stage::queued: return NodeState::in_service;
+    case Stage::planning:
+      return incident.cordon.hold == Hold::none && !incident.acted ? NodeState::in_service : NodeState::cordoned;
+    case Stage::held:
+    case Stage::awaiting_approval:
+    case Stage::parked: return NodeState::cordoned;
+    case Stage::draining: return NodeState::draining;
+    case Stage::repairing: return NodeState::repairing;
+    case Stage::validating:
+    case Stage::releasing: return NodeState::validating;
+    case Stage::retired: return NodeState::retired;
+    case Stage::ticketed: break;
+  }
+  return NodeState::awaiting_technician;
+}
+
+Choice choice_of(const Fleet& fleet, const std::string& signature, Action action) {
+  const Trust trust = fleet.track_record.trust(signature, action, fleet.settings.policy.earned);
+  return {action, loses_data(action), trust.successes, trust.failures};
+}
+
 NodeSummary summarize(const Fleet& fleet, const Node& node, Time now) {
   NodeSummary summary{.name = node.record.name,
                       .boot = node.record.log.boot,
@@ -176,7 +196,9 @@ std::vector<Action> ladder_for(const Fleet& fleet, const Node& node, const Incid
 Explanation explain(const Fleet& fleet, const Node& node, Time now) {
   Explanation why{
       .node = node.record.name,
-      .policy = fmt::format("mode {}{}", node.policy->mode, node.group != nullptr ? ", for " + node.group->name : "")};
+      .policy = fmt::format("mode {}{}", node.policy->mode, node.group != nullptr ? ", for " + node.group->name : ""),
+      .place = node.place,
+      .choices = choices_for(fleet, node, now)};
   if (!node.record.incident) {
     why.because = "It has no fault that gpumend acts on.";
     if (node.policy->mode == Mode::observe)
@@ -194,6 +216,8 @@ Explanation explain(const Fleet& fleet, const Node& node, Time now) {
   const Hindrance wait = waiting_for(fleet, node, now);
   why.state = state_of(incident);
   why.since = incident.opened;
+  why.signature = incident.fault.signature;
+  why.summary = incident.fault.summary;
   why.because = fmt::format("{} [{}].", incident.fault.summary, incident.fault.signature);
   if (incident.cordon.hold == Hold::foreign)
     why.because += fmt::format(" Someone else cordoned it ('{}').", incident.cordon.foreign_reason);
@@ -207,6 +231,11 @@ Explanation explain(const Fleet& fleet, const Node& node, Time now) {
   why.ladder = ladder_for(fleet, node, incident, now);
   why.next = what_follows(node, incident, next_rung(why.ladder, why.tried));
   why.repair = incident.repair;
+  if (incident.ticket) why.ticket = incident.ticket->id;
+  if (const Signature* known = fleet.catalog->find(why.signature)) why.meaning = known->explanation;
+  why.component = incident.fault.component;
+  why.evidence = incident.fault.evidence;
+  why.jobs = node.live.status.jobs;
   return why;
 }
 

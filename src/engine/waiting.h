@@ -3,6 +3,7 @@
 #include <span>
 
 #include "engine/hindrances.h"
+#include "model/views.h"
 
 // Internal to the engine: a node's situation in words.
 namespace gpumend {
@@ -19,6 +20,8 @@ namespace gpumend {
 // Its jobs, or else its bystanders.
 [[nodiscard]] std::string describe_work(const NodeStatus& status);
 
+[[nodiscard]] NodeState state_of(const Incident& incident);
+[[nodiscard]] Choice choice_of(const Fleet& fleet, const std::string& signature, Action action);
 [[nodiscard]] NodeSummary summarize(const Fleet& fleet, const Node& node, Time now);
 [[nodiscard]] Explanation explain(const Fleet& fleet, const Node& node, Time now);
 

@@ -36,7 +36,7 @@ struct Sweep {
 };
 
 // A stretch for which a network link was down.
-struct Outage {
+struct LinkOutage {
   Signal start;
   std::chrono::microseconds length{};
 };
@@ -51,7 +51,7 @@ struct Findings {
   std::vector<Signal> signals;
   std::vector<Reading> readings;
   std::vector<Sweep> sweeps;
-  std::vector<Outage> outages;
+  std::vector<LinkOutage> outages;
   JobLog job;
   std::vector<std::string> problems;  // why it cannot show that all is well
   std::vector<std::string> remarks;

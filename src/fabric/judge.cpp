@@ -10,7 +10,6 @@ namespace {
 
 using Figure = Trial::Figure;
 
-constexpr std::size_t large_sizes = 3;
 constexpr std::uint64_t kibibyte = 1U << 10U;
 constexpr std::uint64_t mebibyte = 1U << 20U;
 // Ten per cent is three and a third deviations of a fabric whose results vary by three.
@@ -20,14 +19,9 @@ constexpr double latency_per_tolerance = 10;
 
 // Empty if it meets every limit. `applied` says whether any limit was for its sizes.
 std::string against(const Profile& profile, const SweepResult& result, bool& applied) {
-  std::vector<PayloadLimit> limits = profile.payloads;
+  if (result.payloads.empty()) return "";
   const auto reduced = [](const Payload& each) { return each.collective == Collective::all_reduce ? each.bytes : 0; };
-  if (const auto* floor = profile.find(Expect::multi_node_all_reduce_gbytes);
-      floor != nullptr && !result.payloads.empty()) {
-    const std::uint64_t largest = reduced(std::ranges::max(result.payloads, {}, reduced));
-    limits.push_back({.bytes = largest, .bus_gbytes = floor->value * floor_share_at(static_cast<double>(largest))});
-  }
-  for (const PayloadLimit& limit : limits) {
+  for (const PayloadLimit& limit : limits_of(profile, reduced(std::ranges::max(result.payloads, {}, reduced)))) {
     const auto row = std::ranges::find(result.payloads, limit.bytes, reduced);
     if (row == result.payloads.end()) continue;
     applied = applied || limit.bus_gbytes > 0;
@@ -151,6 +145,13 @@ void judge_latency(const Trial& trial, const LikeGroups& others, double toleranc
 }
 
 }  // namespace
+
+std::vector<PayloadLimit> limits_of(const Profile& profile, std::uint64_t largest) {
+  std::vector<PayloadLimit> limits = profile.payloads;
+  if (const auto* floor = profile.find(Expect::multi_node_all_reduce_gbytes))
+    limits.push_back({.bytes = largest, .bus_gbytes = floor->value * floor_share_at(static_cast<double>(largest))});
+  return limits;
+}
 
 Trial::Trial(const SweepResult& result, std::vector<NodeName> group, const std::string& pool, unsigned tiers,
              const Standards& standards)

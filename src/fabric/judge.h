@@ -8,6 +8,9 @@
 // Sweeps are judged by payload: small ones by latency and large ones by bandwidth, and never by an average.
 namespace gpumend {
 
+// How many of a collective's sizes, from the largest down, are judged by bandwidth beside like groups.
+constexpr std::size_t large_sizes = 3;
+
 struct Standards {
   std::optional<Profile> profile;
   double tolerance = 0.1;       // how much less bandwidth than like groups is a fault
@@ -43,6 +46,9 @@ struct Judgement {
   std::vector<double> rails;  // their shares; empty unless all could be judged
   double noise = 0;           // of such shares, as a standard deviation
 };
+
+// What the profile asks of a sweep whose largest all-reduce has this size.
+[[nodiscard]] std::vector<PayloadLimit> limits_of(const Profile& profile, std::uint64_t largest);
 
 // One for each trial.
 [[nodiscard]] std::vector<Judgement> judge(std::span<const Trial> trials, const Standards& standards);

@@ -10,6 +10,9 @@ namespace gpumend {
 // Reads a table as spreadsheets save it; docs/inventory.md lists the columns. An error names the row.
 [[nodiscard]] Result<Inventory> parse_inventory(const TextFile& file);
 
+// A table that `parse_inventory` reads back, but for how machines are reached: no BMCs and no hypervisors.
+[[nodiscard]] std::string write_inventory(std::span<const Placement> rows);
+
 // "Power Feed" as "power_feed". A label is named so too.
 [[nodiscard]] std::string column_name(std::string_view heading);
 

@@ -78,19 +78,18 @@ struct Repair {
   bool operator==(const Repair&) const = default;
 };
 
-// Why a node is where it is, and what comes next.
-struct Explanation {
+// One incident's time out of service.
+struct Outage {
+  std::uint64_t incident = 0;
   NodeName node;
-  NodeState state = NodeState::in_service;
-  std::optional<Time> since;
-  std::string because;
-  std::string waiting_for;
-  std::optional<Time> until;
-  std::string next;
-  std::string policy;
-  std::vector<Action> ladder;
-  std::vector<Action> tried;
-  std::optional<Repair> repair;
+  std::string signature;
+  std::uint64_t gpus = 0;
+  Time began;
+  std::optional<Time> idle;  // when it was first seen with no job
+  std::optional<Time> ended;
+  bool returned = false;  // to service, and was not retired
+
+  bool operator==(const Outage&) const = default;
 };
 
 // The start of one incident, kept for finding what keeps failing.
@@ -138,6 +137,7 @@ struct Ticket {
   std::vector<Action> tried;
   Time created;
   std::optional<Time> ended;
+  std::optional<TestState> validation;  // of the work that was last reported done
 
   bool operator==(const Ticket&) const = default;
 };

@@ -19,6 +19,11 @@ double margin(const Speed& speed) {
   return speed.name.ends_with("gflops") || speed.name.ends_with("memory_gbytes") ? 0.10 : 0.25;
 }
 
+// Of two the lower, since one lucky run must not set the bar.
+double usual_of(const SpeedRecord& past) {
+  return past.first.size() == 2 ? std::ranges::min(past.first) : median(past.first);
+}
+
 }  // namespace
 
 void Peers::record(const NodeName& node, const std::string& suite, const Speed& speed) {
@@ -31,13 +36,35 @@ void Peers::record(const NodeName& node, const std::string& suite, const Speed& 
   sample.push_back({node, std::move(part), speed.value});
 }
 
-std::string Peers::shortfall(const NodeName& node, const std::string& suite, const Speed& speed) const {
+std::vector<double> Peers::of_others(const NodeName& node, const std::string& suite, const Speed& speed) const {
   const auto sample = samples_.find({speed.model, suite, speed.name});
-  if (sample == samples_.end()) return "";
+  if (sample == samples_.end()) return {};
   std::vector<double> values;
   for (const Entry& each : sample->second) {
     if (each.node != node) values.push_back(each.value);
   }
+  return values;
+}
+
+std::vector<Comparison> Peers::compare(const HealthRecord& health) const {
+  std::vector<Comparison> all;
+  for (const KnownPart& known : health.parts) {
+    for (const SpeedRecord& past : known.speeds) {
+      const Speed speed{known.part.component, known.part.model, past.name, past.latest};
+      const std::vector<double> others = of_others(health.node, past.suite, speed);
+      Comparison& each = all.emplace_back(Comparison{speed.component, past.suite, past.name, past.latest});
+      if (!past.first.empty()) each.own_first = usual_of(past);
+      each.peers = others.size();
+      if (!others.empty()) each.peer_median = median(others);
+      each.shortfall = shortfall(health.node, past.suite, speed);
+      if (each.shortfall.empty()) each.shortfall = decline(past, speed);
+    }
+  }
+  return all;
+}
+
+std::string Peers::shortfall(const NodeName& node, const std::string& suite, const Speed& speed) const {
+  std::vector<double> values = of_others(node, suite, speed);
   if (values.size() < fewest_peers) return "";
   const double usual = median(values);
   for (double& each : values) each = std::abs(each - usual);
@@ -48,8 +75,7 @@ std::string Peers::shortfall(const NodeName& node, const std::string& suite, con
 }
 
 std::string decline(const SpeedRecord& past, const Speed& speed) {
-  // Of two the lower, since one lucky run must not set the bar.
-  const double usual = past.first.size() == 2 ? std::ranges::min(past.first) : median(past.first);
+  const double usual = usual_of(past);
   if (speed.value >= usual * (1 - margin(speed))) return "";
   return fmt::format("{} is {:.1f}, where it used to reach {:.1f}", speed.name, speed.value, usual);
 }

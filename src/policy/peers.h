@@ -5,7 +5,7 @@
 #include <string>
 #include <tuple>
 
-#include "model/health.h"
+#include "model/views.h"
 
 namespace gpumend {
 
@@ -19,7 +19,11 @@ class Peers {
   // median absolute deviation, and low enough to matter.
   [[nodiscard]] std::string shortfall(const NodeName& node, const std::string& suite, const Speed& speed) const;
 
+  [[nodiscard]] std::vector<Comparison> compare(const HealthRecord& health) const;
+
  private:
+  [[nodiscard]] std::vector<double> of_others(const NodeName& node, const std::string& suite, const Speed& speed) const;
+
   struct Entry {
     NodeName node;
     std::string part;

@@ -57,7 +57,10 @@ std::string token_digest(const Request& request) {
 }
 
 std::string_view token_needed(Role role) {
-  if (role == Role::admin) return "the admin token";
+  if (role == Role::viewer) return "the role of viewer or above";
+  if (role == Role::technician) return "the role of technician or above";
+  if (role == Role::operator_) return "the role of operator or above";
+  if (role == Role::admin) return "the role of admin";
   if (role == Role::job) return "the job token";
   if (role == Role::detector) return "a detector's token";
   if (role == Role::tracker) return "a tracker's token";
@@ -72,6 +75,13 @@ Response error_response(unsigned status, std::string_view reason) {
 
 Response ok_response() { return {200, R"({"status":"ok"})"}; }
 
+Later read_later(const ApiCall& call, std::function<Result<std::string>(Store&)> read) {
+  return {[open = call.controller->reader(), read = std::move(read)](const std::stop_token&) {
+    auto json = open().and_then([&](Store store) { return read(store); });
+    return json ? Response{200, std::move(*json)} : error_response(503, json.error().message);
+  }};
+}
+
 Response refusal_response(const Refusal& refusal) {
   if (refusal.kind == Refusal::Kind::not_found) return error_response(404, refusal.message);
   return error_response(refusal.kind == Refusal::Kind::conflict ? 409 : 400, refusal.message);
@@ -84,13 +94,25 @@ Api::Api(std::map<std::string, Role> tokens) : tokens_(std::move(tokens)), route
   std::ranges::move(peer_routes(), std::back_inserter(routes_));
   std::ranges::move(list_routes(), std::back_inserter(routes_));
   std::ranges::move(command_routes(), std::back_inserter(routes_));
-  routes_.push_back(evidence_route());
+  std::ranges::move(overview_routes(), std::back_inserter(routes_));
+  std::ranges::move(policy_routes(), std::back_inserter(routes_));
+  std::ranges::move(evidence_routes(), std::back_inserter(routes_));
+  routes_.push_back(
+      {"GET", "/api/v1/whoami", Role::viewer, [this](const ApiCall& call) { return describe(call.role); }});
   // Like every answer, these turn into 503 if the store fails; /healthz is answered before it gets here.
   const auto fine = [](const ApiCall&) { return ok_response(); };
   routes_.push_back({"GET", "/healthz", Role::anyone, fine});
   routes_.push_back({"GET", "/readyz", Role::anyone, fine});
-  routes_.push_back({"GET", "/api/v1/openapi.json", Role::admin,
+  routes_.push_back({"GET", "/api/v1/openapi.json", Role::viewer,
                      [](const ApiCall&) { return Response{200, api_files().front().text}; }});
+}
+
+Response Api::describe(Role role) const {
+  std::vector<std::string> allowed;
+  for (const Route& route : routes_) {
+    if (route.admits(role)) allowed.push_back(fmt::format("{} {}", route.method, route.path));
+  }
+  return {200, wire::dump({{"role", name_of(role)}, {"may", allowed}})};
 }
 
 // Only digests are compared, so the time taken says nothing about a token.
@@ -108,12 +130,13 @@ Role Api::role_of(const Request& request, ApiCall& call) const {
 }
 
 bool Api::is_submission(const Request& request) const {
-  if (request.method != "POST" || request.target.substr(0, request.target.find('?')) != evidence_path) return false;
+  const std::string path = request.target.substr(0, request.target.find('?'));
+  if (request.method != "POST" || (path != evidence_path && path != diagnose_path)) return false;
   const auto known = tokens_.find(token_digest(request));
-  return known != tokens_.end() && (known->second == Role::job || known->second == Role::admin);
+  return known != tokens_.end() && std::ranges::find(routes_, path, &Route::path)->admits(known->second);
 }
 
-Response Api::handle(Controller& controller, const Request& request, const Assessment* assessment) const {
+Answer Api::handle(Controller& controller, const Request& request, const Assessment* assessment) const {
   const std::string_view target = request.target;
   const auto mark = target.find('?');
   const auto path = split(target.substr(0, mark), '/');
@@ -135,8 +158,10 @@ Response Api::handle(Controller& controller, const Request& request, const Asses
   }
   if (methods.empty()) return error_response(404, "there is no such route; /api/v1/openapi.json lists them");
   if (route == nullptr) return error_response(405, "this route takes only " + join(methods, " and "));
-  if (route->role != Role::anyone && route->role != role && route->other_role != role) {
-    return error_response(403, fmt::format("this needs {}", token_needed(route->role)));
+  if (!route->admits(role)) {
+    const Role needed = is_person(role) && is_person(route->other_role) ? route->other_role : route->role;
+    return error_response(403, fmt::format("this needs {}{}", token_needed(needed),
+                                           is_person(role) ? fmt::format(", and yours is {}", role) : ""));
   }
   auto query = parse_query(mark == std::string_view::npos ? "" : target.substr(mark + 1), *route);
   if (!query) return error_response(400, query.error().message);

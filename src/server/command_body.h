@@ -10,8 +10,9 @@ namespace gpumend {
 struct Signed {
   std::string by;
   std::string reason;
+  std::string token;  // who the token says that the caller is
 
-  [[nodiscard]] event::By signature() const { return {by.empty() ? "admin" : "admin:" + printable(by, 64), reason}; }
+  [[nodiscard]] event::By signature() const { return {by.empty() ? token : token + ":" + printable(by, 64), reason}; }
 };
 
 template <class Visitor>
@@ -24,7 +25,10 @@ void fields(Visitor& field, Signed& value) {
 template <class Body, class Handler>
 auto with_body(Handler handler) {
   return [handler](const ApiCall& call) -> Response {
-    const auto body = wire::decode<Body>(trim(call.body).empty() ? "{}" : call.body, wire::Trust::command);
+    auto body = wire::decode<Body>(trim(call.body).empty() ? "{}" : call.body, wire::Trust::command);
+    if constexpr (std::is_base_of_v<Signed, Body>) {
+      if (body) body->token = name_of(call.role);
+    }
     return body ? handler(call, *body) : error_response(400, body.error().message);
   };
 }

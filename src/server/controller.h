@@ -35,7 +35,12 @@ class Controller {
   [[nodiscard]] tl::expected<void, Refusal> apply(const Event& event);
   [[nodiscard]] const Engine& engine() const { return engine_; }
   [[nodiscard]] const Catalog& catalog() const { return *catalog_; }
+  [[nodiscard]] const Config& config() const { return config_; }
   [[nodiscard]] Store& store() { return store_; }
+  // Opens the store again, to be read on any thread.
+  [[nodiscard]] std::function<Result<Store>()> reader() const {
+    return [file = config_.store_file()] { return Store::open_as_it_is(file); };
+  }
   [[nodiscard]] Time now() const { return now_; }
   // An error while the store cannot be written, and so nothing may change.
   [[nodiscard]] const Result<>& health() const { return health_; }

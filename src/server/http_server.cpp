@@ -27,6 +27,11 @@ constexpr auto linger_limit = 5s;
 
 constexpr long max_large_bodies = 8;
 
+// The console loads only its own files, turns no text into markup, and cannot be framed.
+constexpr const char* content_policy =
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; base-uri 'none'; "
+    "form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'";
+
 struct Service {
   HttpServer::Handler handler;
   HttpServer::BodyLimit body_limit;
@@ -106,9 +111,11 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void write(Response response, bool keep_alive) {
     large_body_.reset();
     response_ = {static_cast<http::status>(response.status), 11};
-    response_.set(http::field::content_type, "application/json");
+    response_.set(http::field::content_type, std::string(response.type));
     response_.set(http::field::cache_control, "no-store");
     response_.set("X-Content-Type-Options", "nosniff");
+    response_.set("Content-Security-Policy", content_policy);
+    response_.set("Referrer-Policy", "no-referrer");
     if (response.status == 401) response_.set(http::field::www_authenticate, "Bearer");
     response_.keep_alive(keep_alive);
     response_.body() = std::move(response.body) + "\n";

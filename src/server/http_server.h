@@ -21,7 +21,8 @@ struct Request {
 
 struct Response {
   unsigned status = 200;
-  std::string body;  // JSON
+  std::string body;
+  std::string_view type = "application/json";
 };
 
 // {"error": reason}

@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "server/controller.h"
@@ -13,7 +14,33 @@ namespace gpumend {
 
 struct Assessment;
 
-enum class Role : std::uint8_t { anyone, admin, enroller, agent, job, detector, tracker };
+// Of the roles from viewer to admin, which are people's, each may do all that those before it may.
+enum class Role : std::uint8_t {
+  anyone,
+  viewer,
+  technician,
+  operator_,
+  admin,
+  enroller,
+  agent,
+  job,
+  detector,
+  tracker
+};
+constexpr auto names_of(Role) {
+  return words("anyone", "viewer", "technician", "operator", "admin", "enrol", "agent", "job", "detector", "tracker");
+}
+constexpr bool is_person(Role role) { return role >= Role::viewer && role <= Role::admin; }
+constexpr bool serves_as(Role role, Role needed) {
+  return needed == Role::anyone || role == needed || (is_person(role) && is_person(needed) && role > needed);
+}
+
+// An answer that is too slow to make on the controller's thread. It must not touch the controller.
+struct Later {
+  std::function<Response(const std::stop_token&)> make;
+  bool is_replay = false;
+};
+using Answer = std::variant<Response, Later>;
 
 // A request that has found its route and shown the route's role.
 struct ApiCall {
@@ -31,9 +58,11 @@ struct Route {
   std::string_view method;
   std::string_view path;  // as the OpenAPI file has it: "/api/v1/nodes/{node}"
   Role role = Role::admin;
-  std::function<Response(const ApiCall&)> handle;
+  std::function<Answer(const ApiCall&)> handle;
   std::vector<std::string_view> query_keys;
   Role other_role = role;
+
+  [[nodiscard]] bool admits(Role shown) const { return serves_as(shown, role) || serves_as(shown, other_role); }
 };
 
 [[nodiscard]] std::vector<Route> agent_routes();
@@ -43,6 +72,11 @@ struct Route {
 [[nodiscard]] std::vector<Route> health_routes();
 [[nodiscard]] std::vector<Route> fabric_routes();
 [[nodiscard]] std::vector<Route> peer_routes();
+[[nodiscard]] std::vector<Route> overview_routes();
+[[nodiscard]] std::vector<Route> policy_routes();
+
+// Answers with the JSON that `read` makes from a connection of its own.
+[[nodiscard]] Later read_later(const ApiCall& call, std::function<Result<std::string>(Store&)> read);
 
 // Empty if the query lacks it.
 [[nodiscard]] std::string parameter(const ApiCall& call, const std::string& key);

@@ -71,20 +71,21 @@ auto on_record(Result<std::vector<Record>> (Store::*read)(const Query&), Make ma
 
 std::vector<Route> command_routes() {
   return {
-      {"POST", "/api/v1/repairs/{id}/approve", Role::admin,
+      {"POST", "/api/v1/repairs/{id}/approve", Role::operator_,
        on_record<ApproveBody>(
            &Store::repairs,
            [](auto id, const auto& body) { return event::Approve{id, body.signature(), body.action, body.expect}; })},
-      {"POST", "/api/v1/repairs/{id}/reject", Role::admin,
+      {"POST", "/api/v1/repairs/{id}/reject", Role::operator_,
        on_record<Signed>(&Store::repairs,
                          [](auto id, const auto& body) { return event::Reject{id, body.signature()}; })},
-      {"POST", "/api/v1/tickets/{id}/done", Role::admin,
+      {"POST", "/api/v1/tickets/{id}/done", Role::technician,
        on_record<Signed>(&Store::tickets,
                          [](auto id, const auto& body) { return event::FinishTicket{id, body.signature()}; })},
-      {"POST", "/api/v1/nodes/{node}/release", Role::admin,
+      {"POST", "/api/v1/nodes/{node}/release", Role::operator_,
        on_node<ReleaseBody>(
            [](const auto& node, const auto& body) { return event::Release{node, body.force, body.signature()}; })},
-      {"POST", "/api/v1/nodes/{node}/repair", Role::admin, on_node<RepairBody>([](const auto& node, const auto& body) {
+      {"POST", "/api/v1/nodes/{node}/repair", Role::operator_,
+       on_node<RepairBody>([](const auto& node, const auto& body) {
          return event::ChooseRepair{node, body.action, body.signature(), body.overrides};
        })},
       {"POST", "/api/v1/nodes/{node}/retire", Role::admin,

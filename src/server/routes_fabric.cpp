@@ -1,7 +1,34 @@
+#include "fabric/results.h"
 #include "server/command_body.h"
 #include "wire/fabric_fields.h"
 
 namespace gpumend {
+
+template <class Visitor>
+void fields(Visitor& field, TestResults::Group& value) {
+  field("sweep", value.sweep);
+  field("round", value.round);
+  field("nodes", value.nodes);
+  field("verdict", value.verdict);
+  field("why", value.why);
+  field("bus_gbytes", value.bus_gbytes);
+  field("rails", value.rails);
+}
+
+template <class Visitor>
+void fields(Visitor& field, TestResults::Size& value) {
+  field("bytes", value.bytes);
+  field("usual", value.usual);
+  field("floor", value.floor);
+}
+
+template <class Visitor>
+void fields(Visitor& field, TestResults& value) {
+  field("groups", value.groups);
+  field("sizes", value.sizes);
+  field("profile", value.profile);
+}
+
 namespace {
 
 struct TestBody : Signed {
@@ -75,6 +102,24 @@ Response test(const ApiCall& call) {
   return id ? one(call, &Store::fabric_tests, *id) : error_response(400, id.error().message);
 }
 
+Answer results(const ApiCall& call) {
+  const auto id = id_in(call.name);
+  if (!id) return error_response(400, id.error().message);
+  const Engine& engine = call.controller->engine();
+  if (*id > engine.last_fabric_test()) return error_response(404, fmt::format("nothing has the id {}", *id));
+  const Standards standards = engine.settings().fabric.sweeps.value_or(FabricSettings::Sweeps()).standards;
+  return read_later(call, [standards, id = *id](Store& store) -> Result<std::string> {
+    ResultGatherer gatherer;
+    for (Query query{.test = id};;) {
+      const auto sweeps = store.sweeps(query);
+      if (!sweeps) return failure(sweeps);
+      if (sweeps->empty()) return wire::encode(std::move(gatherer).finish(standards));
+      for (const SweepRecord& sweep : *sweeps) gatherer.add(sweep);
+      query.after = sweeps->back().id;
+    }
+  });
+}
+
 Response dismiss(const ApiCall& call, const Signed& body) {
   const auto id = id_in(call.name);
   if (!id) return error_response(400, id.error().message);
@@ -90,15 +135,16 @@ Response sweeps(const ApiCall& call) { return page(call, &Store::sweeps); }
 
 std::vector<Route> fabric_routes() {
   return {
-      {"GET", "/api/v1/fabric", Role::admin, summary},
-      {"GET", "/api/v1/fabric/links", Role::admin, links, {"after", "limit", "device", "troubled"}},
-      {"GET", "/api/v1/fabric/coverage", Role::admin, coverage, {"after", "limit"}},
-      {"GET", "/api/v1/fabric/faults", Role::admin, faults, {"after", "limit", "state"}},
-      {"POST", "/api/v1/fabric/faults/{id}/dismiss", Role::admin, with_body<Signed>(dismiss)},
-      {"GET", "/api/v1/fabric/tests", Role::admin, tests, {"after", "limit", "state"}},
-      {"POST", "/api/v1/fabric/tests", Role::admin, with_body<TestBody>(start_test)},
-      {"GET", "/api/v1/fabric/tests/{id}", Role::admin, test},
-      {"GET", "/api/v1/fabric/sweeps", Role::admin, sweeps, {"after", "limit", "test"}},
+      {"GET", "/api/v1/fabric", Role::viewer, summary},
+      {"GET", "/api/v1/fabric/links", Role::viewer, links, {"after", "limit", "device", "troubled"}},
+      {"GET", "/api/v1/fabric/coverage", Role::viewer, coverage, {"after", "limit"}},
+      {"GET", "/api/v1/fabric/faults", Role::viewer, faults, {"after", "limit", "order", "state"}},
+      {"POST", "/api/v1/fabric/faults/{id}/dismiss", Role::operator_, with_body<Signed>(dismiss)},
+      {"GET", "/api/v1/fabric/tests", Role::viewer, tests, {"after", "limit", "order", "state"}},
+      {"POST", "/api/v1/fabric/tests", Role::operator_, with_body<TestBody>(start_test)},
+      {"GET", "/api/v1/fabric/tests/{id}", Role::viewer, test},
+      {"GET", "/api/v1/fabric/tests/{id}/results", Role::viewer, results},
+      {"GET", "/api/v1/fabric/sweeps", Role::viewer, sweeps, {"after", "limit", "order", "test"}},
   };
 }
 

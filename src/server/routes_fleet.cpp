@@ -116,11 +116,11 @@ Response checkpoint(const ApiCall& call, const CheckpointBody& body) {
 
 std::vector<Route> fleet_routes() {
   return {
-      {"POST", "/api/v1/mutes", Role::admin, with_body<MuteBody>(mute)},
-      {"POST", "/api/v1/suspensions", Role::admin, with_body<SuspendBody>(suspend)},
-      {"POST", "/api/v1/suspensions/end", Role::admin, with_body<ScopeBody>(resume)},
-      {"POST", "/api/v1/breakers/{id}/close", Role::admin, with_body<Signed>(close)},
-      {"POST", "/api/v1/outbox/{id}/resend", Role::admin, with_body<Signed>(resend)},
+      {"POST", "/api/v1/mutes", Role::operator_, with_body<MuteBody>(mute)},
+      {"POST", "/api/v1/suspensions", Role::operator_, with_body<SuspendBody>(suspend)},
+      {"POST", "/api/v1/suspensions/end", Role::operator_, with_body<ScopeBody>(resume)},
+      {"POST", "/api/v1/breakers/{id}/close", Role::operator_, with_body<Signed>(close)},
+      {"POST", "/api/v1/outbox/{id}/resend", Role::operator_, with_body<Signed>(resend)},
       {"POST", "/api/v1/reload", Role::admin, with_body<Signed>(reload)},
       {"POST", "/api/v1/inventory", Role::admin, import_inventory, {"replace"}},
       {"POST", "/api/v1/jobs/{id}/checkpoint", Role::job, with_body<CheckpointBody>(checkpoint)},

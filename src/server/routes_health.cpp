@@ -78,10 +78,10 @@ Result<std::vector<NodeName>> nodes_in(const std::string& list) {
 
 std::vector<Route> health_routes() {
   return {
-      {"GET", "/api/v1/agents", Role::admin, agents, {"after", "limit", "state"}},
-      {"GET", "/api/v1/nodes/{node}/health", Role::admin, health},
-      {"GET", "/api/v1/burn-in", Role::admin, burn_ins, {"nodes"}},
-      {"POST", "/api/v1/burn-in", Role::admin, with_body<BurnInBody>(start_burn_in)},
+      {"GET", "/api/v1/agents", Role::viewer, agents, {"after", "limit", "state"}},
+      {"GET", "/api/v1/nodes/{node}/health", Role::viewer, health},
+      {"GET", "/api/v1/burn-in", Role::viewer, burn_ins, {"nodes"}},
+      {"POST", "/api/v1/burn-in", Role::operator_, with_body<BurnInBody>(start_burn_in)},
   };
 }
 

@@ -64,6 +64,15 @@ Response repairs(const ApiCall& call) { return stored_page(call, &Store::repairs
 
 Response tickets(const ApiCall& call) { return stored_page(call, &Store::tickets, names_of(TicketState{})); }
 
+Response ticket(const ApiCall& call) {
+  const std::uint64_t id = to_number<std::uint32_t>(call.name).value_or(0);
+  const auto page = call.controller->store().tickets({.after = std::max<std::uint64_t>(id, 1) - 1, .limit = 1});
+  if (!page) return error_response(503, page.error().message);
+  if (page->empty() || page->front().id != id)
+    return error_response(404, fmt::format("there is no ticket {}", printable(call.name, 60)));
+  return {200, wire::encode(page->front())};
+}
+
 Response exhibits(const ApiCall& call) { return stored_page(call, &Store::exhibits); }
 
 Response exhibit(const ApiCall& call) {
@@ -86,12 +95,6 @@ Response suspensions(const ApiCall& call) {
 }
 
 Response trust(const ApiCall& call) { return {200, wire::encode(call.controller->engine().trust())}; }
-
-Response why(const ApiCall& call) {
-  const auto node = NodeName::parse(call.name);
-  const auto explanation = node ? call.controller->engine().why(*node, call.controller->now()) : std::nullopt;
-  return explanation ? Response{200, wire::encode(*explanation)} : no_such_node(call.name);
-}
 
 Response lemons(const ApiCall& call) {
   const Engine& engine = call.controller->engine();
@@ -138,6 +141,9 @@ Result<Query> read_query(const ApiCall& call, std::span<const std::string_view> 
   if (!after || *after < 0) return fail("after: expected an id");
   Query query{static_cast<std::uint64_t>(*after), *limit, parameter(call, "node"), parameter(call, "state"),
               parameter(call, "serial")};
+  const std::string order = parameter(call, "order");
+  if (!order.empty() && order != "oldest" && order != "newest") return fail("order: expected oldest or newest");
+  query.newest_first = order == "newest";
   if (!query.state.empty() && std::ranges::count(states, query.state) == 0) {
     return fail("state: '{}' is not known; {}", printable(query.state, 60), suggestion(query.state, states));
   }
@@ -150,21 +156,21 @@ Response no_such_node(const std::string& name) {
 
 std::vector<Route> list_routes() {
   return {
-      {"GET", "/api/v1/nodes", Role::admin, nodes, {"after", "limit"}},
-      {"GET", "/api/v1/nodes/{node}", Role::admin, node},
-      {"GET", "/api/v1/history", Role::admin, history, {"after", "limit", "node", "serial"}},
-      {"GET", "/api/v1/repairs", Role::admin, repairs, {"after", "limit", "node", "state"}},
-      {"GET", "/api/v1/tickets", Role::admin, tickets, {"after", "limit", "node", "state"}},
-      {"GET", "/api/v1/exhibits", Role::admin, exhibits, {"after", "limit", "node"}},
-      {"GET", "/api/v1/exhibits/{id}", Role::admin, exhibit},
-      {"GET", "/api/v1/outbox", Role::admin, outbox, {"after", "limit", "state"}},
-      {"GET", "/api/v1/mutes", Role::admin, mutes},
-      {"GET", "/api/v1/nodes/{node}/why", Role::admin, why},
-      {"GET", "/api/v1/breakers", Role::admin, breakers, {"after", "limit", "state"}},
-      {"GET", "/api/v1/suspensions", Role::admin, suspensions},
-      {"GET", "/api/v1/trust", Role::admin, trust},
-      {"GET", "/api/v1/lemons", Role::admin, lemons},
-      {"GET", "/api/v1/inventory", Role::admin, inventory, {"after", "limit"}},
+      {"GET", "/api/v1/nodes", Role::viewer, nodes, {"after", "limit"}},
+      {"GET", "/api/v1/nodes/{node}", Role::viewer, node},
+      {"GET", "/api/v1/history", Role::viewer, history, {"after", "limit", "order", "node", "serial"}},
+      {"GET", "/api/v1/repairs", Role::viewer, repairs, {"after", "limit", "order", "node", "state"}},
+      {"GET", "/api/v1/tickets", Role::viewer, tickets, {"after", "limit", "order", "node", "state"}},
+      {"GET", "/api/v1/tickets/{id}", Role::viewer, ticket},
+      {"GET", "/api/v1/exhibits", Role::viewer, exhibits, {"after", "limit", "order", "node"}},
+      {"GET", "/api/v1/exhibits/{id}", Role::viewer, exhibit},
+      {"GET", "/api/v1/outbox", Role::operator_, outbox, {"after", "limit", "order", "state"}},
+      {"GET", "/api/v1/mutes", Role::viewer, mutes},
+      {"GET", "/api/v1/breakers", Role::viewer, breakers, {"after", "limit", "order", "state"}},
+      {"GET", "/api/v1/suspensions", Role::viewer, suspensions},
+      {"GET", "/api/v1/trust", Role::viewer, trust},
+      {"GET", "/api/v1/lemons", Role::viewer, lemons},
+      {"GET", "/api/v1/inventory", Role::viewer, inventory, {"after", "limit"}},
   };
 }
 

@@ -64,8 +64,7 @@ Response requests(const ApiCall& call) {
   const NodeRecord* node = node_named(call, call.name);
   if (node == nullptr) return no_such_node(call.name);
   std::vector<RepairRequest> all = node->requests;
-  std::erase_if(all,
-                [&](const RepairRequest& each) { return call.role != Role::admin && each.detector != call.caller; });
+  std::erase_if(all, [&](const RepairRequest& each) { return !is_person(call.role) && each.detector != call.caller; });
   return {200, wire::encode(all)};
 }
 
@@ -150,7 +149,7 @@ Response closed(const ApiCall& call) {
 
 std::vector<Route> peer_routes() {
   return {
-      {"GET", "/api/v1/nodes/{node}/requests", Role::detector, requests, {}, Role::admin},
+      {"GET", "/api/v1/nodes/{node}/requests", Role::detector, requests, {}, Role::viewer},
       {"POST", "/api/v1/nodes/{node}/requests", Role::detector, with_body<RequestBody>(request)},
       {"POST", "/api/v1/nodes/{node}/requests/withdraw", Role::detector, with_body<WithdrawalBody>(withdraw)},
       {"POST", "/api/v1/alerts", Role::detector, alerts},

@@ -54,14 +54,25 @@ bool unexplained(const Assessment& assessment) {
          (worst.verdict >= Verdict::degraded && worst.component.kind == ComponentKind::network);
 }
 
+Response not_judged() { return error_response(500, "the evidence could not be judged; the controller's log says why"); }
+
+wire::Json answer_to(const ApiCall& call) {
+  wire::Json answer = assessment_json(call.controller->catalog(), *call.assessment);
+  answer["text"] = assessment_text(call.controller->catalog(), *call.assessment);
+  return answer;
+}
+
+Response diagnose(const ApiCall& call) {
+  return call.assessment == nullptr ? not_judged() : Response{200, wire::dump(answer_to(call))};
+}
+
 Response submit(const ApiCall& call) {
   const std::string job = parameter(call, "job");
   if (job != printable(job, 64)) return error_response(400, "job: that is not a job's id");
   const auto given = parameter(call, "node").empty() ? std::vector<NodeName>() : expand_hosts(parameter(call, "node"));
   if (!given) return error_response(400, "node: " + given.error().message);
   if (given->empty() && job.empty()) return error_response(400, "say which node or job the evidence is of");
-  if (call.assessment == nullptr)
-    return error_response(500, "the evidence could not be judged; the controller's log says why");
+  if (call.assessment == nullptr) return not_judged();
   const Engine& engine = call.controller->engine();
   if (!given->empty() &&
       std::ranges::none_of(*given, [&](const NodeName& each) { return engine.find(each) != nullptr; })) {
@@ -80,18 +91,17 @@ Response submit(const ApiCall& call) {
   wire::Json nodes = wire::Json::array();
   for (const auto& [node, diagnosis] : concerned) {
     const bool was_open = engine.find(node)->incident.has_value();
-    const auto done =
-        call.controller->apply(event::Submitted{node, job, call.role == Role::job ? "job token" : "admin", *diagnosis,
-                                                static_cast<std::size_t>(suspects) <= max_singled_out});
+    const auto done = call.controller->apply(
+        event::Submitted{node, job, call.role == Role::job ? "job token" : std::string(name_of(call.role)), *diagnosis,
+                         static_cast<std::size_t>(suspects) <= max_singled_out});
     if (!done) return refusal_response(done.error());
     nodes.push_back(
         {{"node", node.str()}, {"outcome", !was_open && engine.find(node)->incident ? "checking" : "recorded"}});
   }
   if (!job.empty() && given->size() > 1 && unexplained(*call.assessment))
     std::ignore = call.controller->apply(event::JobUnexplained{job, *given});  // it is never refused
-  wire::Json answer = assessment_json(call.controller->catalog(), *call.assessment);
+  wire::Json answer = answer_to(call);
   answer["nodes"] = std::move(nodes);
-  answer["text"] = assessment_text(call.controller->catalog(), *call.assessment);
   return {200, wire::dump(answer)};
 }
 
@@ -116,6 +126,9 @@ bool SubmissionReader::read(std::string body, Done done) {
   return true;
 }
 
-Route evidence_route() { return {"POST", evidence_path, Role::job, submit, {"node", "job"}, Role::admin}; }
+std::vector<Route> evidence_routes() {
+  return {{"POST", evidence_path, Role::job, submit, {"node", "job"}, Role::operator_},
+          {"POST", diagnose_path, Role::viewer, diagnose}};
+}
 
 }  // namespace gpumend

@@ -9,6 +9,7 @@
 namespace gpumend {
 
 constexpr std::string_view evidence_path = "/api/v1/evidence";
+constexpr std::string_view diagnose_path = "/api/v1/diagnose";
 
 // Reads submitted evidence on a thread of its own, so that a long log delays no repair.
 class SubmissionReader {
@@ -26,7 +27,7 @@ class SubmissionReader {
   Workers workers_{1};
 };
 
-// For a call whose evidence has been read.
-[[nodiscard]] Route evidence_route();
+// For calls whose evidence has been read.
+[[nodiscard]] std::vector<Route> evidence_routes();
 
 }  // namespace gpumend

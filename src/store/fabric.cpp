@@ -74,9 +74,9 @@ Result<std::vector<SweepRecord>> Store::sweeps(const Query& query) {
   };
   const auto read = database_.run(
       fmt::format("SELECT record, coalesce(verdict, ''), coalesce(why, 'its round had not ended') FROM sweeps "
-                  "LEFT JOIN sweep_verdicts USING (id) WHERE {} AND id > ?2 ORDER BY id LIMIT ?3",
-                  query.test == 0 ? "?1 = 0" : "test = ?1"),
-      {integer(query.test), integer(query.after), integer(query.limit)}, take);
+                  "LEFT JOIN sweep_verdicts USING (id) WHERE {} AND {}",
+                  query.test == 0 ? "?1 = 0" : "test = ?1", paging(query)),
+      {integer(query.test), "", integer(query.after), integer(query.limit)}, take);
   if (!read) return failure(read);
   return records;
 }

@@ -66,6 +66,10 @@ constexpr auto all = std::to_array<std::string_view>({R"(
                                                       R"(
   ALTER TABLE history ADD COLUMN signature TEXT NOT NULL DEFAULT '';
   ALTER TABLE history ADD COLUMN action TEXT NOT NULL DEFAULT '';
+)",
+                                                      R"(
+  CREATE TABLE outages (incident INTEGER PRIMARY KEY, ended INTEGER NOT NULL, record TEXT NOT NULL);
+  CREATE INDEX outages_by_end ON outages (ended);
 )"});
 
 }  // namespace

@@ -32,7 +32,7 @@ Result<> Store::write(const Delivery& delivery) {
 Result<std::vector<Delivery>> Store::deliveries(const Query& query) {
   std::vector<Delivery> found;
   return database_
-      .run(page_of("record, id", "outbox", {}, "state", query.state),
+      .run(page_of("record, id", "outbox", query, "state", query.state),
            {"", query.state, integer(query.after), integer(query.limit)}, append_delivery(found))
       .map([&] { return std::move(found); });
 }

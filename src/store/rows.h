@@ -8,12 +8,18 @@ namespace gpumend {
 
 inline std::int64_t integer(std::uint64_t number) { return static_cast<std::int64_t>(number); }
 
+// The end of a statement whose values ?3 and ?4 are the query's `after` and `limit`.
+inline std::string_view paging(const Query& query) {
+  if (!query.newest_first) return "id > ?3 ORDER BY id LIMIT ?4";
+  return query.after == 0 ? "?3 = 0 ORDER BY id DESC LIMIT ?4" : "id < ?3 ORDER BY id DESC LIMIT ?4";
+}
+
 // Two filters as the values ?1 and ?2. An unused one is left out of the plan, so that the other's index serves.
 inline std::string page_of(std::string_view columns, std::string_view table, const Query& query,
                            std::string_view second, const std::string& wanted) {
-  return fmt::format("SELECT {} FROM {} WHERE {} AND {} AND id > ?3 ORDER BY id LIMIT ?4", columns, table,
+  return fmt::format("SELECT {} FROM {} WHERE {} AND {} AND {}", columns, table,
                      query.node.empty() ? "?1 = ''" : "node = ?1",
-                     wanted.empty() ? "?2 = ''" : fmt::format("{} = ?2", second));
+                     wanted.empty() ? "?2 = ''" : fmt::format("{} = ?2", second), paging(query));
 }
 
 template <class T>

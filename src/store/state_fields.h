@@ -117,6 +117,7 @@ void fields(Visitor& field, NodeRecord& value) {
   field("job_refused", value.job_refused);
   field("reserved", value.reserved);
   field("requests", value.requests);
+  field("outage", value.outage);
 }
 
 template <class Visitor>

@@ -91,6 +91,7 @@ Result<> Store::write(const Step& step) {
   }
   if (written) written = write_all(database_, "repairs", step.repairs);
   if (written) written = write_all(database_, "tickets", step.tickets);
+  if (written) written = write_all(database_, "tickets", step.judged_tickets);
   if (written) written = write_fabric(step.fabric);
   if (written) written = write_exhibits(step.exhibits);
   return written ? write_experience(step) : written;
@@ -113,6 +114,10 @@ Result<> Store::write_experience(const Step& step) {
   }
   for (const Fault& each : step.faults) {
     run("INSERT INTO faults VALUES (NULL, ?, ?)", {each.time.time_since_epoch().count(), wire::encode(each)});
+  }
+  for (const Outage& each : step.outages) {
+    run("INSERT OR REPLACE INTO outages VALUES (?, ?, ?)",
+        {integer(each.incident), each.ended.value_or(Time::max()).time_since_epoch().count(), wire::encode(each)});
   }
   for (const Checkpoint& each : step.checkpoints) {
     run("INSERT OR REPLACE INTO checkpoints VALUES (?, ?, ?)",
@@ -148,6 +153,13 @@ Result<std::vector<Fault>> Store::faults_since(Time start) {
                                   {start.time_since_epoch().count()}, append_to(faults));
   if (!read) return failure(read);
   return faults;
+}
+
+Result<std::vector<Outage>> Store::outages_since(Time start) {
+  std::vector<Outage> outages;
+  return database_
+      .run("SELECT record FROM outages WHERE ended >= ?", {start.time_since_epoch().count()}, append_to(outages))
+      .map([&] { return std::move(outages); });
 }
 
 Result<> Store::write_credential(const NodeName& node, const std::string& digest) {

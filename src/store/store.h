@@ -11,14 +11,15 @@
 
 namespace gpumend {
 
-// A page of a list, oldest first. Empty filters match everything.
+// A page of a list. Empty filters match everything.
 struct Query {
   std::uint64_t after = 0;  // an id
   std::size_t limit = 1000;
   std::string node;
-  std::string state;       // of whatever has one
-  std::string serial;      // of history
-  std::uint64_t test = 0;  // of sweeps
+  std::string state;          // of whatever has one
+  std::string serial;         // of history
+  std::uint64_t test = 0;     // of sweeps
+  bool newest_first = false;  // `after` then leads to older ones
 };
 
 // The controller's durable memory. Writes gather in one transaction, which reads already see, until
@@ -49,6 +50,8 @@ class Store {
   [[nodiscard]] Result<std::vector<HistoryEntry>> history(const Query& query);
   [[nodiscard]] Result<std::vector<Breaker>> breakers(const Query& query);
   [[nodiscard]] Result<std::vector<Fault>> faults_since(Time start);
+  // Those that ended at this time or later, or have not.
+  [[nodiscard]] Result<std::vector<Outage>> outages_since(Time start);
   [[nodiscard]] Result<std::vector<FabricFault>> fabric_faults(const Query& query);
   [[nodiscard]] Result<std::vector<FabricTest>> fabric_tests(const Query& query);
   [[nodiscard]] Result<std::vector<SweepRecord>> sweeps(const Query& query);

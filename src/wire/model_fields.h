@@ -143,6 +143,7 @@ void fields(Visitor& field, Ticket& value) {
   field("host", value.host);
   field("runbook", value.runbook);
   field("rma", value.rma);
+  field("validation", value.validation);
 }
 
 template <class Visitor>
@@ -167,18 +168,15 @@ void fields(Visitor& field, HistoryEntry& value) {
 }
 
 template <class Visitor>
-void fields(Visitor& field, Explanation& value) {
-  field("node", value.node);
-  field("state", value.state);
-  field("since", value.since);
-  field("because", value.because);
-  field("waiting_for", value.waiting_for);
-  field("until", value.until);
-  field("next", value.next);
-  field("policy", value.policy);
-  field("ladder", value.ladder);
-  field("tried", value.tried);
-  field("repair", value.repair);
+void fields(Visitor& field, Outage& value) {
+  field.required("incident", value.incident);
+  field.required("node", value.node);
+  field("signature", value.signature);
+  field("gpus", value.gpus);
+  field.required("began", value.began);
+  field("idle", value.idle);
+  field("ended", value.ended);
+  field("returned", value.returned);
 }
 
 template <class Visitor>

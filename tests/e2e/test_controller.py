@@ -132,15 +132,15 @@ def test_tokens_are_private_and_last(served):
 
 def test_every_route_takes_its_own_token_and_no_other(served):
     assert enrol(served, "n1") == 200
-    tokens = {
-        "admin": served.token("admin"),
-        "enrol": served.token("enrol"),
-        "job": served.token("job"),
-        "agent": CREDENTIAL,
-    }
+    people = ["viewer", "technician", "operator", "admin"]
+    tokens = {**{name: served.token(name) for name in [*people, "enrol", "job"]}, "agent": CREDENTIAL}
+    may = {name: served.request("GET", "/api/v1/whoami", None, tokens[name])[1]["may"] for name in people}
     for path, methods in served.get("openapi.json")["paths"].items():
         for method, operation in methods.items():
-            allowed = {name for each in operation.get("security", [{"admin": []}]) for name in each}
+            allowed = {name for each in operation.get("security", [{"viewer": []}]) for name in each}
+            allowed |= {higher for name in allowed & {*people} for higher in people[people.index(name) :]}
+            for name in people:
+                assert (f"{method.upper()} {path}" in may[name]) == (not allowed or name in allowed)
             target = path.replace("{node}", "n1").replace("{id}", "1")
             for name, token in {**tokens, "none": "", "wrong": "x" * 64}.items():
                 status = served.request(method.upper(), target, None, token)[0]

@@ -121,7 +121,7 @@ def test_explain_takes_a_code_or_a_signature(subject, signature):
 )
 def test_the_demo_runs_to_its_end(folder, log, ending):
     (folder / "log").write_text(log or "")
-    command = [sys.executable, "-m", "sandbox.demo", *([folder / "log"] if log else [])]
+    command = [sys.executable, "-m", "sandbox.demo", "--only=terminal", *([folder / "log"] if log else [])]
     done = subprocess.run(command, cwd=PROJECT, capture_output=True, text=True, timeout=120, check=True)
     assert "Stand-ins" in done.stdout
     assert ending in done.stdout

@@ -155,9 +155,11 @@ TEST_F(InAFabric, AnUplinkThatCountsErrorsIsDisabledTicketedEnabledAndSwept) {
   done();
   pass(20min);
   EXPECT_THAT(changes, ElementsAre("port-disable leaf1:2", "enable leaf1:2", "port-disable leaf1:2"));
+  EXPECT_EQ(tickets.at(1).validation, TestState::failed);
   noisy.clear();
   done();
   pass(20min);
+  EXPECT_EQ(tickets.at(1).validation, TestState::passed);
   EXPECT_EQ(fabric_faults.at(1).outcome, "it is sound, and a sweep has passed across it");
   EXPECT_EQ(std::pair(tickets.size(), disabled.size()), std::pair(1UL, 0UL));
 }
@@ -202,6 +204,10 @@ TEST_F(InAFabric, InModeApproveAPersonDecides) {
   noisy = {"leaf1:2", "leaf2:2"};
   pass(5h);
   EXPECT_THAT(story(HistoryKind::page), HasSubstr("Repair 1 (port-disable) still needs approval"));
+  const std::vector<Explanation> asked = engine->approvals(1, 10, now);
+  ASSERT_EQ(asked.size(), 1U);
+  EXPECT_EQ(std::pair(asked[0].component.name, asked[0].choices.back().action),
+            std::pair(std::string("leaf2:2"), Action::ticket));
   must(send(event::Approve{1, alice}));
   must(send(event::Reject{2, alice}));
   pass(5min);

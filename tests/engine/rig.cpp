@@ -47,6 +47,8 @@ tl::expected<void, Refusal> Rig::send(const Event& event) {
     for (const HealthRecord& health : step->health) stored_health_[health.node] = health;
     for (const Repair& repair : step->repairs) repairs[repair.id] = repair;
     for (const Ticket& ticket : step->tickets) tickets[ticket.id] = ticket;
+    for (const Ticket& ticket : step->judged_tickets) tickets[ticket.id] = ticket;
+    for (const Outage& outage : step->outages) outages[outage.incident] = outage;
     for (const Breaker& breaker : step->breakers) breakers[breaker.id] = breaker;
     for (const Track& track : step->tracks) stored_tracks_[track.signature + track.model] = track;
     for (const std::string& id : step->fabric.links_dropped) stored_links_.erase(id);

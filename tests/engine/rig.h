@@ -61,6 +61,7 @@ class Rig : public testing::Test {
   std::map<std::string, Machine> machines;
   std::map<std::uint64_t, Repair> repairs;
   std::map<std::uint64_t, Ticket> tickets;
+  std::map<std::uint64_t, Outage> outages;
   std::map<std::uint64_t, Breaker> breakers;
   std::map<std::uint64_t, FabricFault> fabric_faults;
   std::map<std::uint64_t, FabricTest> fabric_tests;

@@ -37,6 +37,12 @@ TEST(InventoryTable, KeepsOtherColumnsAsLabels) {
   EXPECT_EQ(row.labels.at("service_tier"), "caf\u00e9, \"gold\"");
 }
 
+TEST(InventoryTable, ReadsBackWhatIsWritten) {
+  const Inventory rows = must(parsed("node,rack,gpus,spare,tier\nn1,\"A;1\",4,yes,\"a, \"\"b\"\"\"\nn2,,,,"));
+  const std::vector<Placement> listed{rows.begin()->second, rows.rbegin()->second};
+  EXPECT_TRUE(must(parsed(write_inventory(listed))) == rows);
+}
+
 TEST(InventoryTable, MakesNoFailureDomainOfAPlaceholder) {
   const Placement row = must(parsed("node,rack,switch,slot\nn1,-,N/A,3.0")).begin()->second;
   EXPECT_EQ(row.location.rack + row.network_switch + row.location.slot, "3");

@@ -202,10 +202,10 @@ class PostMortem {
 
   std::optional<std::size_t> blame_outage(const JobCause& seen, bool mistake, bool port_reported) {
     const Tolerance tolerance = nccl_tolerance(job_.log);
-    const Outage* longest = nullptr;
+    const LinkOutage* longest = nullptr;
     for (const NodeEvidence& node : joined_->nodes) {
       if (node.outages.empty() || !ran_on(node.host)) continue;
-      for (const Outage& each : node.outages) {
+      for (const LinkOutage& each : node.outages) {
         Stamp end = each.start.first;
         if (end.wall) *end.wall += std::chrono::duration_cast<Duration>(each.length);
         if (failure_.coincides(each.start.first, end).value_or(!mistake) &&

@@ -60,6 +60,11 @@ void FabricCare::enter(FabricFault& fault, FabricFaultState state) {
 void FabricCare::close(FabricFault& fault, std::string outcome, std::string_view actor) {
   end_repair(fault, RepairState::cancelled, outcome, actor);
   end_ticket(fault, TicketState::cancelled);
+  if (fault.ticket && fault.ticket->validation == TestState::running) {
+    const bool passed = fault.state == validating && !fault.dismissed && actor == self;
+    fault.ticket->validation = passed ? TestState::passed : TestState::cancelled;
+    step_.judged_tickets.push_back(*fault.ticket);
+  }
   enter(fault, closed);
   fault.closed = now_;
   fault.outcome = std::move(outcome);

@@ -15,6 +15,7 @@ void FabricCare::open_ticket(FabricFault& fault) {
   Ticket ticket = again ? *fault.ticket : Ticket{.id = ++fleet_.record.tickets, .node = fault.device, .created = now_};
   ticket.state = TicketState::open;
   ticket.ended.reset();
+  if (ticket.validation) ticket.validation = TestState::failed;
   ticket.location = fleet_.placement_of(fault.device).location;
   ticket.signature = fault.signature;
   ticket.component = {.kind = ComponentKind::network, .name = subject_of(fault)};
@@ -65,6 +66,7 @@ void FabricCare::end_ticket(FabricFault& fault, TicketState state) {
   if (!fault.ticket || fault.ticket->state != TicketState::open) return;
   fault.ticket->state = state;
   fault.ticket->ended = now_;
+  if (state == TicketState::done) fault.ticket->validation = TestState::running;
   step_.tickets.push_back(*fault.ticket);
   if (state == TicketState::cancelled)
     log(fault, HistoryKind::ticket, fmt::format("Cancelled ticket {}", fault.ticket->id));

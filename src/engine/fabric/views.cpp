@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/waiting.h"
+
 namespace gpumend {
 namespace {
 
@@ -42,6 +44,13 @@ std::size_t count_troubled(const Fabric& fabric) {
   for (const auto& [id, trouble] : fabric.watch.troubles()) links.insert(id);
   for (const auto& [id, fault] : fabric.faults) links.insert(fault.links.begin(), fault.links.end());
   return links.size();
+}
+
+Explanation about_switch(const Fleet& fleet, const NodeName& name) {
+  return {.node = name,
+          .is_switch = true,
+          .policy = fmt::format("mode {}", fleet.settings.policy.mode),
+          .place = fleet.placement_of(name)};
 }
 
 }  // namespace
@@ -94,19 +103,40 @@ std::vector<Coverage> list_coverage(const Fleet& fleet, const std::string& after
   return page;
 }
 
+Explanation explain_fault(const Fleet& fleet, const FabricFault& fault) {
+  const Signature& known = *fleet.catalog->find(fault.signature);
+  Explanation why = about_switch(fleet, fault.device);
+  why.since = fault.opened;
+  why.because = fmt::format("{} [{}].", fault.summary, fault.signature);
+  why.waiting_for = fault.waiting_for;
+  why.ladder = known.ladder;
+  why.tried = fault.tried;
+  why.repair = fault.repair;
+  if (fault.ticket) why.ticket = fault.ticket->id;
+  why.signature = fault.signature;
+  why.summary = fault.summary;
+  why.component = {.kind = ComponentKind::network, .name = subject_of(fault)};
+  why.meaning = known.explanation;
+  for (const std::string& line : fault.evidence) why.evidence.push_back({.signature = fault.signature, .text = line});
+  if (!fault.repair || fault.repair->state != RepairState::awaiting_approval) return why;
+  why.until = fault.repair->deadline;
+  for (const Action action : {fault.repair->action, Action::ticket})
+    why.choices.push_back(choice_of(fleet, fault.signature, action));
+  return why;
+}
+
 std::optional<Explanation> explain_switch(const Fleet& fleet, const NodeName& name) {
-  Explanation why{.node = name, .policy = fmt::format("mode {}", fleet.settings.policy.mode)};
+  Explanation why = about_switch(fleet, name);
   std::vector<std::string> faults;
   for (const auto& [id, fault] : fleet.fabric.faults) {
     if (fault.device != name && (!fault.link || fault.link->far.device != name.str())) continue;
     faults.push_back(
         fmt::format("Fault {}: {} [{}]; it waits for {}.", id, fault.summary, fault.signature, fault.waiting_for));
-    if (why.repair && !fault.repair) continue;
-    why.since = fault.opened;
-    why.repair = fault.repair;
-    why.tried = fault.tried;
-    why.ladder = fleet.catalog->find(fault.signature)->ladder;
+    if (!why.repair || fault.repair) why = explain_fault(fleet, fault);
   }
+  why.node = name;
+  why.place = fleet.placement_of(name);
+  why.waiting_for.clear();  // `because` has it for each fault
   const auto is_its = [&](const auto& each) { return each.second.device == name; };
   if (faults.empty() && fleet.fabric.graph.layer_of(name.str()) == Graph::none &&
       std::ranges::none_of(fleet.fabric.lately, is_its))

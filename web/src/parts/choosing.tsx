@@ -1,0 +1,126 @@
+import type { JSX } from "preact";
+import { useState } from "preact/hooks";
+import { command } from "../api/session";
+import type { Choice, Suspension } from "../api/types";
+import { counted } from "../text/format";
+import { Confirm, Select } from "./acting";
+import { Notice } from "./layout";
+
+const EFFECTS: Record<string, string> = {
+  validate: "Tests the node once it is idle, and returns it if it passes.",
+  "restart-service": "Restarts the service at fault.",
+  "gpu-reset": "Resets the GPU, and any that share its NVSwitch.",
+  "port-reset": "Resets the port. Traffic on the link is lost for a moment.",
+  "port-disable": "Turns the port off until a technician has been.",
+  reboot: "Restarts the node.",
+  "power-cycle": "Cuts the host's power and restores it. Unsynced writes are lost.",
+  reprovision: "Wipes the node and installs it afresh.",
+  migrate: "Moves the node to a spare, and quarantines its host.",
+  ticket: "Sends a technician. It stays out until then.",
+};
+
+export function effectOf(action: string): string {
+  return EFFECTS[action] ?? "";
+}
+
+export function recordOf({ successes, failures }: Choice): string {
+  const tries = successes + failures;
+  return tries === 0 ? "Not yet tried on this fault" : `Cured ${successes} of ${counted(tries, "try", "tries")}`;
+}
+
+export function DataWarning({ nodes }: { nodes: string[] }): JSX.Element {
+  return (
+    <Notice tone="bad">
+      <p>
+        <strong>Local data is lost.</strong> Everything on the disks of{" "}
+        {nodes.length === 1 ? nodes[0] : `these ${nodes.length} nodes`} goes, local checkpoints too. This cannot be
+        undone.
+      </p>
+    </Notice>
+  );
+}
+
+export function wipePhrase(nodes: string[]): string {
+  return `wipe ${nodes.length === 1 ? (nodes[0] ?? "") : `${nodes.length} nodes`}`;
+}
+
+interface ChooseProps {
+  title: string;
+  nodes: string[];
+  choices: Choice[];
+  act: (action: string, reason: string) => Promise<unknown>;
+}
+
+export function ChooseAction({ title, nodes, choices, act }: ChooseProps): JSX.Element {
+  const [chosen, setChosen] = useState(choices.find((each) => !each.loses_data) ?? choices[0]);
+  const wipes = chosen?.loses_data ?? false;
+  return (
+    <Confirm
+      title={title}
+      verb={`Order ${chosen?.action ?? ""}`}
+      phrase={wipes ? wipePhrase(nodes) : undefined}
+      act={(reason) => act(chosen?.action ?? "", reason)}
+    >
+      <div class="choices" role="radiogroup" aria-label="Action">
+        {choices.map((each) => (
+          <label key={each.action}>
+            <input type="radio" name="action" checked={each === chosen} onChange={() => setChosen(each)} />
+            <span>
+              <strong>{each.action}</strong>
+              {each.loses_data && <span class="badge bad">Loses data</span>}
+              <br />
+              <span class="quiet">
+                {effectOf(each.action)} {each.successes + each.failures > 0 && `${recordOf(each)}.`}
+              </span>
+            </span>
+          </label>
+        ))}
+      </div>
+      {wipes && <DataWarning nodes={nodes} />}
+    </Confirm>
+  );
+}
+
+const LENGTHS = [
+  ["", "Until someone ends it"],
+  ["1h", "1 hour"],
+  ["4h", "4 hours"],
+  ["24h", "1 day"],
+  ["7d", "1 week"],
+] as const;
+
+interface SuspendProps extends Pick<Suspension, "kind" | "scope"> {
+  title: string;
+  verb: string;
+  effect: string;
+}
+
+export function Suspend({ kind, scope, title, verb, effect }: SuspendProps): JSX.Element {
+  const [length, setLength] = useState("");
+  return (
+    <Confirm
+      title={title}
+      verb={verb}
+      needsReason={kind === "exclusion"}
+      act={(reason) => command("suspensions", { kind, scope, reason, for: length || null })}
+    >
+      <p>{effect}</p>
+      <Select label="For how long" value={length} options={LENGTHS} onChange={setLength} />
+    </Confirm>
+  );
+}
+
+export function EndSuspension({ order: { kind, scope } }: { order: Suspension }): JSX.Element {
+  return (
+    <Confirm
+      title={`End the ${kind} of ${scope === "fleet" ? "the fleet" : scope}?`}
+      verb={`End the ${kind}`}
+      act={(reason) => command("suspensions/end", { kind, scope, reason })}
+    >
+      <p>
+        Whatever has waited for it goes on at once, within the policy&apos;s limits.
+        {kind === "maintenance" && " Every window that is booked for this scope ends."}
+      </p>
+    </Confirm>
+  );
+}

@@ -1,0 +1,85 @@
+import type { JSX } from "preact";
+import { useState } from "preact/hooks";
+import type { Approval } from "../../api/types";
+import { Badge } from "../../parts/badges";
+import { effectOf, recordOf } from "../../parts/choosing";
+import { Card, Empty, Fact, Table } from "../../parts/layout";
+import { href } from "../../router";
+import { capital, counted, figure, placeOf, sentence, someOf } from "../../text/format";
+import { Answers, choiceOf, timeLeft } from "./answers";
+import { Findings } from "./repair";
+
+interface GroupProps {
+  signature: string;
+  action: string;
+  members: Approval[];
+}
+
+export function GroupDetail({ signature, action, members }: GroupProps): JSX.Element {
+  // A repair that joins the group later is not ticked, since nobody has looked at it.
+  const [ticked, setTicked] = useState(() => new Set(members.map((each) => each.repair.id)));
+  const [first] = members;
+  const title = `${capital(action)} for ${signature}`;
+  if (first === undefined) {
+    return (
+      <Card title={title}>
+        <Empty>None of these waits for an answer any more.</Empty>
+      </Card>
+    );
+  }
+  const chosen = members.filter((each) => ticked.has(each.repair.id));
+  const jobs = new Set(chosen.flatMap((each) => each.jobs.map((job) => job.id)));
+  const choice = choiceOf(first);
+  const tick = ({ node, repair: { id } }: Approval): JSX.Element => (
+    <span class="row tick">
+      <input
+        type="checkbox"
+        aria-label={`Include ${node}`}
+        checked={ticked.has(id)}
+        onChange={() =>
+          setTicked(new Set(ticked.has(id) ? [...ticked].filter((each) => each !== id) : [...ticked, id]))
+        }
+      />
+      <a class="name" href={href("approvals", id)}>
+        {node}
+      </a>
+    </span>
+  );
+  const objections = ({ repair }: Approval): string =>
+    repair.gates.flatMap((gate) => (gate.passed ? [] : sentence(gate.reason))).join(" ");
+  return (
+    <>
+      <Card title={title}>
+        <p>{effectOf(action)}</p>
+        <dl class="facts">
+          <Fact label="Local data">{first.loses_data ? <Badge tone="bad">Lost for good</Badge> : "Kept"}</Fact>
+          <Fact label="At stake">
+            Up to {figure(chosen.reduce((sum, each) => sum + each.repair.gpu_hours, 0))} GPU-hours
+            <small>{counted(jobs.size, "running job")}</small>
+          </Fact>
+          <Fact label="Track record">{choice ? recordOf(choice) : "–"}</Fact>
+          <Fact label="Ticked">
+            {chosen.length} of {members.length}
+          </Fact>
+        </dl>
+        <Table
+          items={members}
+          step={1000}
+          keyOf={(each) => each.repair.id}
+          columns={[
+            { label: "Node", kind: "tight", cell: tick },
+            { label: "Place", cell: (each) => placeOf(each.place) },
+            { label: "Jobs", cell: (each) => someOf(each.jobs.map((job) => job.id)) || "None" },
+            { label: "GPU-hours", kind: "number", cell: (each) => figure(each.repair.gpu_hours) },
+            { label: "Why it asks", cell: objections },
+            { label: "Time", kind: "tight", cell: (each) => timeLeft(each.repair) },
+          ]}
+        />
+        <Answers all={chosen} />
+      </Card>
+      <Card title={`Diagnosis and evidence of ${first.node}`}>
+        <Findings approval={first} />
+      </Card>
+    </>
+  );
+}
