@@ -66,5 +66,9 @@ class Daemon:
             self.process.kill()
             return self.process.wait()
 
+    def send(self, what: signal.Signals) -> None:
+        assert self.process is not None
+        self.process.send_signal(what)
+
     def kill(self) -> None:
         self.stop(signal.SIGKILL)

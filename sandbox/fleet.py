@@ -3,6 +3,7 @@
 import http.client
 import json
 import os
+import ssl
 import subprocess
 import sys
 import time
@@ -10,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from sandbox import standin
+from sandbox.certificates import Certificate
 from sandbox.daemon import Daemon, free_port, until
 
 PROJECT = Path(__file__).resolve().parent.parent
@@ -44,12 +46,14 @@ class Node:
         standin.boot(self.root)
         self.configure_checks({})
         options: dict[str, str | Path] = {
-            "--server": fleet.url,
+            "--server": fleet.servers,
             "--token-file": fleet.folder / "data/enrol.token",
             "--node": name,
             "--root": self.root,
             "--config": self.root / "agent.yaml",
         }
+        if fleet.certificate:
+            options["--ca-file"] = fleet.certificate.file
         self.agent = Daemon(
             [BIN / "gpumend-agent", "run", *(f"{key}={value}" for key, value in options.items())],
             fleet.folder / f"{name}.log",
@@ -102,14 +106,21 @@ class Node:
 
 
 class Fleet:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, suffix: str = "") -> None:
+        """With a suffix it is a further controller of the same folder's fleet."""
         self.folder = folder
+        self.suffix = suffix
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
+        self.servers = self.url  # as agents and commands are given them
+        self.certificate: Certificate | None = None
         self.nodes: dict[str, Node] = {}
-        self.controller = Daemon(
-            [BIN / "gpumend", "serve", "--config", folder / "gpumend.yaml"], folder / "controller.log"
-        )
+        self.config = folder / f"gpumend{suffix}.yaml"
+        self.controller = Daemon([BIN / "gpumend", "serve", "--config", self.config], folder / f"controller{suffix}.log")
+
+    def use_tls(self, certificate: Certificate) -> None:
+        self.certificate = certificate
+        self.servers = self.url = f"https://127.0.0.1:{self.port}"
 
     def __enter__(self) -> "Fleet":
         return self
@@ -121,7 +132,16 @@ class Fleet:
 
     def configure(self, config: dict[str, Any]) -> None:
         """JSON is YAML."""
-        (self.folder / "gpumend.yaml").write_text(json.dumps({"listen": f"127.0.0.1:{self.port}", **config}, indent=1))
+        own: dict[str, Any] = {"listen": f"127.0.0.1:{self.port}", "data": f"data{self.suffix}"}
+        if self.certificate:
+            own["tls"] = {"certificate": str(self.certificate.file), "key": str(self.certificate.key)}
+        self.config.write_text(json.dumps({**own, **config}, indent=1))
+
+    def connect(self) -> http.client.HTTPConnection:
+        if not self.certificate:
+            return http.client.HTTPConnection("127.0.0.1", self.port, timeout=30)
+        context = ssl.create_default_context(cafile=self.certificate.file)
+        return http.client.HTTPSConnection("127.0.0.1", self.port, timeout=30, context=context)
 
     def start(self) -> "Fleet":
         self.controller.start()
@@ -141,16 +161,21 @@ class Fleet:
         return self.nodes[name]
 
     def token(self, name: str) -> str:
-        return (self.folder / "data" / f"{name}.token").read_text().strip()
+        """One of the controller's own files, or else a token of the role of that name, which is made when first wanted."""
+        file = self.folder / "data" / f"{name}.token"
+        if name in ("viewer", "technician", "operator", "detector") and not file.exists():
+            file.write_text(self.json("tokens", "create", name, "--role", name)["secret"])
+        return file.read_text().strip()
 
     def request(self, method: str, path: str, body: Any = None, token: str | None = None) -> tuple[int, Any]:
         token = self.token("admin") if token is None else token
-        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=30)
+        connection = self.connect()
         try:
             data = body if body is None or isinstance(body, bytes) else json.dumps(body)
             connection.request(method, path, data, {"Authorization": f"Bearer {token}"} if token else {})
             response = connection.getresponse()
-            return response.status, json.loads(response.read())
+            text = response.read().decode()
+            return response.status, json.loads(text) if response.getheader("Content-Type") == "application/json" else text
         finally:
             connection.close()
 
@@ -162,7 +187,9 @@ class Fleet:
 
     def run(self, *arguments: str) -> subprocess.CompletedProcess[str]:
         """An operator's command."""
-        env = {**os.environ, "GPUMEND_SERVER": self.url, "GPUMEND_TOKEN_FILE": str(self.folder / "data/admin.token")}
+        env = {**os.environ, "GPUMEND_SERVER": self.servers, "GPUMEND_TOKEN_FILE": str(self.folder / "data/admin.token")}
+        if self.certificate:
+            env["GPUMEND_CA_FILE"] = str(self.certificate.file)
         return subprocess.run([BIN / "gpumend", *arguments], env=env, capture_output=True, text=True, timeout=60)
 
     def json(self, *arguments: str) -> Any:

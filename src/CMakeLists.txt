@@ -19,8 +19,8 @@ gpumend_library(diagnosis PUBLIC gpumend_evidence)
 gpumend_library(inventory PUBLIC gpumend_model)
 gpumend_library(fabric PUBLIC gpumend_catalog PRIVATE gpumend_diagnosis gpumend_inventory)
 gpumend_library(policy PUBLIC gpumend_catalog gpumend_yaml PRIVATE gpumend_inventory)
-gpumend_library(engine PUBLIC gpumend_policy gpumend_fabric PRIVATE gpumend_diagnosis)
 gpumend_library(wire PUBLIC gpumend_model nlohmann_json::nlohmann_json)
+gpumend_library(engine PUBLIC gpumend_policy gpumend_fabric PRIVATE gpumend_diagnosis gpumend_wire)
 gpumend_library(report PUBLIC gpumend_diagnosis gpumend_wire)
 gpumend_library(replay PUBLIC gpumend_engine PRIVATE gpumend_diagnosis gpumend_inventory gpumend_wire Boost::headers)
 # The policies are replayed in this order.
@@ -33,11 +33,12 @@ gpumend_library(platform PUBLIC gpumend_model Threads::Threads
                 PRIVATE Boost::headers linked::openssl spdlog::spdlog_header_only)
 gpumend_library(bundle PUBLIC gpumend_diagnosis PRIVATE gpumend_platform LibArchive::LibArchive)
 gpumend_library(health PUBLIC gpumend_diagnosis gpumend_platform PRIVATE gpumend_yaml ${CMAKE_DL_LIBS})
-gpumend_library(store PUBLIC gpumend_engine PRIVATE gpumend_wire SQLite::SQLite3)
+gpumend_library(store PUBLIC gpumend_engine gpumend_platform PRIVATE gpumend_wire PostgreSQL::PostgreSQL SQLite::SQLite3)
 gpumend_library(drivers PUBLIC gpumend_engine gpumend_platform
                 PRIVATE gpumend_evidence gpumend_inventory gpumend_wire gpumend_yaml linked::pugixml)
 gpumend_library(server PUBLIC gpumend_drivers gpumend_store
-                PRIVATE gpumend_bundle gpumend_report gpumend_inventory gpumend_wire gpumend_yaml Boost::headers)
+                PRIVATE gpumend_bundle gpumend_report gpumend_inventory gpumend_wire gpumend_yaml Boost::headers
+                        linked::openssl PkgConfig::prometheus)
 gpumend_embed(gpumend_server api_files docs/openapi.json)
 include(../cmake/console.cmake)
 gpumend_embed(gpumend_server console_files FROM ${console_folder} ${console_files})

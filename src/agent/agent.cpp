@@ -29,7 +29,7 @@ Result<> run_agent(const AgentOptions& options) {
   auto viewed = view_node(options.root, options.config);
   if (!viewed) return failure(viewed);
   const auto view = std::make_shared<const NodeView>(std::move(*viewed));
-  auto client = HttpClient::create(options.server, request_timeout);
+  auto client = Controllers::create(options.servers, options.ca_file, request_timeout, options.server_name);
   if (!client) return failure(client);
   const auto signals = catch_signals();
   if (!signals) return failure(signals);
@@ -50,8 +50,8 @@ Result<> run_agent(const AgentOptions& options) {
 
   // Or each check's thread would keep a heap of its own.
   ::mallopt(M_ARENA_MAX, 1);  // NOLINT(concurrency-mt-unsafe): no other thread runs yet
-  Session session({view, folder, options.token_file, std::move(*credential), options.server}, std::move(*state),
-                  std::move(*follower), Uplink(std::move(*client)));
+  Session session({view, folder, options.token_file, std::move(*credential)}, std::move(*state), std::move(*follower),
+                  Uplink(std::move(*client)));
   session.run(*signals);
   return {};
 }

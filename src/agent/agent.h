@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <string>
+#include <vector>
 
 #include "model/result.h"
 
@@ -9,7 +10,9 @@ namespace gpumend {
 
 // Empty members take their defaults.
 struct AgentOptions {
-  std::string server;
+  std::vector<std::string> servers;
+  std::filesystem::path ca_file;
+  std::string server_name;
   std::filesystem::path token_file;
   std::string node;
   std::filesystem::path state;

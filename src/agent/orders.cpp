@@ -5,13 +5,11 @@
 
 #include "agent/repair.h"
 #include "model/request.h"
-#include "platform/http_client.h"
 #include "platform/log.h"
 
 namespace gpumend {
 namespace {
 
-constexpr Duration to_send = 10s;
 // A sick GPU's tools hang, and the repair waits meanwhile.
 constexpr Duration for_a_tool = 15s;
 constexpr Duration for_a_command = 1min;
@@ -36,13 +34,13 @@ std::string kernel_log(const NodeView& node) {
 
 void collect(const RepairOrders::Setup& setup, std::uint64_t repair, const std::stop_token& stop) {
   const NodeView& node = *setup.node;
-  auto client = HttpClient::create(setup.server, to_send);
+  Controllers client = setup.controllers.another();
   const auto send = [&](const std::string& name, std::string text) {
     keep_end(text);
-    if (!client || stop.stop_requested()) return;
+    if (stop.stop_requested()) return;
     const auto reply =
-        client->send(fmt::format("/api/v1/agent/exhibits?repair={}&name={}", repair, percent_encoded(name)),
-                     setup.credential, text, stop);
+        client.send(fmt::format("/api/v1/agent/exhibits?repair={}&name={}", repair, percent_encoded(name)),
+                    setup.credential, text, stop);
     if (!reply || !reply->ok()) log_warning(fmt::format("the controller did not take the evidence {}", name));
   };
   const auto send_output = [&](const std::string& name, const std::vector<std::string>& command, Duration timeout) {

@@ -3,6 +3,7 @@
 #include "agent/errand.h"
 #include "agent/state.h"
 #include "health/look.h"
+#include "platform/controllers.h"
 
 namespace gpumend {
 
@@ -11,7 +12,7 @@ class RepairOrders {
  public:
   struct Setup {
     std::shared_ptr<const NodeView> node;
-    std::string server;
+    Controllers controllers;
     std::string credential;
     std::filesystem::path undo_file;
   };

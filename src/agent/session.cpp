@@ -28,7 +28,7 @@ Session::Session(Setup setup, AgentState state, Follower follower, Uplink uplink
       follower_(std::move(follower)),
       uplink_(std::move(uplink)),
       checkup_(setup_.node, setup_.folder, follower_.cursor().mark.boot),
-      repairs_({setup_.node, setup_.server, setup_.credential, setup_.folder / "undo"}),
+      repairs_({setup_.node, uplink_.controllers().another(), setup_.credential, setup_.folder / "undo"}),
       known_(state_.enrolled_at.has_value()) {}
 
 void Session::run(const Descriptor& signals) {

@@ -20,7 +20,6 @@ class Session {
     std::filesystem::path folder;
     std::filesystem::path token_file;
     std::string credential;
-    std::string server;
   };
   Session(Setup setup, AgentState state, Follower follower, Uplink uplink);
 

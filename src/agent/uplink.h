@@ -4,7 +4,7 @@
 #include <string>
 
 #include "model/report.h"
-#include "platform/http_client.h"
+#include "platform/controllers.h"
 
 namespace gpumend {
 
@@ -24,7 +24,8 @@ using UplinkResult = tl::expected<T, UplinkError>;
 // The agent's two calls to its controller.
 class Uplink {
  public:
-  explicit Uplink(HttpClient client) : client_(std::move(client)) {}
+  explicit Uplink(Controllers client) : client_(std::move(client)) {}
+  [[nodiscard]] const Controllers& controllers() const { return client_; }
 
   // Returns the point up to which the log is history.
   [[nodiscard]] UplinkResult<LogMark> enrol(const std::string& token, const EnrolRequest& request);
@@ -32,7 +33,7 @@ class Uplink {
                                                  const std::stop_token& stop);
 
  private:
-  HttpClient client_;
+  Controllers client_;
 };
 
 }  // namespace gpumend

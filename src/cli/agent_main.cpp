@@ -4,6 +4,7 @@
 #include "cli/hook.h"
 #include "health/checks.h"
 #include "health/nvml_child.h"
+#include "platform/log.h"
 
 namespace gpumend {
 namespace {
@@ -25,7 +26,14 @@ int agent_main(int argc, char** argv) {
   const auto add_path = [&](const std::string& name, std::filesystem::path& path, const std::string& description) {
     return run.add_option_function<std::string>(name, [&path](const std::string& text) { path = text; }, description);
   };
-  run.add_option("--server", options.server, "The controller")->type_name("URL")->required();
+  run.add_option("--server", options.servers, "The controller, or several with commas between")
+      ->type_name("URL")
+      ->allow_extra_args(false)
+      ->required();
+  add_path("--ca-file", options.ca_file, "Who signed its certificate, if the system does not know them")
+      ->type_name("FILE");
+  run.add_option("--server-name", options.server_name, "The name on its certificate, if that is not the URL's")
+      ->type_name("NAME");
   add_path("--token-file", options.token_file, "The controller's enrol.token")->type_name("FILE")->required();
   run.add_option("--node", options.node, "As the scheduler names it; by default the short host name")
       ->type_name("NAME");
@@ -34,6 +42,12 @@ int agent_main(int argc, char** argv) {
   add_path("--root", options.root, "Find dev, etc, proc, sys, usr and the default state folder under DIR")
       ->type_name("DIR");
   add_path("--config", options.config, "Checks, tests and the profile")->type_name("FILE");
+
+  run.add_option_function<std::string>(
+         "--log-format",
+         [](const std::string& word) { set_log_format(word == "json" ? LogFormat::json : LogFormat::text); },
+         "By default text")
+      ->check(CLI::IsMember({"text", "json"}));
 
   CheckOptions look;
   CLI::App& check = program.add("check", "Look at this node once, with no server; safe under a job",
@@ -51,6 +65,7 @@ int agent_main(int argc, char** argv) {
         ->type_name("TIME");
   }
   program.add("hook", "Answer Slurm's prolog, epilog or health check", [] { return run_hook({}); });
+  program.add_manuals();
   return program.run(argc, argv);
 }
 

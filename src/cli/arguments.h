@@ -4,6 +4,7 @@
 #include <exception>
 #include <functional>
 
+#include "cli/manual.h"
 #include "cli/terminal.h"
 #include "model/text.h"
 
@@ -27,6 +28,21 @@ class Program {
     return *command;
   }
 
+  void add_manuals() {
+    add("manual", "Print the manual page, for 'man -l -'", [this] {
+      fmt::print("{}", manual_page(app_.get_name(), GPUMEND_VERSION, commands()));
+      return 0;
+    });
+    add("completion", "Print the script that completes these commands in a shell",
+        [this] {
+          fmt::print("{}", completion_script(app_.get_name(), shell_, commands()));
+          return 0;
+        })
+        .add_option("SHELL", shell_, "bash or zsh")
+        ->check(CLI::IsMember({"bash", "zsh"}))
+        ->required();
+  }
+
   int run(int argc, char** argv) {
     try {
       app_.parse(argc, argv);
@@ -45,6 +61,27 @@ class Program {
   }
 
  private:
+  static CommandHelp help_of(std::string name, const CLI::App& command) {
+    CommandHelp help{std::move(name), command.get_description(), {}, command.get_footer()};
+    for (const CLI::Option* each : command.get_options()) {
+      if (each == command.get_help_ptr()) continue;
+      const std::string value = each->get_expected_max() == 0 ? "" : each->get_type_name();
+      help.options.push_back(
+          {each->get_name(), value.substr(0, value.find(':')), each->get_description(), each->get_required()});
+    }
+    return help;
+  }
+
+  [[nodiscard]] std::vector<CommandHelp> commands() const {
+    std::vector<CommandHelp> all{help_of("", app_)};
+    for (const CLI::App* command : app_.get_subcommands({})) {
+      all.push_back(help_of(command->get_name(), *command));
+      for (const CLI::App* below : command->get_subcommands({}))
+        all.push_back(help_of(command->get_name() + " " + below->get_name(), *below));
+    }
+    return all;
+  }
+
   [[nodiscard]] std::string unknown_command(std::string_view word) const {
     if (word.starts_with('-')) return "the command comes first, and its options after it; see --help";
     std::vector<std::string_view> names;
@@ -53,6 +90,7 @@ class Program {
   }
 
   CLI::App app_;
+  std::string shell_;
   std::map<const CLI::App*, std::function<int()>> runs_;
 };
 

@@ -1,10 +1,5 @@
 #include "cli/connection.h"
 
-#include <pwd.h>
-#include <unistd.h>
-
-#include <array>
-
 #include "cli/items.h"
 #include "cli/terminal.h"
 #include "platform/secret.h"
@@ -14,11 +9,13 @@ namespace gpumend {
 namespace {
 
 constexpr Duration request_timeout = 30s;
+// Longer than a standby takes to lead.
+constexpr Duration to_find_a_leader = 15s;
 
 }  // namespace
 
 Result<Connection> Connection::open(const Remote& remote) {
-  auto client = HttpClient::create(remote.server, request_timeout);
+  auto client = Controllers::create({remote.server}, remote.ca_file, request_timeout);
   if (!client) return failure(client);
   auto token = read_secret(remote.token_file.empty() ? "data/admin.token" : remote.token_file);
   if (!token)
@@ -28,13 +25,14 @@ Result<Connection> Connection::open(const Remote& remote) {
 }
 
 Result<wire::Json> Connection::call(const std::string& path, const std::optional<std::string>& body) {
-  const auto reply = client_.send("/api/v1/" + path, token_, body);
+  const auto reply = client_.insist("/api/v1/" + path, token_, body, to_find_a_leader);
   if (!reply) return failure(reply);
   malformed_ = reply->status == 400;
   if (reply->status == 200) return wire::parse(reply->body);
-  if (reply->status == 401)
-    return fail("the controller does not know this token; use the admin.token in its data folder");
-  return fail("{}", wire::refusal_reason(reply->body).value_or(fmt::format("the server answered {}", reply->status)));
+  const auto reason = wire::refusal_reason(reply->body).value_or(fmt::format("the server answered {}", reply->status));
+  if (reply->status == 401 && !reason.starts_with("this token"))
+    return fail("the controller does not know this token; use the admin.token in its data folder, or ask for one");
+  return fail("{}", reason);
 }
 
 Result<wire::Json> Connection::call_all(const Listing& listing) {
@@ -57,15 +55,6 @@ Result<wire::Json> Connection::call_all(const Listing& listing) {
 
 int Connection::complain_of(const Error& error) const {
   return complain(error, malformed_ ? exit_usage : exit_refused);
-}
-
-std::string user_name() {
-  if (const char* sudoer = ::secure_getenv("SUDO_USER")) return sudoer;
-  passwd entry{};
-  passwd* found = nullptr;
-  std::array<char, 4096> buffer{};
-  ::getpwuid_r(::getuid(), &entry, buffer.data(), buffer.size(), &found);
-  return found != nullptr ? found->pw_name : "";
 }
 
 }  // namespace gpumend

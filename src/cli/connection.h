@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/remote.h"
-#include "platform/http_client.h"
+#include "platform/controllers.h"
 #include "wire/codec.h"
 
 namespace gpumend {
@@ -29,14 +29,11 @@ class Connection {
   [[nodiscard]] int complain_of(const Error& error) const;
 
  private:
-  Connection(HttpClient client, std::string token) : client_(std::move(client)), token_(std::move(token)) {}
+  Connection(Controllers client, std::string token) : client_(std::move(client)), token_(std::move(token)) {}
 
-  HttpClient client_;
+  Controllers client_;
   std::string token_;
   bool malformed_ = false;
 };
-
-// Who is typing, for the history.
-[[nodiscard]] std::string user_name();
 
 }  // namespace gpumend

@@ -4,10 +4,12 @@
 #include "cli/explain.h"
 #include "cli/fabric.h"
 #include "cli/health.h"
+#include "cli/records.h"
 #include "cli/remote.h"
 #include "cli/replay.h"
 #include "cli/simulate.h"
 #include "cli/submit.h"
+#include "server/archive.h"
 #include "server/doctor.h"
 #include "server/serve.h"
 
@@ -27,6 +29,9 @@ class Gpumend {
     add_health_commands();
     add_fabric_commands();
     add_site_commands();
+    add_token_commands();
+    add_store_commands();
+    program_.add_manuals();
   }
 
   int run(int argc, char** argv) { return program_.run(argc, argv); }
@@ -141,12 +146,15 @@ class Gpumend {
   CLI::App& add_remote(const std::string& name, const std::string& description, std::function<int()> run) {
     CLI::App& command = program_.add(name, description, std::move(run));
     command.add_flag("--json", remote_.json, "Print JSON");
-    command.add_option("--server", remote_.server, "The controller")
+    command.add_option("--server", remote_.server, "The controller, or several with commas between")
         ->envname("GPUMEND_SERVER")
         ->type_name("URL")
         ->capture_default_str();
-    command.add_option("--token-file", remote_.token_file, "The controller's admin.token, or a lesser role's")
+    command.add_option("--token-file", remote_.token_file, "Your token, or the controller's admin.token")
         ->envname("GPUMEND_TOKEN_FILE")
+        ->type_name("FILE");
+    command.add_option("--ca-file", remote_.ca_file, "Who signed its certificate, if the system does not know them")
+        ->envname("GPUMEND_CA_FILE")
         ->type_name("FILE");
     return command;
   }
@@ -439,6 +447,55 @@ class Gpumend {
                })
         .add_option("ID", subject_)
         ->required();
+  }
+
+  void add_token_commands() {
+    add_list("List the tokens, make one, or revoke one",
+             {"tokens", {"name", "role", "state", "expires", "created", "created_by"}, "id", "There are no tokens."})
+        .require_subcommand(0, 1);
+    CLI::App& create = add_remote("tokens create", "Make a token, and print its secret this once",
+                                  [this] { return create_token(remote_, values_); });
+    create.add_option("NAME", values_["name"], "The person's or the detector's, which the history shows")->required();
+    create.add_option("--role", values_["role"], "viewer, technician, operator, admin, detector, agent or job")
+        ->type_name("ROLE")
+        ->required();
+    create.add_option("--for", values_["for"], "Such as 90d; without it, until it is revoked")->type_name("TIME");
+    create.add_option("--reason", values_["reason"], "Goes into the history");
+    add_order("tokens revoke", "NAME", "End a token at once",
+              {.path = "tokens/{}/revoke", .confirmation = "Revoked the token {name}."});
+    add_remote("whoami", "Show your token's name and role",
+               [this] { return show(remote_, {"whoami", "", {{"Name", "{name}"}, {"Role", "{role}"}}}); });
+  }
+
+  void add_store_commands() {
+    CLI::App& backup = program_.add("backup", "Copy the store to a new file, while controllers run", [this] {
+      return show_audit(back_up(values_["config"], subject_), "Wrote " + subject_ + ".\n", remote_.json);
+    });
+    CLI::App& restore = program_.add("restore", "Fill an empty store, of either kind, from a backup", [this] {
+      return show_audit(
+          gpumend::restore(values_["config"], subject_, "restore:" + user_name()),
+          "Restored, with the fleet paused. Start the controller, look at 'gpumend repairs', and then run "
+          "'gpumend resume'.\n",
+          remote_.json);
+    });
+    for (CLI::App* each : {&backup, &restore}) {
+      each->add_option("FILE", subject_)->required();
+      each->add_option("--config", values_["config"], "The controller's, which names the store")->type_name("FILE");
+      each->add_flag("--json", remote_.json, "Print JSON");
+      each->footer("Exits with 2 if that was done but the history is not intact, and 3 if it was not done.");
+    }
+    program_.add("audit", "Check the history", [] { return exit_usage; }).require_subcommand(1);
+    CLI::App& verify = add_remote("audit verify", "Check that no entry of the history was changed or removed", [this] {
+      if (subject_.empty() && values_["config"].empty()) return audit_remotely(remote_, values_["anchor"]);
+      return show_audit(audit_store(values_["config"], subject_, values_["anchor"]), "", remote_.json);
+    });
+    CLI::Option* file = verify.add_option("FILE", subject_, "A backup, in place of the controller's store");
+    verify.add_option("--config", values_["config"], "Read the store that this names, with no controller")
+        ->type_name("FILE")
+        ->excludes(file);
+    verify.add_option("--anchor", values_["anchor"], "What an earlier check printed; it must still be there")
+        ->type_name("ENTRY:HASH");
+    verify.footer("Exits with 0 if it is intact, and 2 if it is not.");
   }
 
   Program program_{"gpumend", "gpumend keeps a GPU fleet in service."};

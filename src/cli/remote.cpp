@@ -1,5 +1,10 @@
 #include "cli/remote.h"
 
+#include <pwd.h>
+#include <unistd.h>
+
+#include <array>
+
 #include "cli/connection.h"
 #include "cli/items.h"
 #include "cli/terminal.h"
@@ -12,6 +17,15 @@ namespace {
 using wire::Json;
 
 }  // namespace
+
+std::string user_name() {
+  if (const char* sudoer = ::secure_getenv("SUDO_USER")) return sudoer;
+  passwd entry{};
+  passwd* found = nullptr;
+  std::array<char, 4096> buffer{};
+  ::getpwuid_r(::getuid(), &entry, buffer.data(), buffer.size(), &found);
+  return found != nullptr ? found->pw_name : "";
+}
 
 int ask(const Remote& remote, const std::string& path, const std::optional<std::string>& body,
         const std::function<void(const Json&)>& print) {

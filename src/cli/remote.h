@@ -12,7 +12,8 @@
 namespace gpumend {
 
 struct Remote {
-  std::string server = "http://127.0.0.1:7740";
+  std::string server = "http://127.0.0.1:7740";  // or several, with commas between
+  std::string ca_file;
   std::string token_file;  // empty for data/admin.token, where `gpumend serve` with no file puts it
   bool json = false;
 };
@@ -40,6 +41,9 @@ struct Card {
   std::string subject;
   std::vector<std::pair<std::string, std::string>> lines;  // a label, and text with {key} or {key.key} in it
 };
+
+// Who is typing, for the history.
+[[nodiscard]] std::string user_name();
 
 // Each returns the exit code. `ask` posts the body, if there is one, and prints the answer.
 [[nodiscard]] int ask(const Remote& remote, const std::string& path, const std::optional<std::string>& body,

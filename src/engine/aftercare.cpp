@@ -20,7 +20,8 @@ effect::Act Lifecycle::current_act() {
           incident().cordon.reason,
           issued.deadline,
           issued.spare,
-          access_to(fleet_, host_of(whole_))};
+          access_to(fleet_, host_of(whole_)),
+          issued.log.boot};
 }
 
 // An executor that turns the machine off and on may have been cut short between the two. The power can take a while

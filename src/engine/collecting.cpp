@@ -16,11 +16,10 @@ bool Lifecycle::evidence_is_saved() {
   if (collection.repair != repair().id) {
     const HostAccess host = access_to(fleet_, host_of(whole_));
     const bool wanted = fleet_.settings.evidence_timeout > Duration{};
-    collection = {
-        .repair = repair().id,
-        .deadline = now_ + fleet_.settings.evidence_timeout,
-        .awaits_agent = wanted && whole_.health.collects && presence(fleet_, whole_, now_) == Presence::reporting,
-        .awaits_bmc = wanted && !host.bmc.empty()};
+    collection = {.repair = repair().id,
+                  .deadline = now_ + fleet_.settings.evidence_timeout,
+                  .awaits_agent = wanted && health().collects && presence(fleet_, whole_, now_) == Presence::reporting,
+                  .awaits_bmc = wanted && !host.bmc.empty()};
     if (collection.awaits_bmc) step_.effects.emplace_back(effect::ReadBmcLog{node_.name, collection.repair, host});
   }
   if (!collection.awaits_agent && !collection.awaits_bmc) return true;

@@ -14,17 +14,12 @@ bool holds(const std::vector<Signal>& all, const Signal& signal) {
 
 }  // namespace
 
-HealthRecord& Lifecycle::edit_health() {
-  health_changed_ = true;
-  return whole_.health;
-}
-
 void Lifecycle::take_health(const HealthReport& report) {
   if (report.sequence < live_.health_sequence) return;
   live_.health_sequence = report.sequence;
-  if (report.has_tests != whole_.health.testable_since.has_value())
+  if (report.has_tests != health().testable_since.has_value())
     edit_health().testable_since = report.has_tests ? std::optional(now_) : std::nullopt;
-  if (report.collects != whole_.health.collects) edit_health().collects = report.collects;
+  if (report.collects != health().collects) edit_health().collects = report.collects;
   if (!report.parts.empty()) take_parts("host", report.parts);
 
   std::vector<CheckResult> checks = report.checks;
@@ -32,7 +27,7 @@ void Lifecycle::take_health(const HealthReport& report) {
     if (const auto parts = std::exchange(check.parts, std::nullopt)) take_parts(check.name, *parts);
     note_check(check);
   }
-  if (checks != whole_.health.checks) edit_health().checks = checks;
+  if (checks != health().checks) edit_health().checks = checks;
   take_conditions(checks);
 }
 

@@ -63,6 +63,7 @@ struct Act {
   Time expires;
   std::optional<NodeName> spare;  // for a migration
   HostAccess host;
+  std::string boot;  // the id of the one that it is meant for
 };
 
 // Turns on what an Act that was cut short may have left off, and does nothing to what runs. Answered by

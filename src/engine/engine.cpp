@@ -54,7 +54,9 @@ class Dispatcher {
     return visit(event.node, [&](Lifecycle& each) { return each.enrol(event); });
   }
   Reply operator()(const event::EnrolmentRefused& event) {
-    return visit(event.node, [](Lifecycle& each) { each.enrolment_refused(); });
+    if (fleet_.nodes.contains(event.node)) return visit(event.node, [](Lifecycle& each) { each.enrolment_refused(); });
+    meet_stranger(fleet_, step_, event.node, now_);
+    return {};
   }
 
   Reply operator()(const event::Report& event) {
@@ -349,9 +351,12 @@ AgentOrders Engine::orders(const NodeName& node) const {
   return found == fleet_->nodes.end() ? AgentOrders{fleet_->settings.heartbeat} : orders_for(*fleet_, found->second);
 }
 
-const HealthRecord* Engine::health(const NodeName& node) const {
+bool Engine::expects(const NodeName& node) const { return gpumend::expects(*fleet_, node); }
+
+std::optional<HealthRecord> Engine::health(const NodeName& node) const {
   const auto found = fleet_->nodes.find(node);
-  return found == fleet_->nodes.end() ? nullptr : &found->second.health;
+  if (found == fleet_->nodes.end()) return std::nullopt;
+  return found->second.health.unpack();
 }
 
 std::vector<AgentSummary> Engine::agents(std::string_view after, std::size_t limit, std::optional<Presence> only,
@@ -418,8 +423,8 @@ Overview Engine::overview(Time now) const {
 std::vector<Placement> Engine::places() const { return places_in(*fleet_); }
 
 std::vector<Comparison> Engine::speeds(const NodeName& node) const {
-  const HealthRecord* record = health(node);
-  return record == nullptr ? std::vector<Comparison>() : fleet_->peers.compare(*record);
+  const auto record = health(node);
+  return record ? fleet_->peers.compare(*record) : std::vector<Comparison>();
 }
 
 std::vector<Suspension> Engine::suspensions(Time now) const {

@@ -37,6 +37,8 @@ class Engine {
   [[nodiscard]] std::optional<Time> next_wake() const;
 
   [[nodiscard]] const NodeRecord* find(const NodeName& node) const;
+  // Whether it may enrol: the inventory or the scheduler has it, or neither lists any node.
+  [[nodiscard]] bool expects(const NodeName& node) const;
   [[nodiscard]] AgentOrders orders(const NodeName& node) const;
   [[nodiscard]] std::optional<NodeSummary> summary(const NodeName& node, Time now) const;
   [[nodiscard]] std::optional<NodeNotice> notice(const NodeName& node, Time now) const;
@@ -50,7 +52,7 @@ class Engine {
   [[nodiscard]] Overview overview(Time now) const;
   [[nodiscard]] std::vector<Placement> places() const;
   [[nodiscard]] std::vector<Comparison> speeds(const NodeName& node) const;
-  [[nodiscard]] const HealthRecord* health(const NodeName& node) const;
+  [[nodiscard]] std::optional<HealthRecord> health(const NodeName& node) const;
   [[nodiscard]] std::vector<AgentSummary> agents(std::string_view after, std::size_t limit,
                                                  std::optional<Presence> only, Time now) const;
   [[nodiscard]] FabricSummary fabric(Time now) const;

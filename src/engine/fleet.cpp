@@ -6,6 +6,7 @@ namespace gpumend {
 namespace {
 
 constexpr std::size_t max_checkpoints = 100'000;
+constexpr std::size_t peers_sampled = 1024;
 
 // An eviction that is stuck gives its place up, so that a few unkillable jobs cannot stop every repair.
 bool needs_slot(const NodeRecord& node, Time now) {
@@ -63,14 +64,26 @@ Fleet::Fleet(const Catalog& known_faults, Settings given, Snapshot snapshot)
       breakers.remember(node.record.name, failure_domains(node, onset->key), onset->time);
     }
   }
-  for (HealthRecord& saved : snapshot.health) {
-    const auto node = nodes.find(saved.node);
-    if (node == nodes.end()) continue;
-    for (const KnownPart& known : saved.parts) {
-      for (const SpeedRecord& each : known.speeds)
-        peers.record(saved.node, each.suite, {known.part.component, known.part.model, each.name, each.latest});
+  for (PackedHealth& saved : snapshot.health) {
+    if (const auto node = nodes.find(saved.node); node != nodes.end()) node->second.health = std::move(saved);
+  }
+  sample_peers();
+}
+
+// Only the latest results are compared with, so of each model only the nodes that were tested last are unpacked.
+void Fleet::sample_peers() {
+  std::map<std::string_view, std::vector<const PackedHealth*>> by_model;
+  for (const auto& [name, node] : nodes) {
+    if (!node.health.bytes.empty()) by_model[node.place.model].push_back(&node.health);
+  }
+  for (auto& [model, all] : by_model) {
+    std::ranges::stable_sort(all, {}, &PackedHealth::tested);
+    for (const PackedHealth* packed : std::span(all).last(std::min(all.size(), peers_sampled))) {
+      for (const KnownPart& known : packed->unpack().parts) {
+        for (const SpeedRecord& each : known.speeds)
+          peers.record(packed->node, each.suite, {known.part.component, known.part.model, each.name, each.latest});
+      }
     }
-    node->second.health = std::move(saved);
   }
 }
 
@@ -104,7 +117,8 @@ void Fleet::place_all() {
 }
 
 bool Fleet::knows(const NodeName& node) const {
-  return nodes.contains(node) || settings.inventory->contains(node) || roster.absent.contains(node);
+  return nodes.contains(node) || settings.inventory->contains(node) || roster.absent.contains(node) ||
+         roster.exempt.contains(node);
 }
 
 std::string Fleet::runbook_for(const std::string& signature) const {

@@ -85,7 +85,7 @@ struct Domain : FailureDomain {
 struct Node {
   NodeRecord record;
   Live live;
-  HealthRecord health;  // apart from the record, since it is large and seldom changes
+  PackedHealth health;  // apart from the record, since it is large and seldom changes
   // The rest follows from the record and the settings, and Fleet keeps it so.
   Placement place;
   const Policy* policy = nullptr;
@@ -112,7 +112,10 @@ constexpr std::string_view unreachable_signature = "node-unreachable";
 struct Roster {
   std::optional<Time> wake;
   std::map<NodeName, Time> absent;  // nodes that have not enrolled, and when to page for each
+  std::set<NodeName> exempt;        // those that need no agent
+  Time called;
   Time failure_paged;
+  Time stranger_paged;
 };
 
 // Every node, and the indexes that answer questions about all of them without visiting each.
@@ -169,6 +172,7 @@ class Fleet {
   std::map<std::uint64_t, NodeName> open_tickets;
 
  private:
+  void sample_peers();
   void place(Node& node);
   void displace(Node& node);
   void count(Node& node, bool out, bool repairing);

@@ -20,7 +20,7 @@ Duration spread(Duration wait, const NodeName& node, Time now) {
 
 void Lifecycle::tend_idle_test() {
   IdleTest& test = live_.idle_test;
-  const HealthRecord& health = whole_.health;
+  const PackedHealth& health = whole_.health;
   const std::optional<Duration> every = policy_.idle_tests.every;
   if (!every || !health.testable_since || policy_.mode == Mode::observe || node_.incident) return end_idle_test();
 
@@ -29,7 +29,7 @@ void Lifecycle::tend_idle_test() {
   if (test.under_way && (!allowed || now_ >= test.expires)) end_idle_test();
   if (live_.call) return;
   if (!test.under_way) {
-    const Time last = health.last_test ? health.last_test->ended.value_or(now_) : *health.testable_since;
+    const Time last = health.tested == Time::max() ? now_ : health.tested.value_or(*health.testable_since);
     test.next_look = std::max(test.next_look, last + *every);
   }
   if (now_ < test.next_look) return wake_by(test.next_look);

@@ -63,12 +63,26 @@ void Lifecycle::finish() {
     fleet_.fabric.hurry_survey();
   }
   if (!node_.incident) watch_silence();
+  pack_health();
   tend_idle_test();
   account_for_outage();
   fleet_.set_wake(whole_, wake_);
   fleet_.reindex(before_, whole_, now_);
   if (node_ != before_) step_.nodes.push_back(node_);
-  if (health_changed_) step_.health.push_back(whole_.health);
+  pack_health();
+}
+
+const HealthRecord& Lifecycle::health() const { return health_ ? *health_ : health_.emplace(whole_.health.unpack()); }
+
+HealthRecord& Lifecycle::edit_health() {
+  health_changed_ = true;
+  return health_ ? *health_ : health_.emplace(whole_.health.unpack());
+}
+
+void Lifecycle::pack_health() {
+  if (!std::exchange(health_changed_, false)) return;
+  step_.health.push_back(PackedHealth::of(health()));
+  whole_.health = PackedHealth(step_.health.back());  // a copy, or it would keep the larger buffer
 }
 
 void Lifecycle::advance() {

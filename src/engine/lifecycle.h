@@ -131,7 +131,9 @@ class Lifecycle {
   void note(const Diagnosis& diagnosis);
 
   // ---- conditions.cpp
+  [[nodiscard]] const HealthRecord& health() const;
   [[nodiscard]] HealthRecord& edit_health();
+  void pack_health();
   void take_health(const HealthReport& report);
   void note_check(const CheckResult& check);
   void take_conditions(const std::vector<CheckResult>& checks);
@@ -283,6 +285,7 @@ class Lifecycle {
   Time now_;
   NodeRecord before_;
   std::optional<Time> wake_;
+  mutable std::optional<HealthRecord> health_;  // unpacked when it is first wanted
   bool health_changed_ = false;
 };
 

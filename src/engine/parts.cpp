@@ -24,7 +24,7 @@ std::string label(const Part& part) {
 }  // namespace
 
 void Lifecycle::take_parts(const std::string& check, const std::vector<Part>& listed) {
-  std::vector<KnownPart> parts = whole_.health.parts;
+  std::vector<KnownPart> parts = health().parts;
   const bool first = std::ranges::count(parts, check, &KnownPart::check) == 0;
   const auto is_listed = [&](const Component& old) {
     return !identity(old).empty() &&
@@ -73,7 +73,7 @@ void Lifecycle::take_parts(const std::string& check, const std::vector<Part>& li
     if (parts[i].check == check && !seen.contains(i) && !std::exchange(parts[i].missing, true))
       say(parts[i].part, " is no longer listed: " + label(parts[i].part));
   }
-  if (parts != whole_.health.parts) edit_health().parts = std::move(parts);
+  if (parts != health().parts) edit_health().parts = std::move(parts);
 }
 
 // Fails each test in which a part fell short of its peers or of its own past.

@@ -9,6 +9,7 @@ namespace gpumend {
 namespace {
 
 constexpr Duration between_pages = 24h;
+constexpr Duration between_hurried_calls = 10s;
 constexpr std::size_t nodes_named = 10;
 
 void page(Step& step, std::string text, Time now) {
@@ -18,6 +19,7 @@ void page(Step& step, std::string text, Time now) {
 }  // namespace
 
 void call_roster(Fleet& fleet, Step& step, Time now) {
+  fleet.roster.called = now;
   fleet.roster.wake = now + std::min<Duration>(fleet.settings.silence, 10min);
   if (fleet.settings.lists_nodes) {
     step.effects.emplace_back(effect::List{});
@@ -43,9 +45,14 @@ void take_roster(Fleet& fleet, Step& step, const Result<std::vector<NodeName>>& 
   }
   std::map<NodeName, Time> absent;
   std::vector<std::string> overdue;
+  roster.exempt.clear();
   for (const NodeName& name : *nodes) {
     const auto exempts = [&](const std::string& pattern) { return matches_glob(pattern, name.str()); };
-    if (fleet.nodes.contains(name) || std::ranges::any_of(fleet.settings.agentless, exempts)) continue;
+    if (fleet.nodes.contains(name)) continue;
+    if (std::ranges::any_of(fleet.settings.agentless, exempts)) {
+      roster.exempt.insert(name);
+      continue;
+    }
     const auto known = roster.absent.find(name);
     const auto [entry, fresh] =
         absent.try_emplace(name, known == roster.absent.end() ? now + fleet.settings.silence : known->second);
@@ -61,6 +68,24 @@ void take_roster(Fleet& fleet, Step& step, const Result<std::vector<NodeName>>& 
   page(step,
        fmt::format("No agent has enrolled on {}, so faults there go unseen: {}{}. 'gpumend agents' lists them",
                    counted(count, "node"), join(overdue, ", "), count > nodes_named ? ", ..." : ""),
+       now);
+}
+
+bool expects(const Fleet& fleet, const NodeName& node) {
+  return fleet.knows(node) || (!fleet.settings.lists_nodes && fleet.settings.inventory->empty());
+}
+
+void meet_stranger(Fleet& fleet, Step& step, const NodeName& node, Time now) {
+  Roster& roster = fleet.roster;
+  // The scheduler may have gained it since it was last asked.
+  if (fleet.settings.lists_nodes && roster.wake)
+    roster.wake = std::min(*roster.wake, roster.called + between_hurried_calls);
+  if (now < fleet.started + start_grace(fleet) || now < roster.stranger_paged + between_pages) return;
+  roster.stranger_paged = now;
+  page(step,
+       fmt::format("An agent asked to enrol as {}, which neither the inventory nor the scheduler was known to have. It "
+                   "enrols once one of them does",
+                   node.str()),
        now);
 }
 
@@ -85,7 +110,7 @@ std::vector<AgentSummary> list_agents(const Fleet& fleet, const NodeName& after,
     const Presence state = presence(fleet, node, now);
     if (retired(node.record) || only.value_or(state) != state) continue;
     AgentSummary& summary = list.emplace_back(AgentSummary{node.record.name, state, node.live.heard});
-    for (const CheckResult& check : node.health.checks) {
+    for (const CheckResult& check : node.health.unpack().checks) {
       if (check.outcome == CheckOutcome::fail) summary.failing.push_back(check.name);
       if (check.outcome == CheckOutcome::unknown) summary.unknown.push_back(check.name);
     }

@@ -10,6 +10,10 @@ void call_roster(Fleet& fleet, Step& step, Time now);
 
 void take_roster(Fleet& fleet, Step& step, const Result<std::vector<NodeName>>& nodes, Time now);
 
+// Whether it may enrol. Where nothing lists the nodes, any may.
+[[nodiscard]] bool expects(const Fleet& fleet, const NodeName& node);
+void meet_stranger(Fleet& fleet, Step& step, const NodeName& node, Time now);
+
 [[nodiscard]] Presence presence(const Fleet& fleet, const Node& node, Time now);
 
 // Every node that should have an agent, in the order of their names.

@@ -5,8 +5,7 @@
 namespace gpumend {
 
 void Lifecycle::burn_in(const event::By& by) {
-  if (node_.incident && incident().burn_in && whole_.health.burn_in.value_or(TestRun()).state == TestState::running)
-    return;
+  if (node_.incident && incident().burn_in && health().burn_in.value_or(TestRun()).state == TestState::running) return;
   log(HistoryKind::validation, "Declared new: it takes no job until it passes its burn-in" + because(by), by.actor);
   edit_health().burn_in = TestRun{.suite = policy_.burn_in.suite, .started = now_};
   if (in(Stage::inquiry)) close();
@@ -44,7 +43,7 @@ void Lifecycle::burn_in(const event::By& by) {
 
 void Lifecycle::end_test_run(TestState state, const std::string& outcome) {
   for (const auto which : {&HealthRecord::last_test, &HealthRecord::burn_in}) {
-    const std::optional<TestRun>& known = whole_.health.*which;
+    const std::optional<TestRun>& known = health().*which;
     if (!known || known->state != TestState::running) continue;
     TestRun ended = *known;
     ended.state = state;

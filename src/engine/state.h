@@ -7,6 +7,8 @@
 
 #include "engine/effect.h"
 #include "engine/event.h"
+#include "engine/packed_health.h"
+#include "model/boxed.h"
 #include "model/diagnosis.h"
 #include "model/records.h"
 #include "model/scope.h"
@@ -143,20 +145,20 @@ struct NodeRecord {
   std::vector<LogMark> earlier_boots;
   LogMark enrolled_at;  // lines up to here are history
   std::optional<Time> may_enrol_until;
-  std::vector<Signal> signals;         // of this boot, and not yet dealt with
-  std::vector<Signal> conditions;      // that checks still find, and that have been taken once
-  std::optional<Time> job_refused;     // by its hook
-  std::vector<Signal> muted;           // kept only to explain their victims
-  std::optional<Diagnosis> old_fault;  // from before enrolment, while nothing may be done about it
-  std::optional<Noted> onset;          // the signature of its last fault, for the breakers
-  std::optional<NodeName> host;        // the spare that it was migrated to
-  std::vector<Ticket> quarantines;     // open, for hosts that it has left
+  std::vector<Signal> signals;      // of this boot, and not yet dealt with
+  std::vector<Signal> conditions;   // that checks still find, and that have been taken once
+  std::optional<Time> job_refused;  // by its hook
+  std::vector<Signal> muted;        // kept only to explain their victims
+  Boxed<Diagnosis> old_fault;       // from before enrolment, while nothing may be done about it
+  std::optional<Noted> onset;       // the signature of its last fault, for the breakers
+  std::optional<NodeName> host;     // the spare that it was migrated to
+  std::vector<Ticket> quarantines;  // open, for hosts that it has left
   std::vector<Noted> noted;
   std::vector<Attempt> attempts;
   std::optional<Time> returned;
   bool reserved = false;                // recorded before it is asked for, and until it is known to be undone
   std::vector<RepairRequest> requests;  // open, or kept so that a repeat is known
-  std::optional<Incident> incident;
+  Boxed<Incident> incident;
   std::optional<Outage> outage;  // while it lasts
 
   bool operator==(const NodeRecord&) const = default;
@@ -202,7 +204,7 @@ struct Snapshot {
   std::vector<Breaker> breakers;  // the open ones
   std::vector<Track> tracks;
   std::vector<Checkpoint> checkpoints;
-  std::vector<HealthRecord> health;
+  std::vector<PackedHealth> health;
   FabricRecords fabric;  // of its tests, those that have not ended; of its faults, also the latest that have
 };
 
@@ -210,7 +212,7 @@ struct Snapshot {
 struct Step {
   std::optional<FleetRecord> fleet;
   std::vector<NodeRecord> nodes;
-  std::vector<HealthRecord> health;
+  std::vector<PackedHealth> health;
   std::vector<Repair> repairs;
   std::vector<Ticket> tickets;
   std::vector<Ticket> judged_tickets;  // only their validation has ended, which no tracker is told of

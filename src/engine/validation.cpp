@@ -67,7 +67,7 @@ void Lifecycle::begin_validation(std::string why, std::string_view actor) {
 
 void Lifecycle::ask_for_checks() {
   Validation& validation = incident().validation;
-  validation.awaits_look = incident().burn_in || whole_.health.testable_since.has_value();
+  validation.awaits_look = incident().burn_in || health().testable_since.has_value();
   validation.task = validation.awaits_look ? std::nullopt : std::optional(++fleet_.record.tasks);
   validation.under_load = false;
   validation.step = 0;
@@ -147,7 +147,7 @@ void Lifecycle::take_checks(CheckRun run) {
     if (result.kind != CheckKind::test) keep_conditions(heeded_signals({&result, 1}));
   }
   for (const auto which : {&HealthRecord::last_test, &HealthRecord::burn_in}) {
-    if ((whole_.health.*which).value_or(TestRun{.state = TestState::passed}).state != TestState::running) continue;
+    if ((health().*which).value_or(TestRun{.state = TestState::passed}).state != TestState::running) continue;
     if (std::optional<TestRun>& running = edit_health().*which) running->results = run.results;
   }
   if (const auto signals = heeded_signals(run.results); !signals.empty()) take_signals(signals, false);
@@ -176,8 +176,7 @@ std::vector<std::string> Lifecycle::obstacles_in(const std::vector<CheckResult>&
     return each.kind != CheckKind::passive && !each.observed && each.outcome != CheckOutcome::not_applicable;
   };
   if (open.burn_in && std::ranges::none_of(results, tested)) obstacles.emplace_back("the agent has no test to run");
-  if (const auto missed = untested_gpus(whole_.health.parts, results, open.burn_in);
-      obstacles.empty() && !missed.empty())
+  if (const auto missed = untested_gpus(health().parts, results, open.burn_in); obstacles.empty() && !missed.empty())
     obstacles.push_back(fmt::format("no test loaded {}", join(missed, ", ")));
   return obstacles;
 }
@@ -195,7 +194,7 @@ void Lifecycle::judge_checks(const std::vector<CheckResult>& results) {
     if (std::ranges::count(passed, result.name) == 0) passed.push_back(result.name);
     proven = proven || vouches_for(result, suspect.kind);
   }
-  for (const KnownPart& known : whole_.health.parts) {
+  for (const KnownPart& known : health().parts) {
     if (known.missing && suspect.kind == ComponentKind::gpu && same_part(known.part.component, suspect))
       return validation_failed(describe(suspect) + " has not come back");
   }

@@ -54,7 +54,7 @@ Hindrance waiting_to_validate(const Fleet& fleet, const Node& node, const Valida
 }
 
 std::vector<Choice> choices_for(const Fleet& fleet, const Node& node, Time now) {
-  const std::optional<Incident>& incident = node.record.incident;
+  const Boxed<Incident>& incident = node.record.incident;
   const Stage stage = incident ? incident->stage : Stage::queued;
   if (node.policy->mode == Mode::observe || stage == Stage::retired || stage == Stage::repairing) return {};
   const std::string signature = incident ? incident->fault.signature : "";

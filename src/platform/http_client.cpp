@@ -263,11 +263,6 @@ Result<HttpClient> HttpClient::create(std::string server, Duration timeout, Http
   return client;
 }
 
-Result<HttpReply> HttpClient::send(const std::string& path, const std::string& token,
-                                   const std::optional<std::string>& body, const std::stop_token& stop) {
-  return send({body ? "POST" : "GET", path, {{"Authorization", "Bearer " + token}}, body.value_or("")}, stop);
-}
-
 Result<HttpReply> HttpClient::send(const HttpRequest& request, const std::stop_token& stop) {
   return connection_->send(request, stop);
 }

@@ -55,9 +55,6 @@ class HttpClient {
 
   // An error means that there was no answer.
   [[nodiscard]] Result<HttpReply> send(const HttpRequest& request, const std::stop_token& stop = {});
-  // With a bearer token: a POST if there is a body, and otherwise a GET.
-  [[nodiscard]] Result<HttpReply> send(const std::string& path, const std::string& token,
-                                       const std::optional<std::string>& body, const std::stop_token& stop = {});
   // Whether the server may have got the last request, whatever became of the answer.
   [[nodiscard]] bool was_sent() const;
 

@@ -3,24 +3,52 @@
 #include <spdlog/logger.h>
 #include <spdlog/sinks/stdout_sinks.h>
 
+#include <atomic>
+
 #include "model/text.h"
+#include "platform/clock.h"
 
 namespace gpumend {
 namespace {
 
-void write(spdlog::level::level_enum level, std::string_view text) {
+constexpr std::size_t longest_message = 4000;
+
+std::atomic<LogFormat>& format_in_use() {
+  static std::atomic<LogFormat> format = LogFormat::text;
+  return format;
+}
+
+std::string json_string(std::string_view text) {
+  std::string out = "\"";
+  for (const char c : printable(text, longest_message)) {
+    if (c == '"' || c == '\\') out += '\\';
+    out += c;
+  }
+  return out + '"';
+}
+
+void write(std::string_view level, std::string_view text, LogFields fields) {
   static const auto logger = [] {
     auto made = std::make_shared<spdlog::logger>("", std::make_shared<spdlog::sinks::stderr_sink_mt>());
-    made->set_pattern("%Y-%m-%dT%H:%M:%S.%eZ %l: %v", spdlog::pattern_time_type::utc);
+    made->set_pattern("%v");
     return made;
   }();
-  logger->log(level, "{}", printable(text, 4000));
+  const std::string time = format_time(wall_clock());
+  if (format_in_use() == LogFormat::text)
+    return logger->info("{} {}: {}", time, level, printable(text, longest_message));
+  std::string more;
+  for (const auto& [key, value] : fields) {
+    if (!value.empty()) more += fmt::format(R"(,"{}":{})", key, json_string(value));
+  }
+  logger->info(R"({{"time":"{}","level":"{}","message":{}{}}})", time, level, json_string(text), more);
 }
 
 }  // namespace
 
-void log_info(std::string_view text) { write(spdlog::level::info, text); }
-void log_warning(std::string_view text) { write(spdlog::level::warn, text); }
-void log_error(std::string_view text) { write(spdlog::level::err, text); }
+void set_log_format(LogFormat format) { format_in_use() = format; }
+
+void log_info(std::string_view text, LogFields fields) { write("info", text, fields); }
+void log_warning(std::string_view text, LogFields fields) { write("warning", text, fields); }
+void log_error(std::string_view text) { write("error", text, {}); }
 
 }  // namespace gpumend

@@ -15,6 +15,7 @@ struct SecretSource {
 
   // One line, without its ending.
   [[nodiscard]] Result<std::string> read() const;
+  bool operator==(const SecretSource&) const = default;
 };
 
 [[nodiscard]] std::string to_base64(std::string_view bytes);

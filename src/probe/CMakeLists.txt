@@ -16,6 +16,7 @@ target_include_directories(gpumend_probe PUBLIC ..)
 target_link_libraries(gpumend_probe PUBLIC Threads::Threads)
 add_executable(gpumend-probe probe_main.cpp options.cpp)
 target_link_libraries(gpumend-probe PRIVATE gpumend_probe)
+install(TARGETS gpumend-probe COMPONENT probe)
 
 if(GPUMEND_MPI)
   set(MPI_CXX_SKIP_MPICXX ON)

@@ -110,7 +110,7 @@ void Site::deliver(const Event& event) {
 }
 
 const Incident* Site::incident_of(const Machine& machine) const {
-  const std::optional<Incident>& incident = engine_.find(machine.name)->incident;
+  const auto& incident = engine_.find(machine.name)->incident;
   return incident ? &*incident : nullptr;
 }
 

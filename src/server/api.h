@@ -7,30 +7,26 @@
 
 namespace gpumend {
 
-// The routes of docs/openapi.json, and who may use each.
+// The routes of docs/openapi.json, and who may use each. For any thread.
 class Api {
  public:
-  // Roles by the digests of their tokens.
-  explicit Api(std::map<std::string, Role> tokens);
+  Api();
   Api(const Api&) = delete;
   Api& operator=(const Api&) = delete;
 
-  // On the controller's thread.
-  [[nodiscard]] Answer handle(Controller& controller, const Request& request,
-                              const Assessment* assessment = nullptr) const;
-
-  // From any thread: whether it is evidence, sent with a token that may. Its body may be large, and must be
-  // assessed before `handle`.
-  [[nodiscard]] bool is_submission(const Request& request) const;
-
-  [[nodiscard]] const std::vector<Route>& routes() const { return routes_; }
+  struct Match {
+    const Route* route = nullptr;
+    std::string name;
+    std::map<std::string, std::string> query;
+  };
+  // The route that the request is for, or why someone of that role gets none.
+  [[nodiscard]] tl::expected<Match, Response> match(const Request& request, Role role) const;
 
  private:
-  [[nodiscard]] Response describe(Role role) const;
-  [[nodiscard]] Role role_of(const Request& request, ApiCall& call) const;
+  [[nodiscard]] Response describe(const Caller& caller) const;
 
-  std::map<std::string, Role> tokens_;
   std::vector<Route> routes_;
+  std::vector<std::vector<std::string_view>> patterns_;  // each route's path, in parts
 };
 
 }  // namespace gpumend

@@ -27,7 +27,7 @@ auto with_body(Handler handler) {
   return [handler](const ApiCall& call) -> Response {
     auto body = wire::decode<Body>(trim(call.body).empty() ? "{}" : call.body, wire::Trust::command);
     if constexpr (std::is_base_of_v<Signed, Body>) {
-      if (body) body->token = name_of(call.role);
+      if (body) body->token = call.caller.name;
     }
     return body ? handler(call, *body) : error_response(400, body.error().message);
   };

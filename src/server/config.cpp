@@ -1,7 +1,5 @@
 #include "server/config.h"
 
-#include <arpa/inet.h>
-
 #include "inventory/csv.h"
 #include "platform/file.h"
 #include "platform/log.h"
@@ -10,23 +8,6 @@
 
 namespace gpumend {
 namespace {
-
-// Returns whether the address is one that only this machine can reach.
-bool read_listen(const yaml::Value& value, Config& config) {
-  const std::string text = value.text();
-  const auto colon = text.rfind(':');
-  std::string host = text.substr(0, colon);
-  if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
-  if (host == "localhost") host = "127.0.0.1";
-  const auto port = colon == std::string::npos ? std::nullopt : to_number<std::uint16_t>(text.substr(colon + 1));
-  in6_addr parsed{};
-  if (!port || (inet_pton(AF_INET, host.c_str(), &parsed) != 1 && inet_pton(AF_INET6, host.c_str(), &parsed) != 1)) {
-    value.reject(fmt::format("'{}' is not an IP address and a port, such as 127.0.0.1:7740", printable(text, 60)));
-  }
-  config.address = host;
-  config.port = *port;
-  return host.starts_with("127.") || host == "::1";
-}
 
 void read_agents(const yaml::Value& value, Settings& settings) {
   value.allow({"heartbeat", "silence", "diskless", "absent"});
@@ -65,17 +46,17 @@ void read_policies(const yaml::Value& section, const Catalog& catalog, Config& c
     config.warnings.emplace_back("policy.overrides apply only to nodes in an imported inventory");
 }
 
+void allow_top_keys(const yaml::Value& top) {
+  top.allow({"listen",    "tls",    "allow_plain_http", "advertise", "request_rate", "log_format",
+             "data",      "store",  "inventory",        "runbooks",  "agents",       "scheduler",
+             "actions",   "fabric", "policy",           "redfish",   "ipmi",         "libvirt",
+             "detectors", "notify", "evidence_timeout"});
+}
+
 void read_top(const yaml::Value& top, const std::filesystem::path& folder, const Catalog& catalog, Config& config) {
-  top.allow({"listen", "allow_plain_http", "data", "inventory", "runbooks", "agents", "scheduler", "actions", "fabric",
-             "policy", "redfish", "ipmi", "libvirt", "detectors", "notify", "evidence_timeout"});
-  const auto plain = top.find("allow_plain_http");
-  const bool plain_allowed = plain && plain->boolean();
-  if (const auto listen = top.find("listen"); listen && !read_listen(*listen, config) && !plain_allowed) {
-    listen->reject(
-        "tokens would cross the network unencrypted. Put a TLS proxy in front of a loopback address, or "
-        "set 'allow_plain_http: true'");
-  }
-  if (const auto data = top.find("data")) config.data = folder / data->text();
+  allow_top_keys(top);
+  read_store(top, folder, config);
+  read_serving(top, folder, config);
   if (const auto inventory = top.find("inventory")) read_inventory(*inventory, folder, config);
   if (const auto runbooks = top.find("runbooks")) read_runbooks(*runbooks, catalog, config.settings);
   if (const auto agents = top.find("agents")) read_agents(*agents, config.settings);
@@ -96,23 +77,41 @@ void read_top(const yaml::Value& top, const std::filesystem::path& folder, const
   if (!has_actions) config.warnings.emplace_back("there are no actions, so every fault becomes a ticket");
 }
 
+// With the folder that its paths start at.
+Result<std::pair<TextFile, std::filesystem::path>> read_config_file(const std::optional<std::filesystem::path>& path) {
+  if (!path) return std::pair(TextFile(), std::filesystem::current_path());
+  return read_file(*path).map([&](std::string text) {
+    return std::pair(TextFile{path->string(), std::move(text)}, std::filesystem::absolute(*path).parent_path());
+  });
+}
+
 }  // namespace
 
 Result<Config> parse_config(const TextFile& file, const std::filesystem::path& folder, const Catalog& catalog) {
-  Config config{.data = folder / "data"};
+  Config config;
   const auto read = yaml::read(file, [&](const yaml::Value& top) { read_top(top, folder, catalog, config); });
   if (!read) return failure(read);
   return config;
 }
 
 Result<Config> load_config(const std::optional<std::filesystem::path>& path, const Catalog& catalog) {
-  if (!path) return parse_config({}, std::filesystem::current_path(), catalog);
-  auto text = read_file(*path);
-  if (!text) return failure(text);
-  auto config =
-      parse_config({path->string(), std::move(*text)}, std::filesystem::absolute(*path).parent_path(), catalog);
-  if (config) std::ranges::for_each(config->warnings, log_warning);
-  return config;
+  return read_config_file(path).and_then(
+      [&](const auto& file) { return parse_config(file.first, file.second, catalog); });
+}
+
+void log_warnings(const Config& config) {
+  for (const std::string& warning : config.warnings) log_warning(warning);
+}
+
+Result<StoreAddress> load_store_address(const std::optional<std::filesystem::path>& path) {
+  const auto file = read_config_file(path);
+  if (!file) return failure(file);
+  Config config;
+  const auto read = [&](const yaml::Value& top) {
+    allow_top_keys(top);
+    read_store(top, file->second, config);
+  };
+  return yaml::read(file->first, read).map([&] { return config.store; });
 }
 
 }  // namespace gpumend

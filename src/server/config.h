@@ -15,6 +15,10 @@
 #include "drivers/slurm/slurm.h"
 #include "drivers/webhook/webhook.h"
 #include "engine/settings.h"
+#include "platform/log.h"
+#include "server/certificate.h"
+#include "server/keyring.h"
+#include "store/store.h"
 
 namespace gpumend {
 
@@ -35,17 +39,16 @@ struct Drivers {
   [[nodiscard]] const PowerExecutor* bmc() const { return redfish ? redfish.get() : ipmi.get(); }
 };
 
-// A detector or a tracker that calls the API.
-struct Caller {
-  std::string name;
-  bool is_tracker = false;
-};
-
 // The controller's configuration, checked and ready for use. docs/configuration.md lists the keys.
 struct Config {
   std::string address = "127.0.0.1";
   std::uint16_t port = 7740;
+  std::optional<CertificateFiles> tls;
+  std::string advertise;  // empty to have it worked out
   std::filesystem::path data;
+  StoreAddress store;
+  LogFormat log_format = LogFormat::text;
+  std::uint64_t request_rate = 1000;  // a second, for each token
   bool has_inventory_file = false;
   Settings settings;
   Drivers drivers;
@@ -54,15 +57,17 @@ struct Config {
   std::map<std::string, std::shared_ptr<const Target>> targets;
   std::set<std::string> programs;  // that it runs on this machine
   std::vector<std::string> warnings;
-
-  [[nodiscard]] std::filesystem::path store_file() const { return data / "gpumend.db"; }
 };
 
 // Relative paths start at `folder`. An empty file gives the defaults. Nothing is started or written.
 [[nodiscard]] Result<Config> parse_config(const TextFile& file, const std::filesystem::path& folder,
                                           const Catalog& catalog);
 
-// Reads the file, or gives the defaults, and logs the warnings.
+// Reads the file, or gives the defaults.
 [[nodiscard]] Result<Config> load_config(const std::optional<std::filesystem::path>& path, const Catalog& catalog);
+void log_warnings(const Config& config);
+
+// Reads only `data` and `store`, so that a store can be restored where nothing else is in place yet.
+[[nodiscard]] Result<StoreAddress> load_store_address(const std::optional<std::filesystem::path>& path);
 
 }  // namespace gpumend

@@ -59,8 +59,8 @@ class DriverReader {
     if (via.choice<Via>() == Via::command) {
       const yaml::Value run = value.at("run");
       config_->drivers.executors[action] = std::make_shared<CommandExecutor>(
-          action == Action::migrate ? command(run, {"node", "reason", "repair", "pci", "spare"})
-                                    : command(run, {"node", "reason", "repair", "pci", "service"}),
+          action == Action::migrate ? command(run, {"node", "reason", "repair", "boot", "pci", "spare"})
+                                    : command(run, {"node", "reason", "repair", "boot", "pci", "service"}),
           folder_);
       return;
     }

@@ -28,10 +28,9 @@ void read_detector(const std::string& name, const yaml::Value& value, const fs::
   const auto labels = value.find("labels");
   const auto conditions = value.find("conditions");
   const bool by_label = labels ? labels->boolean() : name == "label";
-  if (!token && !labels && !by_label && !conditions) value.reject("it needs a 'token', 'labels: true' or 'conditions'");
   if ((by_label || conditions) && !config.drivers.kubernetes)
     value.reject("labels and conditions need 'scheduler: {kind: kubernetes}'");
-  if (token) read_caller(*token, folder, {name}, config);
+  if (token) read_caller(*token, folder, {Role::detector, name}, config);
   if (by_label) config.node_detectors.by_label.insert(name);
   if (!conditions) return;
   for (const auto& [type, asks] : conditions->entries()) {
@@ -83,7 +82,7 @@ void read_tracker(const std::string& name, const yaml::Value& value, const fs::p
       close->reject("{reference} needs the key 'reference'");
     target.close = endpoint;
   }
-  if (const auto token = value.find("token")) read_caller(*token, folder, {name, true}, config);
+  if (const auto token = value.find("token")) read_caller(*token, folder, {Role::tracker, name}, config);
 }
 
 Target read_target(const std::string& name, const yaml::Value& value, const fs::path& folder, Config& config) {

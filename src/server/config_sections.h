@@ -6,6 +6,11 @@
 // Internal to the reading of the configuration.
 namespace gpumend {
 
+// Reads `data` and `store`.
+void read_store(const yaml::Value& top, const std::filesystem::path& folder, Config& config);
+// Reads how the controller is reached, and how it logs. The store has been read.
+void read_serving(const yaml::Value& top, const std::filesystem::path& folder, Config& config);
+
 // Reads `scheduler` and `actions`. Returns whether there is a scheduler.
 bool read_drivers(const yaml::Value& top, const std::filesystem::path& folder, Config& config);
 

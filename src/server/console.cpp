@@ -1,5 +1,7 @@
 #include "server/console.h"
 
+#include <algorithm>
+
 #include "model/text.h"
 
 namespace gpumend {

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "server/http_server.h"
+#include "server/http.h"
 
 namespace gpumend {
 

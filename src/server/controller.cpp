@@ -6,36 +6,38 @@
 namespace gpumend {
 namespace {
 
-constexpr Duration between_recoveries = 1s;
 // The wall clock may be stepped while the thread sleeps.
 constexpr Duration longest_sleep = 1s;
 
 void announce(const HistoryEntry& entry) {
   const std::string text = fmt::format("{}: {}: {}", entry.node ? entry.node->str() : "fleet", entry.kind, entry.text);
-  if (entry.kind == HistoryKind::page) {
-    log_warning(text);
-  } else {
-    log_info(text);
-  }
+  const auto write = entry.kind == HistoryKind::page ? log_warning : log_info;
+  write(text, {{"node", entry.node ? std::string_view(entry.node->str()) : ""},
+               {"kind", name_of(entry.kind)},
+               {"actor", entry.actor},
+               {"signature", entry.signature},
+               {"action", entry.action ? name_of(*entry.action) : ""}});
 }
 
 }  // namespace
 
-Controller::Controller(const Catalog& catalog, Config config, Reread reread, Store store)
-    : catalog_(&catalog),
+Controller::Controller(Setup setup, Config config, Store store)
+    : setup_(std::move(setup)),
       config_(std::move(config)),
-      reread_(std::move(reread)),
       store_(std::move(store)),
-      engine_(catalog, config_.settings, {}),
+      lease_(config_.store.shared()),
+      engine_(catalog(), {}, {}),
       now_(wall_clock()),
-      effects_([this](Event result) { deliver(std::move(result)); }),
+      effects_([this](Event result) { deliver(std::move(result)); }, lease_),
       outbox_([this](Delivery delivery, SendResult result) {
         post([delivery = std::move(delivery), result = std::move(result)](Controller& self) {
-          const auto settled = self.outbox_.settle(delivery, result, self.store_, self.now_);
-          if (self.health_) self.health_ = settled;
+          self.outbox_.release(delivery);
+          if (self.health_) self.health_ = self.outbox_.settle(delivery, result, self.store_, self.now_);
           return AfterCommit();
         });
-      }) {}
+      }) {
+  keyring_.configure(config_.callers, config_.request_rate);
+}
 
 void Controller::deliver(Event result) {
   post([result = std::move(result)](Controller& self) {
@@ -44,15 +46,21 @@ void Controller::deliver(Event result) {
   });
 }
 
-Controller::~Controller() = default;
+Controller::~Controller() {
+  if (!thread_.joinable()) return;
+  thread_.request_stop();
+  thread_.join();
+  effects_.halt();
+  mirror_.reset();
+  if (health_) lease_.resign(store_, identity());
+}
 
-Result<std::unique_ptr<Controller>> Controller::start(const Catalog& catalog, Config config, Reread reread,
-                                                      Store store) {
-  std::unique_ptr<Controller> controller(
-      new Controller(catalog, std::move(config), std::move(reread), std::move(store)));
-  controller->load();
-  controller->commit();
-  if (!controller->health_) return failure(controller->health_);
+Result<std::unique_ptr<Controller>> Controller::start(Setup setup, Config config, Store store) {
+  std::unique_ptr<Controller> controller(new Controller(std::move(setup), std::move(config), std::move(store)));
+  controller->recover();
+  if (!controller->health_ && !controller->other_) return failure(controller->health_);
+  controller->publish();
+  controller->started_ = true;
   controller->thread_ = std::jthread([self = controller.get()](const std::stop_token& stop) { self->run(stop); });
   return controller;
 }
@@ -67,11 +75,12 @@ void Controller::post(Work work) {
 
 void Controller::run(const std::stop_token& stop) {
   while (!stop.stop_requested()) {
-    const Time wake = health_ ? engine_.next_wake().value_or(Time::max()) : next_recovery_;
+    Duration sleep(milliseconds_until(health_ ? lease_.next_renewal() : next_recovery_, longest_sleep));
+    if (const auto wake = engine_.next_wake(); wake && health_) sleep = std::min(sleep, *wake - wall_clock());
     std::vector<Work> batch;
     {
       std::unique_lock lock(mutex_);
-      arrived_.wait_for(lock, stop, std::min(wake - wall_clock(), longest_sleep), [&] { return !waiting_.empty(); });
+      arrived_.wait_for(lock, stop, sleep, [&] { return !waiting_.empty(); });
       batch.swap(waiting_);
     }
     turn(batch);
@@ -80,16 +89,10 @@ void Controller::run(const std::stop_token& stop) {
 
 void Controller::turn(const std::vector<Work>& batch) {
   now_ = wall_clock();
-  if (!health_ && now_ >= next_recovery_) {
-    next_recovery_ = now_ + between_recoveries;
-    load();
-    // Reading proves nothing about a full disk.
-    if (health_)
-      health_ = store_.load().and_then([&](Snapshot saved) { return store_.write({.fleet = std::move(saved.fleet)}); });
-    commit();
-    if (health_) log_info("the store works again");
-  }
-  const bool was_healthy = health_.has_value();
+  // Nothing is decided or answered from memory that another leader may have outdated.
+  if (health_ && !lease_.holds()) commit();
+  if (!health_ && !lease_.holds()) step_down();
+  if (!health_ && steady_clock() >= next_recovery_) recover();
 
   std::vector<AfterCommit> answers;
   for (const Work& work : batch) {
@@ -97,8 +100,7 @@ void Controller::turn(const std::vector<Work>& batch) {
   }
   if (const auto wake = engine_.next_wake(); wake && *wake <= now_) std::ignore = apply(event::Tick{});
   commit();
-  if (was_healthy && !health_)
-    log_error("nothing is done or accepted until the store works: " + health_.error().message);
+  publish();
   for (const AfterCommit& answer : answers) answer(health_);
 }
 
@@ -112,14 +114,22 @@ tl::expected<void, Refusal> Controller::apply(const Event& event) {
     // What it waits for may have changed, though nothing is stored.
     if (const auto* look = std::get_if<event::Status>(&event)) notices_due_.insert(look->node);
   }
+  for (const Repair& repair : step->repairs) {
+    if (repair.ended) endings_due_.emplace_back(repair.action, repair.state);
+  }
   std::ranges::move(step->effects, std::back_inserter(effects_due_));
   std::ranges::move(step->history, std::back_inserter(history_due_));
   return {};
 }
 
 void Controller::commit() {
-  if (health_) health_ = store_.commit();
+  if (const Instant began = steady_clock(); health_ && (store_.has_writes() || began >= lease_.next_renewal())) {
+    health_ = lease_.commit(store_, identity());
+    setup_.metrics->count_commit(steady_clock() - began);
+  }
   if (health_) {
+    for (const auto& [action, state] : endings_due_) setup_.metrics->count_repair(action, state);
+    for (const HistoryEntry& entry : history_due_) setup_.metrics->count_entry(entry.kind);
     for (Effect& effect : effects_due_) effects_.run(std::move(effect), config_.drivers);
     std::ranges::for_each(history_due_, announce);
     reflect();
@@ -129,6 +139,7 @@ void Controller::commit() {
   }
   effects_due_.clear();
   history_due_.clear();
+  endings_due_.clear();
   notices_due_.clear();
 }
 
@@ -154,30 +165,6 @@ void Controller::reflect() {
   for (const HistoryEntry& entry : history_due_) mirror_->record(entry);
 }
 
-void Controller::load() {
-  auto snapshot = store_.load();
-  auto holders = store_.credentials();
-  if (!snapshot || !holders) {
-    health_ = snapshot ? failure(holders) : failure(snapshot);
-    return;
-  }
-  health_ = fill_inventory(config_);
-  if (!health_) return;
-  holders_ = std::move(*holders);
-  digests_.clear();
-  for (const auto& [digest, node] : holders_) digests_.emplace(node, digest);
-  engine_ = Engine(*catalog_, config_.settings, std::move(*snapshot));
-  mirror_is_stale_ = true;
-  outbox_.hurry(config_.targets, store_);
-  std::ignore = apply(event::Start{});
-}
-
-Result<> Controller::fill_inventory(Config& config) {
-  if (config.has_inventory_file) return {};
-  return store_.inventory().map(
-      [&](Inventory rows) { config.settings.inventory = std::make_shared<const Inventory>(std::move(rows)); });
-}
-
 void Controller::configure(const event::By& by) {
   mirror_is_stale_ = true;
   outbox_.hurry(config_.targets, store_);
@@ -185,15 +172,30 @@ void Controller::configure(const event::By& by) {
 }
 
 Result<> Controller::reload(const std::string& actor) {
-  if (!health_) return health_;
-  auto config = reread_();
-  if (!config) return fail("{}. The old configuration stays", config.error().message);
-  if (std::tie(config->address, config->port, config->data) != std::tie(config_.address, config_.port, config_.data)) {
-    return fail("'listen' and 'data' change only with a restart. The old configuration stays");
+  const auto refused = [](std::string_view why) { return fail("{}. The old configuration stays", why); };
+  auto config = setup_.reread();
+  if (!config) return refused(config.error().message);
+  const auto fixed = [](const Config& of) {
+    return std::tie(of.address, of.port, of.tls, of.advertise, of.data, of.store);
+  };
+  if (fixed(*config) != fixed(config_))
+    return refused("'listen', 'tls', 'advertise', 'data' and 'store' change only with a restart");
+  TokenBook book(keyring_.tokens(), actor, now_);
+  if (health_) {
+    const auto ready = book.take_files(config->data).and_then([&] { return fill_inventory(*config); });
+    if (!ready) return refused(ready.error().message);
   }
-  if (auto filled = fill_inventory(*config); !filled) return filled;
   config_ = std::move(*config);
-  configure({actor, fmt::format("Reloaded the configuration; the mode is {}", config_.settings.policy.mode)});
+  set_log_format(config_.log_format);
+  log_warnings(config_);
+  keyring_.configure(config_.callers, config_.request_rate);
+  const std::string text = fmt::format("Reloaded the configuration; the mode is {}", config_.settings.policy.mode);
+  if (health_) {
+    keep(book);
+    configure({actor, text});
+  } else {
+    log_info(text);  // the engine gets it when it is next loaded
+  }
   return {};
 }
 
@@ -215,21 +217,19 @@ void Controller::resend(Delivery delivery) {
   outbox_.hurry(config_.targets, store_);
 }
 
-const NodeName* Controller::holder_of(const std::string& credential_digest) const {
-  const auto found = holders_.find(credential_digest);
-  return found == holders_.end() ? nullptr : &found->second;
-}
-
-const Caller* Controller::caller_of(const std::string& token_digest) const {
-  const auto found = config_.callers.find(token_digest);
-  return found == config_.callers.end() ? nullptr : &found->second;
+void Controller::keep(const TokenBook& book) {
+  for (const Token& token : book.changed()) {
+    if (health_) health_ = store_.write(token);
+  }
+  if (health_) health_ = store_.write(Step{.history = book.history()});
+  if (!health_) return;
+  std::ranges::copy(book.history(), std::back_inserter(history_due_));
+  keyring_.set_tokens(book.tokens());
 }
 
 void Controller::set_credential(const NodeName& node, const std::string& digest) {
-  if (!health_) return;
-  health_ = store_.write_credential(node, digest);
-  holders_.erase(std::exchange(digests_[node], digest));
-  holders_.emplace(digest, node);
+  if (health_) health_ = store_.write_credential(node, digest);
+  if (health_) keyring_.set_credential(node, digest);
 }
 
 }  // namespace gpumend

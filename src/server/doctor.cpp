@@ -54,20 +54,20 @@ class Doctor {
     while (!std::filesystem::exists(folder, error) && folder.has_relative_path()) folder = folder.parent_path();
     Result<> usable =
         ::access(folder.c_str(), W_OK) == 0 ? Result<>() : fail("this user cannot write in {}", folder.string());
-    const bool exists = std::filesystem::exists(config_.store_file(), error);
-    if (usable && exists) {
-      usable = Store::open_as_it_is(config_.store_file()).and_then([&](Store store) {
-        if (!config_.has_inventory_file) inventory_ = store.inventory().value_or(Inventory());
-        return store.load().map([&](const Snapshot& saved) {
-          for (const NodeRecord& node : saved.nodes) {
-            nodes_.insert(node.name);
-            if (node.host) inventory_[node.name].hypervisor = node.host;
-          }
-        });
+    std::string finding = "the store can be made";
+    const auto read = [&](std::optional<Store> store) -> Result<> {
+      if (!store) return {};
+      finding = "the store can be read";
+      if (!config_.has_inventory_file) inventory_ = store->inventory().value_or(Inventory());
+      return store->load().map([&](const Snapshot& saved) {
+        for (const NodeRecord& node : saved.nodes) {
+          nodes_.insert(node.name);
+          if (node.host) inventory_[node.name].hypervisor = node.host;
+        }
       });
-    }
-    found_.push_back(
-        {"data", usable.map([&] { return std::string(exists ? "the store can be read" : "the store can be made"); })});
+    };
+    if (usable) usable = Store::open_as_it_is(config_.store).and_then(read);
+    found_.push_back({"data", usable.map([&] { return finding; })});
   }
 
   void examine_scheduler() {
@@ -162,7 +162,10 @@ Result<std::vector<Examination>> examine_site(const std::optional<std::filesyste
                                               const std::vector<NodeName>& only) {
   return Catalog::built_in()
       .and_then([&](const Catalog& catalog) { return load_config(config_file, catalog); })
-      .map([&](Config config) { return Doctor(std::move(config)).run(only); });
+      .map([&](Config config) {
+        log_warnings(config);
+        return Doctor(std::move(config)).run(only);
+      });
 }
 
 }  // namespace gpumend

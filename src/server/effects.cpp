@@ -130,8 +130,12 @@ bool is_one_of(const Effect& effect) {
 
 }  // namespace
 
-EffectRunner::EffectRunner(std::function<void(Event)> deliver)
-    : deliver_(std::move(deliver)), reads_(scheduler_threads), writes_(scheduler_threads), actions_(action_threads) {}
+EffectRunner::EffectRunner(std::function<void(Event)> deliver, const Lease& lease)
+    : deliver_(std::move(deliver)),
+      lease_(&lease),
+      reads_(scheduler_threads),
+      writes_(scheduler_threads),
+      actions_(action_threads) {}
 
 void EffectRunner::run(Effect effect, const Drivers& drivers) {
   Workers* lane = &writes_;
@@ -143,12 +147,21 @@ void EffectRunner::run(Effect effect, const Drivers& drivers) {
   std::stop_source outdated;
   if (const auto* locate = std::get_if<effect::Locate>(&effect))
     std::exchange(locating_[locate->host.host], outdated).request_stop();
-  lane->run([this, effect = std::move(effect), drivers, outdated](const std::stop_token& ending) {
-    const std::stop_callback relay(ending, [&outdated] { std::stop_source(outdated).request_stop(); });
-    const std::stop_token stop = outdated.get_token();
-    std::optional<Event> result = std::visit(Performer{&drivers, &stop}, effect);
-    if (result && !stop.stop_requested()) deliver_(std::move(*result));
-  });
+  lane->run(
+      [this, effect = std::move(effect), drivers, outdated, term = term_.get_token()](const std::stop_token& ending) {
+        const auto end = [&outdated] { std::stop_source(outdated).request_stop(); };
+        const std::stop_callback relay(ending, end);
+        const std::stop_callback other_relay(term, end);
+        const std::stop_token stop = outdated.get_token();
+        // After a stall the lease is either renewed, or found lost, which halts this.
+        while (!lease_->holds() && sleep_for(20ms, stop)) {
+        }
+        if (stop.stop_requested()) return;
+        std::optional<Event> result = std::visit(Performer{&drivers, &stop}, effect);
+        if (result && !stop.stop_requested()) deliver_(std::move(*result));
+      });
 }
+
+void EffectRunner::halt() { std::exchange(term_, {}).request_stop(); }
 
 }  // namespace gpumend

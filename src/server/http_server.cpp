@@ -1,209 +1,202 @@
 #include "server/http_server.h"
 
+#include <netinet/tcp.h>
+#include <sys/resource.h>
+
+#include <set>
+#include <thread>
+#include <unordered_map>
+#include <utility>
+// clang-format off
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/posix/stream_descriptor.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
-#include <boost/beast/core/flat_buffer.hpp>
-#include <boost/beast/core/tcp_stream.hpp>
-#include <boost/beast/http.hpp>
-#include <optional>
-#include <thread>
+// clang-format on
 
-#include "model/time.h"
+#include "model/text.h"
+#include "platform/file.h"
 #include "platform/log.h"
+#include "server/conversation.h"
 
 namespace gpumend {
 namespace {
 
 namespace asio = boost::asio;
-namespace beast = boost::beast;
-namespace http = beast::http;
+using boost::system::error_code;
 using Tcp = asio::ip::tcp;
+using Socket = asio::posix::stream_descriptor;
 
-constexpr auto idle_limit = 2min;
-constexpr auto transfer_limit = 30s;
-constexpr auto linger_limit = 5s;
+constexpr Duration between_sweeps = 1s;
+constexpr Duration to_finish = 3s;
+constexpr rlim_t most_descriptors = 1U << 18U;
+// For the store, the drivers and their programs, which agents must never crowd out.
+constexpr rlim_t reserved_descriptors = 2048;
 
-constexpr long max_large_bodies = 8;
+// Raises this process's own limit as far as it may.
+std::size_t room_for_connections() {
+  rlimit limit{};
+  ::getrlimit(RLIMIT_NOFILE, &limit);
+  if (const rlimit raised{std::max(limit.rlim_cur, std::min(limit.rlim_max, most_descriptors)), limit.rlim_max};
+      ::setrlimit(RLIMIT_NOFILE, &raised) == 0)
+    limit = raised;
+  return limit.rlim_cur - std::min(limit.rlim_cur / 2, reserved_descriptors);
+}
 
-// The console loads only its own files, turns no text into markup, and cannot be framed.
-constexpr const char* content_policy =
-    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; base-uri 'none'; "
-    "form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'";
+struct Connection {
+  Connection(asio::io_context& context, int fd, ssl_ctx_st* tls, Conversation::Service& service, Respond respond)
+      : socket(context, fd), conversation(Channel(fd, tls), service, std::move(respond)) {}
 
-struct Service {
-  HttpServer::Handler handler;
-  HttpServer::BodyLimit body_limit;
-  std::shared_ptr<int> large_bodies = std::make_shared<int>();  // a connection holds a copy while it has one
-};
-
-class Connection : public std::enable_shared_from_this<Connection> {
- public:
-  Connection(Tcp::socket socket, const Service& service) : stream_(std::move(socket)), service_(&service) {}
-
-  void read_header() {
-    parser_ = std::make_unique<http::request_parser<http::string_body>>();
-    parser_->header_limit(max_request_header);
-    parser_->body_limit(std::numeric_limits<std::uint64_t>::max());  // until the header says who is asking
-    stream_.expires_after(idle_limit);
-    http::async_read_header(stream_, buffer_, *parser_, then(&Connection::on_header));
-  }
-
- private:
-  // One erased handler type keeps this file's compile time down.
-  using Next = void (Connection::*)(beast::error_code);
-  std::function<void(beast::error_code, std::size_t)> then(Next next) {
-    return [self = shared_from_this(), next](beast::error_code error, std::size_t) { ((*self).*next)(error); };
-  }
-
-  [[nodiscard]] Request head() const {
-    const auto& message = parser_->get();
-    return {std::string(message.method_string()), std::string(message.target()),
-            std::string(message[http::field::authorization])};
-  }
-
-  void on_header(beast::error_code error) {
-    if (error) return refuse(error);
-    limit_ = service_->body_limit(head());
-    const std::uint64_t size = parser_->content_length().value_or(parser_->chunked() ? limit_ : 0);
-    if (size > limit_) return refuse(http::error::body_limit);
-    parser_->body_limit(limit_);
-    if (size > max_request_body) {
-      if (service_->large_bodies.use_count() > max_large_bodies) {
-        return write(error_response(503, "too many large requests are under way; try again in a minute"), false);
-      }
-      large_body_ = service_->large_bodies;
-    }
-    stream_.expires_after(transfer_limit);
-    if (!beast::iequals(parser_->get()[http::field::expect], "100-continue")) return read_body({});
-    response_ = {http::status::continue_, 11};
-    http::async_write(stream_, response_, then(&Connection::read_body));
-  }
-
-  void read_body(beast::error_code error) {
-    if (!error) http::async_read(stream_, buffer_, *parser_, then(&Connection::on_request));
-  }
-
-  void on_request(beast::error_code error) {
-    if (error) return refuse(error);
-    auto& message = parser_->get();
-    stream_.expires_never();
-    Request request = head();
-    request.body = std::move(message.body());
-    service_->handler(std::move(request), [self = shared_from_this(), keep = message.keep_alive()](Response response) {
-      asio::post(self->stream_.get_executor(),
-                 [self, keep, response = std::move(response)]() mutable { self->write(std::move(response), keep); });
-    });
-  }
-
-  void refuse(beast::error_code error) {
-    if (error == http::error::body_limit) {
-      write(error_response(413, fmt::format("the body is larger than {} bytes", limit_)), false);
-    } else if (error == http::error::header_limit) {
-      write(error_response(431, fmt::format("the header is larger than {} bytes", max_request_header)), false);
-    } else if (error != http::error::end_of_stream &&
-               error.category() == http::make_error_code(http::error::bad_method).category()) {
-      write(error_response(400, "not a valid HTTP request: " + error.message()), false);
-    }
-  }
-
-  void write(Response response, bool keep_alive) {
-    large_body_.reset();
-    response_ = {static_cast<http::status>(response.status), 11};
-    response_.set(http::field::content_type, std::string(response.type));
-    response_.set(http::field::cache_control, "no-store");
-    response_.set("X-Content-Type-Options", "nosniff");
-    response_.set("Content-Security-Policy", content_policy);
-    response_.set("Referrer-Policy", "no-referrer");
-    if (response.status == 401) response_.set(http::field::www_authenticate, "Bearer");
-    response_.keep_alive(keep_alive);
-    response_.body() = std::move(response.body) + "\n";
-    response_.prepare_payload();
-    if (parser_->is_header_done() && parser_->get().method() == http::verb::head) response_.body().clear();
-    stream_.expires_after(transfer_limit);
-    http::async_write(stream_, response_, then(&Connection::on_written));
-  }
-
-  void on_written(beast::error_code error) {
-    if (error) return;
-    if (response_.keep_alive()) {
-      response_ = {};
-      return read_header();
-    }
-    error = stream_.socket().shutdown(Tcp::socket::shutdown_send, error);
-    stream_.expires_after(linger_limit);
-    linger(error);
-  }
-
-  // Closing with unread input would reset the connection, and the client would never see the refusal.
-  void linger(beast::error_code error) {
-    buffer_.clear();
-    if (!error) stream_.async_read_some(buffer_.prepare(16384), then(&Connection::linger));
-  }
-
-  beast::tcp_stream stream_;
-  const Service* service_;
-  std::size_t limit_ = 0;
-  std::shared_ptr<int> large_body_;
-  beast::flat_buffer buffer_;
-  std::unique_ptr<http::request_parser<http::string_body>> parser_;
-  http::response<http::string_body> response_;
+  Socket socket;
+  Conversation conversation;
 };
 
 }  // namespace
 
-struct HttpServer::Impl {
+// Whatever comes later names a connection by its number, since it may be gone by then.
+class HttpServer::Impl {
+ public:
+  Impl(const Tcp::endpoint& endpoint, std::shared_ptr<CertificateWatch> certificate, Metrics& metrics)
+      : service_{.metrics = &metrics}, certificate_(std::move(certificate)), acceptor_(context_, endpoint) {
+    acceptor_.non_blocking(true);
+    port = acceptor_.local_endpoint().port();
+  }
+
+  void start(Gate gate) {
+    service_.gate = std::move(gate);
+    accept();
+    sweep();
+    thread_ = std::thread([this] { context_.run(); });
+  }
+
+  void stop() {
+    if (!thread_.joinable()) return;
+    asio::post(context_, [this] {
+      service_.stopping = true;
+      give_up_at_ = steady_clock() + to_finish;
+      error_code ignored;
+      std::ignore = acceptor_.close(ignored);
+      sweep();
+    });
+    thread_.join();
+    connections_.clear();
+  }
+
+  std::uint16_t port = 0;
+
+ private:
   void accept() {
-    acceptor.async_accept([this](beast::error_code error, Tcp::socket socket) {
-      if (error) {  // out of descriptors, most likely, so trying again at once would only spin
-        log_warning("cannot accept a connection: " + error.message());
-        pause.expires_after(1s);
-        pause.async_wait([this](beast::error_code) { accept(); });
-        return;
-      }
-      error = socket.set_option(Tcp::no_delay(true), error);  // only latency depends on it
-      std::make_shared<Connection>(std::move(socket), service)->read_header();
+    acceptor_.async_wait(Tcp::acceptor::wait_read, [this](const error_code& error) {
+      if (error || service_.stopping) return;
+      if (certificate_) certificate_->refresh();
+      const int fd = ::accept4(acceptor_.native_handle(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC);
+      if (fd >= 0) take(fd);
+      // With no descriptor or memory left, trying again at once would only spin.
+      resting_ = fd < 0 && (errno == EMFILE || errno == ENFILE || errno == ENOMEM || errno == ENOBUFS);
+      if (resting_) return log_warning("cannot accept a connection: " + last_error());
       accept();
     });
   }
 
-  Service service;
-  asio::io_context context{1};
-  Tcp::acceptor acceptor{context};
-  asio::steady_timer pause{context};
-  std::thread thread;
+  void take(int fd) {
+    if (connections_.size() >= room_ && !strangers_.empty()) drop(*strangers_.begin());
+    if (connections_.size() >= room_) {
+      const Descriptor refused(fd);
+      ++refused_;
+      return;
+    }
+    const int on = 1;
+    ::setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+    const std::uint64_t id = ++last_id_;
+    const auto respond = [this, id](Response response) {
+      asio::post(context_, [this, id, response = std::move(response)] { advance(id, &response); });
+    };
+    const Certificate tls = certificate_ ? certificate_->current() : Certificate();
+    connections_.try_emplace(id, context_, fd, tls.context.get(), service_, respond);
+    strangers_.insert(id);
+    advance(id);
+  }
+
+  void drop(std::uint64_t id) {
+    strangers_.erase(id);
+    connections_.erase(id);
+  }
+
+  // NOLINTNEXTLINE(misc-no-recursion): the calls are made later, by the loop
+  void advance(std::uint64_t id, const Response* response = nullptr) {
+    const auto found = connections_.find(id);
+    if (found == connections_.end()) return;
+    auto& [socket, conversation] = found->second;
+    if (response != nullptr) conversation.answer(*response);
+    const Conversation::Wait wait = conversation.advance();
+    if (conversation.known()) strangers_.erase(id);
+    if (wait == Conversation::Wait::answer) return;
+    if (wait == Conversation::Wait::nothing) return drop(id);
+    const std::function<void()> again = [this, id] { advance(id); };
+    if (wait == Conversation::Wait::its_turn) return asio::post(context_, again);
+    socket.async_wait(wait == Conversation::Wait::readable ? Socket::wait_read : Socket::wait_write,
+                      [again](const error_code&) { again(); });
+  }
+
+  void sweep() {
+    const Instant now = steady_clock();
+    std::vector<std::uint64_t> over;
+    for (auto& [id, each] : connections_) {
+      if (each.conversation.timed_out(now) || (service_.stopping && each.conversation.idle())) over.push_back(id);
+    }
+    for (const std::uint64_t id : over) drop(id);
+    if (service_.stopping && (connections_.empty() || now >= give_up_at_)) return context_.stop();
+    service_.metrics->set_connections(connections_.size(), room_);
+    if (refused_ > 0) {
+      log_warning(fmt::format("refused {}: {} are open, and the limit on open files allows no more",
+                              counted(std::exchange(refused_, 0), "connection"), room_));
+    }
+    if (certificate_) certificate_->refresh();
+    if (std::exchange(resting_, false) && !service_.stopping) accept();
+    timer_.expires_after(service_.stopping ? 20ms : between_sweeps);
+    timer_.async_wait([this](const error_code& cancelled) {
+      if (!cancelled) sweep();
+    });
+  }
+
+  Conversation::Service service_;
+  std::shared_ptr<CertificateWatch> certificate_;
+  std::size_t room_ = room_for_connections();
+  asio::io_context context_{1};
+  Tcp::acceptor acceptor_;
+  asio::steady_timer timer_{context_};
+  std::unordered_map<std::uint64_t, Connection> connections_;
+  std::set<std::uint64_t> strangers_;  // that have not shown a token, the oldest first
+  std::uint64_t last_id_ = 0;
+  std::uint64_t refused_ = 0;
+  bool resting_ = false;
+  Instant give_up_at_;
+  std::thread thread_;
 };
 
 HttpServer::HttpServer(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
 
 HttpServer::~HttpServer() { stop(); }
 
-Result<std::unique_ptr<HttpServer>> HttpServer::bind(const std::string& address, std::uint16_t port) {
-  auto impl = std::make_unique<Impl>();
+Result<std::unique_ptr<HttpServer>> HttpServer::bind(const std::string& address, std::uint16_t port,
+                                                     std::shared_ptr<CertificateWatch> certificate, Metrics& metrics) {
   try {
-    impl->acceptor = Tcp::acceptor(impl->context, Tcp::endpoint(asio::ip::make_address(address), port));
+    return std::unique_ptr<HttpServer>(new HttpServer(
+        std::make_unique<Impl>(Tcp::endpoint(asio::ip::make_address(address), port), std::move(certificate), metrics)));
   } catch (const boost::system::system_error& error) {
     return fail("cannot listen on {}:{}: {}", address, port, error.code().message());
   }
-  return std::unique_ptr<HttpServer>(new HttpServer(std::move(impl)));
 }
 
-void HttpServer::start(Handler handler, BodyLimit body_limit) {
-  impl_->service = {std::move(handler), std::move(body_limit)};
-  impl_->accept();
-  impl_->thread = std::thread([this] { impl_->context.run(); });
-}
+void HttpServer::start(Gate gate) { impl_->start(std::move(gate)); }
 
-void HttpServer::stop() {
-  impl_->context.stop();
-  if (impl_->thread.joinable()) impl_->thread.join();
-}
+void HttpServer::stop() { impl_->stop(); }
 
-std::string HttpServer::url() const {
-  const Tcp::endpoint endpoint = impl_->acceptor.local_endpoint();
-  const std::string host = endpoint.address().to_string();
-  return fmt::format("http://{}:{}", endpoint.address().is_v6() ? "[" + host + "]" : host, endpoint.port());
+std::uint16_t HttpServer::port() const { return impl_->port; }
+
+std::string url_of(bool tls, const std::string& host, std::uint16_t port) {
+  return fmt::format("{}://{}:{}", tls ? "https" : "http", contains(host, ":") ? "[" + host + "]" : host, port);
 }
 
 }  // namespace gpumend

@@ -1,57 +1,45 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <memory>
-#include <string>
+#include <variant>
 
-#include "model/result.h"
+#include "server/certificate.h"
+#include "server/http.h"
+#include "server/metrics.h"
 
 namespace gpumend {
 
-constexpr std::size_t max_request_body = 1U << 20U;
-constexpr std::size_t max_request_header = 8192;
-
-struct Request {
-  std::string method;
-  std::string target;  // the path and query, as sent
-  std::string authorization;
-  std::string body;
-};
-
-struct Response {
-  unsigned status = 200;
-  std::string body;
-  std::string_view type = "application/json";
-};
-
-// {"error": reason}
-[[nodiscard]] Response error_response(unsigned status, std::string_view reason);
-
-// HTTP/1.1 on a thread of its own. It answers malformed and oversized requests itself, and drops slow ones.
+// HTTP/1.1 on a thread of its own. It refuses malformed, oversized and slow requests itself.
 class HttpServer {
  public:
-  // Call once, from any thread, while the server exists.
-  using Respond = std::function<void(Response)>;
-  // Runs on the server's thread, so it must not block.
-  using Handler = std::function<void(Request, Respond)>;
+  // A request that is worth reading to its end.
+  struct Admission {
+    std::size_t body_limit = max_request_body;
+    std::function<void(Request, Respond)> handle;
+    bool known = false;  // it has shown a token, so its connection is not dropped to make room
+  };
+  // Is shown each request before its body. It and `handle` run on the server's thread, so they must not block.
+  using Gate = std::function<std::variant<Response, Admission>(const Request&)>;
 
-  // The most that the body may be, of a request whose header has come. It runs on the server's thread too.
-  using BodyLimit = std::function<std::size_t(const Request&)>;
-
-  // Binds at once; connections wait until `start`. Port 0 takes any that is free.
-  [[nodiscard]] static Result<std::unique_ptr<HttpServer>> bind(const std::string& address, std::uint16_t port);
+  // Binds at once; connections wait until `start`. Port 0 takes any that is free. With no certificate it is plain.
+  [[nodiscard]] static Result<std::unique_ptr<HttpServer>> bind(const std::string& address, std::uint16_t port,
+                                                                std::shared_ptr<CertificateWatch> certificate,
+                                                                Metrics& metrics);
   ~HttpServer();
 
-  void start(Handler handler, BodyLimit body_limit);
-  // After this the handler is not called again.
+  void start(Gate gate);
+  // Gives the requests under way a moment to be answered. After this the gate is not called again.
   void stop();
-  [[nodiscard]] std::string url() const;
+  [[nodiscard]] std::uint16_t port() const;
 
  private:
-  struct Impl;
+  class Impl;
   explicit HttpServer(std::unique_ptr<Impl> impl);
   std::unique_ptr<Impl> impl_;
 };
+
+// As "https://[::1]:7740".
+[[nodiscard]] std::string url_of(bool tls, const std::string& host, std::uint16_t port);
 
 }  // namespace gpumend

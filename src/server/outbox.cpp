@@ -81,7 +81,6 @@ void Outbox::send(const Targets& targets, Store& store, Time now) {
 
 Result<> Outbox::settle(Delivery delivery, const SendResult& result, Store& store, Time now) {
   Lane& lane = lanes_[delivery.target];
-  lane.busy = false;
   const bool again = result.state == DeliveryState::pending;
   delivery.state = again && now >= delivery.time + longest_wait ? DeliveryState::failed : result.state;
   if (delivery.state == DeliveryState::failed || (again && delivery.problem != result.problem)) {

@@ -19,6 +19,8 @@ class Outbox {
   [[nodiscard]] Result<> take(const Event& event, const Step& step, const Targets& targets, Store& store, Time now);
   // Starts what is due. All that was taken has been committed.
   void send(const Targets& targets, Store& store, Time now);
+  // Its try has ended. If it is not then settled, it is sent again.
+  void release(const Delivery& delivery) { lanes_[delivery.target].busy = false; }
   [[nodiscard]] Result<> settle(Delivery delivery, const SendResult& result, Store& store, Time now);
   // The configuration may have been mended.
   void hurry(const Targets& targets, Store& store);

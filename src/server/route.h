@@ -7,33 +7,12 @@
 #include <vector>
 
 #include "server/controller.h"
-#include "server/http_server.h"
+#include "server/http.h"
 
 // Internal to the API.
 namespace gpumend {
 
 struct Assessment;
-
-// Of the roles from viewer to admin, which are people's, each may do all that those before it may.
-enum class Role : std::uint8_t {
-  anyone,
-  viewer,
-  technician,
-  operator_,
-  admin,
-  enroller,
-  agent,
-  job,
-  detector,
-  tracker
-};
-constexpr auto names_of(Role) {
-  return words("anyone", "viewer", "technician", "operator", "admin", "enrol", "agent", "job", "detector", "tracker");
-}
-constexpr bool is_person(Role role) { return role >= Role::viewer && role <= Role::admin; }
-constexpr bool serves_as(Role role, Role needed) {
-  return needed == Role::anyone || role == needed || (is_person(role) && is_person(needed) && role > needed);
-}
 
 // An answer that is too slow to make on the controller's thread. It must not touch the controller.
 struct Later {
@@ -48,10 +27,8 @@ struct ApiCall {
   std::string name;  // the path's one variable part
   std::map<std::string, std::string> query;
   std::string_view body;
-  Role role = Role::anyone;
-  NodeName node;                           // of an agent
+  Caller caller;
   const Assessment* assessment = nullptr;  // of a submission's body
-  std::string caller;                      // a detector's or a tracker's name
 };
 
 struct Route {
@@ -61,6 +38,7 @@ struct Route {
   std::function<Answer(const ApiCall&)> handle;
   std::vector<std::string_view> query_keys;
   Role other_role = role;
+  bool of_any_controller = false;  // it is answered whether or not this one leads
 
   [[nodiscard]] bool admits(Role shown) const { return serves_as(shown, role) || serves_as(shown, other_role); }
 };
@@ -74,6 +52,8 @@ struct Route {
 [[nodiscard]] std::vector<Route> peer_routes();
 [[nodiscard]] std::vector<Route> overview_routes();
 [[nodiscard]] std::vector<Route> policy_routes();
+[[nodiscard]] std::vector<Route> access_routes();
+[[nodiscard]] std::vector<Route> metrics_routes();
 
 // Answers with the JSON that `read` makes from a connection of its own.
 [[nodiscard]] Later read_later(const ApiCall& call, std::function<Result<std::string>(Store&)> read);
@@ -86,7 +66,6 @@ struct Route {
 [[nodiscard]] Result<std::vector<NodeName>> nodes_in(const std::string& list);
 
 [[nodiscard]] Response no_such_node(const std::string& name);
-[[nodiscard]] Response ok_response();
 [[nodiscard]] Response refusal_response(const Refusal& refusal);
 
 }  // namespace gpumend

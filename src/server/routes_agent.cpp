@@ -48,6 +48,8 @@ Result<> check(AgentReport& report) {
   return sound && report.batch ? check_boot(report.batch->through.boot) : sound;
 }
 
+NodeName node_of(const ApiCall& call) { return NodeName::parse(call.caller.name).value_or(NodeName()); }
+
 Response enrol(const ApiCall& call) {
   const auto request = wire::decode<EnrolRequest>(call.body, wire::Trust::peer);
   if (!request) return error_response(400, request.error().message);
@@ -56,10 +58,17 @@ Response enrol(const ApiCall& call) {
 
   Controller& controller = *call.controller;
   const std::string shown = digest(request->credential);
-  const NodeName* holder = controller.holder_of(shown);
-  if (holder != nullptr && *holder != request->node) return error_response(409, "that credential is another node's");
-  if (holder == nullptr) {  // or else this repeats a request whose answer was lost
-    if (const auto done = controller.apply(event::Enrol{request->node, request->log_end}); !done) {
+  const Keyring::Finding holder = controller.keyring().identify(shown, controller.now(), Keyring::Charge::nothing);
+  // Or else this repeats a request whose answer was lost.
+  if (holder.caller.role != Role::node || holder.caller.name != request->node.str()) {
+    if (holder.caller.role != Role::anyone || !holder.problem.empty())
+      return error_response(409, "that credential is another's");
+    const bool expected = controller.engine().expects(request->node);
+    const Refusal stranger{Refusal::Kind::not_found,
+                           fmt::format("neither the inventory nor the scheduler has {}", request->node.str())};
+    const auto done =
+        expected ? controller.apply(event::Enrol{request->node, request->log_end}) : tl::unexpected(stranger);
+    if (!done) {
       std::ignore = controller.apply(event::EnrolmentRefused{request->node});
       return refusal_response(done.error());
     }
@@ -74,10 +83,11 @@ Response report(const ApiCall& call) {
   auto report = wire::decode<AgentReport>(call.body, wire::Trust::peer);
   if (!report) return error_response(400, report.error().message);
   if (const auto sound = check(*report); !sound) return error_response(400, sound.error().message);
-  if (const auto done = call.controller->apply(event::Report{call.node, std::move(*report)}); !done) {
+  const NodeName node = node_of(call);
+  if (const auto done = call.controller->apply(event::Report{node, std::move(*report)}); !done) {
     return refusal_response(done.error());
   }
-  return {200, wire::encode(call.controller->engine().orders(call.node))};
+  return {200, wire::encode(call.controller->engine().orders(node))};
 }
 
 // The body is the text itself.
@@ -86,16 +96,16 @@ Response exhibit(const ApiCall& call) {
   const std::string name = parameter(call, "name");
   if (!repair || !is_unit_name(name) || name == "bmc-log")
     return error_response(400, "expected a repair's id and a name");
-  const auto done = call.controller->apply(event::Collected{call.node, *repair, name, std::string(call.body)});
+  const auto done = call.controller->apply(event::Collected{node_of(call), *repair, name, std::string(call.body)});
   return done ? ok_response() : refusal_response(done.error());
 }
 
 }  // namespace
 
 std::vector<Route> agent_routes() {
-  return {{"POST", "/api/v1/agent/enrol", Role::enroller, enrol},
-          {"POST", "/api/v1/agent/report", Role::agent, report},
-          {"POST", "/api/v1/agent/exhibits", Role::agent, exhibit, {"repair", "name"}}};
+  return {{"POST", "/api/v1/agent/enrol", Role::agent, enrol},
+          {"POST", "/api/v1/agent/report", Role::node, report},
+          {"POST", "/api/v1/agent/exhibits", Role::node, exhibit, {"repair", "name"}}};
 }
 
 }  // namespace gpumend

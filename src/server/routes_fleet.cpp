@@ -103,7 +103,7 @@ Response import_inventory(const ApiCall& call) {
   const auto replace = call.query.find("replace");
   if (replace != call.query.end() && replace->second != "true") return error_response(400, "replace: expected true");
   const std::size_t count = rows->size();
-  const auto done = call.controller->import_inventory(std::move(*rows), replace != call.query.end(), "admin");
+  const auto done = call.controller->import_inventory(std::move(*rows), replace != call.query.end(), call.caller.name);
   return done ? Response{200, wire::dump({{"nodes", count}})} : error_response(409, done.error().message);
 }
 

@@ -23,9 +23,9 @@ Response burn_ins_of(const ApiCall& call, const std::vector<NodeName>& nodes) {
   const Engine& engine = call.controller->engine();
   std::vector<BurnInSummary> all;
   for (const NodeName& name : nodes) {
-    const HealthRecord* health = engine.health(name);
+    const auto health = engine.health(name);
     const auto summary = engine.summary(name, call.controller->now());
-    if (health == nullptr || !summary) return no_such_node(name.str());
+    if (!health || !summary) return no_such_node(name.str());
     BurnInSummary& each = all.emplace_back(BurnInSummary{.node = name, .waiting_for = summary->waiting_for});
     if (!health->burn_in) continue;
     each.state = health->burn_in->state;
@@ -48,8 +48,8 @@ Response burn_ins(const ApiCall& call) {
 
 Response health(const ApiCall& call) {
   const auto node = NodeName::parse(call.name);
-  const HealthRecord* record = node ? call.controller->engine().health(*node) : nullptr;
-  return record != nullptr ? Response{200, wire::encode(*record)} : no_such_node(call.name);
+  const auto record = node ? call.controller->engine().health(*node) : std::nullopt;
+  return record ? Response{200, wire::encode(*record)} : no_such_node(call.name);
 }
 
 Response agents(const ApiCall& call) {

@@ -64,7 +64,9 @@ Response requests(const ApiCall& call) {
   const NodeRecord* node = node_named(call, call.name);
   if (node == nullptr) return no_such_node(call.name);
   std::vector<RepairRequest> all = node->requests;
-  std::erase_if(all, [&](const RepairRequest& each) { return !is_person(call.role) && each.detector != call.caller; });
+  std::erase_if(all, [&](const RepairRequest& each) {
+    return !is_person(call.caller.role) && each.detector != call.caller.name;
+  });
   return {200, wire::encode(all)};
 }
 
@@ -75,8 +77,8 @@ Response request(const ApiCall& call, const RequestBody& body) {
     return error_response(400, fmt::format("id: expected 1 to {} characters", max_key));
   if (const auto asked = signature_asked(call.controller->catalog(), body.repair); !asked)
     return error_response(400, "repair: " + asked.error().message);
-  const RepairRequest asked{call.caller, body.id, RequestChannel::call, body.repair, printable(body.reason, max_reason),
-                            body.gpu};
+  const RepairRequest asked{
+      call.caller.name, body.id, RequestChannel::call, body.repair, printable(body.reason, max_reason), body.gpu};
   std::ignore = call.controller->apply(event::Requested{node->name, asked});
   const auto taken = std::ranges::find_if(node->requests, [&](const RepairRequest& each) { return each.is(asked); });
   if (taken == node->requests.end()) return error_response(429, "the node has too many open requests");
@@ -87,7 +89,7 @@ Response request(const ApiCall& call, const RequestBody& body) {
 Response withdraw(const ApiCall& call, const WithdrawalBody& body) {
   const NodeRecord* node = node_named(call, call.name);
   if (node == nullptr) return no_such_node(call.name);
-  std::ignore = call.controller->apply(event::RequestWithdrawn{node->name, {call.caller, body.id}});
+  std::ignore = call.controller->apply(event::RequestWithdrawn{node->name, {call.caller.name, body.id}});
   return ok_response();
 }
 
@@ -105,7 +107,7 @@ Result<NodeName> node_of(const ApiCall& call, Alert& alert) {
 }
 
 Result<> take_alert(const ApiCall& call, Alert& alert) {
-  RepairRequest asked{call.caller, printable(alert.fingerprint, max_key), RequestChannel::alert,
+  RepairRequest asked{call.caller.name, printable(alert.fingerprint, max_key), RequestChannel::alert,
                       printable(alert.labels["gpumend_repair"], max_key), alert.labels["alertname"]};
   if (asked.asks.empty()) return fail("it has no label 'gpumend_repair'");
   const auto node = node_of(call, alert);
@@ -129,8 +131,8 @@ Response alerts(const ApiCall& call) {
       skipped.push_back(fmt::format("{}: {}", printable(alert.labels["alertname"], 100), taken.error().message));
   }
   if (!skipped.empty())
-    log_warning(
-        fmt::format("skipped {} from {}, such as {}", counted(skipped.size(), "alert"), call.caller, skipped.front()));
+    log_warning(fmt::format("skipped {} from {}, such as {}", counted(skipped.size(), "alert"), call.caller.name,
+                            skipped.front()));
   return {200, wire::dump({{"taken", body->alerts.size() - skipped.size()}, {"skipped", skipped}})};
 }
 
@@ -138,7 +140,7 @@ Response alerts(const ApiCall& call) {
 Response closed(const ApiCall& call) {
   const auto id = to_number<std::uint32_t>(call.name);
   if (!id) return error_response(400, fmt::format("'{}' is not an id", printable(call.name, 60)));
-  const auto done = call.controller->apply(event::FinishTicket{*id, {"tracker:" + call.caller, ""}});
+  const auto done = call.controller->apply(event::FinishTicket{*id, {"tracker:" + call.caller.name, ""}});
   if (done) return ok_response();
   const auto page = call.controller->store().tickets({.after = std::max(*id, 1U) - 1, .limit = 1});
   const bool over = done.error().kind == Refusal::Kind::conflict && page && !page->empty() && page->front().ended;

@@ -92,7 +92,7 @@ Response submit(const ApiCall& call) {
   for (const auto& [node, diagnosis] : concerned) {
     const bool was_open = engine.find(node)->incident.has_value();
     const auto done = call.controller->apply(
-        event::Submitted{node, job, call.role == Role::job ? "job token" : std::string(name_of(call.role)), *diagnosis,
+        event::Submitted{node, job, call.caller.name + (call.caller.role == Role::job ? " token" : ""), *diagnosis,
                          static_cast<std::size_t>(suspects) <= max_singled_out});
     if (!done) return refusal_response(done.error());
     nodes.push_back(

@@ -100,7 +100,7 @@ void World::store(Step& step) {
     const NodeName name = node.name;
     stored_nodes_[name] = std::move(node);
   }
-  for (const HealthRecord& health : step.health) stored_health_[health.node] = health;
+  for (const PackedHealth& health : step.health) stored_health_[health.node] = health;
   for (const Breaker& breaker : step.breakers) {
     if (open_breakers_.insert_or_assign(breaker.id, breaker).second) ++counts_["breakers opened"];
     if (breaker.state == BreakerState::closed) open_breakers_.erase(breaker.id);

@@ -86,7 +86,7 @@ class World {
   std::uint64_t lives_ = 0;
   FleetRecord stored_fleet_;
   std::map<NodeName, NodeRecord> stored_nodes_;
-  std::map<NodeName, HealthRecord> stored_health_;
+  std::map<NodeName, PackedHealth> stored_health_;
   std::map<std::uint64_t, Breaker> open_breakers_;
   std::map<std::pair<std::string, std::string>, Track> stored_tracks_;
   std::vector<Checkpoint> stored_checkpoints_;

@@ -7,6 +7,12 @@
 namespace gpumend {
 
 inline std::int64_t integer(std::uint64_t number) { return static_cast<std::int64_t>(number); }
+inline std::int64_t integer(Time time) { return time.time_since_epoch().count(); }
+
+// A row is only ever deleted after a newer one was added, so no id is given twice.
+inline std::string next_id(std::string_view table) {
+  return fmt::format("(SELECT coalesce(max(id), 0) + 1 FROM {})", table);
+}
 
 // The end of a statement whose values ?3 and ?4 are the query's `after` and `limit`.
 inline std::string_view paging(const Query& query) {
@@ -23,8 +29,8 @@ inline std::string page_of(std::string_view columns, std::string_view table, con
 }
 
 template <class T>
-Sqlite::EachRow append_to(std::vector<T>& records) {
-  return [&records](const Sqlite::Row& row) -> Result<> {
+Database::EachRow append_to(std::vector<T>& records) {
+  return [&records](const Database::Row& row) -> Result<> {
     auto record = wire::decode<T>(row.text(0), wire::Trust::own);
     if (!record) return fail("a record is damaged: {}", record.error().message);
     records.push_back(std::move(*record));
@@ -33,7 +39,7 @@ Sqlite::EachRow append_to(std::vector<T>& records) {
 }
 
 template <class T>
-Result<std::vector<T>> read_page(Sqlite& database, std::string_view table, const Query& query) {
+Result<std::vector<T>> read_page(Database& database, std::string_view table, const Query& query) {
   std::vector<T> records;
   const auto read =
       database.run(page_of("record", table, query, "state", query.state),

@@ -1,6 +1,7 @@
 #include "store/store.h"
 
 #include "store/migrations.h"
+#include "store/postgres.h"
 #include "store/rows.h"
 #include "store/state_fields.h"
 
@@ -10,88 +11,149 @@ namespace {
 constexpr Duration checkpoints_kept = 7 * 24h;
 
 template <class T>
-Result<> write_all(Sqlite& database, std::string_view table, const std::vector<T>& records) {
+Result<> write_all(Database& database, std::string_view table, const std::vector<T>& records) {
   for (const T& record : records) {
-    auto written = database.run(fmt::format("INSERT OR REPLACE INTO {} VALUES (?, ?, ?, ?)", table),
+    auto written = database.put(table, "id", "node, state, record",
                                 {integer(record.id), record.node.str(), name_of(record.state), wire::encode(record)});
     if (!written) return written;
   }
   return {};
 }
 
+// Without the keys that are empty, which for a healthy node are most. That shortens a start.
+template <class T>
+std::string brief(const T& record) {
+  wire::Json all = wire::to_json(record);
+  wire::Json kept = wire::Json::object();
+  for (const auto& item : all.items()) {
+    wire::Json& value = item.value();
+    if (!value.empty() && !(value.is_string() && value.get_ref<const std::string&>().empty()))
+      kept[item.key()] = std::move(value);
+  }
+  return wire::dump(kept);
+}
+
+constexpr std::int64_t never = -1;
+
+Database::EachRow append_health(std::vector<PackedHealth>& all) {
+  return [&all](const Database::Row& row) {
+    const auto time = [&](int column) {
+      return row.number(column) == never ? std::nullopt : std::optional(Time(Duration(row.number(column))));
+    };
+    return NodeName::parse(row.text(0)).map([&](const NodeName& node) {
+      all.push_back({node, time(1), time(2), std::string(row.text(3))});
+    });
+  };
+}
+
 }  // namespace
 
-Result<Store> Store::open(const std::filesystem::path& path) {
-  auto database = Sqlite::open(path);
+Result<std::unique_ptr<Database>> Store::connect(const StoreAddress& address, IfAbsent if_absent, Duration patience) {
+  if (!address.shared()) return open_sqlite(address.file, if_absent);
+  const auto* secret = std::get_if<SecretSource>(&address.url);
+  const Result<std::string> url = secret != nullptr ? secret->read() : std::get<std::string>(address.url);
+  const Result<std::string> password = address.password ? address.password->read() : "";
+  if (!url || !password) return failure(url ? password : url);
+  return open_postgres(*url, *password, patience);
+}
+
+Result<Store> Store::open(const StoreAddress& address, Duration patience) {
+  auto database = connect(address, IfAbsent::create, patience);
   if (!database) return failure(database);
-  const auto ready = migrate(*database, migrations()).and_then([&] {
-    return database->script("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL");
-  });
+  Result<> ready = migrate(**database, migrations());
+  if (ready && !address.shared()) ready = (*database)->script("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL");
   if (!ready) return failure(ready);
   return Store(std::move(*database));
 }
 
-Result<Store> Store::open_as_it_is(const std::filesystem::path& path) {
-  auto database = Sqlite::open(path);
+Result<std::optional<Store>> Store::open_as_it_is(const StoreAddress& address) {
+  if (std::error_code error; !address.shared() && !std::filesystem::exists(address.file, error) && !error)
+    return std::nullopt;
+  auto database = connect(address, IfAbsent::fail, long_patience);
   if (!database) return failure(database);
-  const auto ready =
-      database->script("PRAGMA query_only = ON").and_then([&] { return migrate(*database, migrations()); });
-  if (!ready) return failure(ready);
+  const auto format =
+      (*database)
+          ->script(address.shared() ? "SET default_transaction_read_only = on" : "PRAGMA query_only = ON")
+          .and_then([&] { return known_format(**database, migrations()); });
+  if (!format) return failure(format);
+  if (*format == 0) return std::nullopt;
+  if (*format < migrations().size())
+    return fail("{} has the older format {}, which this gpumend migrates when it first serves it", (*database)->name(),
+                *format);
   return Store(std::move(*database));
+}
+
+Result<Store> Store::open_to_read(const StoreAddress& address) {
+  return open_as_it_is(address).and_then([&](std::optional<Store> found) -> Result<Store> {
+    if (!found) return fail("{} holds no store", address.shared() ? "the database" : address.file.string());
+    return std::move(*found);
+  });
+}
+
+Result<FleetRecord> Store::fleet() {
+  std::vector<FleetRecord> found;
+  return database_->run("SELECT record FROM fleet", {}, append_to(found)).map([&] {
+    return found.empty() ? FleetRecord() : std::move(found.front());
+  });
+}
+
+Result<std::size_t> Store::count_nodes() {
+  return database_->number("SELECT count(*) FROM nodes").map([](std::int64_t count) {
+    return static_cast<std::size_t>(count);
+  });
+}
+
+Result<OpenCounts> Store::count_open() {
+  OpenCounts open;
+  const auto take = [&](const Database::Row& row) {
+    open = {row.number(0), row.number(1), row.number(2), row.number(3)};
+    return Result<>();
+  };
+  return database_
+      ->run(
+          "SELECT (SELECT count(*) FROM repairs WHERE state = 'awaiting-approval'), "
+          "(SELECT count(*) FROM tickets WHERE state = 'open'), (SELECT count(*) FROM breakers WHERE state = 'open'), "
+          "(SELECT count(*) FROM outbox WHERE state = 'pending')",
+          {}, take)
+      .map([&] { return open; });
 }
 
 Result<Snapshot> Store::load() {
   Snapshot snapshot;
-  std::vector<FleetRecord> fleet;
-  Result<> read = database_.run("SELECT record FROM fleet", {}, append_to(fleet));
-  if (read) read = database_.run("SELECT record FROM nodes", {}, append_to(snapshot.nodes));
-  if (read) read = database_.run("SELECT record FROM breakers WHERE state = 'open'", {}, append_to(snapshot.breakers));
-  if (read) read = database_.run("SELECT record FROM health", {}, append_to(snapshot.health));
-  if (read) read = database_.run("SELECT record FROM tracks", {}, append_to(snapshot.tracks));
+  Result<> read = fleet().map([&](FleetRecord record) { snapshot.fleet = std::move(record); });
+  if (read) read = count_nodes().map([&](std::size_t count) { snapshot.nodes.reserve(count); });
+  if (read) read = database_->run("SELECT record FROM nodes", {}, append_to(snapshot.nodes));
+  if (read) read = database_->run("SELECT record FROM breakers WHERE state = 'open'", {}, append_to(snapshot.breakers));
+  if (read)
+    read =
+        database_->run("SELECT node, testable_since, tested, record FROM health", {}, append_health(snapshot.health));
+  if (read) read = database_->run("SELECT record FROM tracks", {}, append_to(snapshot.tracks));
   if (read) {
-    read = database_.run("SELECT job, time, local FROM checkpoints", {}, [&](const Sqlite::Row& row) {
+    read = database_->run("SELECT job, time, local FROM checkpoints", {}, [&](const Database::Row& row) {
       snapshot.checkpoints.push_back({std::string(row.text(0)), Time(Duration(row.number(1))), row.number(2) != 0});
       return Result<>();
     });
   }
   if (read) read = load_fabric(snapshot.fabric);
   if (!read) return failure(read);
-  if (!fleet.empty()) snapshot.fleet = std::move(fleet.front());
   return snapshot;
 }
 
-Result<std::map<std::string, NodeName>> Store::credentials() {
-  std::map<std::string, NodeName> nodes;
-  const auto read = database_.run("SELECT digest, node FROM credentials", {}, [&](const Sqlite::Row& row) {
-    return NodeName::parse(row.text(1)).map([&](const NodeName& node) { nodes.emplace(row.text(0), node); });
-  });
-  if (!read) return failure(read);
-  return nodes;
+Result<> Store::begin() {
+  return database_->in_transaction() ? Result<>() : database_->begin(Database::Purpose::write);
 }
-
-Result<> Store::begin() { return database_.in_transaction() ? Result<>() : database_.run("BEGIN IMMEDIATE"); }
 
 Result<> Store::write(const Step& step) {
   if (!step.writes()) return {};
   Result<> written = begin();
-  if (written && step.fleet) {
-    written = database_.run("INSERT OR REPLACE INTO fleet VALUES (1, ?)", {wire::encode(*step.fleet)});
-  }
+  if (written && step.fleet) written = database_->put("fleet", "id", "record", {1, wire::encode(*step.fleet)});
   for (const NodeRecord& node : step.nodes) {
-    if (!written) break;
-    written = database_.run("INSERT INTO nodes VALUES (?1, ?2) ON CONFLICT (name) DO UPDATE SET record = ?2",
-                            {node.name.str(), wire::encode(node)});
+    if (written) written = database_->put("nodes", "name", "record", {node.name.str(), brief(node)});
   }
-  for (const HistoryEntry& entry : step.history) {
-    if (!written) break;
-    written = database_.run(
-        "INSERT INTO history VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
-        {entry.node.value_or(NodeName()).str(), entry.time.time_since_epoch().count(), name_of(entry.kind), entry.actor,
-         entry.text, entry.serial, entry.signature, entry.action ? name_of(*entry.action) : ""});
-  }
-  if (written) written = write_all(database_, "repairs", step.repairs);
-  if (written) written = write_all(database_, "tickets", step.tickets);
-  if (written) written = write_all(database_, "tickets", step.judged_tickets);
+  if (written) written = write_history(step.history);
+  if (written) written = write_all(*database_, "repairs", step.repairs);
+  if (written) written = write_all(*database_, "tickets", step.tickets);
+  if (written) written = write_all(*database_, "tickets", step.judged_tickets);
   if (written) written = write_fabric(step.fabric);
   if (written) written = write_exhibits(step.exhibits);
   return written ? write_experience(step) : written;
@@ -99,112 +161,87 @@ Result<> Store::write(const Step& step) {
 
 Result<> Store::write_experience(const Step& step) {
   Result<> written;
-  const auto run = [&](const char* sql, std::initializer_list<Sqlite::Value> values) {
-    if (written) written = database_.run(sql, values);
+  const auto run = [&](const std::string& sql, std::initializer_list<Database::Value> values) {
+    if (written) written = database_->run(sql, values);
   };
-  for (const Breaker& each : step.breakers) {
-    run("INSERT OR REPLACE INTO breakers VALUES (?, ?, ?)",
-        {integer(each.id), name_of(each.state), wire::encode(each)});
+  const auto put = [&](const char* table, const char* key, const char* rest,
+                       std::initializer_list<Database::Value> values) {
+    if (written) written = database_->put(table, key, rest, values);
+  };
+  for (const Breaker& each : step.breakers)
+    put("breakers", "id", "state, record", {integer(each.id), name_of(each.state), wire::encode(each)});
+  for (const PackedHealth& each : step.health) {
+    put("health", "node", "testable_since, tested, record",
+        {each.node.str(), each.testable_since ? integer(*each.testable_since) : never,
+         each.tested ? integer(*each.tested) : never, Database::Bytes{each.bytes}});
   }
-  for (const HealthRecord& each : step.health) {
-    run("INSERT OR REPLACE INTO health VALUES (?, ?)", {each.node.str(), wire::encode(each)});
-  }
-  for (const Track& each : step.tracks) {
-    run("INSERT OR REPLACE INTO tracks VALUES (?, ?, ?)", {each.signature, each.model, wire::encode(each)});
-  }
-  for (const Fault& each : step.faults) {
-    run("INSERT INTO faults VALUES (NULL, ?, ?)", {each.time.time_since_epoch().count(), wire::encode(each)});
-  }
+  for (const Track& each : step.tracks)
+    put("tracks", "signature, model", "record", {each.signature, each.model, wire::encode(each)});
+  for (const Fault& each : step.faults)
+    run(fmt::format("INSERT INTO faults VALUES ({}, ?, ?)", next_id("faults")),
+        {integer(each.time), wire::encode(each)});
   for (const Outage& each : step.outages) {
-    run("INSERT OR REPLACE INTO outages VALUES (?, ?, ?)",
-        {integer(each.incident), each.ended.value_or(Time::max()).time_since_epoch().count(), wire::encode(each)});
+    put("outages", "incident", "ended, record",
+        {integer(each.incident), integer(each.ended.value_or(Time::max())), wire::encode(each)});
   }
   for (const Checkpoint& each : step.checkpoints) {
-    run("INSERT OR REPLACE INTO checkpoints VALUES (?, ?, ?)",
-        {each.job, each.time.time_since_epoch().count(), each.local ? 1 : 0});
-    run("DELETE FROM checkpoints WHERE time < ?", {(each.time - checkpoints_kept).time_since_epoch().count()});
+    put("checkpoints", "job", "time, local", {each.job, integer(each.time), each.local ? 1 : 0});
+    run("DELETE FROM checkpoints WHERE time < ?", {integer(each.time - checkpoints_kept)});
   }
   return written;
 }
 
 Result<Inventory> Store::inventory() {
   std::vector<Placement> rows;
-  if (const auto read = database_.run("SELECT record FROM inventory", {}, append_to(rows)); !read) return failure(read);
+  if (const auto read = database_->run("SELECT record FROM inventory", {}, append_to(rows)); !read)
+    return failure(read);
   Inventory inventory;
-  for (const Placement& row : rows) inventory.emplace(row.node, row);
+  for (Placement& row : rows) inventory.emplace_hint(inventory.end(), NodeName(row.node), std::move(row));
   return inventory;
 }
 
 Result<> Store::write_inventory(const Inventory& inventory) {
-  Result<> written = begin().and_then([&] { return database_.run("DELETE FROM inventory"); });
+  Result<> written = begin().and_then([&] { return database_->run("DELETE FROM inventory"); });
   for (const auto& [node, placement] : inventory) {
-    if (written) written = database_.run("INSERT INTO inventory VALUES (?, ?)", {node.str(), wire::encode(placement)});
+    if (written) written = database_->run("INSERT INTO inventory VALUES (?, ?)", {node.str(), brief(placement)});
   }
   return written;
 }
 
 Result<std::vector<Breaker>> Store::breakers(const Query& query) {
-  return read_page<Breaker>(database_, "breakers", query);
+  return read_page<Breaker>(*database_, "breakers", query);
 }
 
 Result<std::vector<Fault>> Store::faults_since(Time start) {
   std::vector<Fault> faults;
-  const auto read = database_.run("SELECT record FROM faults WHERE time >= ? ORDER BY time, id",
-                                  {start.time_since_epoch().count()}, append_to(faults));
+  const auto read = database_->run("SELECT record FROM faults WHERE time >= ? ORDER BY time, id", {integer(start)},
+                                   append_to(faults));
   if (!read) return failure(read);
   return faults;
 }
 
 Result<std::vector<Outage>> Store::outages_since(Time start) {
   std::vector<Outage> outages;
-  return database_
-      .run("SELECT record FROM outages WHERE ended >= ?", {start.time_since_epoch().count()}, append_to(outages))
-      .map([&] { return std::move(outages); });
-}
-
-Result<> Store::write_credential(const NodeName& node, const std::string& digest) {
-  return begin().and_then([&] {
-    return database_.run("INSERT INTO credentials VALUES (?1, ?2) ON CONFLICT (node) DO UPDATE SET digest = ?2",
-                         {node.str(), digest});
+  return database_->run("SELECT record FROM outages WHERE ended >= ?", {integer(start)}, append_to(outages)).map([&] {
+    return std::move(outages);
   });
 }
 
-Result<> Store::commit() { return database_.in_transaction() ? database_.run("COMMIT") : Result<>(); }
+Result<> Store::commit() {
+  return database_->in_transaction() ? write_history_end().and_then([&] { return database_->commit(); }) : Result<>();
+}
 
 void Store::roll_back() {
-  if (database_.in_transaction()) std::ignore = database_.run("ROLLBACK");
+  history_end_.reset();
+  database_->roll_back();
 }
 
 Result<std::vector<Repair>> Store::repairs(const Query& query) {
-  return read_page<Repair>(database_, "repairs", query);
+  return read_page<Repair>(*database_, "repairs", query);
 }
 
 Result<std::vector<Ticket>> Store::tickets(const Query& query) {
-  return read_page<Ticket>(database_, "tickets", query);
-}
-
-Result<std::vector<HistoryEntry>> Store::history(const Query& query) {
-  std::vector<HistoryEntry> entries;
-  const auto take = [&](const Sqlite::Row& row) -> Result<> {
-    const auto kind = from_name<HistoryKind>(row.text(3));
-    if (!kind) return fail("history entry {} is damaged", row.number(0));
-    const auto node = NodeName::parse(row.text(1));
-    entries.push_back({.id = static_cast<std::uint64_t>(row.number(0)),
-                       .node = node ? std::optional(*node) : std::nullopt,
-                       .time = Time(Duration(row.number(2))),
-                       .kind = *kind,
-                       .actor = std::string(row.text(4)),
-                       .text = std::string(row.text(5)),
-                       .serial = std::string(row.text(6)),
-                       .signature = std::string(row.text(7)),
-                       .action = from_name<Action>(row.text(8))});
-    return {};
-  };
-  const auto read = database_.run(
-      page_of("id, node, time, kind, actor, text, serial, signature, action", "history", query, "serial", query.serial),
-      {query.node, query.serial, integer(query.after), integer(query.limit)}, take);
-  if (!read) return failure(read);
-  return entries;
+  return read_page<Ticket>(*database_, "tickets", query);
 }
 
 }  // namespace gpumend

@@ -1,6 +1,19 @@
 #include "wire/codec.h"
 
 namespace gpumend::wire {
+namespace {
+
+std::string spelled(const detail::Path& path) {
+  if (path.above == nullptr) return "";
+  const std::string above = spelled(*path.above);
+  if (path.key.empty()) return fmt::format("{}[{}]", above, path.index);
+  return fmt::format("{}{}{}", above, above.empty() ? "" : ".", path.key);
+}
+
+}  // namespace
+
+detail::Mismatch::Mismatch(const Path& path, std::string_view why)
+    : std::runtime_error(path.above == nullptr ? std::string(why) : fmt::format("{}: {}", spelled(path), why)) {}
 
 // Checked on the bytes, before anything is built: keeping keys in order makes a wide object slow to build.
 Result<> within_limits(std::string_view text, std::size_t most_keys) {

@@ -6,6 +6,7 @@
 #include <set>
 #include <stdexcept>
 
+#include "model/boxed.h"
 #include "model/component.h"
 #include "model/named.h"
 #include "model/node_name.h"
@@ -31,15 +32,21 @@ constexpr bool is_a = false;
 template <template <class...> class Template, class... Args>
 constexpr bool is_a<Template<Args...>, Template> = true;
 
+// Where in a document a value is. It becomes text only for an error.
+struct Path {
+  const Path* above = nullptr;
+  std::string_view key;  // empty for an item of a list
+  std::size_t index = 0;
+};
+
 struct Mismatch : std::runtime_error {
-  Mismatch(const std::string& path, std::string_view why)
-      : std::runtime_error(path.empty() ? std::string(why) : fmt::format("{}: {}", path, why)) {}
+  Mismatch(const Path& path, std::string_view why);
 };
 
 template <class T>
 Json write(const T& value);
 template <class T>
-void read(const Json& json, T& value, const std::string& path, Trust trust);
+void read(const Json& json, T& value, const Path& path, Trust trust);
 
 struct Writer {
   Json object = Json::object();
@@ -57,16 +64,14 @@ struct Writer {
 // A key that is absent or null leaves its member at the default, which is how older documents stay readable.
 struct Reader {
   const Json* object;
-  std::string path;
+  const Path* path;
   Trust trust;
   std::vector<std::string_view> known;
 
-  [[nodiscard]] std::string below(std::string_view key) const {
-    return path.empty() ? std::string(key) : fmt::format("{}.{}", path, key);
-  }
+  [[nodiscard]] Path below(std::string_view key) const { return {path, key}; }
   template <class T>
   bool operator()(const char* key, T& value) {
-    known.emplace_back(key);
+    if (trust == Trust::command) known.emplace_back(key);
     const auto found = object->find(key);
     if (found == object->end() || found->is_null()) return false;
     read(*found, value, below(key), trust);
@@ -96,7 +101,7 @@ Json write(const T& value) {
     return value.count();
   } else if constexpr (std::is_same_v<T, NodeName> || std::is_same_v<T, PciAddress>) {
     return value.str();
-  } else if constexpr (is_a<T, std::optional>) {
+  } else if constexpr (is_a<T, std::optional> || is_a<T, Boxed>) {
     return value ? write(*value) : Json();
   } else if constexpr (is_a<T, std::vector> || is_a<T, std::set>) {
     Json array = Json::array();
@@ -113,13 +118,13 @@ Json write(const T& value) {
   }
 }
 
-inline std::string text_of(const Json& json, const std::string& path) {
+inline const std::string& text_of(const Json& json, const Path& path) {
   if (!json.is_string()) throw Mismatch(path, "expected a string");
-  return json.get<std::string>();
+  return json.get_ref<const std::string&>();
 }
 
 // Counts stay below 2^63, so that they can be added, and stored as SQL integers.
-inline std::uint64_t count_of(const Json& json, const std::string& path, std::uint64_t most) {
+inline std::uint64_t count_of(const Json& json, const Path& path, std::uint64_t most) {
   most = std::min<std::uint64_t>(most, std::numeric_limits<std::int64_t>::max());
   if (!json.is_number_unsigned() || json.get<std::uint64_t>() > most) {
     throw Mismatch(path, fmt::format("expected a whole number from 0 to {}", most));
@@ -128,13 +133,13 @@ inline std::uint64_t count_of(const Json& json, const std::string& path, std::ui
 }
 
 template <class T>
-T checked(Result<T> result, const std::string& path) {
+T checked(Result<T> result, const Path& path) {
   if (!result) throw Mismatch(path, result.error().message);
   return std::move(*result);
 }
 
 // RFC 3339, or seconds since 1970 as shell scripts have them.
-inline Time time_of(const Json& json, const std::string& path) {
+inline Time time_of(const Json& json, const Path& path) {
   constexpr double year_9999 = 253402300799;
   if (json.is_number() && json.get<double>() >= 0 && json.get<double>() <= year_9999) {
     return Time(std::chrono::round<Duration>(std::chrono::duration<double>(json.get<double>())));
@@ -145,7 +150,7 @@ inline Time time_of(const Json& json, const std::string& path) {
 }
 
 template <class T>
-void read(const Json& json, T& value, const std::string& path, Trust trust) {
+void read(const Json& json, T& value, const Path& path, Trust trust) {
   if constexpr (std::is_same_v<T, bool>) {
     if (!json.is_boolean()) throw Mismatch(path, "expected true or false");
     value = json.get<bool>();
@@ -157,7 +162,7 @@ void read(const Json& json, T& value, const std::string& path, Trust trust) {
   } else if constexpr (std::is_same_v<T, std::string>) {
     value = trust == Trust::own ? text_of(json, path) : printable(text_of(json, path));
   } else if constexpr (Named<T>) {
-    const std::string word = text_of(json, path);
+    const std::string& word = text_of(json, path);
     const auto known = from_name<T>(word);
     if (!known)
       throw Mismatch(path, fmt::format("'{}' is not known; {}", printable(word, 60), suggestion(word, names_of(T{}))));
@@ -171,13 +176,14 @@ void read(const Json& json, T& value, const std::string& path, Trust trust) {
     value = T(count_of(json, path, std::uint64_t{1} << 53U));
   } else if constexpr (std::is_same_v<T, NodeName> || std::is_same_v<T, PciAddress>) {
     value = checked(T::parse(text_of(json, path)), path);
-  } else if constexpr (is_a<T, std::optional>) {
+  } else if constexpr (is_a<T, std::optional> || is_a<T, Boxed>) {
     read(json, value.emplace(), path, trust);
   } else if constexpr (is_a<T, std::vector>) {
     if (!json.is_array()) throw Mismatch(path, "expected a list");
     value.clear();
+    value.reserve(json.size());
     for (const Json& each : json) {
-      const std::string place = fmt::format("{}[{}]", path, value.size());
+      const Path place{&path, {}, value.size()};
       read(each, value.emplace_back(), place, trust);
     }
   } else if constexpr (is_a<T, std::set>) {
@@ -189,7 +195,7 @@ void read(const Json& json, T& value, const std::string& path, Trust trust) {
     for (const auto& item : json.items()) read(item.value(), value[printable(item.key())], path, trust);
   } else {
     if (!json.is_object()) throw Mismatch(path, "expected a JSON object");
-    Reader reader{&json, path, trust, {}};
+    Reader reader{&json, &path, trust, {}};
     fields(reader, value);
     if (trust == Trust::command) reader.refuse_others();
   }
@@ -222,7 +228,7 @@ template <class T>
 [[nodiscard]] Result<T> from_json(const Json& json, Trust trust) {
   T value{};
   try {
-    detail::read(json, value, "", trust);
+    detail::read(json, value, {}, trust);
   } catch (const detail::Mismatch& mismatch) {
     return fail("{}", mismatch.what());
   }

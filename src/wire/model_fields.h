@@ -9,7 +9,7 @@
 #include "model/scope.h"
 #include "wire/codec.h"
 
-// The JSON keys of the model. They are in the API and in stored data: add keys freely, and rename none.
+// The JSON keys of the model. They are in the API and in stored data: add keys at the end, and rename none.
 namespace gpumend {
 
 template <class Visitor>

@@ -3,12 +3,15 @@ from pathlib import Path
 
 import pytest
 
+from sandbox import postgres as postgresql
 from sandbox.fleet import PROJECT, SITE_SCHEDULER, Fleet, site_action
 from sandbox.kubelet import Kubelet
 from sandbox.kubernetes import TOOLS, Kubernetes
 
 # Captures published by others, which are not part of the project. Tests of them are skipped without the folder.
 REFERENCE = PROJECT.parent / "shared"
+
+CREDENTIAL = "a-credential-of-the-tests"
 
 QUICK = {
     "mode": "automatic",
@@ -81,6 +84,40 @@ def cluster(control_plane, kubelet):
     for number in range(1, 5):
         control_plane.add_node(f"n{number}", {"example.com/rack": "AABB"[number - 1]}, kubelet.web.port)
     return control_plane
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    if not postgresql.installed():
+        pytest.skip("PostgreSQL is not installed")
+    with tempfile.TemporaryDirectory(prefix="gpumend-") as name, postgresql.Postgres(Path(name)) as running:
+        yield running
+
+
+def new_store(request, kind):
+    """The configuration's `store`."""
+    if kind == "sqlite":
+        return {"kind": kind}
+    server = request.getfixturevalue("postgres")
+    return {"kind": kind, "url": server.url(server.new_database())}
+
+
+@pytest.fixture
+def served(fleet):
+    fleet.configure(configuration(mode="approve"))
+    return fleet.start()
+
+
+def enrol(fleet, node, credential=CREDENTIAL):
+    body = {"node": node, "credential": credential, "log_end": {"boot": "b", "position": 0}}
+    return fleet.request("POST", "/api/v1/agent/enrol", body, fleet.token("enrol"))[0]
+
+
+def report(fleet, position, **signal):
+    """Of a notice, which makes one entry in the history."""
+    signals = [{"signature": "gpu-notice", "xid": position, "line": position, "last_line": position, **signal}]
+    body = {"boot": "b", "batch": {"through": {"boot": "b", "position": position}, "signals": signals}}
+    return fleet.request("POST", "/api/v1/agent/report", body, CREDENTIAL)[0]
 
 
 def write_inventory(fleet, *rows):

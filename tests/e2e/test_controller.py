@@ -1,34 +1,13 @@
 import resource
 import socket
-import stat
 import subprocess
 
 import pytest
-from conftest import configuration
+from conftest import configuration, enrol, report
 
 from sandbox import faults
 from sandbox.daemon import until
 from sandbox.fleet import BIN, site_action
-
-CREDENTIAL = "a-credential-of-the-tests"
-
-
-@pytest.fixture
-def served(fleet):
-    fleet.configure(configuration(mode="approve"))
-    return fleet.start()
-
-
-def enrol(fleet, node, credential=CREDENTIAL):
-    body = {"node": node, "credential": credential, "log_end": {"boot": "b", "position": 0}}
-    return fleet.request("POST", "/api/v1/agent/enrol", body, fleet.token("enrol"))[0]
-
-
-def report(fleet, position, **signal):
-    signals = [{"signature": "gpu-notice", "xid": position, "line": position, "last_line": position, **signal}]
-    body = {"boot": "b", "batch": {"through": {"boot": "b", "position": position}, "signals": signals}}
-    return fleet.request("POST", "/api/v1/agent/report", body, CREDENTIAL)[0]
-
 
 def test_an_operator_approves_one_repair_and_rejects_another(fleet, start):
     n1 = start(mode="approve")
@@ -120,39 +99,6 @@ def test_a_wrong_configuration_starts_nothing(folder):
 def test_a_second_controller_on_the_same_data_is_refused(served):
     done = subprocess.run(served.controller.command, capture_output=True, text=True, timeout=20)
     assert "is in use by another process" in done.stderr
-
-
-def test_tokens_are_private_and_last(served):
-    token = served.token("admin")
-    assert {stat.S_IMODE(path.stat().st_mode) for path in served.folder.glob("data/*.token")} == {0o600}
-    assert served.controller.stop() == 0
-    assert served.start().token("admin") == token
-    assert token not in served.controller.log.read_text()
-
-
-def test_every_route_takes_its_own_token_and_no_other(served):
-    assert enrol(served, "n1") == 200
-    people = ["viewer", "technician", "operator", "admin"]
-    tokens = {**{name: served.token(name) for name in [*people, "enrol", "job"]}, "agent": CREDENTIAL}
-    may = {name: served.request("GET", "/api/v1/whoami", None, tokens[name])[1]["may"] for name in people}
-    for path, methods in served.get("openapi.json")["paths"].items():
-        for method, operation in methods.items():
-            allowed = {name for each in operation.get("security", [{"viewer": []}]) for name in each}
-            allowed |= {higher for name in allowed & {*people} for higher in people[people.index(name) :]}
-            for name in people:
-                assert (f"{method.upper()} {path}" in may[name]) == (not allowed or name in allowed)
-            target = path.replace("{node}", "n1").replace("{id}", "1")
-            for name, token in {**tokens, "none": "", "wrong": "x" * 64}.items():
-                status = served.request(method.upper(), target, None, token)[0]
-                refusal = None if not allowed or name in allowed else 403 if name in tokens else 401
-                assert (status if status in (401, 403) else None) == refusal, (method, path, name)
-
-
-def test_enrolment_can_be_repeated_but_takes_nothing_over(served):
-    assert [enrol(served, "n1"), enrol(served, "n1")] == [200, 200]
-    assert enrol(served, "n1", "another-credential-entirely") == 409
-    assert enrol(served, "n2") == 409
-    assert enrol(served, "n[1-4]", "another-credential-entirely") == 400
 
 
 @pytest.mark.parametrize(

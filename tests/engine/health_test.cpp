@@ -38,7 +38,7 @@ class Health : public Rig {
   }
 
   void burn_in(const std::string& node = "n1") { must(send(event::BurnIn{{node_named(node)}, alice})); }
-  const HealthRecord& record(const std::string& node = "n1") { return *engine->health(node_named(node)); }
+  HealthRecord record(const std::string& node = "n1") { return engine->health(node_named(node)).value(); }
   TestState burn_in_state() { return record().burn_in.value_or(TestRun()).state; }
 };
 

@@ -44,7 +44,7 @@ tl::expected<void, Refusal> Rig::send(const Event& event) {
     if (!step) return tl::unexpected(step.error());
     if (step->fleet) stored_fleet_ = *step->fleet;
     for (const NodeRecord& node : step->nodes) stored_nodes_[node.name] = node;
-    for (const HealthRecord& health : step->health) stored_health_[health.node] = health;
+    for (const PackedHealth& health : step->health) stored_health_[health.node] = health;
     for (const Repair& repair : step->repairs) repairs[repair.id] = repair;
     for (const Ticket& ticket : step->tickets) tickets[ticket.id] = ticket;
     for (const Ticket& ticket : step->judged_tickets) tickets[ticket.id] = ticket;

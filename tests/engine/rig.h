@@ -83,7 +83,7 @@ class Rig : public testing::Test {
   FleetRecord stored_fleet_;
   Links stored_links_;
   std::map<NodeName, NodeRecord> stored_nodes_;
-  std::map<NodeName, HealthRecord> stored_health_;
+  std::map<NodeName, PackedHealth> stored_health_;
   std::map<std::string, Track> stored_tracks_;
   std::vector<std::string> surviving_;
 };

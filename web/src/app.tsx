@@ -86,7 +86,7 @@ function Navigation({
       </nav>
       <footer>
         <p>
-          <strong>{user.name || "Signed in"}</strong> <span class="quiet">as {user.role}</span>
+          <strong>{user.name}</strong> <span class="quiet">as {user.role}</span>
         </p>
         <Select
           bare

@@ -5,7 +5,6 @@ import { askedOf, commandsOf, test, xid } from "./site";
 test("an operator signs in, sees the facts and approves; a double click acts once", async ({ page, site }) => {
   const id = await askedOf(site, "gpu005");
   await page.goto(`${site.url}/#/approvals/${id}`);
-  await page.getByLabel("Your name").fill("night shift");
   await page.getByLabel("Token").fill(` ${site.tokens.operator} `);
   await page.keyboard.press("Enter");
 
@@ -19,7 +18,7 @@ test("an operator signs in, sees the facts and approves; a double click acts onc
 
   const sent = commandsOf(page);
   await page.getByRole("button", { name: "Approve reboot" }).dblclick();
-  await expect(page.getByText("Approved by operator:night shift")).toBeVisible();
+  await expect(page.getByText("Approved by operator")).toBeVisible();
   await expect(page.getByText("Succeeded")).toBeVisible();
   expect(sent).toEqual([`repairs/${id}/approve`]);
 });

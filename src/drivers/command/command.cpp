@@ -115,6 +115,7 @@ event::Acted CommandExecutor::perform(const effect::Act& act, Duration time_left
       {{"node", act.node.str()},
        {"reason", act.reason},
        {"repair", std::to_string(act.repair)},
+       {"boot", act.boot},
        {"service", service_of(act.component)},
        {"spare", act.spare.value_or(NodeName()).str()},
        {"pci", act.component.kind == ComponentKind::gpu && act.component.pci ? act.component.pci->str() : ""}});

@@ -11,9 +11,10 @@ std::vector<const Link*> suspect_links(const Fleet& fleet, const Node& node) {
   if (!incident || incident->fault.component.kind != ComponentKind::network) return {};
   const Component& part = incident->fault.component;
   // The fabric may know the adapter by another name.
-  const auto known = std::ranges::find_if(node.health.parts,
-                                          [&](const KnownPart& each) { return same_part(each.part.component, part); });
-  const std::string guid = known == node.health.parts.end() ? "" : plain_guid(known->part.component.serial);
+  const std::vector<KnownPart> parts = node.health.unpack().parts;
+  const auto known =
+      std::ranges::find_if(parts, [&](const KnownPart& each) { return same_part(each.part.component, part); });
+  const std::string guid = known == parts.end() ? "" : plain_guid(known->part.component.serial);
   std::vector<const Link*> named;
   std::vector<const Link*> troubled;
   std::vector<const Link*> all;

@@ -2,12 +2,7 @@ import { Cell } from "./cell";
 import { Refusal, call, commands } from "./client";
 import type { Identity } from "./types";
 
-interface Credentials {
-  token: string;
-  name: string;
-}
-
-export type Session = Credentials & Identity;
+export type Session = Identity & { token: string };
 
 const KEY = "gpumend.session";
 
@@ -15,10 +10,10 @@ export const session = new Cell<Session | null>(null);
 /** Why the last session ended, if the user did not end it. */
 export const farewell = new Cell("");
 
-export async function signIn(credentials: Credentials, remember: boolean): Promise<void> {
-  if (!/^[!-~]+$/.test(credentials.token)) throw new Refusal(401, "that is not a token");
-  const identity = JSON.parse(await call("whoami", { token: credentials.token })) as Identity;
-  session.value = { ...credentials, ...identity };
+export async function signIn(token: string, remember: boolean): Promise<void> {
+  if (!/^[!-~]+$/.test(token)) throw new Refusal(401, "that is not a token");
+  const identity = JSON.parse(await call("whoami", { token })) as Identity;
+  session.value = { token, ...identity };
   farewell.value = "";
   localStorage.removeItem(KEY);
   sessionStorage.removeItem(KEY);
@@ -69,10 +64,10 @@ export async function send<T>(path: string, body?: BodyInit): Promise<T> {
   return JSON.parse(await fetchText(path, body === undefined ? {} : { body })) as T;
 }
 
-/** Changes something, in the user's name. It is never tried again by itself. */
+/** Changes something. It is never tried again by itself. */
 export async function command<T>(path: string, body: object = {}): Promise<T> {
   try {
-    return await send<T>(path, JSON.stringify({ by: session.value?.name, ...body }));
+    return await send<T>(path, JSON.stringify(body));
   } catch (error) {
     if (error instanceof Refusal && error.status === 0)
       throw new Refusal(0, "the controller did not answer, and may or may not have done it. Look before you try again");

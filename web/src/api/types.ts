@@ -9,6 +9,7 @@ export type Outcome = "pass" | "fail" | "unknown" | "not-applicable";
 export type TestState = "running" | "passed" | "failed" | "cancelled";
 
 export interface Identity {
+  name: string;
   role: string;
   may: string[];
 }

@@ -8,14 +8,13 @@ import { Problem } from "../parts/layout";
 import { hrefWith, parameter, replace } from "../router";
 
 function inPlainWords(error: unknown): never {
-  if (error instanceof Refusal && error.status === 401) throw new Error("the controller does not know that token");
+  if (error instanceof Refusal && error.status === 401 && !error.message.startsWith("this token")) throw new Error("the controller does not know that token");
   if (error instanceof Refusal && error.status === 403) throw new Error("that token is a program's, not a person's");
   throw error;
 }
 
 export function SignIn(): JSX.Element {
   const [token, setToken] = useState("");
-  const [name, setName] = useState("");
   const [remember, setRemember] = useState(false);
   const work = useWork();
   const ended = useCell(farewell);
@@ -27,10 +26,10 @@ export function SignIn(): JSX.Element {
     if (!given) return;
     signOut();
     replace(hrefWith({ token: "" }));
-    work.run(() => signIn({ token: given, name: "" }, false).catch(inPlainWords));
+    work.run(() => signIn(given, false).catch(inPlainWords));
   });
 
-  const submit = (): Promise<void> => signIn({ token: token.trim(), name: name.trim() }, remember).catch(inPlainWords);
+  const submit = (): Promise<void> => signIn(token.trim(), remember).catch(inPlainWords);
   return (
     <main class="sign-in">
       <div class="card">
@@ -39,7 +38,6 @@ export function SignIn(): JSX.Element {
           gpumend
         </h1>
         <Form onSubmit={() => work.run(submit)}>
-          <Field label="Your name, for the history" value={name} onChange={setName} />
           <Field label="Token" type="password" required value={token} onChange={setToken} />
           <label class="row">
             <input type="checkbox" checked={remember} onChange={() => setRemember(!remember)} />
@@ -51,7 +49,7 @@ export function SignIn(): JSX.Element {
           </Button>
         </Form>
         <p class="quiet">
-          The controller&apos;s data folder has a token for each role: viewer, technician, operator and admin.
+          An admin makes yours with <code>gpumend tokens create</code>. The first is <code>admin.token</code>, in the controller&apos;s data folder.
         </p>
       </div>
     </main>

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "model/health.h"
+
+namespace gpumend {
+
+// A node's health record in a seventh of the room, beside the little of it that is wanted of every node at a start.
+struct PackedHealth {
+  NodeName node;
+  std::optional<Time> testable_since;
+  std::optional<Time> tested;  // when its last test ended, or Time::max() while it runs
+  std::string bytes;
+
+  [[nodiscard]] static PackedHealth of(const HealthRecord& record);
+  // Bytes that are damaged give an empty record, which the agent's next full report fills.
+  [[nodiscard]] HealthRecord unpack() const;
+
+  bool operator==(const PackedHealth&) const = default;
+};
+
+}  // namespace gpumend

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <atomic>
+
+#include "platform/clock.h"
+#include "store/store.h"
+
+namespace gpumend {
+
+// This controller's right to lead. With SQLite there is no other controller, and it always holds.
+class Lease {
+ public:
+  static constexpr Duration length = 5s;
+
+  explicit Lease(bool shared) : shared_(shared), until_(shared ? Instant::min() : Instant::max()) {}
+
+  // From any thread. It ends here a little before any standby can see it end.
+  [[nodiscard]] bool holds() const { return steady_clock() < until_.load(); }
+
+  // Nothing if it is now this controller's, and else who leads. The leader is empty while nobody does.
+  [[nodiscard]] Result<std::optional<Leader>> contend(Store& store, const Leader& self);
+  [[nodiscard]] Instant next_renewal() const { return shared_ ? renewal_ : Instant::max(); }
+  // Commits the store's writes, with a renewal if one is due. It fails if another controller has led meanwhile.
+  [[nodiscard]] Result<> commit(Store& store, const Leader& self);
+  // Lets a standby take over at once.
+  void resign(Store& store, const Leader& self);
+
+ private:
+  bool shared_;
+  std::atomic<Instant> until_;
+  Instant renewal_;
+};
+
+}  // namespace gpumend
