@@ -67,6 +67,7 @@ class Agents {
  public:
   Agents(std::uint16_t port, std::uint32_t count) {
     SSL_CTX_set_mode(context_.get(), SSL_MODE_RELEASE_BUFFERS);
+    SSL_CTX_set1_groups_list(context_.get(), "X25519");  // OpenSSL's default, whatever this machine prefers
     const sockaddr_in address{AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}, {}};
     for (std::uint32_t id = 0; id < count; ++id) {
       Line& line = lines_.emplace_back();
@@ -89,7 +90,8 @@ class Agents {
   std::string perform(const Run& run) {
     const Instant start = steady_clock();
     const auto due = [&](std::uint64_t index) {
-      const std::chrono::duration<double> after(run.seconds * static_cast<double>(index) / static_cast<double>(run.count));
+      const std::chrono::duration<double> after(run.seconds * static_cast<double>(index) /
+                                                static_cast<double>(run.count));
       return start + std::chrono::floor<Instant::duration>(after);
     };
     std::vector<double> took;
@@ -100,7 +102,8 @@ class Agents {
         send(lines_[idle_.front()], request_of(run, sent++));
       }
       const bool paced = sent < run.count && !idle_.empty();
-      const int count = ::epoll_wait(poller_.get(), ready.data(), ready.size(), paced ? milliseconds_until(due(sent), 1s) : 120'000);
+      const int count =
+          ::epoll_wait(poller_.get(), ready.data(), ready.size(), paced ? milliseconds_until(due(sent), 1s) : 120'000);
       require(count > 0 || paced, "no answer came");
       for (const epoll_event& each : std::span(ready).first(static_cast<std::size_t>(std::max(count, 0)))) {
         const std::uint32_t id = each.data.u32;

@@ -118,7 +118,7 @@ def measure(nodes: int, kind: str, full: Any, grow: bool) -> Figures:
             if grow:
                 bench.reboots(few, HISTORY)
                 figures.later_event_us = bench.reboots(few, EVENTS)
-            few.start(full, nodes).result()
+            few.start(BEAT, nodes).result()
         before, connections = bench.mib("VmRSS"), min(nodes, MOST_CONNECTIONS)
         with Load(bench.fleet, nodes, connections) as agents:
             figures.connection_kib = 1024 * (bench.mib("VmRSS") - before) / connections

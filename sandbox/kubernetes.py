@@ -44,7 +44,7 @@ class Kubernetes:
             "kube-apiserver",
             f"--etcd-servers={store} --cert-dir={folder}/certs --bind-address=127.0.0.1 --secure-port={self.port} "
             "--advertise-address=127.0.0.1 --endpoint-reconciler-type=none --service-cluster-ip-range=10.96.0.0/24 "
-            f"--token-auth-file={folder}/tokens.csv --authorization-mode=RBAC "
+            f"--token-auth-file={folder}/tokens.csv --authorization-mode=RBAC --allow-privileged "
             "--service-account-issuer=https://localhost "
             f"--service-account-key-file={folder}/sa.key --service-account-signing-key-file={folder}/sa.key "
             "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",

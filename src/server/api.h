@@ -21,6 +21,7 @@ class Api {
   };
   // The route that the request is for, or why someone of that role gets none.
   [[nodiscard]] tl::expected<Match, Response> match(const Request& request, Role role) const;
+  [[nodiscard]] const std::vector<Route>& routes() const { return routes_; }
 
  private:
   [[nodiscard]] Response describe(const Caller& caller) const;

@@ -24,13 +24,13 @@ Result<> write_all(Database& database, std::string_view table, const std::vector
 template <class T>
 std::string brief(const T& record) {
   wire::Json all = wire::to_json(record);
-  wire::Json kept = wire::Json::object();
+  wire::ObjectBuilder kept;
   for (const auto& item : all.items()) {
     wire::Json& value = item.value();
     if (!value.empty() && !(value.is_string() && value.get_ref<const std::string&>().empty()))
-      kept[item.key()] = std::move(value);
+      kept.add(item.key(), std::move(value));
   }
-  return wire::dump(kept);
+  return wire::dump(kept.finish());
 }
 
 constexpr std::int64_t never = -1;
@@ -104,6 +104,7 @@ Result<std::size_t> Store::count_nodes() {
 }
 
 Result<OpenCounts> Store::count_open() {
+  if (const auto written = write_breakers(); !written) return failure(written);
   OpenCounts open;
   const auto take = [&](const Database::Row& row) {
     open = {row.number(0), row.number(1), row.number(2), row.number(3)};
@@ -120,7 +121,9 @@ Result<OpenCounts> Store::count_open() {
 
 Result<Snapshot> Store::load() {
   Snapshot snapshot;
-  Result<> read = fleet().map([&](FleetRecord record) { snapshot.fleet = std::move(record); });
+  Result<> read = write_breakers().and_then([&] { return fleet(); }).map([&](FleetRecord record) {
+    snapshot.fleet = std::move(record);
+  });
   if (read) read = count_nodes().map([&](std::size_t count) { snapshot.nodes.reserve(count); });
   if (read) read = database_->run("SELECT record FROM nodes", {}, append_to(snapshot.nodes));
   if (read) read = database_->run("SELECT record FROM breakers WHERE state = 'open'", {}, append_to(snapshot.breakers));
@@ -168,8 +171,7 @@ Result<> Store::write_experience(const Step& step) {
                        std::initializer_list<Database::Value> values) {
     if (written) written = database_->put(table, key, rest, values);
   };
-  for (const Breaker& each : step.breakers)
-    put("breakers", "id", "state, record", {integer(each.id), name_of(each.state), wire::encode(each)});
+  for (const Breaker& each : step.breakers) breakers_due_[each.id] = each;
   for (const PackedHealth& each : step.health) {
     put("health", "node", "testable_since, tested, record",
         {each.node.str(), each.testable_since ? integer(*each.testable_since) : never,
@@ -191,6 +193,17 @@ Result<> Store::write_experience(const Step& step) {
   return written;
 }
 
+Result<> Store::write_breakers() {
+  Result<> written;
+  for (const auto& [id, each] : breakers_due_) {
+    if (written)
+      written =
+          database_->put("breakers", "id", "state, record", {integer(id), name_of(each.state), wire::encode(each)});
+  }
+  if (written) breakers_due_.clear();
+  return written;
+}
+
 Result<Inventory> Store::inventory() {
   std::vector<Placement> rows;
   if (const auto read = database_->run("SELECT record FROM inventory", {}, append_to(rows)); !read)
@@ -209,7 +222,7 @@ Result<> Store::write_inventory(const Inventory& inventory) {
 }
 
 Result<std::vector<Breaker>> Store::breakers(const Query& query) {
-  return read_page<Breaker>(*database_, "breakers", query);
+  return write_breakers().and_then([&] { return read_page<Breaker>(*database_, "breakers", query); });
 }
 
 Result<std::vector<Fault>> Store::faults_since(Time start) {
@@ -228,11 +241,13 @@ Result<std::vector<Outage>> Store::outages_since(Time start) {
 }
 
 Result<> Store::commit() {
-  return database_->in_transaction() ? write_history_end().and_then([&] { return database_->commit(); }) : Result<>();
+  if (!database_->in_transaction()) return {};
+  return write_breakers().and_then([&] { return write_history_end(); }).and_then([&] { return database_->commit(); });
 }
 
 void Store::roll_back() {
   history_end_.reset();
+  breakers_due_.clear();
   database_->roll_back();
 }
 

@@ -150,6 +150,7 @@ class Store {
   [[nodiscard]] Result<> begin();
   [[nodiscard]] Result<> write_history(const std::vector<HistoryEntry>& entries);
   [[nodiscard]] Result<> write_history_end();
+  [[nodiscard]] Result<> write_breakers();
   [[nodiscard]] Result<> write_exhibits(const std::vector<Exhibit>& exhibits);
   [[nodiscard]] Result<> write_experience(const Step& step);
   [[nodiscard]] Result<> load_fabric(FabricRecords& fabric);
@@ -158,6 +159,9 @@ class Store {
   std::unique_ptr<Database> database_;
   std::optional<HistoryEnd> history_end_;  // once it has been read
   bool history_grew_ = false;
+  // Each fault of a burst changes its breaker, which lists them all. So that is written once, before a read or the
+  // commit.
+  std::map<std::uint64_t, Breaker> breakers_due_;
 };
 
 }  // namespace gpumend

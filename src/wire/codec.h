@@ -25,6 +25,17 @@ enum class Trust : std::uint8_t {
   command,  // as `peer`, but an unknown key is an error, since it would be a wish ignored
 };
 
+// Gathers an object's members first: the library's own list of them copies every one, whole, each time that it grows.
+class ObjectBuilder {
+ public:
+  void add(std::string key, Json value);
+  // Of members with one key, the last counts.
+  [[nodiscard]] Json finish();
+
+ private:
+  std::vector<std::pair<std::string, Json>> members_;
+};
+
 namespace detail {
 
 template <class T, template <class...> class Template>
@@ -49,11 +60,11 @@ template <class T>
 void read(const Json& json, T& value, const Path& path, Trust trust);
 
 struct Writer {
-  Json object = Json::object();
+  ObjectBuilder object;
 
   template <class T>
   void operator()(const char* key, const T& value) {
-    object[key] = write(value);
+    object.add(key, write(value));
   }
   template <class T>
   void required(const char* key, const T& value) {
@@ -114,7 +125,7 @@ Json write(const T& value) {
   } else {
     Writer writer;
     fields(writer, const_cast<T&>(value));  // one list serves both directions; the writer only reads
-    return std::move(writer.object);
+    return writer.object.finish();
   }
 }
 

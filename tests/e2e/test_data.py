@@ -9,6 +9,7 @@ import pytest
 from conftest import configuration, new_store
 
 from sandbox import faults
+from sandbox.daemon import until
 from sandbox.fleet import BIN, PROJECT, Fleet
 
 FORMATS = sorted((PROJECT / "tests/formats").glob("*.sql"))
@@ -36,9 +37,9 @@ def test_a_fleet_moves_to_the_other_store_in_the_middle_of_a_repair(request, fle
     fleet.configure({**configuration(mode="approve"), "store": new_store(request, target)})
     assert "with the fleet paused" in fleet.run("restore", backup, *config).stdout
     assert fleet.start().json("history")[: len(history)] == history
-    fleet.json("approve", "1")
-    assert "pause" in node.summary()["waiting_for"]
+    until(lambda: "pause" in node.summary()["waiting_for"], "the node to be held")
     fleet.json("resume")
+    until(lambda: fleet.run("approve", "2").returncode == 0, "the question to be asked anew")
     node.wait_until_said("Returned to service")
     assert node.calls() == ["cordon", "reboot", "release"]
     assert fleet.json("audit", "verify", "--anchor", anchor) == fleet.json("audit", "verify", *config)

@@ -7,7 +7,6 @@ import signal
 import subprocess
 import tempfile
 import threading
-import time
 from pathlib import Path
 
 import pytest
@@ -143,11 +142,9 @@ def test_no_report_is_lost_and_no_action_is_repeated_whatever_happens_to_the_lea
     for mishap in (kill, pause, cut):
         leader, during, after = trio.leader(), next(spare), next(spare)
         go_on = reboot_that_lingers(during)
-        began = time.monotonic()
         mend = mishap(leader)
         after.log(faults.GSP_TIMEOUT)
         heir = trio.leader(other_than=leader)
-        print(f"after a {mishap.__name__}, a standby led within {time.monotonic() - began:.1f} s")
         go_on()
         mend()
         trio.paused = None

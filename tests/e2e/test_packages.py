@@ -49,9 +49,9 @@ def test_the_packaged_programs_repair_a_node(packages, fleet):
     node.wait_until_said("Returned to service")
 
 
-def test_the_agent_needs_nothing_but_glibc_2_34(packages):
+def test_the_agent_needs_nothing_but_glibc_2_35(packages):
     [package] = packages.glob("gpumend-agent_*.deb")
-    assert run("dpkg-deb", "--field", package, "Depends") == "libc6 (>= 2.34)\n"
+    assert run("dpkg-deb", "--field", package, "Depends") == "libc6 (>= 2.35)\n"
 
 
 def test_an_install_has_sound_units_manual_pages_and_completion(folder):

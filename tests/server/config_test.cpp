@@ -114,8 +114,8 @@ TEST(OpenApi, DescribesExactlyTheRoutesThatExist) {
   for (const auto& path : document.at("paths").items()) {
     for (const auto& method : path.value().items()) described.insert(method.key() + " " + path.key());
   }
-  std::set<std::string> served;
-  const Api api({});
+  std::set<std::string> served{"get /healthz", "get /readyz"};
+  const Api api;
   for (const Route& route : api.routes()) served.insert(fmt::format("{} {}", lower(route.method), route.path));
   EXPECT_EQ(described, served);
 }

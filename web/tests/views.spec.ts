@@ -35,7 +35,7 @@ test("markup stays text in the page, and a formula in an export", async ({ page,
   await open("operator", "nodes/gpu165");
   await site.tell(`log gpu165 ${xid(79, `GPU has fallen off the bus. ${markup}`)}`);
   await site.post("suspensions", { kind: "exclusion", scope: "gpu165", by: markup, reason: `${markup};=1+1` });
-  await expect(page.getByRole("region", { name: "Status" }).getByText(markup)).toHaveCount(2);
+  await expect(page.getByRole("region", { name: "Status" }).getByText(markup)).toHaveCount(3);
   await expect(page.locator("main img, main b")).toHaveCount(0);
 
   const download = page.waitForEvent("download");
@@ -89,7 +89,7 @@ test("a pasted log, chosen files and a dropped one are diagnosed", async ({ page
     .locator("input[type=file]")
     .setInputFiles(cases.map((name) => new URL(`../../tests/cases/${name}`, import.meta.url).pathname));
   await expect(page.getByText(`From ${cases.join(", ")}`)).toBeVisible();
-  await expect(page.getByText("gpu-row-remap-failed").first()).toBeVisible();
+  await expect(page.getByText("gpu-memory-unrepairable").first()).toBeVisible();
 
   const dataTransfer = await page.evaluateHandle(() => {
     const carried = new DataTransfer();

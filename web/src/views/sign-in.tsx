@@ -8,7 +8,8 @@ import { Problem } from "../parts/layout";
 import { hrefWith, parameter, replace } from "../router";
 
 function inPlainWords(error: unknown): never {
-  if (error instanceof Refusal && error.status === 401 && !error.message.startsWith("this token")) throw new Error("the controller does not know that token");
+  if (error instanceof Refusal && error.status === 401 && !error.message.startsWith("this token"))
+    throw new Error("the controller does not know that token");
   if (error instanceof Refusal && error.status === 403) throw new Error("that token is a program's, not a person's");
   throw error;
 }
@@ -49,7 +50,8 @@ export function SignIn(): JSX.Element {
           </Button>
         </Form>
         <p class="quiet">
-          An admin makes yours with <code>gpumend tokens create</code>. The first is <code>admin.token</code>, in the controller&apos;s data folder.
+          An admin makes yours with <code>gpumend tokens create</code>. The first is <code>admin.token</code>, in the
+          controller&apos;s data folder.
         </p>
       </div>
     </main>

@@ -105,7 +105,7 @@ function Sheet({ ticket }: { ticket: Ticket }): JSX.Element {
         ) : (
           <p class="quiet">The inventory does not say where it is.</p>
         )}
-        <dl class="facts">
+        <dl class="facts wide">
           <Fact label="Machine">
             {host !== null && host !== node && `${host}, the host of `}
             <NodeLink name={node} />

@@ -88,8 +88,8 @@ function Test({ id }: { id: string }): JSX.Element {
             {test.findings.map(({ candidates, confidence, node }, index) => (
               <Notice key={index} tone="bad">
                 <p>
-                  <strong>At fault: {candidates.join(", or ")}</strong>, with {Math.floor(100 * confidence)}%
-                  confidence.
+                  <strong>At fault: {candidates.join(", or ")}</strong>, with{" "}
+                  {Math.floor(1000 * confidence + 1e-6) / 10}% confidence.
                 </p>
                 {node && <NodeLink name={node} />}
               </Notice>

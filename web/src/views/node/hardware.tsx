@@ -54,7 +54,7 @@ function Beside({ speed }: { speed: Comparison }): JSX.Element {
   const share = shareOf(speed);
   return (
     <span title={speed.shortfall}>
-      {share === Infinity ? "No peers yet" : `${Math.round(100 * share)}% of ${figure(speed.peers)}`}{" "}
+      {share === Infinity ? "No peers yet" : `${Math.round(100 * share)}%, beside ${figure(speed.peers)}`}{" "}
       {speed.shortfall && <Badge tone="bad">Too slow</Badge>}
       {share !== Infinity && (
         <span class={speed.shortfall ? "bar short" : "bar"} style={{ width: `${Math.min(100, 85 * share)}%` }} />
@@ -76,7 +76,7 @@ function Peers({ speeds }: { speeds: Comparison[] }): JSX.Element {
         { label: "Latest", kind: "number", cell: (each) => figure(each.value) },
         { label: "When new", kind: "number", cell: (each) => known(each.own_first) },
         { label: "Peers' median", kind: "number", cell: (each) => known(each.peer_median) },
-        { label: "Beside peers", cell: (each) => <Beside speed={each} /> },
+        { label: "Of the median", cell: (each) => <Beside speed={each} /> },
       ]}
     />
   );

@@ -27,19 +27,14 @@ function InForce({ policy }: { policy: Policy }): JSX.Element {
           { label: "Setting", cell: ({ key }) => <code>{key}</code> },
           {
             label: "Value",
-            cell: (each) => (each.value === each.default ? each.value : <strong>{each.value}</strong>),
-          },
-          {
-            label: "From",
             cell: (each) =>
               each.value === each.default ? (
-                <span class="quiet">default</span>
+                <span class="whole">{each.value}</span>
               ) : (
-                <>
-                  <Badge tone="info">Set</Badge> {each.default && <span class="quiet">not {each.default}</span>}
-                </>
+                <strong class="whole">{each.value}</strong>
               ),
           },
+          { label: "Default", kind: "tight", cell: (each) => <span class="quiet">{each.default ?? "–"}</span> },
         ]}
       />
     </Card>
