@@ -58,7 +58,9 @@ def main() -> int:
         met = []
         for name, how in MISHAPS.items():
             times = [take_over(how) for _ in range(options.runs)]
-            met.append(check(f"The leader is {name}", f"{min(times):.1f} to {max(times):.1f} s", "10 s", max(times) <= 10))
+            met.append(
+                check(f"The leader is {name}", f"{min(times):.1f} to {max(times):.1f} s", "10 s", max(times) <= 10)
+            )
     return 0 if all(met) else 1
 
 

@@ -72,7 +72,7 @@ def main() -> int:
         policy = {"limits": {"out_of_service": "100%"}, "breaker": {"min_nodes": NODES + 1}}
         fleet.configure({"scheduler": cluster.scheduler(), "policy": policy})
         fleet.start()
-        until(lambda: fleet.get("fleet")["nodes"] == NODES, "the Nodes to be listed")
+        until(lambda: int(fleet.get("fleet")["nodes"]) == NODES, "the Nodes to be listed")
         with load.Load(fleet, NODES, NODES) as agents:
             agents.enrol()
             unmarked = "/api/v1/nodes?labelSelector=!gpumend.io/state"

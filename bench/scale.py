@@ -51,7 +51,9 @@ class Bench:
         rows = (f"{load.name_of(n)},H{n // 5000},R{n // 8},{n % 8},leaf{n // 32},h100" for n in range(nodes))
         (fleet.folder / "fleet.csv").write_text("\n".join(["node,hall,rack,slot,switch,model", *rows]))
         fleet.use_tls(Certificate(fleet.folder / "own"))
-        fleet.configure({"store": store, "inventory": "fleet.csv", "request_rate": 1_000_000, "policy": {"mode": "approve"}})
+        fleet.configure(
+            {"store": store, "inventory": "fleet.csv", "request_rate": 1_000_000, "policy": {"mode": "approve"}}
+        )
         fleet.controller.command = ["taskset", "-c", "0", *fleet.controller.command]
         fleet.start()
 
@@ -73,7 +75,7 @@ class Bench:
     def reboots(self, agents: Load, count: int) -> float:
         """Microseconds for each. A new boot rewrites the node's record, and adds an entry to the history."""
         self.events += 1
-        body = {**BEAT, "boot": f"{self.events}-{{round}}"}
+        body = dict(BEAT, boot=f"{self.events}-{{round}}")
         return 1e6 * self.cpu_seconds(agents.start(body, count).result) / count
 
     def steady(self, figures: Figures, agents: Load, full: Any) -> None:
@@ -142,7 +144,11 @@ def main() -> int:
         runs = []
         for nodes in sorted(options.nodes):
             runs.append(measure(nodes, kind, full, nodes == max(options.nodes) and not options.no_history))
-            print(f"{kind}, {nodes:,} nodes:", ", ".join(f"{key} {value:.3g}" for key, value in vars(runs[-1]).items()), flush=True)
+            print(
+                f"{kind}, {nodes:,} nodes:",
+                ", ".join(f"{key} {value:.3g}" for key, value in vars(runs[-1]).items()),
+                flush=True,
+            )
         last = runs[-1]
         costs = [each.event_us for each in runs] + ([] if options.no_history else [last.later_event_us])
         met += [
@@ -150,7 +156,12 @@ def main() -> int:
             check("Peak memory", f"{last.peak_mib:.0f} MiB", "1,024 MiB", last.peak_mib <= 1024),
             check("A burst of 1,000 faults", f"{last.burst:.2f} s", "1 s", last.burst <= 1),
             check("A restart", f"{last.restart:.1f} s", "5 s", last.restart <= 5),
-            check("An event's cost", ", ".join(f"{each:.0f}" for each in costs) + " us", "flat: 1.5 times", max(costs) <= 1.5 * costs[0]),
+            check(
+                "An event's cost",
+                ", ".join(f"{each:.0f}" for each in costs) + " us",
+                "flat: 1.5 times",
+                max(costs) <= 1.5 * costs[0],
+            ),
         ]
     return 0 if all(met) else 1
 

@@ -116,7 +116,9 @@ class Fleet:
         self.certificate: Certificate | None = None
         self.nodes: dict[str, Node] = {}
         self.config = folder / f"gpumend{suffix}.yaml"
-        self.controller = Daemon([BIN / "gpumend", "serve", "--config", self.config], folder / f"controller{suffix}.log")
+        self.controller = Daemon(
+            [BIN / "gpumend", "serve", "--config", self.config], folder / f"controller{suffix}.log"
+        )
 
     def use_tls(self, certificate: Certificate) -> None:
         self.certificate = certificate
@@ -161,7 +163,7 @@ class Fleet:
         return self.nodes[name]
 
     def token(self, name: str) -> str:
-        """One of the controller's own files, or else a token of the role of that name, which is made when first wanted."""
+        """One of the controller's own files, or else a token of that role, which is made when first wanted."""
         file = self.folder / "data" / f"{name}.token"
         if name in ("viewer", "technician", "operator", "detector") and not file.exists():
             file.write_text(self.json("tokens", "create", name, "--role", name)["secret"])
@@ -175,7 +177,9 @@ class Fleet:
             connection.request(method, path, data, {"Authorization": f"Bearer {token}"} if token else {})
             response = connection.getresponse()
             text = response.read().decode()
-            return response.status, json.loads(text) if response.getheader("Content-Type") == "application/json" else text
+            return response.status, json.loads(text) if response.getheader(
+                "Content-Type"
+            ) == "application/json" else text
         finally:
             connection.close()
 
@@ -187,7 +191,11 @@ class Fleet:
 
     def run(self, *arguments: str) -> subprocess.CompletedProcess[str]:
         """An operator's command."""
-        env = {**os.environ, "GPUMEND_SERVER": self.servers, "GPUMEND_TOKEN_FILE": str(self.folder / "data/admin.token")}
+        env = {
+            **os.environ,
+            "GPUMEND_SERVER": self.servers,
+            "GPUMEND_TOKEN_FILE": str(self.folder / "data/admin.token"),
+        }
         if self.certificate:
             env["GPUMEND_CA_FILE"] = str(self.certificate.file)
         return subprocess.run([BIN / "gpumend", *arguments], env=env, capture_output=True, text=True, timeout=60)

@@ -42,12 +42,13 @@ def full_report() -> Any:
         (fleet.folder / "data/enrol.token").write_text("x" * 16)
         fleet.servers = f"http://127.0.0.1:{web.port}"
         node = fleet.add_node("n1")
-        for add in (hardware.add_gpus, hardware.add_ports, hardware.add_host):
-            add(node.root)
+        hardware.add_gpus(node.root)
+        hardware.add_ports(node.root)
+        hardware.add_host(node.root)
         node.agent.start()
-        sent = until(lambda: next((each for each in web.requests if b"H100" in each.body), None), "a full report")
+        sent = until(lambda: [each for each in web.requests if b"H100" in each.body], "a full report")
     # Each node has parts of its own.
-    return {**json.loads(re.sub(r'("serial":"[^"]{4})[^"]{6}', r"\1{n}", sent.body.decode())), **BEAT}
+    return {**json.loads(re.sub(r'("serial":"[^"]{4})[^"]{6}', r"\1{n}", sent[0].body.decode())), **BEAT}
 
 
 def fault_report() -> Any:
@@ -87,7 +88,19 @@ class Load:
             file = self.fleet.folder / f"load-{self.process.pid}-{index}.json"
             file.write_text(json.dumps(each, separators=(",", ":")))
             files.append("-" if each is None else file)
-        print(path, token, count, step, self.nodes, seconds, files[0], other[0], files[1], file=self.process.stdin, flush=True)
+        print(
+            path,
+            token,
+            count,
+            step,
+            self.nodes,
+            seconds,
+            files[0],
+            other[0],
+            files[1],
+            file=self.process.stdin,
+            flush=True,
+        )
         return self
 
     def result(self) -> dict[str, float]:

@@ -26,13 +26,13 @@ class Postgres:
         self.port = free_port()
         self.databases = 0
         self.as_owner = AS_OWNER if os.geteuid() == 0 else []
-        command = [PROGRAMS / "postgres", "-D", folder / "data", "-h", "127.0.0.1", "-p", str(self.port), "-k", ""]
+        command = [f"{PROGRAMS}/postgres", "-D", f"{folder}/data", "-h", "127.0.0.1", "-p", str(self.port), "-k", ""]
         self.server = Daemon([*self.as_owner, *command, *(f"--{each}" for each in settings)], folder / "log")
 
     def __enter__(self) -> "Postgres":
         if self.as_owner:
             shutil.chown(self.folder, "postgres")
-        initdb = [PROGRAMS / "initdb", "-D", self.folder / "data", "-U", "postgres", "-A", "trust", "-E", "UTF8"]
+        initdb = [f"{PROGRAMS}/initdb", "-D", f"{self.folder}/data", "-U", "postgres", "-A", "trust", "-E", "UTF8"]
         options = ["--no-locale", "--no-sync", "--wal-segsize=1"]
         subprocess.run([*self.as_owner, *initdb, *options], check=True, stdout=subprocess.DEVNULL, cwd="/")
         self.start()
@@ -58,7 +58,7 @@ class Postgres:
         return f"postgresql://postgres@127.0.0.1:{port or self.port}/{database}?sslmode=disable"
 
     def run(self, sql: str, database: str = "postgres") -> str:
-        command = [PROGRAMS / "psql", "-XAtq", "-v", "ON_ERROR_STOP=1", "-d", self.url(database)]
+        command = [f"{PROGRAMS}/psql", "-XAtq", "-v", "ON_ERROR_STOP=1", "-d", self.url(database)]
         return subprocess.run(command, input=sql, check=True, stdout=subprocess.PIPE, text=True).stdout.strip()
 
     def new_database(self, options: str = "") -> str:

@@ -24,7 +24,8 @@ POLICY = {
     "cooldown": "0",
     "recurrence_window": "1m",
     "consent": {
-        name: {"unattended": True} for name in ("gpu-gsp-timeout", "gpu-ecc-uncorrectable", "driver-version-mismatch", "disk-failed")
+        name: {"unattended": True}
+        for name in ("gpu-gsp-timeout", "gpu-ecc-uncorrectable", "driver-version-mismatch", "disk-failed")
     },
     "wait_for_idle": {"deadline": "20s", "grace": "3s"},
     "validation": {"soak": "3s"},

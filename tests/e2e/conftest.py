@@ -1,3 +1,4 @@
+import os
 import tempfile
 from pathlib import Path
 
@@ -20,6 +21,14 @@ QUICK = {
     "validation": {"soak": "0"},
     "limits": {"out_of_service": "100%"},
 }
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport():
+    """In CI, a missing tool fails its tests. The captures are not ours to install."""
+    result = (yield).get_result()
+    if os.environ.get("CI") and result.skipped and (REFERENCE.exists() or "checkout" not in str(result.longrepr)):
+        result.outcome, result.longrepr = "failed", f"CI skips nothing: {result.longrepr}"
 
 
 def captured(name):

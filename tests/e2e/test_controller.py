@@ -9,6 +9,7 @@ from sandbox import faults
 from sandbox.daemon import until
 from sandbox.fleet import BIN, site_action
 
+
 def test_an_operator_approves_one_repair_and_rejects_another(fleet, start):
     n1 = start(mode="approve")
     n2 = fleet.add_node("n2").start()

@@ -47,7 +47,10 @@ def test_a_fleet_moves_to_the_other_store_in_the_middle_of_a_repair(request, fle
 
 def test_an_audit_names_the_entry_that_was_changed(served):
     assert served.run("audit", "verify").stdout.startswith("The history is intact, up to entry 3.")
-    edit(served.folder / "data/gpumend.db", "DROP TRIGGER history_is_never_changed; UPDATE history SET actor = 'x' WHERE id = 2")
+    edit(
+        served.folder / "data/gpumend.db",
+        "DROP TRIGGER history_is_never_changed; UPDATE history SET actor = 'x' WHERE id = 2",
+    )
     done = served.run("audit", "verify")
     assert (done.returncode, done.stdout) == (2, "The history is NOT intact: entry 2 was changed.\n")
     assert served.run("audit", "verify", "--anchor", "2").returncode == 3

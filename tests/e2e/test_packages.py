@@ -61,9 +61,13 @@ def test_an_install_has_sound_units_manual_pages_and_completion(folder):
         unit = folder / f"lib/systemd/system/{program}.service"
         assert f"ExecStart={folder}/bin/{program} " in unit.read_text()
         run("systemd-analyze", "verify", "--recursive-errors=no", unit)
-        page = subprocess.run(["man", "--warnings", "-l", folder / f"share/man/man1/{program}.1.gz"], capture_output=True)
+        page = subprocess.run(
+            ["man", "--warnings", "-l", folder / f"share/man/man1/{program}.1.gz"], capture_output=True
+        )
         assert (f"{program} {command}".encode() in page.stdout, page.stderr) == (True, b"")
-    run("systemd-analyze", "security", "--offline=true", "--threshold=20", folder / "lib/systemd/system/gpumend.service")
+    run(
+        "systemd-analyze", "security", "--offline=true", "--threshold=20", folder / "lib/systemd/system/gpumend.service"
+    )
 
     def completed(line):
         script = 'source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _gpumend; echo "${COMPREPLY[*]}"'
@@ -80,7 +84,9 @@ def test_the_list_of_faults_in_the_manual_is_the_catalogs():
     assert made == (PROJECT / "docs/faults.md").read_text(), "run scripts/list-faults >docs/faults.md"
 
 
-@pytest.mark.parametrize("page", [PROJECT / "README.md", *sorted(PROJECT.glob("docs/*.md"))], ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "page", [PROJECT / "README.md", *sorted(PROJECT.glob("docs/*.md"))], ids=lambda path: path.stem
+)
 def test_the_manuals_links_lead_somewhere(page):
     for file, section in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
         target = page.parent / file if file else page
@@ -125,7 +131,9 @@ def test_the_api_server_takes_the_chart_and_its_controller_runs_with_what_it_is_
     shutil.copytree(cluster.account, data / "account")
     (data / "account/token").write_text(cluster.kubectl("create", "token", "-n", "charted", "site"))
     config = get("-n", "charted", "configmap", "site")["data"]["gpumend.yaml"]
-    config = re.sub("/etc/gpumend-tls|/var/lib/gpumend", str(data), config).replace("0.0.0.0:7740", f"127.0.0.1:{fleet.port}")
+    config = re.sub("/etc/gpumend-tls|/var/lib/gpumend", str(data), config).replace(
+        "0.0.0.0:7740", f"127.0.0.1:{fleet.port}"
+    )
     fleet.config.write_text(config.replace("kind: kubernetes", "kind: kubernetes\n  service_account: data/account"))
     fleet.servers = f"https://127.0.0.1:{fleet.port}"
     fleet.controller.env = os.environ | {

@@ -67,7 +67,9 @@ def test_a_body_is_refused_before_it_is_sent(served):
 
 def test_requests_may_be_chunked_or_sent_in_a_row(served):
     chunked = head(served, "Transfer-Encoding: chunked", "Expect: 100-continue") + b"2\r\nab\r\n1\r\nc\r\n0\r\n\r\n"
-    answers = talk(served, chunked + head(served, start="GET /nothing") + b"HEAD / HTTP/1.1\r\nConnection: close\r\n\r\n")
+    answers = talk(
+        served, chunked + head(served, start="GET /nothing") + b"HEAD / HTTP/1.1\r\nConnection: close\r\n\r\n"
+    )
     assert re.findall(r"HTTP/1.1 (\d+)", answers) == ["100", "200", "404", "200"]
     assert answers.endswith("\r\n\r\n")
 
@@ -77,7 +79,10 @@ def test_a_token_that_is_too_fast_is_slowed_and_no_other(fleet):
     viewer = fleet.start().token("viewer")
     until(lambda: fleet.request("GET", "/api/v1/nodes", None, viewer)[0] == 429, "a refusal", every=0)
     assert fleet.get("nodes") == []
-    assert [fleet.run("nodes", "--token-file", str(fleet.folder / "data/viewer.token")).returncode for _ in "ab"] == [0, 0]
+    assert [fleet.run("nodes", "--token-file", str(fleet.folder / "data/viewer.token")).returncode for _ in "ab"] == [
+        0,
+        0,
+    ]
 
 
 def test_strangers_cannot_take_all_the_connections(fleet):
