@@ -114,8 +114,8 @@ def measure(nodes: int, kind: str, full: Any, grow: bool) -> Figures:
             store["url"] = stack.enter_context(Postgres(folders[0], "max_wal_size=1GB")).url()
         bench = Bench(stack.enter_context(Fleet(folders[1])), nodes, store)
         with Load(bench.fleet, nodes, 200) as few:
-            few.enrol()
-            few.start(full, nodes).result()
+            few.enrol(boot="first")  # no boot comes twice
+            few.start({**full, "boot": "first"}, nodes).result()
             figures.event_us = bench.reboots(few, EVENTS)
             if grow:
                 bench.reboots(few, HISTORY)

@@ -110,6 +110,6 @@ class Load:
             raise RuntimeError("the load generator failed")
         return dict(json.loads(line))
 
-    def enrol(self) -> None:
-        body = {"node": "gpu{n}", "credential": CREDENTIAL, "log_end": {"boot": "b", "position": 0}}
+    def enrol(self, boot: str = "b") -> None:
+        body = {"node": "gpu{n}", "credential": CREDENTIAL, "log_end": {"boot": boot, "position": 0}}
         self.start(body, self.nodes, path="/api/v1/agent/enrol", token=self.fleet.token("enrol")).result()
