@@ -1,5 +1,7 @@
 #include "platform/process.h"
 
+#include <thread>
+
 #include "platform/file.h"
 #include "support/support.h"
 
@@ -19,8 +21,10 @@ TEST(Process, ThatCannotStartIsAnErrorAndNotAnExit) {
 TEST(Process, IsKilledWithItsChildrenAtTheDeadline) {
   const Completion completion = must(run_process(shell("sleep 60 & echo $!; wait", 500ms)));
   EXPECT_EQ(completion.ending, "did not finish within 500ms");
-  const auto child = read_file(fmt::format("/proc/{}/cmdline", trim(completion.output)));
-  EXPECT_THAT(child.value_or(""), Not(HasSubstr("sleep")));
+  const auto child = [&] { return read_file(fmt::format("/proc/{}/cmdline", trim(completion.output))).value_or(""); };
+  // A killed process ends only when it next runs.
+  for (int tries = 0; tries < 1000 && child().starts_with("sleep"); ++tries) std::this_thread::sleep_for(10ms);
+  EXPECT_THAT(child(), Not(HasSubstr("sleep")));
 }
 
 TEST(Process, IsNotWaitedForOnceOnlyItsDaemonHoldsTheOutput) {

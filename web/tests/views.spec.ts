@@ -14,7 +14,7 @@ test("the map is searched and filtered through its address, and by keyboard alon
   await page.keyboard.type("GPU036");
   await page.keyboard.press("Enter");
   await expect(page.getByRole("heading", { level: 1 })).toHaveText("gpu036");
-  await expect(page.getByRole("region", { name: "Against its peers" })).toContainText(/gflops.*\d+% of \d+/);
+  await expect(page.getByRole("region", { name: "Against its peers" })).toContainText(/gflops.*\d+%, beside \d+/);
   await expect(page.getByRole("region", { name: "GPUs, ports" })).toContainText("mlx5_7");
 });
 
@@ -59,8 +59,8 @@ test("the fabric shows the slow rail, and its sweep against the floor", async ({
 
 test("the policy shows its defaults, and another is replayed beside it", async ({ page, open }) => {
   await open("operator", "policy");
-  await expect(page.getByRole("row", { name: /^approval.deadline/ })).toContainText(/4h\s*default/);
-  await expect(page.getByRole("row", { name: /^settle/ })).toContainText(/2s\s*Set not 1m/);
+  await expect(page.getByRole("row", { name: /^approval.deadline/ })).toContainText(/4h\s*4h/);
+  await expect(page.getByRole("row", { name: /^settle/ })).toContainText(/2s\s*1m/);
   await page.getByRole("button", { name: "Replay" }).click();
   await expect(page.getByText("The proposed policy loses the same")).toBeVisible();
 

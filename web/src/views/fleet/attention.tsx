@@ -68,9 +68,12 @@ function itemsOf(fleet: Overview, { breakers, approvals, tickets }: Situation): 
 
 export function Attention({ fleet }: { fleet: Overview }): JSX.Element {
   const situation = useSituation();
-  const [items, more] = useSome(itemsOf(fleet, situation), 8);
+  const lists = [situation.breakers, situation.approvals, situation.tickets];
+  // Shown as each list came, the items would move under the pointer.
+  const coming = lists.some((each) => !each.data && !each.error);
+  const [items, more] = useSome(coming ? [] : itemsOf(fleet, situation), 8);
   // "Nothing" must not be said while a list is still unread.
-  const unread = [situation.breakers, situation.approvals, situation.tickets].find((each) => !each.data);
+  const unread = lists.find((each) => !each.data);
   return (
     <Card title="Needs a person">
       {items.length > 0 && (
