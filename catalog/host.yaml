@@ -187,7 +187,7 @@ signatures:
     ladder: [ticket]
     corrupts: true
     explanation: The host's memory lost data; the GPUs are not at fault. A reboot does not mend a DIMM.
-    on_site: Replace the DIMM. The BMC's event log gives its slot as it is printed on the board.
+    on_site: Find the DIMM's slot, as it is printed on the board, in the BMC's event log. Replace the DIMM.
   memory-page-lost:
     component: memory
     title: lost a page to a hardware error

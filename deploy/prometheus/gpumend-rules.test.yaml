@@ -133,3 +133,13 @@ tests:
     alert_rule_test:
       - {eval_time: 35m, alertname: GpumendHasNoLeader}
       - {eval_time: 35m, alertname: GpumendNodesStuck}
+  - interval: 1m
+    input_series:
+      - {series: 'gpumend_policy_differs', values: 0 1x40}
+    alert_rule_test:
+      - {eval_time: 0m, alertname: GpumendPoliciesDiffer}
+      - eval_time: 35m
+        alertname: GpumendPoliciesDiffer
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: "A failover would change gpumend's policy", runbook: policies-differ}

@@ -17,6 +17,11 @@ groups:
         for: 10m
         labels: {severity: warning}
         annotations: {summary: "gpumend's commits take over a second, and its lease lasts five", runbook: the-store-fails}
+      - alert: GpumendPoliciesDiffer
+        expr: gpumend_policy_differs == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "A failover would change gpumend's policy", runbook: policies-differ}
       - alert: GpumendBreakerOpen
         expr: gpumend_breakers_open > 0
         labels: {severity: critical}

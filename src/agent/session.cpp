@@ -159,7 +159,10 @@ void Session::back_off(const std::string& why) {
   const auto gist = [](std::string_view text) { return text.substr(0, text.find(" after ")); };
   if (gist(why) != gist(last_failure_)) log_warning(why + "; will keep trying");
   last_failure_ = why;
-  const Duration most = std::min<Duration>(first_retry * (1U << std::min(failures_++, 10U)), slowest_retry);
+  // The pause grows with each round of the controllers, and comes only between rounds.
+  const std::size_t count = uplink_.controllers().count();
+  const std::size_t doublings = ++failures_ % count == 0 ? std::min<std::size_t>(failures_ / count - 1, 10) : 0;
+  const Duration most = std::min<Duration>(first_retry * (1U << doublings), slowest_retry);
   retry_at_ = steady_clock() + Duration(std::uniform_int_distribution(most.count() / 2, most.count())(jitter_));
 }
 

@@ -104,6 +104,7 @@ class Unpacker {
                  : failure(feed.result);
     };
     if (archive_read_open(reader.get(), &feed, nullptr, supply, nullptr) != ARCHIVE_OK) return broken();
+    if (!packing.has_members && archive_filter_count(reader.get()) < 2) return broken();
     // libarchive peels layers of one kind all at once.
     depth += static_cast<unsigned>(std::max(1, archive_filter_count(reader.get()) - 1));
     if (depth > limits_->depth) return fail("it is packed more than {} layers deep", limits_->depth);

@@ -34,7 +34,15 @@ class Gpumend {
     program_.add_manuals();
   }
 
-  int run(int argc, char** argv) { return program_.run(argc, argv); }
+  int run(int argc, char** argv) {
+    // CLI11's own envname also works for the commands that were not chosen, and so would undo the chosen one's flags.
+    for (const auto& [name, setting] : {std::pair{"GPUMEND_SERVER", &remote_.server},
+                                        {"GPUMEND_TOKEN_FILE", &remote_.token_file},
+                                        {"GPUMEND_CA_FILE", &remote_.ca_file}}) {
+      if (const char* value = ::secure_getenv(name); value != nullptr && *value != '\0') *setting = value;
+    }
+    return program_.run(argc, argv);
+  }
 
  private:
   static int with_catalog(const std::function<int(const Catalog&)>& command) {
@@ -146,15 +154,16 @@ class Gpumend {
   CLI::App& add_remote(const std::string& name, const std::string& description, std::function<int()> run) {
     CLI::App& command = program_.add(name, description, std::move(run));
     command.add_flag("--json", remote_.json, "Print JSON");
-    command.add_option("--server", remote_.server, "The controller, or several with commas between")
-        ->envname("GPUMEND_SERVER")
+    command.add_option("--server", remote_.server, "The controller, or several with commas between; or GPUMEND_SERVER")
         ->type_name("URL")
         ->capture_default_str();
-    command.add_option("--token-file", remote_.token_file, "Your token, or the controller's admin.token")
-        ->envname("GPUMEND_TOKEN_FILE")
+    command
+        .add_option("--token-file", remote_.token_file,
+                    "Your token, or the controller's admin.token; or GPUMEND_TOKEN_FILE")
         ->type_name("FILE");
-    command.add_option("--ca-file", remote_.ca_file, "Who signed its certificate, if the system does not know them")
-        ->envname("GPUMEND_CA_FILE")
+    command
+        .add_option("--ca-file", remote_.ca_file,
+                    "Who signed its certificate, if the system does not know them; or GPUMEND_CA_FILE")
         ->type_name("FILE");
     return command;
   }
@@ -475,7 +484,8 @@ class Gpumend {
       return show_audit(
           gpumend::restore(values_["config"], subject_, "restore:" + user_name()),
           "Restored, with the fleet paused. Start the controller, look at 'gpumend repairs', and then run "
-          "'gpumend resume'.\n",
+          "'gpumend resume'.\nA backup has no token's secret. If no admin's is left, first write a new one into "
+          "admin.token in the data folder: 'openssl rand -hex 32'.\n",
           remote_.json);
     });
     for (CLI::App* each : {&backup, &restore}) {

@@ -4,11 +4,16 @@
 
 #include "model/records.h"
 #include "model/text.h"
+#include "platform/log.h"
 
 namespace gpumend {
 
 int complain(const Error& error, int code) {
-  fmt::print(stderr, "{}: {}\n", program_invocation_short_name, printable(error.message, 4000));
+  if (log_format() == LogFormat::json) {
+    log_error(error.message);
+  } else {
+    fmt::print(stderr, "{}: {}\n", program_invocation_short_name, printable(error.message, 4000));
+  }
   return code;
 }
 

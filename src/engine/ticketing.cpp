@@ -3,6 +3,7 @@
 #include "engine/breaker_care.h"
 #include "engine/fabric/care.h"
 #include "engine/hosts.h"
+#include "engine/waiting.h"
 
 namespace gpumend {
 namespace {
@@ -59,6 +60,12 @@ Ticket Lifecycle::write_ticket(Ticket ticket) {
       cables.empty()
           ? ""
           : fmt::format(" Its {} {}.", cables.size() == 1 ? "cable runs" : "cables run", join(cables, "; ")));
+  if (!live_.status.jobs.empty()) {
+    ticket.instructions.insert(
+        0, fmt::format(
+               "Do not turn it off while 'gpumend why {}' names a job: it still had {}, and a ticket evicts none. ",
+               node_.name.str(), describe(live_.status.jobs)));
+  }
   if (const std::vector<NodeName> others = neighbours_hit(fleet_, whole_, Action::power_cycle); !others.empty()) {
     std::vector<std::string> names;
     std::ranges::transform(others, std::back_inserter(names), &NodeName::str);

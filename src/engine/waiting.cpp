@@ -124,7 +124,9 @@ Hindrance waiting_for(const Fleet& fleet, const Node& node, Time now) {
     case Stage::parked: return {"a person to run 'gpumend repair' or 'gpumend release'"};
     case Stage::ticketed: break;
   }
-  return {fmt::format("a technician to finish ticket {}", incident.ticket ? incident.ticket->id : 0)};
+  const std::vector<Job>& jobs = node.live.status.jobs;
+  return {fmt::format("{}a technician to finish ticket {}", jobs.empty() ? "" : describe(jobs) + " to end, and then ",
+                      incident.ticket ? incident.ticket->id : 0)};
 }
 
 std::string describe(const Hindrance& hindrance) {

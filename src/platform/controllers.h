@@ -19,6 +19,7 @@ class Controllers {
                                                   const std::string& server_name = "");
   // For another thread. Both move on together.
   [[nodiscard]] Controllers another() const { return Controllers(shared_); }
+  [[nodiscard]] std::size_t count() const { return shared_->urls.size(); }
 
   // One try. A POST if there is a body, and otherwise a GET.
   [[nodiscard]] Result<HttpReply> send(const std::string& path, const std::string& token,

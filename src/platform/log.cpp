@@ -46,6 +46,7 @@ void write(std::string_view level, std::string_view text, LogFields fields) {
 }  // namespace
 
 void set_log_format(LogFormat format) { format_in_use() = format; }
+LogFormat log_format() { return format_in_use(); }
 
 void log_info(std::string_view text, LogFields fields) { write("info", text, fields); }
 void log_warning(std::string_view text, LogFields fields) { write("warning", text, fields); }

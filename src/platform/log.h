@@ -14,6 +14,7 @@ enum class LogFormat : std::uint8_t { text, json };
 constexpr auto names_of(LogFormat) { return words("text", "json"); }
 
 void set_log_format(LogFormat format);
+[[nodiscard]] LogFormat log_format();
 
 // Keys and values that a JSON line has beside its message. Empty values are left out.
 using LogFields = std::initializer_list<std::pair<std::string_view, std::string_view>>;

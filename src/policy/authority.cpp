@@ -20,6 +20,10 @@ Gate validated(const Proposal& proposal, const Policy& policy, const Consent& co
   if (policy.mode == Mode::automatic) return {"validated", true, "the mode is automatic"};
   if (policy.mode == Mode::earned) {
     const Trust trust = record.trust(proposal.signature, proposal.action, policy.earned);
+    if (trust.successes + trust.failures == 0 && !trust.earned)
+      return {"validated", false,
+              fmt::format("{} has no record against {}, and so has not earned autonomy", proposal.action,
+                          proposal.signature)};
     return {"validated", trust.earned,
             fmt::format("{} has cured {} in {} of {} tries, which {} autonomy", proposal.action, proposal.signature,
                         trust.successes, trust.successes + trust.failures, trust.earned ? "earns" : "does not earn")};

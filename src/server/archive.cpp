@@ -1,5 +1,8 @@
 #include "server/archive.h"
 
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include "platform/clock.h"
 #include "platform/file.h"
 #include "server/config.h"
@@ -45,7 +48,11 @@ Result<std::string> back_up(const fs::path& config, const fs::path& file) {
 Result<std::string> restore(const fs::path& config, const fs::path& file, const std::string& actor) {
   const auto address = address_in(config);
   if (!address) return failure(address);
-  const auto claim = claim_folder(address->file.parent_path());
+  const fs::path folder = address->file.parent_path();
+  if (struct stat about{}; ::geteuid() == 0 && ::stat(folder.c_str(), &about) == 0 && about.st_uid != 0)
+    return fail("{} belongs to user {}, who could not open root's files. Run this as that user", folder.string(),
+                about.st_uid);
+  const auto claim = claim_folder(folder);
   if (!claim) return failure(claim);
   return Store::restore(file, *address).and_then([&](Store store) {
     return pause_fleet(store, file, actor)

@@ -2,6 +2,8 @@
 
 #include "platform/clock.h"
 #include "platform/log.h"
+#include "platform/secret.h"
+#include "policy/writer.h"
 
 namespace gpumend {
 namespace {
@@ -36,7 +38,12 @@ Controller::Controller(Setup setup, Config config, Store store)
           return AfterCommit();
         });
       }) {
+  take_config();
+}
+
+void Controller::take_config() {
   keyring_.configure(config_.callers, config_.request_rate);
+  setup_.self.policy = digest(write_policy(config_.settings.policy, config_.settings.overrides));
 }
 
 void Controller::deliver(Event result) {
@@ -188,7 +195,7 @@ Result<> Controller::reload(const std::string& actor) {
   config_ = std::move(*config);
   set_log_format(config_.log_format);
   log_warnings(config_);
-  keyring_.configure(config_.callers, config_.request_rate);
+  take_config();
   const std::string text = fmt::format("Reloaded the configuration; the mode is {}", config_.settings.policy.mode);
   if (health_) {
     keep(book);

@@ -38,6 +38,7 @@ class Controller {
     bool leads = false;
     bool store_works = true;
     bool shared = false;
+    bool policy_differs = false;  // from that of the leader, behind which it stands by
 
     bool operator==(const Office&) const = default;
   };
@@ -79,6 +80,8 @@ class Controller {
   void run(const std::stop_token& stop);
   void turn(const std::vector<Work>& batch);
   void commit();
+  // Takes up what follows from `config_` on any controller.
+  void take_config();
   void configure(const event::By& by);
   // From any thread.
   void deliver(Event result);
@@ -92,6 +95,8 @@ class Controller {
   void load();
   [[nodiscard]] Result<> fill_inventory(Config& config);
   void step_down();
+  // For a standby, which no command to reload reaches.
+  void catch_up();
   // Tells the other threads, and the log, what has changed.
   void publish();
   [[nodiscard]] Leader identity() const;
@@ -108,6 +113,7 @@ class Controller {
   Result<> health_ = fail("it has not started");
   std::optional<Leader> other_;  // that leads, while the store works and this one stands by
   Leader followed_;
+  bool stood_by_ = false;  // since it last led
   Instant next_recovery_;
   std::vector<Effect> effects_due_;
   std::vector<HistoryEntry> history_due_;

@@ -45,10 +45,21 @@ void Controller::recover() {
   other_ = other.value_or(std::nullopt);
   if (!other) health_ = failure(other);
   if (other_) health_ = fail("another controller leads");
-  if (other && !other_) load();
+  if (other_) {
+    stood_by_ = true;
+    const bool news = !other_->url.empty() && other_->policy != followed_.policy;
+    if (started_ && news && other_->policy != setup_.self.policy) catch_up();
+  } else if (other) {
+    if (std::exchange(stood_by_, false)) catch_up();
+    load();
+  }
   commit();
   now_ = wall_clock();
   next_recovery_ = steady_clock() + (other_ ? between_looks : between_recoveries);
+}
+
+void Controller::catch_up() {
+  if (const auto reloaded = reload("gpumend"); !reloaded) log_error(reloaded.error().message);
 }
 
 void Controller::load() {
@@ -95,14 +106,17 @@ void Controller::step_down() {
 }
 
 void Controller::publish() {
-  const Office fresh{health_.has_value(), health_ || other_, config_.store.shared()};
   const Leader other = other_.value_or(Leader());
+  const Office fresh{health_.has_value(), health_ || other_, config_.store.shared(),
+                     !other.url.empty() && other.policy != setup_.self.policy};
   if (other != followed_) setup_.follows(other);
   if (std::exchange(followed_, other).holder != other.holder && !other.url.empty())
     log_info("stands by, and passes calls to the leader at " + other.url);
   if (fresh == office_) return;
   if (!fresh.store_works) log_error("nothing is done or accepted until the store works: " + health_.error().message);
   if (fresh.store_works && !office_.store_works) log_info("the store works again");
+  if (fresh.policy_differs)
+    log_warning("its policy differs from the leader's, and would come into force at a failover");
   if (fresh.leads && fresh.shared) log_info("leads");
   const std::scoped_lock lock(mutex_);
   office_ = fresh;

@@ -42,9 +42,10 @@ Response Dispatch::readiness() const {
 
 std::variant<Response, HttpServer::Admission> Dispatch::operator()(const Request& head) const {
   const std::string_view path = std::string_view(head.target).substr(0, head.target.find('?'));
+  const bool reads = head.method == "GET" || head.method == "HEAD";
   // The process lives, whatever its store does.
-  if (head.method == "GET" && path == "/healthz") return ok_response();
-  if (head.method == "GET" && path == "/readyz") return readiness();
+  if (reads && path == "/healthz") return ok_response();
+  if (reads && path == "/readyz") return readiness();
   if (auto file = console_file(head)) return std::move(*file);
 
   const auto call = std::make_shared<Admitted>(Admitted{.digest = token_digest(head)});

@@ -48,6 +48,7 @@ Response metrics(const ApiCall& call) {
   const Controller::Office office = controller.office();
   gauges.add("leader", "Whether this controller leads.", office.leads);
   gauges.add("store_healthy", "Whether this controller can use its store.", office.store_works);
+  gauges.add("policy_differs", "Whether this standby has another policy than the leader.", office.policy_differs);
   if (const auto& certificate = controller.setup().certificate) {
     gauges.add("certificate_expiry_timestamp_seconds", "When the certificate in use expires.",
                seconds_of(certificate->current().expires));

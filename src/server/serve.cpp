@@ -57,7 +57,8 @@ Result<> serve(const std::optional<std::filesystem::path>& config_file) {
 
   const auto claim = claim_folder(config->data);
   if (!claim) return failure(claim);
-  const auto certificate = config->tls ? CertificateWatch::open(*config->tls) : nullptr;
+  const auto tls = config->tls;
+  const auto certificate = tls ? CertificateWatch::open(*tls) : nullptr;
   if (!certificate) return failure(certificate);
   Metrics metrics;
   const auto http = HttpServer::bind(config->address, config->port, *certificate, metrics);
@@ -66,10 +67,9 @@ Result<> serve(const std::optional<std::filesystem::path>& config_file) {
   if (!store) return failure(store);
   const auto self = introduce(*config, (*http)->port(), *store);
   if (!self) return failure(self);
-  const std::string greeting =
-      fmt::format("serving the API and the console on {} in mode {}; tokens and data are in {}",
-                  url_of(config->tls.has_value(), config->address, (*http)->port()), config->settings.policy.mode,
-                  config->data.string());
+  const std::string greeting = fmt::format("serving the API and the console on {} in mode {}; its data folder is {}",
+                                           url_of(config->tls.has_value(), config->address, (*http)->port()),
+                                           config->settings.policy.mode, config->data.string());
 
   // Each of these is used by the threads of those below it.
   const Api api;

@@ -129,9 +129,12 @@ Result<Audit> Store::audit(const std::optional<HistoryEnd>& anchor) {
             return database_->run(fmt::format("SELECT {}, hash FROM history ORDER BY id", columns), {}, take);
           })
           .and_then([&] { return read_end(*database_); });
+  // A controller's first start makes tokens, and records that.
+  const auto tokens = end.and_then([&](const auto&) { return database_->number("SELECT count(*) FROM tokens"); });
   database_->roll_back();
-  if (!end) return failure(end);
+  if (!tokens) return failure(tokens);
   Audit& audit = auditor.audit;
+  auditor.find(*tokens > 0 && audit.end.entry == 0, "the entries from {} on are missing");
   auditor.find(std::max(end->entry, anchor.value_or(HistoryEnd()).entry) > audit.end.entry,
                "the entries from {} on are missing");
   auditor.find(*end != audit.end, "the entries before {} do not end where the store says that they do");

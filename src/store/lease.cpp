@@ -15,12 +15,12 @@ constexpr std::string_view now = "(extract(epoch FROM clock_timestamp()) * 1000)
 Result<std::optional<Leader>> Store::leader() {
   std::optional<Leader> found;
   const auto take = [&](const Database::Row& row) {
-    found = Leader{std::string(row.text(0)), std::string(row.text(1)), std::string(row.text(2))};
+    found =
+        Leader{std::string(row.text(0)), std::string(row.text(1)), std::string(row.text(2)), std::string(row.text(3))};
     return Result<>();
   };
-  return database_->run(fmt::format("SELECT holder, url, pin FROM leader WHERE expires > {}", now), {}, take).map([&] {
-    return found;
-  });
+  return database_->run(fmt::format("SELECT holder, url, pin, policy FROM leader WHERE expires > {}", now), {}, take)
+      .map([&] { return found; });
 }
 
 Result<bool> Store::take_lease(const Leader& self, Duration length) {
@@ -35,21 +35,21 @@ Result<bool> Store::take_lease(const Leader& self, Duration length) {
                      {self.holder});
   if (!ended) return failure(ended);
   const auto taken = database_->number(
-      fmt::format("UPDATE leader SET holder = ?1, url = ?2, pin = ?3, pid = pg_backend_pid(), expires = {} + ?4 "
+      fmt::format("UPDATE leader SET holder = ?1, url = ?2, pin = ?3, policy = ?5, pid = pg_backend_pid(), "
+                  "expires = {} + ?4 "
                   "WHERE CASE WHEN {} THEN pg_try_advisory_lock({}) ELSE false END RETURNING 1",
                   now, free, leader_lock),
-      {self.holder, self.url, self.pin, length.count()});
+      {self.holder, self.url, self.pin, length.count(), self.policy});
   if (!taken || *taken == 1) return taken.map([](auto) { return true; });
   return database_->run("SELECT pg_advisory_unlock_all()").map([] { return false; });
 }
 
 Result<> Store::renew_lease(const Leader& self, Duration length) {
   const auto renewed = begin().and_then([&] {
-    return database_->number(
-        fmt::format(
-            "UPDATE leader SET pin = ?2, expires = {} + ?3 WHERE holder = ?1 AND pid = pg_backend_pid() RETURNING 1",
-            now),
-        {self.holder, self.pin, length.count()});
+    return database_->number(fmt::format("UPDATE leader SET pin = ?2, policy = ?4, expires = {} + ?3 "
+                                         "WHERE holder = ?1 AND pid = pg_backend_pid() RETURNING 1",
+                                         now),
+                             {self.holder, self.pin, length.count(), self.policy});
   });
   if (renewed && *renewed == 0)
     return fail("{}: this connection does not hold the lease; is a pooler in between?", database_->name());

@@ -74,8 +74,9 @@ constexpr auto all = std::to_array<Migration>({{.both = first_tables,
                                                 .postgres = R"(
   CREATE FUNCTION refuse_change() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE 'history is append-only'; END $$;
   CREATE TRIGGER history_is_never_changed BEFORE UPDATE OR DELETE OR TRUNCATE ON history EXECUTE FUNCTION refuse_change();
-  CREATE TABLE leader (holder TEXT NOT NULL, url TEXT NOT NULL, pin TEXT NOT NULL, pid INTEGER NOT NULL, expires INTEGER NOT NULL);
-  INSERT INTO leader VALUES ('', '', '', 0, 0);
+  CREATE TABLE leader (holder TEXT NOT NULL, url TEXT NOT NULL, pin TEXT NOT NULL, policy TEXT NOT NULL,
+    pid INTEGER NOT NULL, expires INTEGER NOT NULL);
+  INSERT INTO leader VALUES ('', '', '', '', 0, 0);
 )"}});
 
 // Another controller may have done it since the format was last read.

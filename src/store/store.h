@@ -37,7 +37,8 @@ struct StoreAddress {
 struct Leader {
   std::string holder;  // differs at each start
   std::string url;
-  std::string pin;  // of its certificate
+  std::string pin;     // of its certificate
+  std::string policy;  // a digest of the one that it has in force
 
   bool operator==(const Leader&) const = default;
 };

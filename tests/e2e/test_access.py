@@ -63,6 +63,15 @@ def test_a_named_token_signs_the_history_and_ends_when_it_is_revoked(served):
     assert not any(secret.encode() in each for each in kept)
 
 
+def test_flags_come_before_the_environment(served):
+    (served.folder / "ada").write_text(served.run("tokens", "create", "ada", "--role", "viewer").stdout)
+    assert served.json("whoami", "--token-file", str(served.folder / "ada"))["name"] == "ada"
+    served.servers = "no address"
+    assert served.run("whoami").returncode != 0
+    assert served.json("whoami", "--server", served.url)["name"] == "admin"
+    assert served.json("tokens", "--server", served.url, "create", "bob", "--role", "viewer")["name"] == "bob"
+
+
 def test_a_token_expires(served):
     secret = served.json("tokens", "create", "brief", "--role", "viewer", "--for", "200ms")["secret"]
     until(lambda: "expired" in str(served.request("GET", "/api/v1/nodes", None, secret)[1]), "the token to expire")

@@ -46,9 +46,10 @@ def test_losses_last_through_a_restart_and_lists_page_backwards(fleet, start):
 
 def test_diagnose_answers_a_viewer_and_changes_nothing(fleet, start):
     start()
+    viewer = fleet.token("viewer")
     history = fleet.get("history")
     log = (faults.OUT_OF_BOUNDS * 20_000 + faults.OFF_THE_BUS).encode()
-    status, answer = fleet.request("POST", "/api/v1/diagnose", log, fleet.token("viewer"))
+    status, answer = fleet.request("POST", "/api/v1/diagnose", log, viewer)
     assert (status, answer["verdict"], answer["xids"]) == (200, "faulty", [13, 79])
     assert fleet.get("history") == history
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import sqlite3
 import subprocess
 
@@ -54,6 +55,22 @@ def test_an_audit_names_the_entry_that_was_changed(served):
     done = served.run("audit", "verify")
     assert (done.returncode, done.stdout) == (2, "The history is NOT intact: entry 2 was changed.\n")
     assert served.run("audit", "verify", "--anchor", "2").returncode == 3
+
+
+def test_an_audit_notices_a_history_that_was_wiped(served):
+    backup = str(served.folder / "backup")
+    served.json("backup", backup, "--config", str(served.config))
+    edit(backup, "DROP TRIGGER history_is_never_deleted; DELETE FROM history; DELETE FROM history_end")
+    assert "from 1 on are missing" in served.run("audit", "verify", backup).stdout
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a folder away")
+def test_root_does_not_restore_into_another_users_folder(fleet):
+    fleet.configure({})
+    (fleet.folder / "data").mkdir()
+    os.chown(fleet.folder / "data", 7740, 7740)
+    assert "Run this as that user" in fleet.run("restore", "backup", "--config", str(fleet.config)).stderr
+    assert not list(fleet.folder.glob("data/*"))
 
 
 @pytest.mark.parametrize("damage", ["rubbish", "empty", "half", "newer"])

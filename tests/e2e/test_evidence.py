@@ -86,6 +86,7 @@ def test_a_cut_off_archive_says_so_and_keeps_what_was_read():
     report = diagnose(data=gzip.compress(LOST + tail)[:-999])
     assert report["verdict"] == "faulty"
     assert "cut off" in report["notes"][0]
+    assert "cut off" in diagnose(data=gzip.compress(LOST)[:7])["notes"][0]
 
 
 def test_a_folder_may_hold_other_files_but_a_named_file_must_be_understood(folder):
@@ -221,5 +222,5 @@ def test_only_evidence_with_a_good_token_may_be_large(fleet, checked):
             return refusal.code
 
     job = fleet.token("job")
-    assert [post(8 << 20, job), post(2 << 20, "x" * 64), post(33 << 20, job)] == [200, 413, 413]
+    assert [post(8 << 20, job), post(2 << 20, "x" * 64), post(33 << 20, job)] == [200, 401, 413]
     assert [post(99, job, query) for query in ("", "node=n9", "node=n[1")] == [400, 404, 400]

@@ -3,6 +3,7 @@
 import contextlib
 import http.client
 import itertools
+import json
 import signal
 import subprocess
 import tempfile
@@ -103,6 +104,25 @@ def reboot_that_lingers(node):
     node.log(faults.OFF_THE_BUS)
     until((node.root / "reached").exists, "the reboot")
     return hook.unlink
+
+
+def test_standbys_follow_a_reload_or_say_that_they_differ(trio):
+    def change(each, **more):
+        config = json.loads(each.config.read_text())
+        each.configure({**config, "policy": {**config["policy"], "mode": "observe"}, **more})
+
+    leader, edited, forgotten = trio.all
+    change(leader)
+    change(edited)
+    leader.json("reload")
+    until(lambda: "gpumend_policy_differs 1" in forgotten.request("GET", "/metrics")[1], "the difference to show")
+    until(lambda: "the mode is observe" in edited.controller.log.read_text(), "the standby to reload")
+    assert "gpumend_policy_differs 0" in edited.request("GET", "/metrics")[1]
+
+    change(forgotten)
+    edited.controller.stop()
+    leader.controller.stop()
+    assert trio.leader().get("fleet")["mode"] == "observe"
 
 
 def test_any_controller_takes_any_call_and_one_that_stops_hands_over(trio):

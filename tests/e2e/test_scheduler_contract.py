@@ -3,7 +3,7 @@
 import contextlib
 
 import pytest
-from conftest import QUICK, outcomes
+from conftest import QUICK, outcomes, write_inventory
 
 from sandbox import faults, standin
 from sandbox.daemon import until
@@ -110,9 +110,9 @@ def scheduler(request, folder, node):
         yield Scripts(node) if request.param == "command" else OnKubernetes(request.getfixturevalue("cluster"))
 
 
-def begin(node, settings, **policy):
+def begin(node, settings, more=None, **policy):
     config = {"scheduler": settings, "actions": {"reboot": site_action("reboot")}, "agents": {"heartbeat": "300ms"}}
-    node.fleet.configure({**config, "policy": {**QUICK, **policy}})
+    node.fleet.configure({**config, **(more or {}), "policy": {**QUICK, **policy}})
     node.fleet.start()
     node.start().log(faults.OFF_THE_BUS)
 
@@ -153,7 +153,7 @@ def test_a_persons_uncordon_stands_and_is_recorded(fleet, node, scheduler):
 
 
 def test_a_failed_read_forbids_a_write_and_the_doctor_sees_it(fleet, node, scheduler):
-    begin(node, scheduler.broken())
+    begin(node, scheduler.broken(), {"inventory": write_inventory(fleet, "node", "n1")})
     node.wait_until_said("A call to the scheduler failed")
     assert (scheduler.reason(), node.calls()) == (None, [])
     doctor = ("doctor", "--config", str(fleet.folder / "gpumend.yaml"))

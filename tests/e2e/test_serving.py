@@ -121,6 +121,14 @@ def test_a_log_in_json_has_an_object_on_each_line(fleet):
     lines = [json.loads(line) for line in fleet.controller.log.read_text().splitlines()]
     assert lines[-1].items() >= {"level": "info", "node": "n1", "kind": "signal", "actor": "agent"}.items()
     assert 'a "quote", a \\ and' in lines[-1]["message"]
+    assert json.loads(fleet.run("serve", "--config", str(fleet.config)).stderr)["level"] == "error"
+
+
+@pytest.mark.parametrize("path", ["/healthz", "/readyz"])
+def test_a_load_balancer_may_check_with_head(served, path):
+    with contextlib.closing(served.connect()) as connection:
+        connection.request("HEAD", path)
+        assert connection.getresponse().status == 200
 
 
 def promtool(*words, **more):

@@ -4,7 +4,7 @@ import time
 from datetime import datetime
 
 import pytest
-from conftest import QUICK, captured
+from conftest import QUICK, captured, write_inventory
 
 from sandbox import faults
 from sandbox.daemon import until
@@ -22,12 +22,13 @@ def slurm(folder):
 
 @pytest.fixture
 def start(fleet, slurm):
-    def started(scheduler=None, **policy):
+    def started(scheduler=None, more=None, **policy):
         fleet.configure(
             {
                 "scheduler": {"kind": "slurm", "conf": str(slurm.conf), **(scheduler or {})},
                 "actions": {"reboot": {"via": "slurm"}},
                 "policy": {**QUICK, **policy},
+                **(more or {}),
             }
         )
         return fleet.start().add_node("n1").start()
@@ -135,7 +136,7 @@ def test_the_controller_killed_while_slurm_reboots_does_not_reboot_again(fleet, 
 
 
 def test_a_node_that_slurm_does_not_know_is_reported_and_not_touched(fleet, slurm, start):
-    start()
+    start(more={"inventory": write_inventory(fleet, "node", "n9")})
     stranger = fleet.add_node("n9").start()
     stranger.log(faults.OFF_THE_BUS)
     stranger.wait_until_said("Node n9 not found")

@@ -148,6 +148,19 @@ TEST_F(Authority, DiffersByPartitionAndChangesOnReload) {
 
 using SiteLadder = Rig;
 
+TEST_F(SiteLadder, OfOnlyATicketWarnsOfTheJobThatStays) {
+  settings.policy.ladder = {Action::ticket};
+  start();
+  run_job("n1");
+  log("n1", off_bus);
+  pass(1min);
+  EXPECT_THAT(tickets.at(1).instructions, testing::StartsWith("Do not turn it off while 'gpumend why n1' names a job"));
+  EXPECT_THAT(waits_for(), testing::ContainsRegex("^job .* to end, and then a technician"));
+  machines["n1"].status.jobs.clear();
+  pass(1min);
+  EXPECT_EQ(waits_for(), "a technician to finish ticket 1");
+}
+
 TEST_F(SiteLadder, MayRepeatARungAndLeavesOutALightOneThatTheCatalogDoes) {
   settings.executors[Action::gpu_reset] = 5min;
   settings.policy.ladder = {Action::gpu_reset, Action::reboot, Action::reboot, Action::ticket};

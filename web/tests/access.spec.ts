@@ -58,3 +58,12 @@ test("the server refuses a viewer whose page offers a command, and the page show
   await expect(page.getByRole("alert")).toHaveText("This needs the role of operator or above, and yours is viewer.");
   expect(await askedOf(site, "gpu150")).toBe(id);
 });
+
+test("a link with a wrong token leaves the stored session alone", async ({ page, open }) => {
+  await open("viewer", "fleet");
+  await page.getByRole("button", { name: "Sign out" }).waitFor();
+  await page.evaluate(() => location.assign("#/fleet?token=wrong"));
+  await expect(page.getByRole("alert")).toContainText("does not know that token");
+  await page.reload();
+  await expect(page.getByRole("button", { name: "Sign out" })).toBeVisible();
+});

@@ -39,6 +39,7 @@ test("a rejected node stays out, is shown as stuck, and can be repaired from its
   await expect(page.getByRole("region", { name: "Status" })).toContainText("Cordoned");
   await expect(page.getByRole("region", { name: "Timeline" })).toContainText("the vendor wants it as it is");
   await page.getByRole("button", { name: "Repair…" }).click();
+  await expect(page.getByRole("button", { name: "Order", exact: true })).toBeDisabled();
   await page.getByRole("radio", { name: /^power-cycle/ }).check();
   await page.getByRole("button", { name: "Order power-cycle" }).click();
   await expect(page.getByRole("region", { name: "Status" })).toContainText("In service");
@@ -69,6 +70,11 @@ test("a group is answered for those that were ticked, and a refusal names its no
   await page.getByLabel("Include gpu150").waitFor();
   for (const box of await page.getByRole("checkbox").all())
     await box.setChecked(/060|131/.test((await box.getAttribute("aria-label")) ?? ""));
+  await page.getByRole("region", { name: "Reboot for" }).getByRole("link", { name: "gpu060" }).click();
+  await expect(page.getByText("Reboot gpu060?")).toBeVisible();
+  await page.goBack();
+  await expect(page.getByLabel("Include gpu060")).toBeChecked();
+  await expect(page.getByLabel("Include gpu150")).not.toBeChecked();
   await site.tell(`log gpu161 ${xid(79, "GPU has fallen off the bus.")}`);
   await expect(page.getByLabel("Include gpu161")).not.toBeChecked();
 

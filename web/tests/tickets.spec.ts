@@ -1,5 +1,5 @@
 import { expect } from "@playwright/test";
-import { PHONE, commandsOf, test } from "./site";
+import { PHONE, askedOf, commandsOf, test } from "./site";
 
 test.use({ viewport: PHONE, hasTouch: true });
 
@@ -25,4 +25,12 @@ test("a technician finishes a ticket on a phone, sees validation fail, and then 
   await expect(page.getByRole("status")).toContainText("Validation passed");
   await expect(page.getByText("Returned to service")).toBeVisible();
   await expect(page.getByRole("button", { name: "Done" })).toHaveCount(0);
+});
+
+test("a ticket warns of a job that still runs on its node", async ({ page, site, open }) => {
+  const repair = await askedOf(site, "gpu005");
+  await site.post(`repairs/${repair}/approve`, { action: "ticket" });
+  await open("technician", `approvals/${repair}`);
+  await page.getByRole("link", { name: /^Open ticket/ }).tap();
+  await expect(page.getByRole("alert")).toContainText(/Do not turn it off yet.*4711/);
 });

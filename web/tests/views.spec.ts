@@ -14,7 +14,7 @@ test("the map is searched and filtered through its address, and by keyboard alon
   await page.keyboard.type("GPU036");
   await page.keyboard.press("Enter");
   await expect(page.getByRole("heading", { level: 1 })).toHaveText("gpu036");
-  await expect(page.getByRole("region", { name: "Against its peers" })).toContainText(/gflops.*\d+%, beside \d+/);
+  await expect(page.getByRole("region", { name: "Against its peers" })).toContainText(/gflops.*\d+%, of \d+ peers/);
   await expect(page.getByRole("region", { name: "GPUs, ports" })).toContainText("mlx5_7");
 });
 
@@ -28,6 +28,8 @@ test("a node is validated and excluded from its page", async ({ page, open }) =>
   await page.getByLabel("Reason").fill("firmware");
   await page.keyboard.press("Enter");
   await expect(page.getByText("Excluded by operator (firmware)")).toBeVisible();
+  await page.getByRole("link", { name: "Fleet" }).click();
+  await expect(page.getByRole("link", { name: /^gpu100: Excluded/ })).toHaveText("E");
 });
 
 test("markup stays text in the page, and a formula in an export", async ({ page, site, open }) => {
@@ -123,6 +125,9 @@ test("a lost connection is announced over the last state, and mends by itself", 
   try {
     await expect(page.getByRole("alert").first()).toContainText(/Connection lost.*What you see is from \d\d:/);
     await expect(node).toBeVisible();
+    await page.getByRole("link", { name: /^Tickets/ }).click();
+    await page.evaluate(() => location.assign("#/tickets/2"));
+    await expect(page.getByRole("region", { name: "Steps" })).toContainText("Go to gpu123");
   } finally {
     await site.tell("start");
   }

@@ -217,7 +217,7 @@ Result<std::vector<NodeName>> Kubernetes::nodes(const std::stop_token& stop) con
   return all_nodes(stop).map([&](const std::vector<kube::Node>& all) {
     std::vector<NodeName> names;
     for (const kube::Node& each : all) {
-      if (!options_.selector.empty() || !each.resources.empty()) names.push_back(each.name);
+      if (!options_.selector.empty() || each.for_gpus) names.push_back(each.name);
     }
     return names;
   });

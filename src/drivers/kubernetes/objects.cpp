@@ -16,12 +16,16 @@ Texts own_keys(const Document::object_t& all) {
   return own;
 }
 
+bool is_gpu(const std::string& resource, const Conventions& conventions) {
+  return std::ranges::any_of(conventions.gpu_resources,
+                             [&](const std::string& each) { return matches_glob(each, resource); });
+}
+
 std::map<std::string, std::uint64_t> gpus_in(const Document::object_t& resources, const Conventions& conventions) {
   std::map<std::string, std::uint64_t> gpus;
   for (const auto& resource : resources) {
     const double count = leading_number(text_at(resource.second, {})).value_or(0);
-    const auto names_it = [&](const std::string& pattern) { return matches_glob(pattern, resource.first); };
-    if (count >= 1 && std::ranges::any_of(conventions.gpu_resources, names_it))
+    if (count >= 1 && is_gpu(resource.first, conventions))
       gpus[resource.first] = static_cast<std::uint64_t>(std::min(count, max_gpus));
   }
   return gpus;
@@ -128,6 +132,8 @@ Result<Node> read_node(const Document& object, const Conventions& conventions) {
   node.place.driver = label("driver");
   node.place.model = label("model");
   node.place.gpus = total(node.resources);
+  node.for_gpus = std::ranges::any_of(map_at(object, {"status", "capacity"}),
+                                      [&](const auto& each) { return is_gpu(each.first, conventions); });
   return node;
 }
 

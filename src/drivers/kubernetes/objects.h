@@ -51,6 +51,7 @@ struct Node {
   bool cordoned = false;
   std::string cordoned_by;                         // the field manager, if the server keeps them
   std::map<std::string, std::uint64_t> resources;  // its GPUs
+  bool for_gpus = false;                           // it names such a resource, if only with a count of 0
   Placement place;
   std::vector<std::string> lacks;  // the topology labels that it has not
 

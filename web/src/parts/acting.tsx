@@ -151,12 +151,21 @@ interface ConfirmProps {
   verb: string;
   act: (reason: string) => Promise<unknown>;
   needsReason?: boolean;
+  incomplete?: boolean;
   /** What must be typed first, for something that cannot be undone. */
   phrase?: string | undefined;
   children?: ComponentChildren;
 }
 
-export function Confirm({ title, verb, act, needsReason = false, phrase, children }: ConfirmProps): JSX.Element {
+export function Confirm({
+  title,
+  verb,
+  act,
+  needsReason = false,
+  incomplete,
+  phrase,
+  children,
+}: ConfirmProps): JSX.Element {
   const element = useRef<HTMLDialogElement>(null);
   const heading = useId();
   const work = useWork();
@@ -164,7 +173,8 @@ export function Confirm({ title, verb, act, needsReason = false, phrase, childre
   const [typed, setTyped] = useState("");
   useLayoutEffect(() => element.current?.showModal(), []);
 
-  const ready = (phrase === undefined || typed.trim() === phrase) && (!needsReason || reason.trim() !== "");
+  const ready =
+    !incomplete && (phrase === undefined || typed.trim() === phrase) && (!needsReason || reason.trim() !== "");
   const close = (): void => element.current?.close();
   return (
     <dialog
@@ -172,6 +182,8 @@ export function Confirm({ title, verb, act, needsReason = false, phrase, childre
       aria-labelledby={heading}
       onCancel={(event) => work.busy && event.preventDefault()}
       onClose={() => (dialog.value = null)}
+      // The key that opened it may still be held.
+      onKeyDown={(event) => event.repeat && event.key === "Enter" && event.preventDefault()}
     >
       <Form onSubmit={() => ready && work.run(() => act(reason.trim()).then(close))}>
         <h2 id={heading}>{title}</h2>

@@ -3,16 +3,18 @@ import { now } from "../api/live";
 import type { NodeState } from "../api/types";
 import { href } from "../router";
 import { capital, clock, day, span } from "../text/format";
+import { inConsoleTerms } from "../text/steps";
 import type { Tone } from "./layout";
 
-/** A node's state, with two that the API gives apart: a fault while in service, and no word from the agent. */
-export type Standing = NodeState | "suspect" | "unwatched";
+/** A node's state, with three that the API gives apart: a fault while in service, a silent agent, and an exclusion. */
+export type Standing = NodeState | "suspect" | "unwatched" | "excluded";
 
 /** Each has a mark, so that none depends on colour. */
 export const STANDINGS: Record<Standing, { label: string; mark: string }> = {
   "in-service": { label: "In service", mark: "" },
   suspect: { label: "In service, with a fault", mark: "!" },
   unwatched: { label: "Unwatched", mark: "?" },
+  excluded: { label: "Excluded", mark: "E" },
   cordoned: { label: "Cordoned", mark: "C" },
   draining: { label: "Draining", mark: "D" },
   repairing: { label: "Repairing", mark: "R" },
@@ -78,5 +80,19 @@ export function When({ time }: { time: string }): JSX.Element {
     <time dateTime={time} title={`${day(time)}, ${clock(time)}`}>
       {ahead > 500 ? `in ${span(ahead)}` : `${span(-ahead)} ago`}
     </time>
+  );
+}
+
+/** What a node waits for, in the console's terms, and linked if it is an answer or a ticket. */
+export function Awaited({ text }: { text: string }): JSX.Element {
+  const [, before, kind, id] = /^(.* )(repair|ticket) (\d+)$/.exec(text) ?? [];
+  if (id === undefined) return <>{inConsoleTerms(text)}</>;
+  return (
+    <>
+      {before}
+      <a href={href(kind === "repair" ? "approvals" : "tickets", id)}>
+        {kind} {id}
+      </a>
+    </>
   );
 }

@@ -52,12 +52,13 @@ interface ChooseProps {
 }
 
 export function ChooseAction({ title, nodes, choices, act }: ChooseProps): JSX.Element {
-  const [chosen, setChosen] = useState(choices.find((each) => !each.loses_data) ?? choices[0]);
+  const [chosen, setChosen] = useState<Choice>();
   const wipes = chosen?.loses_data ?? false;
   return (
     <Confirm
       title={title}
-      verb={`Order ${chosen?.action ?? ""}`}
+      verb={chosen ? `Order ${chosen.action}` : "Order"}
+      incomplete={chosen === undefined}
       phrase={wipes ? wipePhrase(nodes) : undefined}
       act={(reason) => act(chosen?.action ?? "", reason)}
     >
@@ -76,6 +77,12 @@ export function ChooseAction({ title, nodes, choices, act }: ChooseProps): JSX.E
           </label>
         ))}
       </div>
+      <p>
+        The node is cordoned at once.{" "}
+        {chosen?.action === "ticket" || chosen?.action === "validate"
+          ? "Its jobs run on until they end."
+          : "Any job on it gets the policy's time to end, and is then evicted on your authority."}
+      </p>
       {wipes && <DataWarning nodes={nodes} />}
     </Confirm>
   );

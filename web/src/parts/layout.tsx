@@ -107,7 +107,7 @@ export function useSome<T>(items: T[], step: number): [T[], JSX.Element | null] 
   const rest = items.length - most;
   const more = (
     <button type="button" class="more" onClick={() => setMost(most * 4)}>
-      {rest <= 3 * most ? `Show ${figure(rest)} more` : `Show ${figure(3 * most)} more of ${figure(rest)}`}
+      {rest <= 3 * most ? `Show ${figure(rest)} more` : `Show ${figure(3 * most)} of ${figure(rest)} more`}
     </button>
   );
   return [items.slice(0, most), rest > 0 ? more : null];

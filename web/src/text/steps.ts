@@ -1,7 +1,14 @@
-/** A ticket's instructions as steps, with the command that ends it put in the console's terms. */
-export function stepsOf(instructions: string): string[] {
-  return instructions
+/** The controller's words, which name commands where the console has buttons. */
+export function inConsoleTerms(text: string): string {
+  return text
     .replace(/run 'gpumend done \d+'/, "press Done")
+    .replace(/while 'gpumend why [^']*' names a job/, "while this page warns of a job")
+    .replace("run 'gpumend repair' or 'gpumend release'", "repair or release it");
+}
+
+/** A ticket's instructions as steps. */
+export function stepsOf(instructions: string): string[] {
+  return inConsoleTerms(instructions)
     .replace(/\. (?=[A-Z]|gpumend )/g, ".\n")
     .split("\n")
     .filter(Boolean);

@@ -5,7 +5,7 @@ import { command, may } from "../api/session";
 import { inForce, useSituation } from "../api/situation";
 import type { Breaker, Incident, Mute, Overview } from "../api/types";
 import { Button, Confirm, Export, ask } from "../parts/acting";
-import { Badge, Mark, NodeLink, STANDINGS, State, When, standingOf } from "../parts/badges";
+import { Awaited, Badge, Mark, NodeLink, STANDINGS, State, When, standingOf } from "../parts/badges";
 import { EndSuspension, Suspend } from "../parts/choosing";
 import { Card, Empty, Fact, Heading, Loaded, Table, useSome } from "../parts/layout";
 import { Timeline } from "../parts/timeline";
@@ -21,7 +21,7 @@ export function PauseButton(): JSX.Element | null {
       scope="fleet"
       title="Pause the whole fleet?"
       verb="Pause"
-      effect="No node is cordoned and no repair starts. Faults are still recorded, and actions under way go on."
+      effect="No node is cordoned and no repair starts. Faults are still recorded, and actions under way go on. Unanswered approvals are withdrawn, and asked anew afterwards."
     />
   );
   return <Button onPress={() => ask(pause)}>Pause the fleet…</Button>;
@@ -108,7 +108,7 @@ function OpenIncidents({ fleet }: { fleet: Overview }): JSX.Element {
   ];
   const waits = ({ stuck, waiting_for }: Incident): JSX.Element => (
     <>
-      {stuck && <Badge tone="warn">Stuck</Badge>} {capital(waiting_for)}
+      {stuck && <Badge tone="warn">Stuck</Badge>} <Awaited text={capital(waiting_for)} />
     </>
   );
   return (

@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { useCell } from "../api/cell";
 import { Refusal } from "../api/client";
-import { farewell, signIn, signOut } from "../api/session";
+import { farewell, session, signIn } from "../api/session";
 import { Button, Field, Form, useWork } from "../parts/acting";
 import { Problem } from "../parts/layout";
 import { hrefWith, parameter, replace } from "../router";
@@ -25,7 +25,7 @@ export function SignIn(): JSX.Element {
   useEffect(() => {
     document.title = "Sign in · gpumend";
     if (!given) return;
-    signOut();
+    session.value = null; // a stored one stays, unless the link's token is good
     replace(hrefWith({ token: "" }));
     work.run(() => signIn(given, false).catch(inPlainWords));
   });

@@ -3,6 +3,7 @@ import { useState } from "preact/hooks";
 import { path } from "../api/client";
 import { useLive } from "../api/live";
 import { command, may, session } from "../api/session";
+import { useSituation } from "../api/situation";
 import type { Entry, Explanation, Ticket } from "../api/types";
 import { Button, Field, useWork } from "../parts/acting";
 import { Badge, NodeLink, When } from "../parts/badges";
@@ -10,7 +11,7 @@ import { Lines } from "../parts/evidence";
 import { Card, Fact, Heading, Loaded, Notice, Problem, type Tone } from "../parts/layout";
 import { Entries } from "../parts/timeline";
 import { href } from "../router";
-import { partOf } from "../text/format";
+import { counted, partOf, someOf } from "../text/format";
 import { stepsOf } from "../text/steps";
 import { progressOf } from "./tickets";
 
@@ -26,10 +27,22 @@ function verdictOn(ticket: Ticket, why: Explanation | undefined): [Tone, string,
   return ["plain", "Done.", ticket.validation ? "Validation ended with no result; see the node." : ""];
 }
 
-function Verdict({ ticket }: { ticket: Ticket }): JSX.Element | null {
-  const running = ticket.validation === "running";
-  const why = useLive<Explanation>(running ? path`nodes/${ticket.node}/why` : null);
-  const verdict = verdictOn(ticket, why.data);
+function Occupants({ ticket, why }: { ticket: Ticket; why: Explanation | undefined }): JSX.Element | null {
+  if (ticket.state !== "open" || why?.ticket !== ticket.id || why.jobs.length === 0) return null;
+  return (
+    <Notice tone="bad" role="alert">
+      <p>
+        <strong class="large">Do not turn it off yet.</strong>
+        <br />
+        It still has {counted(why.jobs.length, "running job")}: {someOf(why.jobs.map((job) => job.id))}. This warning
+        goes when it is idle.
+      </p>
+    </Notice>
+  );
+}
+
+function Verdict({ ticket, why }: { ticket: Ticket; why: Explanation | undefined }): JSX.Element | null {
+  const verdict = verdictOn(ticket, why);
   if (verdict === undefined) return null;
   const [tone, title, detail] = verdict;
   return (
@@ -89,9 +102,12 @@ function Runbook({ text }: { text: string }): JSX.Element {
 function Sheet({ ticket }: { ticket: Ticket }): JSX.Element {
   const { hall, rack, slot, component, host, node } = ticket;
   const place = Object.entries({ Hall: hall, Rack: rack, Slot: slot }).filter(([, value]) => value);
+  const active = ticket.state === "open" || ticket.validation === "running";
+  const { data: why } = useLive<Explanation>(active ? path`nodes/${node}/why` : null);
   return (
     <>
-      <Verdict ticket={ticket} />
+      <Occupants ticket={ticket} why={why} />
+      <Verdict ticket={ticket} why={why} />
       {ticket.validation && <Story ticket={ticket} />}
       <Card title="Where">
         {place.length > 0 ? (
@@ -127,7 +143,7 @@ function Sheet({ ticket }: { ticket: Ticket }): JSX.Element {
         {ticket.state === "open" && <Finish ticket={ticket} />}
       </Card>
       <Card title="For the vendor">
-        {ticket.rma && <p>Criterion for a return: {ticket.rma}</p>}
+        {ticket.rma && <p>Grounds for returning the part: {ticket.rma}</p>}
         <p>
           {ticket.tried.length > 0
             ? `Tried without success: ${ticket.tried.join(", ")}.`
@@ -140,7 +156,10 @@ function Sheet({ ticket }: { ticket: Ticket }): JSX.Element {
 }
 
 export function TicketView({ id }: { id: string }): JSX.Element {
-  const live = useLive<Ticket>(path`tickets/${id}`);
+  const own = useLive<Ticket>(path`tickets/${id}`);
+  // The list of open tickets serves where there is no signal.
+  const listed = useSituation().tickets.data?.find((each) => String(each.id) === id);
+  const live = own.error && !own.data && listed ? { data: listed } : own;
   const progress = live.data && progressOf(live.data);
   const note = live.data && (
     <>

@@ -3,7 +3,7 @@ import { useState } from "preact/hooks";
 import type { Approval } from "../../api/types";
 import { Badge } from "../../parts/badges";
 import { effectOf, recordOf } from "../../parts/choosing";
-import { Card, Empty, Fact, Table } from "../../parts/layout";
+import { Card, Empty, Fact, Notice, Table } from "../../parts/layout";
 import { href } from "../../router";
 import { capital, counted, figure, placeOf, sentence, someOf } from "../../text/format";
 import { Answers, choiceOf, timeLeft } from "./answers";
@@ -15,14 +15,29 @@ interface GroupProps {
   members: Approval[];
 }
 
+/** It outlasts the view, which is left to read a member's evidence. */
+const unticked = new Set<number>();
+
 export function GroupDetail({ signature, action, members }: GroupProps): JSX.Element {
   // A repair that joins the group later is not ticked, since nobody has looked at it.
-  const [ticked, setTicked] = useState(() => new Set(members.map((each) => each.repair.id)));
+  const [ticked, setTicked] = useState(
+    () => new Set(members.map((each) => each.repair.id).filter((id) => !unticked.has(id))),
+  );
   const [first] = members;
+  const answered = ticked.size - members.filter((each) => ticked.has(each.repair.id)).length;
+  const progress = answered > 0 && (
+    <Notice tone="info" role="status">
+      <p>
+        No longer waiting here: {counted(answered, "ticked repair")}. <a href={href("incidents")}>Incidents</a> shows
+        what each node does now.
+      </p>
+    </Notice>
+  );
   const title = `${capital(action)} for ${signature}`;
   if (first === undefined) {
     return (
       <Card title={title}>
+        {progress}
         <Empty>None of these waits for an answer any more.</Empty>
       </Card>
     );
@@ -30,16 +45,19 @@ export function GroupDetail({ signature, action, members }: GroupProps): JSX.Ele
   const chosen = members.filter((each) => ticked.has(each.repair.id));
   const jobs = new Set(chosen.flatMap((each) => each.jobs.map((job) => job.id)));
   const choice = choiceOf(first);
+  const toggle = (id: number): void => {
+    const next = new Set(ticked);
+    if (next.delete(id)) {
+      unticked.add(id);
+    } else {
+      next.add(id);
+      unticked.delete(id);
+    }
+    setTicked(next);
+  };
   const tick = ({ node, repair: { id } }: Approval): JSX.Element => (
     <span class="row tick">
-      <input
-        type="checkbox"
-        aria-label={`Include ${node}`}
-        checked={ticked.has(id)}
-        onChange={() =>
-          setTicked(new Set(ticked.has(id) ? [...ticked].filter((each) => each !== id) : [...ticked, id]))
-        }
-      />
+      <input type="checkbox" aria-label={`Include ${node}`} checked={ticked.has(id)} onChange={() => toggle(id)} />
       <a class="name" href={href("approvals", id)}>
         {node}
       </a>
@@ -50,6 +68,7 @@ export function GroupDetail({ signature, action, members }: GroupProps): JSX.Ele
   return (
     <>
       <Card title={title}>
+        {progress}
         <p>{effectOf(action)}</p>
         <dl class="facts">
           <Fact label="Local data">{first.loses_data ? <Badge tone="bad">Lost for good</Badge> : "Kept"}</Fact>
@@ -71,7 +90,7 @@ export function GroupDetail({ signature, action, members }: GroupProps): JSX.Ele
             { label: "Place", cell: (each) => placeOf(each.place) },
             { label: "Jobs", cell: (each) => someOf(each.jobs.map((job) => job.id)) || "None" },
             { label: "GPU-hours", kind: "number", cell: (each) => figure(each.repair.gpu_hours) },
-            { label: "Why it asks", cell: objections },
+            { label: "Why it asked", cell: objections },
             { label: "Time", kind: "tight", cell: (each) => timeLeft(each.repair) },
           ]}
         />

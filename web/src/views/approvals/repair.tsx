@@ -1,7 +1,8 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
+import { path } from "../../api/client";
 import { useLive } from "../../api/live";
-import type { Approval, Repair } from "../../api/types";
+import type { Approval, Explanation, Repair } from "../../api/types";
 import { Button } from "../../parts/acting";
 import { Badge, NodeLink, When, Word } from "../../parts/badges";
 import { effectOf, recordOf } from "../../parts/choosing";
@@ -76,7 +77,7 @@ function Waiting({ approval }: { approval: Approval }): JSX.Element {
             : "It is the lightest rung of this fault's ladder that can be carried out here and is worth a try."}
         </p>
         <Ladder ladder={approval.ladder} tried={tried} current={[repair.action, "proposed"]} />
-        <h3>Why you are asked</h3>
+        <h3>Why you were asked</h3>
         <ul class="gates">
           {gates.map(({ name, passed, reason }) => (
             <li key={name} class={passed ? "quiet" : undefined}>
@@ -92,6 +93,20 @@ function Waiting({ approval }: { approval: Approval }): JSX.Element {
         </Card>
       )}
     </>
+  );
+}
+
+/** What the node does now, with the way to the question or the ticket that has followed. */
+function Sequel({ repair: { id, node } }: { repair: Repair }): JSX.Element | null {
+  const { data: why } = useLive<Explanation>(path`nodes/${node}/why`);
+  if (why === undefined || why.is_switch) return null;
+  const asks = why.repair?.state === "awaiting-approval" && why.repair.id !== id ? why.repair : null;
+  return (
+    <p>
+      {why.waiting_for ? `It now waits for ${why.waiting_for}. ` : `It is now ${why.state.replaceAll("-", " ")}. `}
+      {asks && <a href={href("approvals", asks.id)}>Open repair {asks.id}</a>}
+      {why.ticket !== null && <a href={href("tickets", why.ticket)}>Open ticket {why.ticket}</a>}
+    </p>
   );
 }
 
@@ -111,6 +126,7 @@ function Answered({ id, next }: { id: number; next: Approval | undefined }): JSX
                 {repair.approved_by && `Approved by ${repair.approved_by}. `}
                 {repair.outcome && `Outcome: ${repair.outcome}.`}
               </p>
+              <Sequel repair={repair} />
             </div>
           ) : (
             <Empty>There is no such repair.</Empty>

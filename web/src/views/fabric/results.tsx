@@ -45,6 +45,7 @@ function HeatMap({ groups, chosen, test }: { groups: Group[]; chosen: Group; tes
   }, [groups]);
   return (
     <>
+      {rails.length > 1 && <p class="quiet on-phone">Scroll sideways for all {rails.length} rails →</p>}
       <div class="scrolls" tabIndex={0} role="group" aria-label="Heat map">
         <table class="heat-map">
           <thead>
@@ -122,7 +123,7 @@ function Bandwidth({ results: { sizes, profile }, group }: { results: TestResult
     },
   ];
   return (
-    <Card title="Bandwidth by payload" tools={<Word word={group.verdict} />}>
+    <Card title="Bandwidth by payload, in GB/s" tools={<Word word={group.verdict} />}>
       <p class="row">
         {group.nodes.map((name) => (
           <NodeLink key={name} name={name} />

@@ -5,6 +5,7 @@ import { Badge, When } from "../../parts/badges";
 import { Card, Empty, Loaded, type Tone, useSome } from "../../parts/layout";
 import { href } from "../../router";
 import { capital, counted, groupBy, someOf } from "../../text/format";
+import { inConsoleTerms } from "../../text/steps";
 import { groupsOf } from "../approvals/list";
 
 interface Item {
@@ -30,10 +31,11 @@ function itemsOf(fleet: Overview, { breakers, approvals, tickets }: Situation): 
     items.push({ tone: "bad", kind: "Breaker", title, detail: capital(cause), link: href("incidents") });
   }
   for (const { action, signature, members, link } of groupsOf(approvals.data ?? [])) {
-    const [{ repair, summary }] = members;
+    const [{ repair, summary, loses_data }] = members;
     const detail = (
       <>
-        {members.length === 1 ? summary : signature} · asked <When time={repair.created} />
+        {loses_data && <Badge tone="bad">Loses data</Badge>} {members.length === 1 ? summary : signature} · asked{" "}
+        <When time={repair.created} />
       </>
     );
     const title = `${capital(action)} ${someOf(members.map((each) => each.node))}`;
@@ -45,7 +47,7 @@ function itemsOf(fleet: Overview, { breakers, approvals, tickets }: Situation): 
     const names = someOf([first, ...others].map((each) => each.node));
     const title = others.length > 0 ? `${names} cannot go on` : `${names}: ${first.summary}`;
     const link = others.length > 0 ? href("incidents") : href("nodes", first.node);
-    items.push({ tone: "warn", kind: "Stuck", title, detail: `Waiting for ${waitsFor}`, link });
+    items.push({ tone: "warn", kind: "Stuck", title, detail: `Waiting for ${inConsoleTerms(waitsFor)}`, link });
   }
   const [oldest, ...newer] = tickets.data ?? [];
   if (oldest) {

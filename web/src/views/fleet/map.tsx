@@ -45,7 +45,8 @@ function RackOfCells({ rack, troubles, found }: { rack: Rack; troubles: Troubles
 
 function RackTile({ rack, troubles }: { rack: Rack; troubles: Troubles }): JSX.Element {
   const standings = rack.spots.flatMap((spot) => troubles.get(spot.name)?.standing ?? []);
-  const standing = standings.find((each) => each !== "unwatched" && each !== "retired") ?? standings[0] ?? "in-service";
+  const standing =
+    standings.find((each) => !["unwatched", "excluded", "retired"].includes(each)) ?? standings[0] ?? "in-service";
   const kinds = [...groupBy(standings, (each) => STANDINGS[each].label.toLowerCase())];
   const counts = kinds.map(([word, all]) => `, ${all.length} ${word}`).join("");
   const label = `Rack ${rack.label}: ${counted(rack.spots.length, "node")}${counts}`;

@@ -50,6 +50,10 @@ export interface Trouble {
 /** By node. One that is absent is in service. */
 export function troublesOf(fleet: Overview): Map<string, Trouble> {
   const troubles = new Map<string, Trouble>();
+  for (const { kind, scope, actor, reason } of fleet.suspensions) {
+    if (kind === "exclusion" && scope.startsWith("node:"))
+      troubles.set(scope.slice("node:".length), { standing: "excluded", note: `Excluded by ${actor}: ${reason}` });
+  }
   for (const name of fleet.stale) troubles.set(name, { standing: "unwatched", note: "Its agent is silent" });
   for (const name of fleet.blind) troubles.set(name, { standing: "unwatched", note: "Its log cannot be read" });
   for (const name of fleet.missing) troubles.set(name, { standing: "unwatched", note: "No agent has enrolled" });

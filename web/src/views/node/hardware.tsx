@@ -1,10 +1,11 @@
 import type { JSX } from "preact";
 import { path } from "../../api/client";
 import { useLive } from "../../api/live";
+import { useSituation } from "../../api/situation";
 import type { Check, Comparison, Explanation, Health, Link, Part } from "../../api/types";
 import { Badge, NodeLink, When, Word } from "../../parts/badges";
-import { Card, Loaded, Table } from "../../parts/layout";
-import { figure, partOf } from "../../text/format";
+import { Card, Loaded, Notice, Table } from "../../parts/layout";
+import { counted, figure, partOf } from "../../text/format";
 
 const SERIOUSNESS = ["fail", "unknown", "pass", "not-applicable"];
 
@@ -54,7 +55,7 @@ function Beside({ speed }: { speed: Comparison }): JSX.Element {
   const share = shareOf(speed);
   return (
     <span title={speed.shortfall}>
-      {share === Infinity ? "No peers yet" : `${Math.round(100 * share)}%, beside ${figure(speed.peers)}`}{" "}
+      {share === Infinity ? "No peers yet" : `${Math.round(100 * share)}%, of ${counted(speed.peers, "peer")}`}{" "}
       {speed.shortfall && <Badge tone="bad">Too slow</Badge>}
       {share !== Infinity && (
         <span class={speed.shortfall ? "bar short" : "bar"} style={{ width: `${Math.min(100, 85 * share)}%` }} />
@@ -72,7 +73,7 @@ function Peers({ speeds }: { speeds: Comparison[] }): JSX.Element {
       empty="No test has measured it yet."
       columns={[
         { label: "Part", kind: "tight", cell: (each) => partOf(each.component) },
-        { label: "Measure", cell: (each) => `${each.name} (${each.suite})` },
+        { label: "Measure", cell: (each) => `${each.name}, in the ${each.suite} suite` },
         { label: "Latest", kind: "number", cell: (each) => figure(each.value) },
         { label: "When new", kind: "number", cell: (each) => known(each.own_first) },
         { label: "Peers' median", kind: "number", cell: (each) => known(each.peer_median) },
@@ -85,11 +86,13 @@ function Peers({ speeds }: { speeds: Comparison[] }): JSX.Element {
 export function Hardware({ why }: { why: Explanation }): JSX.Element {
   const health = useLive<Health>(path`nodes/${why.node}/health`, { every: 5 });
   const speeds = useLive<Comparison[]>(path`nodes/${why.node}/speeds`, { every: 5 });
+  const silent = useSituation().overview.data?.stale.includes(why.node);
   const test = health.data?.last_test;
   return (
     <>
       <div class="columns">
         <Card title="Checks">
+          {silent && <Notice tone="warn">Its agent is silent. These are the last results that it sent.</Notice>}
           <Loaded live={health}>{({ checks }) => <Checks checks={checks} empty="Its agent runs no checks." />}</Loaded>
         </Card>
         <Card title="Last test" tools={test && <Word word={test.state} />}>
@@ -100,7 +103,7 @@ export function Hardware({ why }: { why: Explanation }): JSX.Element {
           )}
           <Loaded live={health}>
             {() => (
-              <Checks checks={test?.results ?? []} empty={test ? "It has no results." : "It has not been tested."} />
+              <Checks checks={test?.results ?? []} empty={test ? "It has no results." : "It has run no test suite."} />
             )}
           </Loaded>
         </Card>

@@ -3,7 +3,7 @@ import { path } from "../../api/client";
 import { useLive } from "../../api/live";
 import { inForce, useSituation } from "../../api/situation";
 import type { Explanation, Repair } from "../../api/types";
-import { State, When, Word, standingOf } from "../../parts/badges";
+import { Awaited, State, When, Word, standingOf } from "../../parts/badges";
 import { Jobs, Ladder, Lines } from "../../parts/evidence";
 import { Card, Heading, Loaded, Notice, Table } from "../../parts/layout";
 import { Timeline } from "../../parts/timeline";
@@ -44,7 +44,7 @@ function Status({ why }: { why: Explanation }): JSX.Element {
       {why.meaning && <p>{why.meaning}</p>}
       {why.waiting_for && (
         <p>
-          <span class="quiet">Waits for</span> {why.waiting_for}
+          <span class="quiet">Waits for</span> <Awaited text={why.waiting_for} />
           {why.until && (
             <>
               , due <When time={why.until} />
