@@ -143,7 +143,7 @@ class Postgres final : public Database {
 
   Result<> begin(Purpose purpose) override {
     begun_ = true;
-    const auto started = run(purpose == Purpose::read ? "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+    auto started = run(purpose == Purpose::read ? "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
                                                       : "BEGIN ISOLATION LEVEL READ COMMITTED");
     if (!started || purpose != Purpose::migrate) return started;
     const auto locked = number(fmt::format("SELECT pg_try_advisory_xact_lock({})", leader_lock));

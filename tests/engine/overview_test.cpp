@@ -76,6 +76,7 @@ TEST_F(Looking, AnApprovalComesWithItsJobsAndEveryChoiceThatWouldBeTaken) {
   EXPECT_EQ(asked.jobs.at(0).gpus, 64U);
   EXPECT_THAT(asked.evidence.at(0).text, HasSubstr("79"));
   std::vector<std::string> choices;
+  choices.reserve(asked.choices.size());
   for (const Choice& each : asked.choices) choices.push_back(fmt::format("{} {}", each.action, each.loses_data));
   EXPECT_THAT(choices, ElementsAre("validate false", "reboot false", "reprovision true", "ticket false"));
   must(send(event::Approve{1, alice}));

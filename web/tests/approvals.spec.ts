@@ -13,7 +13,7 @@ test("an operator signs in, sees the facts and approves; a double click acts onc
   await expect(request).toContainText(/\d GPU-hours\s*1 running job/);
   await expect(request).toContainText(/3 h \d+ min left/);
   await expect(page.getByRole("region", { name: "Diagnosis and evidence" })).toContainText("79, GPU has fallen off");
-  await expect(page.getByRole("region", { name: "Why this action" })).toContainText("does not earn autonomy");
+  await expect(page.getByRole("region", { name: "Why this action" })).toContainText("has not earned autonomy");
   await expect(page.getByRole("region", { name: "Jobs at stake" })).toContainText("pretraining");
 
   const sent = commandsOf(page);
