@@ -22,6 +22,7 @@ TestResults gathered(const Standards& standards) {
 
 std::vector<double> floors(const TestResults& results) {
   std::vector<double> all;
+  all.reserve(results.sizes.size());
   for (const TestResults::Size& size : results.sizes) all.push_back(size.floor.value_or(-1));
   return all;
 }
