@@ -5,16 +5,22 @@
 namespace gpumend::sim {
 namespace {
 
-TEST(Simulation, BreaksNoSafetyRuleInAThousandSeeds) {
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+constexpr std::uint64_t seeds = 40;  // a thousand would take an hour
+#else
+constexpr std::uint64_t seeds = 1000;
+#endif
+
+TEST(Simulation, BreaksNoSafetyRuleInAnySeed) {
   std::map<std::string, std::uint64_t> totals;
-  for (std::uint64_t seed = 1; seed <= 1000; ++seed) {
+  for (std::uint64_t seed = 1; seed <= seeds; ++seed) {
     const sim::Run result = run(catalog(), seed);
     ASSERT_FALSE(result.violation) << "seed " << seed << ": " << result.violation->what;
     for (const auto& [what, times] : result.counts) totals[what] += times;
   }
   for (const char* what : {"actions: reboot", "actions: reprovision", "actions: migrate", "evictions",
                            "breakers opened", "controller crashes", "tickets opened", "hung nodes"}) {
-    EXPECT_GT(totals[what], 100U) << what;
+    EXPECT_GT(totals[what], seeds / 10) << what;
   }
 }
 
