@@ -1,6 +1,7 @@
 """The controller on a simulated InfiniBand fabric, with the real opensm and the real tools; and real LLDP."""
 
 import json
+import os
 import shutil
 import subprocess
 
@@ -141,6 +142,7 @@ def test_an_ethernet_uplink_is_watched_through_lldp(fleet):
     assert "between port Ethernet1/49 of leaf1 and port swp1 of spine1" in tickets(fleet, 1)[0]["instructions"]
 
 
+@pytest.mark.skipif(os.geteuid() != 0, reason="lldpd and lldpctl need root")
 def test_both_forms_of_a_real_lldpctl(folder):
     script = """
         PATH=$PATH:/usr/sbin
