@@ -144,7 +144,7 @@ class Postgres final : public Database {
   Result<> begin(Purpose purpose) override {
     begun_ = true;
     auto started = run(purpose == Purpose::read ? "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
-                                                      : "BEGIN ISOLATION LEVEL READ COMMITTED");
+                                                : "BEGIN ISOLATION LEVEL READ COMMITTED");
     if (!started || purpose != Purpose::migrate) return started;
     const auto locked = number(fmt::format("SELECT pg_try_advisory_xact_lock({})", leader_lock));
     if (locked && *locked == 0) return fail("{}: a controller is using it; stop every one first", name_);

@@ -1,5 +1,5 @@
 import { expect } from "@playwright/test";
-import { PHONE, askedOf, commandsOf, test } from "./site";
+import { PHONE, askedOf, commandsOf, test, xid } from "./site";
 
 test.use({ viewport: PHONE, hasTouch: true });
 
@@ -28,9 +28,10 @@ test("a technician finishes a ticket on a phone, sees validation fail, and then 
 });
 
 test("a ticket warns of a job that still runs on its node", async ({ page, site, open }) => {
-  const repair = await askedOf(site, "gpu005");
+  await site.tell(`log gpu180 ${xid(79, "GPU has fallen off the bus.")}`);
+  const repair = await askedOf(site, "gpu180");
   await site.post(`repairs/${repair}/approve`, { action: "ticket" });
   await open("technician", `approvals/${repair}`);
   await page.getByRole("link", { name: /^Open ticket/ }).tap();
-  await expect(page.getByRole("alert")).toContainText(/Do not turn it off yet.*4711/);
+  await expect(page.getByRole("alert")).toContainText(/Do not turn it off yet.*4713/);
 });
