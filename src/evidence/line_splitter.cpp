@@ -37,7 +37,8 @@ std::size_t limit_for(std::string_view start) {
 }
 
 // Counting into bytes lets the compiler take a whole vector at a time.
-#if defined(__x86_64__) && !defined(__clang__)
+// The choice of a clone is made before TSan has started, and would crash in it.
+#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
 [[gnu::target_clones("avx2", "default")]]
 #endif
 std::uint64_t count_line_feeds(const char* text, std::size_t size) {
