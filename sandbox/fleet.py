@@ -16,6 +16,10 @@ from sandbox.daemon import Daemon, free_port, until
 
 PROJECT = Path(__file__).resolve().parent.parent
 BIN = Path(os.environ.get("GPUMEND_BIN", PROJECT / "build/bin"))
+# What scripts/sanitize sets must also reach a program that gets an environment of its own.
+SANITIZING = {
+    name: value for name, value in os.environ.items() if name.endswith("SAN_OPTIONS") or name == "UCX_MEM_EVENTS"
+}
 
 
 def site(verb: str, *more: str) -> list[str]:

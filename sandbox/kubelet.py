@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from sandbox.certificates import Certificate
-from sandbox.fleet import BIN
+from sandbox.fleet import BIN, SANITIZING
 from sandbox.kubernetes import Kubernetes
 from sandbox.web import Reply, Request, Web
 
@@ -84,7 +84,7 @@ class Kubelet:
         with (self.folder / f"{name}.out").open("wb") as out:
             self.processes[name] = subprocess.Popen(
                 ["setpriv", "--pdeathsig", "KILL", *container["command"]],
-                env={"PATH": f"{BIN}:/usr/bin", **env},
+                env={"PATH": f"{BIN}:/usr/bin", **SANITIZING, **env},
                 cwd=self.folder,
                 stdin=subprocess.DEVNULL,
                 stdout=out,

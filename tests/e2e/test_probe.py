@@ -4,7 +4,7 @@ import subprocess
 import pytest
 from test_diagnose import diagnose
 
-from sandbox.fleet import BIN, PROJECT
+from sandbox.fleet import BIN, PROJECT, SANITIZING
 
 # No test may load a GPU that this machine happens to have.
 NO_GPU = {"CUDA_VISIBLE_DEVICES": ""}
@@ -12,7 +12,7 @@ NO_GPU = {"CUDA_VISIBLE_DEVICES": ""}
 
 def probe(*arguments, program=BIN / "gpumend-probe"):
     command = [program, "--seconds", "0.05", "--memory", "0.1", *arguments]
-    return subprocess.run(command, capture_output=True, timeout=120, env=NO_GPU)
+    return subprocess.run(command, capture_output=True, timeout=120, env=NO_GPU | SANITIZING)
 
 
 def test_the_host_passes_and_diagnose_reads_the_results():
