@@ -10,8 +10,11 @@ from conftest import QUICK
 from test_diagnose import diagnose
 
 from sandbox.daemon import until
-from sandbox.fleet import BIN, PROJECT
+from sandbox.fleet import BIN, PROJECT, SANITIZING
 from sandbox.slurm import Slurm
+
+# Under TSan a sweep of megabytes takes over ten times as long. The test of four ranks runs the sanitized probe.
+TIMED_PROBE = (PROJECT / "build/bin" if SANITIZING else BIN) / "gpumend-probe"
 
 # It really is slower: it is stopped for most of the time.
 SLOWLY = """
@@ -38,7 +41,7 @@ def sweep(fleet, slurm):
 
     def start(**more):
         script = f'[ ! -e {fleet.folder}/$SLURMD_NODENAME ] || . {fleet.folder}/$SLURMD_NODENAME; exec "$@"'
-        probe = [str(BIN / "gpumend-probe"), "sweep", "--json", "--library=mpi", "--min-size=2M", "--max-size=8M"]
+        probe = [str(TIMED_PROBE), "sweep", "--json", "--library=mpi", "--min-size=2M", "--max-size=8M"]
         job = {"run": ["sh", "-c", script, "sh", *probe], "options": ["--mpi=pmi2"], "ranks_per_node": 1, "at_once": 1}
         fleet.configure(
             {
