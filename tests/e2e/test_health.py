@@ -12,7 +12,7 @@ from conftest import configuration
 
 from sandbox import faults, hardware
 from sandbox.daemon import until
-from sandbox.fleet import BIN
+from sandbox.fleet import BIN, SANITIZING
 
 FAST = {"gpus": {"every": "200ms"}, "ports": {"every": "200ms"}}
 
@@ -45,7 +45,10 @@ def ran(node):
 
 def hook(node, *words, **env):
     return subprocess.run(
-        [BIN / "gpumend-agent", "hook", "--root", node.root, *words], capture_output=True, text=True, env=env
+        [BIN / "gpumend-agent", "hook", "--root", node.root, *words],
+        capture_output=True,
+        text=True,
+        env=env | SANITIZING,
     )
 
 
