@@ -9,7 +9,7 @@ gpumend_linked(yaml yaml-cpp yaml-cpp)
 # ---- The probe and the agent, and what the controller shares with them
 
 add_subdirectory(probe)
-gpumend_library(model PUBLIC fmt::fmt tl::expected)
+gpumend_library(model PUBLIC fmt::fmt tl::expected PRIVATE utf8cpp)
 gpumend_library(yaml PUBLIC gpumend_model PRIVATE linked::yaml)
 add_executable(embed yaml/embed_main.cpp)
 target_link_libraries(embed PRIVATE gpumend_yaml)

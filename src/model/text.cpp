@@ -1,9 +1,9 @@
 #include "model/text.h"
 
 #include <fmt/format.h>
+#include <utf8.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <utility>
 
@@ -18,18 +18,12 @@ struct Character {
 Character first_character(std::string_view text) {
   const auto lead = static_cast<unsigned char>(text.front());
   if (lead < 0x80) return {lead, 1};
-  if (lead < 0xc2 || lead > 0xf4) return {};
-  const std::size_t size = 2U + (lead >= 0xe0 ? 1U : 0U) + (lead >= 0xf0 ? 1U : 0U);
-  if (text.size() < size) return {};
-  char32_t value = lead & (0x7fU >> size);
-  for (const char each : text.substr(1, size - 1)) {
-    const auto byte = static_cast<unsigned char>(each);
-    if ((byte & 0xc0U) != 0x80) return {};
-    value = (value << 6U) | (byte & 0x3fU);
-  }
-  constexpr std::array<char32_t, 5> smallest{0, 0, 0x80, 0x800, 0x10000};
-  if (value < smallest.at(size) || value > 0x10ffff || (value >= 0xd800 && value <= 0xdfff)) return {};
-  return {value, size};
+  constexpr std::size_t longest = 4;
+  const std::string_view start = text.substr(0, longest);
+  if (utf8::find_invalid(start) == 0) return {};
+  const auto* end = start.begin();
+  const char32_t value = utf8::unchecked::next(end);
+  return {value, static_cast<std::size_t>(end - start.begin())};
 }
 
 bool steers_a_terminal(char32_t c) {
@@ -112,14 +106,7 @@ bool is_unit_name(std::string_view text) {
   return !text.empty() && text.front() != '-' && std::ranges::all_of(text, plain);
 }
 
-bool is_utf8(std::string_view text) {
-  while (!text.empty()) {
-    const std::size_t size = first_character(text).size;
-    if (size == 0) return false;
-    text.remove_prefix(size);
-  }
-  return true;
-}
+bool is_utf8(std::string_view text) { return utf8::is_valid(text); }
 
 std::string printable(std::string_view text, std::size_t limit) {
   constexpr std::string_view ellipsis = "...";
