@@ -6,7 +6,7 @@ include(GNUInstallDirs)
 function(gpumend_write_copyright file)
   file(READ ${PROJECT_SOURCE_DIR}/LICENSE text)
   foreach(package libcli11-dev libexpected-dev libfmt-dev libpugixml-dev libre2-dev libspdlog-dev libssl-dev
-                  libutfcpp-dev libyaml-cpp-dev nlohmann-json3-dev)
+                  libutfcpp-dev libyaml-dev nlohmann-json3-dev)
     if(EXISTS /usr/share/doc/${package}/copyright)
       file(READ /usr/share/doc/${package}/copyright notice)
       string(APPEND text "\n==== Code from Debian's package ${package} is under these terms ====\n\n${notice}")

@@ -1,7 +1,7 @@
 gpumend_linked(openssl OpenSSL::SSL ssl crypto)
 gpumend_linked(pugixml pugixml::pugixml pugixml)
 gpumend_linked(re2 PkgConfig::re2 re2)
-gpumend_linked(yaml yaml-cpp yaml-cpp)
+gpumend_linked(yaml PkgConfig::yaml yaml)
 
 # Each folder uses only folders above it. docs/architecture.md says which of them do I/O.
 # No file may be built unoptimised to save time: the linker would keep its copies of std::string for all the others.
@@ -51,7 +51,7 @@ gpumend_library(inventory PUBLIC gpumend_model)
 gpumend_library(fabric PUBLIC gpumend_catalog PRIVATE gpumend_diagnosis gpumend_inventory)
 gpumend_library(policy PUBLIC gpumend_catalog gpumend_yaml PRIVATE gpumend_inventory)
 gpumend_library(engine PUBLIC gpumend_policy gpumend_fabric PRIVATE gpumend_diagnosis gpumend_wire)
-gpumend_library(sim PUBLIC gpumend_engine)
+gpumend_library(sim PUBLIC gpumend_engine PRIVATE gpumend_wire)
 gpumend_library(replay PUBLIC gpumend_engine PRIVATE gpumend_diagnosis gpumend_inventory gpumend_wire Boost::headers)
 # The policies are replayed in this order.
 gpumend_embed(gpumend_replay replay_files

@@ -1,25 +1,53 @@
 #include "policy/writer.h"
 
 #include "model/text.h"
+#include "yaml/node.h"
 
 namespace gpumend {
 namespace {
 
-std::string scalar(std::string_view text) {
+using YamlKind = yaml::Node::Kind;
+
+// A number, a duration or one of gpumend's own words.
+yaml::Node bare_scalar(std::string text) { return {.kind = YamlKind::scalar, .text = std::move(text)}; }
+
+// A site's own text, which must not read back as anything else.
+yaml::Node scalar(const std::string& text) {
   constexpr std::string_view plain = "abcdefghijklmnopqrstuvwxyz0123456789-_";
-  if (!text.empty() && text.front() != '-' && text != "null" && text.find_first_not_of(plain) == std::string_view::npos)
-    return std::string(text);
-  std::string quoted = "'";
-  for (const char c : text) quoted.append(c == '\'' ? 2 : 1, c);
-  return quoted + "'";
+  return {.kind = YamlKind::scalar,
+          .text = text,
+          .quoted = text.empty() || text == "null" || text.find_first_not_of(plain) != std::string::npos};
 }
+
+// The value of `key`, which is added as an empty map if it is not there.
+yaml::Node& entry_of(yaml::Node& map, const std::string& key) {
+  for (std::size_t i = 0; i < map.children.size(); i += 2) {
+    if (map.children[i].text == key) return map.children[i + 1];
+  }
+  map.children.push_back(scalar(key));
+  return map.children.emplace_back(yaml::Node{YamlKind::map});
+}
+
+struct NodeSetting {
+  std::string key;
+  yaml::Node value;
+
+  [[nodiscard]] PolicySetting as_text() const { return {key, std::string(trim(yaml::emit(value)))}; }
+};
 
 class SettingList {
  public:
   template <class T>
   void add(std::string key, const T& value) {
-    all.push_back({std::move(key), fmt::format("{}", value)});
+    add(std::move(key), bare_scalar(fmt::format("{}", value)));
   }
+  template <class T>
+  void add(std::string key, const std::vector<T>& values) {
+    yaml::Node list{.kind = YamlKind::list, .on_one_line = true};
+    for (const T& each : values) list.children.push_back(scalar(fmt::format("{}", each)));
+    add(std::move(key), std::move(list));
+  }
+  void add(std::string key, yaml::Node value) { all.push_back({std::move(key), std::move(value)}); }
   void add(std::string key, Duration value) { add(std::move(key), format_duration(value)); }
   void add(std::string key, std::optional<Duration> value) {
     add(std::move(key), value ? format_duration(*value) : "never");
@@ -35,44 +63,40 @@ class SettingList {
     }
   }
 
-  std::vector<PolicySetting> all;
+  [[nodiscard]] std::vector<PolicySetting> as_text() const {
+    std::vector<PolicySetting> texts;
+    std::ranges::transform(all, std::back_inserter(texts), &NodeSetting::as_text);
+    return texts;
+  }
+
+  void put_into(yaml::Node& map) const {
+    for (const NodeSetting& setting : all) {
+      yaml::Node* place = &map;
+      for (const std::string_view level : split(setting.key, '.')) place = &entry_of(*place, std::string(level));
+      *place = setting.value;
+    }
+  }
+
+  std::vector<NodeSetting> all;
 };
 
-// Settings of one mapping must follow each other.
-std::string nested(std::span<const PolicySetting> settings, std::size_t indent) {
-  std::string text;
-  std::vector<std::string_view> before;
-  for (const PolicySetting& setting : settings) {
-    const std::vector<std::string_view> path = split(setting.key, '.');
-    for (auto level = std::ranges::mismatch(path, before).in1; level != path.end(); ++level) {
-      text += fmt::format("{:{}}{}:{}\n", "", indent + (2 * static_cast<std::size_t>(level - path.begin())), *level,
-                          std::next(level) == path.end() ? " " + setting.value : "");
-    }
-    before = path;
-  }
-  return text;
+yaml::Node match_of(const PolicyOverride& group) {
+  yaml::Node match{.kind = YamlKind::map, .on_one_line = true};
+  if (!group.partition.empty()) entry_of(match, "partition") = scalar(group.partition);
+  for (const auto& [name, value] : group.labels) entry_of(entry_of(match, "labels"), name) = scalar(value);
+  return match;
 }
 
-std::string match_of(const PolicyOverride& group) {
-  std::vector<std::string> labels;
-  labels.reserve(group.labels.size());
-  for (const auto& [name, value] : group.labels) labels.push_back(scalar(name) + ": " + scalar(value));
-  std::vector<std::string> terms;
-  if (!group.partition.empty()) terms.push_back("partition: " + scalar(group.partition));
-  if (!labels.empty()) terms.push_back("labels: {" + join(labels, ", ") + "}");
-  return "{" + join(terms, ", ") + "}";
-}
-
-}  // namespace
-
-std::vector<PolicySetting> settings_of(const Policy& policy) {
-  std::vector<std::string> checks;
-  std::ranges::transform(policy.validation.checks, std::back_inserter(checks), scalar);
+SettingList list_settings(const Policy& policy) {
   SettingList out;
   out.add("mode", policy.mode);
   out.add("consent.default", policy.default_consent);
   for (const auto& [signature, consent] : policy.consent) out.add("consent." + signature, consent);
-  out.add("ladder", policy.ladder.empty() ? "catalog" : fmt::format("[{}]", fmt::join(policy.ladder, ", ")));
+  if (policy.ladder.empty()) {
+    out.add("ladder", std::string_view("catalog"));
+  } else {
+    out.add("ladder", policy.ladder);
+  }
   out.add("blast_radius.gpu_hours", policy.blast_radius);
   out.add("approval.deadline", policy.approval.deadline);
   out.add("approval.then", std::string_view(policy.approval.proceed ? "proceed" : "page"));
@@ -83,7 +107,7 @@ std::vector<PolicySetting> settings_of(const Policy& policy) {
   out.add("wait_for_idle.deadline", policy.wait_for_idle.deadline);
   out.add("wait_for_idle.grace", policy.wait_for_idle.grace);
   out.add("validation.suite", scalar(policy.validation.suite));
-  out.add("validation.checks", "[" + join(checks, ", ") + "]");
+  out.add("validation.checks", policy.validation.checks);
   out.add("validation.soak", policy.validation.soak);
   out.add("validation.timeout", policy.validation.timeout);
   out.add("validation.enabled", policy.validation.enabled);
@@ -105,27 +129,42 @@ std::vector<PolicySetting> settings_of(const Policy& policy) {
   out.add("idle_tests.at_once", policy.idle_tests.at_once);
   out.add("lemon.faults", policy.lemon.faults);
   out.add("lemon.window", policy.lemon.window);
-  return std::move(out.all);
+  return out;
 }
 
-std::vector<PolicySetting> settings_of(const PolicyOverride& group, const Policy& base) {
+SettingList list_changes(const PolicyOverride& group, const Policy& base) {
   // A budget that it names is its group's own, even if it is as large as the fleet's.
   SettingList budgets;
   budgets.add("limits", group.budgets);
-  const std::vector<PolicySetting> inherited = settings_of(base);
-  std::vector<PolicySetting> own = settings_of(group.policy);
-  std::erase_if(own, [&](const PolicySetting& each) {
-    return std::ranges::count(inherited, each) > 0 && std::ranges::count(budgets.all, each) == 0;
+  const std::vector<PolicySetting> named = budgets.as_text();
+  const std::vector<PolicySetting> inherited = list_settings(base).as_text();
+  SettingList own = list_settings(group.policy);
+  std::erase_if(own.all, [&](const NodeSetting& each) {
+    const PolicySetting setting = each.as_text();
+    return std::ranges::count(inherited, setting) > 0 && std::ranges::count(named, setting) == 0;
   });
   return own;
 }
 
+}  // namespace
+
+std::vector<PolicySetting> settings_of(const Policy& policy) { return list_settings(policy).as_text(); }
+
+std::vector<PolicySetting> settings_of(const PolicyOverride& group, const Policy& base) {
+  return list_changes(group, base).as_text();
+}
+
 std::string write_policy(const Policy& policy, std::span<const PolicyOverride> overrides) {
-  std::string text = nested(settings_of(policy), 0);
-  if (!overrides.empty()) text += "overrides:\n";
-  for (const PolicyOverride& group : overrides)
-    text += fmt::format("  - match: {}\n{}", match_of(group), nested(settings_of(group, policy), 4));
-  return text;
+  yaml::Node top{YamlKind::map};
+  list_settings(policy).put_into(top);
+  yaml::Node groups{YamlKind::list};
+  for (const PolicyOverride& group : overrides) {
+    yaml::Node& item = groups.children.emplace_back(yaml::Node{YamlKind::map});
+    entry_of(item, "match") = match_of(group);
+    list_changes(group, policy).put_into(item);
+  }
+  if (!overrides.empty()) entry_of(top, "overrides") = std::move(groups);
+  return yaml::emit(top);
 }
 
 }  // namespace gpumend

@@ -6,7 +6,8 @@
 #include <set>
 #include <stdexcept>
 
-#include "yaml/node.h"
+#include "model/encoding.h"
+#include "yaml/precompiled.h"
 
 namespace gpumend::yaml {
 
@@ -183,9 +184,17 @@ Result<> attempt(const std::function<void()>& reading) {
   }
 }
 
-Result<> read(const TextFile& file, const std::function<void(const Value&)>& reader) {
-  auto parsed = parse(file);
+Result<> read(const TextFile& file, const std::function<void(const Value&)>& reader, OnlyComments only_comments) {
+  auto precompiled_top = read_precompiled(file.text);
+  auto parsed = precompiled_top ? Result<Node>(std::move(*precompiled_top)) : parse(file);
   if (!parsed) return failure(parsed);
+  if (parsed->kind == Kind::null && !file.name.empty()) {
+    const bool blank = trim(plain_text(decode_log(file.text))).empty();
+    if (blank || only_comments == OnlyComments::refuse) {
+      return fail("{}: it {}. If the defaults are meant, write {{}} in it", file.name,
+                  blank ? "is empty" : "has no settings");
+    }
+  }
   auto document = std::make_unique<const Node>(std::move(*parsed));
   const Node* top = document.get();
   const Value value(std::make_shared<const Value::Place>(

@@ -76,8 +76,12 @@ class Value {
   std::shared_ptr<const Place> place_;
 };
 
-// Parses `file` and hands its top to `reader`. An empty file reads as an empty mapping.
-[[nodiscard]] Result<> read(const TextFile& file, const std::function<void(const Value&)>& reader);
+enum class OnlyComments : bool { refuse, mean_defaults };
+
+// Parses `file` and hands its top to `reader`. A file with nothing in it is refused, since a failed copy or a full
+// disk leaves one. `TextFile()`, with no name, stands for a file that was not given, and reads as an empty mapping.
+[[nodiscard]] Result<> read(const TextFile& file, const std::function<void(const Value&)>& reader,
+                            OnlyComments only_comments = OnlyComments::refuse);
 
 // Runs more reading on values that were kept from `read`.
 [[nodiscard]] Result<> attempt(const std::function<void()>& reading);

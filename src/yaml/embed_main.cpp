@@ -4,7 +4,7 @@
 #include <fstream>
 #include <sstream>
 
-#include "yaml/node.h"
+#include "yaml/precompiled.h"
 
 namespace gpumend {
 namespace {

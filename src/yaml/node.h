@@ -6,8 +6,13 @@
 #include "model/result.h"
 #include "model/text.h"
 
-// Internal to the reading of YAML.
+// A YAML document as a tree. To read one, use yaml/document.h, whose errors name the place.
 namespace gpumend::yaml {
+
+// Aliases can make a few lines stand for billions of values, so these hold for what a document expands to.
+constexpr std::size_t max_values = 1'000'000;
+constexpr std::size_t max_text_bytes = 32U << 20U;
+constexpr std::size_t max_depth = 64;
 
 struct Node {
   enum class Kind : char { null = 'n', scalar = 's', list = 'l', map = 'm' };
@@ -16,12 +21,13 @@ struct Node {
   std::string text;
   std::vector<Node> children;  // a map's keys and values take turns
   bool quoted = false;
+  bool on_one_line = false;  // to be written as [a, b] or {a: b}
 };
 
-// Takes YAML, or what `precompile` made of it.
+// Takes one document, in UTF-8 or marked UTF-16. Aliases and merge keys are expanded. With no document, it is null.
 [[nodiscard]] Result<Node> parse(const TextFile& file);
 
-// Parsing the catalog takes yaml-cpp 50 ms, and this form 1 ms. It lasts only from a build into its programs.
-[[nodiscard]] std::string precompile(const Node& top);
+// What `parse` reads back, with a line end after it.
+[[nodiscard]] std::string emit(const Node& top);
 
 }  // namespace gpumend::yaml

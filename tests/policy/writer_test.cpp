@@ -83,10 +83,10 @@ lemon:
   faults: 4
   window: 31d
 overrides:
-  - match: {partition: 'Serving EU', labels: {tier: gold, zone: 'a:1'}}
-    mode: approve
-    limits:
-      out_of_service: 7
+- match: {partition: 'Serving EU', labels: {tier: gold, zone: 'a:1'}}
+  mode: approve
+  limits:
+    out_of_service: 7
 )";
 
 TEST(PolicyWriter, WritesWhatWasRead) {

@@ -11,7 +11,7 @@ namespace {
 Result<Config> parsed(const std::string& text) { return parse_config({"site.yaml", text}, "/etc/site", catalog()); }
 
 TEST(Config, WithNothingInItObservesOnLoopback) {
-  const Config config = must(parsed(""));
+  const Config config = must(parsed("{}"));
   EXPECT_EQ(config.settings.policy.mode, Mode::observe);
   EXPECT_EQ(config.address, "127.0.0.1");
   EXPECT_EQ(config.data, "/etc/site/data");
