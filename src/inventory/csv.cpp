@@ -2,178 +2,238 @@
 
 #include <algorithm>
 
-#include "inventory/table.h"
+#include "inventory/cells.h"
+#include "inventory/checks.h"
 
 namespace gpumend {
 namespace {
-
-constexpr std::size_t max_nodes = 200'000;
-constexpr std::ptrdiff_t max_columns = 100;
-constexpr std::size_t max_value_bytes = 200;
-constexpr auto known_columns = words("node", "hall", "rack", "slot", "switch", "power_feed", "driver", "model", "gpus",
-                                     "spare", "partition", "hypervisor", "bmc", "bmc_pin");
-
-Result<> check_columns(const std::vector<std::string>& columns) {
-  if (std::ranges::count_if(columns, [](const std::string& each) { return !each.empty(); }) > max_columns) {
-    return fail("there are more than {} columns", max_columns);
-  }
-  for (const std::string& column : columns) {
-    if (column.empty()) continue;
-    if (std::ranges::count(columns, column) > 1) return fail("the column '{}' is there twice", column);
-    // Any other column is a label, so a slip in one of these would silently lose a failure domain.
-    for (const std::string_view known : known_columns) {
-      if (column != known && std::ranges::count(columns, known) == 0 && edit_distance(column, known) == 1) {
-        return fail("the column '{}' is not known; did you mean '{}'?", column, known);
-      }
-    }
-  }
-  return {};
-}
 
 bool is_formula_error(const std::string& cell) {
   return std::ranges::count(words("#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!"), cell) > 0;
 }
 
-// A spreadsheet may write 8 as 8.0 or 8,00.
-std::string without_zero_fraction(const std::string& value) {
-  const auto point = value.find_first_not_of("0123456789");
-  const bool whole = point != std::string::npos && point > 0 &&
-                     std::ranges::count(words(".0", ".00", ",0", ",00"), value.substr(point)) > 0;
-  return whole ? value.substr(0, point) : value;
-}
+// A row whose host list has not been expanded.
+struct HostRow {
+  std::size_t line = 0;
+  std::string hosts;
+  Placement placement;
+};
 
-Result<> fill(Placement& placement, const std::string& column, const std::string& value) {
-  if (value.size() > max_value_bytes) return fail("{}: longer than {} bytes", column, max_value_bytes);
-  const std::map<std::string_view, std::string*> texts{
-      {"hall", &placement.location.hall},    {"rack", &placement.location.rack},    {"slot", &placement.location.slot},
-      {"switch", &placement.network_switch}, {"power_feed", &placement.power_feed}, {"driver", &placement.driver},
-      {"model", &placement.model},           {"partition", &placement.partition}};
-  if (const auto text = texts.find(column); text != texts.end()) {
-    *text->second = column == "driver" ? value : without_zero_fraction(value);
-  } else if (column == "gpus") {
-    const auto count = to_number<std::uint16_t>(without_zero_fraction(value));
-    if (!count) return fail("gpus: '{}' is not a number of GPUs", value);
-    placement.gpus = *count;
-  } else if (column == "spare") {
-    placement.spare = std::ranges::count(words("yes", "true", "y", "x", "1"), lower(value)) > 0;
-    if (!placement.spare && std::ranges::count(words("no", "false", "n", "0"), lower(value)) == 0) {
-      return fail("spare: '{}' is neither yes nor no", value);
-    }
-  } else if (column == "hypervisor") {
-    const auto host = NodeName::parse(value);
-    if (!host) return fail("hypervisor: {}", host.error().message);
-    placement.hypervisor = *host;
-  } else if (column == "bmc") {
-    std::string_view address = value;
-    if (consume(address, "https://") && address.ends_with('/')) address.remove_suffix(1);
-    if (!is_address(address)) return fail("bmc: '{}' is not a host name or an address", value);
-    placement.bmc = address;
-  } else if (column == "bmc_pin") {
-    const auto pin = parse_fingerprint(value);
-    if (!pin) return fail("bmc_pin: {}", pin.error().message);
-    placement.bmc_pin = *pin;
-  } else if (column.empty()) {
-    return fail("'{}' is in a column with no heading", value);
-  } else if (column != "node") {
-    placement.labels[column] = value;
-  }
-  return {};
-}
-
-class RowReader {
+// A spreadsheet saves a merged cell as a value in its first row and nothing in the others.
+class MergedCells {
  public:
-  explicit RowReader(std::vector<std::string> columns) : columns_(std::move(columns)) {}
-
-  Result<> read(const TableRow& row) {
-    if (row.unclosed) return fail("a quote is not closed");
-    if (const auto broken = std::ranges::find_if(row.cells, is_formula_error); broken != row.cells.end()) {
-      return fail("'{}' is a spreadsheet's error, not a value", *broken);
+  // A cell is `needed` if the row has a value that means nothing without it, as a slot without a rack.
+  void add(const std::string& cell, std::size_t hosts, std::size_t line, bool needed) {
+    if (!cell.empty()) {
+      repeats_ = repeats_ || cell == above_ || hosts > 1;
+      above_ = is_blank(cell) ? "" : cell;
+      run_started_ = false;
+    } else if (!above_.empty()) {
+      if (first_line_ == 0) first_line_ = line;
+      ++empty_;
+      needed_ = needed_ || needed;
+      if (!std::exchange(run_started_, true)) ++runs_;
     }
-    if (!is_data(row, columns_, column_name)) return {};
-    if (row.garbled) return fail("a cell has a control character in it");
-    if (row.cells.size() == 1 && columns_.size() > 1) {
-      return fail("'{}' is one cell, and the header has {}", printable(row.cells.front(), 60), columns_.size());
-    }
-    Placement placement;
-    std::string hosts;
-    for (std::size_t i = 0; i < row.cells.size(); ++i) {
-      const std::string column = i < columns_.size() ? columns_[i] : "";
-      if (column == "node") hosts = row.cells[i];
-      if (is_blank(row.cells[i]) || column == "node") continue;
-      if (auto filled = fill(placement, column, row.cells[i]).and_then([&] { return one_spelling(column, row, i); });
-          !filled) {
-        return filled;
-      }
-    }
-    if (hosts.empty()) return fail("the node is missing");
-    const auto nodes = expand_hosts(hosts);
-    if (!nodes) return failure(nodes);
-    if (inventory.size() + nodes->size() > max_nodes) return fail("there are more than {} nodes", max_nodes);
-    for (const NodeName& node : *nodes) {
-      placement.node = node;
-      if (placement.hypervisor && !placement.bmc.empty())
-        return fail("a virtual machine has no BMC; give it in the row of {}", placement.hypervisor->str());
-      // A power cycle of one would hit the other.
-      if (const NodeName& holder = bmcs_.try_emplace(lower(placement.bmc), node).first->second;
-          !placement.bmc.empty() && holder != node)
-        return fail("bmc: {} and {} cannot both have {}", holder.str(), node.str(), placement.bmc);
-      const auto [known, added] = inventory.emplace(node, placement);
-      if (!added && known->second != placement) return fail("{} is listed twice, differently", node.str());
-    }
-    return {};
   }
 
-  Inventory inventory;
+  // The first row that seems to be under a merged cell, or 0. Some nodes having no partition is nothing unusual.
+  [[nodiscard]] std::size_t suspect(InventoryField field) const {
+    const bool often = field == InventoryField::partition ? runs_ > 1 : empty_ > 1;
+    return !repeats_ && (needed_ || often) ? first_line_ : 0;
+  }
 
  private:
-  // "Leaf-A" and "leaf-a" would otherwise be two failure domains, each half the size.
-  Result<> one_spelling(const std::string& column, const TableRow& row, std::size_t index) {
-    if (std::ranges::count(words("hall", "rack", "switch", "power_feed", "partition"), column) == 0) return {};
-    const std::string& value = row.cells[index];
-    const auto& [first, line] = spellings_.try_emplace({column, lower(value)}, value, row.line).first->second;
-    if (first != value) return fail("{}: '{}' is spelt '{}' in row {}; use one spelling", column, value, first, line);
+  std::string above_;
+  std::size_t first_line_ = 0;
+  std::size_t empty_ = 0;
+  std::size_t runs_ = 0;
+  bool run_started_ = false;
+  bool needed_ = false;
+  bool repeats_ = false;  // so the cells are filled in row by row
+};
+
+// Reads every row, and checks the limits, before it expands any.
+class InventoryReader {
+ public:
+  InventoryReader(TableHeader header, std::vector<InventoryColumn> columns)
+      : header_(std::move(header)), columns_(std::move(columns)) {}
+
+  Result<InventoryTable> read() {
+    for (const TableRow& row : header_.above) {
+      if (is_inventory_header(row)) return blame(header_.line, another_table);
+      leave_out(row);
+    }
+    while (!header_.rest.done()) {
+      const TableRow row = header_.rest.next();
+      if (const auto taken = take(row); !taken) return blame(row.line, taken.error().message);
+    }
+    if (rows_.empty()) return fail("it lists no nodes");
+    for (const auto& [index, cells] : merged_) {
+      if (const std::size_t line = cells.suspect(columns_[index].field.value_or(InventoryField::node)); line > 0) {
+        return blame(line, fmt::format("the column '{}' is empty here, as it would be under a merged cell. Give each "
+                                       "row its own value, or '-' for none",
+                                       columns_[index].heading));
+      }
+    }
+    InventoryTable table{.notes = describe_columns(columns_)};
+    InventoryConsistency consistency;
+    for (HostRow& row : rows_) {
+      if (const auto added = expand(std::exchange(row, {row.line}), consistency, table.nodes); !added)
+        return blame(row.line, added.error().message);
+    }
+    if (left_out_count_ > 0) {
+      table.notes.push_back(fmt::format(
+          "Rows left out as titles, comments or sums: {}{}.", fmt::join(left_out_, ", "),
+          left_out_count_ > left_out_.size() ? fmt::format(" and {} more", left_out_count_ - left_out_.size()) : ""));
+    }
+    return table;
+  }
+
+ private:
+  static constexpr std::string_view another_table =
+      "a second table starts here, with other columns; make one table of them, or import each by itself";
+
+  static tl::unexpected<Error> blame(std::size_t line, std::string_view why) { return fail("row {}: {}", line, why); }
+
+  void leave_out(const TableRow& row) {
+    constexpr std::size_t rows_named = 10;
+    if (std::ranges::all_of(row.cells, is_blank)) return;
+    if (++left_out_count_ <= rows_named) left_out_.push_back(row.line);
+  }
+
+  // sinfo gives a partition with no nodes a row too.
+  [[nodiscard]] bool counts_no_nodes(const TableRow& row) const {
+    const auto count = std::ranges::find(columns_, "NODES", &InventoryColumn::heading);
+    const auto index = static_cast<std::size_t>(count - columns_.begin());
+    return count != columns_.end() && !count->field && index < row.cells.size() && row.cells[index] == "0";
+  }
+
+  Result<> take(const TableRow& row) {
+    if (!row.unreadable.empty()) return fail("{}", row.unreadable);
+    if (const auto broken = std::ranges::find_if(row.cells, is_formula_error); broken != row.cells.end())
+      return fail("'{}' is a spreadsheet's error, not a value", *broken);
+    if (!is_data(row, header_) || counts_no_nodes(row)) {
+      leave_out(row);
+      return {};
+    }
+    if (row.garbled) return fail("a cell has a control character in it");
+    if (row.cells.size() == 1 && columns_.size() > 1)
+      return fail("'{}' is one cell, and the header has {}", printable(row.cells.front(), 60), columns_.size());
+    if (header_.rest.separator() == ' ' && row.cells.size() != columns_.size()) {
+      return fail("it has {} and the header has {}; have sinfo put '|' between its columns",
+                  counted(row.cells.size(), "word"), columns_.size());
+    }
+    HostRow read{row.line};
+    for (std::size_t i = 0; i < row.cells.size(); ++i) {
+      if (is_blank(row.cells[i])) continue;
+      if (i >= columns_.size() || columns_[i].heading.empty())
+        return fail("'{}' is in a column with no heading", printable(row.cells[i], 60));
+      if (auto filled = fill(read, columns_[i], row.cells[i]); !filled) return filled;
+    }
+    if (read.hosts.empty()) return fail("the node is missing");
+    if (column_name(read.hosts) == "node" && is_inventory_header(row)) return fail("{}", another_table);
+    const auto hosts = measure_hosts(read.hosts);
+    if (!hosts) return failure(hosts);
+    if (auto fits = size_.add(read.placement, *hosts); !fits) return fits;
+    watch_for_merged_cells(row, read.placement, hosts->hosts);
+    rows_.push_back(std::move(read));
     return {};
   }
 
-  std::vector<std::string> columns_;
-  std::map<std::string, NodeName> bmcs_;
-  std::map<std::pair<std::string, std::string>, std::pair<std::string, std::size_t>> spellings_;
+  Result<> fill(HostRow& row, const InventoryColumn& column, const std::string& value) const {
+    if (column.field == InventoryField::node) {
+      row.hosts = value;
+      return check_node_column(column, value);
+    }
+    if (value.size() > max_cell_bytes) return fail("{}: longer than {} bytes", column.heading, max_cell_bytes);
+    if (!column.label.empty()) row.placement.labels[column.label] = value;
+    if (!column.field) return check_label(column, value);
+    const auto filled = fill_field(row.placement, *column.field, value);
+    return filled ? filled : fail("{}: {}", column.heading, filled.error().message);
+  }
+
+  // A number is a node's name only where nothing suggests a count or an index.
+  [[nodiscard]] Result<> check_node_column(const InventoryColumn& column, const std::string& value) const {
+    if (!std::ranges::all_of(value, is_digit)) return {};
+    const auto may_have_names = [](const InventoryColumn& each) {
+      return each.label == "name" || each.label == "nodelist";
+    };
+    const bool may_count = squeezed(column.heading) == "nodes" || squeezed(column.heading) == "hosts";
+    if (!may_count && std::ranges::none_of(columns_, may_have_names)) return {};
+    return fail("the column '{}' has the number {}, and not a node's name; head only the column with the names 'node'",
+                column.heading, printable(value, 20));
+  }
+
+  void watch_for_merged_cells(const TableRow& row, const Placement& placement, std::size_t hosts) {
+    using enum InventoryField;
+    for (std::size_t i = 0; i < std::min(row.cells.size(), columns_.size()); ++i) {
+      const auto field = columns_[i].field;
+      if (field != hall && field != rack && field != network_switch && field != power_feed && field != partition)
+        continue;
+      const bool needed =
+          (field == hall && !placement.location.rack.empty()) || (field == rack && !placement.location.slot.empty());
+      merged_[i].add(row.cells[i], hosts, row.line, needed);
+    }
+  }
+
+  // The first column in which two rows for one node differ.
+  [[nodiscard]] std::string difference(const Placement& one, const Placement& other) const {
+    const auto cell = [](const Placement& row, const InventoryColumn& column) {
+      if (column.field) return field_text(row, *column.field);
+      return row.labels.contains(column.label) ? row.labels.at(column.label) : "";
+    };
+    for (const bool of_fields : {true, false}) {
+      for (const InventoryColumn& column : columns_) {
+        if (column.field.has_value() == of_fields && cell(one, column) != cell(other, column))
+          return fmt::format(", with '{}' and '{}' in the column '{}'", cell(one, column), cell(other, column),
+                             column.heading);
+      }
+    }
+    return ", differently";
+  }
+
+  Result<> expand(HostRow row, InventoryConsistency& consistency, Inventory& inventory) const {
+    const auto nodes = expand_hosts(row.hosts);
+    if (!nodes) return failure(nodes);
+    for (const NodeName& node : *nodes) {
+      row.placement.node = node;
+      const auto [known, added] = inventory.try_emplace(node, row.placement);
+      if (!added && known->second != row.placement)
+        return fail("{} is listed twice{}; keep the row that should hold", node.str(),
+                    difference(known->second, row.placement));
+      if (auto agrees = added ? consistency.add(known->second) : Result<>(); !agrees) return agrees;
+    }
+    return {};
+  }
+
+  TableHeader header_;
+  std::vector<InventoryColumn> columns_;
+  std::vector<HostRow> rows_;
+  InventorySize size_;
+  std::map<std::size_t, MergedCells> merged_;  // by the column's index
+  std::vector<std::size_t> left_out_;
+  std::size_t left_out_count_ = 0;
 };
+
+Result<InventoryTable> read_inventory_text(std::string_view text) {
+  if (trim(text).empty()) return fail("it is empty");
+  auto header = find_inventory_header(text);
+  if (!header) return fail("no row names the columns; expected one such as 'node,hall,rack,slot'");
+  auto columns = read_columns(header->headings);
+  if (!columns) return fail("row {}: {}", header->line, columns.error().message);
+  return InventoryReader(std::move(*header), std::move(*columns)).read();
+}
 
 }  // namespace
 
-std::string column_name(std::string_view heading) {
-  std::string name = lower(heading);
-  std::ranges::replace_if(name, [](char c) { return c == ' ' || c == '-'; }, '_');
-  constexpr auto nodes = words("nodes", "node_name", "nodename", "host", "hostname", "host_name");
-  if (std::ranges::count(nodes, name) > 0) return "node";
-  const std::map<std::string_view, std::string_view> others{
-      {"data_hall", "hall"},  {"power", "power_feed"}, {"pdu", "power_feed"},       {"leaf", "switch"},
-      {"bmc_address", "bmc"}, {"bmc_ip", "bmc"},       {"driver_version", "driver"}};
-  if (const auto other = others.find(name); other != others.end()) return std::string(other->second);
-  for (const std::string_view suffix : words("_id", "_name", "_no", "_number")) {
-    const std::string stem = name.ends_with(suffix) ? name.substr(0, name.size() - suffix.size()) : "";
-    if (std::ranges::count(words("hall", "rack", "slot", "switch"), stem) > 0) return stem;
-  }
-  return name;
+Result<InventoryTable> read_inventory_table(const TextFile& file) {
+  auto table = decode_table(file.text).and_then(read_inventory_text);
+  if (!table) return fail("{}: {}", file.name, table.error().message);
+  return table;
 }
 
 Result<Inventory> parse_inventory(const TextFile& file) {
-  if (file.text.starts_with("PK\x03\x04")) return fail("{}: this is a workbook; save it as CSV", file.name);
-  const std::string text = as_plain_utf8(file.text);
-  auto header = find_header(text, column_name);
-  if (!header) return fail("{}: no row names the columns; expected one such as 'node,hall,rack,slot'", file.name);
-  if (const auto sound = check_columns(header->columns); !sound) {
-    return fail("{}: row {}: {}", file.name, header->line, sound.error().message);
-  }
-  RowReader reader(header->columns);
-  while (!header->rest.done()) {
-    const TableRow row = header->rest.next();
-    if (const auto read = reader.read(row); !read)
-      return fail("{}: row {}: {}", file.name, row.line, read.error().message);
-  }
-  if (reader.inventory.empty()) return fail("{}: it lists no nodes", file.name);
-  return std::move(reader.inventory);
+  return read_inventory_table(file).map([](InventoryTable table) { return std::move(table.nodes); });
 }
 
 }  // namespace gpumend

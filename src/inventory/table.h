@@ -5,28 +5,32 @@
 #include <string_view>
 #include <vector>
 
+#include "model/encoding.h"
 #include "model/result.h"
 
 // Delimited text, as spreadsheets and people write it.
 namespace gpumend {
 
-// UTF-8 with no byte-order mark and no exotic spaces, from UTF-8, UTF-16 or Latin-1.
-[[nodiscard]] std::string as_plain_utf8(std::string_view bytes);
+// A saved table's bytes as plain UTF-8. A workbook, an archive or another encoding is refused, with what to do.
+[[nodiscard]] Result<std::string> decode_table(std::string_view bytes);
+
+[[nodiscard]] inline std::string as_plain_utf8(std::string_view bytes) { return plain_text(decode_log(bytes)); }
 
 struct TableRow {
   std::size_t line = 0;
   std::vector<std::string> cells;  // trimmed
   bool garbled = false;            // a cell has a control character in it
-  bool unclosed = false;           // a quote ran to the end of the text
+  std::string_view unreadable;     // why its cells cannot be told apart; empty if they can
 };
 
 // Takes rows off the front of the text. Quotes follow RFC 4180. A separator inside square brackets belongs
-// to a host range, and does not end the cell.
+// to a host range, and does not end the cell. Where the separator is a space, several count as one.
 class TableReader {
  public:
   TableReader(std::string_view text, char separator) : text_(text), separator_(separator) {}
 
   [[nodiscard]] bool done() const { return text_.empty(); }
+  [[nodiscard]] char separator() const { return separator_; }
   [[nodiscard]] TableRow next();
 
  private:
@@ -38,22 +42,21 @@ class TableReader {
   std::size_t line_ = 1;
 };
 
-// Gives a heading's column its name.
-using ColumnNamer = std::string (*)(std::string_view heading);
-
 struct TableHeader {
   TableReader rest;
   std::size_t line = 0;
-  std::vector<std::string> columns;
+  std::vector<std::string> headings;
+  std::vector<TableRow> above;
 };
 
-// The first row with a column named "node", under whichever separator gives it the most columns.
-[[nodiscard]] std::optional<TableHeader> find_header(std::string_view text, ColumnNamer name);
+// The first row with a heading that `names_nodes`, under whichever separator gives it the most columns.
+[[nodiscard]] std::optional<TableHeader> find_header(std::string_view text, bool (*names_nodes)(std::string_view),
+                                                     std::string_view separators = ",;\t|");
 
-// Also a dash or "n/a", which are not to be taken for names.
+// Also a dash, "n/a" or Slurm's "(null)", which are not to be taken for names.
 [[nodiscard]] bool is_blank(const std::string& cell);
 
 // Not empty, a comment, Markdown's rule or fence, a sum, or the header again.
-[[nodiscard]] bool is_data(const TableRow& row, const std::vector<std::string>& columns, ColumnNamer name);
+[[nodiscard]] bool is_data(const TableRow& row, const TableHeader& header);
 
 }  // namespace gpumend

@@ -1,6 +1,6 @@
 #include "policy/reader.h"
 
-#include "inventory/csv.h"
+#include "inventory/columns.h"
 
 namespace gpumend {
 namespace {
@@ -16,8 +16,10 @@ Budget read_budget(const yaml::Value& value) {
 
 void read_consent(const yaml::Value& all, const Catalog& catalog, Policy& policy) {
   for (const auto& [name, value] : all.entries()) {
-    Consent& consent =
-        name == "default" ? policy.default_consent : policy.consent[value.require(catalog.require(name))->name];
+    const Signature* signature = name == "default" ? nullptr : value.require(catalog.require(name));
+    // An entry whose lines are commented out must not take the place of `default`.
+    if (value.is_null()) continue;
+    Consent& consent = signature == nullptr ? policy.default_consent : policy.consent[signature->name];
     value.allow({"unattended", "data_loss"});
     if (const auto each = value.find("unattended")) consent.unattended = each->boolean();
     if (const auto each = value.find("data_loss")) consent.data_loss = each->boolean();
@@ -180,7 +182,8 @@ PolicyOverride read_override(const yaml::Value& value, const Catalog& catalog, P
   }
   if (const auto labels = match.find("labels")) {
     for (const auto& [label, wanted] : labels->entries()) {
-      group.labels[column_name(label)] = wanted.text();
+      if (!group.labels.emplace(column_name(label), wanted.text()).second)
+        wanted.reject("this label is given twice, in two spellings");
       terms.push_back(label + "=" + wanted.text());
     }
   }

@@ -6,7 +6,7 @@
 namespace gpumend::replay {
 namespace {
 
-// None for an empty file, or a controller's configuration that leaves the policy as it is.
+// None for {}, or a controller's configuration that leaves the policy as it is.
 std::optional<yaml::Value> section_of(const yaml::Value& top, std::vector<std::string>& unused) {
   auto section = top.find("policy");
   const auto has = [&](std::string_view key) { return top.find(key).has_value(); };

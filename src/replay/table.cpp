@@ -101,7 +101,7 @@ Result<std::vector<Cell>> lay_out(const std::vector<std::string>& headings, Shee
 }
 
 Result<Sheet::Row> fill_row(const TableRow& given, const std::vector<Cell>& cells) {
-  if (given.unclosed) return fail("a quote is not closed");
+  if (!given.unreadable.empty()) return fail("{}", given.unreadable);
   if (given.garbled) return fail("a cell has a control character in it");
   Sheet::Row row{.number = given.line};
   for (std::size_t i = 0; i < given.cells.size(); ++i) {
@@ -118,20 +118,20 @@ Result<Sheet::Row> fill_row(const TableRow& given, const std::vector<Cell>& cell
 }  // namespace
 
 Result<Sheet> read_table(std::string_view text) {
-  auto header = find_header(text, name_column);
+  auto header = find_header(text, [](std::string_view heading) { return name_column(heading) == "node"; });
   if (!header) return fail("no row names the columns; expected one such as 'node,start,end,fault'");
   Sheet sheet;
-  const auto cells = lay_out(header->columns, sheet);
+  std::vector<std::string> names;
+  std::ranges::transform(header->headings, std::back_inserter(names), name_column);
+  const auto cells = lay_out(names, sheet);
   if (!cells) return fail("row {}: {}", header->line, cells.error().message);
   std::vector<std::size_t> skipped;
-  for (TableReader above(text, '\0'); !above.done();) {
-    const TableRow line = above.next();
-    if (line.line >= header->line) break;
-    if (!is_blank(line.cells.front())) skipped.push_back(line.line);
+  for (const TableRow& above : header->above) {
+    if (!std::ranges::all_of(above.cells, is_blank)) skipped.push_back(above.line);
   }
   while (!header->rest.done()) {
     const TableRow given = header->rest.next();
-    if (given.unclosed || is_data(given, header->columns, name_column)) {
+    if (!given.unreadable.empty() || is_data(given, *header)) {
       auto row = fill_row(given, *cells);
       if (!row) return fail("row {}: {}", given.line, row.error().message);
       sheet.rows.push_back(std::move(*row));

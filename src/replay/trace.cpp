@@ -45,10 +45,7 @@ Result<Trace> read_history(const Json& entries, const Descriptions& descriptions
   return trace_of_history(history, descriptions);
 }
 
-Result<Trace> read_any(std::string_view bytes, const Descriptions& descriptions) {
-  if (bytes.starts_with("PK\x03\x04")) return fail("this is a workbook or an archive; save the table as CSV");
-  if (bytes.starts_with("\x1f\x8b")) return fail("this is compressed; unpack it, or pipe it through zcat");
-  const std::string text = as_plain_utf8(bytes);
+Result<Trace> read_any(const std::string& text, const Descriptions& descriptions) {
   const auto of_sheet = [&](const Sheet& sheet) { return trace_of_sheet(sheet, descriptions); };
   const auto first = text.find_first_not_of(" \t\n");
   if (first == std::string::npos) return fail("it is empty");
@@ -68,7 +65,7 @@ Result<> check_span(const Trace& trace, Duration span) {
 }
 
 Result<Trace> read_trace(const TextFile& file, const Descriptions& descriptions) {
-  auto trace = read_any(file.text, descriptions);
+  auto trace = decode_table(file.text).and_then([&](const std::string& text) { return read_any(text, descriptions); });
   if (!trace) return fail("{}: {}", file.name, trace.error().message);
   trace->source = file.name;
   return trace;

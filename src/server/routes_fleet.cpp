@@ -1,5 +1,6 @@
 // Commands about the fleet or a part of it.
 
+#include "inventory/checks.h"
 #include "inventory/csv.h"
 #include "server/command_body.h"
 
@@ -96,15 +97,41 @@ Response resend(const ApiCall& call, const Signed&) {
   return ok_response();
 }
 
+// Returns a note for each override that fits no node yet. One that would lose its last node is refused, as it is
+// with an inventory's file: nodes that were meant to get a gentler policy would silently get the fleet's.
+Result<std::vector<std::string>> check_import(const Settings& settings, const Inventory& rows, bool replace) {
+  if (const auto sound = replace ? Result<>() : check_merged(*settings.inventory, rows); !sound)
+    return fail("together with the rows that are there: {}", sound.error().message);
+  std::vector<std::string> notes;
+  for (const PolicyOverride& group : settings.overrides) {
+    const auto fits = [&](const auto& row) { return group.fits(row.second); };
+    const auto stays = [&](const auto& row) { return !replace && fits(row) && !rows.contains(row.first); };
+    if (std::ranges::any_of(rows, fits) || std::ranges::any_of(*settings.inventory, stays)) continue;
+    if (std::ranges::any_of(*settings.inventory, fits))
+      return fail("no node would be left with {}, which a policy override names; change the table or the override",
+                  group.name);
+    notes.push_back(fmt::format("No node has {} yet, so that policy override applies to none.", group.name));
+  }
+  return notes;
+}
+
 // The body is the table itself.
 Response import_inventory(const ApiCall& call) {
-  auto rows = parse_inventory({"the table", std::string(call.body)});
-  if (!rows) return error_response(400, rows.error().message);
-  const auto replace = call.query.find("replace");
-  if (replace != call.query.end() && replace->second != "true") return error_response(400, "replace: expected true");
-  const std::size_t count = rows->size();
-  const auto done = call.controller->import_inventory(std::move(*rows), replace != call.query.end(), call.caller.name);
-  return done ? Response{200, wire::dump({{"nodes", count}})} : error_response(409, done.error().message);
+  const auto query = call.query.find("replace");
+  const bool replace = query != call.query.end();
+  if (replace && query->second != "true") return error_response(400, "replace: expected true");
+  auto table = read_inventory_table({"the table", std::string(call.body)});
+  if (!table) return error_response(400, table.error().message);
+  if (!call.controller->config().has_inventory_file) {
+    const auto notes = check_import(call.controller->engine().settings(), table->nodes, replace);
+    if (!notes) return error_response(409, notes.error().message);
+    table->notes.insert(table->notes.end(), notes->begin(), notes->end());
+  }
+  const std::size_t count = table->nodes.size();
+  const auto done = call.controller->import_inventory(std::move(table->nodes), replace, call.caller.name);
+  if (!done) return error_response(409, done.error().message);
+  for (const std::string& note : table->notes) log_info("Imported into the inventory. " + note);
+  return {200, wire::dump({{"nodes", count}, {"notes", table->notes}})};
 }
 
 Response checkpoint(const ApiCall& call, const CheckpointBody& body) {

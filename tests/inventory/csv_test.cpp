@@ -31,7 +31,7 @@ TEST(InventoryTable, ReadsAsTheCleanOneHoweverASpreadsheetSavedIt) {
 
 TEST(InventoryTable, KeepsOtherColumnsAsLabels) {
   const Placement row =
-      must(inventory_from("node,gpus,spare,Service Tier\nn1,4.0,Yes,\"caf\xe9, \"\"gold\"\"\"")).begin()->second;
+      must(inventory_from("node,gpus,spare,Service Tier\nn1,4.0,Yes,\"caf\u00e9, \"\"gold\"\"\"")).begin()->second;
   EXPECT_EQ(row.gpus, 4U);
   EXPECT_TRUE(row.spare);
   EXPECT_EQ(row.labels.at("service_tier"), "caf\u00e9, \"gold\"");
@@ -50,12 +50,13 @@ TEST(InventoryTable, MakesNoFailureDomainOfAPlaceholder) {
 
 TEST(InventoryTable, NamesTheRowAndTheCause) {
   const std::pair<const char*, const char*> cases[] = {
-      {"", "no row names the columns"},
+      {"", "it is empty"},
+      {"a,b", "no row names the columns"},
       {"node,rack\n", "lists no nodes"},
       {"node,rak\nn1,A", "row 1: the column 'rak' is not known; did you mean 'rack'?"},
       {"node,rack,Rack\nn1,A,B", "row 1: the column 'rack' is there twice"},
       {"node,rack\n\nn1,A\nn1,B", "row 4: n1 is listed twice"},
-      {"node,rack\nn1,A\nn2,a", "row 3: rack: 'a' is spelt 'A' in row 2"},
+      {"node,rack\nn1,A\nn2,a", "row 3: rack: 'a' is spelt 'A' in the row of n1"},
       {"node,rack\n,A", "row 2: the node is missing"},
       {"node,rack\nn1,A,x", "row 2: 'x' is in a column with no heading"},
       {"node,rack\nn1;A", "row 2: 'n1;A' is one cell"},
