@@ -17,6 +17,8 @@
 namespace gpumend {
 namespace {
 
+constexpr std::uint64_t highest_id = std::numeric_limits<std::int64_t>::max();
+
 // Only one subcommand runs, so they all share one set of values.
 class Gpumend {
  public:
@@ -103,8 +105,10 @@ class Gpumend {
       return with_catalog(
           [this](const Catalog& catalog) { return gpumend::simulate(catalog, first_seed_, seeds_, flag_); });
     });
-    simulate.add_option("--seeds", seeds_, "How many runs")->check(CLI::PositiveNumber)->capture_default_str();
-    simulate.add_option("--first", first_seed_, "The first seed")->capture_default_str();
+    simulate.add_option("--seeds", seeds_, "How many runs")->transform(decimal(1, highest_id))->capture_default_str();
+    simulate.add_option("--first", first_seed_, "The first seed")
+        ->transform(decimal(0, highest_id))
+        ->capture_default_str();
     simulate.add_flag("--verbose", flag_, "Print each run's history");
   }
 
@@ -121,7 +125,7 @@ class Gpumend {
         "A table of node, start, end and fault; what 'gpumend history --json' prints; or InfiniteHBD's JSON");
     replay.add_option("--generate", replay_.generate, "In place of a trace, fail this many nodes at Llama 3's rates")
         ->type_name("NODES")
-        ->check(CLI::Range(1, 200'000).description(""));
+        ->transform(decimal(1, 200'000));
     replay.add_option("--span", replay_.span, "How long the fleet was watched, such as 90d; a year if generated")
         ->type_name("TIME");
     add_file("--world", replay_.world, "What to assume about cures, jobs and repairs");
@@ -140,10 +144,10 @@ class Gpumend {
     add_file("--inventory", replay_.inventory, "For breakers by rack, and a policy's overrides");
     add_file("--descriptions", replay_.descriptions, "Signatures for the trace's own words");
     replay.add_option("--seeds", replay_.seeds, "Runs of each policy")
-        ->check(CLI::Range(1, 1000).description(""))
+        ->transform(decimal(1, 1000))
         ->capture_default_str();
     replay.add_option("--first", replay_.first_seed, "The first seed")
-        ->check(CLI::Range(0, 1'000'000'000).description(""))
+        ->transform(decimal(0, 1'000'000'000))
         ->capture_default_str();
     add_file("--html", replay_.html, "Also write a report with charts");
     replay.add_flag("--json", remote_.json, "Print JSON");
@@ -152,12 +156,14 @@ class Gpumend {
     CLI::App& risk = add_remote("risk", "Say how likely a job is to fail, and how often it should checkpoint", [this] {
       return with_catalog([this](const Catalog& catalog) { return show_risk(catalog, risk_, remote_); });
     });
-    const auto some_gpus = CLI::Range(1, 100'000'000).description("");
-    risk.add_option("--gpus", risk_.gpus, "The job's")->check(some_gpus)->required();
+    const auto some_gpus = decimal(1, 100'000'000);
+    risk.add_option("--gpus", risk_.gpus, "The job's")->transform(some_gpus)->required();
     risk.add_option("--for", risk_.length, "How long it runs, such as 30d")->type_name("TIME")->required();
     CLI::Option* rate = risk.add_option("--rate", risk_.rate, "The GPUs that fail in a year, such as 1%");
     risk.add_option("TRACE", risk_.trace, "What 'gpumend replay' takes")->excludes(rate);
-    risk.add_option("--fleet-gpus", risk_.fleet_gpus, "How many the trace covers")->check(some_gpus)->excludes(rate);
+    risk.add_option("--fleet-gpus", risk_.fleet_gpus, "How many the trace covers")
+        ->transform(some_gpus)
+        ->excludes(rate);
     risk.add_option("--span", risk_.span, "How long they were watched")->type_name("TIME")->excludes(rate);
     risk.add_option("--checkpoint-every", risk_.checkpoint_every, "Yours, to compare with the best")->type_name("TIME");
     risk.add_option("--checkpoint-takes", risk_.checkpoint_takes, "How long one stops the job")
@@ -245,7 +251,8 @@ class Gpumend {
                                          "node",
                                          "The inventory is empty."});
     CLI::App& import = add_remote("import", "Add a CSV file's rows to the inventory", [this] {
-      return upload(remote_, flag_ ? "inventory?replace=true" : "inventory", subject_, "Imported {nodes} nodes.");
+      return upload(remote_, flag_ ? "inventory?replace=true" : "inventory", subject_,
+                    "Imported {nodes} nodes.\n{notes}");
     });
     import.add_option("FILE", subject_)->required();
     import.add_flag("--replace", flag_, "Drop the rows that the file does not have");
@@ -260,6 +267,7 @@ class Gpumend {
                                         {"Waits for", "{waiting_for}"},
                                         {"Until", "{until}"},
                                         {"Then", "{next}"},
+                                        {"Ticket", "{ticket}: {ticket_notice}"},
                                         {"Ladder", "{ladder}"},
                                         {"Tried", "{tried}"},
                                         {"Repair", "{repair.id}: {repair.action}, {repair.state}"},
@@ -307,12 +315,22 @@ class Gpumend {
     add_order("reject", "ID", "Refuse a repair; a cordoned node stays cordoned",
               {.path = "repairs/{}/reject",
                .confirmation = "Rejected repair {id}. A cordoned node stays so until 'gpumend repair {node} ACTION' or "
-                               "'gpumend release {node}'. If it was for a link, a ticket follows."});
+                               "'gpumend release {node}'. If it was for a link, a ticket follows."})
+        .add_option("--expect", values_["expect"],
+                    "Refuse if the repair is no longer this action, or someone has answered");
     CLI::App& repair =
         add_order("repair", "NODE", "Have a node repaired, within the usual limits",
                   {.path = "nodes/{}/repair", .confirmation = "Ordered. 'gpumend why {name}' shows how far it is."});
     repair.add_option("ACTION", values_["action"], "Such as validate, reboot, power-cycle or ticket")->required();
     repair.add_flag("--override", switches_["override"], "Pass budgets, breakers and delays; needs --reason");
+    for (CLI::App* each : {&approve, &repair}) {
+      each->add_option("--confirm", values_["confirm"],
+                       "'wipe NODE', for an action that erases its disks; a terminal asks for it")
+          ->type_name("PHRASE");
+      each->add_option("--cancel-ticket", values_["cancel_ticket"],
+                       "The node's open ticket, once you know that nobody is working on it")
+          ->type_name("ID");
+    }
     add_order(
         "release", "NODE", "Validate a node and return it to service, as after a false alarm",
         {.path = "nodes/{}/release", .confirmation = "Releasing {name}. 'gpumend why {name}' shows how far it is."})
@@ -328,6 +346,7 @@ class Gpumend {
     add_order("mute", "SIGNATURE", "Record a signature's faults, and act on none, for a while",
               {.path = "mutes", .confirmation = "Muted {signature} until {until}."}, "signature")
         .add_option("--for", values_["for"], "Such as 2h")
+        ->type_name("TIME")
         ->required();
     add_order("unmute", "SIGNATURE", "End a mute early",
               {.path = "mutes", .body = {{"for", "0"}}, .confirmation = "Unmuted {signature}."}, "signature");
@@ -339,17 +358,19 @@ class Gpumend {
     };
     add_order("exclude", "NODE", "Keep gpumend from repairing or releasing a node; needs --reason",
               suspend("exclusion", "Excluded {scope}."), "scope")
-        .add_option("--for", values_["for"], "Without it, until 'gpumend include'");
+        .add_option("--for", values_["for"], "Without it, until 'gpumend include'")
+        ->type_name("TIME");
     add_order("include", "NODE", "End a node's exclusion", resume("exclusion"), "scope");
     CLI::App& window = add_order("maintenance", "SCOPE",
                                  "Book a window in which a node, rack:HALL/RACK, hall:HALL or the fleet is left alone",
                                  suspend("maintenance", "{scope} is left alone from {from} until {until}."), "scope");
-    window.add_option("--for", values_["for"], "Such as 2h")->required();
-    window.add_option("--from", values_["from"], "Such as 2026-03-10T22:00:00Z; by default now");
+    window.add_option("--for", values_["for"], "Such as 2h")->type_name("TIME")->required();
+    window.add_option("--from", values_["from"], "Such as 2026-03-10T22:00:00Z; by default now")->type_name("TIME");
     add_order("end-maintenance", "SCOPE", "End or cancel a scope's windows", resume("maintenance"), "scope");
     add_order("pause", "", "Stop all cordons and repairs; validated nodes still return",
               suspend("pause", "Paused. Actions already issued run on; 'gpumend resume' ends the pause."))
-        .add_option("--for", values_["for"], "Without it, until 'gpumend resume'");
+        .add_option("--for", values_["for"], "Without it, until 'gpumend resume'")
+        ->type_name("TIME");
     add_order("resume", "", "End the pause", resume("pause"));
     add_order(
         "close", "BREAKER", "Close a breaker, by its scope or id",
@@ -401,7 +422,7 @@ class Gpumend {
     add_remote("fabric sweep", "Show one sweep's figures for each payload",
                [this] { return show_sweep(remote_, sweep_); })
         .add_option("ID", sweep_)
-        ->check(CLI::PositiveNumber)
+        ->transform(decimal(1, highest_id))
         ->required();
     add_list("Show when each node, and each switch's uplinks, were last swept",
              {"fabric/coverage", {"name", "tested", "passed"}, "name", "There is nothing to cover."});
@@ -478,7 +499,10 @@ class Gpumend {
 
   void add_token_commands() {
     add_list("List the tokens, make one, or revoke one",
-             {"tokens", {"name", "role", "state", "expires", "created", "created_by"}, "id", "There are no tokens."})
+             {"tokens",
+              {"name", "role", "state", "unconfirmed", "expires", "created", "created_by"},
+              "id",
+              "There are no tokens."})
         .require_subcommand(0, 1);
     CLI::App& create = add_remote("tokens create", "Make a token, and print its secret this once",
                                   [this] { return create_token(remote_, values_); });
@@ -490,6 +514,8 @@ class Gpumend {
     create.add_option("--reason", values_["reason"], "Goes into the history");
     add_order("tokens revoke", "NAME", "End a token at once",
               {.path = "tokens/{}/revoke", .confirmation = "Revoked the token {name}."});
+    add_order("tokens confirm", "NAME", "Let a token from a backup work again",
+              {.path = "tokens/{}/confirm", .confirmation = "Confirmed the token {name}."});
     add_remote("whoami", "Show your token's name and role",
                [this] { return show(remote_, {"whoami", "", {{"Name", "{name}"}, {"Role", "{role}"}}}); });
   }
@@ -503,7 +529,9 @@ class Gpumend {
           gpumend::restore(values_["config"], subject_, "restore:" + user_name()),
           "Restored, with the fleet paused. Start the controller, look at 'gpumend repairs', and then run "
           "'gpumend resume'.\nA backup has no token's secret. If no admin's is left, first write a new one into "
-          "admin.token in the data folder: 'openssl rand -hex 32'.\n",
+          "admin.token in the data folder: 'openssl rand -hex 32'.\n"
+          "If the data folder is new, look at 'gpumend tokens' too: each is refused until 'gpumend tokens confirm "
+          "NAME'.\n",
           remote_.json);
     });
     for (CLI::App* each : {&backup, &restore}) {

@@ -28,7 +28,7 @@ Duration consume_zone(std::string_view& text) {
   const std::size_t minutes_at = text[3] == ':' ? 4 : 3;
   const auto hours = to_number<unsigned>(text.substr(1, 2));
   const auto minutes = to_number<unsigned>(text.substr(minutes_at, 2));
-  if (!hours || !minutes || text.size() < minutes_at + 2) return {};
+  if (!hours || !minutes || *hours > 23 || *minutes > 59 || text.size() < minutes_at + 2) return {};
   const Duration offset = (*hours * 1h + *minutes * 1min) * (text[0] == '-' ? -1 : 1);
   text.remove_prefix(minutes_at + 2);
   return offset;

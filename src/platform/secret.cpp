@@ -9,22 +9,33 @@
 #include <algorithm>
 #include <array>
 
+#include "model/encoding.h"
 #include "model/text.h"
 #include "platform/file.h"
 
 namespace gpumend {
+namespace {
+
+// The decoder's own error quotes the text, which is a secret here.
+Result<std::string> read_decoded(const std::filesystem::path& path, std::size_t limit) {
+  return read_file(path, limit).and_then([&](const std::string& bytes) -> Result<std::string> {
+    auto text = decode_text(bytes);
+    return text ? text : fail("{} is not text in UTF-8; save it as UTF-8", path.string());
+  });
+}
+
+}  // namespace
 
 Result<std::string> SecretSource::read() const {
   const std::string place = file.empty() ? "the variable " + variable : file.string();
   Result<std::string> text = fail("{} is not set", place);
   if (!file.empty()) {
-    text = read_file(file, 65536);
+    text = read_decoded(file, 65536);
   } else if (const char* value = std::getenv(variable.c_str())) {  // NOLINT(concurrency-mt-unsafe): nothing sets any
     text = value;
   }
   if (!text) return text;
   std::string_view secret = *text;
-  consume(secret, "\xef\xbb\xbf");
   while (secret.ends_with('\n') || secret.ends_with('\r')) secret.remove_suffix(1);
   if (secret.empty()) return fail("{} is empty", place);
   if (!is_one_line(secret)) return fail("{} must hold one line of plain text", place);
@@ -78,11 +89,9 @@ bool plausible_secret(std::string_view secret) {
 }
 
 Result<std::string> read_secret(const std::filesystem::path& path) {
-  const auto text = read_file(path, 4096);
+  const auto text = read_decoded(path, 4096);
   if (!text) return failure(text);
-  std::string_view secret = *text;
-  consume(secret, "\xef\xbb\xbf");
-  secret = trim(secret);
+  const std::string_view secret = trim(*text);
   if (!plausible_secret(secret)) {
     return fail("{} does not hold a token: expected one word of 16 or more characters", path.string());
   }

@@ -11,6 +11,18 @@
 // Slow to compile: for the two main files only.
 namespace gpumend {
 
+// For `transform`, on every option that holds a whole number. CLI11 alone would read 010 as 8, and -1 as 2^64 - 1.
+inline CLI::Validator decimal(std::uint64_t least, std::uint64_t most) {
+  const auto rewrite = [=](std::string& text) -> std::string {
+    const auto number = to_number<std::uint64_t>(text);
+    if (!number || *number < least || *number > most)
+      return fmt::format("'{}' is not a whole number from {} to {}", printable(text, 60), least, most);
+    text = std::to_string(*number);
+    return "";
+  };
+  return {rewrite, ""};
+}
+
 // A program of subcommands, each of which returns its exit code.
 class Program {
  public:
@@ -57,10 +69,24 @@ class Program {
           exit_usage);
     }
     const CLI::App* command = app_.get_subcommands().front();
-    return runs_.at(command->get_subcommands().empty() ? command : command->get_subcommands().front())();
+    if (!command->get_subcommands().empty()) command = command->get_subcommands().front();
+    if (const CLI::Option* empty = option_given_empty(*command))
+      return complain({fmt::format("{} is given, but its value is empty", empty->get_name())}, exit_usage);
+    return runs_.at(command)();
   }
 
  private:
+  // A shell variable that is not set must not turn a file into the defaults, or a length of time into "for ever".
+  static const CLI::Option* option_given_empty(const CLI::App& command) {
+    for (const CLI::Option* each : command.get_options()) {
+      const std::string type = each->get_type_name();
+      const bool needs_value =
+          contains(type, "FILE") || contains(type, "DIR") || contains(type, "TIME") || each->get_positional();
+      if (needs_value && std::ranges::count(each->results(), "") > 0) return each;
+    }
+    return nullptr;
+  }
+
   static CommandHelp help_of(std::string name, const CLI::App& command) {
     CommandHelp help{std::move(name), command.get_description(), {}, command.get_footer()};
     for (const CLI::Option* each : command.get_options()) {
