@@ -20,6 +20,14 @@ std::string bmc_identity(const std::string& address) {
 
 }  // namespace
 
+std::string loose_spelling(std::string_view value) {
+  std::string text = lower(fmt::format("{}", fmt::join(split_words(value), " ")));
+  for (const std::string_view end : words(".", "*", ".0")) {
+    if (text.ends_with(end)) text.resize(text.size() - end.size());
+  }
+  return text;
+}
+
 Result<> InventorySize::add(const Placement& row, const HostListSize& hosts) {
   std::size_t bytes = row.location.hall.size() + row.location.rack.size() + row.location.slot.size() +
                       row.network_switch.size() + row.power_feed.size() + row.driver.size() + row.model.size() +
@@ -52,7 +60,9 @@ Result<> InventoryConsistency::check_spellings(const Placement& node) {
         InventoryField::power_feed, InventoryField::partition}) {
     const std::string value = field_text(node, field);
     if (value.empty()) continue;
-    const Placement& first = *spellings_.try_emplace({field, lower(value)}, &node).first->second;
+    const Placement& first =
+        *spellings_.try_emplace({field, field == InventoryField::node ? lower(value) : loose_spelling(value)}, &node)
+             .first->second;
     if (field_text(first, field) != value) {
       return fail("{}: '{}' is spelt '{}' in the row of {}; use one spelling", field, value, field_text(first, field),
                   first.node.str());

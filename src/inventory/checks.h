@@ -10,6 +10,10 @@
 // What must hold for a whole inventory, whether it comes from one file or from several imports.
 namespace gpumend {
 
+// What is left of a value without the differences that typing and spreadsheets bring: "Gold.", "gold" and "GOLD"
+// give the same, as do "1.0" and "1".
+[[nodiscard]] std::string loose_spelling(std::string_view value);
+
 // Adds up what rows will take once they are expanded, and refuses the one that passes a limit.
 class InventorySize {
  public:

@@ -99,9 +99,9 @@ Result<std::string> decode_text(std::string_view bytes) {
   const std::size_t line_start = before.rfind('\n') + 1;
   const std::size_t shown = std::max(line_start, before.size() - std::min<std::size_t>(before.size(), 30));
   return fail(
-      "line {}: this is not UTF-8{}. Save the file as UTF-8: choose \"CSV UTF-8\" in a spreadsheet, or the encoding "
+      "line {}: this is not UTF-8{}{}. Save the file as UTF-8: choose \"CSV UTF-8\" in a spreadsheet, or the encoding "
       "UTF-8 in an editor",
-      std::ranges::count(before, '\n') + 1,
+      std::ranges::count(before, '\n') + 1, text[bad] == '\0' ? " text, since it has a NUL byte" : "",
       shown == before.size() ? "" : fmt::format(" (just after '{}')", printable(before.substr(shown))));
 }
 

@@ -1,6 +1,6 @@
 #include "policy/reader.h"
 
-#include "inventory/columns.h"
+#include "inventory/checks.h"
 
 namespace gpumend {
 namespace {
@@ -192,7 +192,28 @@ PolicyOverride read_override(const yaml::Value& value, const Catalog& catalog, P
   return group;
 }
 
+bool nearly_fits(const PolicyOverride& group, const Placement& place) {
+  const auto has_label = [&](const auto& wanted) {
+    const auto own = place.labels.find(wanted.first);
+    return own != place.labels.end() && loose_spelling(own->second) == loose_spelling(wanted.second);
+  };
+  return std::ranges::all_of(group.labels, has_label) &&
+         (group.partition.empty() || loose_spelling(group.partition) == loose_spelling(place.partition));
+}
+
 }  // namespace
+
+Result<> check_near_misses(std::span<const PolicyOverride> overrides, const Inventory& inventory) {
+  for (const auto& row : inventory) {
+    if (std::ranges::any_of(overrides, [&](const PolicyOverride& each) { return each.fits(row.second); })) continue;
+    for (const PolicyOverride& group : overrides) {
+      if (nearly_fits(group, row.second))
+        return fail("the override for {} misses {}, whose row spells that another way; use one spelling", group.name,
+                    row.first.str());
+    }
+  }
+  return {};
+}
 
 bool is_policy_key(std::string_view key) { return key == "overrides" || std::ranges::count(policy_keys, key) > 0; }
 
@@ -213,6 +234,8 @@ std::vector<PolicyOverride> read_overrides(const yaml::Value& section, const Cat
       item.at("match").reject(fmt::format("no node in the inventory has {}", group.name));
     }
   }
+  if (const auto met = inventory != nullptr ? check_near_misses(groups, *inventory) : Result<>(); !met)
+    overrides->reject(met.error().message);
   return groups;
 }
 

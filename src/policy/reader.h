@@ -14,7 +14,10 @@ enum class PolicyUse : std::uint8_t { fleet, replay };
 // Settings that the section does not name stay as they are. Its overrides are left to `read_overrides`.
 void read_policy(const yaml::Value& section, const Catalog& catalog, PolicyUse use, Policy& policy);
 
-// Given an inventory, each must fit one of its nodes.
+// Refuses a node that no override fits, and that one would fit but for a spelling, as "Gold" is of "gold".
+[[nodiscard]] Result<> check_near_misses(std::span<const PolicyOverride> overrides, const Inventory& inventory);
+
+// Given an inventory, each must fit one of its nodes, and none may narrowly miss one.
 [[nodiscard]] std::vector<PolicyOverride> read_overrides(const yaml::Value& section, const Catalog& catalog,
                                                          PolicyUse use, const Policy& base, const Inventory* inventory);
 

@@ -2,6 +2,7 @@
 
 #include "inventory/checks.h"
 #include "inventory/csv.h"
+#include "policy/reader.h"
 #include "server/command_body.h"
 
 namespace gpumend {
@@ -112,7 +113,7 @@ Result<std::vector<std::string>> check_import(const Settings& settings, const In
                   group.name);
     notes.push_back(fmt::format("No node has {} yet, so that policy override applies to none.", group.name));
   }
-  return notes;
+  return check_near_misses(settings.overrides, rows).map([&] { return notes; });
 }
 
 // The body is the table itself.

@@ -118,6 +118,7 @@ class TreeBuilder {
     const std::string_view text = line_text(line);
     if (contains(text.substr(0, text.find_first_not_of(" \t")), "\t"))
       return blame(line, "not valid YAML: this line starts with a tab; indent with spaces");
+    if (text.starts_with("```")) return blame(line, "not valid YAML: this is Markdown's fence; delete the line");
     if (in_token && opening.starts_with('*')) why += "; text that starts with * needs quotes";
     return blame(in_token && opening.find(':') == std::string_view::npos ? start : line, why);
   }

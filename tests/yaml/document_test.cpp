@@ -50,6 +50,7 @@ TEST(Yaml, RefusesWhatWouldBeMisreadAndNamesTheLine) {
       {"a:\n  - x\n    - y\n", "f:3: this item would become part of the text on line 2"},
       {"a:\n\tb: 1\n", "f:2: not valid YAML: this line starts with a tab"},
       {"a: 1\nb: 2\na: 3\n", "f:3: a: this key is given twice"},
+      {"```yaml\na: 1\n```\n", "f:1: not valid YAML: this is Markdown's fence"},
       {"a: 1\n---\nb: 2\n", "f:3: a second YAML document"},
       {"a: 1\nb: !env SECRET\n", "f:2: the tag '!env' is not known"},
       {"a: !!binary aGk=\n", "f:1: the tag"},
