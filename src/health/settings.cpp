@@ -145,8 +145,8 @@ Result<HealthSettings> parse_health_settings(const TextFile& file, const std::fi
   HealthSettings settings{.folder = folder, .bar = catalog.bar()};
   for (const BuiltInCheck& each : built_in_checks())
     settings.checks.push_back({.name = std::string(each.name), .every = each.every});
-  if (file.text.empty()) return settings;
-  const auto read = yaml::read(file, [&](const yaml::Value& top) { read_top(top, catalog, settings); });
+  const auto read = yaml::read(
+      file, [&](const yaml::Value& top) { read_top(top, catalog, settings); }, yaml::OnlyComments::mean_defaults);
   if (!read) return failure(read);
   return settings;
 }
