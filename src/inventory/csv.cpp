@@ -25,7 +25,8 @@ class MergedCells {
   // A cell is `needed` if the row has a value that means nothing without it, as a slot without a rack.
   void add(const std::string& cell, std::size_t hosts, std::size_t line, bool needed) {
     if (!cell.empty()) {
-      repeats_ = repeats_ || cell == above_ || hosts > 1;
+      repeats_ = repeats_ || (cell == above_ && !run_started_);
+      shared_ = shared_ || hosts > 1;
       above_ = is_blank(cell) ? "" : cell;
       run_started_ = false;
     } else if (!above_.empty()) {
@@ -36,9 +37,10 @@ class MergedCells {
     }
   }
 
-  // The first row that seems to be under a merged cell, or 0. Some nodes having no partition is nothing unusual.
+  // The first row that seems to be under a merged cell, or 0. It is nothing unusual for the last nodes to have no
+  // partition, or for them to have no rack where a host list has one.
   [[nodiscard]] std::size_t suspect(InventoryField field) const {
-    const bool often = field == InventoryField::partition ? runs_ > 1 : empty_ > 1;
+    const bool often = runs_ > 1 || (empty_ > 1 && !shared_ && field != InventoryField::partition);
     return !repeats_ && (needed_ || often) ? first_line_ : 0;
   }
 
@@ -49,6 +51,7 @@ class MergedCells {
   std::size_t runs_ = 0;
   bool run_started_ = false;
   bool needed_ = false;
+  bool shared_ = false;   // a value was given to a host list
   bool repeats_ = false;  // so the cells are filled in row by row
 };
 
@@ -166,6 +169,7 @@ class InventoryReader {
 
   void watch_for_merged_cells(const TableRow& row, const Placement& placement, std::size_t hosts) {
     using enum InventoryField;
+    if (placement.hypervisor) return;  // a virtual machine is where its host is
     for (std::size_t i = 0; i < std::min(row.cells.size(), columns_.size()); ++i) {
       const auto field = columns_[i].field;
       if (field != hall && field != rack && field != network_switch && field != power_feed && field != partition)

@@ -75,6 +75,8 @@ TEST(InventoryExports, WhatIsInDoubtIsRefusedWithItsColumn) {
   EXPECT_THAT(error_of(exported("excel-merged.csv")), HasSubstr("row 3: the column 'hall' is empty here"));
   const std::pair<const char*, const char*> cases[] = {
       {"node,rack\nn1,A\nn2,\nn3,B\nn4,", "row 3: the column 'rack' is empty here"},
+      {"node,hall,rack\nn[1-8],H1,A\nm[1-8],,B", "row 3: the column 'hall' is empty here"},
+      {"node,hall\nn1,H1\nn2,\nn3,H1\nn4,", "row 3: the column 'hall' is empty here"},
       {"PARTITION|NODES\ntrain|8", "the column 'NODES' has the number 8"},
       {"Node,Name\n1,gpu01", "the column 'Node' has the number 1"},
       {"node,GPUs installed\nn1,4", "the column 'GPUs installed' may be meant for 'gpus'"},
@@ -97,7 +99,8 @@ TEST(InventoryExports, WhatIsPlainlyMeantIsAccepted) {
   for (const char* text :
        {"node,label:GPUs installed\nn1,4", "node,gpus,GPUs installed\nn1,8,4", "node,GPU Memory,GPU Pool\nn1,80,a",
         "node,Switch Port,BMC MAC\nn1,1,aa", "node,rack\nn1,A\nn2,-\nn3,-", "node,rack\nn[1,4],A\nn2,\nn3,",
-        "node,partition\nn1,a\nn2,\nn3,", "node,name\nn1,Alice", "node,bmc\nn1,[fd00::1]:443\nn2,2001:db8::1"}) {
+        "node,partition\nn1,a\nn2,\nn3,", "node,name\nn1,Alice", "node,rack,hypervisor\nh1,A,\nn1,,h1\nn2,,h1",
+        "node,bmc\nn1,[fd00::1]:443\nn2,2001:db8::1"}) {
     EXPECT_EQ(row_in(table_from(text), "n1").gpus, 8U) << text;
   }
 }
