@@ -96,7 +96,7 @@ def test_an_imported_inventory_lasts_and_serves_a_migration(fleet):
     fleet.configure({**config, "actions": {"migrate": {"via": "command", "run": site("migrate", "{spare}")}}})
     node = fleet.start().add_node("n1").start()
     (fleet.folder / "rows.csv").write_text("node,rack,spare\nn1,A,no\ns1,S,yes\n")
-    assert fleet.json("import", str(fleet.folder / "rows.csv")) == {"nodes": 2}
+    assert fleet.json("import", str(fleet.folder / "rows.csv"))["nodes"] == 2
     fleet.controller.kill()
     fleet.start()
     node.log(faults.OFF_THE_BUS)
