@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <stop_token>
 #include <string>
 
@@ -50,12 +51,16 @@ class Sweeper {
   [[nodiscard]] virtual std::vector<Examination> examine() const { return {}; }
 };
 
+// Fails if what the action was decided on has changed. It reads the scheduler and asks the engine.
+using LastCheck = std::function<Result<>()>;
+
 class Executor {
  public:
   virtual ~Executor() = default;
 
-  // Issues the action once, and never retries it.
-  [[nodiscard]] virtual event::Acted perform(const effect::Act& act, Duration time_left,
+  // Issues the action once, and never retries it. It calls `last_check` after its own reads, which may be slow, and
+  // just before it changes anything.
+  [[nodiscard]] virtual event::Acted perform(const effect::Act& act, Duration time_left, const LastCheck& last_check,
                                              const std::stop_token& stop) const = 0;
   // These two are asked only of one that switches power. The first returns whether the machine was off.
   [[nodiscard]] virtual Result<bool> power_on(const effect::Act&, const std::stop_token&) const { return false; }

@@ -162,6 +162,12 @@ void Lifecycle::acted(const event::Acted& event) {
   live_.acting = false;
   incident().issued.outcome = event.outcome;
   incident().issued.detail = event.detail;
+  if (event.dropped) {
+    never_issued("it was not sent: " + event.detail);
+    // It is known not to have run, and its executor is not at fault. So the next repair is ruled on like any other.
+    incident().doubt.clear();
+    return;
+  }
   if (event.outcome == ActionOutcome::failed && restarts_node(repair().action)) {
     // "ssh node reboot" fails when it works.
     log(HistoryKind::action,

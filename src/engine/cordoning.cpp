@@ -4,6 +4,7 @@
 #include "engine/hosts.h"
 #include "engine/lifecycle.h"
 #include "engine/waiting.h"
+#include "engine/write_holds.h"
 
 namespace gpumend {
 namespace {
@@ -14,6 +15,12 @@ Duration poll_interval(const Settings& settings, Duration waited) {
 
 // A checkpoint dated further ahead than this is a mistake, and must not hide what is at stake.
 constexpr Duration clock_skew = 1min;
+
+// A request can sit in the scheduler's own queue long after its sender has given up.
+void forget_old_releases(NodeRecord& node, const Fleet& fleet, Time now) {
+  const Duration longest = std::max(stall_limit, timeouts_per_call * fleet.settings.scheduler_timeout);
+  std::erase_if(node.releases_in_doubt, [&](Time sent) { return sent + longest <= now; });
+}
 
 }  // namespace
 
@@ -26,7 +33,8 @@ void Lifecycle::poll() {
     // Nothing that the first cordon needs depends on the jobs, and asking for them takes time.
     const bool glance = in(Stage::planning) && incident().cordon.hold == Hold::none && !incident().cordon.written;
     if (glance) {
-      step_.effects.emplace_back(effect::Look{node_.name, begin_call(Call::Kind::glance), false});
+      step_.effects.emplace_back(
+          effect::Look{.node = node_.name, .call = begin_call(Call::Kind::glance), .with_jobs = false, .urgent = true});
     } else {
       look();
     }
@@ -85,7 +93,7 @@ void Lifecycle::status(const event::Status& event) {
   // The scheduler's own mark would not hold through a restart, and after one it is of gpumend's making.
   if (live_.status.automatic &&
       (in(Stage::draining) || in(Stage::retired) || (incident().acted && in(Stage::validating)))) {
-    step_.effects.emplace_back(effect::Cordon{node_.name, begin_call(Call::Kind::cordon), incident().cordon.reason});
+    if (!cordon_is_held()) write_cordon();
     return;
   }
   if (in(Stage::retired)) {
@@ -96,13 +104,32 @@ void Lifecycle::status(const event::Status& event) {
   if (in(Stage::draining)) drain();
   if (!in(Stage::releasing)) return;
 
-  if (!incident().forced && suspension(fleet_, whole_, SuspensionKind::exclusion, now_) != nullptr) return;
-  if (hindrance_on_host(fleet_, whole_)) return;
+  if (hindrance_to_releasing(fleet_, whole_, now_)) return;
   if (incident().cordon.hold == Hold::foreign || !live_.status.scheduled) {
     return_to_service();
   } else if (live_.status.reachable || incident().forced) {
-    step_.effects.emplace_back(effect::Uncordon{node_.name, begin_call(Call::Kind::uncordon)});
+    lift_cordon(Call::Kind::uncordon);
   }
+}
+
+// If it is, the node is looked at again later.
+bool Lifecycle::cordon_is_held() {
+  const auto held = hindrance_to_cordoning(fleet_, whole_, now_);
+  if (!held) return false;
+  live_.next_look =
+      std::min(now_ + poll_interval(fleet_.settings, now_ - incident().stage_since), held->until.value_or(Time::max()));
+  return true;
+}
+
+void Lifecycle::write_cordon() {
+  step_.effects.emplace_back(effect::Cordon{node_.name, begin_call(Call::Kind::cordon), incident().cordon.reason});
+}
+
+// It is in doubt until it is answered. That is stored first, so that the next controller knows of it.
+void Lifecycle::lift_cordon(Call::Kind kind) {
+  forget_old_releases(node_, fleet_, now_);
+  node_.releases_in_doubt.push_back(now_);
+  step_.effects.emplace_back(effect::Uncordon{node_.name, begin_call(kind)});
 }
 
 void Lifecycle::take_status(const NodeStatus& status) {
@@ -128,11 +155,12 @@ bool Lifecycle::adopt_hook_drain() {
     node_.job_refused.reset();
     return false;
   }
+  if (cordon_is_held()) return true;
   if (first_mention("hook's drain"))
     log(HistoryKind::cordon, fmt::format("Taking over the drain that its hook caused ('{}')", live_.status.reason));
   cordon.hold = Hold::none;
   cordon.written = false;
-  step_.effects.emplace_back(effect::Cordon{node_.name, begin_call(Call::Kind::cordon), cordon.reason});
+  write_cordon();
   return true;
 }
 
@@ -161,6 +189,15 @@ void Lifecycle::see_no_cordon() {
     log(HistoryKind::cordon, "The node has registered anew with the scheduler, and so has lost its cordon");
     cordon.expected = false;
   }
+  forget_old_releases(node_, fleet_, now_);
+  if (cordon.expected && !in(Stage::releasing) && !node_.releases_in_doubt.empty()) {
+    log(HistoryKind::cordon,
+        fmt::format("The cordon is gone. gpumend's own request of {} to lift it was never answered, and may have "
+                    "arrived only now, so this is not taken for a person's override",
+                    format_time(node_.releases_in_doubt.front())));
+    node_.releases_in_doubt.erase(node_.releases_in_doubt.begin());
+    cordon.expected = false;
+  }
   if (in(Stage::releasing)) {
     return_to_service();
   } else if (cordon.expected) {
@@ -180,12 +217,27 @@ void Lifecycle::see_no_cordon() {
     scheduler_failed("it accepted the cordon, but does not show it");
   } else {
     cordon.hold = Hold::none;
-    step_.effects.emplace_back(effect::Cordon{node_.name, begin_call(Call::Kind::cordon), cordon.reason});
+    if (!cordon_is_held()) return write_cordon();
+    if (!untouched(node_)) return;
+    enter(Stage::queued);
+    take_out();
   }
 }
 
 void Lifecycle::written(const event::Written& event) {
   const auto call = end_call(event.call);
+  const bool lifts = call && (call->kind == Call::Kind::uncordon || call->kind == Call::Kind::lift);
+  if (lifts && !node_.releases_in_doubt.empty()) {
+    node_.releases_in_doubt.pop_back();
+    // A command that failed or was cut short may have handed its request over first.
+    if (!event.result && !event.dropped) node_.releases_in_doubt.push_back(now_);
+  }
+  if (call && (event.called_off || (event.dropped && event.result))) {
+    if (call->kind == Call::Kind::evict) live_.next_eviction = now_;
+    if (call->kind == Call::Kind::unreserve) live_.next_unreserve = now_ + fleet_.settings.fastest_poll;
+    if (out_of_service(node_)) live_.next_look = call->stale ? now_ : now_ + fleet_.settings.fastest_poll;
+    return;
+  }
   if (call && call->kind == Call::Kind::unreserve) {
     node_.reserved = !event.result;
     if (event.result) live_.next_unreserve = {};

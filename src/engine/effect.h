@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -15,6 +16,17 @@
 // Everything that the engine can ask for. A node has at most one scheduler call under way.
 namespace gpumend::effect {
 
+// What a write was decided on. Engine::step fills it in, and writes.h says how it is checked before the write goes out.
+struct Guard {
+  struct Seen {
+    NodeName node;
+    NodeStatus status;
+  };
+  Time decided;
+  Duration good_for{};       // after this long it must not be started
+  std::optional<Seen> seen;  // none if the write does not rest on what the scheduler shows
+};
+
 // Answered by event::Status.
 struct Look {
   NodeName node;
@@ -23,6 +35,7 @@ struct Look {
   std::vector<NodeName> neighbours;  // to look at too
   // A bystander that has come since then ignores the cordon, as each of its successors would. It is left out.
   std::optional<Time> evicted_at;
+  bool urgent = false;  // a faulty node takes jobs until it is answered
 };
 
 // These three are answered by event::Written. Each follows a successful Look, and may be repeated.
@@ -30,16 +43,19 @@ struct Cordon {
   NodeName node;
   std::uint64_t call = 0;
   std::string reason;
+  Guard guard;
 };
 struct Evict {
   NodeName node;
   std::uint64_t call = 0;
   bool bystanders = false;           // as well as the jobs
   std::vector<NodeName> neighbours;  // to clear too
+  Guard guard;
 };
 struct Uncordon {
   NodeName node;
   std::uint64_t call = 0;
+  Guard guard;
 };
 
 // Asks for every node that the scheduler has. Answered by event::Listed.
@@ -64,6 +80,7 @@ struct Act {
   std::optional<NodeName> spare;  // for a migration
   HostAccess host;
   std::string boot;  // the id of the one that it is meant for
+  Guard guard;
 };
 
 // Turns on what an Act that was cut short may have left off, and does nothing to what runs. Answered by
@@ -95,6 +112,7 @@ struct Locate {
 struct RunTestJob {
   NodeName node;
   std::uint64_t call = 0;
+  Guard guard;
 };
 
 // Keeps every job but gpumend's own sweeps off the node, or ends that. Answered by event::Written; may be repeated.
@@ -102,6 +120,7 @@ struct Reserve {
   NodeName node;
   std::uint64_t call = 0;
   bool on = true;
+  Guard guard;
 };
 
 // Reads every source of the fabric. Answered by event::Surveyed.
@@ -122,6 +141,7 @@ struct StartSweep {
   std::vector<NodeName> nodes;
   std::string partition;
   std::optional<NodeName> reserved;
+  Guard guard;
 };
 
 // Answered by event::PortChanged. Only enabling may be repeated.
@@ -131,6 +151,7 @@ struct ChangePort {
   Action action = Action::port_disable;
   Port port;
   Time expires;
+  Guard guard;
 
   [[nodiscard]] bool enables() const { return repair == 0; }
 };

@@ -9,6 +9,7 @@
 #include "engine/overview.h"
 #include "engine/roster.h"
 #include "engine/waiting.h"
+#include "engine/write_holds.h"
 
 namespace gpumend {
 namespace {
@@ -330,6 +331,7 @@ tl::expected<Step, Refusal> Engine::step(const Event& event, Time now) {
   dispatcher.cordon_neighbours();
   dispatcher.admit_queued();
   dispatcher.light_locators();
+  guard_writes(*fleet_, step, now);
   if (step.fleet || counters() != before) step.fleet = fleet_->record;
   return step;
 }

@@ -8,6 +8,7 @@
 #include "engine/event.h"
 #include "engine/settings.h"
 #include "engine/state.h"
+#include "engine/writes.h"
 #include "model/views.h"
 
 namespace gpumend {
@@ -32,6 +33,9 @@ class Engine {
   ~Engine();
 
   [[nodiscard]] tl::expected<Step, Refusal> step(const Event& event, Time now);
+
+  // Why a write that an earlier step asked for must no longer go out. Ask just before sending it; see writes.h.
+  [[nodiscard]] std::optional<Objection> objection_to(const Effect& write, Time now) const;
 
   // When to send the next event::Tick.
   [[nodiscard]] std::optional<Time> next_wake() const;

@@ -44,7 +44,9 @@ struct Written {
   NodeName node;
   std::uint64_t call = 0;
   Result<> result;
-  std::string blocked;  // what forbids an eviction for now
+  std::string blocked;      // what forbids an eviction for now
+  bool dropped = false;     // it was never sent; `result` is an error only if the scheduler is to blame for that
+  bool called_off = false;  // it was stopped on its way, and may or may not have arrived
 };
 
 // The result of a List.
@@ -58,6 +60,7 @@ struct Acted {
   std::uint64_t repair = 0;
   ActionOutcome outcome = ActionOutcome::failed;
   std::string detail;
+  bool dropped = false;  // not issued because what it was decided on had changed; its executor is not at fault
 };
 
 // The result of a PowerOn.
@@ -215,6 +218,7 @@ struct PortChanged {
   std::uint64_t repair = 0;
   ActionOutcome outcome = ActionOutcome::failed;
   std::string detail;
+  bool dropped = false;  // as in Acted
 };
 
 // With no nodes, of all that are idle.

@@ -2,6 +2,7 @@
 
 #include "engine/fabric/node_links.h"
 #include "engine/hosts.h"
+#include "engine/write_holds.h"
 #include "policy/authority.h"
 
 namespace gpumend {
@@ -99,6 +100,7 @@ std::optional<Hindrance> hindrance_to_acting(const Fleet& fleet, const Node& nod
   const Incident& incident = *node.record.incident;
   const Policy& policy = *node.policy;
   if (auto held = hindrance_to_planning(fleet, node, now)) return held;
+  if (auto release = release_in_flight(fleet, node, now)) return release;
   // The node may have been restarted, and cured, while the controller was away.
   if (!node.live.heard && now < fleet.started + start_grace(fleet)) {
     return Hindrance{"its agent to report after the controller's start", fleet.started + start_grace(fleet)};

@@ -207,6 +207,9 @@ class Lifecycle {
   void scheduler_failed(const std::string& error);
   void take_status(const NodeStatus& status);
   [[nodiscard]] bool adopt_hook_drain();
+  [[nodiscard]] bool cordon_is_held();
+  void write_cordon();
+  void lift_cordon(Call::Kind kind);
   void see_cordon();
   void see_no_cordon();
   void return_to_service();

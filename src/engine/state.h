@@ -158,6 +158,7 @@ struct NodeRecord {
   std::vector<Noted> noted;
   std::vector<Attempt> attempts;
   std::optional<Time> returned;
+  std::vector<Time> releases_in_doubt;  // requests to lift its cordon that were not answered, and may yet take effect
   bool reserved = false;                // recorded before it is asked for, and until it is known to be undone
   std::vector<RepairRequest> requests;  // open, or kept so that a repeat is known
   Boxed<Incident> incident;

@@ -1,7 +1,9 @@
 #include "engine/waiting.h"
 
+#include "engine/fabric/node_links.h"
 #include "engine/hosts.h"
 #include "engine/roster.h"
+#include "engine/write_holds.h"
 #include "policy/learning.h"
 
 namespace gpumend {
@@ -104,6 +106,9 @@ Hindrance waiting_for(const Fleet& fleet, const Node& node, Time now) {
   const std::string answer = fmt::format("a person to approve or reject repair {}", repair.id);
   if (node.policy->mode == Mode::observe) return {"a person, because the mode is now observe"};
   if (!node.live.scheduler_error.empty()) return {"the scheduler, which failed: " + node.live.scheduler_error};
+  if (out_of_service(node.record) && incident.cordon.hold == Hold::none && !awaits_sweep(node.record)) {
+    if (auto held = hindrance_to_cordoning(fleet, node, now)) return std::move(*held);
+  }
   switch (incident.stage) {
     case Stage::inquiry: return {incident.repair ? answer : "the agent to run its checks"};
     case Stage::queued: return hindrance_to_leaving(fleet, node, now).value_or(Hindrance{"its turn"});

@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <spawn.h>
 #include <sys/eventfd.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -16,6 +17,7 @@
 #include "model/text.h"
 #include "platform/clock.h"
 #include "platform/file.h"
+#include "platform/supervisor.h"
 
 namespace gpumend {
 namespace {
@@ -30,6 +32,28 @@ Result<Pipe> make_pipe() {
   if (::pipe2(ends.data(), O_CLOEXEC) != 0) return fail("cannot make a pipe: {}", last_error());
   ::fcntl(ends[0], F_SETFL, O_NONBLOCK);
   return Pipe{Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
+struct Lifeline {
+  Descriptor ours;
+  Descriptor supervisors;
+};
+
+Result<Lifeline> make_lifeline() {
+  std::array<int, 2> ends{};
+  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+    return fail("cannot make a pair of sockets: {}", last_error());
+  return Lifeline{Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
+std::optional<supervisor::Report> read_report(const Lifeline& lifeline) {
+  supervisor::Report report;
+  if (::recv(lifeline.ours.get(), &report, sizeof report, MSG_DONTWAIT) != sizeof report) return std::nullopt;
+  return report;
+}
+
+auto cannot_run(const Invocation& invocation, int error) {
+  return fail("cannot run {}: {}", invocation.arguments.front(), std::generic_category().message(error));
 }
 
 std::vector<std::string> environment_with(const std::vector<std::string>& changes) {
@@ -52,8 +76,10 @@ std::vector<char*> pointers_to(std::vector<std::string>& texts) {
   return pointers;
 }
 
-Result<pid_t> spawn(const Invocation& invocation, const Pipe& output, const Pipe& errors) {
-  std::vector<std::string> arguments = invocation.arguments;
+Result<pid_t> spawn(const Invocation& invocation, const Pipe& output, const Pipe& errors, const Lifeline& lifeline,
+                    Instant deadline) {
+  std::vector<std::string> arguments =
+      invocation.supervised ? supervisor::arguments_for(invocation, deadline) : invocation.arguments;
   std::vector<std::string> environment = environment_with(invocation.environment);
   const std::vector<char*> argv = pointers_to(arguments);
   const std::vector<char*> envp = pointers_to(environment);
@@ -64,11 +90,14 @@ Result<pid_t> spawn(const Invocation& invocation, const Pipe& output, const Pipe
   posix_spawn_file_actions_adddup2(&actions, output.write.get(), STDOUT_FILENO);
   posix_spawn_file_actions_adddup2(&actions, errors.write.get(), STDERR_FILENO);
   int first_to_close = STDERR_FILENO + 1;
-  if (invocation.may_outlive_us) {
-    // Holding the reading ends too, it is not killed by SIGPIPE if it prints after we have died.
-    posix_spawn_file_actions_adddup2(&actions, output.read.get(), first_to_close++);
-    posix_spawn_file_actions_adddup2(&actions, errors.read.get(), first_to_close++);
-  }
+  std::vector<int> kept;
+  if (invocation.supervised) kept.push_back(lifeline.supervisors.get());
+  // Holding the reading ends too, it is not killed by SIGPIPE if it prints after we have died.
+  if (invocation.may_outlive_us) kept.insert(kept.end(), {output.read.get(), errors.read.get()});
+  // By way of numbers that none of them has, since one may now have the number that another is to get.
+  const int spare = kept.empty() ? 0 : std::ranges::max(kept) + first_to_close + 1;
+  for (int i = 0; const int each : kept) posix_spawn_file_actions_adddup2(&actions, each, spare + i++);
+  for (int i = 0; i < std::ssize(kept); ++i) posix_spawn_file_actions_adddup2(&actions, spare + i, first_to_close++);
   posix_spawn_file_actions_addclosefrom_np(&actions, first_to_close);
   if (!invocation.folder.empty()) posix_spawn_file_actions_addchdir_np(&actions, invocation.folder.c_str());
 
@@ -82,10 +111,11 @@ Result<pid_t> spawn(const Invocation& invocation, const Pipe& output, const Pipe
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
 
   pid_t pid = 0;
-  const int error = posix_spawnp(&pid, arguments.front().c_str(), &actions, &attributes, argv.data(), envp.data());
+  const char* program = invocation.supervised ? supervisor::program : arguments.front().c_str();
+  const int error = posix_spawnp(&pid, program, &actions, &attributes, argv.data(), envp.data());
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
-  if (error != 0) return fail("cannot run {}: {}", arguments.front(), std::generic_category().message(error));
+  if (error != 0) return cannot_run(invocation, error);
   return pid;
 }
 
@@ -103,12 +133,13 @@ void collect(Descriptor& pipe, std::string& text, const Invocation& invocation) 
 }
 
 // A process stuck in the kernel, as on a sick GPU, cannot be killed. It is left rather than waited for.
-void kill_group(pid_t pid, Stragglers* stragglers) {
-  ::kill(-pid, SIGKILL);
-  for (const Instant end = steady_clock() + 1s; steady_clock() < end; std::this_thread::sleep_for(2ms)) {
+void kill_group(pid_t pid, const Invocation& invocation) {
+  ::kill(-pid, invocation.supervised ? SIGTERM : SIGKILL);
+  const Duration patience = (invocation.supervised ? 2 : 1) * supervisor::longest_killing;
+  for (const Instant end = steady_clock() + patience; steady_clock() < end; std::this_thread::sleep_for(2ms)) {
     if (::waitpid(pid, nullptr, WNOHANG) != 0) return;
   }
-  if (stragglers != nullptr) stragglers->add(pid);
+  if (invocation.stragglers != nullptr) invocation.stragglers->add(pid);
 }
 
 }  // namespace
@@ -126,6 +157,8 @@ std::string Completion::describe() const {
 
 Result<Completion> run_process(const Invocation& invocation, const std::stop_token& stop) {
   if (invocation.arguments.empty()) return fail("the command is empty");
+  if (invocation.supervised && !invocation.may_outlive_us && stop.stop_requested())
+    return fail("{} was called off", invocation.arguments.front());
   if (invocation.stragglers != nullptr && invocation.stragglers->count() >= Stragglers::most)
     return Completion{.ending = fmt::format("was not started, since {} before it are stuck", Stragglers::most),
                       .hung = true};
@@ -133,14 +166,17 @@ Result<Completion> run_process(const Invocation& invocation, const std::stop_tok
   if (!output) return failure(output);
   auto errors = make_pipe();
   if (!errors) return failure(errors);
-  const auto pid = spawn(invocation, *output, *errors);
+  auto lifeline = invocation.supervised ? make_lifeline() : Lifeline();
+  if (!lifeline) return failure(lifeline);
+  const Instant deadline = steady_clock() + invocation.timeout;
+  const auto pid = spawn(invocation, *output, *errors, *lifeline, deadline);
   if (!pid) return failure(pid);
+  lifeline->supervisors = {};
   output->write = {};
   errors->write = {};
 
   // Before Linux 5.3 there is no descriptor to wait on, and the loop looks more often instead.
   const Descriptor ended(static_cast<int>(::syscall(SYS_pidfd_open, *pid, 0)));
-  const Instant deadline = steady_clock() + invocation.timeout;
   const Descriptor stopped(::eventfd(0, EFD_CLOEXEC));
   const std::stop_callback wake(stop, [&stopped] { ::eventfd_write(stopped.get(), 1); });
   Completion completion;
@@ -154,17 +190,23 @@ Result<Completion> run_process(const Invocation& invocation, const std::stop_tok
     const bool over = ::waitpid(*pid, &status, WNOHANG) == *pid;
     collect(output->read, completion.output, invocation);
     collect(errors->read, completion.errors, invocation);
-    if (over && WIFEXITED(status)) {
+    const auto report = over && invocation.supervised ? read_report(*lifeline) : std::nullopt;
+    if (report && report->start_error != 0) return cannot_run(invocation, report->start_error);
+    if (report) status = report->status;
+    const bool ended_by_itself = over && (report || !invocation.supervised);
+    if (ended_by_itself && WIFEXITED(status)) {
       completion.exit_code = WEXITSTATUS(status);
       completion.ending = fmt::format("exited with {}", WEXITSTATUS(status));
-    } else if (over) {
+    } else if (ended_by_itself) {
       completion.ending = fmt::format("was killed by signal {}", WTERMSIG(status));
     } else if (steady_clock() >= deadline) {
-      kill_group(*pid, invocation.stragglers);
+      if (!over) kill_group(*pid, invocation);
       completion.hung = true;
       completion.ending = "did not finish within " + format_duration(invocation.timeout);
+    } else if (over) {
+      completion.ending = "was cut short, since its supervisor was stopped";
     } else if (stop.stop_requested()) {
-      if (!invocation.may_outlive_us) kill_group(*pid, invocation.stragglers);
+      if (!invocation.may_outlive_us) kill_group(*pid, invocation);
       completion.ending = "was still running at shutdown";
     }
   }

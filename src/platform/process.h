@@ -27,10 +27,11 @@ class Stragglers {
 struct Invocation {
   std::vector<std::string> arguments;  // the program first; no shell reads them
   Duration timeout{};
-  std::filesystem::path folder;              // empty for the current one
-  std::vector<std::string> environment;      // "NAME=value" to set, or "PREFIX*" to remove
-  bool may_outlive_us = false;               // half a power cycle is worse than a whole one
-  Stragglers* stragglers = nullptr;          // while it has too many, no other is started, and the run counts as hung
+  std::filesystem::path folder;          // empty for the current one
+  std::vector<std::string> environment;  // "NAME=value" to set, or "PREFIX*" to remove
+  bool supervised = false;               // it and its descendants end on time even if this process is killed or frozen
+  bool may_outlive_us = false;           // half a power cycle is worse than a whole one
+  Stragglers* stragglers = nullptr;      // while it has too many, no other is started, and the run counts as hung
   std::size_t max_output_bytes = 4U << 20U;  // a little more is kept, to show that there was more
   bool keeps_end = false;                    // of more output than that, and not its start
 };
@@ -49,7 +50,7 @@ struct Completion {
 };
 
 // Runs a program in a process group of its own, which is killed at the deadline. An error means that the
-// program never started.
+// program never started. Whatever changes a scheduler or a machine must be supervised; that costs a second process.
 [[nodiscard]] Result<Completion> run_process(const Invocation& invocation, const std::stop_token& stop = {});
 
 // Whether the program is there to be run, from `folder` or through PATH.

@@ -30,7 +30,15 @@ Controller::Controller(Setup setup, Config config, Store store)
       lease_(config_.store.shared()),
       engine_(catalog(), {}, {}),
       now_(wall_clock()),
-      effects_([this](Event result) { deliver(std::move(result)); }, lease_),
+      effects_([this](Event result) { deliver(std::move(result)); },
+               [this](EngineQuestion question) {
+                 post([question = std::move(question)](Controller& self) -> AfterCommit {
+                   return [&self, question](const Result<>& committed) {
+                     question(committed ? &self.engine_ : nullptr, self.now_);
+                   };
+                 });
+               },
+               lease_),
       outbox_([this](Delivery delivery, SendResult result) {
         post([delivery = std::move(delivery), result = std::move(result)](Controller& self) {
           self.outbox_.release(delivery);

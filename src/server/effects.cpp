@@ -6,28 +6,23 @@
 namespace gpumend {
 namespace {
 
-// A scheduler serves few requests at once. Writes have their own lane, so that each closely follows the read
-// that justified it. An action never waits for a thread: `concurrent_repairs` is what limits those.
-constexpr std::size_t scheduler_threads = 16;
+// A scheduler serves few requests at once, but calls that hang must not hold up another node's cordon. So the read that
+// a cordon waits for, and the writes, have lanes of their own.
+constexpr Workers::Pace urgent_pace{.at_once = 16, .patience = 150ms, .most = 1024};
+constexpr Workers::Pace routine_pace{.at_once = 16, .patience = 500ms, .most = 256};
+// More writes would only wait in a slow scheduler's own queue, from which no pause can take them back.
+constexpr Duration patience_with_a_write = 5s;
+// An action never waits for a thread: `concurrent_repairs` is what limits those.
 constexpr std::size_t action_threads = 4096;
 constexpr Duration longest_locator_pause = 10min;
 
 struct Performer {
   const Drivers* drivers;
+  const Clearance* clearance;
   const std::stop_token* stop;
 
   std::optional<Event> operator()(const effect::Look& look) const {
-    auto status = drivers->scheduler->status(look, *stop);
-    for (const NodeName& name : look.neighbours) {
-      if (!status) break;
-      auto other = drivers->scheduler->status({.node = name, .evicted_at = look.evicted_at}, *stop);
-      if (!other)
-        return event::Status{look.node, look.call,
-                             fail("for {}, which shares its host: {}", name.str(), other.error().message)};
-      status->neighbours.push_back({name, other->cordoned || !other->scheduled, std::move(other->jobs),
-                                    std::move(other->bystanders), other->has_only_controller});
-    }
-    return event::Status{look.node, look.call, std::move(status)};
+    return event::Status{look.node, look.call, read_status(*drivers->scheduler, look, *stop)};
   }
   std::optional<Event> operator()(const effect::List&) const { return event::Listed{drivers->scheduler->nodes(*stop)}; }
   std::optional<Event> operator()(const effect::Cordon& cordon) const {
@@ -70,22 +65,26 @@ struct Performer {
     return event::Swept{sweep.sweep, drivers->sweeper->sweep(sweep, *stop)};
   }
   std::optional<Event> operator()(const effect::ChangePort& change) const {
-    const Duration time_left = change.expires - wall_clock();
     const auto executor = drivers->port_executors.find(change.action);
-    if (time_left > Duration{} && executor != drivers->port_executors.end())
-      return executor->second->perform(change, time_left, *stop);
-    return event::PortChanged{
-        change.fault, change.repair, ActionOutcome::not_issued,
-        time_left > Duration{} ? fmt::format("{} is no longer configured", change.action) : "it had expired"};
+    if (executor == drivers->port_executors.end()) {
+      return event::PortChanged{change.fault, change.repair, ActionOutcome::not_issued,
+                                fmt::format("{} is no longer configured", change.action)};
+    }
+    return executor->second->perform(change, change.expires - change.guard.decided - clearance->age(), *stop);
   }
   std::optional<Event> operator()(const effect::Act& act) const {
-    const Duration time_left = act.expires - wall_clock();
-    if (time_left <= Duration{}) return event::Acted{act.node, act.repair, ActionOutcome::not_issued, "it had expired"};
     const auto executor = drivers->executors.find(act.action);
     if (executor == drivers->executors.end()) {
       return event::Acted{act.node, act.repair, ActionOutcome::not_issued, "it is no longer configured"};
     }
-    return executor->second->perform(act, time_left, *stop);
+    std::optional<Objection> objection;
+    const auto last_check = [&]() -> Result<> {
+      objection = clearance->objection(*stop);
+      return objection ? fail("{}", objection->why) : Result<>();
+    };
+    event::Acted acted =
+        executor->second->perform(act, act.expires - act.guard.decided - clearance->age(), last_check, *stop);
+    return objection ? answer_for_dropped(act, *objection) : std::move(acted);
   }
   std::optional<Event> operator()(const effect::PowerOn& check) const {
     const effect::Act& act = check.act;
@@ -130,36 +129,62 @@ bool is_one_of(const Effect& effect) {
 
 }  // namespace
 
-EffectRunner::EffectRunner(std::function<void(Event)> deliver, const Lease& lease)
+EffectRunner::EffectRunner(std::function<void(Event)> deliver, AskEngine ask, const Lease& lease)
     : deliver_(std::move(deliver)),
+      ask_(std::move(ask)),
       lease_(&lease),
-      reads_(scheduler_threads),
-      writes_(scheduler_threads),
+      urgent_reads_(urgent_pace),
+      reads_(routine_pace),
+      writes_(urgent_pace),
+      notices_(routine_pace),
       actions_(action_threads) {}
 
+Workers& EffectRunner::lane_for(const Effect& effect) {
+  if (const auto* look = std::get_if<effect::Look>(&effect); look != nullptr && look->urgent) return urgent_reads_;
+  if (is_one_of<effect::Look, effect::List, effect::FindIdle>(effect)) return reads_;
+  if (is_one_of<effect::Cordon, effect::Evict, effect::Uncordon, effect::Reserve>(effect)) return writes_;
+  return is_one_of<effect::Notify>(effect) ? notices_ : actions_;
+}
+
+std::optional<Event> EffectRunner::perform(const Effect& effect, const Drivers& drivers, Instant asked_for,
+                                           const std::stop_token& stop) {
+  const Clearance clearance(effect, asked_for, *drivers.scheduler, ask_, *lease_);
+  // An action's executor has reads of its own to make first, and asks for clearance after them.
+  if (guard_of(effect) != nullptr && !is_one_of<effect::Act>(effect)) {
+    if (const auto objection = clearance.objection(stop)) return answer_for_dropped(effect, *objection);
+  }
+  if (&lane_for(effect) != &writes_) return std::visit(Performer{&drivers, &clearance, &stop}, effect);
+
+  writes_.keep_place(patience_with_a_write);
+  std::stop_source write;
+  const std::stop_callback relay(stop, [&write] { write.request_stop(); });
+  const std::stop_token called_off = write.get_token();
+  const auto watchers = clearance.watch(write);
+  std::optional<Event> result = std::visit(Performer{&drivers, &clearance, &called_off}, effect);
+  if (auto* written = result ? std::get_if<event::Written>(&*result) : nullptr)
+    written->called_off = !written->result && called_off.stop_requested();
+  return result;
+}
+
 void EffectRunner::run(Effect effect, const Drivers& drivers) {
-  Workers* lane = &writes_;
-  if (is_one_of<effect::Look, effect::List, effect::FindIdle>(effect)) lane = &reads_;
-  if (is_one_of<effect::Act, effect::ChangePort, effect::SurveyFabric, effect::StartSweep, effect::PowerOn,
-                effect::Undo, effect::ReadBmcLog, effect::Locate, effect::RunTestJob>(effect))
-    lane = &actions_;
+  Workers& lane = lane_for(effect);
   // The latest wish for a locator ends the tries for an earlier one.
   std::stop_source outdated;
   if (const auto* locate = std::get_if<effect::Locate>(&effect))
     std::exchange(locating_[locate->host.host], outdated).request_stop();
-  lane->run(
-      [this, effect = std::move(effect), drivers, outdated, term = term_.get_token()](const std::stop_token& ending) {
-        const auto end = [&outdated] { std::stop_source(outdated).request_stop(); };
-        const std::stop_callback relay(ending, end);
-        const std::stop_callback other_relay(term, end);
-        const std::stop_token stop = outdated.get_token();
-        // After a stall the lease is either renewed, or found lost, which halts this.
-        while (!lease_->holds() && sleep_for(20ms, stop)) {
-        }
-        if (stop.stop_requested()) return;
-        std::optional<Event> result = std::visit(Performer{&drivers, &stop}, effect);
-        if (result && !stop.stop_requested()) deliver_(std::move(*result));
-      });
+  lane.run([this, effect = std::move(effect), drivers, asked_for = steady_clock(), outdated,
+            term = term_.get_token()](const std::stop_token& ending) {
+    const auto end = [&outdated] { std::stop_source(outdated).request_stop(); };
+    const std::stop_callback relay(ending, end);
+    const std::stop_callback other_relay(term, end);
+    const std::stop_token stop = outdated.get_token();
+    // After a stall the lease is either renewed, or found lost, which halts this.
+    while (!lease_->holds() && sleep_for(20ms, stop)) {
+    }
+    if (stop.stop_requested()) return;
+    std::optional<Event> result = perform(effect, drivers, asked_for, stop);
+    if (result && !stop.stop_requested()) deliver_(std::move(*result));
+  });
 }
 
 void EffectRunner::halt() { std::exchange(term_, {}).request_stop(); }

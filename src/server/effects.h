@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "server/clearance.h"
 #include "server/config.h"
 #include "server/lease.h"
 #include "server/workers.h"
@@ -12,19 +13,27 @@ namespace gpumend {
 class EffectRunner {
  public:
   // Nothing starts, and nothing disruptive above all, unless `lease` holds.
-  EffectRunner(std::function<void(Event)> deliver, const Lease& lease);
+  // A write goes out only if the engine, reached through `ask`, still wants it.
+  EffectRunner(std::function<void(Event)> deliver, AskEngine ask, const Lease& lease);
 
   void run(Effect effect, const Drivers& drivers);
   // Stops all that is under way or waiting, as the end of the process would. None of it has a result.
   void halt();
 
  private:
+  [[nodiscard]] Workers& lane_for(const Effect& effect);
+  [[nodiscard]] std::optional<Event> perform(const Effect& effect, const Drivers& drivers, Instant asked_for,
+                                             const std::stop_token& stop);
+
   std::function<void(Event)> deliver_;
+  AskEngine ask_;
   const Lease* lease_;
   std::map<NodeName, std::stop_source> locating_;
   std::stop_source term_;
+  Workers urgent_reads_;
   Workers reads_;
   Workers writes_;
+  Workers notices_;
   Workers actions_;
 };
 

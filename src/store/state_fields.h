@@ -109,6 +109,7 @@ void fields(Visitor& field, NodeRecord& value) {
   field("noted", value.noted);
   field("attempts", value.attempts);
   field("returned", value.returned);
+  field("releases_in_doubt", value.releases_in_doubt);
   field("incident", value.incident);
   field("muted", value.muted);
   field("old_fault", value.old_fault);

@@ -27,7 +27,8 @@ Result<PowerCommand> command_for(Action action, PowerState state, const std::set
 
 }  // namespace
 
-event::Acted PowerExecutor::perform(const effect::Act& act, Duration time_left, const std::stop_token& stop) const {
+event::Acted PowerExecutor::perform(const effect::Act& act, Duration time_left, const LastCheck& last_check,
+                                    const std::stop_token& stop) const {
   const Instant deadline = steady_clock() + time_left;
   const auto refuse = [&](const std::string& why) {
     return event::Acted{act.node, act.repair, ActionOutcome::not_issued, why};
@@ -39,6 +40,7 @@ event::Acted PowerExecutor::perform(const effect::Act& act, Duration time_left, 
     return bmc.commands(stop).and_then([&](const auto& offered) { return command_for(act.action, state, offered); });
   });
   if (!command) return refuse(command.error().message);
+  if (const auto checked = last_check(); !checked) return refuse(checked.error().message);
 
   const bool wipes = act.action == Action::reprovision;
   const Result<> ready = wipes ? bmc.boot_from_network(true, stop) : Result<>();

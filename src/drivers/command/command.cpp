@@ -1,6 +1,7 @@
 #include "drivers/command/command.h"
 
 #include "inventory/csv.h"
+#include "platform/clock.h"
 #include "platform/process.h"
 #include "wire/codec.h"
 
@@ -61,6 +62,13 @@ Result<std::string> CommandScheduler::run(const CommandTemplate& command,
   return output_of({.arguments = command.expand(values), .timeout = timeout_, .folder = folder_}, stop);
 }
 
+Result<> CommandScheduler::write(const CommandTemplate& command, const std::map<std::string_view, std::string>& values,
+                                 const std::stop_token& stop) const {
+  return output_of({.arguments = command.expand(values), .timeout = timeout_, .folder = folder_, .supervised = true},
+                   stop)
+      .map(discard);
+}
+
 Result<NodeStatus> CommandScheduler::status(const effect::Look& look, const std::stop_token& stop) const {
   const auto output = run(commands_.status, {{"node", look.node.str()}}, stop);
   if (!output) return failure(output);
@@ -84,25 +92,22 @@ Result<std::vector<PlacedJob>> CommandScheduler::jobs(const std::stop_token& sto
 }
 
 Result<> CommandScheduler::cordon(const effect::Cordon& cordon, const std::stop_token& stop) const {
-  return run(commands_.cordon, {{"node", cordon.node.str()}, {"reason", cordon.reason}}, stop).map(discard);
+  return write(commands_.cordon, {{"node", cordon.node.str()}, {"reason", cordon.reason}}, stop);
 }
 
 Result<std::string> CommandScheduler::evict(const effect::Evict& evict, const std::stop_token& stop) const {
-  return run(commands_.evict, {{"node", evict.node.str()}}, stop).map([](const std::string&) { return std::string(); });
+  return write(commands_.evict, {{"node", evict.node.str()}}, stop).map([] { return std::string(); });
 }
 
 Result<> CommandScheduler::uncordon(const effect::Uncordon& uncordon, const std::stop_token& stop) const {
-  return run(commands_.release, {{"node", uncordon.node.str()}}, stop).map(discard);
+  return write(commands_.release, {{"node", uncordon.node.str()}}, stop);
 }
 
 Result<> CommandScheduler::notify(const effect::Notify& notify, const std::stop_token& stop) const {
   Result<> told;
-  if (commands_.notify)
-    told = run(*commands_.notify, {{"node", notify.node.str()}, {"message", notify.text}}, stop).map(discard);
+  if (commands_.notify) told = write(*commands_.notify, {{"node", notify.node.str()}, {"message", notify.text}}, stop);
   if (!commands_.checkpoint || !notify.ask_to_checkpoint) return told;
-  return run(*commands_.checkpoint, {{"node", notify.node.str()}}, stop).and_then([&](const std::string&) {
-    return told;
-  });
+  return write(*commands_.checkpoint, {{"node", notify.node.str()}}, stop).and_then([&] { return told; });
 }
 
 std::vector<Examination> CommandScheduler::examine() const {
@@ -110,7 +115,8 @@ std::vector<Examination> CommandScheduler::examine() const {
   return {{"scheduler: jobs", jobs({}).map([](const auto& all) { return counted(all.size(), "job"); })}};
 }
 
-event::Acted CommandExecutor::perform(const effect::Act& act, Duration time_left, const std::stop_token& stop) const {
+event::Acted CommandExecutor::perform(const effect::Act& act, Duration time_left, const LastCheck& last_check,
+                                      const std::stop_token& stop) const {
   const auto arguments = command_.expand(
       {{"node", act.node.str()},
        {"reason", act.reason},
@@ -119,8 +125,15 @@ event::Acted CommandExecutor::perform(const effect::Act& act, Duration time_left
        {"service", service_of(act.component)},
        {"spare", act.spare.value_or(NodeName()).str()},
        {"pci", act.component.kind == ComponentKind::gpu && act.component.pci ? act.component.pci->str() : ""}});
-  const auto completion =
-      run_process({.arguments = arguments, .timeout = time_left, .folder = folder_, .may_outlive_us = true}, stop);
+  const Instant deadline = steady_clock() + time_left;
+  if (const auto checked = last_check(); !checked)
+    return {act.node, act.repair, ActionOutcome::not_issued, checked.error().message};
+  const auto completion = run_process({.arguments = arguments,
+                                       .timeout = std::chrono::ceil<std::chrono::seconds>(deadline - steady_clock()),
+                                       .folder = folder_,
+                                       .supervised = true,
+                                       .may_outlive_us = true},
+                                      stop);
   if (!completion) return {act.node, act.repair, ActionOutcome::not_issued, completion.error().message};
   if (completion->succeeded()) return {act.node, act.repair, ActionOutcome::done, ""};
   return {act.node, act.repair, ActionOutcome::failed, command_.program() + " " + completion->describe()};

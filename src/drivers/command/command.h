@@ -37,6 +37,8 @@ class CommandScheduler final : public Scheduler {
   [[nodiscard]] Result<std::string> run(const CommandTemplate& command,
                                         const std::map<std::string_view, std::string>& values,
                                         const std::stop_token& stop) const;
+  [[nodiscard]] Result<> write(const CommandTemplate& command, const std::map<std::string_view, std::string>& values,
+                               const std::stop_token& stop) const;
 
   Commands commands_;
   std::filesystem::path folder_;
@@ -48,7 +50,7 @@ class CommandExecutor final : public Executor {
   CommandExecutor(CommandTemplate command, std::filesystem::path folder)
       : command_(std::move(command)), folder_(std::move(folder)) {}
 
-  [[nodiscard]] event::Acted perform(const effect::Act& act, Duration time_left,
+  [[nodiscard]] event::Acted perform(const effect::Act& act, Duration time_left, const LastCheck& last_check,
                                      const std::stop_token& stop) const override;
 
  private:

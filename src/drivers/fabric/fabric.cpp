@@ -78,6 +78,7 @@ event::PortChanged PortExecutor::perform(const effect::ChangePort& change, Durat
   const auto done = run_process({.arguments = command.expand(placeholders_of(change.port)),
                                  .timeout = time_left,
                                  .folder = folder,
+                                 .supervised = true,
                                  .may_outlive_us = true},
                                 stop);
   if (!done) return {change.fault, change.repair, ActionOutcome::not_issued, done.error().message};

@@ -40,7 +40,7 @@ class Ipmi final : public Bmc {
   Sent send(PowerCommand command) override {
     Invocation run =
         call({"chassis", "power", command == PowerCommand::shut_down ? "soft" : std::string(name_of(command))});
-    run.may_outlive_us = true;
+    run.supervised = run.may_outlive_us = true;
     const auto done = run_process(run);
     if (!done) return {ActionOutcome::not_issued, done.error().message};
     if (done->succeeded()) return {ActionOutcome::done, ""};

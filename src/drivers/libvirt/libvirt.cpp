@@ -45,7 +45,11 @@ class Hypervisor {
 
   [[nodiscard]] Result<std::string> virsh(std::vector<std::string> words, const std::stop_token& stop = {}) const {
     words.insert(words.begin(), {options_->virsh, "--quiet", "--connect", uri_});
-    return output_of({.arguments = std::move(words), .timeout = options_->timeout, .environment = {"LC_ALL=C"}}, stop)
+    return output_of({.arguments = std::move(words),
+                      .timeout = options_->timeout,
+                      .environment = {"LC_ALL=C"},
+                      .supervised = true},
+                     stop)
         .map_error([&](const Error& error) { return Error{fmt::format("on {}, {}", host_, error.message)}; });
   }
 
@@ -241,10 +245,13 @@ Ending migrate(const Hypervisor& from, const Hypervisor& to, std::uint64_t repai
 
 }  // namespace
 
-event::Acted Libvirt::perform(const effect::Act& act, Duration time_left, const std::stop_token& stop) const {
+event::Acted Libvirt::perform(const effect::Act& act, Duration time_left, const LastCheck& last_check,
+                              const std::stop_token& stop) const {
   const Hypervisor host(options_, act.host.host, act.node);
+  const Instant deadline = steady_clock() + time_left;
   const Ending ending = host.check(stop).and_then([&](const std::string&) -> Ending {
-    if (wall_clock() >= act.expires) return fail("its hypervisor answered too slowly");
+    if (steady_clock() >= deadline) return fail("its hypervisor answered too slowly");
+    if (const auto checked = last_check(); !checked) return failure(checked);
     if (act.action == Action::reboot) return reboot(host, std::min(options_.shutdown, time_left / 2), stop);
     if (act.action == Action::reprovision) return reprovision(host, act.repair, stop);
     if (!act.spare) return fail("there is no spare");

@@ -17,7 +17,7 @@ class Libvirt final : public Executor {
   };
   explicit Libvirt(Options options) : options_(std::move(options)) {}
 
-  [[nodiscard]] event::Acted perform(const effect::Act& act, Duration time_left,
+  [[nodiscard]] event::Acted perform(const effect::Act& act, Duration time_left, const LastCheck& last_check,
                                      const std::stop_token& stop) const override;
   [[nodiscard]] Result<bool> power_on(const effect::Act& act, const std::stop_token& stop) const override;
   [[nodiscard]] Result<> undo(const effect::Act& act, const std::stop_token& stop) const override;

@@ -20,7 +20,9 @@ Invocation Slurm::call(std::vector<std::string> arguments) const {
 
 Result<> Slurm::scontrol(std::vector<std::string> arguments, const std::stop_token& stop) const {
   arguments.insert(arguments.begin(), options_.scontrol);
-  return output_of(call(std::move(arguments)), stop).map(discard);
+  Invocation write = call(std::move(arguments));
+  write.supervised = true;
+  return output_of(write, stop).map(discard);
 }
 
 Result<std::string> Slurm::queue(const NodeName& node, const std::stop_token& stop) const {
@@ -74,6 +76,7 @@ Result<std::string> Slurm::evict(const effect::Evict& evict, const std::stop_tok
   std::vector<std::string> problems;
   for (const SlurmJob& each : *jobs) {
     if (each.leaving) continue;
+    if (stop.stop_requested()) return fail("the eviction was called off");
     // Cancelling would lose the job for good, which is a person's decision.
     if (const auto requeued = scontrol({"requeue", each.job.id}, stop); !requeued) {
       problems.push_back(fmt::format("job {0} could not be requeued ({1}); let it end, or run 'scancel {0}'",
@@ -121,12 +124,15 @@ std::vector<Examination> Slurm::examine() const {
 
 // With no nextstate and no ASAP, Slurm leaves the drain as it is. Either would lift or overwrite a drain that may be
 // someone else's, and return the node unvalidated. The only reason that is ever given is the one that the node has.
-event::Acted Slurm::perform(const effect::Act& act, Duration time_left, const std::stop_token& stop) const {
+event::Acted Slurm::perform(const effect::Act& act, Duration time_left, const LastCheck& last_check,
+                            const std::stop_token& stop) const {
   const Instant deadline = steady_clock() + time_left;
   Invocation show = call({options_.scontrol, "--all", "show", "node", act.node.str()});
   show.timeout = std::min(show.timeout, time_left);
   const auto shown = output_of(show, stop);
   if (!shown) return {act.node, act.repair, ActionOutcome::not_issued, shown.error().message};
+  if (const auto checked = last_check(); !checked)
+    return {act.node, act.repair, ActionOutcome::not_issued, checked.error().message};
 
   Invocation reboot = call({options_.scontrol, "reboot"});
   if (const std::string reason = reason_lost_by_reboot(*shown); !reason.empty())
@@ -134,7 +140,7 @@ event::Acted Slurm::perform(const effect::Act& act, Duration time_left, const st
   reboot.arguments.push_back(act.node.str());
   reboot.timeout = std::min(reboot.timeout, std::chrono::floor<Duration>(deadline - steady_clock()));
   if (reboot.timeout <= 0s) return {act.node, act.repair, ActionOutcome::not_issued, "scontrol answered too late"};
-  reboot.may_outlive_us = true;
+  reboot.supervised = reboot.may_outlive_us = true;
   const auto completion = run_process(reboot, stop);
   if (!completion) return {act.node, act.repair, ActionOutcome::not_issued, completion.error().message};
   if (completion->succeeded()) return {act.node, act.repair, ActionOutcome::done, ""};

@@ -43,7 +43,7 @@ class Slurm final : public Scheduler, public Executor {
   [[nodiscard]] std::vector<Examination> examine() const override;
   // The value of a key of slurm.conf; empty if it has none.
   [[nodiscard]] Result<std::string> setting(std::string_view key) const;
-  [[nodiscard]] event::Acted perform(const effect::Act& act, Duration time_left,
+  [[nodiscard]] event::Acted perform(const effect::Act& act, Duration time_left, const LastCheck& last_check,
                                      const std::stop_token& stop) const override;
 
   // ---- sweeps.cpp

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/lifecycle.h"
+#include "engine/strictest.h"
 
 // Internal to the engine.
 namespace gpumend {
@@ -33,7 +34,11 @@ class FabricCare {
   Reply test(const event::TestFabric& event);
   void job_unexplained(const event::JobUnexplained& event);
 
+  // ---- repairs.cpp
+  [[nodiscard]] std::optional<Objection> objection_to(const effect::ChangePort& change) const;
+
   // ---- tests.cpp
+  [[nodiscard]] std::optional<Objection> objection_to(const effect::StartSweep& sweep) const;
   void idle_found(const event::IdleFound& event);
   void swept(const event::Swept& event);
 
@@ -76,7 +81,11 @@ class FabricCare {
   void validation_failed(FabricFault& fault, const std::string& why);
 
   // ---- repairs.cpp
+  [[nodiscard]] std::vector<NodeName> nodes_behind(const FabricFault& fault) const;
+  [[nodiscard]] std::vector<PolicyInForce> policies_for(const FabricFault& fault) const;
+  [[nodiscard]] std::optional<std::string> observed_part(const FabricFault& fault) const;
   [[nodiscard]] std::optional<std::string> hindrance(const FabricFault& fault, bool to_acting) const;
+  [[nodiscard]] std::optional<std::string> hindrance_to_enabling(const FabricFault& fault) const;
   [[nodiscard]] std::string why_left_up(const FabricFault& fault, Action action) const;
   [[nodiscard]] Action rung(FabricFault& fault);
   void plan(FabricFault& fault, const Jobs& jobs);

@@ -196,6 +196,8 @@ void FabricCare::port_changed(const event::PortChanged& event) {
   FabricFault& fault = found->second;
   if (event.repair != 0) {
     if (fault.repair && fault.repair->id == event.repair) fabric_.answers[event.repair] = event;
+  } else if (event.dropped) {
+    return;  // the next survey asks again
   } else if (event.outcome != ActionOutcome::done) {
     fault.waiting_for = "its port to be enabled, which failed: " + event.detail;
     changed_.insert(fault.id);

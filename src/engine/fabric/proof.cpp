@@ -75,7 +75,7 @@ void Lifecycle::make_way_for_sweep() {
     open.validation.proof = Proof::sweep;
     open.cordon = {.reason = open.cordon.reason};
     log(HistoryKind::validation, "Reserved for gpumend's own sweeps, and so its cordon is lifted for them");
-    step_.effects.emplace_back(effect::Uncordon{node_.name, begin_call(Call::Kind::lift)});
+    lift_cordon(Call::Kind::lift);
   }
 }
 

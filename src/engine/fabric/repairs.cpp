@@ -8,6 +8,38 @@ namespace gpumend {
 
 using enum FabricFaultState;
 
+// Those that lose some of their way to the rest of the fabric when the link goes down.
+std::vector<NodeName> FabricCare::nodes_behind(const FabricFault& fault) const {
+  const Graph& graph = fabric_.graph;
+  const Graph::Index index = graph.find_link(subject_of(fault));
+  if (index == Graph::none) return {};
+  if (const Link& link = graph.links()[index]; link.to_host)
+    return link.node ? std::vector{*link.node} : std::vector<NodeName>();
+  if (graph.layer_below(index) != Graph::none) return graph.nodes_under(graph.layer_below(index));
+  std::set<NodeName> all;
+  for (const Link& link : graph.links()) {
+    if (link.node) all.insert(*link.node);
+  }
+  return {all.begin(), all.end()};
+}
+
+// A switch is no node, so the fleet's own policy always has a say.
+std::vector<PolicyInForce> FabricCare::policies_for(const FabricFault& fault) const {
+  std::vector<PolicyInForce> all{{&policy()}};
+  if (fleet_.settings.overrides.empty()) return all;
+  for (const PolicyInForce& each : policies_of(fleet_, nodes_behind(fault))) {
+    if (each.policy != &policy()) all.push_back(each);
+  }
+  return all;
+}
+
+std::optional<std::string> FabricCare::observed_part(const FabricFault& fault) const {
+  for (const auto& [each, group] : policies_for(fault)) {
+    if (each->mode == Mode::observe) return std::string(group.empty() ? "the fleet" : group);
+  }
+  return std::nullopt;
+}
+
 std::optional<std::string> FabricCare::hindrance(const FabricFault& fault, bool to_acting) const {
   if (const Mute* mute = fleet_.mute(fault.signature, now_)) return fmt::format("the end of {}'s mute", mute->actor);
   std::vector<std::string> devices = fault.switches;
@@ -18,12 +50,44 @@ std::optional<std::string> FabricCare::hindrance(const FabricFault& fault, bool 
     scopes.push_back(scope_name(ScopeKind::node, each));
     if (to_acting && fabric_.suspects.contains(each)) return "the repair of the switch " + each;
   }
+  if (to_acting) {
+    if (const auto part = observed_part(fault))
+      return fmt::format("{}, whose nodes use the link, to leave the mode observe", *part);
+    std::set<std::string> behind;
+    for (const NodeName& name : nodes_behind(fault)) {
+      const auto node = fleet_.nodes.find(name);
+      if (node == fleet_.nodes.end()) continue;
+      for (const Domain* domain : node->second.domains) behind.insert(domain->scope);
+    }
+    scopes.insert(scopes.end(), behind.begin(), behind.end());
+  }
   for (const std::string& scope : scopes) {
     if (const Suspension* order = order_on(scope))
       return fmt::format("the end of {}'s {} of {}", order->actor, order->kind, scope);
     if (to_acting && fleet_.breakers.find(scope) != nullptr) return fmt::format("the breaker {} to close", scope);
   }
   return std::nullopt;
+}
+
+// Enabling undoes gpumend's own change, so less holds it back.
+std::optional<std::string> FabricCare::hindrance_to_enabling(const FabricFault& fault) const {
+  if (const Suspension* order = order_on("fleet")) return fmt::format("the end of {}'s {}", order->actor, order->kind);
+  if (const auto part = observed_part(fault)) return *part + " to leave the mode observe";
+  return std::nullopt;
+}
+
+std::optional<Objection> FabricCare::objection_to(const effect::ChangePort& change) const {
+  const auto found = fabric_.faults.find(change.fault);
+  if (found == fabric_.faults.end()) return Objection{Objection::Kind::superseded, "its fault has been closed"};
+  const FabricFault& fault = found->second;
+  const bool wanted = change.enables() ? fault.state == validating && fault.disabled
+                                       : fault.state == repairing && fault.repair && fault.repair->id == change.repair;
+  if (!wanted) return Objection{Objection::Kind::superseded, "the link's case has moved on"};
+  if (const auto held = change.enables() ? hindrance_to_enabling(fault) : hindrance(fault, true))
+    return Objection{Objection::Kind::held, "it must wait for " + *held};
+  if (change.enables()) return std::nullopt;
+  std::string needed = why_left_up(fault, change.action);
+  return needed.empty() ? std::nullopt : std::optional(Objection{Objection::Kind::changed, std::move(needed)});
 }
 
 // Empty if the port may go down.
@@ -37,7 +101,7 @@ std::string FabricCare::why_left_up(const FabricFault& fault, Action action) con
     return fmt::format("no {} is configured for it", action);
   std::set<std::string> out;
   for (const auto& [id, other] : fabric_.faults) {
-    if (other.disabled) out.insert(subject_of(other));
+    if (other.disabled && id != fault.id) out.insert(subject_of(other));
   }
   return fabric_.graph.why_needed(index, settings().min_capacity, out);
 }
@@ -112,25 +176,33 @@ Ruling FabricCare::rule(const FabricFault& fault, Action action, const Result<st
     proposal.doubt =
         fmt::format("gpumend has {} disabled already", counted(static_cast<std::uint64_t>(disabled), "port"));
   }
-  return authorize(proposal, policy(), fleet_.track_record, now_);
+  if (proposal.doubt.empty() && !fleet_.settings.overrides.empty()) {
+    for (const NodeName& name : nodes_behind(fault)) {
+      if (fleet_.settings.inventory->contains(name)) continue;
+      proposal.doubt = fmt::format(
+          "{} uses the link and is not in the inventory, so it is not known which policy is meant for it", name.str());
+      break;
+    }
+  }
+  return authorize_under_all(proposal, policies_for(fault), fleet_.track_record, now_);
 }
 
 bool FabricCare::authorized(FabricFault& fault, const Ruling& ruling) {
   if (!fault.repair) return false;
   Repair& repair = *fault.repair;
-  if (ruling.needs_asking_again(repair.gates)) repair.approved_by.clear();
+  if (ruling.needs_asking_again(repair.gates) || ruling.raises_the_stakes(repair.gates)) repair.approved_by.clear();
   if (!repair.approved_by.empty()) return true;
   const bool promised = repair.proceeds;
   const bool due = repair.deadline && now_ >= *repair.deadline;
   const Repair before = repair;
   repair.gates = ruling.gates;
   repair.gpu_hours = ruling.gpu_hours;
-  repair.proceeds = policy().approval.proceed && ruling.may_time_out;
+  repair.proceeds = ruling.may_time_out;
   if (due && promised && repair.proceeds) repair.approved_by = "policy, after the approval deadline";
   if (ruling.unattended() || !repair.approved_by.empty()) return true;
   if (due || fault.state != awaiting_approval) {
     repair.state = RepairState::awaiting_approval;
-    repair.deadline = now_ + policy().approval.deadline;
+    repair.deadline = now_ + longest_approval_deadline(policies_for(fault));
     if (fault.state != awaiting_approval) enter(fault, awaiting_approval);
     log(fault, HistoryKind::page, approval_request(repair, ruling, due));
     step_.history.back().topic = Topic::approval;
@@ -175,7 +247,12 @@ void FabricCare::watch_action(FabricFault& fault) {
   const auto link = fabric_.links.find(subject_of(fault));
   const bool up = link != fabric_.links.end() && link->second.state == LinkState::up;
 
-  if (answer.outcome == ActionOutcome::not_issued) {
+  if (answer.dropped) {
+    // Nothing was tried, so the ladder does not climb.
+    fault.disabled = false;
+    fault.tried.pop_back();
+    end_repair(fault, RepairState::cancelled, "it was not sent: " + answer.detail);
+  } else if (answer.outcome == ActionOutcome::not_issued) {
     fault.disabled = false;
     fault.left_up = fmt::format("the {} could not be issued: {}", fault.repair->action, answer.detail);
     end_repair(fault, RepairState::cancelled, fault.left_up);
@@ -196,7 +273,7 @@ void FabricCare::watch_action(FabricFault& fault) {
 }
 
 void FabricCare::enable(const FabricFault& fault) {
-  if (!fault.link || order_on("fleet") != nullptr || !fabric_.enabling.insert(fault.id).second) return;
+  if (!fault.link || hindrance_to_enabling(fault) || !fabric_.enabling.insert(fault.id).second) return;
   const auto executor = settings().executors.find(Action::port_disable);
   const Duration timeout = executor == settings().executors.end() ? 1min : executor->second.timeout;
   step_.effects.emplace_back(effect::ChangePort{.fault = fault.id, .port = fault.port, .expires = now_ + timeout});

@@ -54,6 +54,18 @@ bool FabricCare::may_sweep(const IdleNode& idle) const {
   return idle.reserved ? awaits_sweep(node.record) : !node.record.incident;
 }
 
+std::optional<Objection> FabricCare::objection_to(const effect::StartSweep& sweep) const {
+  if (policy().mode == Mode::observe || order_on("fleet") != nullptr)
+    return Objection{Objection::Kind::held, "gpumend is to touch nothing for now"};
+  if (!fabric_.running || !fabric_.running->out.contains(sweep.sweep))
+    return Objection{Objection::Kind::superseded, "its test has ended"};
+  for (const NodeName& name : sweep.nodes) {
+    if (!may_sweep({.name = name, .reserved = sweep.reserved == name}))
+      return Objection{Objection::Kind::held, name.str() + " may no longer be swept"};
+  }
+  return std::nullopt;
+}
+
 // The idle nodes that a test should take in now, and why. Periodic ones have no reason.
 std::map<NodeName, std::string> FabricCare::due(const std::vector<IdleNode>& idle) {
   const auto every = settings().sweeps.value_or(FabricSettings::Sweeps()).every;
