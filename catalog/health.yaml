@@ -36,14 +36,16 @@ signatures:
     component: network
     title: was down for longer than NCCL retries
     verdict: degraded
-    ladder: [validate, ticket]
+    ladder: [ticket]
+    happened: true
     explanation: A job that used it has lost its connections, though the port is up again. A reboot does not mend a cable.
     on_site: &cable Clean and reseat the cable and its transceivers at both ends. Replace them if the port drops again.
   port-downtime:
     component: network
     title: keeps going down
     verdict: degraded
-    ladder: [validate, ticket]
+    ladder: [ticket]
+    happened: true
     slows: true
     explanation: No one outage outlasted NCCL's retries, but together they did, and each stalled every job that used it.
     on_site: *cable

@@ -24,7 +24,7 @@ std::optional<CheckRun> TaskRunner::run(const Task& task, const std::stop_token&
   if (task.yields) {
     run = run_yielding(task, stop);
   } else {
-    if (task.afresh) watch_->forget(Watch::Since::repair);
+    if (task.afresh) watch_->forget(task.keeps_outages ? Watch::Since::repair : Watch::Since::cables);
     // This also waits for a node that is still starting.
     auto passive = watch_->look(stop);
     if (!passive) return std::nullopt;

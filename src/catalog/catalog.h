@@ -48,9 +48,11 @@ struct Signature {
   bool job_lost = false;
   bool corrupts = false;  // may have changed a job's numbers
   bool slows = false;
-  bool outage = false;   // a network link is down until the next signature of its `state`
-  std::string at_boot;   // what it counts as while the node starts up
-  bool symptom = false;  // usually follows another signal, which is then the cause
+  bool outage = false;    // a network link is down until the next signature of its `state`
+  bool happened = false;  // it is over when it is found, so that no check or test can show its cause gone
+  bool remote = false;    // its ticket is for an administrator, and needs no visit to the machine
+  std::string at_boot;    // what it counts as while the node starts up
+  bool symptom = false;   // usually follows another signal, which is then the cause
   Reach reach = Reach::device;
   std::string state;  // of the signatures that share this word, only a part's latest counts
   std::optional<Escalation> escalation;

@@ -115,8 +115,9 @@ class CatalogReader {
 
  private:
   static Signature read_signature(const std::string& name, const yaml::Value& value) {
-    value.allow({"title", "explanation", "on_site", "rma", "component", "verdict", "ladder", "job_lost", "symptom",
-                 "reach", "state", "escalates", "step", "part", "corrupts", "slows", "outage", "at_boot"});
+    value.allow({"title",    "explanation", "on_site", "rma",     "component", "verdict", "ladder",
+                 "job_lost", "symptom",     "reach",   "state",   "escalates", "step",    "part",
+                 "corrupts", "slows",       "outage",  "at_boot", "happened",  "remote"});
     Signature signature{.name = name,
                         .title = value.at("title").text(),
                         .explanation = value.at("explanation").text(),
@@ -128,6 +129,8 @@ class CatalogReader {
     if (const auto each = value.find("corrupts")) signature.corrupts = each->boolean();
     if (const auto each = value.find("slows")) signature.slows = each->boolean();
     if (const auto each = value.find("outage")) signature.outage = each->boolean();
+    if (const auto each = value.find("happened")) signature.happened = each->boolean();
+    if (const auto each = value.find("remote")) signature.remote = each->boolean();
     if (const auto each = value.find("component")) signature.component = each->choice<ComponentKind>();
     if (const auto each = value.find("ladder")) signature.ladder = read_ladder(*each, signature.verdict);
     if (const auto each = value.find("job_lost")) signature.job_lost = each->boolean();

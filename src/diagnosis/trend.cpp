@@ -259,11 +259,14 @@ void Trend::hold(const std::vector<Signal>& seen, bool whole, Duration now, bool
   });
 }
 
-void Trend::forget(Duration now) {
+void Trend::forget() {
   state_.counters.clear();
   for (const Sighting& each : std::exchange(state_.conditions, {})) {
     if (each.raised) forgotten_.push_back(each.signal);
   }
+}
+
+void Trend::forget_outages(Duration now) {
   for (UsedPort& port : state_.ports) port.outages.clear();
   for (auto& [name, since] : down_since_) since = now;
 }

@@ -95,8 +95,10 @@ class Trend {
   // It sees something that would take the node out if it lasted, so the next look should come soon.
   [[nodiscard]] bool unsettled() const { return unsettled_; }
 
-  // As after a repair. It still knows which parts the node had.
-  void forget(Duration now);
+  // As after a repair. It still knows which parts the node had, and when its ports were down.
+  void forget();
+  // As after work on the cables.
+  void forget_outages(Duration now);
 
   [[nodiscard]] const TrendState& state() const { return state_; }
 

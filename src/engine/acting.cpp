@@ -143,9 +143,10 @@ void Lifecycle::issue() {
                          (last->action < running.action || (repeats && last->action == running.action));
   node_.attempts.push_back(
       {open.fault.signature, open.fault.component, running.action, now_, same_case ? last->case_id : running.id});
-  node_.may_enrol_until = deadline;
+  open.may_enrol = restarts_node(running.action);
   // No new boot will clear the signals, so whatever is logged from here on counts against the repair.
   if (!restarts_node(running.action)) open.issued.set_aside = set_aside(open.fault);
+  track_faults(SignalsGone::wiped);
   node_.noted.clear();
   log(HistoryKind::action,
       fmt::format("Issuing {} for repair {}, on the authority of {}", running.action, running.id, running.authority()));
@@ -215,6 +216,7 @@ void Lifecycle::restore_signals() {
   for (const Signal& signal : std::exchange(incident().issued.set_aside, {})) {
     if (node_.log.boot == incident().issued.log.boot) fold(node_.signals, signal);
   }
+  track_faults(SignalsGone::wiped);
 }
 
 void Lifecycle::rung_failed(std::string why) {

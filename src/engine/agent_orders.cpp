@@ -1,6 +1,7 @@
 #include "engine/agent_orders.h"
 
 #include "engine/fabric/node_links.h"
+#include "engine/hindrances.h"
 
 namespace gpumend {
 namespace {
@@ -9,15 +10,28 @@ namespace {
 constexpr Duration busy_heartbeat = 1s;
 constexpr Duration order_lifetime = 2min;
 
-Task validation_task(const Incident& incident, const Policy& policy, std::uint64_t id) {
-  Task task{.id = id, .afresh = true};
+// An outage is forgotten only once somebody has seen to the cable, or has answered for it.
+bool keeps_outages(const NodeRecord& node, const Incident& incident, const Catalog& catalog) {
+  const auto is_answered_outage = [&](const OpenFault& each) {
+    const Signature* signature = catalog.find(each.diagnosis.signature);
+    return signature != nullptr && signature->happened && !each.stands();
+  };
+  return !incident.ticket && !incident.validation.requested && std::ranges::none_of(node.faults, is_answered_outage);
+}
+
+Task validation_task(const Fleet& fleet, const Node& node, const Incident& incident, std::uint64_t id) {
+  const Policy& policy = *node.policy;
+  Task task{.id = id, .afresh = true, .keeps_outages = keeps_outages(node.record, incident, *fleet.catalog)};
   if (!incident.validation.under_load) return task;
   task.suite = incident.burn_in ? policy.burn_in.suite : policy.validation.suite;
   task.found_in = incident.found_in;
   const ComponentKind kind = incident.fault.component.kind;
   const bool ambiguous = (incident.repair && incident.repair->action == Action::validate) ||
                          kind == ComponentKind::host || kind == ComponentKind::chassis;
-  if (!incident.burn_in && !ambiguous) task.focus = kind;
+  const bool several = std::ranges::any_of(node.record.faults, [&](const OpenFault& each) {
+    return each.diagnosis.component.kind != kind && !(each.stands() && each.needs_hardware());
+  });
+  if (!incident.burn_in && !ambiguous && !several) task.focus = kind;
   return task;
 }
 
@@ -28,12 +42,13 @@ Standing standing_of(const Node& node, const Incident& incident) {
 }
 
 // The gates were passed when it was issued, so an agent that has been away does not get it late.
-std::optional<LocalRepair> local_repair(const Node& node, const Incident& incident) {
+std::optional<LocalRepair> local_repair(const Fleet& fleet, const Node& node, const Incident& incident) {
   if (incident.stage != Stage::repairing || !incident.issued.by_agent || incident.issued.outcome) return std::nullopt;
   if (!incident.repair || !node.live.heard) return std::nullopt;
   const Repair& repair = *incident.repair;
   const Time now = *node.live.heard;
   if (now >= std::min(repair.issued.value_or(now) + order_lifetime, incident.issued.deadline)) return std::nullopt;
+  if (hindrance_to_planning(fleet, node, now)) return std::nullopt;  // such as a pause that came since
   return LocalRepair{repair.id,      incident.issued.log.boot,      repair.action, repair.component, repair.authority(),
                      repair.summary, incident.issued.deadline - now};
 }
@@ -43,7 +58,7 @@ std::optional<LocalRepair> local_repair(const Node& node, const Incident& incide
 AgentOrders orders_for(const Fleet& fleet, const Node& node) {
   AgentOrders orders{.heartbeat = fleet.settings.heartbeat};
   const Duration hurried = std::min(orders.heartbeat, busy_heartbeat);
-  if (node.policy->mode == Mode::observe) {
+  if (only_observes(node)) {
     orders.verdict.standing = Standing::observed;
     return orders;
   }
@@ -65,10 +80,10 @@ AgentOrders orders_for(const Fleet& fleet, const Node& node) {
                       incident.repair->action == Action::gpu_reset;
   if (incident.stage == Stage::draining && node.live.collection.awaits_agent)
     orders.collect = node.live.collection.repair;
-  orders.repair = local_repair(node, incident);
+  orders.repair = local_repair(fleet, node, incident);
   if (const auto id = incident.validation.task) {
     if (incident.stage == Stage::inquiry) orders.task = Task{.id = *id};
-    if (incident.stage == Stage::validating) orders.task = validation_task(incident, *node.policy, *id);
+    if (incident.stage == Stage::validating) orders.task = validation_task(fleet, node, incident, *id);
   }
   return orders;
 }

@@ -57,7 +57,7 @@ Reply Lifecycle::reject(const event::By& by) {
   incident().doubt = fmt::format("{} rejected repair {}", by.actor, id);
   if (out_of_service(node_)) {
     enter(Stage::parked);
-  } else if (!worst_fault()) {  // a live fault still waits for its cordon
+  } else if (!worst_fault() && node_.faults.empty()) {  // a live fault still waits for its cordon
     close();
   }
   return {};
@@ -119,8 +119,8 @@ Reply Lifecycle::release(bool force, const event::By& by) {
   if (force || !in(Stage::validating)) end_repair(RepairState::cancelled, "released by " + by.actor, by.actor);
   end_ticket(TicketState::cancelled);
   end_requests(RequestState::dismissed, "released by " + by.actor);
-  node_.signals.clear();
-  node_.noted.clear();
+  dismiss_faults(force ? std::nullopt : std::optional(incident().fault.signature), by.actor);
+  if (force || !out_of_service(node_)) forget_faults_that_do_not_stand();
   if (!out_of_service(node_)) {
     log(HistoryKind::release, "Dismissed the fault of a node that was still in service" + because(by), by.actor);
     close();
@@ -156,6 +156,7 @@ Reply Lifecycle::finish_ticket(std::uint64_t id, const event::By& by) {
   serve_requests(Action::ticket, true);
   node_.signals.clear();
   node_.noted.clear();
+  treat_faults_by_technician();
   incident().issued = {};
   begin_validation("The technician's work is done");
   // That an unreachable node reports at all is its proof.

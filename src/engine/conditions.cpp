@@ -29,7 +29,7 @@ void Lifecycle::take_health(const HealthReport& report) {
   for (CheckResult& check : checks) {
     if (const auto parts = std::exchange(check.parts, std::nullopt)) {
       take_parts(check.name, *parts);
-      if (std::ranges::count(check.covers, ComponentKind::gpu) > 0) live_.awaits_gpu_list = false;
+      if (std::ranges::count(check.covers, ComponentKind::gpu) > 0) node_.awaits_gpu_list = false;
     }
     if (report.keeps_its_gpus) fail_for_lost_gpus(check);
     note_check(check);

@@ -70,7 +70,9 @@ void Lifecycle::scheduler_failed(const std::string& error) {
 
 void Lifecycle::status(const event::Status& event) {
   const auto call = end_call(event.call);
-  if (!call || call->stale || policy_.mode == Mode::observe) return;
+  if (!call || call->stale) return;
+  if (node_.seeks_cordon && event.status) take_back_cordon(*event.status);
+  if (only_observes(whole_)) return status_while_observing(event.status);
   if (call->kind == Call::Kind::probe) return probed(event.status);
   if (call->kind == Call::Kind::idle || call->kind == Call::Kind::idle_after)
     return idle_status(event.status, call->kind == Call::Kind::idle_after);
@@ -180,6 +182,7 @@ void Lifecycle::see_cordon() {
   cordon.foreign_reason = ours ? "" : seen.reason;
   cordon.expected = ours;
   cordon.registration = seen.registration;
+  cordon.held_for = incident().fault.signature;
   if (!ours) cordon.written = false;
 }
 
@@ -210,8 +213,7 @@ void Lifecycle::see_no_cordon() {
         person);
     end_repair(RepairState::cancelled, "someone lifted the cordon", person);
     end_requests(RequestState::dismissed, "someone lifted the cordon");
-    node_.signals.clear();
-    node_.noted.clear();
+    dismiss_fault_of_cordon(person);
     close();
   } else if (std::exchange(cordon.written, false) && cordon.hold == Hold::none) {
     scheduler_failed("it accepted the cordon, but does not show it");
@@ -262,6 +264,10 @@ void Lifecycle::written(const event::Written& event) {
 
 void Lifecycle::return_to_service() {
   const Incident& open = incident();
+  if (open.makes_room) {
+    log(HistoryKind::cordon, "The node is in service again with its fault still open, and waits for room");
+    return close();
+  }
   const bool held = open.cordon.hold == Hold::foreign && live_.status.cordoned;
   log(HistoryKind::release,
       held ? fmt::format("Done with the node, which stays cordoned by someone else ('{}')", open.cordon.foreign_reason)

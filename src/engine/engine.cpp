@@ -2,9 +2,11 @@
 
 #include "engine/agent_orders.h"
 #include "engine/breaker_care.h"
+#include "engine/clock_steps.h"
 #include "engine/fabric/care.h"
 #include "engine/fabric/views.h"
 #include "engine/hosts.h"
+#include "engine/making_room.h"
 #include "engine/orders.h"
 #include "engine/overview.h"
 #include "engine/roster.h"
@@ -26,6 +28,7 @@ class Dispatcher {
     // Answers to the calls of an earlier run must match none of this one's.
     fleet_.calls = static_cast<std::uint64_t>(now_.time_since_epoch().count()) << 20U;
     for (auto& [name, node] : fleet_.nodes) visit(node, [](Lifecycle& each) { each.start(); });
+    if (std::exchange(fleet_.record.restored, false)) step_.fleet.emplace();
     fleet_.breakers_wake = now_;
     call_roster(fleet_, step_, now_);
     return in_fabric([](FabricCare& each) { each.start(); });
@@ -47,6 +50,11 @@ class Dispatcher {
     std::vector<NodeName> due;
     for (auto at = fleet_.wakes.begin(); at != fleet_.wakes.end() && at->first <= now_; ++at) due.push_back(at->second);
     for (const NodeName& name : due) touch(name);
+    return {};
+  }
+
+  Reply operator()(const event::ClockStepped& event) {
+    follow_clock(fleet_, step_, event.by, now_);
     return {};
   }
 
@@ -158,7 +166,8 @@ class Dispatcher {
     return command(event.node, [&](Lifecycle& each) { return each.choose(event.action, event.overrides, event.by); });
   }
   Reply operator()(const event::Release& event) {
-    return command(event.node, [&](Lifecycle& each) { return each.release(event.force, event.by); });
+    // Even in observe, a person can have gpumend undo what it did before.
+    return visit(event.node, [&](Lifecycle& each) { return each.release(event.force, event.by); });
   }
   Reply operator()(const event::Retire& event) {
     return command(event.node, [&](Lifecycle& each) { return each.retire(event.by); });
@@ -242,12 +251,16 @@ class Dispatcher {
     std::ranges::stable_partition(queue, [](const Node* each) {
       return each->record.incident && each->record.incident->fault.verdict == Verdict::faulty;
     });
+    std::set<NodeName> making_room;
     for (Node* next : queue) {
       Node& node = *next;
       if (node.policy->mode == Mode::observe) continue;
       const auto hindrance = hindrance_to_leaving(fleet_, node, now_);
       if (!hindrance) {
         visit(node, [](Lifecycle& each) { each.admit(); });
+      } else if (const Node* degraded = node_to_make_room(fleet_, node, making_room, now_)) {
+        making_room.insert(degraded->record.name);
+        visit(degraded->record.name, [&](Lifecycle& each) { each.make_room_for(node.record.name); });
       } else if (hindrance->until) {
         fleet_.set_wake(node, std::min(*hindrance->until, node.live.wake.value_or(Time::max())));
       }
@@ -328,6 +341,10 @@ tl::expected<Step, Refusal> Engine::step(const Event& event, Time now) {
   Dispatcher dispatcher(*fleet_, step, now);
   if (Reply reply = std::visit(dispatcher, event); !reply) return tl::unexpected(std::move(reply.error()));
   record_breakers(*fleet_, step, self, now);
+  if (std::holds_alternative<event::ClockStepped>(event)) {  // it may come before Start, so it starts nothing
+    step.fleet = fleet_->record;
+    return step;
+  }
   dispatcher.cordon_neighbours();
   dispatcher.admit_queued();
   dispatcher.light_locators();

@@ -20,6 +20,11 @@ namespace gpumend::event {
 struct Start {};
 // `Engine::next_wake` has come.
 struct Tick {};
+// The controller's clock was set forward by this much, or back if it is negative, and no such time has passed. It may
+// come before Start.
+struct ClockStepped {
+  Duration by{};
+};
 
 struct Enrol {
   NodeName node;
@@ -249,6 +254,6 @@ using Event =
                  event::BurnIn, event::Retire, event::Surveyed, event::IdleFound, event::Swept, event::PortChanged,
                  event::TestFabric, event::JobUnexplained, event::DismissFabricFault, event::PowerChecked,
                  event::Undone, event::Collected, event::Tested, event::Requested, event::RequestWithdrawn,
-                 event::RequestsSeen, event::Placed>;
+                 event::RequestsSeen, event::Placed, event::ClockStepped>;
 
 }  // namespace gpumend

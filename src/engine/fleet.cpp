@@ -1,6 +1,7 @@
 #include "engine/fleet.h"
 
 #include "engine/hosts.h"
+#include "engine/making_room.h"
 
 namespace gpumend {
 namespace {
@@ -40,6 +41,13 @@ bool retired(const NodeRecord& node) { return node.incident && node.incident->st
 
 bool uses_budget(const NodeRecord& node) {
   return node.incident && out_of_service(node) && !retired(node) && !node.incident->burn_in;
+}
+
+bool only_observes(const Node& node) {
+  const auto& incident = node.record.incident;
+  const bool released = incident && incident->validation.requested &&
+                        (incident->stage == Stage::validating || incident->stage == Stage::releasing);
+  return node.policy->mode == Mode::observe && !released;
 }
 
 Fleet::Fleet(const Catalog& known_faults, Settings given, Snapshot snapshot)
@@ -220,6 +228,8 @@ void Fleet::index(const NodeRecord& node, bool present) {
   const Incident& incident = *node.incident;
   take(incident.issued.spare);
   if (incident.stage == Stage::queued) file(queued, incident.id);
+  if (present && can_make_room(node)) degraded_out.insert(node.name);
+  if (!present) degraded_out.erase(node.name);
   if (incident.repair) file(open_repairs, incident.repair->id);
   if (incident.ticket) file(open_tickets, incident.ticket->id);
 }
@@ -227,6 +237,7 @@ void Fleet::index(const NodeRecord& node, bool present) {
 void Fleet::reindex(const NodeRecord& before, Node& node, Time now) {
   index(before, false);
   index(node.record, true);
+  if (can_make_room(node.record) != can_make_room(before)) room_appeared = true;
   count(node, uses_budget(node.record), needs_slot(node.record, now));
   if (before.host == node.record.host && retired(before) == retired(node.record)) return;
   displace(node);

@@ -56,8 +56,7 @@ struct Collection {
 struct Live {
   std::optional<Time> heard;
   Time listening_since;
-  Time booted;                   // when a new boot was last reported
-  bool awaits_gpu_list = false;  // the first of that boot
+  Time booted;  // when a new boot was last reported
   std::string log_problem;
   std::optional<Call> call;
   Time next_look;
@@ -75,6 +74,7 @@ struct Live {
   std::string power_problem;  // of the last check
   std::optional<Call> test_job;
   Time next_test_job;
+  Time next_cordon_search;
 };
 
 // A scope of the inventory or the policy, with its running totals.
@@ -102,6 +102,7 @@ constexpr Duration stall_limit = 10min;
 // The signatures of incidents that no log line opens.
 constexpr std::string_view burn_in_signature = "burn-in";
 constexpr std::string_view manual_signature = "manual-repair";
+constexpr std::string_view retired_signature = "retired";
 constexpr std::string_view shared_host_signature = "shared-host";
 constexpr std::string_view unreachable_signature = "node-unreachable";
 
@@ -109,6 +110,8 @@ constexpr std::string_view unreachable_signature = "node-unreachable";
 [[nodiscard]] bool retired(const NodeRecord& node);
 // A node that is new or retired is no capacity that the fleet has lost.
 [[nodiscard]] bool uses_budget(const NodeRecord& node);
+// The mode is observe, and no person has asked for the node's release.
+[[nodiscard]] bool only_observes(const Node& node);
 
 struct Roster {
   std::optional<Time> wake;
@@ -169,6 +172,8 @@ class Fleet {
   std::optional<Time> breakers_wake;
   bool room_appeared = false;                // so a queued node may now leave service
   std::map<std::uint64_t, NodeName> queued;  // by incident, so the oldest is first
+  std::set<NodeName> degraded_out;           // whose places a faulty node may take
+  int cordon_searches = 0;                   // begun since the start
   std::map<std::uint64_t, NodeName> open_repairs;
   std::map<std::uint64_t, NodeName> open_tickets;
 

@@ -17,6 +17,10 @@ bool overridden(const Node& node) {
   return incident && incident->repair && incident->repair->overrides;
 }
 
+bool needs_no_room(const Node& node) {
+  return overridden(node) || (node.record.incident && node.record.incident->burn_in);
+}
+
 std::optional<Hindrance> suspended(const Fleet& fleet, const Node& node, SuspensionKind kind, Time now) {
   const Suspension* order = suspension(fleet, node, kind, now);
   if (order == nullptr) return std::nullopt;
@@ -72,13 +76,43 @@ const Suspension* suspension(const Fleet& fleet, const Node& node, SuspensionKin
   return nullptr;
 }
 
-std::optional<Hindrance> hindrance_to_leaving(const Fleet& fleet, const Node& node, Time now) {
+std::optional<Hindrance> hindrance_to_leaving_but_room(const Fleet& fleet, const Node& node, Time now) {
   if (auto paused = suspended(fleet, node, SuspensionKind::pause, now)) return paused;
-  if (overridden(node) || (node.record.incident && node.record.incident->burn_in)) return std::nullopt;
-  if (auto window = suspended(fleet, node, SuspensionKind::maintenance, now)) return window;
-  // Under any other breaker a faulty node should still get no new jobs. Under this one the rule is the suspect.
-  if (auto breaker = signature_tripped(fleet, node)) return breaker;
+  if (needs_no_room(node)) return std::nullopt;
+  // A window holds repairs back. A node with a fault should still get no new jobs.
+  if (auto window = suspended(fleet, node, SuspensionKind::maintenance, now); window && node.record.faults.empty())
+    return window;
+  // So it is under every breaker but this one, where the rule is the suspect.
+  return signature_tripped(fleet, node);
+}
+
+std::optional<Hindrance> hindrance_to_leaving(const Fleet& fleet, const Node& node, Time now) {
+  if (auto hindrance = hindrance_to_leaving_but_room(fleet, node, now); hindrance || needs_no_room(node))
+    return hindrance;
   return over_budget(fleet, node, "out_of_service", &Policy::Budgets::out_of_service, &Domain::out);
+}
+
+std::vector<const Domain*> domains_without_room(const Fleet& fleet, const Node& node) {
+  std::vector<const Domain*> full;
+  for (const Domain* domain : node.domains) {
+    const Policy::Budgets* budgets = budgets_of(fleet, node, *domain);
+    if (budgets != nullptr && budgets->out_of_service && domain->out >= budgets->out_of_service->of(domain->size))
+      full.push_back(domain);
+  }
+  return full;
+}
+
+bool shares_a_cause(const Fleet& fleet, const Node& node, Time now) {
+  if (suspension(fleet, node, SuspensionKind::maintenance, now) != nullptr ||
+      suspension(fleet, node, SuspensionKind::exclusion, now) != nullptr)
+    return true;
+  const auto counts_it = [&](const auto& each) { return each.second.nodes.contains(node.record.name); };
+  const Graph& graph = fleet.fabric.graph;
+  const auto leads_to_suspect = [&](Graph::Index link) {
+    return fleet.fabric.suspects.contains(graph.links()[link].near.device);
+  };
+  return std::ranges::any_of(fleet.breakers.open(), counts_it) ||
+         std::ranges::any_of(graph.links_of(node.record.name), leads_to_suspect);
 }
 
 std::optional<Hindrance> hindrance_to_planning(const Fleet& fleet, const Node& node, Time now) {

@@ -31,4 +31,11 @@ struct Hindrance {
 // Whether every job has just saved its work, which makes now the cheapest time to evict.
 [[nodiscard]] bool just_checkpointed(const Node& node, Time now);
 
+// As `hindrance_to_leaving`, were there room under `out_of_service`; and where there is none.
+[[nodiscard]] std::optional<Hindrance> hindrance_to_leaving_but_room(const Fleet& fleet, const Node& node, Time now);
+[[nodiscard]] std::vector<const Domain*> domains_without_room(const Fleet& fleet, const Node& node);
+
+// Whether planned work, a burst or its switch would explain a fault on this node.
+[[nodiscard]] bool shares_a_cause(const Fleet& fleet, const Node& node, Time now);
+
 }  // namespace gpumend

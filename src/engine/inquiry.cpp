@@ -14,7 +14,18 @@ constexpr std::size_t lines_kept = 4;
 
 void Lifecycle::inquire() {
   if (!node_.old_fault || policy_.mode == Mode::observe) return;
-  begin_inquiry(*node_.old_fault, "the fault was logged before the node enrolled");
+  const Diagnosis fault = *node_.old_fault;
+  node_.old_fault.reset();
+  begin_inquiry(fault, "the fault was logged before the node enrolled");
+}
+
+// Another matter comes first. The question about a fault from before enrolment is taken up again after it.
+void Lifecycle::postpone_inquiry() {
+  const Diagnosis& fault = incident().fault;
+  const auto answers_it = [&](const OpenFault& each) {
+    return recurs(each.diagnosis, fault.signature, fault.component);
+  };
+  if (fault.signature != reported_signature && std::ranges::none_of(node_.faults, answers_it)) node_.old_fault = fault;
 }
 
 void Lifecycle::begin_inquiry(Diagnosis fault, std::string doubt) {
@@ -70,6 +81,7 @@ void Lifecycle::inquiry_checks(const CheckRun& run) {
     log(HistoryKind::validation, fmt::format("The live check {} failed: {}", failed->name, failed->detail));
     // That is the node's own word, and this ladder holds nothing that needs a person.
     if (incident().fault.signature == reported_signature) incident().doubt.clear();
+    keep_current_fault_open();
     enter(Stage::queued);
     take_out();
   } else if (results.empty()) {

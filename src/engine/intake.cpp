@@ -37,13 +37,16 @@ Reply Lifecycle::enrol(const event::Enrol& event) {
   const bool diskless = restarted && std::ranges::any_of(fleet_.settings.diskless, [&](const std::string& pattern) {
                           return matches_glob(pattern, node_.name.str());
                         });
-  const bool invited = node_.may_enrol_until && (now_ < *node_.may_enrol_until || out_of_service(node_));
+  // A ticket stays open for days. While the node's own agent reports, another cannot be its successor.
+  const bool replaceable = !in(Stage::ticketed) || !live_.heard || now_ - *live_.heard >= start_grace(fleet_);
+  const bool invited = now_ < node_.may_enrol_until || (node_.incident && incident().may_enrol && replaceable);
   if (!diskless && !invited) {
     return refuse(Refusal::Kind::conflict,
                   "{0} is already enrolled. If its agent lost its credential, run 'gpumend reenrol {0}'",
                   node_.name.str());
   }
   node_.may_enrol_until.reset();
+  if (node_.incident) incident().may_enrol = false;
   log(HistoryKind::enrolment, "Enrolled again with a new credential", agent);
   if (restarted) {
     new_boot(end.boot);  // all of this boot counts: a fault at start-up means that the repair failed
@@ -87,14 +90,14 @@ void Lifecycle::report(const AgentReport& report) {
   if (report.acted && in(Stage::repairing) && incident().issued.by_agent)
     acted({node_.name, report.acted->repair, report.acted->outcome, report.acted->detail});
   // The results of a task come first, since they say more than the passive checks that ran with it.
-  if (policy_.mode != Mode::observe && report.checks) {
+  if (!only_observes(whole_) && report.checks) {
     if (in(Stage::validating) && incident().validation.task == report.checks->task) take_checks(*report.checks);
     if (in(Stage::inquiry)) inquiry_checks(*report.checks);
     idle_results(*report.checks);
   }
   if (report.health) take_health(*report.health);
   if (report.job_refused) job_refused();
-  if (policy_.mode != Mode::observe && in(Stage::validating)) validation_report(report);
+  if (!only_observes(whole_) && in(Stage::validating)) validation_report(report);
 }
 
 void Lifecycle::new_boot(const std::string& boot) {
@@ -108,10 +111,11 @@ void Lifecycle::new_boot(const std::string& boot) {
   node_.conditions.clear();
   live_.health_sequence = 0;
   live_.booted = now_;
-  live_.awaits_gpu_list = true;
+  node_.awaits_gpu_list = true;
   node_.muted.clear();
-  node_.old_fault.reset();
+  if (node_.old_fault && node_.old_fault->action() < Action::migrate) node_.old_fault.reset();
   node_.noted.clear();
+  treat_faults_by_restart();
   log(HistoryKind::boot, fmt::format("Started boot {}", boot), agent);
   end_idle_test();
   if (!node_.incident) return;
@@ -121,25 +125,26 @@ void Lifecycle::new_boot(const std::string& boot) {
   incident().validation.needs_proof = false;
   switch (incident().stage) {
     case Stage::inquiry:
-    case Stage::queued:
-      if (incident().burn_in) break;
-      log(HistoryKind::diagnosis, "The node restarted while still in service, so its fault is history");
-      close();
-      raise_requests();
-      review(false);
-      break;
+    case Stage::queued: restarted_while_in_service(); break;
     case Stage::planning:
     case Stage::held:
     case Stage::awaiting_approval:
     case Stage::draining:
-      end_repair(RepairState::cancelled, "the node restarted before it was issued");
-      begin_validation("Something else restarted the node");
+      if (const OpenFault* fault = current_fault(); fault != nullptr && fault->stands()) {
+        log(HistoryKind::diagnosis, "Something else restarted the node, which cannot have cured its fault");
+        if (!incident().repair || repair().action >= fault->needs) break;
+        end_repair(RepairState::cancelled, "the node restarted before it was issued");
+        enter(Stage::planning);
+      } else {
+        end_repair(RepairState::cancelled, "the node restarted before it was issued");
+        begin_validation("Something else restarted the node");
+      }
       break;
     case Stage::validating:
     case Stage::releasing:
       if (in(Stage::validating) && incident().validation.task && incident().validation.step > 0) {
         validation_failed("the node restarted while it was tested under load");
-      } else if (!incident().forced) {
+      } else if (!incident().forced && !incident().makes_room) {
         begin_validation("The node restarted again");
       }
       break;
@@ -148,6 +153,25 @@ void Lifecycle::new_boot(const std::string& boot) {
     case Stage::retired:
     case Stage::ticketed: break;
   }
+}
+
+void Lifecycle::restarted_while_in_service() {
+  if (incident().burn_in) return;
+  const Diagnosis& fault = incident().fault;
+  const bool was_confirmed = !node_.faults.empty();
+  if (was_confirmed) {
+    end_repair(RepairState::cancelled, "the node restarted before it was issued");
+    incident().fault.job_lost = false;  // the restart has ended that job
+    log(HistoryKind::diagnosis,
+        next_fault(node_.faults)->stands()
+            ? "The node restarted while still in service, which cannot have cured its fault"
+            : "The node restarted while still in service. It will be validated when its turn comes");
+  } else if (fault.evidence.empty() || fault.action() < Action::migrate) {
+    log(HistoryKind::diagnosis, "The node restarted while still in service, which settles the matter");
+    close();
+  }
+  raise_requests();
+  review(was_confirmed);
 }
 
 void Lifecycle::take_batch(Batch batch) {
@@ -163,6 +187,12 @@ void Lifecycle::take_batch(Batch batch) {
   if (through.position <= reported) return;
   // An agent that lost its cursor reads from the start of the boot again.
   std::erase_if(batch.signals, [&](const Signal& each) { return reported > 0 && each.last_line <= reported; });
+  // One that is stated again may count occurrences that are known already.
+  for (Signal& each : batch.signals) {
+    const auto known = std::ranges::find_if(node_.signals, [&](const Signal& old) { return same_kind(old, each); });
+    if (current && each.line > 0 && each.line <= reported && known != node_.signals.end())
+      each.count -= std::min(known->count, each.count - 1);
+  }
   reported = through.position;
 
   if (batch.lost > 0) {
@@ -174,11 +204,14 @@ void Lifecycle::take_batch(Batch batch) {
       incident().validation.soak_until = now_ + policy_.validation.soak;  // unread is not quiet
     }
   }
+  const bool before_enrolment =
+      through.boot == node_.enrolled_at.boot && through.position <= node_.enrolled_at.position;
   if (!current) {
     for (const Signal& signal : batch.signals) {
       log_about(signal.component, HistoryKind::signal, "In an earlier boot: " + quote(signal), agent);
     }
-  } else if (through.boot == node_.enrolled_at.boot && through.position <= node_.enrolled_at.position) {
+    if (!before_enrolment) take_faults_of_earlier_boot(through.boot, batch.signals);
+  } else if (before_enrolment) {
     take_history(batch);
   } else if (!batch.signals.empty()) {
     take_signals(batch.signals, worst_fault().has_value());
@@ -189,7 +222,7 @@ void Lifecycle::take_history(const Batch& batch) {
   for (const Signal& signal : batch.signals) {
     log_about(signal.component, HistoryKind::signal, "Before enrolment: " + quote(signal), agent);
   }
-  if (node_.incident) return;
+  if (node_.old_fault || in(Stage::inquiry)) return;
   for (const Diagnosis& fault : find_root_causes(*fleet_.catalog, batch.signals)) {
     if (!takes_node_out(fault.action()) || fleet_.mute(fault.signature, now_) != nullptr) continue;
     node_.old_fault = fault;
@@ -198,7 +231,6 @@ void Lifecycle::take_history(const Batch& batch) {
               fmt::format("Before enrolment, {} [{}]. {}", fault.summary, fault.signature,
                           policy_.mode == Mode::observe ? "Only observing; in another mode the node would be checked"
                                                         : "Asking the agent to check the node"));
-    inquire();
     return;
   }
 }
@@ -235,6 +267,8 @@ void Lifecycle::take_signals(const std::vector<Signal>& signals, bool had_fault)
 // A muted fault is forgotten with all that it explains, so that it does not strike when the mute ends.
 void Lifecycle::apply_mutes() {
   std::erase_if(node_.muted, [&](const Signal& each) { return fleet_.mute(each.signature, now_) == nullptr; });
+  std::erase_if(node_.faults,
+                [&](const OpenFault& each) { return fleet_.mute(each.diagnosis.signature, now_) != nullptr; });
   // What is left of a cascade may have a muted root of its own.
   for (bool changed = !fleet_.record.mutes.empty(); std::exchange(changed, false);) {
     std::vector<Signal> all = node_.signals;

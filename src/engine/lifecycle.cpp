@@ -2,6 +2,7 @@
 
 #include <stdexcept>
 
+#include "engine/making_room.h"
 #include "engine/waiting.h"
 #include "model/hours.h"
 
@@ -42,6 +43,17 @@ void Lifecycle::start() {
                     "whether it ran",
                     repair().action));
   }
+  if (node_.incident && node_.faults.empty()) {  // format 1 did not store them
+    track_faults(SignalsGone::wiped);
+    if (out_of_service(node_) && !in(Stage::validating) && !in(Stage::releasing)) keep_current_fault_open();
+  }
+  // Nor did it tell a repair's leave to enrol from a person's.
+  if (node_.may_enrol_until && now_ >= *node_.may_enrol_until) {
+    node_.may_enrol_until.reset();
+    if (node_.incident && (in(Stage::repairing) || incident().ticket || incident().burn_in))
+      incident().may_enrol = true;
+  }
+  expect_unknown_cordon();
   reconfigure();
 }
 
@@ -51,18 +63,27 @@ void Lifecycle::reconfigure() {
     apply_mutes();
     review(false);
   }
-  if (!node_.incident) inquire();
+  announce_cordon_left_by_observing();
 }
 
 void Lifecycle::finish() {
   tend_reservation();
-  if (policy_.mode != Mode::observe) advance();
+  if (node_.incident && excuse_outages()) review(true);
+  open_incident_for_faults();
+  if (!node_.incident) inquire();
+  if (only_observes(whole_)) {
+    watch_while_observing();
+  } else {
+    advance();
+  }
+  if (node_.incident && !incident().repair && !incident().ticket) incident().may_enrol = false;
   if (!node_.incident) end_requests(RequestState::dismissed, "the matter was dropped; the node's history says why");
   if (awaits_survey(fleet_, whole_) && fleet_.fabric.survey.value_or(PendingCall()).made < incident().opened) {
     fleet_.fabric.curious.insert(node_.name);
     fleet_.fabric.hurry_survey();
   }
-  if (!node_.incident) watch_silence();
+  seek_cordon();
+  if (!out_of_service(node_)) watch_silence();
   pack_health();
   tend_idle_test();
   account_for_outage();
@@ -72,14 +93,34 @@ void Lifecycle::finish() {
   pack_health();
 }
 
-const HealthRecord& Lifecycle::health() const { return health_ ? *health_ : health_.emplace(whole_.health.unpack()); }
+const HealthRecord& Lifecycle::health() const {
+  if (health_) return *health_;
+  std::optional<HealthRecord> stored = whole_.health.read();
+  health_damaged_ = !stored;
+  return health_.emplace(std::move(stored).value_or(HealthRecord{node_.name}));
+}
 
 HealthRecord& Lifecycle::edit_health() {
   health_changed_ = true;
-  return health_ ? *health_ : health_.emplace(whole_.health.unpack());
+  return health_ ? *health_ : health_.emplace(HealthRecord(health()));
+}
+
+// The agent's next report fills a new record. What only the old one knew may still be dug out of its bytes.
+void Lifecycle::save_damaged_health() {
+  const std::span bytes(reinterpret_cast<const unsigned char*>(whole_.health.bytes.data()), whole_.health.bytes.size());
+  std::string text = fmt::format("{:02x}\n", fmt::join(bytes, ""));
+  step_.exhibits.push_back({0, node_.name, 0, now_, "damaged-health-record.hex", text.size(), std::move(text)});
+  page(fmt::format(
+      "The node's stored health record is damaged, so check the store's disk. The record starts afresh: gpumend no "
+      "longer knows which parts the node had, or how fast they were. Compare 'gpumend health {0}' with what it should "
+      "have. 'gpumend evidence {0}' has the damaged bytes",
+      node_.name.str()));
+  if (node_.incident) incident().doubt = "its health record was damaged, so validation cannot tell that a part is gone";
+  health_changed_ = true;
 }
 
 void Lifecycle::pack_health() {
+  if (std::exchange(health_damaged_, false)) save_damaged_health();
   if (!std::exchange(health_changed_, false)) return;
   step_.health.push_back(PackedHealth::of(health()));
   whole_.health = PackedHealth(step_.health.back());  // a copy, or it would keep the larger buffer
@@ -102,6 +143,7 @@ void Lifecycle::advance() {
   if (out_of_service(node_) && !in(Stage::repairing)) poll();
   if (const auto hindrance = in(Stage::queued) ? hindrance_to_leaving(fleet_, whole_, now_) : std::nullopt) {
     if (hindrance->until) wake_by(*hindrance->until);
+    if (node_to_make_room(fleet_, whole_, {}, now_) != nullptr) fleet_.room_appeared = true;
   } else if (in(Stage::queued)) {
     fleet_.room_appeared = true;
   }
@@ -138,6 +180,7 @@ void Lifecycle::enter(Stage stage) {
     end_test_run(TestState::cancelled, "a person chose another course");
   live_.test_job.reset();
   live_.next_test_job = {};
+  open.makes_room = false;
   open.stage = stage;
   open.stage_since = now_;
   switch (stage) {
@@ -212,6 +255,7 @@ void Lifecycle::end_repair(RepairState state, std::string outcome, std::string_v
   ended.ended = now_;
   log(HistoryKind::action, ending_of(ended), actor);
   save_repair();
+  if (ended.issued) incident().may_enrol = false;
   incident().repair.reset();
 }
 

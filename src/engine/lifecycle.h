@@ -58,6 +58,9 @@ class Lifecycle {
   // ---- planning.cpp
   void admit();
 
+  // ---- making_room.cpp
+  void make_room_for(const NodeName& faulty);
+
   // ---- cordoning.cpp
   void status(const event::Status& event);
   void written(const event::Written& event);
@@ -122,6 +125,7 @@ class Lifecycle {
 
   // ---- intake.cpp
   void new_boot(const std::string& boot);
+  void restarted_while_in_service();
   void take_batch(Batch batch);
   void take_history(const Batch& batch);
   void take_signals(const std::vector<Signal>& signals, bool had_fault);
@@ -130,10 +134,39 @@ class Lifecycle {
   bool first_mention(const std::string& key, std::optional<Duration> again_after = std::nullopt);
   void note(const Diagnosis& diagnosis);
 
+  // ---- fault_tracking.cpp
+  enum class SignalsGone : bool { wiped, withdrawn };  // why any that are no longer there went
+  [[nodiscard]] std::vector<OpenFault> faults_in(std::span<const Signal> signals) const;
+  void track_faults(SignalsGone why);
+  [[nodiscard]] OpenFault* current_fault();
+  void keep_current_fault_open();
+  void take_faults_of_earlier_boot(const std::string& boot, std::span<const Signal> signals);
+  void treat_faults_by_restart();
+  void treat_faults_by(Action action);
+  void treat_faults_by_technician();
+  [[nodiscard]] bool ends_with_validation(const OpenFault& fault);
+  [[nodiscard]] std::vector<Component> parts_to_validate();
+  [[nodiscard]] bool go_on_to_next_fault();
+  void open_incident_for_faults();
+  void dismiss_faults(const std::optional<std::string>& signature, std::string_view actor);
+  void dismiss_fault_of_cordon(std::string_view actor);
+  void forget_faults_that_do_not_stand();
+  bool excuse_outages();
+
+  // ---- own_cordons.cpp
+  void expect_unknown_cordon();
+  void seek_cordon();
+  void take_back_cordon(const NodeStatus& status);
+  void reopen_fault(const Signature& signature, const std::optional<PciAddress>& pci);
+  void announce_cordon_left_by_observing();
+  void watch_while_observing();
+  void status_while_observing(const Result<NodeStatus>& status);
+
   // ---- conditions.cpp
   [[nodiscard]] const HealthRecord& health() const;
   [[nodiscard]] HealthRecord& edit_health();
   void pack_health();
+  void save_damaged_health();
   void take_health(const HealthReport& report);
   void note_check(const CheckResult& check);
   void take_conditions(const std::vector<CheckResult>& checks);
@@ -163,6 +196,8 @@ class Lifecycle {
   // ---- planning.cpp
   [[nodiscard]] std::optional<Diagnosis> worst_fault() const;
   void review(bool had_fault);
+  void no_fault_shows();
+  [[nodiscard]] bool outranks_current_fault(const Diagnosis& fault, bool had_fault);
   void open(Diagnosis fault, Stage stage);
   void adopt(const Diagnosis& fault);
   void take_out();
@@ -194,6 +229,7 @@ class Lifecycle {
 
   // ---- inquiry.cpp
   void inquire();
+  void postpone_inquiry();
   void inquiry_checks(const CheckRun& run);
   void begin_inquiry(Diagnosis fault, std::string doubt);
   [[nodiscard]] std::string_view why_not_check(const event::Submitted& event);
@@ -256,6 +292,7 @@ class Lifecycle {
   // ---- validation.cpp
   void begin_validation(std::string why, std::string_view actor = self);
   void validation_report(const AgentReport& report);
+  [[nodiscard]] bool fail_if_still_broken();
   void accept_repair(std::string outcome);
   void ask_for_checks();
   void validation_status();
@@ -283,6 +320,7 @@ class Lifecycle {
   // ---- ticketing.cpp
   [[nodiscard]] Ticket write_ticket(Ticket ticket);
   void open_ticket();
+  void mention_faults_that_the_ticket_lacks();
   void end_migration(bool moved);
   void end_ticket(TicketState state);
   void drop_ticket(TestState validation);
@@ -297,6 +335,7 @@ class Lifecycle {
   NodeRecord before_;
   std::optional<Time> wake_;
   mutable std::optional<HealthRecord> health_;  // unpacked when it is first wanted
+  mutable bool health_damaged_ = false;
   bool health_changed_ = false;
 };
 

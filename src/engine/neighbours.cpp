@@ -8,7 +8,10 @@ namespace gpumend {
 
 void Lifecycle::make_way_for(const NodeName& neighbour) {
   if (policy_.mode == Mode::observe || (node_.incident && !in(Stage::inquiry))) return;
-  if (node_.incident) close();
+  if (node_.incident) {
+    postpone_inquiry();
+    close();
+  }
   open(fault_named(shared_host_signature,
                    fmt::format("its host {} is to be restarted, for {}", host_of(whole_).str(), neighbour.str())),
        Stage::queued);

@@ -11,9 +11,12 @@ PackedHealth PackedHealth::of(const HealthRecord& record) {
   return packed;
 }
 
-HealthRecord PackedHealth::unpack() const {
-  if (bytes.empty()) return {node};
-  return wire::unpack<HealthRecord>(bytes).value_or(HealthRecord{node});
+std::optional<HealthRecord> PackedHealth::read() const {
+  if (bytes.empty()) return HealthRecord{node};
+  auto record = wire::unpack<HealthRecord>(bytes);
+  return record ? std::optional(std::move(*record)) : std::nullopt;
 }
+
+HealthRecord PackedHealth::unpack() const { return read().value_or(HealthRecord{node}); }
 
 }  // namespace gpumend

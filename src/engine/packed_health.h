@@ -12,7 +12,9 @@ struct PackedHealth {
   std::string bytes;
 
   [[nodiscard]] static PackedHealth of(const HealthRecord& record);
-  // Bytes that are damaged give an empty record, which the agent's next full report fills.
+  // None if the bytes are damaged.
+  [[nodiscard]] std::optional<HealthRecord> read() const;
+  // For showing it. Damaged bytes give an empty record; the next event that needs the node's record reports them.
   [[nodiscard]] HealthRecord unpack() const;
 
   bool operator==(const PackedHealth&) const = default;

@@ -106,7 +106,7 @@ void Lifecycle::take_parts(const std::string& check, const std::vector<Part>& li
   for (std::size_t i = 0; i < parts.size(); ++i) {
     if (parts[i].check != check || seen.contains(i) || std::exchange(parts[i].missing, true)) continue;
     parts[i].missing_since = now_;
-    parts[i].lost_in_service = live_.awaits_gpu_list && !node_.incident && is_missing_gpu(parts[i]);
+    parts[i].lost_in_service = node_.awaits_gpu_list && !node_.incident && is_missing_gpu(parts[i]);
     say(parts[i].part, " is no longer listed: " + label(parts[i].part));
   }
   if (drop_replaced(parts, check, added)) {

@@ -1,16 +1,16 @@
 // From a diagnosis to a proposed repair.
 
 #include "diagnosis/root_cause.h"
+#include "engine/cordon_reason.h"
 #include "engine/lifecycle.h"
+#include "engine/making_room.h"
 #include "engine/waiting.h"
 
 namespace gpumend {
 namespace {
 
 std::string cordon_reason(const Incident& incident) {
-  const auto& pci = incident.fault.component.pci;
-  return fmt::format("gpumend: {}{} (incident {})", incident.fault.signature, pci ? " on " + pci->str() : "",
-                     incident.id);
+  return CordonReason{incident.fault.signature, incident.fault.component.pci, incident.id}.str();
 }
 
 }  // namespace
@@ -29,8 +29,10 @@ std::optional<Diagnosis> Lifecycle::worst_fault() const {
 
 // Acts on the node's signals as they now stand.
 void Lifecycle::review(bool had_fault) {
+  track_faults(SignalsGone::withdrawn);
+  had_fault = excuse_outages() || had_fault;
   const std::optional<Diagnosis> fault = worst_fault();
-  if (policy_.mode == Mode::observe) {
+  if (only_observes(whole_)) {
     if (fault && first_mention("observed " + mention_of(*fault))) {
       log_about(fault->component, HistoryKind::recommendation,
                 fmt::format("Only observing. Would cordon the node; the repair for {} is: {}", fault->signature,
@@ -40,14 +42,7 @@ void Lifecycle::review(bool had_fault) {
     return;
   }
   if (!fault) {
-    if (!had_fault || !node_.incident) return;
-    if (in(Stage::queued) && !incident().burn_in) {
-      log(HistoryKind::diagnosis, "The fault cleared while the node was still in service");
-      close();
-    } else if (before_acting()) {
-      end_repair(RepairState::cancelled, "the fault cleared by itself");
-      begin_validation("The fault cleared by itself");
-    }
+    if (had_fault && node_.incident) no_fault_shows();
     return;
   }
   if (!node_.incident) {
@@ -58,7 +53,8 @@ void Lifecycle::review(bool had_fault) {
   }
   switch (incident().stage) {
     case Stage::inquiry:
-      end_repair(RepairState::cancelled, "a new fault settles the question");
+      postpone_inquiry();
+      end_repair(RepairState::cancelled, "a new fault comes first");
       adopt(*fault);
       incident().cordon.reason = cordon_reason(incident());
       incident().doubt.clear();
@@ -73,29 +69,67 @@ void Lifecycle::review(bool had_fault) {
     case Stage::awaiting_approval:
     case Stage::draining:
     case Stage::parked:
-      // A fault that a check or a timeout proved has no signals, and a lesser one must not replace it.
-      if (had_fault || fault->verdict >= incident().fault.verdict) revise(*fault);
+      if (outranks_current_fault(*fault, had_fault)) revise(*fault);
       break;
     case Stage::validating:
-    case Stage::releasing: fault_in_validation(*fault); break;
+    case Stage::releasing:
+      if (!incident().makes_room) {
+        fault_in_validation(*fault);
+      } else if (fault->verdict == Verdict::faulty) {
+        enter(Stage::planning);
+        revise(*fault);
+      }
+      break;
     case Stage::repairing:
     case Stage::retired: break;
-    case Stage::ticketed: incident().fault_boot = node_.log.boot; break;
+    case Stage::ticketed:
+      incident().fault_boot = node_.log.boot;
+      mention_faults_that_the_ticket_lacks();
+      break;
   }
+}
+
+// A fault that a check or a timeout proved, or that outlasted a restart, has no signals. A lesser one must not take its
+// place.
+bool Lifecycle::outranks_current_fault(const Diagnosis& fault, bool had_fault) {
+  const Diagnosis& current = incident().fault;
+  if (const OpenFault* open = current_fault(); open != nullptr && !open->stands()) return true;
+  if (const OpenFault* open = current_fault(); open != nullptr && open->progress == OpenFault::Progress::unseen)
+    return fault.verdict > current.verdict || (fault.verdict == current.verdict && fault.action() >= open->needs);
+  return had_fault || fault.verdict >= current.verdict;
+}
+
+void Lifecycle::no_fault_shows() {
+  const bool waits = before_acting() || (in(Stage::queued) && !incident().burn_in);
+  if (!waits) return;
+  if (const OpenFault* next = next_fault(node_.faults); next != nullptr && next->stands()) {
+    const OpenFault* current = current_fault();
+    if (current == nullptr || !current->stands()) revise(Diagnosis(next->diagnosis));
+    return;
+  }
+  if (before_acting()) {
+    end_repair(RepairState::cancelled, "the fault cleared by itself");
+    return begin_validation("The fault cleared by itself");
+  }
+  // One that a restart has treated still waits for its validation.
+  std::erase_if(node_.faults, [](const OpenFault& each) { return each.progress == OpenFault::Progress::cleared; });
+  if (current_fault() != nullptr) return;
+  log(HistoryKind::diagnosis, "The fault cleared while the node was still in service");
+  close();
 }
 
 void Lifecycle::open(Diagnosis fault, Stage stage) {
   std::erase_if(node_.attempts, [&](const Attempt& each) { return each.time + policy_.recurrence_window <= now_; });
   Incident opened{
       .id = ++fleet_.record.incidents, .opened = now_, .fault = std::move(fault), .fault_boot = node_.log.boot};
-  node_.old_fault.reset();
+  if (node_.old_fault && recurs(opened.fault, node_.old_fault->signature, node_.old_fault->component))
+    node_.old_fault.reset();
   opened.cordon.reason = cordon_reason(opened);
   node_.incident = std::move(opened);
   enter(stage);
 }
 
 void Lifecycle::adopt(const Diagnosis& fault) {
-  incident().gpus_failed = gpus_are_suspect();
   incident().fault = fault;
   incident().fault_boot = node_.log.boot;
 }
@@ -104,11 +138,16 @@ void Lifecycle::take_out() {
   const auto hindrance = hindrance_to_leaving(fleet_, whole_, now_);
   if (!hindrance) return admit();
   // A breaker pages for all its nodes at once, and whoever gave an order knows of it.
-  log(hindrance_to_planning(fleet_, whole_, now_) ? HistoryKind::recommendation : HistoryKind::page,
+  const bool known =
+      hindrance_to_planning(fleet_, whole_, now_) || node_to_make_room(fleet_, whole_, {}, now_) != nullptr;
+  log(known ? HistoryKind::recommendation : HistoryKind::page,
       "The node stays in service for now, and waits for " + describe(*hindrance));
 }
 
-void Lifecycle::admit() { enter(Stage::planning); }
+void Lifecycle::admit() {
+  keep_current_fault_open();
+  enter(Stage::planning);
+}
 
 void Lifecycle::revise(const Diagnosis& fault) {
   Incident& open = incident();
@@ -190,6 +229,8 @@ void Lifecycle::hold_or_plan() {
 void Lifecycle::plan() {
   if (!incident().repair && incident().fault.signature == shared_host_signature && incident().last_failure.empty())
     return begin_validation("The repair that it made way for is over");
+  if (const OpenFault* fault = current_fault(); !incident().repair && fault != nullptr && !fault->stands())
+    return begin_validation("Its fault may be over without a repair");
   if (!incident().repair) {
     const Action action = rung();
     if (action == Action::ticket) return open_ticket();

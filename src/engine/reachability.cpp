@@ -33,13 +33,14 @@ void Lifecycle::report_silence() {
 
 void Lifecycle::probed(const Result<NodeStatus>& status) {
   const Duration silent = now_ - live_.heard.value_or(live_.listening_since);
-  if (node_.incident || silent < fleet_.settings.silence) return;
+  const bool known = std::ranges::count(node_.signals, unreachable_signature, &Signal::signature) > 0;
+  if (out_of_service(node_) || known || silent < fleet_.settings.silence) return;
   // A node that a person has cordoned may well be off because they turned it off.
   if (!status || status->responding || (status->cordoned && !status->automatic)) return report_silence();
   take_signals({{.signature = std::string(unreachable_signature),
                  .text = fmt::format("The agent has been silent for {}, and the scheduler cannot reach the node",
                                      format_duration(std::chrono::floor<std::chrono::seconds>(silent)))}},
-               false);
+               worst_fault().has_value());
 }
 
 // The agent or the scheduler has heard from the node.

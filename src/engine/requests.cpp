@@ -50,6 +50,11 @@ Result<const Signature*> signature_asked(const Catalog& catalog, std::string_vie
               suggestion(asks, actions));
 }
 
+bool comes_from_detectors(const Diagnosis& fault) {
+  const auto is_request = [](const Signal& each) { return each.file.starts_with(from_detector); };
+  return !fault.evidence.empty() && std::ranges::all_of(fault.evidence, is_request);
+}
+
 void Lifecycle::requested(RepairRequest request) {
   const auto known = std::ranges::find_if(node_.requests, [&](const auto& each) { return each.is(request); });
   const auto asked = signature_asked(*fleet_.catalog, request.asks);

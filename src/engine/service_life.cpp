@@ -26,7 +26,7 @@ void Lifecycle::burn_in(const event::By& by) {
     node_.conditions.clear();
     node_.attempts.clear();
     expect_other_parts();
-    node_.may_enrol_until = now_;
+    incident().may_enrol = true;
     adopt(fault);
     incident().opened = now_;
     incident().cordon.expected = false;
@@ -60,7 +60,7 @@ Reply Lifecycle::retire(const event::By& by) {
   if (in(Stage::repairing))
     return refuse(Refusal::Kind::conflict, "repair {} is running; wait for it to end", repair().id);
 
-  const Diagnosis fault = fault_named("retired", by.actor + " retired it" + because(by));
+  const Diagnosis fault = fault_named(retired_signature, by.actor + " retired it" + because(by));
   if (!out_of_service(node_)) {
     if (node_.incident) close();
     open(fault, Stage::retired);
@@ -76,6 +76,8 @@ Reply Lifecycle::retire(const event::By& by) {
   incident().cordon.expected = false;
   incident().opened = now_;
   node_.may_enrol_until.reset();
+  node_.faults.clear();
+  node_.old_fault.reset();
   enter(Stage::retired);
   log(HistoryKind::retirement, "Retired. It stays cordoned, and its jobs may end" + because(by), by.actor);
   return {};

@@ -7,6 +7,7 @@
 
 #include "engine/effect.h"
 #include "engine/event.h"
+#include "engine/open_faults.h"
 #include "engine/packed_health.h"
 #include "model/boxed.h"
 #include "model/diagnosis.h"
@@ -49,6 +50,7 @@ struct CordonRecord {
   bool written = false;
   bool expected = false;     // if it is gone now, a person lifted it; not so after a restart of the node
   std::string registration;  // of the node, when the cordon was last seen
+  std::string held_for;      // the signature of the incident's fault at that time
 
   bool operator==(const CordonRecord&) const = default;
 };
@@ -112,7 +114,7 @@ struct Incident {
   Time opened;
   Time stage_since;
   std::optional<Time> remind_at;
-  Diagnosis fault;
+  Diagnosis fault;  // the one that is being worked on; NodeRecord::faults has them all
   Time fault_since;
   std::string last_failure;  // of a repair or a validation
   std::string fault_boot;    // in which it was last logged
@@ -120,9 +122,10 @@ struct Incident {
   bool explores = false;     // it tries every rung, whatever has been learnt
   std::string doubt;         // why its next repair must go to a person
   bool acted = false;
-  bool forced = false;       // a person released it without validation
-  bool burn_in = false;      // only a burn-in returns it, and it counts against no budget
-  bool gpus_failed = false;  // one of its earlier faults was of the GPUs, which still need their load test
+  bool forced = false;      // a person released it without validation
+  bool burn_in = false;     // only a burn-in returns it, and it counts against no budget
+  bool may_enrol = false;   // once, since the repair or the ticket under way may wipe the agent's credential
+  bool makes_room = false;  // it is being released only to wait its turn again, behind a faulty node
   CordonRecord cordon;
   std::optional<Repair> repair;
   std::optional<Ticket> ticket;
@@ -145,16 +148,16 @@ struct NodeRecord {
   NodeName name;
   LogMark log;  // the current boot, and how far its log has been reported
   std::vector<LogMark> earlier_boots;
-  LogMark enrolled_at;  // lines up to here are history
-  std::optional<Time> may_enrol_until;
-  std::vector<Signal> signals;      // of this boot, and not yet dealt with
-  std::vector<Signal> conditions;   // that checks still find, and that have been taken once
-  std::optional<Time> job_refused;  // by its hook
-  std::vector<Signal> muted;        // kept only to explain their victims
-  Boxed<Diagnosis> old_fault;       // from before enrolment, while nothing may be done about it
-  std::optional<Noted> onset;       // the signature of its last fault, for the breakers
-  std::optional<NodeName> host;     // the spare that it was migrated to
-  std::vector<Ticket> quarantines;  // open, for hosts that it has left
+  LogMark enrolled_at;                  // lines up to here are history
+  std::optional<Time> may_enrol_until;  // as a person allowed
+  std::vector<Signal> signals;          // of this boot, and not yet dealt with
+  std::vector<Signal> conditions;       // that checks still find, and that have been taken once
+  std::optional<Time> job_refused;      // by its hook
+  std::vector<Signal> muted;            // kept only to explain their victims
+  Boxed<Diagnosis> old_fault;           // from before enrolment, while nothing may be done about it
+  std::optional<Noted> onset;           // the signature of its last fault, for the breakers
+  std::optional<NodeName> host;         // the spare that it was migrated to
+  std::vector<Ticket> quarantines;      // open, for hosts that it has left
   std::vector<Noted> noted;
   std::vector<Attempt> attempts;
   std::optional<Time> returned;
@@ -163,6 +166,9 @@ struct NodeRecord {
   std::vector<RepairRequest> requests;  // open, or kept so that a repeat is known
   Boxed<Incident> incident;
   std::optional<Outage> outage;  // while it lasts
+  OpenFaults faults;             // while it has any, it has an incident
+  bool awaits_gpu_list = false;  // the first of this boot
+  bool seeks_cordon = false;     // after a restore: it may be under a cordon of gpumend's that the backup did not know
 
   bool operator==(const NodeRecord&) const = default;
 };
@@ -179,6 +185,7 @@ struct FleetRecord {
   Time breaker_closed;  // faults up to here are not counted again after a restart
   std::vector<Mute> mutes;
   std::vector<Suspension> suspensions;
+  bool restored = false;  // from a backup, and no controller has started on it since
 
   bool operator==(const FleetRecord&) const = default;
 };

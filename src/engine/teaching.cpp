@@ -25,6 +25,7 @@ void Lifecycle::note_onset() {
 // `separate` is false when the diagnosis changed only because more of one cascade has arrived.
 void Lifecycle::note_new_fault(bool separate) {
   const Diagnosis& fault = incident().fault;
+  if (OpenFault* open = current_fault()) open->counted = true;
   if (separate) {
     incident().fault_since = now_;
     step_.faults.push_back({node_.name, now_, fault.signature, fault.component.serial, fault.summary});
@@ -73,6 +74,8 @@ void Lifecycle::conclude_repair(bool cured, std::string outcome) {
     judge_canary(fleet_, step_, node_.name, cured, now_);
   }
   if (!cured) incident().last_failure = outcome;
+  if (OpenFault* open = current_fault(); !cured && open != nullptr && !open->stands())
+    open->progress = OpenFault::Progress::unseen;
   end_repair(cured ? RepairState::succeeded : RepairState::failed, std::move(outcome));
 }
 

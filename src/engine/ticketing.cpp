@@ -24,6 +24,15 @@ std::string instructions(const Ticket& ticket, const Signature* signature, const
       advised ? signature->on_site : "Run the vendor's field diagnostic, and replace the part if it fails.", ticket.id);
 }
 
+std::string work_for(const Catalog& catalog, const OpenFault& open) {
+  const Diagnosis& fault = open.diagnosis;
+  const Signature* signature = catalog.find(fault.signature);
+  const std::string& serial = fault.component.serial;
+  const std::string what =
+      fmt::format("{} [{}]{}.", fault.summary, fault.signature, serial.empty() ? "" : ", serial " + serial);
+  return signature == nullptr || signature->on_site.empty() ? what : what + " " + signature->on_site;
+}
+
 std::string rma_criterion(const Ticket& ticket, const Signature* signature) {
   if (signature != nullptr && !signature->rma.empty()) return signature->rma;
   const std::string none = "None of the vendor's is known to be met.";
@@ -60,6 +69,9 @@ Ticket Lifecycle::write_ticket(Ticket ticket) {
   std::vector<Component> also_missing = missing_parts(incident(), health().parts, health().checks, std::nullopt);
   std::erase(also_missing, fault.component);
   if (!also_missing.empty()) details += fmt::format(" Also missing: {}.", describe_all(also_missing));
+  for (const OpenFault& each : node_.faults) {
+    if (each.stands() && !each.is(fault)) details += " The node has another fault: " + work_for(*fleet_.catalog, each);
+  }
   ticket.instructions = instructions(ticket, signature, details);
   if (!live_.status.jobs.empty()) {
     ticket.instructions.insert(
@@ -90,7 +102,8 @@ void Lifecycle::open_ticket() {
   const bool again = open.ticket.has_value();
   Ticket ticket = write_ticket(open.ticket.value_or(Ticket{.host = node_.host ? node_.host : whole_.place.hypervisor}));
   if (!again) node_.attempts.push_back({open.fault.signature, open.fault.component, Action::ticket, now_});
-  node_.may_enrol_until = now_;  // and for as long as the node is out
+  open.may_enrol = true;
+  for (OpenFault& each : node_.faults) each.on_ticket = each.stands();
 
   log(HistoryKind::ticket,
       fmt::format("{} ticket {}{}: {}", again ? "Reopened" : "Opened", ticket.id,
@@ -107,6 +120,26 @@ void Lifecycle::open_ticket() {
   open.acted = true;
   judge_canary(fleet_, step_, node_.name, false, now_);
   enter(Stage::ticketed);
+}
+
+// The technician may have printed the ticket already, so finishing it does not answer for these.
+void Lifecycle::mention_faults_that_the_ticket_lacks() {
+  std::optional<Ticket>& ticket = incident().ticket;
+  if (!ticket) return;
+  for (const OpenFault& each : node_.faults) {
+    const Diagnosis& fault = each.diagnosis;
+    const bool from_the_work = found_by_check(fault) && can_clear(each, *fleet_.catalog);
+    if (!each.stands() || !each.needs_hardware() || each.on_ticket || from_the_work ||
+        same_part(fault.component, ticket->component) || !first_mention("not on the ticket " + mention_of(fault)))
+      continue;
+    const std::string news =
+        fmt::format("Since ticket {} was opened, the node has had another fault: {} {}", ticket->id,
+                    work_for(*fleet_.catalog, each),
+                    "See to it in the same visit if you can. It gets its own ticket after this one.");
+    log_about(fault.component, HistoryKind::page, news);
+    ticket->instructions += " " + news;
+    step_.tickets.push_back(*ticket);
+  }
 }
 
 // Quarantines the host that the node has left; or, if it never arrived, the spare, whose state is unknown.

@@ -28,9 +28,12 @@ void Lifecycle::begin_validation(std::string why, std::string_view actor) {
   const Incident& open = incident();
   const bool too_light = open.repair && open.repair->action < open.fault.action() && open.fault_boot == node_.log.boot;
   incident().validation = {.needs_proof = too_light};
+  track_faults(SignalsGone::wiped);
+  if (open.repair && open.repair->issued) treat_faults_by(open.repair->action);
   if (!policy_.validation.enabled) {
     log(HistoryKind::validation, std::move(why) + ". The policy has no validation", actor);
-    return accept_repair("it was not validated");
+    if (!fail_if_still_broken()) accept_repair("it was not validated");
+    return;
   }
   if (open.burn_in) edit_health().burn_in = TestRun{.suite = policy_.burn_in.suite, .started = now_};
   for (const Link* link : open.ticket ? suspect_links(fleet_, whole_) : std::vector<const Link*>()) {
@@ -42,6 +45,7 @@ void Lifecycle::begin_validation(std::string why, std::string_view actor) {
   // The checks will find again whatever is still there.
   std::erase_if(node_.signals, [](const Signal& each) { return !each.file.empty(); });
   raise_requests();
+  track_faults(SignalsGone::wiped);
   log(HistoryKind::validation, std::move(why) + ". Validating", actor);
   const auto fault = worst_fault();
   if (fault) fault_in_validation(*fault);
@@ -57,7 +61,8 @@ void Lifecycle::ask_for_checks() {
 }
 
 bool Lifecycle::gpus_are_suspect() {
-  return incident().gpus_failed || needs_gpu_load(incident().fault.component, health().parts);
+  return std::ranges::any_of(parts_to_validate(),
+                             [&](const Component& each) { return needs_gpu_load(each, health().parts); });
 }
 
 // A site does without the load by setting 'probe: none', or by giving the scheduler a validation job.
@@ -124,12 +129,22 @@ void Lifecycle::validation_report(const AgentReport& report) {
     soak_until.reset();
     return ask_for_checks();
   }
-  if (!requests_have_cleared(*soak_until) || !proven_in_fabric()) return;
+  if (!requests_have_cleared(*soak_until) || !proven_in_fabric() || fail_if_still_broken()) return;
 
   log(HistoryKind::validation, fmt::format("Validation passed: the fault is gone, and the log was quiet for {}{}",
                                            format_duration(policy_.validation.soak), load_caveat()));
   end_test_run(TestState::passed, "");
   accept_repair("the node passed validation");
+}
+
+// A bad DIMM or a lost disk can be very quiet, and a person may have chosen a reboot for it. Returns whether it failed.
+bool Lifecycle::fail_if_still_broken() {
+  const OpenFault* fault = current_fault();
+  if (fault == nullptr || ends_with_validation(*fault)) return false;
+  validation_failed(fmt::format(
+      "nothing has been done that could cure {}. If that is a false alarm, 'gpumend release {}' dismisses it",
+      fault->diagnosis.signature, node_.name.str()));
+  return true;
 }
 
 void Lifecycle::accept_repair(std::string outcome) {
@@ -143,7 +158,7 @@ void Lifecycle::accept_repair(std::string outcome) {
     step_.tracks.push_back(fleet_.track_record.count_ticket({incident().fault.signature, whole_.place.model}));
     drop_ticket(TestState::passed);
   }
-  enter(Stage::releasing);
+  if (!go_on_to_next_fault()) enter(Stage::releasing);
 }
 
 // What the checks found chooses the next repair, as any other signal would.
@@ -196,11 +211,13 @@ void Lifecycle::fail_for_missing(const std::vector<Component>& missing) {
 
 std::vector<std::string> Lifecycle::obstacles_in(const std::vector<CheckResult>& results) {
   const Incident& open = incident();
+  const std::vector<Component> suspects = parts_to_validate();
   std::vector<CheckResult> needed;
   std::vector<std::string> obstacles;
   for (const CheckResult& result : results) {
+    const auto vouched_for = [&](const Component& each) { return vouches_for(result, each.kind); };
     const bool required =
-        result.kind != CheckKind::passive || open.burn_in || vouches_for(result, open.fault.component.kind);
+        result.kind != CheckKind::passive || open.burn_in || std::ranges::any_of(suspects, vouched_for);
     const bool named = std::ranges::count(policy_.validation.checks, result.name) > 0;
     if (result.outcome == CheckOutcome::unknown && (named || (required && !result.observed))) {
       needed.push_back(result);
@@ -276,14 +293,13 @@ void Lifecycle::page_for_obstacle(const std::string& obstacle) {
 void Lifecycle::fault_in_validation(const Diagnosis& fault) {
   Incident& open = incident();
   const LogMark& mark = open.issued.log;
-  const bool found_by_check = !fault.evidence.empty() && !fault.evidence.front().file.empty();
   const bool fresh = mark.boot != node_.log.boot || std::ranges::any_of(fault.evidence, [&](const Signal& each) {
                        return each.last_line > mark.position || !each.file.empty();
                      });
   const bool same = fresh && recurs(fault, open.fault.signature, open.fault.component);
   // Where a test was all that was tried, finding the cause is its purpose.
   if (open.fault.signature == burn_in_signature || open.fault.signature == shared_host_signature ||
-      (found_by_check && open.repair && open.repair->action == Action::validate)) {
+      (found_by_check(fault) && open.repair && open.repair->action == Action::validate)) {
     const bool renamed = fault.signature != open.fault.signature;
     adopt(fault);
     if (renamed) note_new_fault(true);

@@ -88,7 +88,8 @@ std::string what_follows(const Node& node, const Incident& incident, Action next
     case Stage::repairing:
       return fmt::format("It is validated. If the {} has not worked by then, a {} follows.", action, next_rung);
     case Stage::validating: return fmt::format("It returns to service. If validation fails, a {} follows.", next_rung);
-    case Stage::releasing: return "It returns to service.";
+    case Stage::releasing:
+      return incident.makes_room ? "It is in service until there is room for it again." : "It returns to service.";
     case Stage::retired: return "Nothing. 'gpumend burn-in' would bring it back as a new node.";
     case Stage::parked: return "Nothing, until a person decides.";
     case Stage::ticketed: break;
@@ -104,7 +105,7 @@ Hindrance waiting_for(const Fleet& fleet, const Node& node, Time now) {
   const Repair none;
   const Repair& repair = incident.repair ? *incident.repair : none;
   const std::string answer = fmt::format("a person to approve or reject repair {}", repair.id);
-  if (node.policy->mode == Mode::observe) return {"a person, because the mode is now observe"};
+  if (only_observes(node)) return {"a person to run 'gpumend release', because the mode is now observe"};
   if (!node.live.scheduler_error.empty()) return {"the scheduler, which failed: " + node.live.scheduler_error};
   if (out_of_service(node.record) && incident.cordon.hold == Hold::none && !awaits_sweep(node.record)) {
     if (auto held = hindrance_to_cordoning(fleet, node, now)) return std::move(*held);
@@ -226,6 +227,11 @@ Explanation explain(const Fleet& fleet, const Node& node, Time now) {
   why.because = fmt::format("{} [{}].", incident.fault.summary, incident.fault.signature);
   if (incident.cordon.hold == Hold::foreign)
     why.because += fmt::format(" Someone else cordoned it ('{}').", incident.cordon.foreign_reason);
+  for (const OpenFault& each : node.record.faults) {
+    if (!each.stands() || each.is(incident.fault)) continue;
+    why.other_faults.push_back(each.diagnosis);
+    why.because += fmt::format(" Also open: {} [{}].", each.diagnosis.summary, each.diagnosis.signature);
+  }
   why.waiting_for = wait.what;
   why.until = wait.until;
   if (incident.stage == Stage::retired) {

@@ -75,7 +75,9 @@ template <ToANode Write>
 std::optional<Objection> objection_on_node(const Fleet& fleet, const Write& write, Time now) {
   const auto found = fleet.nodes.find(write.node);
   if (found == fleet.nodes.end()) return moved_on();
-  if (found->second.policy->mode == Mode::observe) return Objection{Objection::Kind::held, "the mode is now observe"};
+  // Ending a reservation only undoes what gpumend did before.
+  const bool tidies_up = std::is_same_v<Write, effect::Reserve> && !found->second.record.incident;
+  if (only_observes(found->second) && !tidies_up) return Objection{Objection::Kind::held, "the mode is now observe"};
   return NodeWriteCheck{fleet, found->second, now}(write);
 }
 

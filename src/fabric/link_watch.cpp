@@ -4,6 +4,7 @@
 
 #include "fabric/merge.h"
 #include "model/statistics.h"
+#include "model/time_shift.h"
 
 namespace gpumend {
 namespace {
@@ -99,6 +100,16 @@ std::optional<Trouble> LinkWatch::count(const Link& link, const Survey& survey, 
                            (end == 0 ? link.near : link.far).str())};
   }
   return trouble;
+}
+
+void LinkWatch::shift_times(Duration by) {
+  shift(by, counted_at_);
+  for (auto& [link, trouble] : troubles_) shift(by, trouble.since);
+  for (auto& [link, counters] : counters_) {
+    for (auto& [name, counter] : counters) {
+      for (auto& [time, amount] : counter.rises) shift(by, time);
+    }
+  }
 }
 
 void LinkWatch::forget(const std::string& link) {

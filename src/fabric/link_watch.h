@@ -20,6 +20,8 @@ class LinkWatch {
   void take(const Graph& graph, const Survey& survey, const Bar& bar, Time now);
   // As after a repair.
   void forget(const std::string& link);
+  // The clock was set by this much.
+  void shift_times(Duration by);
 
   [[nodiscard]] const std::map<std::string, Trouble>& troubles() const { return troubles_; }
   [[nodiscard]] const Trouble* trouble(const std::string& link) const;

@@ -193,7 +193,8 @@ void Watch::forget(Since what) {
   ++shared_->epoch;
   for (Lane& lane : shared_->lanes) {
     if (what == Since::boot) lane.trend = Trend(shared_->rules(), {});
-    lane.trend.forget(since_boot(steady_clock()));
+    lane.trend.forget();
+    if (what != Since::repair) lane.trend.forget_outages(since_boot(steady_clock()));
     // Until it has looked again, it says nothing.
     if (what == Since::boot || !lane.result.signals.empty()) lane.result = {};
   }

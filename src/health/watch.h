@@ -32,8 +32,9 @@ class Watch {
   // Has every check look now, and again while it is unsettled. None if it was stopped.
   [[nodiscard]] std::optional<std::vector<CheckResult>> look(const std::stop_token& stop);
 
-  // Forgets what was counted, as after a repair. A new boot also forgets which parts there were.
-  enum class Since : bool { repair, boot };
+  // Forgets what was counted, as after a repair. Work on the cables also forgets the ports' outages, and a new boot
+  // also which parts there were.
+  enum class Since : std::uint8_t { repair, cables, boot };
   void forget(Since what);
 
   void spare_gpus(bool spare);

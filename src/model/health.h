@@ -77,6 +77,7 @@ struct Task {
   std::string found_in;                // a suite that showed the fault, and so runs first, in full
   bool afresh = false;                 // what was counted before is forgotten, as after a repair
   bool yields = false;                 // the node is in service: only tests run, and a job ends them
+  bool keeps_outages = false;          // `afresh` spares the ports' outages, since nobody has seen to their cables
 };
 
 struct CheckRun {

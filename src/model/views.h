@@ -1,5 +1,6 @@
 #pragma once
 
+#include "model/diagnosis.h"
 #include "model/inventory.h"
 #include "model/records.h"
 #include "model/scheduler.h"
@@ -39,6 +40,7 @@ struct Explanation {
   std::vector<Signal> evidence;
   std::vector<Job> jobs;  // at the last look, which is taken only while a node is out
   std::vector<Choice> choices;
+  std::vector<Diagnosis> other_faults;  // that are open too, and keep it out after this one
 };
 
 struct OpenIncident {

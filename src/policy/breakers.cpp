@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "model/time_shift.h"
+
 namespace gpumend {
 namespace {
 
@@ -143,6 +145,17 @@ void Breakers::close(const std::string& scope, std::string outcome, Time now) {
   // Its faults have been judged, and must not open it, or a wider one, again.
   for (const NodeName& node : open_.at(scope).nodes) remember(node, {}, now);
   retire(scope, std::move(outcome), now);
+}
+
+void Breakers::shift_times(Duration by) {
+  for (auto& [scope, breaker] : open_) {
+    shift(by, breaker.opened, breaker.last_fault, breaker.quiet_at, breaker.page_at);
+    changed_.insert(scope);
+  }
+  for (auto& [scope, window] : windows_) {
+    shift(by, window.oldest);
+    for (auto& [node, time] : window.faults) shift(by, time);
+  }
 }
 
 const Breaker* Breakers::find(const std::string& scope) const {

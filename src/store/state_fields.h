@@ -25,6 +25,7 @@ void fields(Visitor& field, CordonRecord& value) {
   field("written", value.written);
   field("expected", value.expected);
   field("registration", value.registration);
+  field("held_for", value.held_for);
 }
 
 template <class Visitor>
@@ -88,7 +89,8 @@ void fields(Visitor& field, Incident& value) {
   field("fault_since", value.fault_since);
   field("last_failure", value.last_failure);
   field("burn_in", value.burn_in);
-  field("gpus_failed", value.gpus_failed);
+  field("may_enrol", value.may_enrol);
+  field("makes_room", value.makes_room);
   field("found_in", value.found_in);
 }
 
@@ -96,6 +98,16 @@ template <class Visitor>
 void fields(Visitor& field, Noted& value) {
   field("key", value.key);
   field("time", value.time);
+}
+
+template <class Visitor>
+void fields(Visitor& field, OpenFault& value) {
+  field.required("diagnosis", value.diagnosis);
+  field("needs", value.needs);
+  field("progress", value.progress);
+  field("boot", value.boot);
+  field("counted", value.counted);
+  field("on_ticket", value.on_ticket);
 }
 
 template <class Visitor>
@@ -121,6 +133,9 @@ void fields(Visitor& field, NodeRecord& value) {
   field("reserved", value.reserved);
   field("requests", value.requests);
   field("outage", value.outage);
+  field("faults", value.faults);
+  field("awaits_gpu_list", value.awaits_gpu_list);
+  field("seeks_cordon", value.seeks_cordon);
 }
 
 template <class Visitor>
@@ -136,6 +151,7 @@ void fields(Visitor& field, FleetRecord& value) {
   field("fabric_faults", value.fabric_faults);
   field("fabric_tests", value.fabric_tests);
   field("sweeps", value.sweeps);
+  field("restored", value.restored);
 }
 
 template <class Visitor>

@@ -55,6 +55,7 @@ void fields(Visitor& field, Task& value) {
   field("found_in", value.found_in);
   field("afresh", value.afresh);
   field("yields", value.yields);
+  field("keeps_outages", value.keeps_outages);
 }
 
 template <class Visitor>

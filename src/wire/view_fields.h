@@ -49,6 +49,7 @@ void fields(Visitor& field, Explanation& value) {
   field("evidence", value.evidence);
   field("jobs", value.jobs);
   field("choices", value.choices);
+  field("other_faults", value.other_faults);
 }
 
 template <class Visitor>

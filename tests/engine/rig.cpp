@@ -56,6 +56,7 @@ tl::expected<void, Refusal> Rig::send(const Event& event) {
     for (const FabricFault& fault : step->fabric.faults) fabric_faults[fault.id] = fault;
     for (const FabricTest& test : step->fabric.tests) fabric_tests[test.id] = test;
     std::ranges::copy(step->faults, std::back_inserter(faults));
+    std::ranges::copy(step->exhibits, std::back_inserter(exhibits));
     std::ranges::copy(step->history, std::back_inserter(history));
     for (const Effect& effect : step->effects) {
       if (auto result = perform(effect)) events.push_back(std::move(*result));

@@ -58,6 +58,10 @@ class Rig : public testing::Test {
   std::vector<std::string> outcomes();
   std::string story(std::optional<HistoryKind> kind = std::nullopt);
 
+  // For changing what the next start finds.
+  FleetRecord& stored_fleet() { return stored_fleet_; }
+  PackedHealth& stored_health(const std::string& node) { return stored_health_.at(node_named(node)); }
+
   Settings settings;
   Time now = Time(std::chrono::sys_days(std::chrono::year(2026) / 3 / 10));
   std::map<std::string, Machine> machines;
@@ -68,6 +72,7 @@ class Rig : public testing::Test {
   std::map<std::uint64_t, FabricFault> fabric_faults;
   std::map<std::uint64_t, FabricTest> fabric_tests;
   std::vector<Fault> faults;
+  std::vector<Exhibit> exhibits;
   std::vector<HistoryEntry> history;
   std::shared_ptr<Inventory> inventory = std::make_shared<Inventory>();
   int fleet_size = 10;

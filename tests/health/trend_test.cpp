@@ -68,7 +68,8 @@ TEST_F(Watching, AFaultThatOutlastsARepairIsNeverAPassInBetween) {
   seen = {{.signature = "filesystem-full"}};
   look();
   EXPECT_EQ(look(1min).outcome, CheckOutcome::fail);
-  trend.forget(now);
+  trend.forget();
+  trend.forget_outages(now);
   EXPECT_EQ(look().outcome, CheckOutcome::unknown);
   EXPECT_EQ(look(1min).outcome, CheckOutcome::fail);
 }
@@ -81,7 +82,8 @@ TEST_F(Watching, FiveShortFlapsAreAWarningAndOneLongOutageIsAFault) {
     outage(1);
   }
   EXPECT_THAT(faults(), ElementsAre("port-flapped"));
-  trend.forget(now);
+  trend.forget();
+  trend.forget_outages(now);
   outage(9);
   EXPECT_THAT(faults(), ElementsAre("port-outage"));
   EXPECT_THAT(faults(1h), IsEmpty());
@@ -102,7 +104,8 @@ TEST_F(Watching, APortThatWasActiveIsDownOnceNcclHasGivenUp) {
   EXPECT_TRUE(trend.unsettled());
   EXPECT_THAT(faults(8s), ElementsAre("port-down"));
   EXPECT_FALSE(trend.unsettled());
-  trend.forget(now);
+  trend.forget();
+  trend.forget_outages(now);
   look();
   EXPECT_THAT(faults(8s), ElementsAre("port-down")) << "a repair must not make it pass for a spare";
 }

@@ -15,7 +15,14 @@ void Lifecycle::fabric_cleared(const Link& link) {
   const auto is_its = [&](const Signal& each) {
     return each.file == from_fabric && each.signature.starts_with("link-") && each.component.name == link.far.name;
   };
-  if (std::erase_if(node_.signals, is_its) > 0) review(had_fault);
+  bool cleared = std::erase_if(node_.signals, is_its) > 0 && had_fault;
+  for (OpenFault& each : node_.faults) {  // a restart of the node may have wiped its signal
+    const std::vector<Signal>& evidence = each.diagnosis.evidence;
+    if (each.progress != OpenFault::Progress::unseen || evidence.empty() || !is_its(evidence.front())) continue;
+    each.progress = OpenFault::Progress::cleared;
+    cleared = true;
+  }
+  if (cleared) review(true);
 }
 
 // Whether the fabric has any say in this incident.
@@ -92,7 +99,7 @@ bool Lifecycle::sweep_status() {
 
 // The reservation ends only once the node is back, or under a cordon again.
 void Lifecycle::tend_reservation() {
-  if (!node_.reserved || live_.call || policy_.mode == Mode::observe) return;
+  if (!node_.reserved || live_.call || (only_observes(whole_) && node_.incident)) return;
   if (out_of_service(node_) && (incident().cordon.hold == Hold::none ||
                                 (in(Stage::validating) && incident().validation.proof >= Proof::reserve)))
     return;

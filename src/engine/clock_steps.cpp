@@ -1,0 +1,112 @@
+#include "engine/clock_steps.h"
+
+#include "model/time_shift.h"
+
+namespace gpumend {
+namespace {
+
+void shift_repair(Duration by, std::optional<Repair>& repair, Step& step) {
+  if (!repair) return;
+  shift(by, repair->created, repair->deadline, repair->issued);
+  step.repairs.push_back(*repair);
+}
+
+void shift_record(Duration by, NodeRecord& node, Step& step) {
+  shift(by, node.may_enrol_until, node.job_refused, node.returned);
+  if (node.onset) shift(by, node.onset->time);
+  for (Time& each : node.releases_in_doubt) shift(by, each);
+  for (Noted& each : node.noted) shift(by, each.time);
+  for (Attempt& each : node.attempts) shift(by, each.time);
+  if (node.outage) {
+    shift(by, node.outage->began, node.outage->idle);
+    step.outages.push_back(*node.outage);
+  }
+  if (!node.incident) return;
+  Incident& incident = *node.incident;
+  shift(by, incident.opened, incident.stage_since, incident.remind_at, incident.fault_since);
+  shift(by, incident.drain.since, incident.drain.first_eviction, incident.issued.deadline);
+  shift(by, incident.validation.retry_at, incident.validation.soak_until, incident.validation.proof_since);
+  shift_repair(by, incident.repair, step);
+}
+
+void shift_live(Duration by, Live& live) {
+  shift(by, live.heard, live.listening_since, live.booted, live.next_look, live.next_eviction, live.next_unreserve);
+  shift(by, live.collection.deadline, live.next_power_check, live.next_test_job, live.next_cordon_search);
+  shift(by, live.idle_test.started, live.idle_test.expires, live.idle_test.next_look);
+  if (live.call) shift(by, live.call->expires);
+  if (live.test_job) shift(by, live.test_job->expires);
+}
+
+// Validation compares these times with the start of the incident.
+void shift_parts(Duration by, Node& node, Step& step) {
+  HealthRecord health = node.health.unpack();
+  if (health.parts.empty()) return;
+  for (KnownPart& each : health.parts) shift(by, each.missing_since, each.moved);
+  step.health.push_back(PackedHealth::of(health));
+  node.health = step.health.back();
+}
+
+void shift_orders(Duration by, FleetRecord& record, Time now) {
+  for (Mute& each : record.mutes) shift(by, each.until);
+  for (Suspension& each : record.suspensions) {
+    if (each.kind != SuspensionKind::maintenance) {
+      shift(by, each.from, each.until);
+    } else if (each.active(now - by)) {
+      each.from = std::min(each.from, now);  // the work has begun, whatever the calendar now says
+    }
+  }
+}
+
+void shift_fabric(Duration by, Fabric& fabric, Step& step) {
+  shift(by, fabric.surveyed_from, fabric.next_survey, fabric.earliest_survey, fabric.ports_changed);
+  shift(by, fabric.next_idle_look, fabric.wake);
+  fabric.watch.shift_times(by);
+  if (fabric.survey) shift(by, fabric.survey->made, fabric.survey->expires);
+  if (fabric.idle_look) shift(by, fabric.idle_look->made, fabric.idle_look->expires);
+  for (auto& [node, time] : fabric.attempted) shift(by, time);
+  for (auto& [subject, time] : fabric.paged) shift(by, time);
+  for (auto& [subject, fault] : fabric.lately) shift(by, fault.closed);
+  for (auto& [id, fault] : fabric.faults) {
+    shift(by, fault.opened, fault.since, fault.sound_since, fault.remind_at);
+    shift_repair(by, fault.repair, step);
+    step.fabric.faults.push_back(fault);
+  }
+  for (auto& [name, coverage] : fabric.coverage) {
+    shift(by, coverage.tested);
+    step.fabric.coverage.push_back(coverage);
+  }
+  for (FabricTest& test : fabric.queue) {
+    shift(by, test.created);
+    step.fabric.tests.push_back(test);
+  }
+  if (!fabric.running) return;
+  shift(by, fabric.running->began, fabric.running->round_ended);
+  for (auto& [id, sweep] : fabric.running->out) shift(by, sweep.second);
+}
+
+}  // namespace
+
+void follow_clock(Fleet& fleet, Step& step, Duration by, Time now) {
+  for (auto& [name, node] : fleet.nodes) {
+    const NodeRecord before = node.record;
+    shift_record(by, node.record, step);
+    if (node.record != before) step.nodes.push_back(node.record);
+    if (node.record.incident) shift_parts(by, node, step);
+    shift_live(by, node.live);
+    std::optional<Time> wake = node.live.wake;
+    shift(by, wake);
+    fleet.set_wake(node, wake);
+  }
+  shift_orders(by, fleet.record, now);
+  shift_fabric(by, fleet.fabric, step);
+  fleet.breakers.shift_times(by);
+  shift(by, fleet.started, fleet.breakers_wake, fleet.record.breaker_closed);
+  Roster& roster = fleet.roster;
+  shift(by, roster.wake, roster.called, roster.failure_paged, roster.stranger_paged);
+  for (auto& [node, time] : roster.absent) shift(by, time);
+  for (auto& [service, time] : fleet.service_evictions) shift(by, time);
+  for (const auto& [job, checkpoint] : fleet.checkpoints) shift(by, step.checkpoints.emplace_back(checkpoint).time);
+  for (const Checkpoint& each : step.checkpoints) fleet.note_checkpoint(each);
+}
+
+}  // namespace gpumend

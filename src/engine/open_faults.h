@@ -1,0 +1,65 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "catalog/catalog.h"
+#include "model/diagnosis.h"
+#include "policy/policy.h"
+
+// Every fault of a node that needs a repair, from its diagnosis until validation has covered it or a person has
+// dismissed it. A node's signals cannot stand for this list: a restart wipes them, whatever it has cured.
+namespace gpumend {
+
+struct OpenFault {
+  enum class Progress : std::uint8_t {
+    showing,  // its signals are among the node's
+    unseen,   // they were wiped, by nothing that cures it
+    treated,  // an action that can cure it has run, and validation is still to come
+    cleared,  // whatever reported it has withdrawn it
+  };
+
+  Diagnosis diagnosis;
+  Action needs = Action::ticket;  // the lightest action that can cure it
+  Progress progress = Progress::showing;
+  std::string boot;        // in which it was last seen
+  bool counted = false;    // towards the breakers and the lemons
+  bool on_ticket = false;  // the technician was told of it when the ticket was opened
+
+  // Nothing has been done that could have cured it, and it has not gone away.
+  [[nodiscard]] bool stands() const { return progress <= Progress::unseen; }
+  // Only other hardware cures it, and no restart.
+  [[nodiscard]] bool needs_hardware() const { return needs >= Action::migrate; }
+  [[nodiscard]] bool is(const Diagnosis& other) const {
+    return diagnosis.signature == other.signature && same_part(diagnosis.component, other.component);
+  }
+
+  bool operator==(const OpenFault&) const = default;
+};
+constexpr auto names_of(OpenFault::Progress) { return words("showing", "unseen", "treated", "cleared"); }
+
+using OpenFaults = std::vector<OpenFault>;
+
+// `diagnosis` has the catalog's ladder.
+[[nodiscard]] OpenFault open_fault(Diagnosis diagnosis, const Policy& policy, std::string boot);
+
+[[nodiscard]] OpenFault* find_fault(OpenFaults& faults, const Diagnosis& diagnosis);
+
+// Adds it, unless it is open already.
+void add_fault(OpenFaults& faults, OpenFault fault);
+
+// Brings the list up to date with the faults that the node's signals now show. One that they no longer show has
+// cleared, if it is of a kind that can, and `withdrawn` says that the signals went because their source took them back.
+void update_faults(OpenFaults& faults, std::span<const OpenFault> showing, const Catalog& catalog, bool withdrawn);
+
+// Whether a check or a survey found it, and so would find it again if it were still there.
+[[nodiscard]] bool found_by_check(const Diagnosis& diagnosis);
+
+// Whether it is over when whatever reported it says so. Broken hardware does not mend because a counter was reset.
+[[nodiscard]] bool can_clear(const OpenFault& fault, const Catalog& catalog);
+
+// The most serious that stands, or failing that any other.
+[[nodiscard]] const OpenFault* next_fault(const OpenFaults& faults);
+
+}  // namespace gpumend

@@ -1,0 +1,119 @@
+// Cordons of gpumend's that no running incident looks after: those written since the backup that the store was restored
+// from, and those in place when the mode became observe.
+
+#include "engine/cordon_reason.h"
+#include "engine/lifecycle.h"
+
+namespace gpumend {
+namespace {
+
+// In each of the scheduler's fastest polls, so that a restore does not flood it.
+constexpr int nodes_asked_per_poll = 20;
+
+}  // namespace
+
+void Lifecycle::expect_unknown_cordon() {
+  if (fleet_.record.restored) {
+    node_.seeks_cordon = true;
+    // If the cordon is gone, gpumend may have lifted it since. That is no person's override.
+    if (node_.incident) incident().cordon.expected = false;
+  }
+  if (node_.seeks_cordon)
+    live_.next_cordon_search = now_ + fleet_.cordon_searches++ * fleet_.settings.fastest_poll / nodes_asked_per_poll;
+}
+
+// A node that is out is looked at anyway.
+void Lifecycle::seek_cordon() {
+  if (!node_.seeks_cordon || out_of_service(node_)) return;
+  if (live_.call && now_ >= live_.call->expires) live_.call.reset();
+  if (!live_.call && now_ >= live_.next_cordon_search) {
+    live_.next_cordon_search = now_ + fleet_.settings.slowest_poll;
+    step_.effects.emplace_back(effect::Look{node_.name, begin_call(Call::Kind::probe), false});
+  }
+  wake_by(live_.call ? live_.call->expires : live_.next_cordon_search);
+}
+
+void Lifecycle::take_back_cordon(const NodeStatus& status) {
+  node_.seeks_cordon = false;
+  const std::optional<CordonReason> reason = status.cordoned ? CordonReason::parse(status.reason) : std::nullopt;
+  const Signature* signature = reason ? fleet_.catalog->find(reason->signature) : nullptr;
+  if (!reason || signature == nullptr ||
+      (node_.incident && incident().cordon.reason == status.reason && incident().cordon.hold == Hold::ours))
+    return;
+  fleet_.record.incidents = std::max(fleet_.record.incidents, reason->incident);
+  log(HistoryKind::cordon,
+      fmt::format("Found a cordon that gpumend wrote after the backup was made ('{}'), and took it back",
+                  status.reason));
+  const event::By by{std::string(self), "as it was before the restore"};
+  if (in(Stage::inquiry)) {
+    postpone_inquiry();
+    close();
+  }
+  if (signature->name == retired_signature) {
+    std::ignore = retire(by);  // refused only if it is retired already, or in the middle of a repair
+  } else if (signature->name == burn_in_signature) {
+    burn_in(by);
+  } else {
+    reopen_fault(*signature, reason->pci);
+  }
+  incident().cordon = {.reason = status.reason,
+                       .hold = Hold::ours,
+                       .written = true,
+                       .expected = true,
+                       .registration = status.registration};
+  if (!out_of_service(node_)) admit();
+  announce_cordon_left_by_observing();
+}
+
+// The reason is all that is left of the fault, until the agent states it again.
+void Lifecycle::reopen_fault(const Signature& signature, const std::optional<PciAddress>& pci) {
+  // A person's own repair, or a neighbour's, is over by now. Validation is all that the node still needs.
+  const bool is_fault = signature.name != manual_signature && signature.name != shared_host_signature &&
+                        signature.name != unreachable_signature;
+  const Component part{.kind = signature.component, .pci = pci, .name = signature.part};
+  Diagnosis diagnosis =
+      is_fault ? fault_named(signature.name, fmt::format("{} {}", describe(part), signature.title))
+               : fault_named(reported_signature, "the node was out of service when the store was restored");
+  if (is_fault) diagnosis.component = part;
+  OpenFault fault = open_fault(std::move(diagnosis), policy_, node_.log.boot);
+  const bool restarted = live_.booted >= fleet_.started;
+  fault.progress = restarted && !fault.needs_hardware() ? OpenFault::Progress::treated : OpenFault::Progress::unseen;
+  fault.counted = true;
+  if (!node_.incident) open(fault.diagnosis, Stage::queued);
+  const auto says_more = [&](const OpenFault& each) { return each.diagnosis.signature == signature.name; };
+  if (std::ranges::none_of(node_.faults, says_more)) add_fault(node_.faults, std::move(fault));
+}
+
+void Lifecycle::announce_cordon_left_by_observing() {
+  const std::string key = "left out by observing";
+  if (policy_.mode != Mode::observe) {
+    std::erase_if(node_.noted, [&](const Noted& each) { return each.key == key; });
+  } else if (out_of_service(node_) && !in(Stage::retired) && first_mention(key)) {
+    page(fmt::format(
+        "The mode is now observe, so gpumend will not repair this node, which stays out for {} [{}]. "
+        "'gpumend release {}' validates it and lifts the cordon. Or repair it and resume it in the scheduler",
+        incident().fault.summary, incident().fault.signature, node_.name.str()));
+  }
+}
+
+// Only reads, to notice when a person takes the node back. An action that was issued is still followed to its end.
+void Lifecycle::watch_while_observing() {
+  if (in(Stage::repairing)) watch_action();
+  if (out_of_service(node_) && !in(Stage::repairing) && !in(Stage::retired)) poll();
+}
+
+void Lifecycle::status_while_observing(const Result<NodeStatus>& status) {
+  if (!out_of_service(node_)) return;
+  live_.next_look = now_ + fleet_.settings.slowest_poll;
+  if (!status || !status->scheduled || status->cordoned || in(Stage::repairing) || in(Stage::retired)) return;
+  if (incident().cordon.expected) {
+    log(HistoryKind::release, "Someone lifted the cordon in the scheduler", "scheduler");
+    dismiss_fault_of_cordon("scheduler");
+  } else {
+    log(HistoryKind::release, "The node is not cordoned, and gpumend only observes it now");
+  }
+  forget_faults_that_do_not_stand();
+  close();
+}
+
+}  // namespace gpumend

@@ -1,0 +1,372 @@
+// A fault stays open until an action that can cure it has run and validation has covered it, or a person dismisses it.
+
+#include <rapidcheck.h>
+
+#include "engine/cordon_reason.h"
+#include "engine/rig.h"
+
+namespace gpumend {
+namespace {
+
+using testing::AllOf;
+using testing::Contains;
+
+const std::string left_array = "md/raid1:md0: Disk failure on nvme1n1p1, disabling device.";
+const std::string bad_dimm = "EDAC MC2: 1 UE memory read error on CPU_SrcID#1_MC#0_Chan#1_DIMM#0 (channel:1 slot:0)";
+const std::string lost_drive = "nvme nvme2: Disabling device after reset failure: -19";
+
+class SeveralFaults : public Rig {
+ protected:
+  SeveralFaults() { settings.policy.idle_tests.every.reset(); }
+
+  // The passive check `name` of the node finds this, or with no signature nothing.
+  void check_finds(const std::string& name, const std::string& signature, const Component& part,
+                   const std::string& node = "n1") {
+    CheckResult check{.name = name, .outcome = CheckOutcome::pass, .kind = CheckKind::passive, .covers = {part.kind}};
+    if (!signature.empty()) {
+      check.outcome = CheckOutcome::fail;
+      check.signals = {{.signature = signature, .component = part, .text = "seen"}};
+    }
+    machines[node].health = HealthReport{.checks = {check}};
+    heartbeat(node);
+  }
+  void port_shows(const std::string& signature, const std::string& node = "n1") {
+    check_finds("ports", signature, {.kind = ComponentKind::network, .name = "mlx5_0"}, node);
+  }
+  void leave_no_room() { settings.policy.limits.fleet.out_of_service = Budget{0}; }
+  void make_room() {
+    settings.policy.limits.fleet.out_of_service = Budget{5};
+    must(send(event::Configure{std::make_shared<Settings>(settings), alice}));
+  }
+  void book_maintenance(Duration length) {
+    must(send(event::Suspend{.kind = SuspensionKind::maintenance, .scope = "fleet", .length = length, .by = alice}));
+  }
+  void finish(std::uint64_t ticket) { must(send(event::FinishTicket{ticket, alice})); }
+  bool cordoned(const std::string& node = "n1") { return machines[node].status.cordoned; }
+};
+
+TEST_F(SeveralFaults, ADiskThatFailsBesideAGpuGetsItsTicketAfterTheReboot) {
+  settings.policy.mode = Mode::approve;
+  start();
+  log("n1", off_bus);
+  log("n1", left_array);
+  EXPECT_THAT(engine->why(node_named("n1"), now)->because, HasSubstr("Also open"));
+  must(send(event::Approve{1, alice}));
+  pass(3min);
+  start();
+  pass(30min);
+  EXPECT_THAT(calls(), ElementsAre("cordon", "reboot"));
+  EXPECT_THAT(outcomes(), Contains("reboot succeeded"));
+  EXPECT_EQ(tickets.at(1).signature, "disk-left-array");
+  finish(1);
+  reboot("n1");
+  pass(30min);
+  EXPECT_FALSE(cordoned());
+  EXPECT_THAT(engine->find(node_named("n1"))->faults, IsEmpty());
+}
+
+TEST_F(SeveralFaults, ADimmThatFailsDuringADisksTicketIsPagedAndGetsItsOwn) {
+  start();
+  log("n1", left_array);
+  pass(1min);
+  log("n1", bad_dimm);
+  EXPECT_THAT(story(HistoryKind::page), HasSubstr("DIMM#0"));
+  EXPECT_THAT(tickets.at(1).instructions, HasSubstr("DIMM#0"));
+  reboot("n1");
+  finish(1);
+  pass(30min);
+  EXPECT_TRUE(cordoned());
+  EXPECT_EQ(tickets.at(2).signature, "memory-uncorrectable");
+}
+
+TEST_F(SeveralFaults, ATicketNamesEveryFaultThatIsOpenAndAnswersForThem) {
+  settings.policy.mode = Mode::approve;
+  start();
+  log("n1", lost_drive);
+  log("n1", left_array);
+  log("n1", bad_dimm);
+  pass(5min);
+  EXPECT_THAT(tickets.at(1).instructions, AllOf(HasSubstr("DIMM#0"), HasSubstr("nvme2")));
+  reboot("n1");
+  finish(1);
+  pass(30min);
+  EXPECT_FALSE(cordoned());
+  EXPECT_EQ(tickets.size(), 1U);
+}
+
+TEST_F(SeveralFaults, ADriveThatIsSwappedWithoutARestartLeavesTheGpusFaultOpen) {
+  start();
+  log("n1", left_array);
+  pass(1min);
+  log("n1", off_bus);
+  check_finds("nvme", "", {.kind = ComponentKind::disk});
+  finish(1);
+  pass(1h);
+  EXPECT_THAT(calls(), ElementsAre("cordon", "reboot", "uncordon"));
+}
+
+TEST_F(SeveralFaults, ADimmThatWaitsForRoomOutlastsAReboot) {
+  leave_no_room();
+  start();
+  log("n1", bad_dimm);
+  reboot("n1");
+  start();
+  pass(1h);
+  make_room();
+  pass(5min);
+  EXPECT_EQ(tickets.at(1).signature, "memory-uncorrectable");
+}
+
+TEST_F(SeveralFaults, AGpuThatWaitsForRoomIsValidatedAfterSomeoneElsesReboot) {
+  leave_no_room();
+  start();
+  log("n1", off_bus);
+  reboot("n1");
+  make_room();
+  pass(30min);
+  EXPECT_THAT(calls(), ElementsAre("cordon", "uncordon"));
+  EXPECT_THAT(story(), HasSubstr("Validation passed"));
+}
+
+TEST_F(SeveralFaults, ACounterWhoseWindowHasPassedHasNotMendedTheDimm) {
+  leave_no_room();
+  start();
+  const Component dimm{.kind = ComponentKind::memory, .name = "A1"};
+  check_finds("dimms", "memory-uncorrectable", dimm);
+  check_finds("dimms", "", dimm);
+  make_room();
+  pass(5min);
+  EXPECT_EQ(state(), NodeState::awaiting_technician);
+}
+
+TEST_F(SeveralFaults, ARebootThatAPersonChoseDoesNotCureADimm) {
+  start();
+  log("n1", bad_dimm);
+  pass(1min);
+  must(send(event::ChooseRepair{node_named("n1"), Action::reboot, alice}));
+  pass(1h);
+  EXPECT_THAT(calls(), ElementsAre("cordon", "reboot"));
+  EXPECT_THAT(outcomes(), Contains("reboot failed"));
+  EXPECT_EQ(state(), NodeState::awaiting_technician);
+}
+
+TEST_F(SeveralFaults, AFaultThatCrashedTheNodeCountsWhenItIsReportedAfterTheRestart) {
+  start();
+  const Batch dimm = batch_of("n1", bad_dimm);
+  const Batch gpu = batch_of("n2", off_bus);
+  reboot("n1");
+  reboot("n2");
+  heartbeat("n1", dimm);
+  heartbeat("n2", gpu);
+  pass(30min);
+  EXPECT_EQ(state("n1"), NodeState::awaiting_technician);
+  EXPECT_THAT(calls("n2"), ElementsAre("cordon", "uncordon")) << "the restart may have cured it, so it is validated";
+}
+
+TEST_F(SeveralFaults, AReleaseDismissesOnlyTheFaultThatTheNodeIsHeldFor) {
+  settings.policy.mode = Mode::approve;
+  start();
+  log("n1", off_bus + "\n" + left_array);
+  must(send(event::Release{node_named("n1"), false, alice}));
+  pass(30min);
+  EXPECT_THAT(story(), HasSubstr("alice: Dismissed the fault gpu-off-bus"));
+  EXPECT_EQ(tickets.at(1).signature, "disk-left-array");
+  must(send(event::Release{node_named("n1"), false, alice}));
+  pass(30min);
+  EXPECT_FALSE(cordoned());
+}
+
+TEST_F(SeveralFaults, AForcedReleaseNamesEachFaultThatItDismisses) {
+  settings.policy.mode = Mode::approve;
+  start();
+  log("n1", off_bus + "\n" + left_array);
+  must(send(event::Release{node_named("n1"), true, alice}));
+  pass(30min);
+  EXPECT_FALSE(cordoned());
+  EXPECT_THAT(story(), AllOf(HasSubstr("Dismissed the fault gpu-off-bus"), HasSubstr("Dismissed the fault disk-left")));
+}
+
+TEST_F(SeveralFaults, ResumingTheNodeInTheSchedulerDismissesOnlyTheFaultInItsReason) {
+  settings.policy.mode = Mode::approve;
+  start();
+  log("n1", off_bus);
+  log("n1", left_array);
+  pass(1min);
+  machines["n1"].status = {};
+  pass(5min);
+  EXPECT_THAT(machines["n1"].status.reason, HasSubstr("disk-left-array"));
+}
+
+TEST_F(SeveralFaults, AnOutageThatHasEndedStillGetsItsTicket) {
+  start();
+  machines["n1"].answers = false;
+  port_shows("port-down");
+  pass(1min);
+  EXPECT_TRUE(machines["n1"].tasks.back().keeps_outages);
+  port_shows("port-outage");
+  port_shows("");
+  machines["n1"].answers = true;
+  pass(2h);
+  EXPECT_EQ(tickets.at(1).signature, "port-outage");
+  finish(1);
+  pass(30min);
+  EXPECT_FALSE(machines["n1"].tasks.back().keeps_outages);
+  EXPECT_FALSE(cordoned());
+}
+
+TEST_F(SeveralFaults, AnOutageDuringPlannedWorkSendsNobodyToTheCable) {
+  start();
+  book_maintenance(1h);
+  port_shows("port-down");
+  pass(1min);
+  port_shows("port-outage");
+  port_shows("");
+  pass(2h);
+  EXPECT_FALSE(machines["n1"].tasks.back().keeps_outages);
+  EXPECT_THAT(tickets, IsEmpty());
+  EXPECT_THAT(calls(), ElementsAre("cordon", "uncordon"));
+}
+
+TEST_F(SeveralFaults, UnderMaintenanceAFaultyNodeIsCordonedAndItsRepairWaits) {
+  start();
+  book_maintenance(1h);
+  log("n1", off_bus);
+  pass(50min);
+  EXPECT_THAT(calls(), ElementsAre("cordon"));
+  pass(40min);
+  EXPECT_THAT(calls(), ElementsAre("cordon", "reboot", "uncordon"));
+}
+
+TEST_F(SeveralFaults, ANodeThatDiesIsNoticedWhileASubmittedLogIsBeingChecked) {
+  start();
+  machines["n1"].up = false;
+  machines["n1"].status.responding = false;
+  must(send(event::Submitted{
+      node_named("n1"), "7", "bob", {.signature = "job-node-failed", .ladder = {Action::validate, Action::ticket}}}));
+  pass(10min);
+  EXPECT_THAT(calls(), ElementsAre("cordon", "reboot"));
+}
+
+TEST_F(SeveralFaults, AFaultyNodeTakesThePlaceOfADegradedOneThatWaitsForItsJob) {
+  settings.policy.limits.fleet.out_of_service = Budget{1};
+  start();
+  run_job("n1");
+  log("n1", "Oops: 0002 [#1] SMP NOPTI");
+  pass(5min);
+  ASSERT_TRUE(cordoned("n1"));
+  log("n2", off_bus);
+  EXPECT_TRUE(cordoned("n2"));
+  EXPECT_FALSE(cordoned("n1")) << "the limit holds";
+  EXPECT_THAT(story(HistoryKind::page), IsEmpty());
+  machines["n1"].status.jobs.clear();
+  pass(1h);
+  EXPECT_THAT(calls("n1"), ElementsAre("cordon", "uncordon", "cordon", "reboot", "uncordon"));
+  EXPECT_EQ(faults.size(), 2U) << "its fault is counted once";
+}
+
+TEST_F(SeveralFaults, ARepairsLeaveToEnrolEndsWithTheRepair) {
+  start();
+  log("n1", off_bus);
+  pass(8min);
+  ASSERT_FALSE(cordoned());
+  const event::Enrol stranger{node_named("n1"), {"another boot", 0}};
+  EXPECT_FALSE(send(stranger));
+  log("n1", gsp_timeout);
+  ASSERT_TRUE(cordoned());
+  EXPECT_FALSE(send(stranger));
+}
+
+TEST_F(SeveralFaults, ATicketLetsANewAgentEnrolOnlyOnceTheOldOneIsSilent) {
+  start();
+  log("n1", bad_dimm);
+  pass(1min);
+  const event::Enrol successor{node_named("n1"), {"another boot", 0}};
+  EXPECT_FALSE(send(successor));
+  machines["n1"].up = false;
+  pass(48h);
+  EXPECT_TRUE(send(successor));
+  pass(5min);
+  EXPECT_FALSE(send(successor)) << "it is for one use";
+}
+
+TEST_F(SeveralFaults, ACordonThatObserveLeavesIsPagedAndCanBeReleased) {
+  settings.policy.mode = Mode::approve;
+  start();
+  log("n1", off_bus);
+  log("n2", gsp_timeout);
+  settings.policy.mode = Mode::observe;
+  must(send(event::Configure{std::make_shared<Settings>(settings), alice}));
+  pass(10min);
+  EXPECT_THAT(story(HistoryKind::page), HasSubstr("'gpumend release n1' validates it"));
+  EXPECT_THAT(calls("n1"), ElementsAre("cordon"));
+  must(send(event::Release{node_named("n1"), false, alice}));
+  machines["n2"].status = {};
+  pass(30min);
+  EXPECT_THAT(calls("n1"), ElementsAre("cordon", "uncordon"));
+  EXPECT_THAT(calls("n2"), ElementsAre("cordon"));
+  EXPECT_EQ(state("n2"), NodeState::in_service);
+}
+
+// ---- After a restore
+
+class Restored : public SeveralFaults {
+ protected:
+  void restore_with_cordon(const std::string& reason) {
+    start();
+    machines["n1"].status.cordoned = true;
+    machines["n1"].status.reason = reason;
+    stored_fleet().restored = true;
+    start();
+  }
+};
+
+TEST_F(Restored, GpumendTakesItsOwnCordonBackAndRepairsTheFaultInIt) {
+  restore_with_cordon("gpumend: gpu-off-bus on 0000:5d:00.0 (incident 7)");
+  pass(30min);
+  EXPECT_THAT(calls(), ElementsAre("reboot", "uncordon"));
+  EXPECT_EQ(repairs.at(1).signature, "gpu-off-bus");
+}
+
+TEST_F(Restored, AFaultThatIsStatedAgainGoesOnUnderTheOldCordon) {
+  restore_with_cordon("gpumend: gpu-off-bus on 0000:5d:00.0 (incident 7)");
+  log("n1", off_bus);
+  pass(30min);
+  EXPECT_THAT(calls(), ElementsAre("reboot", "uncordon"));
+}
+
+TEST_F(Restored, ANodeThatWasRetiredSinceTheBackupStaysRetired) {
+  restore_with_cordon("gpumend: retired (incident 3)");
+  pass(30min);
+  EXPECT_EQ(state(), NodeState::retired);
+  EXPECT_THAT(calls(), IsEmpty());
+}
+
+TEST_F(Restored, ACordonThatAPersonHasAddedToIsTheirs) {
+  restore_with_cordon("gpumend: gpu-off-bus on 0000:5d:00.0 (incident 7) mine now");
+  pass(30min);
+  EXPECT_THAT(calls(), IsEmpty());
+}
+
+TEST(CordonReasons, AreReadBackOnlyAsTheyWereWritten) {
+  EXPECT_TRUE(rc::check([](std::uint32_t incident, std::uint8_t bus, bool on_pci) {
+    const CordonReason reason{"gpu-off-bus", on_pci ? std::optional(PciAddress{0, bus}) : std::nullopt, incident};
+    RC_ASSERT(CordonReason::parse(reason.str()).value_or(CordonReason()).str() == reason.str());
+    RC_ASSERT(!CordonReason::parse(reason.str() + *rc::gen::nonEmpty<std::string>()));
+  }));
+}
+
+TEST_F(SeveralFaults, ADamagedHealthRecordIsKeptAndPaged) {
+  start();
+  port_shows("");
+  stored_health("n1").bytes = "\xff\xff\xff";
+  start();
+  heartbeat("n1");
+  heartbeat("n1");
+  EXPECT_THAT(story(HistoryKind::page), HasSubstr("health record is damaged"));
+  ASSERT_EQ(exhibits.size(), 1U);
+  EXPECT_EQ(exhibits[0].text, "ffffff\n");
+  EXPECT_EQ(engine->health(node_named("n1"))->checks.size(), 1U);
+}
+
+}  // namespace
+}  // namespace gpumend
