@@ -169,7 +169,7 @@ TEST_F(Bursts, ClosedByHandPlanFromThePresent) {
   pass(20min);
   EXPECT_THAT(open(), IsEmpty());
   EXPECT_EQ(count("reboot"), 4);
-  EXPECT_THAT(calls("n4"), IsEmpty());
+  EXPECT_THAT(calls("n4"), ElementsAre("cordon", "uncordon")) << "it restarted, so it is only validated";
 }
 
 TEST_F(Bursts, HoldAManualRepairUnlessItIsAnAuditedOverride) {
@@ -186,7 +186,7 @@ TEST_F(Bursts, HoldAManualRepairUnlessItIsAnAuditedOverride) {
   EXPECT_THAT(story(), HasSubstr("overriding budgets, breakers and delays: testing the PDU"));
 }
 
-TEST_F(Bursts, DuringMaintenanceAreNeitherActedOnNorCounted) {
+TEST_F(Bursts, DuringMaintenanceAreCordonedButNeitherRepairedNorCounted) {
   rack_up(2, 8);
   start();
   must(send(event::Suspend{SuspensionKind::maintenance, "rack:H1/A", now + 10min, 1h, alice}));
@@ -194,10 +194,11 @@ TEST_F(Bursts, DuringMaintenanceAreNeitherActedOnNorCounted) {
   fail_nodes(1, 6);
   for (int i = 2; i <= 6; ++i) reboot(fmt::format("n{}", i));
   pass(58min);
-  EXPECT_EQ(count("cordon"), 0);
+  EXPECT_EQ(count("cordon"), 6);
+  EXPECT_EQ(count("reboot"), 0);
   pass(10min);
   EXPECT_THAT(calls(), ElementsAre("cordon", "reboot", "uncordon"));
-  EXPECT_EQ(count("cordon"), 1);
+  EXPECT_EQ(count("reboot"), 1);
   EXPECT_THAT(breakers, IsEmpty());
 }
 

@@ -59,13 +59,14 @@ TEST_F(Loop, CountsARepeatedBatchOnce) {
   EXPECT_EQ(engine->find(node_named("n1"))->signals.front().count, 1U);
 }
 
-TEST_F(Loop, TreatsALateReportFromAnEarlierBootAsHistory) {
+TEST_F(Loop, ValidatesButDoesNotRebootForALateReportFromAnEarlierBoot) {
   start();
   const Batch old = batch_of("n1", off_bus);
   reboot("n1");
   heartbeat("n1", old);
   must(send(event::Report{node_named("n1"), {.boot = "1"}}));
-  EXPECT_THAT(calls(), IsEmpty());
+  pass(30min);
+  EXPECT_THAT(calls(), ElementsAre("cordon", "uncordon"));
   EXPECT_THAT(story(), HasSubstr("In an earlier boot"));
   EXPECT_EQ(engine->find(node_named("n1"))->log.boot, "2");
 }
