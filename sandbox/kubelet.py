@@ -81,6 +81,9 @@ class Kubelet:
     def _run(self, name: str, pod: Any, container: Any) -> None:
         self.started.append(pod)
         env = {each["name"]: each.get("value", "") for each in container.get("env", [])}
+        for each in container.get("env", []):
+            if each.get("valueFrom", {}).get("fieldRef", {}).get("fieldPath") == "status.podIP":
+                env[each["name"]] = "127.0.0.1"
         with (self.folder / f"{name}.out").open("wb") as out:
             self.processes[name] = subprocess.Popen(
                 ["setpriv", "--pdeathsig", "KILL", *container["command"]],

@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 #include <charconv>
+#include <cstdlib>
 
 namespace gpumend::probe {
 namespace {
@@ -16,6 +17,19 @@ double number(const std::string& option, const std::string& text, int most) {
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
   if (error == std::errc{} && end == text.data() + text.size() && value > 0 && value <= most) return value;
   throw std::invalid_argument(option + " takes a number above 0 and up to " + std::to_string(most));
+}
+
+std::size_t whole_number(const std::string& name, const std::string& text, std::size_t least, std::size_t most) {
+  std::size_t value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error == std::errc{} && end == text.data() + text.size() && value >= least && value <= most) return value;
+  throw std::invalid_argument(name + " must be a whole number from " + std::to_string(least) + " to " +
+                              std::to_string(most));
+}
+
+std::string variable(const char* name) {
+  const char* const value = ::secure_getenv(name);
+  return value == nullptr ? "" : value;
 }
 
 constexpr int week = 7 * 86400;
@@ -93,6 +107,40 @@ SweepOptions parse_sweep_options(std::span<char*> arguments) {
   return options;
 }
 
+LaunchOptions parse_launch_options(std::span<char*> arguments) {
+  LaunchOptions options;
+  for (Arguments each(arguments); options.command.empty() && each.next();) {
+    if (each.word == "--help" || each.word == "-h") {
+      options.help = true;
+      return options;
+    }
+    if (each.name == "--port") {
+      options.port = static_cast<std::uint16_t>(whole_number(each.name, each.value(), 1, 65535));
+    } else if (each.name == "--timeout") {
+      options.timeout = number(each.name, each.value(), week);
+    } else if (each.word == "--") {
+      options.command.assign(arguments.begin() + static_cast<std::ptrdiff_t>(each.index) + 1, arguments.end());
+    } else {
+      throw std::invalid_argument("'" + plain(each.word) + "' is not an option of the launcher; see 'launch --help'");
+    }
+  }
+  if (options.command.empty()) throw std::invalid_argument("give the ranks' command after '--'");
+  const auto count = [](const char* name, std::size_t least, std::size_t most) {
+    return whole_number(name, variable(name), least, most);
+  };
+  options.nodes = count("GPUMEND_NODES", 1, 64);
+  options.index = count("GPUMEND_INDEX", 0, options.nodes - 1);
+  options.ranks_per_node = count("GPUMEND_RANKS_PER_NODE", 1, 1024);
+  options.secret = variable("GPUMEND_SECRET");
+  const auto visible = [](char each) { return each > ' ' && each <= '~'; };
+  if (options.secret.size() < 16 || options.secret.size() > 256 || !std::ranges::all_of(options.secret, visible))
+    throw std::invalid_argument("GPUMEND_SECRET must be 16 to 256 characters of ASCII, with no space");
+  options.address = variable(options.index == 0 ? "GPUMEND_ADDRESS" : "GPUMEND_LEADER");
+  if (options.address.empty() && options.index > 0) throw std::invalid_argument("GPUMEND_LEADER is not set");
+  if (options.address.empty()) options.address = "0.0.0.0";
+  return options;
+}
+
 Options parse_options(std::span<char*> arguments) {
   Options options;
   for (Arguments each(arguments); each.next();) {
@@ -156,11 +204,32 @@ Exits with 0 if every result was right, 2 if one was wrong or the network failed
 )";
 }
 
+const char* launch_usage() {
+  return R"(Starts this node's ranks of a job that uses MPICH, where no scheduler does. Run it once on each node.
+
+usage: gpumend-probe launch [OPTION]... -- COMMAND...
+
+Options:
+  --port N     On which the first node listens until the others have joined [7741]
+  --timeout N  Seconds for the nodes to find each other [600]
+
+Environment, as gpumend sets it in a sweep's Kubernetes Jobs:
+  GPUMEND_NODES, GPUMEND_RANKS_PER_NODE
+  GPUMEND_INDEX    Of this node, from 0
+  GPUMEND_SECRET   Only a node that knows it can join
+  GPUMEND_LEADER   For the other nodes, the first one's IP address
+The first node listens on GPUMEND_ADDRESS, or on all of IPv4 if that is not set.
+
+Exits with the highest exit code of this node's ranks, or with 3 if the job could not go on.
+)";
+}
+
 const char* usage() {
   return R"(Tests this node's hardware under load. Run it on an idle node.
 
 usage: gpumend-probe [OPTION]... [TEST]...
        gpumend-probe sweep [OPTION]...     across nodes; see 'sweep --help'
+       gpumend-probe launch -- COMMAND...  starts a sweep's ranks; see 'launch --help'
 
 Tests; by default all:
   gpu-compute gpu-memory gpu-transfer gpu-peers gpu-all-reduce cpu memory storage loopback

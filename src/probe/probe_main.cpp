@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "probe/gpu_tests.h"
+#include "probe/launch/launch.h"
 #include "probe/options.h"
 #include "probe/worker_process.h"
 
@@ -110,6 +111,11 @@ int main(int argc, char** argv) {
       const SweepOptions options = parse_sweep_options(arguments.subspan(1));
       if (options.help) return std::fputs(sweep_usage(), stdout) < 0 ? 3 : 0;
       run_sweep_within_its_time(options);
+    }
+    if (argc > 1 && std::string_view(arguments[1]) == "launch") {
+      const LaunchOptions options = parse_launch_options(arguments.subspan(1));
+      if (options.help) return std::fputs(launch_usage(), stdout) < 0 ? 3 : 0;
+      return launch(options);
     }
     const Options options = parse_options(arguments);
     if (options.help) return std::fputs(usage(), stdout) < 0 ? 3 : 0;

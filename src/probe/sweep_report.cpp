@@ -6,7 +6,7 @@
 namespace gpumend::probe {
 namespace {
 
-const char* word_for(Outcome outcome) {
+const char* sweep_word_for(Outcome outcome) {
   if (outcome == Outcome::pass) return "measured";
   if (outcome == Outcome::wrong) return "wrong-results";
   return outcome == Outcome::error ? "error" : "no-result";
@@ -39,13 +39,13 @@ std::string as_text(const SweepReport& report) {
     out << "\n";
   }
   out << (report.outcome == Outcome::pass ? "Every result was right."
-                                          : word_for(report.outcome) + (": " + plain(report.detail)));
+                                          : sweep_word_for(report.outcome) + (": " + plain(report.detail)));
   return out.str() + "\n";
 }
 
 std::string as_json(const SweepReport& report) {
   std::ostringstream out;
-  out << "{\"gpumend_sweep\": 1, " << field("outcome", word_for(report.outcome)) << ", "
+  out << "{\"gpumend_sweep\": 1, " << field("outcome", sweep_word_for(report.outcome)) << ", "
       << field("detail", report.detail) << ", " << field("library", report.library) << ", "
       << field("model", report.model) << ", \"ranks\": " << report.hosts.size() << ",\n \"hosts\": [";
   for (const std::string& host : report.hosts)

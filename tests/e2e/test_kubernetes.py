@@ -362,6 +362,9 @@ def test_sweeps_run_as_jobs_with_real_mpi(fleet, cluster, kubelet):
         sweeps
     )
     assert sorted(pod["spec"]["nodeName"] for pod in kubelet.started[:4]) == ["n1", "n2", "n3", "n4"]
+    envs = [pod["spec"]["containers"][0]["env"] for pod in kubelet.started[:4]]
+    secrets = [each["value"] for env in envs for each in env if each["name"] == "GPUMEND_SECRET"]
+    assert secrets[0] == secrets[1] != secrets[2] == secrets[3]
 
 
 def test_topology_labels_are_failure_domains(fleet, cluster):

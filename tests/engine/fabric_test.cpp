@@ -164,6 +164,100 @@ TEST_F(InAFabric, AnUplinkThatCountsErrorsIsDisabledTicketedEnabledAndSwept) {
   EXPECT_EQ(std::pair(tickets.size(), disabled.size()), std::pair(1UL, 0UL));
 }
 
+// n2, under leaf1, is in a partition with a policy of its own.
+class WithAPartitionInTheFabric : public InAFabric {
+ protected:
+  WithAPartitionInTheFabric() {
+    rack_up(3, 4);
+    for (auto& [name, place] : *inventory) place.network_switch.clear();
+    placed("n2").partition = "inference";
+    settings.overrides = {{.name = "partition=inference", .partition = "inference", .policy = settings.policy}};
+  }
+  Policy& partition() { return settings.overrides.front().policy; }
+};
+
+TEST_F(WithAPartitionInTheFabric, AnUplinkOfAPartitionThatIsOnlyObservedIsLeftAlone) {
+  partition().mode = Mode::observe;
+  begin();
+  noisy = {"leaf1:2", "leaf2:2"};
+  pass(1h);
+  EXPECT_THAT(changes, ElementsAre("port-disable leaf2:2"));
+  EXPECT_THAT(engine->why(node_named("leaf1"), now).value().because, HasSubstr("partition=inference"));
+}
+
+TEST_F(WithAPartitionInTheFabric, AnUplinkWaitsForAPersonIfAnyPolicyBehindItSaysSo) {
+  partition().mode = Mode::approve;
+  settings.policy.approval.proceed = true;
+  begin();
+  noisy = {"leaf1:2"};
+  pass(10h);
+  EXPECT_THAT(changes, IsEmpty());
+  EXPECT_THAT(story(HistoryKind::page), HasSubstr("under the policy for partition=inference"));
+  must(send(event::Approve{1, alice}));
+  pass(10min);
+  EXPECT_THAT(changes, ElementsAre("port-disable leaf1:2"));
+}
+
+TEST_F(WithAPartitionInTheFabric, AnUplinkWaitsForAWindowOnTheRackBehindIt) {
+  begin();
+  must(send(event::Suspend{.kind = SuspensionKind::maintenance, .scope = "rack:H1/A", .length = 2h, .by = alice}));
+  noisy = {"leaf1:2"};
+  pass(1h);
+  EXPECT_THAT(changes, IsEmpty());
+  pass(90min);
+  EXPECT_THAT(changes, ElementsAre("port-disable leaf1:2"));
+}
+
+TEST_F(InAFabric, AnApprovalOfAPortActionIsAskedAgainOnceALargeJobCrossesTheLink) {
+  settings.policy.mode = Mode::approve;
+  begin();
+  noisy = {"leaf1:2"};
+  pass(20min);
+  jobs = std::vector<PlacedJob>{{{.id = "7", .gpus = 512, .started = now - 9h}, {node_named("n1"), node_named("n9")}}};
+  must(send(event::Approve{1, alice}));
+  pass(20min);
+  EXPECT_THAT(changes, IsEmpty());
+  must(send(event::Approve{1, alice}));
+  pass(20min);
+  EXPECT_THAT(changes, ElementsAre("port-disable leaf1:2"));
+}
+
+// A pause comes between the decision on the first write of a kind, and its turn.
+template <class Write>
+class WithAPauseBefore : public InAFabric {
+ protected:
+  std::optional<Event> answer(const Effect& effect) override {
+    if (std::holds_alternative<Write>(effect) && !std::exchange(paused, true)) {
+      EXPECT_FALSE(engine->objection_to(effect, now).has_value());
+      must(send(event::Suspend{.kind = SuspensionKind::pause, .scope = "fleet", .length = 1h, .by = alice}));
+    }
+    if (const auto objection = engine->objection_to(effect, now)) return answer_for_dropped(effect, *objection);
+    return InAFabric::answer(effect);
+  }
+  bool paused = false;
+};
+using WithAPauseBeforeAPortChanges = WithAPauseBefore<effect::ChangePort>;
+using WithAPauseBeforeASweep = WithAPauseBefore<effect::StartSweep>;
+
+TEST_F(WithAPauseBeforeAPortChanges, ThePortStaysUpUntilThePauseEnds) {
+  begin();
+  noisy = {"leaf1:2"};
+  pass(50min);
+  EXPECT_TRUE(paused);
+  EXPECT_THAT(changes, IsEmpty());
+  pass(40min);
+  EXPECT_THAT(outcomes(), ElementsAre("port-disable cancelled", "port-disable succeeded"));
+}
+
+TEST_F(WithAPauseBeforeASweep, NoSweepStartsAndNobodyIsBlamed) {
+  with_sweeps(24h);
+  begin();
+  pass(30min);
+  EXPECT_TRUE(paused);
+  EXPECT_EQ(sweeps, 0);
+  EXPECT_EQ(story(HistoryKind::page), "");
+}
+
 TEST_F(InAFabric, UplinksAreDisabledOnlyWhileEnoughRemain) {
   begin();
   noisy = {"leaf1:2", "leaf1:4"};

@@ -27,6 +27,26 @@ TEST(Process, IsKilledWithItsChildrenAtTheDeadline) {
   EXPECT_THAT(child(), Not(HasSubstr("sleep")));
 }
 
+Invocation supervised(Invocation invocation) {
+  invocation.supervised = true;
+  return invocation;
+}
+
+TEST(Process, UnderASupervisorEndsAsItWouldWithout) {
+  EXPECT_EQ(must(run_process(supervised(shell("echo two >&2; exit 7")))).describe(), "exited with 7: two");
+  EXPECT_EQ(must(run_process(supervised(shell("kill $$")))).ending, "was killed by signal 15");
+  EXPECT_EQ(must(output_of(supervised(shell("sleep 2 & echo started")))), "started\n");
+  EXPECT_THAT(error_of(run_process(supervised({{"/no/such/program"}, 30s}))), HasSubstr("cannot run /no/such/program"));
+}
+
+TEST(Process, UnderASupervisorIsKilledWithDescendantsThatLeftItsGroup) {
+  const Completion completion = must(run_process(supervised(shell("(setsid sleep 60 & echo $!); sleep 60", 2s))));
+  EXPECT_TRUE(completion.hung);
+  ASSERT_NE(completion.output, "");
+  EXPECT_THAT(read_file(fmt::format("/proc/{}/cmdline", trim(completion.output))).value_or(""),
+              Not(HasSubstr("sleep")));
+}
+
 TEST(Process, IsNotWaitedForOnceOnlyItsDaemonHoldsTheOutput) {
   EXPECT_EQ(must(output_of(shell("sleep 2 & echo started", 1s))), "started\n");
 }

@@ -246,7 +246,10 @@ Result<std::vector<IdleNode>> Kubernetes::idle(const std::stop_token& stop) cons
 SweepResult Kubernetes::sweep(const JobTemplate& job, const effect::StartSweep& sweep,
                               const std::stop_token& stop) const {
   const Instant end = steady_clock() + job.timeout;
-  kube::Texts variables{{"GPUMEND_NODES", std::to_string(sweep.nodes.size())},
+  const auto secret = new_secret();
+  if (!secret) return {.detail = secret.error().message};
+  kube::Texts variables{{"GPUMEND_SECRET", *secret},
+                        {"GPUMEND_NODES", std::to_string(sweep.nodes.size())},
                         {"GPUMEND_RANKS_PER_NODE", std::to_string(job.ranks_per_node)},
                         {"GPUMEND_LEADER", ""}};
   std::vector<std::unique_ptr<RunningJob>> parts;

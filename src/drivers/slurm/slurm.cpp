@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "inventory/csv.h"
+#include "model/host_list.h"
 #include "model/text.h"
 #include "platform/clock.h"
 #include "slurm/output.h"
@@ -57,9 +58,14 @@ Result<std::vector<PlacedJob>> Slurm::jobs(const std::stop_token& stop) const {
       .and_then(parse_slurm_jobs)
       .and_then([](const std::vector<SlurmJob>& jobs) -> Result<std::vector<PlacedJob>> {
         std::vector<PlacedJob> placed;
+        std::size_t names = 0;
         for (const SlurmJob& each : jobs) {
           auto nodes = expand_host_lines(each.nodes);
           if (!nodes) return fail("the nodes of job {}: {}", each.job.id, nodes.error().message);
+          // Each list has its own limit, so this is passed by little.
+          names += nodes->size();
+          if (names > 10 * max_hosts)
+            return fail("the jobs' lists of nodes have more than {} names in all", 10 * max_hosts);
           placed.push_back({each.job, std::move(*nodes)});
         }
         return placed;
