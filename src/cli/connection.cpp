@@ -25,10 +25,12 @@ Result<Connection> Connection::open(const Remote& remote) {
 }
 
 Result<wire::Json> Connection::call(const std::string& path, const std::optional<std::string>& body) {
+  confirmation_wanted_.clear();
   const auto reply = client_.insist("/api/v1/" + path, token_, body, to_find_a_leader);
   if (!reply) return failure(reply);
   malformed_ = reply->status == 400;
   if (reply->status == 200) return wire::parse(reply->body);
+  confirmation_wanted_ = cell(wire::parse(reply->body).value_or(wire::Json()), "confirm");
   const auto reason = wire::refusal_reason(reply->body).value_or(fmt::format("the server answered {}", reply->status));
   if (reply->status == 401 && !reason.starts_with("this token"))
     return fail("the controller does not know this token; use the admin.token in its data folder, or ask for one");

@@ -25,6 +25,9 @@ class Connection {
     });
   }
 
+  // The phrase with which the last call would have been accepted, or nothing.
+  [[nodiscard]] const std::string& confirmation_wanted() const { return confirmation_wanted_; }
+
   // Reports the failure of the last call, and returns the exit code for it.
   [[nodiscard]] int complain_of(const Error& error) const;
 
@@ -34,6 +37,7 @@ class Connection {
   Controllers client_;
   std::string token_;
   bool malformed_ = false;
+  std::string confirmation_wanted_;
 };
 
 }  // namespace gpumend

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <iostream>
 
 #include "cli/connection.h"
 #include "cli/items.h"
@@ -15,6 +16,18 @@ namespace gpumend {
 namespace {
 
 using wire::Json;
+
+// Shows what would be lost, and has the phrase typed. A script must give it beforehand.
+Result<> confirm_at_terminal(const Error& warning, const std::string& phrase) {
+  if (::isatty(STDIN_FILENO) == 0)
+    return fail("{}. Nothing was done; to go ahead, add --confirm '{}'", warning.message, phrase);
+  complain(warning, 0);
+  fmt::print(stderr, "To go ahead, type {}: ", phrase);
+  std::string typed;
+  std::getline(std::cin, typed);
+  if (trim(typed) != phrase) return fail("that is not '{}', so nothing was done", phrase);
+  return {};
+}
 
 }  // namespace
 
@@ -85,8 +98,25 @@ int order(const Remote& remote, const Order& order) {
   Json body{{"by", user_name()}};
   for (const auto& [key, value] : order.body)
     body[key] = std::visit([](const auto& each) { return Json(each); }, value);
-  return ask(remote, fmt::format(fmt::runtime(order.path), percent_encoded(order.subject)), wire::dump(body),
-             [&](const Json& answer) { fmt::print("{}\n", fill_in(order.confirmation, answer, false)); });
+  if (body.contains("cancel_ticket")) {
+    const std::string typed = cell(body, "cancel_ticket");
+    const auto id = to_number<std::uint64_t>(typed);
+    if (!id) return complain({fmt::format("--cancel-ticket: '{}' is not a ticket's id", typed)}, exit_usage);
+    body["cancel_ticket"] = *id;
+  }
+  auto connection = Connection::open(remote);
+  if (!connection) return complain(connection.error(), exit_usage);
+  const std::string path = fmt::format(fmt::runtime(order.path), percent_encoded(order.subject));
+  auto answer = connection->call(path, wire::dump(body));
+  if (const std::string phrase = connection->confirmation_wanted(); !answer && !phrase.empty()) {
+    if (const auto typed = confirm_at_terminal(answer.error(), phrase); !typed)
+      return complain(typed.error(), exit_refused);
+    body["confirm"] = phrase;
+    answer = connection->call(path, wire::dump(body));
+  }
+  if (!answer) return connection->complain_of(answer.error());
+  fmt::print("{}\n", remote.json ? wire::dump(*answer, 2) : fill_in(order.confirmation, *answer, false));
+  return 0;
 }
 
 }  // namespace gpumend

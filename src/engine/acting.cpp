@@ -9,15 +9,17 @@ namespace {
 constexpr Duration between_evictions = 1min;
 constexpr int between_blocked_evictions = 5;  // of the scheduler's fastest polls
 
+// Work that uses no GPU is lost too.
+bool stops_node(Action action) { return restarts_node(action) || action == Action::ticket; }
+
+std::string eviction_warning(std::optional<Time> when) {
+  return when ? fmt::format(" Jobs still on the node at {} will be requeued.", format_time(*when)) : "";
+}
+
 }  // namespace
 
 void Lifecycle::begin_drain() {
   Repair& open = repair();
-  if (open.action == Action::ticket) {
-    end_repair(RepairState::succeeded, "a ticket is opened");
-    open_ticket();
-    return;
-  }
   if (open.action == Action::validate) {
     open.state = RepairState::running;
     save_repair();
@@ -45,7 +47,7 @@ void Lifecycle::begin_drain() {
   }
   if (incident().drain.repair != open.id) incident().drain = {.repair = open.id, .since = now_};
   incident().drain.first_eviction.reset();  // it gave up its place among the concurrent repairs, and must take one anew
-  enter(Stage::draining);
+  enter(in(Stage::ticketed) ? Stage::ticketed : Stage::draining);
 }
 
 // Runs on a fresh status, after the ruling was made again.
@@ -67,27 +69,51 @@ void Lifecycle::drain() {
     live_.next_look = std::min(live_.next_look, wait_ends.value_or(Time::max()));
   } else if (const auto hindrance = hindrance_to_acting(fleet_, whole_, now_)) {
     live_.next_look = std::min(live_.next_look, hindrance->until.value_or(Time::max()));
-  } else if (busy || (restarts_node(repair().action) && !live_.status.bystanders.empty())) {
+  } else if (busy || (stops_node(repair().action) && !live_.status.bystanders.empty())) {
     evict();
-  } else if (evidence_is_saved()) {
+  } else if (!in(Stage::ticketed) && evidence_is_saved()) {
     issue();
   }
 }
 
 void Lifecycle::tell_owners() {
   incident().drain.owners_told = true;
-  const std::optional<Time> wait_ends = eviction_time(whole_);
-  const std::string term = wait_ends ? "until " + format_time(std::max(*wait_ends, now_)) : "for as long as it takes";
+  std::optional<Time> wait_ends = eviction_time(whole_);
+  if (wait_ends) wait_ends = std::max(*wait_ends, now_);
   const Diagnosis& fault = incident().fault;
-  log(HistoryKind::drain, fmt::format("Waiting for {} {}{}", describe(live_.status.jobs), term,
-                                      fault.job_lost ? "; the fault has probably ruined the work already" : ""));
-  if (!wait_ends) return;
-  step_.effects.emplace_back(effect::Notify{
-      node_.name, live_.status.jobs,
-      fmt::format("gpumend: on {}, {}. {} Jobs still on the node at {} will be requeued.", node_.name.str(),
-                  fault.summary, fault.job_lost ? "Results since then may be wrong." : "Please checkpoint now.",
-                  format_time(std::max(*wait_ends, now_))),
-      !fault.job_lost});
+  const std::span<const Job> jobs = live_.status.jobs;
+  const std::vector<Job> own(jobs.begin(), jobs.begin() + static_cast<std::ptrdiff_t>(live_.own_jobs));
+  const bool ruined = fault.job_lost && !own.empty();
+  const bool wipes = loses_data(repair().action) && !own.empty();
+  log(HistoryKind::drain, fmt::format("Waiting for {} {}{}{}", describe(jobs),
+                                      wait_ends ? "until " + format_time(*wait_ends) : "for as long as it takes",
+                                      ruined ? "; the fault has probably ruined the work already" : "",
+                                      wipes ? ". Owners are told that the local disks will be erased" : ""));
+
+  if (!own.empty() && (wait_ends || wipes)) {
+    std::string text = fmt::format("gpumend: on {}, {}.", node_.name.str(), fault.summary);
+    if (wipes) {
+      text += fmt::format(
+          " The node's local disks will be erased {}, with any checkpoint on them. Copy what you need to shared "
+          "storage.",
+          wait_ends ? "as soon as its jobs are gone" : "when its jobs have ended");
+    }
+    if (ruined) text += " Results since the fault may be wrong.";
+    if (!ruined && wait_ends) text += wipes ? " Please checkpoint there now." : " Please checkpoint now.";
+    step_.effects.emplace_back(
+        effect::Notify{node_.name, own, text + eviction_warning(wait_ends), !ruined && wait_ends});
+  }
+  // The fault has done nothing to these.
+  for (const NeighbourStatus& neighbour : live_.status.neighbours) {
+    std::vector<Job> theirs = neighbour.jobs;
+    std::erase_if(theirs, [&](const Job& job) { return std::ranges::count(own, job.id, &Job::id) > 0; });
+    if (theirs.empty() || !wait_ends) continue;
+    step_.effects.emplace_back(effect::Notify{
+        neighbour.node, std::move(theirs),
+        fmt::format("gpumend: the host of {} is to be turned off, for a repair of {}. Please checkpoint now.{}",
+                    neighbour.node.str(), node_.name.str(), eviction_warning(wait_ends)),
+        true});
+  }
 }
 
 void Lifecycle::evict() {
@@ -109,7 +135,7 @@ void Lifecycle::evict() {
   }
   live_.next_eviction = now_ + between_evictions;
   step_.effects.emplace_back(
-      effect::Evict{node_.name, begin_call(Call::Kind::evict), restarts_node(repair().action), neighbours_at_stake()});
+      effect::Evict{node_.name, begin_call(Call::Kind::evict), stops_node(repair().action), neighbours_at_stake()});
 }
 
 void Lifecycle::note_blocked(const std::string& blocked) {

@@ -58,7 +58,8 @@ void Lifecycle::undone(const event::Undone& event) {
   incident().doubt = warning;
   incident().last_failure = warning;
   if (std::optional<Ticket>& ticket = incident().ticket; ticket && ticket->state == TicketState::open) {
-    ticket->instructions = fmt::format("{}. {}", warning, ticket->instructions);
+    ticket->instructions.insert(std::min(ticket->notice.size(), ticket->instructions.size()),
+                                fmt::format(" {}.", warning));
     step_.tickets.push_back(*ticket);
   }
 }

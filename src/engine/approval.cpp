@@ -2,6 +2,7 @@
 
 #include "engine/hosts.h"
 #include "engine/lifecycle.h"
+#include "engine/strictest.h"
 
 namespace gpumend {
 namespace {
@@ -13,24 +14,11 @@ bool same_verdicts(const std::vector<Gate>& a, const std::vector<Gate>& b) {
                             [](const Gate& x, const Gate& y) { return x.name == y.name && x.passed == y.passed; });
 }
 
-// The host's name serves where its agent has not yet reported this boot, and the boot id where the names differ.
-bool is_host(const ControllerHost& host, const Fleet& fleet, const NodeName& name) {
-  if (name.str() == host.name || name.str() == host.name.substr(0, host.name.find('.'))) return true;
-  const auto node = fleet.nodes.find(name);
-  return !host.boot.empty() && node != fleet.nodes.end() && node->second.record.log.boot == host.boot;
-}
-
-// The node of the only controller, if it is among those that the action restarts.
-std::optional<NodeName> controller_hit(const Fleet& fleet, const Node& node, Action action) {
-  if (!restarts_node(action)) return std::nullopt;
-  const ControllerHost& host = fleet.settings.only_controller;
-  const NodeStatus& status = node.live.status;
-  if (status.has_only_controller || is_host(host, fleet, node.record.name)) return node.record.name;
-  for (const NodeName& name : neighbours_hit(fleet, node, action)) {
-    const auto seen = std::ranges::find(status.neighbours, name, &NeighbourStatus::node);
-    if ((seen != status.neighbours.end() && seen->has_only_controller) || is_host(host, fleet, name)) return name;
-  }
-  return std::nullopt;
+// The node, and those that go down with it.
+std::vector<NodeName> nodes_hit(const Fleet& fleet, const Node& node, Action action) {
+  std::vector<NodeName> nodes = neighbours_hit(fleet, node, action);
+  nodes.insert(nodes.begin(), node.record.name);
+  return nodes;
 }
 
 }  // namespace
@@ -44,9 +32,10 @@ Ruling Lifecycle::rule(Action action) {
       .in_catalog = fleet_.catalog->find(open.fault.signature) != nullptr,
       .gpus = whole_.place.gpus,
       .time_out = policy_.validation.soak + (timeout == fleet_.settings.executors.end() ? 0s : timeout->second),
-      .doubt = open.doubt.empty() && disruptive(action) ? doubt_in_detectors() : open.doubt,
-      .controller_on = controller_hit(fleet_, whole_, action)};
-  for (const NodeName& name : neighbours_hit(fleet_, whole_, action)) proposal.gpus += fleet_.placement_of(name).gpus;
+      .doubt = open.doubt.empty() && action != Action::validate ? doubt_in_detectors() : open.doubt,
+      .controller_on = restarts_node(action) ? controller_on_host(fleet_, whole_, action) : std::nullopt};
+  const std::vector<NodeName> hit = nodes_hit(fleet_, whole_, action);
+  for (const NodeName& name : std::span(hit).subspan(1)) proposal.gpus += fleet_.placement_of(name).gpus;
   if (proposal.doubt.empty() && !fleet_.settings.overrides.empty() &&
       !fleet_.settings.inventory->contains(node_.name)) {
     proposal.doubt = "the node is not in the inventory, so it is not known which policy is meant for it";
@@ -54,7 +43,7 @@ Ruling Lifecycle::rule(Action action) {
   if (patience(open.fault, policy_.wait_for_idle)) proposal.interrupted = live_.status.jobs;
   if (open.cordon.hold == Hold::foreign && !live_.status.automatic)
     proposal.foreign_cordon = open.cordon.foreign_reason;
-  return authorize(proposal, policy_, fleet_.track_record, now_);
+  return authorize_under_all(proposal, policies_of(fleet_, hit), fleet_.track_record, now_);
 }
 
 void Lifecycle::apply_ruling(const Ruling& ruling) {
@@ -63,24 +52,38 @@ void Lifecycle::apply_ruling(const Ruling& ruling) {
   repair().proceeds = policy_.approval.proceed && ruling.may_time_out;
 }
 
+// The first ruling on a repair since a look at all that it disturbs.
+void Lifecycle::seek_authority() {
+  Repair& open = repair();
+  const Ruling ruling = rule(open.action);
+  // An approval from before this look was given without it.
+  const bool unseen =
+      ruling.needs_asking_again(open.gates) || (!open.overrides && ruling.raises_the_stakes(open.gates));
+  if (open.action != Action::validate && unseen) open.approved_by.clear();
+  apply_ruling(ruling);
+  if (open.approved_by.empty() && !ruling.unattended()) return ask(ruling);
+  begin_drain();
+}
+
 void Lifecycle::ask(const Ruling& ruling) {
   Repair& open = repair();
-  const bool again = in(Stage::awaiting_approval);
+  const bool again = awaits_answer(incident());
   open.state = RepairState::awaiting_approval;
   open.approved_by.clear();
-  open.deadline = now_ + policy_.approval.deadline;
+  open.deadline = now_ + longest_approval_deadline(policies_of(fleet_, nodes_hit(fleet_, whole_, open.action)));
   save_repair();
   const Time since = incident().stage_since;
-  enter(Stage::awaiting_approval);
+  enter(in(Stage::ticketed) ? Stage::ticketed : Stage::awaiting_approval);
   if (again) incident().stage_since = since;
   page(approval_request(open, ruling, again), Topic::approval);
 }
 
 std::string approval_request(const Repair& repair, const Ruling& ruling, bool again) {
   return fmt::format(
-      "Repair {0} ({1}) {2}needs approval, because {3}. Run 'gpumend approve {0}' or 'gpumend reject {0}'{4}",
+      "Repair {0} ({1}) {2}needs approval{5}, because {3}. Run 'gpumend approve {0}' or 'gpumend reject {0}'{4}",
       repair.id, repair.action, again ? "still " : "", ruling.objections(),
-      repair.proceeds && repair.deadline ? "; with no answer it goes ahead at " + format_time(*repair.deadline) : "");
+      repair.proceeds && repair.deadline ? "; with no answer it goes ahead at " + format_time(*repair.deadline) : "",
+      repair.action == Action::ticket ? " to evict work for the technician" : "");
 }
 
 // Rules again on fresh facts. Authority can be gained while a repair waits, and lost.
@@ -91,7 +94,7 @@ void Lifecycle::reconsider() {
   const bool deadline_stands = policy_.approval.proceed && ruling.may_time_out;
   if (!open.approved_by.empty() && !ruling.needs_asking_again(open.gates) && (!by_deadline || deadline_stands)) return;
 
-  const bool due = in(Stage::awaiting_approval) && now_ >= open.deadline.value_or(now_);
+  const bool due = awaits_answer(incident()) && now_ >= open.deadline.value_or(now_);
   const bool promised = open.proceeds;
   if (!due && open.approved_by.empty() && same_verdicts(ruling.gates, open.gates) && promised == deadline_stands)
     return;
@@ -99,7 +102,7 @@ void Lifecycle::reconsider() {
   apply_ruling(ruling);
   if (ruling.unattended()) {
     open.approved_by.clear();
-    if (in(Stage::draining)) return save_repair();
+    if (is_draining(incident())) return save_repair();
     begin_drain();
   } else if (due && promised && deadline_stands) {
     open.approved_by = deadline_actor;
@@ -108,7 +111,7 @@ void Lifecycle::reconsider() {
                     open.action, ruling.objections()),
         "policy");
     begin_drain();
-  } else if (due || in(Stage::draining) || controller_came || (deadline_stands && !promised)) {
+  } else if (due || is_draining(incident()) || controller_came || (deadline_stands && !promised)) {
     ask(ruling);
   } else {
     save_repair();

@@ -16,9 +16,10 @@ std::vector<std::string> open_scopes(const Fleet& fleet) {
   return scopes;
 }
 
+// A retired node will never be repaired, so no breaker waits for it.
 const Incident* incident_of(const Fleet& fleet, const NodeName& name) {
-  const auto& incident = fleet.nodes.at(name).record.incident;
-  return incident ? &*incident : nullptr;
+  const NodeRecord& node = fleet.nodes.at(name).record;
+  return node.incident && !retired(node) ? &*node.incident : nullptr;
 }
 
 bool held_back(const Incident* incident) {

@@ -2,6 +2,7 @@
 
 #include "engine/hosts.h"
 #include "engine/lifecycle.h"
+#include "engine/waiting.h"
 
 namespace gpumend {
 namespace {
@@ -14,28 +15,75 @@ Reply refuse_retired(const NodeName& node) {
   return refuse(Kind::conflict, "{0} is retired; 'gpumend burn-in {0}' brings it back as a new node", node.str());
 }
 
+// Says what a wipe would lose, unless the person has confirmed it.
+Reply check_wipe(const Node& node, Action action, const event::Acknowledged& acknowledged) {
+  const std::string name = node.record.name.str();
+  const std::string phrase = wipe_phrase(node.record.name);
+  if (!loses_data(action) || acknowledged.phrase == phrase) return {};
+  std::vector<Job> jobs = node.live.status.jobs;
+  std::erase_if(jobs, [](const Job& job) { return !job.checkpoint_local; });
+  return tl::unexpected(
+      Refusal{Kind::conflict,
+              fmt::format("a {} loses everything on the local disks of {}, {}. This cannot be undone, so it needs the "
+                          "confirmation '{}'",
+                          action, name,
+                          jobs.empty() ? "including any checkpoint that a job keeps there"
+                                       : "including the checkpoint of " + describe(jobs),
+                          phrase),
+              phrase});
+}
+
+// A technician may be at work for as long as a ticket is open.
+Reply check_tickets(const Fleet& fleet, const Node& node, Action action, const event::Acknowledged& acknowledged) {
+  if (const Ticket* other = ticket_in_the_way(fleet, node, action)) {
+    return refuse(
+        Kind::conflict,
+        "its host has the open ticket {}, for {}, so a technician may have their hands in it. That ticket must "
+        "end first",
+        other->id, other->node.str());
+  }
+  const auto& incident = node.record.incident;
+  if (!disruptive(action) || !incident || incident->stage != Stage::ticketed || !incident->ticket) return {};
+  if (acknowledged.ticket == incident->ticket->id) return {};
+  return refuse(Kind::conflict,
+                "{0} has the open ticket {1}, so a technician may have their hands in it. Make sure that nobody does, "
+                "and then order the {2} again with --cancel-ticket {1}",
+                node.record.name.str(), incident->ticket->id, action);
+}
+
 }  // namespace
+
+Reply check_unanswered(const Repair& repair, std::optional<Action> expected) {
+  if (!expected) return {};
+  if (*expected != repair.action)
+    return refuse(Kind::conflict, "repair {} is now a {}, not a {}", repair.id, repair.action, *expected);
+  if (repair.state == RepairState::awaiting_approval) return {};
+  return refuse(Kind::conflict, "repair {} is already {}, on the authority of {}", repair.id, repair.state,
+                repair.authority());
+}
 
 std::string because(const event::By& by) { return by.reason.empty() ? "" : ": " + by.reason; }
 
 Reply Lifecycle::approve(const event::Approve& event) {
   Repair& open = repair();
-  if (event.expected && *event.expected != open.action) {
-    return refuse(Kind::conflict, "repair {} is now a {}, not a {}", open.id, open.action, *event.expected);
-  }
-  if (event.instead && *event.instead != open.action) return choose(*event.instead, false, event.by);
+  if (Reply same = check_unanswered(open, event.expected); !same) return same;
+  if (event.instead && *event.instead != open.action)
+    return choose({node_.name, *event.instead, event.by, false, event.acknowledged});
   if (open.state != RepairState::awaiting_approval) {
     return refuse(Kind::conflict, "repair {} is already {}, so it needs no approval", open.id, open.state);
   }
   if (disruptive(open.action) && !fleet_.executors_for(whole_, now_).contains(open.action)) {
     return refuse(Kind::conflict, "{} can no longer be carried out", open.action);
   }
+  // Whoever names the action has read the request, which says what is lost.
+  if (Reply safe = event.expected ? Reply() : check_wipe(whole_, open.action, event.acknowledged); !safe) return safe;
+  const bool was_asked = awaits_answer(incident());
   open.approved_by = event.by.actor;
   open.state = RepairState::waiting;
   open.deadline.reset();
   log(HistoryKind::approval, fmt::format("Approved repair {} ({}){}", open.id, open.action, because(event.by)),
       event.by.actor);
-  if (in(Stage::awaiting_approval)) {
+  if (was_asked) {
     begin_drain();
     return {};
   }
@@ -47,13 +95,19 @@ Reply Lifecycle::approve(const event::Approve& event) {
   return {};
 }
 
-Reply Lifecycle::reject(const event::By& by) {
+Reply Lifecycle::reject(const event::Reject& event) {
+  const event::By& by = event.by;
+  if (Reply same = check_unanswered(repair(), event.expected); !same) return same;
   if (repair().state == RepairState::running) {
     return refuse(Kind::conflict, "repair {} has been issued, and cannot be taken back", repair().id);
   }
   const std::uint64_t id = repair().id;
   log(HistoryKind::approval, fmt::format("Rejected repair {} ({}){}", id, repair().action, because(by)), by.actor);
   end_repair(RepairState::cancelled, "rejected by " + by.actor, by.actor);
+  if (in(Stage::ticketed)) {  // the ticket stands, and waits for the jobs to end
+    incident().drain = {.rejected = true};
+    return {};
+  }
   incident().doubt = fmt::format("{} rejected repair {}", by.actor, id);
   if (out_of_service(node_)) {
     enter(Stage::parked);
@@ -63,7 +117,10 @@ Reply Lifecycle::reject(const event::By& by) {
   return {};
 }
 
-Reply Lifecycle::choose(Action action, bool overrides, const event::By& by) {
+Reply Lifecycle::choose(const event::ChooseRepair& event) {
+  const Action action = event.action;
+  const bool overrides = event.overrides;
+  const event::By& by = event.by;
   if (in(Stage::retired)) return refuse_retired(node_.name);
   if (!takes_node_out(action))
     return refuse(Kind::invalid, "{} is not a repair; to do nothing, release the node", action);
@@ -80,7 +137,11 @@ Reply Lifecycle::choose(Action action, bool overrides, const event::By& by) {
     return refuse(Kind::conflict, "there is no spare for it");
   if (overrides && by.reason.empty()) return refuse(Kind::invalid, "an override needs a reason");
   if (in(Stage::repairing)) return refuse(Kind::conflict, "repair {} is running; wait for it to end", repair().id);
-  if (in(Stage::ticketed) && action == Action::ticket) return refuse(Kind::conflict, "the node has an open ticket");
+  // Ordering the ticket again gives the authority to evict for it.
+  const bool keeps_ticket = in(Stage::ticketed) && action == Action::ticket;
+  if (keeps_ticket && !may_evict_for_ticket(whole_)) return refuse(Kind::conflict, "the node has an open ticket");
+  if (Reply safe = check_tickets(fleet_, whole_, action, event.acknowledged); !safe) return safe;
+  if (Reply safe = check_wipe(whole_, action, event.acknowledged); !safe) return safe;
 
   if (!node_.incident) {
     open(fault_named(manual_signature, fmt::format("{} asked for a {}{}", by.actor, action, because(by))),
@@ -88,7 +149,8 @@ Reply Lifecycle::choose(Action action, bool overrides, const event::By& by) {
     incident().fault_boot.clear();
   }
   end_repair(RepairState::cancelled, fmt::format("{} chose {} instead", by.actor, action), by.actor);
-  end_ticket(TicketState::cancelled);
+  if (!keeps_ticket) end_ticket(TicketState::cancelled);
+  incident().drain.rejected = false;
   incident().forced = false;
   propose(action);
   repair().approved_by = by.actor;
@@ -100,7 +162,7 @@ Reply Lifecycle::choose(Action action, bool overrides, const event::By& by) {
                   overrides ? ", overriding budgets, breakers and delays" : "", because(by)),
       by.actor);
   if (out_of_service(node_)) {
-    enter(Stage::planning);
+    enter(keeps_ticket ? Stage::ticketed : Stage::planning);
   } else {
     enter(Stage::queued);
     take_out();
@@ -140,7 +202,9 @@ Reply Lifecycle::release(bool force, const event::By& by) {
   return {};
 }
 
-Reply Lifecycle::finish_ticket(std::uint64_t id, const event::By& by) {
+Reply Lifecycle::finish_ticket(const event::FinishTicket& event) {
+  const std::uint64_t id = event.ticket;
+  const event::By& by = event.by;
   if (const auto held = std::ranges::find(node_.quarantines, id, &Ticket::id); held != node_.quarantines.end()) {
     held->state = TicketState::done;
     held->ended = now_;
@@ -151,6 +215,14 @@ Reply Lifecycle::finish_ticket(std::uint64_t id, const event::By& by) {
     return {};
   }
   if (!in(Stage::ticketed)) return refuse(Kind::conflict, "ticket {} is already done", id);
+  if (!live_.status.jobs.empty() && !event.by_tracker) {
+    return refuse(
+        Kind::conflict,
+        "ticket {} cannot be done yet: the machine still had {} when gpumend last looked, so it is not free to "
+        "touch or to test. 'gpumend why {}' shows what it waits for",
+        id, describe(live_.status.jobs), node_.name.str());
+  }
+  end_repair(RepairState::cancelled, "the ticket is done", by.actor);
   log(HistoryKind::ticket, fmt::format("Ticket {} is done{}", id, because(by)), by.actor);
   end_ticket(TicketState::done);
   serve_requests(Action::ticket, true);

@@ -35,6 +35,7 @@ void Lifecycle::take_health(const HealthReport& report) {
     note_check(check);
   }
   if (checks != health().checks) edit_health().checks = checks;
+  if (!node_.awaits_gpu_list) add_serials();
   take_conditions(checks);
 }
 

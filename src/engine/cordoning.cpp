@@ -43,7 +43,7 @@ void Lifecycle::poll() {
 }
 
 void Lifecycle::look() {
-  const bool evicted = in(Stage::draining) && incident().drain.blocked.empty();
+  const bool evicted = (in(Stage::draining) || in(Stage::ticketed)) && incident().drain.blocked.empty();
   step_.effects.emplace_back(effect::Look{node_.name, begin_call(Call::Kind::look), true, neighbours_at_stake(),
                                           evicted ? incident().drain.first_eviction : std::nullopt});
 }
@@ -104,6 +104,7 @@ void Lifecycle::status(const event::Status& event) {
   }
   if (in(Stage::validating)) validation_status();
   if (in(Stage::draining)) drain();
+  if (in(Stage::ticketed)) clear_for_technician();
   if (!in(Stage::releasing)) return;
 
   if (hindrance_to_releasing(fleet_, whole_, now_)) return;

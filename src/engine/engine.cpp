@@ -151,21 +151,25 @@ class Dispatcher {
                          [&](Lifecycle& each) { return each.approve(event); });
   }
   Reply operator()(const event::Reject& event) {
-    if (FabricFault* fault = FabricCare(fleet_, step_, now_).with_repair(event.repair))
+    if (FabricFault* fault = FabricCare(fleet_, step_, now_).with_repair(event.repair)) {
+      if (Reply same = fault->repair ? check_unanswered(*fault->repair, event.expected) : Reply(); !same) return same;
       return in_fabric([&](FabricCare& each) { return each.reject(*fault, event.by); });
+    }
     return command_by_id(fleet_.open_repairs, event.repair, fleet_.record.repairs, "repair",
-                         [&](Lifecycle& each) { return each.reject(event.by); });
+                         [&](Lifecycle& each) { return each.reject(event); });
   }
   Reply operator()(const event::FinishTicket& event) {
     if (FabricFault* fault = FabricCare(fleet_, step_, now_).with_ticket(event.ticket))
       return in_fabric([&](FabricCare& each) { return each.finish_ticket(*fault, event.by); });
     return command_by_id(fleet_.open_tickets, event.ticket, fleet_.record.tickets, "ticket",
-                         [&](Lifecycle& each) { return each.finish_ticket(event.ticket, event.by); });
+                         [&](Lifecycle& each) { return each.finish_ticket(event); });
   }
   Reply operator()(const event::ChooseRepair& event) {
-    return command(event.node, [&](Lifecycle& each) { return each.choose(event.action, event.overrides, event.by); });
+    if (Reply same = check_revision(event.node, event.revision); !same) return same;
+    return command(event.node, [&](Lifecycle& each) { return each.choose(event); });
   }
   Reply operator()(const event::Release& event) {
+    if (Reply same = check_revision(event.node, event.revision); !same) return same;
     // Even in observe, a person can have gpumend undo what it did before.
     return visit(event.node, [&](Lifecycle& each) { return each.release(event.force, event.by); });
   }
@@ -294,6 +298,14 @@ class Dispatcher {
     const auto found = fleet_.nodes.find(name);
     if (found == fleet_.nodes.end()) return refuse(Kind::not_found, "no node named {} has enrolled", name.str());
     return visit(found->second, handler);
+  }
+
+  [[nodiscard]] Reply check_revision(const NodeName& name, const std::optional<std::string>& seen) const {
+    const auto node = fleet_.nodes.find(name);
+    if (!seen || node == fleet_.nodes.end() || *seen == revision_of(node->second.record)) return {};
+    const std::string wait = waiting_for(fleet_, node->second, now_).what;
+    return refuse(Kind::conflict, "{} has changed since you looked, and now {}. Look at it again", name.str(),
+                  wait.empty() ? "waits for nothing" : "waits for " + wait);
   }
 
   void touch(const NodeName& name) {

@@ -12,6 +12,7 @@
 #include "model/request.h"
 #include "model/result.h"
 #include "model/scheduler.h"
+#include "model/scope.h"
 
 // Everything that the engine can be told.
 namespace gpumend::event {
@@ -123,30 +124,41 @@ struct By {
   std::string actor;
   std::string reason;
 };
+// The dangers of an action that the person has been told of, and accepts.
+struct Acknowledged {
+  std::string phrase;                   // "wipe NODE", for one that loses data
+  std::optional<std::uint64_t> ticket;  // the open one that it cancels
+};
 struct Approve {
   std::uint64_t repair = 0;
   By by;
   std::optional<Action> instead;
-  std::optional<Action> expected;  // what the approver believes the action to be
+  std::optional<Action> expected;  // the repair must still be this action, and wait for an answer
+  Acknowledged acknowledged;
 };
 struct Reject {
   std::uint64_t repair = 0;
   By by;
+  std::optional<Action> expected;
 };
 struct ChooseRepair {
   NodeName node;
   Action action = Action::none;
   By by;
   bool overrides = false;
+  Acknowledged acknowledged;
+  std::optional<std::string> revision;  // the node's explanation must still have this one
 };
 struct Release {
   NodeName node;
   bool force = false;
   By by;
+  std::optional<std::string> revision;
 };
 struct FinishTicket {
   std::uint64_t ticket = 0;
   By by;
+  bool by_tracker = false;  // which says so only once, so it is accepted even while a job runs
 };
 // A node need not have enrolled, if the inventory or the scheduler knows it.
 struct BurnIn {
@@ -168,6 +180,7 @@ struct MuteSignature {
   std::string signature;
   Duration length{};
   By by;
+  std::optional<Time> expected;  // a mute that is in force must end at just this time
 };
 
 struct Suspend {
@@ -176,11 +189,13 @@ struct Suspend {
   std::optional<Time> from;
   std::optional<Duration> length;
   By by;
+  std::optional<std::vector<Suspension>> expected;  // there must be no other of this kind and scope
 };
 struct Resume {
   SuspensionKind kind = SuspensionKind::pause;
   std::string scope;
   By by;
+  std::optional<std::vector<Suspension>> expected;
 };
 struct CloseBreaker {
   std::string breaker;  // its scope or its id

@@ -14,8 +14,7 @@ bool needs_slot(const NodeRecord& node, Time now) {
   if (!node.incident) return false;
   const Incident& incident = *node.incident;
   const auto& evicted = incident.drain.first_eviction;
-  return incident.stage == Stage::repairing ||
-         (incident.stage == Stage::draining && evicted && now < *evicted + stall_limit);
+  return incident.stage == Stage::repairing || (is_draining(incident) && evicted && now < *evicted + stall_limit);
 }
 
 std::vector<FailureDomain> scopes_of(const Placement& place) {
@@ -38,6 +37,16 @@ std::vector<FailureDomain> scopes_of(const Placement& place) {
 bool out_of_service(const NodeRecord& node) { return node.incident && node.incident->stage > Stage::queued; }
 
 bool retired(const NodeRecord& node) { return node.incident && node.incident->stage == Stage::retired; }
+
+bool is_draining(const Incident& incident) {
+  return incident.stage == Stage::draining ||
+         (incident.stage == Stage::ticketed && incident.repair && incident.repair->state == RepairState::waiting);
+}
+
+bool awaits_answer(const Incident& incident) {
+  return incident.stage == Stage::awaiting_approval ||
+         (incident.stage == Stage::ticketed && incident.repair && incident.repair->deadline);
+}
 
 bool uses_budget(const NodeRecord& node) {
   return node.incident && out_of_service(node) && !retired(node) && !node.incident->burn_in;
@@ -252,7 +261,10 @@ void Fleet::set_wake(Node& node, std::optional<Time> wake) {
 }
 
 std::vector<FailureDomain> Fleet::failure_domains(const Node& node, std::string_view signature) const {
-  std::vector<FailureDomain> all{{ScopeKind::signature, scope_name(ScopeKind::signature, signature), nodes.size()}};
+  // A signature can strike the whole fleet. Were it counted as wider, the breaker of a hall would open in its place.
+  const auto whole = domains.find(scope_name(ScopeKind::fleet));
+  std::vector<FailureDomain> all{{ScopeKind::signature, scope_name(ScopeKind::signature, signature),
+                                  whole == domains.end() ? 0 : whole->second.size}};
   for (const Domain* domain : node.domains) {
     if (domain->kind != ScopeKind::group) all.push_back({domain->kind, domain->scope, domain->size});
   }

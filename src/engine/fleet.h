@@ -63,8 +63,10 @@ struct Live {
   std::string scheduler_error;
   Time next_eviction;
   Time next_unreserve;
-  NodeStatus status;    // at the last look
-  bool acting = false;  // an Act of this run has yet to answer
+  NodeStatus status;           // at the last look
+  std::size_t own_jobs = 0;    // the first of the status's jobs; the rest are its neighbours'
+  Duration neighbours_wait{};  // the longest that those may run on, by their own nodes' policies
+  bool acting = false;         // an Act of this run has yet to answer
   std::optional<Time> wake;
   std::uint64_t health_sequence = 0;
   std::optional<TestProgress> progress;
@@ -108,6 +110,9 @@ constexpr std::string_view unreachable_signature = "node-unreachable";
 
 [[nodiscard]] bool out_of_service(const NodeRecord& node);
 [[nodiscard]] bool retired(const NodeRecord& node);
+// Each is true in the stage of that name, and of the repair that evicts work for an open ticket.
+[[nodiscard]] bool is_draining(const Incident& incident);
+[[nodiscard]] bool awaits_answer(const Incident& incident);
 // A node that is new or retired is no capacity that the fleet has lost.
 [[nodiscard]] bool uses_budget(const NodeRecord& node);
 // The mode is observe, and no person has asked for the node's release.

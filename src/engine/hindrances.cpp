@@ -119,7 +119,7 @@ std::optional<Hindrance> hindrance_to_planning(const Fleet& fleet, const Node& n
   for (const SuspensionKind kind : {SuspensionKind::exclusion, SuspensionKind::pause}) {
     if (auto order = suspended(fleet, node, kind, now)) return order;
   }
-  if (auto restart = hindrance_on_host(fleet, node)) return restart;
+  if (auto restart = hindrance_on_host(fleet, node); restart && !joins_ticket_on_host(fleet, node, now)) return restart;
   if (overridden(node)) return std::nullopt;
   if (auto window = suspended(fleet, node, SuspensionKind::maintenance, now)) return window;
   for (const Domain* domain : node.domains) {
@@ -135,6 +135,8 @@ std::optional<Hindrance> hindrance_to_acting(const Fleet& fleet, const Node& nod
   const Policy& policy = *node.policy;
   if (auto held = hindrance_to_planning(fleet, node, now)) return held;
   if (auto release = release_in_flight(fleet, node, now)) return release;
+  if (const Ticket* ticket = incident.repair ? ticket_in_the_way(fleet, node, incident.repair->action) : nullptr)
+    return Hindrance{fmt::format("a technician to finish ticket {}, on its host", ticket->id)};
   // The node may have been restarted, and cured, while the controller was away.
   if (!node.live.heard && now < fleet.started + start_grace(fleet)) {
     return Hindrance{"its agent to report after the controller's start", fleet.started + start_grace(fleet)};
@@ -165,15 +167,22 @@ std::optional<Time> eviction_time(const Node& node) {
   if (!node.record.incident) return std::nullopt;
   const auto wait = patience(node.record.incident->fault, node.policy->wait_for_idle);
   if (!wait) return std::nullopt;
-  return node.record.incident->drain.since + *wait;
+  return node.record.incident->drain.since + std::max(*wait, node.live.neighbours_wait);
 }
 
 bool just_checkpointed(const Node& node, Time now) {
   const auto& incident = node.record.incident;
-  // What a job saves after a fault that corrupts it is no reason to do anything.
-  if (!incident || !incident->repair || incident->fault.job_lost || !eviction_time(node)) return false;
+  if (!incident || !incident->repair) return false;
+  const auto wait = patience(incident->fault, node.policy->wait_for_idle);
+  if (!wait) return false;
+  std::span<const Job> jobs = node.live.status.jobs;
+  // What a job saves after a fault that corrupts it is no reason to do anything. Its neighbours' jobs are sound.
+  if (incident->fault.job_lost) {
+    if (node.live.own_jobs > 0 && now < incident->drain.since + *wait) return false;
+    jobs = jobs.subspan(std::min(node.live.own_jobs, jobs.size()));
+  }
   const Duration fresh = std::max<Duration>(node.policy->wait_for_idle.grace, 1min);
-  return std::ranges::all_of(node.live.status.jobs, [&](const Job& job) {
+  return std::ranges::all_of(jobs, [&](const Job& job) {
     const auto saved = usable_checkpoint(job, incident->repair->action);
     return saved && *saved >= incident->opened && *saved >= now - fresh;
   });

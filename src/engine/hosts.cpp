@@ -1,6 +1,7 @@
 #include "engine/hosts.h"
 
 #include "engine/roster.h"
+#include "engine/waiting.h"
 
 namespace gpumend {
 namespace {
@@ -19,15 +20,41 @@ std::vector<NodeName> others_on_host(const Fleet& fleet, const Node& node) {
 }
 
 bool restarts_host(const Node& node, Action action) {
-  return action == Action::power_cycle || (restarts_node(action) && host_of(node) == node.record.name);
+  return action == Action::power_cycle || action == Action::ticket ||
+         (restarts_node(action) && host_of(node) == node.record.name);
 }
 
 // Of two that may restart one host, the lesser goes first.
 std::optional<std::pair<bool, std::uint64_t>> claim_on_host(const Node& node) {
   const auto& incident = node.record.incident;
+  if (incident && incident->stage == Stage::ticketed) return std::pair(false, std::uint64_t{0});
   if (!incident || !incident->repair || !restarts_host(node, incident->repair->action)) return std::nullopt;
   if (incident->stage != Stage::draining && incident->stage != Stage::repairing) return std::nullopt;
   return std::pair(incident->stage == Stage::draining, incident->id);
+}
+
+// The enrolled nodes that share the node's machine, the host itself among them.
+std::vector<const Node*> sharing_host(const Fleet& fleet, const Node& node) {
+  if (fleet.guests.empty()) return {};
+  std::vector<NodeName> names = others_on_host(fleet, node);
+  if (host_of(node) != node.record.name) names.push_back(host_of(node));
+  std::vector<const Node*> others;
+  for (const NodeName& name : names) {
+    if (const auto other = fleet.nodes.find(name); other != fleet.nodes.end()) others.push_back(&other->second);
+  }
+  return others;
+}
+
+const Ticket* open_ticket_of(const Node& node) {
+  const auto& incident = node.record.incident;
+  return incident && incident->stage == Stage::ticketed && incident->ticket ? &*incident->ticket : nullptr;
+}
+
+// The host's name serves where its agent has not yet reported this boot, and the boot id where the names differ.
+bool is_host(const ControllerHost& host, const Fleet& fleet, const NodeName& name) {
+  if (name.str() == host.name || name.str() == host.name.substr(0, host.name.find('.'))) return true;
+  const auto node = fleet.nodes.find(name);
+  return !host.boot.empty() && node != fleet.nodes.end() && node->second.record.log.boot == host.boot;
 }
 
 }  // namespace
@@ -58,18 +85,63 @@ std::vector<NodeName> neighbours_hit(const Fleet& fleet, const Node& node, Actio
   return restarts_host(node, action) ? others_on_host(fleet, node) : std::vector<NodeName>();
 }
 
-std::optional<Hindrance> hindrance_on_host(const Fleet& fleet, const Node& node) {
-  if (fleet.guests.empty()) return std::nullopt;
-  std::vector<NodeName> others = others_on_host(fleet, node);
-  if (host_of(node) != node.record.name) others.push_back(host_of(node));
-  const auto own = claim_on_host(node);
-  for (const NodeName& name : others) {
-    const auto other = fleet.nodes.find(name);
-    const auto claim = other == fleet.nodes.end() ? std::nullopt : claim_on_host(other->second);
-    if (claim && (!own || *claim < *own))
-      return Hindrance{fmt::format("the restart of its host {}, for {}", host_of(node).str(), name.str())};
+std::string names_in(const std::vector<NodeName>& nodes) {
+  std::vector<std::string> names;
+  std::ranges::transform(nodes, std::back_inserter(names), &NodeName::str);
+  return join(names, ", ");
+}
+
+std::optional<NodeName> controller_on_host(const Fleet& fleet, const Node& node, Action action) {
+  const ControllerHost& host = fleet.settings.only_controller;
+  const NodeStatus& status = node.live.status;
+  if (status.has_only_controller || is_host(host, fleet, node.record.name)) return node.record.name;
+  for (const NodeName& name : neighbours_hit(fleet, node, action)) {
+    const auto seen = std::ranges::find(status.neighbours, name, &NeighbourStatus::node);
+    if ((seen != status.neighbours.end() && seen->has_only_controller) || is_host(host, fleet, name)) return name;
   }
   return std::nullopt;
+}
+
+std::optional<Hindrance> hindrance_on_host(const Fleet& fleet, const Node& node) {
+  const auto own = claim_on_host(node);
+  for (const Node* other : sharing_host(fleet, node)) {
+    const auto claim = claim_on_host(*other);
+    if (!claim || (own && *own <= *claim)) continue;
+    const std::string host = host_of(node).str();
+    if (const Ticket* ticket = open_ticket_of(*other))
+      return Hindrance{fmt::format("a technician to finish ticket {}, on its host {}", ticket->id, host)};
+    return Hindrance{fmt::format("the restart of its host {}, for {}", host, other->record.name.str())};
+  }
+  return std::nullopt;
+}
+
+bool joins_ticket_on_host(const Fleet& fleet, const Node& node, Time now) {
+  const auto& incident = node.record.incident;
+  if (!incident || (incident->fault.signature == shared_host_signature && !incident->repair)) return false;
+  const Action next = incident->repair ? incident->repair->action
+                                       : next_rung(ladder_for(fleet, node, *incident, now),
+                                                   tried_against(incident->fault, node.record.attempts));
+  return next == Action::ticket && std::ranges::any_of(sharing_host(fleet, node), [](const Node* other) {
+           return open_ticket_of(*other) != nullptr;
+         });
+}
+
+const Ticket* ticket_in_the_way(const Fleet& fleet, const Node& node, Action action) {
+  if (!disruptive(action)) return nullptr;
+  for (const Node* other : sharing_host(fleet, node)) {
+    if (const Ticket* ticket = open_ticket_of(*other)) return ticket;
+  }
+  // A node that was migrated away has left its ticket here.
+  const NodeName host = host_of(node);
+  const auto guests = fleet.guests.find(host);
+  if (guests == fleet.guests.end() || !restarts_host(node, action)) return nullptr;
+  for (const NodeName& name : guests->second) {
+    const auto left = fleet.nodes.find(name);
+    if (left == fleet.nodes.end()) continue;
+    const std::vector<Ticket>& tickets = left->second.record.quarantines;
+    if (const auto ticket = std::ranges::find(tickets, host, &Ticket::host); ticket != tickets.end()) return &*ticket;
+  }
+  return nullptr;
 }
 
 std::optional<Hindrance> hindrance_of_neighbours(const Fleet& fleet, const Node& node, Time now) {
@@ -79,10 +151,13 @@ std::optional<Hindrance> hindrance_of_neighbours(const Fleet& fleet, const Node&
     const Node* other = found == fleet.nodes.end() ? nullptr : &found->second;
     if (!neighbour.cordoned) return Hindrance{who + " to be cordoned"};
     if (other == nullptr) continue;
+    // For a technician gpumend does nothing to an idle node, and a window may have been booked for this very work.
+    const bool touched = open_ticket_of(node) == nullptr || !neighbour.jobs.empty() || !neighbour.bystanders.empty();
+    if (other->policy->mode == Mode::observe && !touched) continue;
     if (other->policy->mode == Mode::observe) return Hindrance{who + " to leave the mode observe"};
     if (!out_of_service(other->record)) return Hindrance{who + " to leave service"};
     if (suspension(fleet, *other, SuspensionKind::exclusion, now) != nullptr ||
-        suspension(fleet, *other, SuspensionKind::maintenance, now) != nullptr)
+        (touched && suspension(fleet, *other, SuspensionKind::maintenance, now) != nullptr))
       return Hindrance{who + " to be no longer left alone"};
     const auto& incident = other->record.incident;
     if (incident && incident->stage == Stage::repairing) return Hindrance{who + " to end its own repair"};

@@ -14,8 +14,20 @@ namespace gpumend {
 // The other nodes that go down with the action.
 [[nodiscard]] std::vector<NodeName> neighbours_hit(const Fleet& fleet, const Node& node, Action action);
 
-// A neighbour's repair that has authority to restart the host goes first, and the node stays out for it.
+[[nodiscard]] std::string names_in(const std::vector<NodeName>& nodes);
+
+// The node of the only controller, if it is this one or a neighbour that goes down with the action.
+[[nodiscard]] std::optional<NodeName> controller_on_host(const Fleet& fleet, const Node& node, Action action);
+
+// A neighbour's open ticket, or its repair that has authority to restart the host, goes first. The node stays out for
+// it.
 [[nodiscard]] std::optional<Hindrance> hindrance_on_host(const Fleet& fleet, const Node& node);
+
+// Whether the node needs a technician, on a host to which one is coming anyway.
+[[nodiscard]] bool joins_ticket_on_host(const Fleet& fleet, const Node& node, Time now);
+
+// Another node's open ticket, for which a technician may have their hands in what the action would switch.
+[[nodiscard]] const Ticket* ticket_in_the_way(const Fleet& fleet, const Node& node, Action action);
 
 // A neighbour that its last look showed, and that is not out of service or must be left alone.
 [[nodiscard]] std::optional<Hindrance> hindrance_of_neighbours(const Fleet& fleet, const Node& node, Time now);

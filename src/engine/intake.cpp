@@ -236,7 +236,9 @@ void Lifecycle::take_history(const Batch& batch) {
 }
 
 void Lifecycle::take_signals(const std::vector<Signal>& signals, bool had_fault) {
-  for (const Signal& signal : signals) {
+  for (Signal signal : signals) {
+    // Until this boot's parts are listed, another may be in that place.
+    if (!node_.awaits_gpu_list) add_serial(signal.component);
     if (const Signature* signature = fleet_.catalog->find(signal.signature)) {
       std::erase_if(node_.signals, [&](const Signal& each) {
         return same_kind(each, signal) && lapsed(*signature, each, signal.first);

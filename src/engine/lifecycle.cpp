@@ -167,7 +167,8 @@ void Lifecycle::remind() {
                         static_cast<double>(whole_.place.gpus) * hours(waited));
   }
   // A breaker pages for all its nodes at once, and whoever gave an order knows of it.
-  const bool covered = (in(Stage::queued) || in(Stage::draining)) && hindrance_to_planning(fleet_, whole_, now_);
+  const bool covered =
+      (in(Stage::queued) || in(Stage::draining) || in(Stage::ticketed)) && hindrance_to_planning(fleet_, whole_, now_);
   if (!covered) page(std::move(text));
   incident().remind_at = now_ + policy_.approval.deadline;
 }
@@ -194,9 +195,12 @@ void Lifecycle::enter(Stage stage) {
     case Stage::draining: open.remind_at = now_ + policy_.approval.deadline; break;
     // The deadline itself is acted on at a look. This is for a scheduler that cannot be read.
     case Stage::awaiting_approval: open.remind_at = now_ + policy_.approval.deadline + stall_limit; break;
+    case Stage::ticketed:
+      open.remind_at = now_ + policy_.approval.deadline + stall_limit;
+      if (open.ticket && open.ticket->free_to_touch) open.remind_at.reset();
+      break;
     case Stage::held:
-    case Stage::repairing:
-    case Stage::ticketed: open.remind_at.reset(); break;
+    case Stage::repairing: open.remind_at.reset(); break;
   }
   if (live_.call) live_.call->stale = true;
   live_.next_look = now_;

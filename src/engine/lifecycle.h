@@ -24,6 +24,9 @@ constexpr std::string_view reported_signature = "reported-fault";
 // ": REASON", if one was given.
 [[nodiscard]] std::string because(const event::By& by);
 
+// Refuses if `expected` is given, and the repair has been answered or is now another action.
+[[nodiscard]] Reply check_unanswered(const Repair& repair, std::optional<Action> expected);
+
 // The history's words for a repair that has ended, and for one that needs a person.
 [[nodiscard]] std::string ending_of(const Repair& repair);
 [[nodiscard]] std::string approval_request(const Repair& repair, const Ruling& ruling, bool again);
@@ -88,10 +91,10 @@ class Lifecycle {
 
   // ---- commands.cpp
   Reply approve(const event::Approve& event);
-  Reply reject(const event::By& by);
-  Reply choose(Action action, bool overrides, const event::By& by);
+  Reply reject(const event::Reject& event);
+  Reply choose(const event::ChooseRepair& event);
   Reply release(bool force, const event::By& by);
-  Reply finish_ticket(std::uint64_t id, const event::By& by);
+  Reply finish_ticket(const event::FinishTicket& event);
   void dismiss_muted(const event::By& by);
   void allow_enrolment(const event::By& by);
 
@@ -211,6 +214,7 @@ class Lifecycle {
   // ---- approval.cpp
   [[nodiscard]] Ruling rule(Action action);
   void apply_ruling(const Ruling& ruling);
+  void seek_authority();
   void ask(const Ruling& ruling);
   void reconsider();
 
@@ -276,6 +280,7 @@ class Lifecycle {
   [[nodiscard]] std::vector<NodeName> neighbours_at_stake();
   [[nodiscard]] bool saw_its_neighbours();
   void count_neighbours();
+  void cordon_neighbours();
   [[nodiscard]] bool neighbours_are_out();
 
   // ---- requests.cpp
@@ -324,6 +329,18 @@ class Lifecycle {
   void end_migration(bool moved);
   void end_ticket(TicketState state);
   void drop_ticket(TestState validation);
+
+  // ---- clearing.cpp
+  [[nodiscard]] bool machine_is_free();
+  [[nodiscard]] std::string ticket_notice(bool free);
+  void declare_machine(bool free);
+  void clear_for_technician();
+
+  // ---- serials.cpp
+  // Returns whether the part lacked its serial number, and now has it.
+  bool add_serial(Component& part) const;
+  void add_serials();
+  void add_serial_to_fault();
 
   Fleet& fleet_;
   Node& whole_;

@@ -7,7 +7,8 @@ namespace {
 
 using Kind = Refusal::Kind;
 
-constexpr std::size_t max_suspensions = 10'000;
+// Only windows pile up. A scope has one pause and one exclusion, and neither is ever refused for lack of room.
+constexpr std::ptrdiff_t max_windows = 10'000;
 
 // Also marks the fleet's record as changed.
 void record_order(Step& step, HistoryKind kind, std::string_view scope, const std::string& text, const event::By& by,
@@ -48,14 +49,33 @@ Reply check_scope(const Fleet& fleet, const std::string& scope) {
                      : "write a scope as rack:HALL/RACK, hall:HALL, switch:NAME or fleet");
 }
 
+// Refuses if the orders of this kind on the scope are no longer those that the person saw.
+Reply check_unchanged(const Fleet& fleet, SuspensionKind kind, const std::string& scope,
+                      const std::optional<std::vector<Suspension>>& expected, Time now) {
+  if (!expected) return {};
+  for (const Suspension& each : fleet.record.suspensions) {
+    const auto is_it = [&](const Suspension& seen) { return seen.from == each.from && seen.until == each.until; };
+    if (each.kind != kind || each.scope != scope || each.over(now) || std::ranges::any_of(*expected, is_it)) continue;
+    return refuse(Kind::conflict, "{} has meanwhile ordered the {} of {} {}{}, and that stands", each.actor, kind,
+                  scope, each.until ? "until " + format_time(*each.until) : "with no end",
+                  each.reason.empty() ? "" : " (" + each.reason + ")");
+  }
+  return {};
+}
+
 }  // namespace
 
 Reply mute(Fleet& fleet, Step& step, const event::MuteSignature& event, Time now) {
   const auto known = fleet.catalog->require(event.signature);
   if (!known) return refuse(Kind::not_found, "{}", known.error().message);
   const bool ending = event.length == Duration{};
-  if (ending && fleet.mute(event.signature, now) == nullptr)
+  const Mute* present = fleet.mute(event.signature, now);
+  if (ending && present == nullptr)
     return refuse(Kind::conflict, "{} is not muted, so there is no mute to end", event.signature);
+  if (event.expected && present != nullptr && present->until != *event.expected) {
+    return refuse(Kind::conflict, "{} has meanwhile muted {} until {}, and that stands", present->actor,
+                  event.signature, format_time(present->until));
+  }
   std::erase_if(fleet.record.mutes,
                 [&](const Mute& each) { return each.signature == event.signature || each.until <= now; });
   const Time until = now + event.length;
@@ -82,11 +102,20 @@ Reply suspend(Fleet& fleet, Step& step, const event::Suspend& event, Time now) {
                          event.by.actor, event.by.reason};
   if (order.over(std::max(now, from))) return refuse(Kind::invalid, "that time would be over already");
   std::vector<Suspension>& all = fleet.record.suspensions;
-  if (all.size() >= max_suspensions) return refuse(Kind::conflict, "there are {} of these already", all.size());
-  // Windows may be booked one after another; of the others, the newer replaces the older.
+  if (Reply same = check_unchanged(fleet, order.kind, scope, event.expected, now); !same) return same;
+  const auto is_window = [&](const Suspension& each) {
+    return each.kind == SuspensionKind::maintenance && !each.over(now);
+  };
+  if (is_window(order) && std::ranges::count_if(all, is_window) >= max_windows) {
+    return refuse(Kind::conflict, "{} maintenance windows are booked already; end some, or book one for a wider scope",
+                  max_windows);
+  }
+  // Windows may be booked one after another. Of the others, the newer replaces the older; but one that is booked for
+  // later does not lift the one that is in force.
   std::erase_if(all, [&](const Suspension& each) {
-    return each.over(now) ||
-           (each.kind == order.kind && each.scope == scope && each.kind != SuspensionKind::maintenance);
+    const bool replaced =
+        each.kind == order.kind && each.scope == scope && !is_window(each) && (order.active(now) || !each.active(now));
+    return each.over(now) || replaced;
   });
   all.push_back(order);
   fleet.room_appeared = true;
@@ -99,6 +128,7 @@ Reply suspend(Fleet& fleet, Step& step, const event::Suspend& event, Time now) {
 
 Reply resume(Fleet& fleet, Step& step, const event::Resume& event, Time now) {
   const std::string scope = full_scope(event.scope);
+  if (Reply same = check_unchanged(fleet, event.kind, scope, event.expected, now); !same) return same;
   const auto meant = [&](const Suspension& each) {
     return each.kind == event.kind && each.scope == scope && !each.over(now);
   };

@@ -16,7 +16,10 @@ bool stuck(const Fleet& fleet, const Node& node, const Incident& incident, Time 
     case Stage::planning: return waited >= stall_limit;
     case Stage::releasing:
       return waited >= stall_limit && suspension(fleet, node, SuspensionKind::exclusion, now) == nullptr;
-    case Stage::draining: return incident.drain.first_eviction && now - *incident.drain.first_eviction >= stall_limit;
+    case Stage::ticketed:
+    case Stage::draining:
+      return is_draining(incident) && incident.drain.first_eviction &&
+             now - *incident.drain.first_eviction >= stall_limit;
     case Stage::validating:
       return !incident.validation.obstacle.empty() ||
              (!incident.burn_in && waited >= node.policy->validation.timeout + node.policy->validation.soak);

@@ -231,21 +231,11 @@ void Lifecycle::plan() {
     return begin_validation("The repair that it made way for is over");
   if (const OpenFault* fault = current_fault(); !incident().repair && fault != nullptr && !fault->stands())
     return begin_validation("Its fault may be over without a repair");
-  if (!incident().repair) {
-    const Action action = rung();
-    if (action == Action::ticket) return open_ticket();
-    propose(action);
-  }
-  Repair& open = repair();
+  const Action action = incident().repair ? repair().action : rung();
+  if (action == Action::ticket) return open_ticket();
+  if (!incident().repair) propose(action);
   if (!saw_its_neighbours()) return enter(Stage::planning);
-  const Ruling ruling = rule(open.action);
-  // An approval from before this look was given without it.
-  const bool unseen =
-      ruling.needs_asking_again(open.gates) || (!open.overrides && ruling.raises_the_stakes(open.gates));
-  if (disruptive(open.action) && unseen) open.approved_by.clear();
-  apply_ruling(ruling);
-  if (open.approved_by.empty() && !ruling.unattended()) return ask(ruling);
-  begin_drain();
+  seek_authority();
 }
 
 void Lifecycle::propose(Action action) {

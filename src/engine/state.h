@@ -61,7 +61,8 @@ struct Drain {
   bool postponed = false;  // by a breaker or an order, before the jobs were told; their wait has not begun
   bool owners_told = false;
   std::optional<Time> first_eviction;
-  std::string blocked;  // what forbade the last eviction
+  std::string blocked;    // what forbade the last eviction
+  bool rejected = false;  // a person refused the eviction for a ticket, so the jobs run until they end
 
   bool operator==(const Drain&) const = default;
 };
@@ -225,7 +226,7 @@ struct Step {
   std::vector<PackedHealth> health;
   std::vector<Repair> repairs;
   std::vector<Ticket> tickets;
-  std::vector<Ticket> judged_tickets;  // only their validation has ended, which no tracker is told of
+  std::vector<Ticket> judged_tickets;  // changed in a way that no tracker is told of
   std::vector<Outage> outages;
   std::vector<Breaker> breakers;
   std::vector<Track> tracks;

@@ -39,10 +39,25 @@ std::string rma_criterion(const Ticket& ticket, const Signature* signature) {
   return ticket.tried.empty() ? none : fmt::format("{} The fault survived: {}.", none, fmt::join(ticket.tried, ", "));
 }
 
+void put_notice(Ticket& ticket, std::string notice) {
+  ticket.instructions = fmt::format("{} {}", notice, ticket.instructions);
+  ticket.notice = std::move(notice);
+}
+
+// For a host that no incident holds, and whose other nodes are therefore not cleared.
+std::string quarantine_notice(const std::vector<NodeName>& guests) {
+  if (guests.empty()) return "The machine is free to touch: no node runs on it.";
+  return fmt::format(
+      "Do not turn it off or open it yet: the host still runs {}. Have it cleared with 'gpumend repair {} ticket', and "
+      "wait until that ticket says that it is free to touch.",
+      names_in(guests), guests.front().str());
+}
+
 }  // namespace
 
 // Fills in a new ticket, or one that is reopened, from the incident as it stands.
 Ticket Lifecycle::write_ticket(Ticket ticket) {
+  add_serial_to_fault();
   const Diagnosis& fault = incident().fault;
   const Signature* signature = fleet_.catalog->find(fault.signature);
   if (ticket.id == 0) {
@@ -73,18 +88,6 @@ Ticket Lifecycle::write_ticket(Ticket ticket) {
     if (each.stands() && !each.is(fault)) details += " The node has another fault: " + work_for(*fleet_.catalog, each);
   }
   ticket.instructions = instructions(ticket, signature, details);
-  if (!live_.status.jobs.empty()) {
-    ticket.instructions.insert(
-        0, fmt::format(
-               "Do not turn it off while 'gpumend why {}' names a job: it still had {}, and a ticket evicts none. ",
-               node_.name.str(), describe(live_.status.jobs)));
-  }
-  if (const std::vector<NodeName> others = neighbours_hit(fleet_, whole_, Action::power_cycle); !others.empty()) {
-    std::vector<std::string> names;
-    std::ranges::transform(others, std::back_inserter(names), &NodeName::str);
-    ticket.instructions += fmt::format(
-        " The host also runs {}, which may be at work: agree on a time before you turn it off.", join(names, ", "));
-  }
   ticket.rma = rma_criterion(ticket, signature);
   ticket.runbook = fleet_.runbook_for(fault.signature);
   ticket.evidence.clear();
@@ -101,6 +104,9 @@ void Lifecycle::open_ticket() {
   Incident& open = incident();
   const bool again = open.ticket.has_value();
   Ticket ticket = write_ticket(open.ticket.value_or(Ticket{.host = node_.host ? node_.host : whole_.place.hypervisor}));
+  ticket.free_to_touch = neighbours_hit(fleet_, whole_, Action::ticket).empty() && machine_is_free();
+  ticket.technician_called = ticket.free_to_touch;
+  put_notice(ticket, ticket_notice(ticket.free_to_touch));
   if (!again) node_.attempts.push_back({open.fault.signature, open.fault.component, Action::ticket, now_});
   open.may_enrol = true;
   for (OpenFault& each : node_.faults) each.on_ticket = each.stands();
@@ -118,6 +124,7 @@ void Lifecycle::open_ticket() {
   step_.tickets.push_back(ticket);
   open.ticket = std::move(ticket);
   open.acted = true;
+  open.drain = {};
   judge_canary(fleet_, step_, node_.name, false, now_);
   enter(Stage::ticketed);
 }
@@ -147,6 +154,7 @@ void Lifecycle::end_migration(bool moved) {
   const std::optional<NodeName> spare = std::exchange(incident().issued.spare, std::nullopt);
   if (!spare) return;
   const NodeName suspect = moved ? host_of(whole_) : *spare;
+  const std::vector<NodeName> guests = moved ? neighbours_hit(fleet_, whole_, Action::ticket) : std::vector<NodeName>();
   Ticket ticket = write_ticket({.host = suspect});
   if (moved) {
     std::erase(ticket.tried, Action::migrate);
@@ -163,6 +171,8 @@ void Lifecycle::end_migration(bool moved) {
     ticket.instructions = fmt::format("Go to {}, and make it ready as a spare again. Then run 'gpumend done {}'.",
                                       whereabouts(ticket), ticket.id);
   }
+  ticket.free_to_touch = guests.empty();
+  put_notice(ticket, quarantine_notice(guests));
   log(HistoryKind::ticket,
       fmt::format("{}The host {} is quarantined under ticket {}",
                   moved ? "The node now runs on " + spare->str() + ". " : "", suspect.str(), ticket.id));

@@ -91,7 +91,7 @@ void Lifecycle::validation_status() {
   if (!validation.awaits_look) return;
   // After a false alarm the light checks will do, unless it was of a GPU. A test that was asked for is worth waiting
   // for.
-  const bool load_wanted = open.burn_in || must_load_gpus() || (open.repair && !validation.requested);
+  const bool load_wanted = open.burn_in || open.ticket || must_load_gpus() || (open.repair && !validation.requested);
   if (!idle && load_wanted) {
     if (first_mention(fmt::format("tests wait {}", open.id))) {
       log(HistoryKind::drain, fmt::format("Its tests wait for {} to end", describe(live_.status.jobs)));

@@ -18,7 +18,10 @@ Hindrance waiting_to_drain(const Fleet& fleet, const Node& node, const Incident&
   const std::optional<Time> wait_ends = eviction_time(node);
   if (!jobs.empty() && !incident.drain.first_eviction && (!wait_ends || now < *wait_ends) &&
       !just_checkpointed(node, now)) {
-    return {describe(jobs) + (wait_ends && !incident.fault.job_lost ? " to checkpoint or end" : " to end"), wait_ends};
+    return {describe(jobs) + (wait_ends && (!incident.fault.job_lost || node.live.own_jobs < jobs.size())
+                                  ? " to checkpoint or end"
+                                  : " to end"),
+            wait_ends};
   }
   if (auto hindrance = hindrance_to_acting(fleet, node, now)) return std::move(*hindrance);
   if (const Collection& saving = node.live.collection; saving.awaits_agent || saving.awaits_bmc)
@@ -27,6 +30,16 @@ Hindrance waiting_to_drain(const Fleet& fleet, const Node& node, const Incident&
   if (!jobs.empty() || (incident.drain.first_eviction && !node.live.status.bystanders.empty()))
     return {describe_work(node.live.status) + " to leave after eviction"};
   return {"the scheduler to show it idle"};
+}
+
+Hindrance waiting_to_clear(const Fleet& fleet, const Node& node, const Incident& incident, Time now) {
+  if (incident.repair && awaits_answer(incident))
+    return {fmt::format("a person to approve or reject repair {}", incident.repair->id), incident.repair->deadline};
+  const NodeStatus& status = node.live.status;
+  const bool busy = !status.jobs.empty() || !status.bystanders.empty();
+  if (busy && is_draining(incident)) return waiting_to_drain(fleet, node, incident, now);
+  if (busy) return {describe_work(status) + " to end"};
+  return hindrance_of_neighbours(fleet, node, now).value_or(Hindrance{"the scheduler to show it idle"});
 }
 
 Hindrance waiting_to_validate(const Fleet& fleet, const Node& node, const Validation& validation, Time now) {
@@ -66,7 +79,8 @@ std::vector<Choice> choices_for(const Fleet& fleet, const Node& node, Time now) 
     if (needs_service && (!incident || service_of(incident->fault.component).empty())) continue;
     choices.push_back(choice_of(fleet, signature, action));
   }
-  if (stage != Stage::ticketed) choices.push_back(choice_of(fleet, signature, Action::ticket));
+  if (stage != Stage::ticketed || may_evict_for_ticket(node))
+    choices.push_back(choice_of(fleet, signature, Action::ticket));
   return choices;
 }
 
@@ -94,6 +108,8 @@ std::string what_follows(const Node& node, const Incident& incident, Action next
     case Stage::parked: return "Nothing, until a person decides.";
     case Stage::ticketed: break;
   }
+  if (incident.ticket && !incident.ticket->free_to_touch)
+    return "Once the machine is idle, its ticket says that it is free to touch.";
   return "After 'gpumend done' it is validated, and returns to service or has its ticket reopened.";
 }
 
@@ -130,9 +146,32 @@ Hindrance waiting_for(const Fleet& fleet, const Node& node, Time now) {
     case Stage::parked: return {"a person to run 'gpumend repair' or 'gpumend release'"};
     case Stage::ticketed: break;
   }
-  const std::vector<Job>& jobs = node.live.status.jobs;
-  return {fmt::format("{}a technician to finish ticket {}", jobs.empty() ? "" : describe(jobs) + " to end, and then ",
-                      incident.ticket ? incident.ticket->id : 0)};
+  const std::string technician =
+      fmt::format("a technician to finish ticket {}", incident.ticket ? incident.ticket->id : 0);
+  if (incident.ticket && incident.ticket->free_to_touch) return {technician};
+  Hindrance first = waiting_to_clear(fleet, node, incident, now);
+  first.what += ", and then " + technician;
+  return first;
+}
+
+bool may_evict_for_ticket(const Node& node) {
+  const auto& incident = node.record.incident;
+  const NodeStatus& status = node.live.status;
+  if (!incident || incident->stage != Stage::ticketed) return false;
+  return status.jobs.empty() ? !status.bystanders.empty() : eviction_time(node).has_value();
+}
+
+std::string revision_of(const NodeRecord& node) {
+  if (!node.incident) return "none";
+  const Incident& incident = *node.incident;
+  std::string text = fmt::format("{}-{}", incident.id, incident.fault.signature);
+  for (const OpenFault& fault : node.faults) text += "+" + fault.diagnosis.signature;
+  if (const auto& repair = incident.repair)
+    text += fmt::format("-{}{}{}", repair->action, repair->id, repair->approved_by.empty() ? "" : "-approved");
+  if (const auto& ticket = incident.ticket) text += fmt::format("-{}{}", ticket->state, ticket->id);
+  if (incident.stage == Stage::parked) text += "-rejected";
+  if (incident.validation.requested) text += "-released";
+  return text;
 }
 
 std::string describe(const Hindrance& hindrance) {
@@ -204,7 +243,8 @@ Explanation explain(const Fleet& fleet, const Node& node, Time now) {
       .node = node.record.name,
       .policy = fmt::format("mode {}{}", node.policy->mode, node.group != nullptr ? ", for " + node.group->name : ""),
       .place = node.place,
-      .choices = choices_for(fleet, node, now)};
+      .choices = choices_for(fleet, node, now),
+      .revision = revision_of(node.record)};
   if (!node.record.incident) {
     why.because = "It has no fault that gpumend acts on.";
     if (node.policy->mode == Mode::observe)
@@ -243,6 +283,7 @@ Explanation explain(const Fleet& fleet, const Node& node, Time now) {
   why.next = what_follows(node, incident, next_rung(why.ladder, why.tried));
   why.repair = incident.repair;
   if (incident.ticket) why.ticket = incident.ticket->id;
+  if (incident.ticket && incident.stage == Stage::ticketed) why.ticket_notice = incident.ticket->notice;
   if (const Signature* known = fleet.catalog->find(why.signature)) why.meaning = known->explanation;
   why.component = incident.fault.component;
   why.evidence = incident.fault.evidence;

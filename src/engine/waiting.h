@@ -20,6 +20,12 @@ namespace gpumend {
 // Its jobs, or else its bystanders.
 [[nodiscard]] std::string describe_work(const NodeStatus& status);
 
+// Whether its open ticket waits for work that can be evicted, given the authority.
+[[nodiscard]] bool may_evict_for_ticket(const Node& node);
+
+// Changes with the node's fault and with every decision about it, but not as a repair merely moves on.
+[[nodiscard]] std::string revision_of(const NodeRecord& node);
+
 [[nodiscard]] NodeState state_of(const Incident& incident);
 [[nodiscard]] Choice choice_of(const Fleet& fleet, const std::string& signature, Action action);
 [[nodiscard]] NodeSummary summarize(const Fleet& fleet, const Node& node, Time now);

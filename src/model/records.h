@@ -138,6 +138,9 @@ struct Ticket {
   Time created;
   std::optional<Time> ended;
   std::optional<TestState> validation;  // of the work that was last reported done
+  bool free_to_touch = false;           // every node on the machine is cordoned and idle
+  std::string notice;                   // says so, or why not, and begins the instructions; empty for a link
+  bool technician_called = true;        // false until the machine is first free, and until then no tracker is told
 
   bool operator==(const Ticket&) const = default;
 };

@@ -48,7 +48,7 @@ void Site::perform(const Effect& effect) {
 void Site::take_look(Machine& machine, const effect::Look& look) {
   machine.look = look;
   const auto stage = machine.progress.stage;
-  if (stage == Stage::ticketed || stage == Stage::validating) return;
+  if ((stage == Stage::ticketed && machine.ticket != 0) || stage == Stage::validating) return;
   Duration wait{};
   if (machine.looks >= looks_before_stalling && now_ < machine.review) {
     stalled_.insert(machine.name);
@@ -100,17 +100,17 @@ void Site::act(Machine& machine, const effect::Act& act) {
 void Site::attend(Machine& machine, const Incident& incident) {
   if (!machine.trouble) return;
   Trouble& trouble = *machine.trouble;
-  if (incident.stage == Stage::awaiting_approval && incident.repair && machine.asked != incident.repair->id) {
+  if (incident.repair && incident.repair->deadline && machine.asked != incident.repair->id) {
     machine.asked = incident.repair->id;
     ++outcome_.measures[Measure::approvals_asked];
     after(draws_.wait(world_.approval, Draws::Of::approval, trouble.fault, trouble.questions++),
           [this, &machine, repair = machine.asked] {
             if (machine.asked == repair) machine.asked = 0;
-            deliver(event::Approve{repair, person()});
+            deliver(event::Approve{repair, person(), {}, {}, {wipe_phrase(machine.name)}});
           });
   }
-  // A technician does not start under a running job.
-  if (incident.stage == Stage::ticketed && incident.ticket && !machine.has_job && machine.ticket == 0) {
+  if (incident.stage == Stage::ticketed && incident.ticket && incident.ticket->free_to_touch && machine.ticket == 0) {
+    stir_all();  // an eviction for it has given up its place among the concurrent repairs
     machine.ticket = incident.ticket->id;
     after(world_.takes.at(Action::ticket), [this, &machine] {
       treat(machine, Action::ticket);

@@ -50,7 +50,8 @@ void Site::strike(Machine& machine) {
   signal.line = signal.last_line = ++machine.position;
   report(machine, {.batch = Batch{{std::to_string(machine.boot), machine.position}, {std::move(signal)}}});
   if (candidate_.knows_cures && turn == 0)
-    deliver(event::ChooseRepair{machine.name, cheapest_cure(trouble), {"oracle", "it knows"}, true});
+    deliver(event::ChooseRepair{
+        machine.name, cheapest_cure(trouble), {"oracle", "it knows"}, true, {wipe_phrase(machine.name)}});
 }
 
 // All that the engine is told of a fault.

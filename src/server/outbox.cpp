@@ -36,7 +36,10 @@ std::vector<Delivery> messages_of(const Step& step, Time now) {
 
 bool wants(const std::string& name, const Target& target, const Delivery& message, const Event& event) {
   if (!target.topics.contains(message.topic)) return false;
-  if (target.kind != TargetKind::tracker || !message.ticket || message.ticket->state == TicketState::open) return true;
+  if (target.kind != TargetKind::tracker || !message.ticket) return true;
+  // Each message makes an issue there, and sends someone to the rack.
+  if (!message.ticket->technician_called) return false;
+  if (message.ticket->state == TicketState::open) return true;
   const auto* finish = std::get_if<event::FinishTicket>(&event);
   return target.close && (finish == nullptr || finish->by.actor != "tracker:" + name);
 }

@@ -7,33 +7,63 @@ namespace {
 
 struct ReleaseBody : Signed {
   bool force = false;
+  std::optional<std::string> revision;
 };
 template <class Visitor>
 void fields(Visitor& field, ReleaseBody& value) {
   fields(field, static_cast<Signed&>(value));
   field("force", value.force);
+  field("revision", value.revision);
 }
 
-struct RepairBody : Signed {
+// Of a command that starts an action.
+struct ActionBody : Signed {
+  event::Acknowledged acknowledged;
+};
+template <class Visitor>
+void fields(Visitor& field, ActionBody& value) {
+  fields(field, static_cast<Signed&>(value));
+  field("confirm", value.acknowledged.phrase);
+  field("cancel_ticket", value.acknowledged.ticket);
+}
+
+struct RepairBody : ActionBody {
   Action action = Action::none;
   bool overrides = false;
+  std::optional<std::string> revision;
 };
 template <class Visitor>
 void fields(Visitor& field, RepairBody& value) {
-  fields(field, static_cast<Signed&>(value));
+  fields(field, static_cast<ActionBody&>(value));
   field.required("action", value.action);
   field("override", value.overrides);
+  field("revision", value.revision);
 }
 
-struct ApproveBody : Signed {
+struct ApproveBody : ActionBody {
   std::optional<Action> action;
   std::optional<Action> expect;
 };
 template <class Visitor>
 void fields(Visitor& field, ApproveBody& value) {
-  fields(field, static_cast<Signed&>(value));
+  fields(field, static_cast<ActionBody&>(value));
   field("action", value.action);
   field("expect", value.expect);
+}
+
+struct RejectBody : Signed {
+  std::optional<Action> expect;
+};
+template <class Visitor>
+void fields(Visitor& field, RejectBody& value) {
+  fields(field, static_cast<Signed&>(value));
+  field("expect", value.expect);
+}
+
+// A client can ask its user for the phrase, and try again.
+Response refusal_to_act(const Refusal& refusal) {
+  if (refusal.confirm.empty()) return refusal_response(refusal);
+  return {409, wire::dump({{"error", refusal.message}, {"confirm", refusal.confirm}})};
 }
 
 // Answers with the node as it then is.
@@ -42,7 +72,7 @@ auto on_node(Make make) {
   return with_body<Body>([make](const ApiCall& call, const Body& body) {
     const auto node = NodeName::parse(call.name);
     if (!node) return error_response(400, node.error().message);
-    if (const auto done = call.controller->apply(make(*node, body)); !done) return refusal_response(done.error());
+    if (const auto done = call.controller->apply(make(*node, body)); !done) return refusal_to_act(done.error());
     return Response{200, wire::encode(call.controller->engine().summary(*node, call.controller->now()))};
   });
 }
@@ -63,7 +93,7 @@ auto on_record(Result<std::vector<Record>> (Store::*read)(const Query&), Make ma
     if constexpr (std::is_same_v<Record, Repair>) {
       if (stored && page->front().ended) ending = fmt::format(" ({}: {})", page->front().state, page->front().outcome);
     }
-    return refusal_response({done.error().kind, done.error().message + ending});
+    return refusal_to_act({done.error().kind, done.error().message + ending, done.error().confirm});
   });
 }
 
@@ -72,21 +102,26 @@ auto on_record(Result<std::vector<Record>> (Store::*read)(const Query&), Make ma
 std::vector<Route> command_routes() {
   return {
       {"POST", "/api/v1/repairs/{id}/approve", Role::operator_,
-       on_record<ApproveBody>(
-           &Store::repairs,
-           [](auto id, const auto& body) { return event::Approve{id, body.signature(), body.action, body.expect}; })},
+       on_record<ApproveBody>(&Store::repairs,
+                              [](auto id, const auto& body) {
+                                return event::Approve{id, body.signature(), body.action, body.expect,
+                                                      body.acknowledged};
+                              })},
       {"POST", "/api/v1/repairs/{id}/reject", Role::operator_,
-       on_record<Signed>(&Store::repairs,
-                         [](auto id, const auto& body) { return event::Reject{id, body.signature()}; })},
+       on_record<RejectBody>(
+           &Store::repairs,
+           [](auto id, const auto& body) { return event::Reject{id, body.signature(), body.expect}; })},
       {"POST", "/api/v1/tickets/{id}/done", Role::technician,
        on_record<Signed>(&Store::tickets,
                          [](auto id, const auto& body) { return event::FinishTicket{id, body.signature()}; })},
       {"POST", "/api/v1/nodes/{node}/release", Role::operator_,
-       on_node<ReleaseBody>(
-           [](const auto& node, const auto& body) { return event::Release{node, body.force, body.signature()}; })},
+       on_node<ReleaseBody>([](const auto& node, const auto& body) {
+         return event::Release{node, body.force, body.signature(), body.revision};
+       })},
       {"POST", "/api/v1/nodes/{node}/repair", Role::operator_,
        on_node<RepairBody>([](const auto& node, const auto& body) {
-         return event::ChooseRepair{node, body.action, body.signature(), body.overrides};
+         return event::ChooseRepair{node,           body.action,       body.signature(),
+                                    body.overrides, body.acknowledged, body.revision};
        })},
       {"POST", "/api/v1/nodes/{node}/retire", Role::admin,
        on_node<Signed>([](const auto& node, const auto& body) { return event::Retire{node, body.signature()}; })},

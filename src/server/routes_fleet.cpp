@@ -11,23 +11,27 @@ namespace {
 struct MuteBody : Signed {
   std::string name;
   std::string length;
+  std::optional<Time> expect;
 };
 template <class Visitor>
 void fields(Visitor& field, MuteBody& value) {
   fields(field, static_cast<Signed&>(value));
   field.required("signature", value.name);
   field.required("for", value.length);
+  field("expect", value.expect);
 }
 
 struct ScopeBody : Signed {
   SuspensionKind kind = SuspensionKind::pause;
   std::string scope = "fleet";
+  std::optional<std::vector<Suspension>> expect;
 };
 template <class Visitor>
 void fields(Visitor& field, ScopeBody& value) {
   fields(field, static_cast<Signed&>(value));
   field.required("kind", value.kind);
   field("scope", value.scope);
+  field("expect", value.expect);
 }
 
 struct SuspendBody : ScopeBody {
@@ -57,13 +61,13 @@ Response applied(const ApiCall& call, const Event& event) {
 Response mute(const ApiCall& call, const MuteBody& body) {
   const auto length = parse_duration(body.length);
   if (!length) return error_response(400, "for: " + length.error().message);
-  Response response = applied(call, event::MuteSignature{body.name, *length, body.signature()});
+  Response response = applied(call, event::MuteSignature{body.name, *length, body.signature(), body.expect});
   if (response.status != 200) return response;
   return {200, wire::encode(Mute{body.name, call.controller->now() + *length, body.signature().actor, body.reason})};
 }
 
 Response suspend(const ApiCall& call, const SuspendBody& body) {
-  event::Suspend order{body.kind, body.scope, body.from, std::nullopt, body.signature()};
+  event::Suspend order{body.kind, body.scope, body.from, std::nullopt, body.signature(), body.expect};
   if (body.length) {
     const auto length = parse_duration(*body.length);
     if (!length) return error_response(400, "for: " + length.error().message);
@@ -75,7 +79,7 @@ Response suspend(const ApiCall& call, const SuspendBody& body) {
 }
 
 Response resume(const ApiCall& call, const ScopeBody& body) {
-  return applied(call, event::Resume{body.kind, body.scope, body.signature()});
+  return applied(call, event::Resume{body.kind, body.scope, body.signature(), body.expect});
 }
 
 Response close(const ApiCall& call, const Signed& body) {

@@ -96,16 +96,25 @@ Response suspensions(const ApiCall& call) {
 
 Response trust(const ApiCall& call) { return {200, wire::encode(call.controller->engine().trust())}; }
 
-Response lemons(const ApiCall& call) {
+Answer lemons(const ApiCall& call) {
   const Engine& engine = call.controller->engine();
+  const Time now = call.controller->now();
   Duration window = engine.settings().policy.lemon.window;
   for (const PolicyOverride& group : engine.settings().overrides) window = std::max(window, group.policy.lemon.window);
-  const auto faults = call.controller->store().faults_since(call.controller->now() - window);
-  if (!faults) return error_response(503, faults.error().message);
-  const auto bursts = call.controller->store().breakers({.limit = std::numeric_limits<std::int64_t>::max()});
-  if (!bursts) return error_response(503, bursts.error().message);
-  const auto policy_of = [&](const NodeName& node) -> const Policy& { return engine.policy_of(node); };
-  return {200, wire::encode(find_lemons(*faults, *bursts, policy_of, call.controller->now()))};
+  // Only overrides make one node's policy differ from another's, and they go by what the inventory says.
+  return read_later(call, [settings = engine.settings(), now, window](Store& store) -> Result<std::string> {
+    const auto faults = store.faults_since(now - window);
+    if (!faults) return failure(faults);
+    const auto bursts = store.breakers({.limit = std::numeric_limits<std::int64_t>::max()});
+    if (!bursts) return failure(bursts);
+    const auto policy_of = [&](const NodeName& node) -> const Policy& {
+      const auto row = settings.inventory->find(node);
+      const Placement place = row == settings.inventory->end() ? Placement{.node = node} : row->second;
+      const auto group = std::ranges::find_if(settings.overrides, [&](const auto& each) { return each.fits(place); });
+      return group == settings.overrides.end() ? settings.policy : group->policy;
+    };
+    return wire::encode(find_lemons(*faults, *bursts, policy_of, now));
+  });
 }
 
 Response inventory(const ApiCall& call) {

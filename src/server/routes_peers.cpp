@@ -140,7 +140,7 @@ Response alerts(const ApiCall& call) {
 Response closed(const ApiCall& call) {
   const auto id = to_number<std::uint32_t>(call.name);
   if (!id) return error_response(400, fmt::format("'{}' is not an id", printable(call.name, 60)));
-  const auto done = call.controller->apply(event::FinishTicket{*id, {"tracker:" + call.caller.name, ""}});
+  const auto done = call.controller->apply(event::FinishTicket{*id, {"tracker:" + call.caller.name, ""}, true});
   if (done) return ok_response();
   const auto page = call.controller->store().tickets({.after = std::max(*id, 1U) - 1, .limit = 1});
   const bool over = done.error().kind == Refusal::Kind::conflict && page && !page->empty() && page->front().ended;

@@ -36,6 +36,7 @@ void fields(Visitor& field, Drain& value) {
   field("repair", value.repair);
   field("postponed", value.postponed);
   field("blocked", value.blocked);
+  field("rejected", value.rejected);
 }
 
 template <class Visitor>

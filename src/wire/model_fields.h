@@ -144,6 +144,9 @@ void fields(Visitor& field, Ticket& value) {
   field("runbook", value.runbook);
   field("rma", value.rma);
   field("validation", value.validation);
+  field("free_to_touch", value.free_to_touch);
+  field("notice", value.notice);
+  field("technician_called", value.technician_called);
 }
 
 template <class Visitor>

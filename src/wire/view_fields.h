@@ -50,6 +50,8 @@ void fields(Visitor& field, Explanation& value) {
   field("jobs", value.jobs);
   field("choices", value.choices);
   field("other_faults", value.other_faults);
+  field("ticket_notice", value.ticket_notice);
+  field("revision", value.revision);
 }
 
 template <class Visitor>

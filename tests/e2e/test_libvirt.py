@@ -49,7 +49,7 @@ def test_reprovisioning_loses_the_disk_only_with_consent(fleet, hosts):
     node.wait_until_said("Returned to service")
     assert (hosts.boots("n1"), hosts.has_its_mark("h1", "n1")) == (2, False)
 
-    fleet.json("repair", "n1", "reprovision")
+    fleet.json("repair", "n1", "reprovision", "--confirm", "wipe n1")
     until(lambda: outcomes(fleet) == ["reprovision succeeded"] * 2, "the second")
     assert [path.name for path in hosts.folder.glob("h1/pool/*gpumend*")] == ["n1.gpumend-2.qcow2"]
 

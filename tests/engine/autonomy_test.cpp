@@ -154,7 +154,8 @@ TEST_F(SiteLadder, OfOnlyATicketWarnsOfTheJobThatStays) {
   run_job("n1");
   log("n1", off_bus);
   pass(1min);
-  EXPECT_THAT(tickets.at(1).instructions, testing::StartsWith("Do not turn it off while 'gpumend why n1' names a job"));
+  EXPECT_THAT(tickets.at(1).instructions,
+              testing::StartsWith("Do not turn it off or open it yet: it still had job 7 (bob)"));
   EXPECT_THAT(waits_for(), testing::ContainsRegex("^job .* to end, and then a technician"));
   machines["n1"].status.jobs.clear();
   pass(1min);

@@ -39,7 +39,7 @@ TEST_F(OnOneHost, TheOthersJobIsWaitedForAndItIsValidatedAfterwards) {
   start();
   run_job("n2");
   log("n1", off_bus);
-  pass(4min);
+  pass(119min);
   EXPECT_THAT(calls(), ElementsAre("cordon"));
   EXPECT_THAT(calls("n2"), ElementsAre("cordon"));
   pass(2min);

@@ -74,7 +74,7 @@ std::optional<Event> Rig::perform(const Effect& effect) {
     if (!look->with_jobs) status.jobs.clear();
     for (const NodeName& name : look->neighbours) {
       const NodeStatus& other = machines[name.str()].status;
-      status.neighbours.push_back({name, other.cordoned, other.jobs, {}, other.has_only_controller});
+      status.neighbours.push_back({name, other.cordoned, other.jobs, other.bystanders, other.has_only_controller});
     }
     return event::Status{look->node, look->call, status};
   }
@@ -92,6 +92,7 @@ std::optional<Event> Rig::perform(const Effect& effect) {
     for (const NodeName& name : nodes) {
       calls(name.str()).emplace_back("evict");
       machines[name.str()].status.jobs.clear();
+      if (evict->bystanders) machines[name.str()].status.bystanders.clear();
     }
     return event::Written{evict->node, evict->call, {}};
   }
@@ -105,6 +106,7 @@ std::optional<Event> Rig::perform(const Effect& effect) {
   if (!std::holds_alternative<effect::Notify>(effect)) return answer(effect);
   const auto& notice = std::get<effect::Notify>(effect);
   machines[notice.node.str()].asked_to_checkpoint = notice.ask_to_checkpoint;
+  machines[notice.node.str()].told = notice.text;
   return std::nullopt;
 }
 

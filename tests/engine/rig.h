@@ -19,6 +19,7 @@ class Rig : public testing::Test {
     bool obeys = true;             // an action restarts it
     Action cure = Action::ticket;  // the lightest action that ends `survives`
     bool asked_to_checkpoint = false;
+    std::string told;      // the last message to its jobs' owners
     std::string survives;  // lines that follow every action
     std::vector<CheckResult> checks;
     std::optional<HealthReport> health;

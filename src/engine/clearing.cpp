@@ -1,0 +1,84 @@
+// A technician turns the whole machine off. So while a ticket is open, every node on the machine is cordoned, and its
+// work is waited for and evicted as it is before a power cycle. The ticket needs no approval; an eviction for it does.
+
+#include "engine/hosts.h"
+#include "engine/lifecycle.h"
+#include "engine/waiting.h"
+
+namespace gpumend {
+
+// The status is fresh.
+bool Lifecycle::machine_is_free() {
+  return saw_its_neighbours() && live_.status.jobs.empty() && live_.status.bystanders.empty() &&
+         !hindrance_of_neighbours(fleet_, whole_, now_);
+}
+
+// What a technician must know before anything else.
+std::string Lifecycle::ticket_notice(bool free) {
+  const std::vector<NodeName> others = neighbours_hit(fleet_, whole_, Action::ticket);
+  if (free) {
+    std::string text = "The machine is free to touch: it is cordoned, and no job runs on it.";
+    if (!others.empty()) text += fmt::format(" The same goes for {}, on the same host.", names_in(others));
+    if (controller_on_host(fleet_, whole_, Action::ticket))
+      text += " It runs gpumend's only controller, so nothing watches the fleet while it is off.";
+    return text;
+  }
+  std::vector<std::string> reasons;
+  if (!live_.status.jobs.empty() || !live_.status.bystanders.empty())
+    reasons.push_back("it still had " + describe_work(live_.status));
+  if (!others.empty()) reasons.push_back("the host also runs " + names_in(others));
+  return fmt::format(
+      "Do not turn it off or open it yet: {}. Wait until 'gpumend why {}' says that it is free to touch.",
+      join(reasons, ", and "), node_.name.str());
+}
+
+void Lifecycle::declare_machine(bool free) {
+  std::optional<Ticket>& ticket = incident().ticket;
+  if (!ticket || (ticket->free_to_touch == free && !ticket->notice.empty())) return;
+  const bool was_free = std::exchange(ticket->free_to_touch, free);
+  const bool first_look = ticket->notice.empty();  // at a ticket that was stored without one
+  const std::string notice = ticket_notice(free);
+  ticket->instructions =
+      fmt::format("{} {}", notice, trim(std::string_view(ticket->instructions).substr(ticket->notice.size())));
+  ticket->notice = notice;
+  ticket->technician_called = ticket->technician_called || free;
+  enter(Stage::ticketed);
+  if (first_look) return step_.judged_tickets.push_back(*ticket);
+  log(HistoryKind::ticket, fmt::format("Ticket {}: {}", ticket->id, notice));
+  page(fmt::format("Ticket {} {}", ticket->id,
+                   was_free ? "must wait: the machine is in use again" : "can begin: the machine is free to touch"),
+       Topic::ticket);
+  step_.tickets.push_back(*ticket);
+}
+
+// Runs at every look while the ticket is open.
+void Lifecycle::clear_for_technician() {
+  if (!saw_its_neighbours()) {
+    live_.next_look = now_;
+    return;
+  }
+  const bool held = hindrance_to_planning(fleet_, whole_, now_).has_value();
+  if (!held) cordon_neighbours();
+  const bool free = machine_is_free();
+  declare_machine(free);
+  if (free && is_draining(incident())) return end_repair(RepairState::succeeded, "the machine is free to touch");
+
+  const bool approved = incident().repair && !repair().approved_by.empty();
+  if (!may_evict_for_ticket(whole_)) {
+    if (!is_draining(incident())) end_repair(RepairState::cancelled, "there is nothing to evict");
+    return;
+  }
+  if (held && !approved) return end_repair(RepairState::cancelled, "the node is held");
+  if (incident().drain.rejected) return;
+
+  if (!incident().repair) propose(Action::ticket);
+  if (incident().drain.repair == repair().id || awaits_answer(incident())) {
+    reconsider();
+  } else {
+    seek_authority();
+  }
+  if (is_draining(incident())) return drain();
+  live_.next_look = std::min(live_.next_look, repair().deadline.value_or(Time::max()));
+}
+
+}  // namespace gpumend

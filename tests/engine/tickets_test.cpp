@@ -1,0 +1,272 @@
+// A ticket clears its machine as a power cycle would, and says when a technician may touch it.
+
+#include "engine/rig.h"
+
+namespace gpumend {
+namespace {
+
+// With no executor, every ladder is just its ticket.
+class Ticketing : public Rig {
+ protected:
+  Ticketing() {
+    settings.executors.clear();
+    settings.policy.idle_tests.every.reset();
+  }
+
+  const Ticket& ticket() { return tickets.at(1); }
+  void share_a_host() {
+    for (const char* node : {"n1", "n2"}) placed(node).hypervisor = node_named("h1");
+  }
+  void list_a_gpu(const std::string& serial) {
+    const Part gpu{{.kind = ComponentKind::gpu, .pci = PciAddress{0, 0x5d}, .serial = serial}, "H100"};
+    machines["n1"].health = {.checks = {{.name = "gpus",
+                                         .outcome = CheckOutcome::pass,
+                                         .kind = CheckKind::passive,
+                                         .covers = {ComponentKind::gpu},
+                                         .parts = std::vector{gpu}}}};
+  }
+  std::string history_of(const std::string& serial) {
+    std::string text;
+    for (const HistoryEntry& entry : history) text += entry.serial == serial ? entry.text + "\n" : "";
+    return text;
+  }
+};
+
+TEST_F(Ticketing, AnIdleMachineIsFreeAtOnceWithNoApproval) {
+  settings.policy.mode = Mode::approve;
+  start();
+  log("n1", off_bus);
+  EXPECT_TRUE(ticket().free_to_touch);
+  EXPECT_THAT(ticket().instructions, testing::StartsWith("The machine is free to touch"));
+  EXPECT_THAT(repairs, IsEmpty());
+}
+
+TEST_F(Ticketing, AJobIsWarnedAndWaitedForAndThenEvicted) {
+  start();
+  run_job("n1");
+  log("n1", off_bus);
+  pass(4min);
+  EXPECT_EQ(state(), NodeState::awaiting_technician);
+  EXPECT_FALSE(ticket().free_to_touch);
+  EXPECT_THAT(ticket().instructions, testing::StartsWith("Do not turn it off"));
+  EXPECT_THAT(machines["n1"].told, HasSubstr("will be requeued"));
+  EXPECT_THAT(calls(), ElementsAre("cordon"));
+  start();
+  pass(2min);
+  EXPECT_THAT(calls(), ElementsAre("cordon", "evict"));
+  EXPECT_TRUE(ticket().free_to_touch);
+  EXPECT_THAT(ticket().instructions, Not(HasSubstr("Do not turn it off")));
+  EXPECT_THAT(story(HistoryKind::page), HasSubstr("Ticket 1 can begin"));
+  EXPECT_THAT(outcomes(), ElementsAre("ticket succeeded"));
+}
+
+TEST_F(Ticketing, TheEvictionNeedsTheAuthorityThatTheTicketDoesNot) {
+  settings.policy.mode = Mode::approve;
+  start();
+  run_job("n1");
+  log("n1", off_bus);
+  pass(5h);
+  EXPECT_EQ(ticket().state, TicketState::open);
+  EXPECT_THAT(calls(), ElementsAre("cordon"));
+  EXPECT_THAT(story(HistoryKind::page), HasSubstr("still needs approval to evict"));
+  must(send(event::Approve{1, alice}));
+  pass(4min);
+  EXPECT_THAT(calls(), ElementsAre("cordon")) << "the wait runs from the approval";
+  pass(2min);
+  EXPECT_TRUE(ticket().free_to_touch);
+}
+
+TEST_F(Ticketing, AfterARejectionTheJobRunsOnUntilAPersonOrdersTheTicketAgain) {
+  settings.policy.mode = Mode::approve;
+  start();
+  run_job("n1");
+  log("n1", off_bus);
+  must(send(event::Reject{1, alice}));
+  pass(5h);
+  EXPECT_THAT(outcomes(), ElementsAre("ticket cancelled"));
+  EXPECT_THAT(story(HistoryKind::page), HasSubstr("still waits for job 7 (bob) to end"));
+  must(send(event::ChooseRepair{node_named("n1"), Action::ticket, alice}));
+  pass(6min);
+  EXPECT_THAT(calls(), ElementsAre("cordon", "evict"));
+  EXPECT_EQ(tickets.size(), 1);
+  EXPECT_TRUE(ticket().free_to_touch);
+}
+
+TEST_F(Ticketing, AJobThatEndsByItselfWithdrawsTheQuestion) {
+  settings.policy.mode = Mode::approve;
+  start();
+  run_job("n1");
+  log("n1", off_bus);
+  machines["n1"].status.jobs.clear();
+  pass(1min);
+  EXPECT_THAT(outcomes(), ElementsAre("ticket cancelled"));
+  EXPECT_TRUE(ticket().free_to_touch);
+}
+
+TEST_F(Ticketing, NothingIsEvictedUnderAPauseOrAPolicyThatNeverEvicts) {
+  placed("n1");
+  placed("n2").partition = "inference";
+  settings.overrides.push_back({.name = "partition=inference", .partition = "inference", .policy = settings.policy});
+  settings.overrides[0].policy.wait_for_idle.deadline.reset();
+  start();
+  for (const char* node : {"n1", "n2"}) {
+    run_job(node);
+    log(node, off_bus);
+  }
+  must(send(event::Suspend{SuspensionKind::pause, "fleet", {}, 1h, alice}));
+  pass(59min);
+  EXPECT_THAT(calls(), ElementsAre("cordon"));
+  pass(3h);
+  EXPECT_THAT(calls(), ElementsAre("cordon", "evict"));
+  EXPECT_THAT(calls("n2"), ElementsAre("cordon"));
+}
+
+TEST_F(Ticketing, AnOrderedTicketAsksAgainIfTheJobTurnsOutToBeLarge) {
+  start();
+  run_job("n1", 1024, 10h);
+  must(send(event::ChooseRepair{node_named("n1"), Action::ticket, alice}));
+  pass(3h);
+  EXPECT_THAT(outcomes(), ElementsAre("ticket awaiting-approval"));
+  EXPECT_THAT(calls(), ElementsAre("cordon"));
+}
+
+TEST_F(Ticketing, WorkThatUsesNoGpuIsEvictedToo) {
+  start();
+  machines["n1"].status.bystanders = {"pod web/front"};
+  log("n1", off_bus);
+  EXPECT_FALSE(ticket().free_to_touch);
+  pass(2min);
+  EXPECT_THAT(calls(), ElementsAre("cordon", "evict"));
+  EXPECT_TRUE(ticket().free_to_touch);
+}
+
+TEST_F(Ticketing, TheHostsOtherMachinesAreClearedOnTheirOwnTermsAndStayOutUntilItIsDone) {
+  share_a_host();
+  start();
+  run_job("n2");
+  log("n1", off_bus);
+  pass(110min);
+  EXPECT_THAT(calls("n2"), ElementsAre("cordon")) << "its job is sound, and gets the whole deadline";
+  EXPECT_TRUE(machines["n2"].asked_to_checkpoint);
+  EXPECT_THAT(machines["n2"].told, Not(HasSubstr("may be wrong")));
+  EXPECT_FALSE(ticket().free_to_touch);
+  pass(15min);
+  EXPECT_TRUE(ticket().free_to_touch);
+  for (const char* node : {"n1", "n2"}) reboot(node);
+  pass(1h);
+  EXPECT_THAT(calls("n2"), ElementsAre("cordon", "evict"));
+  EXPECT_THAT(waits_for("n2"), HasSubstr("ticket 1"));
+  must(send(event::FinishTicket{1, alice}));
+  pass(10min);
+  EXPECT_EQ(state("n1"), NodeState::in_service);
+  EXPECT_THAT(calls("n2"), ElementsAre("cordon", "evict", "uncordon"));
+}
+
+TEST_F(Ticketing, ANeighboursStricterPolicyDecides) {
+  share_a_host();
+  placed("n2").partition = "inference";
+  settings.overrides.push_back({.name = "partition=inference", .partition = "inference"});
+  start();
+  run_job("n2");
+  log("n1", off_bus);
+  pass(3h);
+  EXPECT_THAT(outcomes(), ElementsAre("ticket awaiting-approval"));
+  EXPECT_THAT(calls("n2"), ElementsAre("cordon"));
+}
+
+TEST_F(Ticketing, TheTechnicianIsStoppedIfANeighbourIsPutBackToWork) {
+  share_a_host();
+  start();
+  log("n1", off_bus);
+  pass(1min);
+  EXPECT_TRUE(ticket().free_to_touch);
+  machines["n2"].status.cordoned = false;
+  pass(1min);
+  EXPECT_FALSE(ticket().free_to_touch);
+  EXPECT_THAT(story(HistoryKind::page), HasSubstr("Ticket 1 must wait"));
+}
+
+TEST_F(Ticketing, TwoMachinesOfOneHostEachGetTheirTicket) {
+  share_a_host();
+  start();
+  log("n1", off_bus);
+  log("n2", off_bus);
+  pass(2min);
+  ASSERT_EQ(tickets.size(), 2);
+  EXPECT_TRUE(tickets.at(1).free_to_touch && tickets.at(2).free_to_touch);
+}
+
+TEST_F(Ticketing, NoMachineIsSwitchedWhileATechnicianMayBeAtWork) {
+  share_a_host();
+  settings.executors = {{Action::power_cycle, 20min}};
+  start();
+  must(send(event::ChooseRepair{node_named("n1"), Action::ticket, alice}));
+  log("n2", off_bus);
+  pass(1h);
+  EXPECT_THAT(calls("n2"), ElementsAre("cordon"));
+  for (const char* node : {"n1", "n2"}) {
+    const auto order = send(event::ChooseRepair{node_named(node), Action::power_cycle, {"alice", "now"}, true});
+    ASSERT_FALSE(order);
+    EXPECT_THAT(order.error().message, HasSubstr("a technician may have their hands in it"));
+  }
+  EXPECT_FALSE(send(event::ChooseRepair{node_named("n1"), Action::power_cycle, alice, false, {.ticket = 2}}));
+  EXPECT_EQ(ticket().state, TicketState::open);
+  must(send(event::ChooseRepair{node_named("n1"), Action::power_cycle, alice, false, {.ticket = 1}}));
+  EXPECT_EQ(ticket().state, TicketState::cancelled);
+}
+
+TEST_F(Ticketing, TheTicketOfAHostThatANodeHasLeftNamesThoseThatRemainAndKeepsItsPowerOn) {
+  share_a_host();
+  placed("s1").spare = true;
+  settings.executors = {{Action::power_cycle, 20min}, {Action::migrate, 20min}};
+  start();
+  must(send(event::ChooseRepair{node_named("n1"), Action::migrate, alice, false, {"wipe n1"}}));
+  pass(20min);
+  EXPECT_FALSE(ticket().free_to_touch);
+  EXPECT_THAT(ticket().notice, HasSubstr("still runs n2"));
+  EXPECT_FALSE(send(event::ChooseRepair{node_named("n2"), Action::power_cycle, alice}));
+}
+
+TEST_F(Ticketing, DoneIsRefusedWhileAJobRunsAndATrackersWordWaitsForTheTests) {
+  settings.policy.wait_for_idle.deadline.reset();
+  machines["n1"].health = {.has_tests = true};
+  machines["n1"].tests = {{.name = "cpu", .outcome = CheckOutcome::pass, .kind = CheckKind::test}};
+  start();
+  run_job("n1");
+  must(send(event::ChooseRepair{node_named("n1"), Action::ticket, alice}));
+  const auto done = send(event::FinishTicket{1, alice});
+  ASSERT_FALSE(done);
+  EXPECT_THAT(done.error().message, HasSubstr("job 7 (bob)"));
+
+  must(send(event::FinishTicket{1, {"tracker:jira", ""}, true}));
+  pass(1h);
+  EXPECT_EQ(ticket().validation, TestState::running);
+  machines["n1"].status.jobs.clear();
+  pass(10min);
+  EXPECT_EQ(ticket().validation, TestState::passed);
+  EXPECT_THAT(story(), Not(HasSubstr("not load-tested")));
+}
+
+TEST_F(Ticketing, TheSerialNumberComesFromTheChecksWhenTheLogHasNone) {
+  list_a_gpu("1652");
+  start();
+  log("n1", off_bus);
+  EXPECT_EQ(ticket().component.serial, "1652");
+  EXPECT_EQ(faults.at(0).serial, "1652");
+  EXPECT_THAT(history_of("1652"), HasSubstr("[gpu-off-bus]"));
+}
+
+TEST_F(Ticketing, AFaultAtStartUpIsChargedToThePartThatIsThereNow) {
+  settings.executors = {{Action::reboot, 20min}};
+  settings.policy.mode = Mode::approve;
+  list_a_gpu("old");
+  start();
+  ++machines["n1"].boot;
+  list_a_gpu("new");
+  log("n1", off_bus);
+  EXPECT_THAT(history_of("old"), Not(HasSubstr("gpu-off-bus")));
+  EXPECT_THAT(history_of("new"), HasSubstr("[gpu-off-bus]"));
+}
+
+}  // namespace
+}  // namespace gpumend
