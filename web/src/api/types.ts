@@ -152,6 +152,8 @@ export interface Explanation {
   evidence: Line[];
   jobs: Job[];
   choices: Choice[];
+  ticket_notice: string;
+  revision: string;
 }
 
 export interface Approval extends Explanation {
@@ -168,6 +170,9 @@ export interface Ticket extends Place {
   component: Component;
   summary: string;
   instructions: string;
+  free_to_touch: boolean;
+  notice: string;
+  technician_called: boolean;
   evidence: string[];
   tried: string[];
   runbook: string;

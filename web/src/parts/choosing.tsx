@@ -1,7 +1,8 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { command } from "../api/session";
-import type { Choice, Suspension } from "../api/types";
+import { useSituation } from "../api/situation";
+import type { Choice, Explanation, Suspension } from "../api/types";
 import { counted } from "../text/format";
 import { Confirm, Select } from "./acting";
 import { Notice } from "./layout";
@@ -16,7 +17,7 @@ const EFFECTS: Record<string, string> = {
   "power-cycle": "Cuts the host's power and restores it. Unsynced writes are lost.",
   reprovision: "Wipes the node and installs it afresh.",
   migrate: "Moves the node to a spare, and quarantines its host.",
-  ticket: "Sends a technician. It stays out until then.",
+  ticket: "Clears the whole machine of work for a technician. It stays out until they are done.",
 };
 
 export function effectOf(action: string): string {
@@ -48,19 +49,33 @@ interface ChooseProps {
   title: string;
   nodes: string[];
   choices: Choice[];
-  act: (action: string, reason: string) => Promise<unknown>;
+  /** The nodes' open tickets. */
+  tickets: number[];
+  act: (choice: Choice, reason: string) => Promise<unknown>;
 }
 
-export function ChooseAction({ title, nodes, choices, act }: ChooseProps): JSX.Element {
+/** The open ticket in a node's explanation, if it has one. */
+export function openTicket({ state, ticket }: Explanation): number | null {
+  return state === "awaiting-technician" ? ticket : null;
+}
+
+/** Tells the controller which warnings were accepted for this node. It refuses the action without them. */
+export function acknowledged(why: Explanation, wipes: boolean): object {
+  return { confirm: wipes ? wipePhrase([why.node]) : null, cancel_ticket: openTicket(why) };
+}
+
+export function ChooseAction({ title, nodes, choices, tickets, act }: ChooseProps): JSX.Element {
   const [chosen, setChosen] = useState<Choice>();
+  const [nobodyThere, setNobodyThere] = useState(false);
   const wipes = chosen?.loses_data ?? false;
+  const cancels = tickets.length > 0 && chosen?.action !== "ticket";
   return (
     <Confirm
       title={title}
       verb={chosen ? `Order ${chosen.action}` : "Order"}
-      incomplete={chosen === undefined}
+      incomplete={chosen === undefined || (cancels && !nobodyThere)}
       phrase={wipes ? wipePhrase(nodes) : undefined}
-      act={(reason) => act(chosen?.action ?? "", reason)}
+      act={async (reason) => chosen && act(chosen, reason)}
     >
       <div class="choices" role="radiogroup" aria-label="Action">
         {choices.map((each) => (
@@ -79,10 +94,24 @@ export function ChooseAction({ title, nodes, choices, act }: ChooseProps): JSX.E
       </div>
       <p>
         The node is cordoned at once.{" "}
-        {chosen?.action === "ticket" || chosen?.action === "validate"
+        {chosen?.action === "validate"
           ? "Its jobs run on until they end."
           : "Any job on it gets the policy's time to end, and is then evicted on your authority."}
       </p>
+      {cancels && (
+        <Notice tone="bad">
+          <div class="stack">
+            <p>
+              <strong>A technician may have their hands in it.</strong> This cancels the open{" "}
+              {tickets.length === 1 ? "ticket" : "tickets"} {tickets.join(", ")}.
+            </p>
+            <label class="row">
+              <input type="checkbox" checked={nobodyThere} onChange={() => setNobodyThere(!nobodyThere)} />I have made
+              sure that nobody is working on it
+            </label>
+          </div>
+        </Notice>
+      )}
       {wipes && <DataWarning nodes={nodes} />}
     </Confirm>
   );
@@ -96,6 +125,12 @@ const LENGTHS = [
   ["7d", "1 week"],
 ] as const;
 
+/** The scope's orders of this kind when the dialog opened. The controller refuses if there is another by now. */
+function useOrdersSeen(kind: Suspension["kind"], scope: string): Suspension[] {
+  const all = useSituation().overview.data?.suspensions ?? [];
+  return useState(all.filter((each) => each.kind === kind && each.scope === scope))[0];
+}
+
 interface SuspendProps extends Pick<Suspension, "kind" | "scope"> {
   title: string;
   verb: string;
@@ -104,12 +139,13 @@ interface SuspendProps extends Pick<Suspension, "kind" | "scope"> {
 
 export function Suspend({ kind, scope, title, verb, effect }: SuspendProps): JSX.Element {
   const [length, setLength] = useState("");
+  const expect = useOrdersSeen(kind, scope);
   return (
     <Confirm
       title={title}
       verb={verb}
       needsReason={kind === "exclusion"}
-      act={(reason) => command("suspensions", { kind, scope, reason, for: length || null })}
+      act={(reason) => command("suspensions", { kind, scope, reason, for: length || null, expect })}
     >
       <p>{effect}</p>
       <Select label="For how long" value={length} options={LENGTHS} onChange={setLength} />
@@ -118,11 +154,12 @@ export function Suspend({ kind, scope, title, verb, effect }: SuspendProps): JSX
 }
 
 export function EndSuspension({ order: { kind, scope } }: { order: Suspension }): JSX.Element {
+  const expect = useOrdersSeen(kind, scope);
   return (
     <Confirm
       title={`End the ${kind} of ${scope === "fleet" ? "the fleet" : scope}?`}
       verb={`End the ${kind}`}
-      act={(reason) => command("suspensions/end", { kind, scope, reason })}
+      act={(reason) => command("suspensions/end", { kind, scope, reason, expect })}
     >
       <p>
         Whatever has waited for it goes on at once, within the policy&apos;s limits.

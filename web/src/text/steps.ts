@@ -2,7 +2,7 @@
 export function inConsoleTerms(text: string): string {
   return text
     .replace(/run 'gpumend done \d+'/, "press Done")
-    .replace(/while 'gpumend why [^']*' names a job/, "while this page warns of a job")
+    .replace(/until 'gpumend why [^']*' says/, "until this page says")
     .replace("run 'gpumend repair' or 'gpumend release'", "repair or release it");
 }
 

@@ -131,11 +131,11 @@ function OpenIncidents({ fleet }: { fleet: Overview }): JSX.Element {
 
 function Orders({ fleet }: { fleet: Overview }): JSX.Element {
   const { data: mutes = [] } = useLive<Mute[]>("mutes", { every: 10 });
-  const unmute = ({ signature }: Mute): JSX.Element => (
+  const unmute = ({ signature, until }: Mute): JSX.Element => (
     <Confirm
       title={`Unmute ${signature}?`}
       verb="Unmute"
-      act={(reason) => command("mutes", { signature, for: "0", reason })}
+      act={(reason) => command("mutes", { signature, for: "0", reason, expect: until })}
     >
       <p>Its faults take nodes out again.</p>
     </Confirm>

@@ -11,8 +11,8 @@ import { Lines } from "../parts/evidence";
 import { Card, Fact, Heading, Loaded, Notice, Problem, type Tone } from "../parts/layout";
 import { Entries } from "../parts/timeline";
 import { href } from "../router";
-import { counted, partOf, someOf } from "../text/format";
-import { stepsOf } from "../text/steps";
+import { partOf } from "../text/format";
+import { inConsoleTerms, stepsOf } from "../text/steps";
 import { progressOf } from "./tickets";
 
 function verdictOn(ticket: Ticket, why: Explanation | undefined): [Tone, string, string] | undefined {
@@ -27,15 +27,16 @@ function verdictOn(ticket: Ticket, why: Explanation | undefined): [Tone, string,
   return ["plain", "Done.", ticket.validation ? "Validation ended with no result; see the node." : ""];
 }
 
-function Occupants({ ticket, why }: { ticket: Ticket; why: Explanation | undefined }): JSX.Element | null {
-  if (ticket.state !== "open" || why?.ticket !== ticket.id || why.jobs.length === 0) return null;
+/** Whether the machine may be turned off and opened. */
+function Access({ ticket, why }: { ticket: Ticket; why: Explanation | undefined }): JSX.Element | null {
+  if (ticket.state !== "open" || !ticket.notice) return null;
+  const waits = !ticket.free_to_touch && why?.ticket === ticket.id;
   return (
-    <Notice tone="bad" role="alert">
+    <Notice tone={ticket.free_to_touch ? "good" : "bad"} role={ticket.free_to_touch ? undefined : "alert"}>
       <p>
-        <strong class="large">Do not turn it off yet.</strong>
+        <strong class="large">{ticket.free_to_touch ? "Free to touch." : "Do not turn it off yet."}</strong>
         <br />
-        It still has {counted(why.jobs.length, "running job")}: {someOf(why.jobs.map((job) => job.id))}. This warning
-        goes when it is idle.
+        {waits ? `It waits for ${why.waiting_for}. This page will say when it is free.` : inConsoleTerms(ticket.notice)}
       </p>
     </Notice>
   );
@@ -106,7 +107,7 @@ function Sheet({ ticket }: { ticket: Ticket }): JSX.Element {
   const { data: why } = useLive<Explanation>(active ? path`nodes/${node}/why` : null);
   return (
     <>
-      <Occupants ticket={ticket} why={why} />
+      <Access ticket={ticket} why={why} />
       <Verdict ticket={ticket} why={why} />
       {ticket.validation && <Story ticket={ticket} />}
       <Card title="Where">
@@ -135,7 +136,7 @@ function Sheet({ ticket }: { ticket: Ticket }): JSX.Element {
           <strong>{ticket.summary}</strong>
         </p>
         <ol class="steps">
-          {stepsOf(ticket.instructions).map((step) => (
+          {stepsOf(ticket.instructions.slice(ticket.notice.length).trim()).map((step) => (
             <li key={step}>{step}</li>
           ))}
         </ol>

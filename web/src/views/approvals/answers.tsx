@@ -6,7 +6,7 @@ import { now } from "../../api/live";
 import { command, may, session } from "../../api/session";
 import type { Approval, Choice, Repair } from "../../api/types";
 import { Button, Confirm, ask, useWork } from "../../parts/acting";
-import { ChooseAction, DataWarning, wipePhrase } from "../../parts/choosing";
+import { ChooseAction, DataWarning, acknowledged, openTicket, wipePhrase } from "../../parts/choosing";
 import { Problem } from "../../parts/layout";
 import { counted, figure, someOf, span } from "../../text/format";
 
@@ -20,18 +20,22 @@ export function timeLeft({ deadline }: Repair): string {
   return left > 0 ? `${span(left)} left` : "overdue";
 }
 
+interface Answer {
+  reason?: string;
+  instead?: Choice;
+}
+
 /** Answers for each in turn. A second try leaves out those that the first one settled. */
-function answerer(all: Approval[], verb: "approve" | "reject"): (body: object) => Promise<void> {
+function answerer(all: Approval[], verb: "approve" | "reject"): (answer: Answer) => Promise<void> {
   const settled = new Set<number>();
-  return async (body) => {
+  return async ({ reason, instead }) => {
     const refusals: string[] = [];
-    for (const { node, repair } of all.filter((each) => !settled.has(each.repair.id))) {
+    for (const approval of all.filter((each) => !settled.has(each.repair.id))) {
+      const { node, repair } = approval;
+      const other = instead && { action: instead.action, ...acknowledged(approval, instead.loses_data) };
       try {
-        // The server refuses if the action is no longer the one that was shown.
-        await command(
-          path`repairs/${repair.id}/${verb}`,
-          verb === "approve" ? { expect: repair.action, ...body } : body,
-        );
+        // The server refuses if the action is no longer the one that was shown, or someone has answered since.
+        await command(path`repairs/${repair.id}/${verb}`, { expect: repair.action, reason, ...other });
         settled.add(repair.id);
       } catch (error) {
         if (all.length === 1) throw error;
@@ -44,7 +48,7 @@ function answerer(all: Approval[], verb: "approve" | "reject"): (body: object) =
   };
 }
 
-function Approve({ all, act }: { all: Approval[]; act: (body: object) => Promise<void> }): JSX.Element {
+function Approve({ all, act }: { all: Approval[]; act: (answer: Answer) => Promise<void> }): JSX.Element {
   const nodes = all.map((each) => each.node);
   const wipes = all.some((each) => each.loses_data);
   const action = all[0]?.repair.action ?? "";
@@ -66,10 +70,12 @@ function Approve({ all, act }: { all: Approval[]; act: (body: object) => Promise
   );
 }
 
-function Reject({ all, act }: { all: Approval[]; act: (body: object) => Promise<void> }): JSX.Element {
+function Reject({ all, act }: { all: Approval[]; act: (answer: Answer) => Promise<void> }): JSX.Element {
   const effect = all.some((each) => each.is_switch)
     ? "The port is left as it is, and a ticket is opened."
-    : "A node that is out stays cordoned until someone orders another repair or releases it.";
+    : all.every((each) => openTicket(each) !== null)
+      ? "Nothing is evicted. The ticket stays open, and its technician waits until the jobs have ended."
+      : "A node that is out stays cordoned until someone orders another repair or releases it.";
   return (
     <Confirm
       title={`Reject the ${all[0]?.repair.action ?? ""} of ${someOf(all.map((each) => each.node))}?`}
@@ -102,7 +108,13 @@ export function Answers({ all }: { all: Approval[] }): JSX.Element {
     const act = answerer(all, "approve");
     const title = `Another action for ${someOf(nodes)}`;
     ask(
-      <ChooseAction title={title} nodes={nodes} choices={others} act={(action, reason) => act({ action, reason })} />,
+      <ChooseAction
+        title={title}
+        nodes={nodes}
+        choices={others}
+        tickets={all.flatMap((each) => openTicket(each) ?? [])}
+        act={(instead, reason) => act({ instead, reason })}
+      />,
     );
   };
   return (

@@ -15,14 +15,35 @@ interface GroupProps {
   members: Approval[];
 }
 
-/** It outlasts the view, which is left to read a member's evidence. */
-const unticked = new Set<number>();
+const UNTICKED = "gpumend.unticked";
+const TICKED = "gpumend.ticked";
+const REMEMBERED = 10_000;
+
+/** Ticks outlast the view, which is left to read a member's evidence, and the page, which Back may load anew. */
+function recall(key: string): number[] {
+  return (sessionStorage.getItem(key) ?? "").split(" ").filter(Boolean).map(Number);
+}
+
+function remember(ids: number[], ticked: boolean): void {
+  const changed = new Set(ids);
+  for (const key of [TICKED, UNTICKED]) {
+    const kept = recall(key).filter((id) => !changed.has(id));
+    sessionStorage.setItem(key, [...kept, ...(ticked === (key === TICKED) ? ids : [])].slice(-REMEMBERED).join(" "));
+  }
+}
+
+/** All are ticked when a group is first opened. A repair that joins it later is not, since nobody has looked at it. */
+function firstTicks(members: Approval[]): Set<number> {
+  const ids = members.map((each) => each.repair.id);
+  const ticked = new Set(recall(TICKED));
+  const unticked = new Set(recall(UNTICKED));
+  if (ids.some((id) => ticked.has(id) || unticked.has(id))) return new Set(ids.filter((id) => ticked.has(id)));
+  remember(ids, true);
+  return new Set(ids);
+}
 
 export function GroupDetail({ signature, action, members }: GroupProps): JSX.Element {
-  // A repair that joins the group later is not ticked, since nobody has looked at it.
-  const [ticked, setTicked] = useState(
-    () => new Set(members.map((each) => each.repair.id).filter((id) => !unticked.has(id))),
-  );
+  const [ticked, setTicked] = useState(() => firstTicks(members));
   const [first] = members;
   const answered = ticked.size - members.filter((each) => ticked.has(each.repair.id)).length;
   const progress = answered > 0 && (
@@ -47,17 +68,20 @@ export function GroupDetail({ signature, action, members }: GroupProps): JSX.Ele
   const choice = choiceOf(first);
   const toggle = (id: number): void => {
     const next = new Set(ticked);
-    if (next.delete(id)) {
-      unticked.add(id);
-    } else {
-      next.add(id);
-      unticked.delete(id);
-    }
+    if (!next.delete(id)) next.add(id);
+    remember([id], next.has(id));
     setTicked(next);
   };
   const tick = ({ node, repair: { id } }: Approval): JSX.Element => (
     <span class="row tick">
-      <input type="checkbox" aria-label={`Include ${node}`} checked={ticked.has(id)} onChange={() => toggle(id)} />
+      {/* Without autocomplete="off", the browser puts back the ticks of an earlier visit on Back. */}
+      <input
+        type="checkbox"
+        autocomplete="off"
+        aria-label={`Include ${node}`}
+        checked={ticked.has(id)}
+        onChange={() => toggle(id)}
+      />
       <a class="name" href={href("approvals", id)}>
         {node}
       </a>

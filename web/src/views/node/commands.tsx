@@ -5,16 +5,16 @@ import { command, may } from "../../api/session";
 import { inForce, useSituation } from "../../api/situation";
 import type { Explanation } from "../../api/types";
 import { Button, Confirm, ask } from "../../parts/acting";
-import { ChooseAction, EndSuspension, Suspend } from "../../parts/choosing";
+import { ChooseAction, EndSuspension, Suspend, acknowledged, openTicket } from "../../parts/choosing";
 
-function Release({ node }: { node: string }): JSX.Element {
+function Release({ why: { node, revision } }: { why: Explanation }): JSX.Element {
   const [force, setForce] = useState(false);
   return (
     <Confirm
       title={`Release ${node}?`}
       verb={force ? "Release without validation" : "Validate and release"}
       needsReason={force}
-      act={(reason) => command(path`nodes/${node}/release`, { force, reason })}
+      act={(reason) => command(path`nodes/${node}/release`, { force, reason, revision })}
     >
       <p>This is for a false alarm. Its repair or ticket is cancelled, and it returns if it passes validation.</p>
       <label class="row">
@@ -28,14 +28,23 @@ function Release({ node }: { node: string }): JSX.Element {
 export function Commands({ why }: { why: Explanation }): JSX.Element | null {
   const { overview } = useSituation();
   if (!may("nodes/{node}/repair")) return null;
-  const { node, choices, state } = why;
+  const { node, choices, state, revision } = why;
   const scope = `node:${node}`;
   const exclusion = inForce(overview.data, "exclusion", scope);
-  const order = (action: string, reason: string): Promise<unknown> =>
-    command(path`nodes/${node}/repair`, { action, reason });
+  const order = (action: string, reason: string, more: object = {}): Promise<unknown> =>
+    command(path`nodes/${node}/repair`, { action, reason, revision, ...more });
+  const ticket = openTicket(why);
   const repairs = choices.filter((each) => each.action !== "validate");
 
-  const repair = <ChooseAction title={`Repair ${node}`} nodes={[node]} choices={repairs} act={order} />;
+  const repair = (
+    <ChooseAction
+      title={`Repair ${node}`}
+      nodes={[node]}
+      choices={repairs}
+      tickets={ticket === null ? [] : [ticket]}
+      act={({ action, loses_data }, reason) => order(action, reason, acknowledged(why, loses_data))}
+    />
+  );
   const validate = (
     <Confirm title={`Validate ${node}?`} verb="Validate" act={(reason) => order("validate", reason)}>
       <p>
@@ -63,7 +72,7 @@ export function Commands({ why }: { why: Explanation }): JSX.Element | null {
           <Button disabled={choices.length === 0} onPress={() => ask(validate)}>
             Validate…
           </Button>
-          {why.since && state !== "retired" && <Button onPress={() => ask(<Release node={node} />)}>Release…</Button>}
+          {why.since && state !== "retired" && <Button onPress={() => ask(<Release why={why} />)}>Release…</Button>}
         </>
       )}
       <Button onPress={() => ask(exclusion ? <EndSuspension order={exclusion} /> : exclude)}>
