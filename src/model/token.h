@@ -29,6 +29,8 @@ struct Token {
   std::optional<Time> expires;
   std::optional<Time> revoked;
   std::string digest;  // of its secret
+  // It came from a backup, and may have been revoked since. It is refused until an admin confirms it.
+  bool unconfirmed = false;
 
   [[nodiscard]] bool valid(Time now) const { return !revoked && (!expires || now < *expires); }
   bool operator==(const Token&) const = default;

@@ -1,5 +1,7 @@
 #include "server/keyring.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 namespace gpumend {
@@ -18,6 +20,11 @@ Keyring::Finding Keyring::identify(const std::string& digest, Time now, Charge c
     const Token& known = token->second;
     if (known.revoked) return {.problem = "this token was revoked at " + format_time(*known.revoked)};
     if (known.expires && !known.valid(now)) return {.problem = "this token expired at " + format_time(*known.expires)};
+    if (known.unconfirmed) {
+      return {.problem = fmt::format("this token came from a backup, and may have been revoked since; an admin can run "
+                                     "'gpumend tokens confirm {}'",
+                                     known.name)};
+    }
     finding.caller = {known.role, known.name};
   } else if (const auto caller = callers_.find(digest); caller != callers_.end()) {
     finding.caller = caller->second;

@@ -26,6 +26,7 @@ void fields(Visitor& field, TokenBody& value) {
 wire::Json described(const Token& token, Time now) {
   wire::Json json = wire::to_json(token);
   json["state"] = token.valid(now) ? "valid" : "expired";
+  if (token.valid(now) && token.unconfirmed) json["state"] = "unconfirmed";
   if (token.revoked) json["state"] = "revoked";
   return json;
 }
@@ -76,10 +77,22 @@ Response revoke(const ApiCall& call, const Signed& body) {
   TokenBook book(call.controller->keyring().tokens(), body.signature().actor, now);
   const Token* token = book.find(call.name);
   if (token == nullptr) return error_response(404, fmt::format("no valid token is named {}", printable(call.name, 80)));
-  const auto is_admin = [&](const Token& each) { return each.role == Role::admin && each.valid(now); };
+  const auto is_admin = [&](const Token& each) {
+    return each.role == Role::admin && each.valid(now) && !each.unconfirmed;
+  };
   if (is_admin(*token) && std::ranges::count_if(book.tokens(), is_admin) == 1)
     return error_response(409, "that is the last admin's token; make another first");
   book.revoke(token->id, body.reason);
+  call.controller->keep(book);
+  return {200, wire::dump(described(*token, now))};
+}
+
+Response confirm_token(const ApiCall& call, const Signed& body) {
+  const Time now = call.controller->now();
+  TokenBook book(call.controller->keyring().tokens(), body.signature().actor, now);
+  const Token* token = book.find(call.name);
+  if (token == nullptr) return error_response(404, fmt::format("no valid token is named {}", printable(call.name, 80)));
+  book.confirm(token->id, body.reason);
   call.controller->keep(book);
   return {200, wire::dump(described(*token, now))};
 }
@@ -101,6 +114,7 @@ std::vector<Route> access_routes() {
       {"GET", "/api/v1/tokens", Role::admin, tokens, {"after", "limit"}},
       {"POST", "/api/v1/tokens", Role::admin, with_body<TokenBody>(create)},
       {"POST", "/api/v1/tokens/{name}/revoke", Role::admin, with_body<Signed>(revoke)},
+      {"POST", "/api/v1/tokens/{name}/confirm", Role::admin, with_body<Signed>(confirm_token)},
       {"GET", "/api/v1/audit", Role::operator_, audit, {"anchor"}},
   };
 }

@@ -38,6 +38,11 @@ void TokenBook::revoke(std::uint64_t id, std::string_view reason) {
   record(token, "Revoked the token " + token.name, reason);
 }
 
+void TokenBook::confirm(std::uint64_t id, std::string_view reason) {
+  Token& token = *std::ranges::find(tokens_, id, &Token::id);
+  if (std::exchange(token.unconfirmed, false)) record(token, "Confirmed the token " + token.name, reason);
+}
+
 Result<> TokenBook::take_files(const std::filesystem::path& folder) {
   for (const auto& [name, role] : {std::pair{"admin", Role::admin}, {"enrol", Role::agent}, {"job", Role::job}}) {
     const std::filesystem::path file = folder / fmt::format("{}.token", name);
@@ -49,6 +54,7 @@ Result<> TokenBook::take_files(const std::filesystem::path& folder) {
     const auto known = std::ranges::find(tokens_, digest(*secret), &Token::digest);
     if (known != tokens_.end() && known->name != name)
       return fail("{} is the same as the token {}, and must differ", file.string(), known->name);
+    if (known != tokens_.end() && !known->revoked) confirm(known->id, "its file is in the data folder");
     if (known != tokens_.end()) continue;
     if (const Token* old = find(name)) revoke(old->id, "its file holds a new one");
     add(name, role, std::nullopt, digest(*secret), "");

@@ -15,6 +15,7 @@ void fields(Visitor& field, Token& value) {
   field("created_by", value.created_by);
   field("expires", value.expires);
   field("revoked", value.revoked);
+  field("unconfirmed", value.unconfirmed);
 }
 
 }  // namespace gpumend
