@@ -57,6 +57,7 @@ Conversation::Wait Conversation::advance() {
     if (stage_ == Stage::answering) return Wait::answer;
     if (service_->stopping && (idle() || stage_ == Stage::lingering)) return Wait::nothing;
     if (stage_ == Stage::reading && parse()) continue;
+    if (stage_ == Stage::writing && steady_clock() < write_at_) return Wait::its_time;
     switch (stage_ == Stage::writing ? write() : read()) {
       case Halt::none: break;
       case Halt::until_readable: return Wait::readable;
@@ -127,6 +128,8 @@ void Conversation::admit() {
   head_only_ = message.method() == http::verb::head;
   keep_alive_ = message.keep_alive() && message.version() >= 11;
   reading_->verdict = service_->gate(reading_->request);
+  if (auto* response = std::get_if<Response>(&reading_->verdict))
+    write_at_ = service_->anonymous.apply(*response, steady_clock());
   const auto* admission = std::get_if<HttpServer::Admission>(&reading_->verdict);
   known_ = known_ || (admission != nullptr && admission->known);
 
@@ -151,6 +154,10 @@ void Conversation::admit() {
 void Conversation::hand_over() {
   const std::unique_ptr<Reading> done = std::move(reading_);
   if (const auto* response = std::get_if<Response>(&done->verdict)) return answer(*response);
+  if (!std::get<HttpServer::Admission>(done->verdict).known) {
+    lookup_ = service_->anonymous.begin_lookup();
+    if (!lookup_) return answer(try_again(503, "too many calls with unknown tokens wait for the leader"));
+  }
   stage_ = Stage::answering;
   deadline_ = Instant::max();
   done->request.body = std::move(done->parser.get().body());
@@ -166,6 +173,7 @@ void Conversation::refuse(const Response& response) {
 void Conversation::answer(const Response& response) {
   service_->metrics->count_answer(response.status);
   large_body_.reset();
+  lookup_.reset();
   keep_alive_ = keep_alive_ && !service_->stopping;
   const auto reason = http::obsolete_reason(http::int_to_status(response.status));
   const std::string_view ending = response.body.ends_with('\n') ? "" : "\n";
@@ -176,7 +184,7 @@ void Conversation::answer(const Response& response) {
                   response.retry ? "Retry-After: 1\r\n" : "", keep_alive_ ? "" : "Connection: close\r\n");
   if (!head_only_) output_.append(response.body).append(ending);
   stage_ = Stage::writing;
-  deadline_ = steady_clock() + transfer_limit;
+  deadline_ = std::max(steady_clock(), write_at_) + transfer_limit;
 }
 
 bool Conversation::timed_out(Instant now) {

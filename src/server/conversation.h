@@ -1,6 +1,7 @@
 #pragma once
 
 #include "platform/clock.h"
+#include "server/anonymous_limit.h"
 #include "server/channel.h"
 #include "server/http_server.h"
 
@@ -10,13 +11,14 @@ namespace gpumend {
 // The requests and answers of one connection, one at a time. It never blocks, and says what it waits for.
 class Conversation {
  public:
-  enum class Wait : std::uint8_t { readable, writable, its_turn, answer, nothing };
+  enum class Wait : std::uint8_t { readable, writable, its_turn, its_time, answer, nothing };
 
   // What all of a server's have in common.
   struct Service {
     HttpServer::Gate gate;
     Metrics* metrics = nullptr;
     std::shared_ptr<int> large_bodies = std::make_shared<int>();  // a conversation holds a copy while it has one
+    AnonymousLimit anonymous;
     bool stopping = false;
   };
 
@@ -31,6 +33,8 @@ class Conversation {
 
   [[nodiscard]] bool idle() const { return stage_ == Stage::reading && !reading_ && input_.empty(); }
   [[nodiscard]] bool known() const { return known_; }
+  // For `Wait::its_time`.
+  [[nodiscard]] Instant write_at() const { return write_at_; }
 
  private:
   enum class Stage : std::uint8_t { reading, answering, writing, lingering };
@@ -49,11 +53,13 @@ class Conversation {
   Respond respond_;
   Stage stage_ = Stage::reading;
   Instant deadline_;
+  Instant write_at_;
   std::string input_;
   std::string output_;
   std::size_t written_ = 0;
   std::unique_ptr<Reading> reading_;
   std::shared_ptr<int> large_body_;
+  std::shared_ptr<void> lookup_;
   bool keep_alive_ = true;
   bool head_only_ = false;
   bool known_ = false;

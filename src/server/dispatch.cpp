@@ -12,7 +12,8 @@ std::string token_digest(const Request& request) {
 }
 
 Response unauthorized(const std::string& problem) {
-  return error_response(401, problem.empty() ? "this needs a valid token, as 'Authorization: Bearer TOKEN'" : problem);
+  if (!problem.empty()) return error_response(401, ErrorCode::token_ended, problem);
+  return error_response(401, "this needs a valid token, as 'Authorization: Bearer TOKEN'");
 }
 
 // Nothing was done.

@@ -3,6 +3,7 @@
 #include <functional>
 #include <string>
 
+#include "model/api_error.h"
 #include "model/time.h"
 
 namespace gpumend {
@@ -30,7 +31,9 @@ struct Response {
 // Call once, from any thread, while the server exists.
 using Respond = std::function<void(Response)>;
 
-// {"error": reason}
+// {"error": reason, "code": code}
+[[nodiscard]] Response error_response(unsigned status, ErrorCode code, std::string_view reason);
+// With the code that goes with the status.
 [[nodiscard]] Response error_response(unsigned status, std::string_view reason);
 // The same, with Retry-After.
 [[nodiscard]] Response try_again(unsigned status, std::string_view reason);

@@ -154,6 +154,10 @@ class HttpServer::Impl {
     if (wait == Conversation::Wait::nothing) return drop(id);
     const std::function<void()> again = [this, id] { advance(id); };
     if (wait == Conversation::Wait::its_turn) return asio::post(context_, again);
+    if (wait == Conversation::Wait::its_time) {
+      const auto timer = std::make_shared<asio::steady_timer>(context_, conversation.write_at());
+      return timer->async_wait([again, timer](const error_code&) { again(); });
+    }
     socket.async_wait(wait == Conversation::Wait::readable ? Socket::wait_read : Socket::wait_write,
                       [again](const error_code&) { again(); });
   }

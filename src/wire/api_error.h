@@ -1,0 +1,13 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "model/api_error.h"
+
+namespace gpumend::wire {
+
+// The code in the API's {"error": ..., "code": ...}. A proxy's answer has none.
+[[nodiscard]] std::optional<ErrorCode> refusal_code(std::string_view body);
+
+}  // namespace gpumend::wire
