@@ -37,20 +37,18 @@ Result<> run_agent(const AgentOptions& options) {
   const std::filesystem::path folder = options.state.empty() ? default_state_folder(view->root) : options.state;
   auto state = load_state(folder, *node);
   if (!state) return failure(state);
-  std::error_code error;
-  if (!std::filesystem::exists(folder / "credential", error)) state->enrolled_at.reset();
+  const auto credential_is_new = load_credential(folder, *state);
+  if (!credential_is_new) return failure(credential_is_new);
   // An enrolled node has no more need of the token, and a site may have taken it away.
-  if (const auto token = read_secret(options.token_file); !token && !state->enrolled_at) return failure(token);
+  if (const auto token = read_secret(options.token_file); !token && *credential_is_new) return failure(token);
   auto follower = Follower::open(view->catalog, view->root, state->cursor, state->enrolled_at.value_or(LogMark()));
   if (!follower) return failure(follower);
-  const auto claim = claim_folder(folder);
+  const auto claim = claim_state_folder(folder);
   if (!claim) return failure(claim);
-  auto credential = read_or_make_secret(folder / "credential");
-  if (!credential) return failure(credential);
 
   // Or each check's thread would keep a heap of its own.
   ::mallopt(M_ARENA_MAX, 1);  // NOLINT(concurrency-mt-unsafe): no other thread runs yet
-  Session session({view, folder, options.token_file, std::move(*credential)}, std::move(*state), std::move(*follower),
+  Session session({view, folder, options.token_file, *credential_is_new}, std::move(*state), std::move(*follower),
                   Uplink(std::move(*client)));
   session.run(*signals);
   return {};

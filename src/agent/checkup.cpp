@@ -1,6 +1,7 @@
 #include "agent/checkup.h"
 
 #include <algorithm>
+#include <random>
 
 #include "agent/state.h"
 #include "diagnosis/results.h"
@@ -14,6 +15,9 @@ namespace {
 // So that a fault that was muted strikes once the mute has ended.
 constexpr Duration between_repeats = 10min;
 constexpr Duration until_first_results = 500ms;
+constexpr Duration between_failed_writes = 5s;
+// A controller that has just started must not get the whole fleet's health at once.
+constexpr Duration spread_of_repeats = 1min;
 
 }  // namespace
 
@@ -58,16 +62,20 @@ void Checkup::advance(const std::string& boot, const std::vector<Signal>& unhear
   if (!results_ && unheard.empty()) return;
   CachedVerdict verdict = conclude(unheard, controllers);
   if (verdict == cached_ && steady_clock() < refresh_at_) return;
-  if (const auto written = write_verdict(folder_, boot_, verdict); !written && verdict != cached_)
-    log_warning(written.error().message + "; the hook has no verdict");
+  const auto written = disk_.run([folder = folder_, boot, verdict] { return write_verdict(folder, boot, verdict); });
+  if (!written && verdict != cached_) log_warning(written.error().message + "; the hook has no verdict");
   cached_ = std::move(verdict);
-  refresh_at_ = steady_clock() + verdict_refresh;
+  refresh_at_ = steady_clock() + (written ? verdict_refresh : between_failed_writes);
 }
 
 void Checkup::take_news() {
   Watch::News news = watch_.news();
   // Without the file, only rates and durations start anew with the agent. The session says when saving fails.
-  if (news.states) std::ignore = save_trends(folder_, boot_, std::move(*news.states));
+  if (news.states) {
+    std::ignore = disk_.run([folder = folder_, boot = boot_, states = std::move(*news.states)] {
+      return save_trends(folder, boot, states);
+    });
+  }
   if (!news.results) return;
   for (std::size_t i = 0; i < news.results->size(); ++i) {
     const CheckResult& now = (*news.results)[i];
@@ -103,9 +111,9 @@ CachedVerdict Checkup::conclude(const std::vector<Signal>& unheard, const NodeVe
 
 bool Checkup::has_news() const { return (results_ && version_ != version_heard_) || task_results_; }
 
-void Checkup::add_to(AgentReport& report) {
+void Checkup::add_to(AgentReport& report, const ReportSections& sections) {
   sent_ = {};
-  if (results_ && version_ != version_heard_) {
+  if (results_ && version_ != version_heard_ && sections.includes(ReportSections::Section::health)) {
     const auto since_boot = std::chrono::floor<Duration>(steady_clock().time_since_epoch());
     report.health = {.sequence = static_cast<std::uint64_t>(since_boot.count()),
                      .checks = *results_,
@@ -118,11 +126,15 @@ void Checkup::add_to(AgentReport& report) {
     sent_.version = version_;
     sent_.signals = heeded_signals(*results_);
   }
-  report.checks = task_results_;
-  if (task_results_) sent_.task = task_results_->task;
+  if (task_results_ && sections.includes(ReportSections::Section::results)) {
+    report.checks = task_results_;
+    sent_.task = task_results_->task;
+  }
   report.progress = runner_.progress();
   // Only after the fault that it was for.
-  report.job_refused = sent_.refusal = report.caught_up && results_ && refusal_noted(folder_);
+  refusal_is_stuck_ = refusal_is_stuck_ && !forget_refusal(folder_);
+  sent_.refusal = report.caught_up && sections.whole() && results_ && !refusal_is_stuck_ && refusal_noted(folder_);
+  report.job_refused = sent_.refusal;
 }
 
 void Checkup::obey(const AgentOrders& orders) {
@@ -131,13 +143,20 @@ void Checkup::obey(const AgentOrders& orders) {
     signals_heard_ = std::move(sent_.signals);
   }
   if (task_results_ && sent_.task == task_results_->task) task_results_.reset();
-  if (sent_.refusal) forget_refusal(folder_);
+  if (sent_.refusal) refusal_is_stuck_ = !forget_refusal(folder_);
   sent_ = {};
+  if (orders.lacks_health && results_) {
+    // Its record may be from a backup. That is urgent if either side thinks that something is wrong.
+    std::random_device random;
+    const Duration delay(std::uniform_int_distribution<Duration::rep>(0, spread_of_repeats.count())(random));
+    const bool urgent = !orders.settled || std::ranges::count(*results_, CheckOutcome::fail, &CheckResult::outcome) > 0;
+    repeat_at_ = std::min(repeat_at_, steady_clock() + (urgent ? Duration{} : delay));
+  }
 
   watch_.spare_gpus(orders.spare_gpus);
   if (orders.task && orders.task->id == task_) return;
   if (running_.busy()) return running_.cancel();
-  if (!orders.task) return;
+  if (!orders.task) return task_.reset();  // a controller that was restored gives the same ids again
   task_ = orders.task->id;
   running_.start([this, task = *orders.task](const std::stop_token& stop) { return runner_.run(task, stop); });
 }

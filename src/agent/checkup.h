@@ -1,7 +1,9 @@
 #pragma once
 
+#include "agent/disk_writer.h"
 #include "agent/errand.h"
 #include "agent/hook.h"
+#include "agent/report_sections.h"
 #include "agent/task.h"
 #include "platform/clock.h"
 
@@ -20,7 +22,7 @@ class Checkup {
   void advance(const std::string& boot, const std::vector<Signal>& unheard, const NodeVerdict& controllers);
 
   [[nodiscard]] bool has_news() const;
-  void add_to(AgentReport& report);
+  void add_to(AgentReport& report, const ReportSections& sections);
   // The last report was answered with these orders.
   void obey(const AgentOrders& orders);
   // The controller knows nothing of this node's checks.
@@ -35,6 +37,7 @@ class Checkup {
   std::string boot_;
   Watch watch_;
   TaskRunner runner_;
+  DiskWriter disk_;
 
   std::optional<std::vector<CheckResult>> results_;
   std::uint64_t version_ = 0;  // of `results_`
@@ -47,6 +50,7 @@ class Checkup {
   Instant refresh_at_;
   std::optional<std::uint64_t> task_;  // the last that was begun
   std::optional<CheckRun> task_results_;
+  bool refusal_is_stuck_ = false;  // it was reported, and its note could not be removed
 
   // What the report under way holds.
   struct Sent {

@@ -64,9 +64,10 @@ void note_refusal(const fs::path& folder) { touch(folder / "refused"); }
 
 bool refusal_noted(const fs::path& folder) { return changed(folder / "refused").has_value(); }
 
-void forget_refusal(const fs::path& folder) {
+bool forget_refusal(const fs::path& folder) {
   std::error_code error;
   fs::remove(folder / "refused", error);
+  return !refusal_noted(folder);
 }
 
 // The hook marks and then looks at the lock; the test locks and then looks at the mark. So one sees the other.

@@ -34,7 +34,8 @@ constexpr Duration verdict_refresh = 1min;
 // The hook has turned a job away, and the agent has yet to say so.
 void note_refusal(const std::filesystem::path& folder);
 [[nodiscard]] bool refusal_noted(const std::filesystem::path& folder);
-void forget_refusal(const std::filesystem::path& folder);
+// Returns whether the note is gone.
+[[nodiscard]] bool forget_refusal(const std::filesystem::path& folder);
 
 // For a prolog: ends any test that yields, and waits a while for it to let go of the node. Returns whether it did.
 [[nodiscard]] bool make_way(const std::filesystem::path& folder);

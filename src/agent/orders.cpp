@@ -98,6 +98,11 @@ void RepairOrders::obey(const AgentOrders& orders, const std::string& boot, Agen
     });
   }
 
+  // A controller that was restored gives the same ids again, so a repair that is over must be forgotten.
+  if (!orders.repair && !repairing_.busy() && !news_) {
+    outcome_.reset();
+    if (!std::exchange(state.last_repair, "").empty()) save();
+  }
   if (!orders.repair || repairing_.busy()) return;
   const LocalRepair& repair = *orders.repair;
   if (repair.boot != boot || (outcome_ && outcome_->repair == repair.id)) return;

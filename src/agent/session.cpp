@@ -4,6 +4,7 @@
 
 #include <array>
 #include <csignal>
+#include <ctime>
 
 #include "platform/log.h"
 #include "platform/secret.h"
@@ -19,6 +20,20 @@ constexpr int quick_reports = 5;
 constexpr Duration between_syncs = 1s;
 constexpr Duration first_retry = 200ms;
 constexpr Duration slowest_retry = 5s;
+// After an answer that shows the controller to be there.
+constexpr Duration steady_retry = 1s;
+
+// A copy of the disk does not take this along.
+std::string machine_id(const NodeView& node) {
+  const std::string uuid = value_of(node.root / "sys/class/dmi/id/product_uuid");
+  return printable(uuid.empty() ? value_of(node.root / "sys/class/dmi/id/board_serial") : uuid, 64);
+}
+
+std::optional<Duration> uptime_of(const NodeView& node) {
+  timespec time{};
+  if (!node.real() || ::clock_gettime(CLOCK_BOOTTIME, &time) != 0) return std::nullopt;
+  return std::chrono::seconds(time.tv_sec) + std::chrono::floor<Duration>(std::chrono::nanoseconds(time.tv_nsec));
+}
 
 }  // namespace
 
@@ -28,11 +43,14 @@ Session::Session(Setup setup, AgentState state, Follower follower, Uplink uplink
       follower_(std::move(follower)),
       uplink_(std::move(uplink)),
       checkup_(setup_.node, setup_.folder, follower_.cursor().mark.boot),
-      repairs_({setup_.node, uplink_.controllers().another(), setup_.credential, setup_.folder / "undo"}),
-      known_(state_.enrolled_at.has_value()) {}
+      repairs_({setup_.node, uplink_.controllers().another(), state_.credential, setup_.folder / "undo"}),
+      machine_(machine_id(*setup_.node)),
+      known_(state_.enrolled_at && !setup_.credential_is_new) {}
 
 void Session::run(const Descriptor& signals) {
   log_info(fmt::format("watching {} as the node {}", (setup_.node->root / "dev/kmsg").string(), state_.node.str()));
+  // A new credential is saved before it is shown, so that a lost answer loses nothing.
+  save(Durability::survives_power_loss);
   do {
     if (auto answer = sending_.take()) answered(*answer);
     read_log();
@@ -67,9 +85,7 @@ void Session::read_log() {
   if (!state_.enrolled_at) return;  // until then the log is only measured; it is read again afterwards
   const bool new_boot = state_.cursor.mark.boot != follower_.cursor().mark.boot;
   state_.cursor = follower_.cursor();
-  if ((new_boot || !batches.empty()) && !std::exchange(unsynced_, true)) {
-    sync_at_ = failures_ > 0 ? std::max(sync_at_, steady_clock()) : steady_clock() + between_syncs;
-  }
+  if (new_boot || !batches.empty()) sync_soon();
   for (Batch& batch : batches) state_.spool.add(setup_.node->catalog, std::move(batch), *state_.enrolled_at);
 }
 
@@ -85,20 +101,36 @@ void Session::check_up() {
   checkup_.advance(boot, unheard, state_.verdict);
 }
 
-void Session::enrol() {
+UplinkResult<LogMark> Session::ask_to_enrol(const LogMark& log_end) {
+  const EnrolRequest request{state_.node, state_.credential, log_end};
+  // The credential may be good although the state is gone, and the enrolment token may be gone too.
+  if (!setup_.credential_is_new) {
+    auto mark = uplink_.enrol(state_.credential, request);
+    if (mark || mark.error().kind != UplinkError::Kind::stranger) return mark;
+  }
   const auto token = read_secret(setup_.token_file);
-  if (!token) return back_off("cannot enrol: " + token.error().message);
-  const auto mark = uplink_.enrol(*token, {state_.node, setup_.credential, follower_.cursor().mark});
+  if (!token) return tl::unexpected(UplinkError{.message = token.error().message});
+  return uplink_.enrol(*token, request);
+}
+
+void Session::enrol() {
+  LogMark log_end = follower_.cursor().mark;
+  // What the spool holds was news, and is news to a controller that has forgotten the node. The kernel may no longer
+  // have those lines.
+  const bool holds_news = state_.enrolled_at && state_.spool.holds(log_end.boot);
+  if (holds_news) log_end.position = state_.enrolled_at->boot == log_end.boot ? state_.enrolled_at->position : 0;
+  const auto mark = ask_to_enrol(log_end);
   if (!mark) return back_off("cannot enrol: " + mark.error().message);
-  // From the start of the boot, so that the controller hears of everything and can tell history from news.
-  auto follower = Follower::open(setup_.node->catalog, setup_.node->root, {}, *mark);
-  if (!follower) return back_off(follower.error().message);
-  follower_ = std::move(*follower);
+  if (!holds_news && state_.enrolled_at != *mark) {
+    // From the start of the boot, so that the controller hears of everything and can tell history from news.
+    auto follower = Follower::open(setup_.node->catalog, setup_.node->root, {}, *mark);
+    if (!follower) return back_off(follower.error().message);
+    follower_ = std::move(*follower);
+    state_.cursor = follower_.cursor();
+  }
   state_.enrolled_at = *mark;
-  state_.cursor = follower_.cursor();
-  std::erase_if(state_.spool.batches, [&](const Batch& each) { return each.through.boot == state_.cursor.mark.boot; });
-  state_.spool.front_sent = false;
   known_ = true;
+  setup_.credential_is_new = false;
   checkup_.tell_again();
   save(Durability::survives_power_loss);
   log_info("enrolled");
@@ -114,43 +146,63 @@ Instant Session::next_report() const {
 void Session::send() {
   Spool& spool = state_.spool;
   AgentReport report{.boot = follower_.cursor().mark.boot,
-
-                     .caught_up = follower_.at_end() && spool.batches.size() <= 1,
-                     .problem = follower_.problem()};
-  if (!spool.batches.empty()) {
-    report.batch = spool.batches.front();
+                     .caught_up = follower_.at_end() && spool.batches.empty(),
+                     .problem = follower_.problem(),
+                     .run = run_,
+                     .machine = machine_};
+  for (const Batch& batch : spool.acknowledged) report.acknowledged.push_back(batch.through);
+  sent_through_.reset();
+  if (!spool.batches.empty() && sections_.includes(ReportSections::Section::log)) {
+    report.batch = spool.front(sections_.most_signals());
+    sent_through_ = report.batch->through;
+    report.caught_up = follower_.at_end() && sent_through_ == spool.batches.back().through;
     // Saved first, so that after a kill the very same batch is sent again and the controller knows it.
     if (!std::exchange(spool.front_sent, true)) save(Durability::survives_the_process);
   }
-  checkup_.add_to(report);
+  checkup_.add_to(report, sections_);
   repairs_.add_to(report);
   reported_boot_ = report.boot;
   reported_problem_ = report.problem;
+  sections_.prepare(report);
+  report.uptime = uptime_of(*setup_.node);
   calm_at_ = std::max(calm_at_, steady_clock()) + (report.batch || report.health ? storm_spacing : Duration{});
-  sending_.start([this, report = std::move(report)](const std::stop_token& stop) {
-    return uplink_.report(setup_.credential, report, stop);
+  sending_.start([this, credential = state_.credential, report = std::move(report)](const std::stop_token& stop) {
+    return uplink_.report(credential, report, stop);
   });
 }
 
 void Session::answered(const UplinkResult<AgentOrders>& answer) {
-  if (answer) {
-    if (std::exchange(failures_, 0) > 0) log_info("the controller answers again");
-    last_failure_.clear();
-    state_.spool.acknowledge();
-    heartbeat_at_ = steady_clock() + std::clamp<Duration>(answer->heartbeat, 100ms, 10min);
-    checkup_.obey(*answer);
-    repairs_.obey(*answer, follower_.cursor().mark.boot, state_, [this] { save(Durability::survives_the_process); });
-    if (std::exchange(state_.verdict, answer->verdict) != answer->verdict) save(Durability::survives_the_process);
-    return;
-  }
+  if (!answer) return not_taken(answer.error());
+  Spool& spool = state_.spool;
+  if (sent_through_) spool.acknowledge(setup_.node->catalog, *sent_through_, state_.enrolled_at.value_or(LogMark()));
+  if (answer->settled && !std::exchange(spool.acknowledged, {}).empty()) sync_soon();
+  const bool was_whole = sections_.whole();
+  sections_.accepted(spool.batches.empty());
+  failures_ = 0;
+  if (sections_.whole() && !std::exchange(last_failure_, "").empty()) log_info("the controller answers again");
+  heartbeat_at_ = steady_clock() + (was_whole ? std::clamp<Duration>(answer->heartbeat, 100ms, 10min) : Duration{});
+  checkup_.obey(*answer);
+  repairs_.obey(*answer, follower_.cursor().mark.boot, state_, [this] { save(Durability::survives_the_process); });
+  if (std::exchange(state_.verdict, answer->verdict) != answer->verdict) save(Durability::survives_the_process);
+}
+
+void Session::not_taken(const UplinkError& error) {
+  using Kind = UplinkError::Kind;
   heartbeat_at_ = steady_clock();
   sync_at_ = steady_clock();
-  back_off(answer.error().message);
-  if (answer.error().kind == UplinkError::Kind::stranger) known_ = false;
-  if (answer.error().kind == UplinkError::Kind::refused && state_.spool.front_sent) {
-    // It would block everything behind it for ever, so it becomes a gap.
-    Batch& refused = state_.spool.batches.front();
-    for (const Signal& signal : std::exchange(refused.signals, {})) refused.lost += signal.count;
+  back_off(error.message);
+  switch (error.kind) {
+    case Kind::away: break;
+    case Kind::stranger: known_ = false; break;
+    case Kind::refused:
+      sections_.refused();
+      retry_at_ = std::max(retry_at_, steady_clock() + steady_retry);
+      break;
+    case Kind::not_believed: retry_at_ = std::min(retry_at_, steady_clock() + steady_retry); break;
+    case Kind::forgotten:
+      state_.spool.send_again();
+      checkup_.tell_again();
+      break;
   }
 }
 
@@ -166,18 +218,20 @@ void Session::back_off(const std::string& why) {
   retry_at_ = steady_clock() + Duration(std::uniform_int_distribution(most.count() / 2, most.count())(jitter_));
 }
 
+void Session::sync_soon() {
+  if (std::exchange(unsynced_, true)) return;
+  sync_at_ = failures_ > 0 ? std::max(sync_at_, steady_clock()) : steady_clock() + between_syncs;
+}
+
 // A node whose disk has failed is just the one that must go on reporting.
 void Session::save(Durability durability) {
-  if (durability == Durability::survives_power_loss) {
-    unsynced_ = false;
-    sync_at_ = steady_clock() + between_syncs;
+  const Result<> saved = disk_.run([folder = setup_.folder, state = state_, known = known_, durability] {
+    return save_state(folder, state, known, durability);
+  });
+  if (!saved || durability == Durability::survives_power_loss) {
+    unsynced_ = !saved;
+    sync_at_ = steady_clock() + (saved ? between_syncs : slowest_retry);
   }
-  Result<> saved;
-  if (std::error_code error; !std::filesystem::exists(setup_.folder / "credential", error)) {
-    std::filesystem::create_directories(setup_.folder, error);
-    saved = replace_file(setup_.folder / "credential", setup_.credential + "\n", Durability::survives_power_loss);
-  }
-  if (saved) saved = save_state(setup_.folder, state_, durability);
   const std::string problem = saved ? "" : saved.error().message;
   if (std::exchange(save_failure_, problem) != problem && !saved)
     log_warning(problem + "; keeping the spool in memory");

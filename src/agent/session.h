@@ -3,8 +3,10 @@
 #include <random>
 
 #include "agent/checkup.h"
+#include "agent/disk_writer.h"
 #include "agent/errand.h"
 #include "agent/orders.h"
+#include "agent/report_sections.h"
 #include "agent/state.h"
 #include "agent/uplink.h"
 #include "platform/clock.h"
@@ -19,7 +21,7 @@ class Session {
     std::shared_ptr<const NodeView> node;
     std::filesystem::path folder;
     std::filesystem::path token_file;
-    std::string credential;
+    bool credential_is_new = false;
   };
   Session(Setup setup, AgentState state, Follower follower, Uplink uplink);
 
@@ -29,12 +31,15 @@ class Session {
   // Returns false when asked to stop.
   bool wait(const Descriptor& signals);
   void enrol();
+  [[nodiscard]] UplinkResult<LogMark> ask_to_enrol(const LogMark& log_end);
   void read_log();
   void check_up();
   [[nodiscard]] Instant next_report() const;
   void send();
   void answered(const UplinkResult<AgentOrders>& answer);
+  void not_taken(const UplinkError& error);
   void back_off(const std::string& why);
+  void sync_soon();
   void save(Durability durability);
 
   Setup setup_;
@@ -43,6 +48,11 @@ class Session {
   Uplink uplink_;
   Checkup checkup_;
   RepairOrders repairs_;
+  ReportSections sections_;
+  DiskWriter disk_;
+  std::optional<LogMark> sent_through_;  // of the batch in the report under way
+  std::uint64_t run_ = std::random_device()() + std::uint64_t{1};
+  std::string machine_;
 
   Instant heartbeat_at_;
   Instant retry_at_;

@@ -8,16 +8,28 @@
 namespace gpumend {
 
 constexpr std::size_t max_batches = 16;
+// Fewer than the boots that the controller remembers.
+constexpr std::size_t max_acknowledged_batches = 4;
 
-// The batches that the controller has not acknowledged, oldest first. Repeats fold into counts, so it holds
-// at most `max_batches` of `max_signals_per_batch`, however long the controller is away.
+// What the agent keeps of the kernel log, oldest first. Repeats fold into counts, so it holds a bounded number of
+// batches of `max_signals_per_batch`, however long the controller is away. No batch spans `split`, the point of
+// enrolment.
 struct Spool {
-  std::vector<Batch> batches;
-  bool front_sent = false;  // the controller may have it, so it must not change
+  std::vector<Batch> batches;  // that the controller has not acknowledged
+  bool front_sent = false;     // the controller may have it, so nothing is added to it
+  // Those that it has, and is not done with. If it is restored from a backup, only the agent still knows of them.
+  std::vector<Batch> acknowledged;
 
-  // No batch will span `split`, the point of enrolment.
   void add(const Catalog& catalog, Batch batch, const LogMark& split);
-  void acknowledge();
+
+  // The first batch, or its earliest lines if it has more than `most` signals. The spool must not be empty.
+  [[nodiscard]] Batch front(std::size_t most) const;
+  // The controller has taken what `front` gave, which ended at `through`.
+  void acknowledge(const Catalog& catalog, const LogMark& through, const LogMark& split);
+  // The controller has forgotten what it acknowledged.
+  void send_again();
+
+  [[nodiscard]] bool holds(const std::string& boot) const;
 };
 
 // Cuts the batch down to `max_signals_per_batch`, and counts what was cut as lost.

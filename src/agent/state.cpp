@@ -1,6 +1,10 @@
 #include "agent/state.h"
 
+#include <fcntl.h>
+#include <sys/file.h>
+
 #include "platform/log.h"
+#include "platform/secret.h"
 #include "wire/health_fields.h"
 
 namespace gpumend {
@@ -26,6 +30,8 @@ void fields(Visitor& field, AgentState& value) {
   field("front_sent", value.spool.front_sent);
   field("verdict", value.verdict);
   field("last_repair", value.last_repair);
+  field("acknowledged", value.spool.acknowledged);
+  field("credential", value.credential);
 }
 
 struct SavedTrends {
@@ -81,16 +87,18 @@ namespace {
 
 constexpr std::size_t max_state_bytes = 16U << 20U;
 
+bool is_missing(const std::filesystem::path& path) {
+  std::error_code error;
+  return !std::filesystem::exists(path, error) && !error;
+}
+
 }  // namespace
 
 Result<AgentState> load_state(const std::filesystem::path& folder, const NodeName& node) {
   const std::filesystem::path path = folder / "state.json";
   AgentState fresh{.node = node};
-  std::error_code error;
-  if (!std::filesystem::exists(path, error)) return fresh;
-  const auto text = read_file(path, max_state_bytes);
-  if (!text) return failure(text);
-  const auto json = wire::parse(*text);
+  if (is_missing(path)) return fresh;
+  const auto json = read_file(path, max_state_bytes).and_then(wire::parse);
   if (json && json->contains("format") && (*json)["format"].is_number() && (*json)["format"] > fresh.format) {
     return fail("{} was written by a newer gpumend-agent; run that one", path.string());
   }
@@ -121,8 +129,41 @@ Result<> save_trends(const std::filesystem::path& folder, const std::string& boo
                       Durability::survives_the_process);
 }
 
-Result<> save_state(const std::filesystem::path& folder, const AgentState& state, Durability durability) {
-  return replace_file(folder / "state.json", wire::encode(state), durability);
+Result<> save_state(const std::filesystem::path& folder, const AgentState& state, bool accepted,
+                    Durability durability) {
+  const std::filesystem::path path = folder / "credential";
+  Result<> restored;
+  if (!read_secret(path) && (accepted || is_missing(path) || read_file(path))) {
+    std::error_code error;
+    std::filesystem::create_directories(folder, error);
+    restored = replace_file(path, state.credential + "\n", Durability::survives_power_loss);
+  }
+  return replace_file(folder / "state.json", wire::encode(state), durability).and_then([&] { return restored; });
+}
+
+Result<bool> load_credential(const std::filesystem::path& folder, AgentState& state) {
+  const std::filesystem::path path = folder / "credential";
+  auto credential = read_secret(path);
+  const bool is_new = !credential && (is_missing(path) || !plausible_secret(state.credential));
+  if (!credential && !is_missing(path)) {
+    log_warning(fmt::format("{}; {}", credential.error().message,
+                            is_new ? "enrolling with a new credential" : "using the copy in state.json"));
+  }
+  if (is_new) credential = new_secret();
+  if (is_new && !credential) return failure(credential);
+  if (credential) state.credential = std::move(*credential);
+  return is_new;
+}
+
+Result<Descriptor> claim_state_folder(const std::filesystem::path& folder) {
+  auto claim = claim_folder(folder);
+  if (claim) return claim;
+  // A file that can only be read can still be locked.
+  auto lock = open_file(folder / "lock", O_RDONLY);
+  if (lock && ::flock(lock->get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+    return fail("{} is in use by another process", folder.string());
+  log_warning(claim.error().message + "; going on without saving");
+  return lock ? std::move(*lock) : Descriptor();
 }
 
 }  // namespace gpumend

@@ -19,12 +19,23 @@ struct AgentState {
   Spool spool;
   NodeVerdict verdict;      // the controller's last
   std::string last_repair;  // that was begun: its boot and its id
+  std::string credential;   // a second copy, for when its own file is damaged
 };
 
-// A missing or damaged file gives a fresh state, since the log can be read again. One that belongs to
+// A missing, unreadable or damaged file gives a fresh state, since the log can be read again. One that belongs to
 // another node, or has a newer format, is an error.
 [[nodiscard]] Result<AgentState> load_state(const std::filesystem::path& folder, const NodeName& node);
-[[nodiscard]] Result<> save_state(const std::filesystem::path& folder, const AgentState& state, Durability durability);
+// Also writes the credential's own file, if that is missing or damaged. One that cannot be read may still be good, so
+// it is replaced only by a credential that the controller has `accepted`.
+[[nodiscard]] Result<> save_state(const std::filesystem::path& folder, const AgentState& state, bool accepted,
+                                  Durability durability);
+
+// Gives `state` its credential: from its own file, or else the copy, or else a new one. To remove that file is to ask
+// for a new one. Returns whether it is new.
+[[nodiscard]] Result<bool> load_credential(const std::filesystem::path& folder, AgentState& state);
+
+// Keeps a second agent out of the folder. That is the only error: a folder that cannot be written is done without.
+[[nodiscard]] Result<Descriptor> claim_state_folder(const std::filesystem::path& folder);
 
 // What the checks have counted, in trends.json. It is of use only within one boot, and anything amiss gives none.
 [[nodiscard]] TrendStates load_trends(const std::filesystem::path& folder, const std::string& boot);

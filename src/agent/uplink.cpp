@@ -1,5 +1,6 @@
 #include "agent/uplink.h"
 
+#include "wire/api_error.h"
 #include "wire/health_fields.h"
 
 namespace gpumend {
@@ -15,13 +16,21 @@ UplinkResult<T> interpret(const Result<HttpReply>& reply) {
       return UplinkError{Kind::away, "the answer is not a controller's: " + error.message};
     });
   }
-  // Without the controller's own form of refusal, it is a proxy speaking, which says nothing about the request.
-  const auto reason = wire::refusal_reason(reply->body);
+  // Anyone on the way may have answered, so no answer but an acknowledgement makes the agent let go of anything.
+  const auto code = wire::refusal_code(reply->body);
   Kind kind = Kind::away;
-  if (reason && (reply->status == 401 || reply->status == 403)) kind = Kind::stranger;
-  if (reason && (reply->status == 400 || reply->status == 413)) kind = Kind::refused;
+  if (reply->status == 401 || code == ErrorCode::too_many_strangers || code == ErrorCode::forbidden) {
+    kind = Kind::stranger;
+  } else if (reply->status == 400 || reply->status == 403 || reply->status == 413) {
+    kind = Kind::refused;
+  } else if (code == ErrorCode::not_believed) {
+    kind = Kind::not_believed;
+  } else if (code == ErrorCode::forgotten) {
+    kind = Kind::forgotten;
+  }
   return tl::unexpected(
-      UplinkError{kind, fmt::format("the controller answered {}: {}", reply->status, reason.value_or("no reason"))});
+      UplinkError{kind, fmt::format("{} answered {}: {}", code ? "the controller" : "the controller or a proxy",
+                                    reply->status, wire::refusal_reason(reply->body).value_or("no reason"))});
 }
 
 }  // namespace

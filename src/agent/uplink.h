@@ -10,9 +10,11 @@ namespace gpumend {
 
 struct UplinkError {
   enum class Kind : std::uint8_t {
-    away,      // try again as it is
-    stranger,  // the token is not known there
-    refused,   // the request itself will never do
+    away,          // try again as it is
+    stranger,      // the token is not known there
+    refused,       // something on the way does not take a request like this one
+    not_believed,  // the controller is not yet sure that this machine is the node
+    forgotten,     // it has lost batches that it once acknowledged
   };
   Kind kind = Kind::away;
   std::string message;
@@ -27,7 +29,7 @@ class Uplink {
   explicit Uplink(Controllers client) : client_(std::move(client)) {}
   [[nodiscard]] const Controllers& controllers() const { return client_; }
 
-  // Returns the point up to which the log is history.
+  // Returns the point up to which the log is history. A node that has enrolled may give its credential as the token.
   [[nodiscard]] UplinkResult<LogMark> enrol(const std::string& token, const EnrolRequest& request);
   [[nodiscard]] UplinkResult<AgentOrders> report(const std::string& credential, const AgentReport& report,
                                                  const std::stop_token& stop);

@@ -62,6 +62,12 @@ struct AgentReport {
   bool job_refused = false;  // by its hook, since the last report that was answered
   std::optional<LocalOutcome> acted;
   std::optional<std::uint64_t> collected;  // all the evidence for this repair has been sent
+  // These three tell a restart of the node from a copy of it.
+  std::uint64_t run = 0;  // chosen at random when the agent starts
+  std::string machine;    // as its firmware names it
+  std::optional<Duration> uptime;
+  // Where each batch ends that was acknowledged, and that the agent still keeps.
+  std::vector<LogMark> acknowledged;
 };
 
 // What the controller has made of a node, for the node's hook.
@@ -88,6 +94,8 @@ struct AgentOrders {
   NodeVerdict verdict;
   std::optional<std::uint64_t> collect;  // the repair before which evidence is wanted
   std::optional<LocalRepair> repair;
+  bool settled = false;       // nothing that was reported is still open, so the agent need keep none of it
+  bool lacks_health = false;  // the controller has not had the checks' results since it started
 };
 
 struct EnrolRequest {

@@ -106,6 +106,10 @@ void fields(Visitor& field, AgentReport& value) {
   field("job_refused", value.job_refused);
   field("acted", value.acted);
   field("collected", value.collected);
+  field("run", value.run);
+  field("machine", value.machine);
+  field("uptime_ms", value.uptime);
+  field("acknowledged", value.acknowledged);
 }
 
 template <class Visitor>
@@ -123,6 +127,8 @@ void fields(Visitor& field, AgentOrders& value) {
   field("collect", value.collect);
   field("repair", value.repair);
   field("verdict", value.verdict);
+  field("settled", value.settled);
+  field("lacks_health", value.lacks_health);
 }
 
 template <class Visitor>

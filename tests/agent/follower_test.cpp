@@ -166,13 +166,16 @@ TEST(Spool, StaysWithinItsBoundKeepsTheWorstAndCountsTheRest) {
   EXPECT_EQ(spool.batches.back().signals.size(), max_signals_per_batch);
   EXPECT_EQ(spool.batches.back().signals.front().xid, 79U);
   std::uint64_t accounted = 0;
-  for (const Batch& each : spool.batches) accounted += each.lost + each.signals.size();
+  for (const Batch& each : spool.batches) {
+    accounted += each.lost;
+    for (const Signal& signal : each.signals) accounted += signal.count;
+  }
   EXPECT_EQ(accounted, 1101U);
 }
 
 TEST(AgentState, IsRefusedIfItIsAnotherNodesOrNewerAndStartedAfreshIfDamaged) {
   const TempFolder folder;
-  must(save_state(folder.path, {.node = node_named("n1")}, Durability::survives_the_process));
+  must(save_state(folder.path, {.node = node_named("n1")}, true, Durability::survives_the_process));
   EXPECT_THAT(error_of(load_state(folder.path, node_named("n2"))), HasSubstr("belongs to the node n1"));
   folder.write("state.json", R"({"format": 2})");
   EXPECT_THAT(error_of(load_state(folder.path, node_named("n1"))), HasSubstr("newer"));

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <array>
+#include <optional>
+
+#include "model/report.h"
+
+namespace gpumend {
+
+// Gets reports past a refusal of their content, such as a proxy's limit on their size. Nothing is ever dropped. After a
+// refusal the sections of a report take turns, so that none holds up another, and one that is refused is made smaller.
+class ReportSections {
+ public:
+  enum class Section : std::uint8_t { log, results, health };
+
+  [[nodiscard]] bool whole() const { return !only_; }
+  [[nodiscard]] bool includes(Section section) const { return !only_ || only_ == section; }
+  [[nodiscard]] std::size_t most_signals() const { return most_signals_; }
+
+  // The last step before a report is sent. It leaves details out of a section that does not get through with them, and
+  // says so if that does not help either.
+  void prepare(AgentReport& report);
+
+  void accepted(bool spool_is_empty);
+  void refused();
+
+ private:
+  void next_turn();
+
+  std::optional<Section> only_;
+  // How often each section has been refused, while other reports were accepted.
+  std::array<unsigned, 3> refusals_{};
+  std::array<bool, 3> refused_last_{};
+  std::size_t most_signals_ = max_signals_per_batch;
+  std::size_t signals_sent_ = 0;
+};
+
+}  // namespace gpumend
