@@ -3,6 +3,7 @@
 #include "cli/items.h"
 #include "platform/secret.h"
 #include "terminal/terminal.h"
+#include "wire/api_error.h"
 #include "wire/codec.h"
 
 namespace gpumend {
@@ -32,7 +33,7 @@ Result<wire::Json> Connection::call(const std::string& path, const std::optional
   if (reply->status == 200) return wire::parse(reply->body);
   confirmation_wanted_ = cell(wire::parse(reply->body).value_or(wire::Json()), "confirm");
   const auto reason = wire::refusal_reason(reply->body).value_or(fmt::format("the server answered {}", reply->status));
-  if (reply->status == 401 && !reason.starts_with("this token"))
+  if (wire::refusal_code(reply->body) == ErrorCode::unknown_token)
     return fail("the controller does not know this token; use the admin.token in its data folder, or ask for one");
   return fail("{}", reason);
 }

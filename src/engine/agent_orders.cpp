@@ -6,8 +6,6 @@
 namespace gpumend {
 namespace {
 
-// The agent of a node in trouble reports often, since tasks ride on the answers.
-constexpr Duration busy_heartbeat = 1s;
 constexpr Duration order_lifetime = 2min;
 
 // An outage is forgotten only once somebody has seen to the cable, or has answered for it.
@@ -58,6 +56,9 @@ std::optional<LocalRepair> local_repair(const Fleet& fleet, const Node& node, co
 AgentOrders orders_for(const Fleet& fleet, const Node& node) {
   AgentOrders orders{.heartbeat = fleet.settings.heartbeat};
   const Duration hurried = std::min(orders.heartbeat, busy_heartbeat);
+  if (!node.live.boots.others.empty()) orders.heartbeat = hurried;  // that soon shows whether both are running
+  orders.lacks_health = node.live.health_sequence == 0 && !retired(node.record);
+  orders.settled = !node.record.incident && !node.record.old_fault && node.policy->mode != Mode::observe;
   if (only_observes(node)) {
     orders.verdict.standing = Standing::observed;
     return orders;

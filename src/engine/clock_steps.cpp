@@ -33,6 +33,9 @@ void shift_live(Duration by, Live& live) {
   shift(by, live.heard, live.listening_since, live.booted, live.next_look, live.next_eviction, live.next_unreserve);
   shift(by, live.collection.deadline, live.next_power_check, live.next_test_job, live.next_cordon_search);
   shift(by, live.idle_test.started, live.idle_test.expires, live.idle_test.next_look);
+  shift(by, live.boots.current_heard, live.boots.running_at);
+  for (OtherBoot& each : live.boots.others) shift(by, each.first_heard, each.last_heard);
+  live.limit.shift_times(by);
   if (live.call) shift(by, live.call->expires);
   if (live.test_job) shift(by, live.test_job->expires);
 }
@@ -105,8 +108,8 @@ void follow_clock(Fleet& fleet, Step& step, Duration by, Time now) {
   shift(by, roster.wake, roster.called, roster.failure_paged, roster.stranger_paged);
   for (auto& [node, time] : roster.absent) shift(by, time);
   for (auto& [service, time] : fleet.service_evictions) shift(by, time);
-  for (const auto& [job, checkpoint] : fleet.checkpoints) shift(by, step.checkpoints.emplace_back(checkpoint).time);
-  for (const Checkpoint& each : step.checkpoints) fleet.note_checkpoint(each);
+  step.checkpoints = fleet.checkpoints.shift_times(by);
+  fleet.submission_limit.shift_times(by);
 }
 
 }  // namespace gpumend

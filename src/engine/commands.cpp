@@ -1,5 +1,6 @@
 // What operators can tell the controller about one node.
 
+#include "engine/clones.h"
 #include "engine/hosts.h"
 #include "engine/lifecycle.h"
 #include "engine/waiting.h"
@@ -246,6 +247,7 @@ void Lifecycle::dismiss_muted(const event::By& by) {
 }
 
 void Lifecycle::allow_enrolment(const event::By& by) {
+  vouch_for(node_.identity);
   node_.may_enrol_until = now_ + enrolment_window;
   log(HistoryKind::enrolment,
       fmt::format("The node may enrol once more within {}{}", format_duration(enrolment_window), because(by)),

@@ -141,10 +141,7 @@ void Lifecycle::take_status(const NodeStatus& status) {
   count_neighbours();
   for (Job& job : live_.status.jobs) {
     if (job.checkpointed > now_ + clock_skew) job.checkpointed.reset();
-    const auto told = fleet_.checkpoints.find(job.id);
-    if (told == fleet_.checkpoints.end() || told->second.time < job.checkpointed.value_or(job.started)) continue;
-    job.checkpointed = told->second.time;
-    job.checkpoint_local = told->second.local;
+    fleet_.checkpoints.apply_to(job);
   }
 }
 

@@ -9,6 +9,7 @@
 #include "engine/making_room.h"
 #include "engine/orders.h"
 #include "engine/overview.h"
+#include "engine/reports.h"
 #include "engine/roster.h"
 #include "engine/waiting.h"
 #include "engine/write_holds.h"
@@ -58,30 +59,12 @@ class Dispatcher {
     return {};
   }
 
-  Reply operator()(const event::Enrol& event) {
-    if (!fleet_.nodes.contains(event.node)) fleet_.add({.name = event.node});
-    return visit(event.node, [&](Lifecycle& each) { return each.enrol(event); });
-  }
+  Reply operator()(const event::Enrol& event) { return take_enrolment(fleet_, step_, event, now_); }
   Reply operator()(const event::EnrolmentRefused& event) {
-    if (fleet_.nodes.contains(event.node)) return visit(event.node, [](Lifecycle& each) { each.enrolment_refused(); });
-    meet_stranger(fleet_, step_, event.node, now_);
+    take_refused_enrolment(fleet_, step_, event, now_);
     return {};
   }
-
-  Reply operator()(const event::Report& event) {
-    const AgentReport& report = event.report;
-    if (const auto found = fleet_.nodes.find(event.node); found != fleet_.nodes.end()) {
-      Node& node = found->second;
-      const bool was_silent = !node.live.heard || now_ - *node.live.heard >= fleet_.settings.silence;
-      if (!node.record.incident && !was_silent && !report.batch && !report.health && !report.checks &&
-          !report.progress && !report.job_refused && report.problem.empty() && report.boot == node.record.log.boot) {
-        node.live.heard = now_;
-        node.live.log_problem.clear();
-        return {};
-      }
-    }
-    return visit(event.node, [&](Lifecycle& each) { each.report(report); });
-  }
+  Reply operator()(const event::Report& event) { return take_report(fleet_, step_, event, now_); }
 
   Reply operator()(const event::Status& event) {
     return visit(event.node, [&](Lifecycle& each) { each.status(event); });
@@ -223,14 +206,13 @@ class Dispatcher {
   }
 
   Reply operator()(const event::JobCheckpointed& event) {
-    step_.checkpoints.push_back({event.job, now_, event.local});
-    fleet_.note_checkpoint(step_.checkpoints.back());
+    auto checkpoint = fleet_.checkpoints.report(event.owner, event.job, event.local, now_);
+    if (!checkpoint) return refuse(Kind::conflict, "{} has reported on too many jobs within a week", event.owner);
+    step_.checkpoints.push_back(std::move(*checkpoint));
     return {};
   }
 
-  Reply operator()(const event::Submitted& event) {
-    return visit(event.node, [&](Lifecycle& each) { each.submitted(event); });
-  }
+  Reply operator()(const event::Submitted& event) { return take_submission(fleet_, step_, event, now_); }
 
   void cordon_neighbours() {
     for (const auto& wanted : std::exchange(fleet_.neighbours_to_cordon, {}))

@@ -33,6 +33,7 @@ struct Enrol {
 };
 struct EnrolmentRefused {
   NodeName node;
+  std::string boot;
 };
 struct Report {
   NodeName node;
@@ -209,6 +210,7 @@ struct Configure {
 struct JobCheckpointed {
   std::string job;
   bool local = false;
+  std::string owner;  // as the caller has proved; it counts only if the scheduler says that the job is theirs
 };
 
 // What evidence that users can write says of a node.

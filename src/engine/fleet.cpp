@@ -6,7 +6,6 @@
 namespace gpumend {
 namespace {
 
-constexpr std::size_t max_checkpoints = 100'000;
 constexpr std::size_t peers_sampled = 1024;
 
 // An eviction that is stuck gives its place up, so that a few unkillable jobs cannot stop every repair.
@@ -74,7 +73,7 @@ Fleet::Fleet(const Catalog& known_faults, Settings given, Snapshot snapshot)
   fabric.queue.assign(snapshot.fabric.tests.begin(), snapshot.fabric.tests.end());
   for (const Coverage& each : snapshot.fabric.coverage) fabric.coverage.emplace(each.name, each);
   configure(std::move(given));
-  for (const Checkpoint& checkpoint : snapshot.checkpoints) note_checkpoint(checkpoint);
+  for (const Checkpoint& checkpoint : snapshot.checkpoints) checkpoints.remember(checkpoint);
   for (NodeRecord& saved : snapshot.nodes) {
     const Node& node = add(std::move(saved));
     if (const auto& onset = node.record.onset; onset && onset->time > record.breaker_closed) {
@@ -305,16 +304,6 @@ Executors Fleet::executors_for(const Node& node, Time now) const {
 const Mute* Fleet::mute(std::string_view signature, Time now) const {
   const auto found = std::ranges::find(record.mutes, signature, &Mute::signature);
   return found != record.mutes.end() && now < found->until ? &*found : nullptr;
-}
-
-void Fleet::note_checkpoint(const Checkpoint& checkpoint) {
-  Checkpoint& known = checkpoints[checkpoint.job];
-  checkpoint_ages_.erase({known.time, checkpoint.job});
-  known = checkpoint;
-  checkpoint_ages_.emplace(checkpoint.time, checkpoint.job);
-  if (checkpoints.size() <= max_checkpoints) return;
-  checkpoints.erase(checkpoint_ages_.begin()->second);
-  checkpoint_ages_.erase(checkpoint_ages_.begin());
 }
 
 }  // namespace gpumend

@@ -4,7 +4,9 @@
 #include <set>
 
 #include "catalog/catalog.h"
+#include "engine/checkpoints.h"
 #include "engine/fabric/state.h"
+#include "engine/history_limit.h"
 #include "engine/settings.h"
 #include "engine/state.h"
 #include "policy/breakers.h"
@@ -56,6 +58,8 @@ struct Collection {
 struct Live {
   std::optional<Time> heard;
   Time listening_since;
+  BootWatch boots;
+  AgentLimit limit;
   Time booted;  // when a new boot was last reported
   std::string log_problem;
   std::optional<Call> call;
@@ -150,7 +154,6 @@ class Fleet {
   // Those that can reach this node, and `migrate` only while there is a spare for it.
   [[nodiscard]] Executors executors_for(const Node& node, Time now) const;
   [[nodiscard]] const Mute* mute(std::string_view signature, Time now) const;
-  void note_checkpoint(const Checkpoint& checkpoint);
 
   const Catalog* catalog;
   Settings settings;
@@ -166,7 +169,8 @@ class Fleet {
   std::map<NodeName, std::vector<NodeName>> guests;   // by hypervisor, as the inventory has them
   std::map<NodeName, NodeName> neighbours_to_cordon;  // each for the node whose repair restarts it
   std::size_t idle_tests = 0;
-  std::map<std::string, Checkpoint> checkpoints;  // by job
+  ReportedCheckpoints checkpoints;
+  SubmissionLimit submission_limit;
   std::map<std::string, Time> service_evictions;
   std::map<std::string, std::set<NodeName>> parts_left_on;  // by serial: nodes that may remember repairs of it
   Time started;
@@ -191,7 +195,6 @@ class Fleet {
 
   std::vector<NodeName> spares_;
   std::map<NodeName, int> hosts_taken_;
-  std::set<std::pair<Time, std::string>> checkpoint_ages_;
 };
 
 }  // namespace gpumend

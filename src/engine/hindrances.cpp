@@ -1,5 +1,6 @@
 #include "engine/hindrances.h"
 
+#include "engine/clones.h"
 #include "engine/fabric/node_links.h"
 #include "engine/hosts.h"
 #include "engine/write_holds.h"
@@ -119,6 +120,7 @@ std::optional<Hindrance> hindrance_to_planning(const Fleet& fleet, const Node& n
   for (const SuspensionKind kind : {SuspensionKind::exclusion, SuspensionKind::pause}) {
     if (auto order = suspended(fleet, node, kind, now)) return order;
   }
+  if (auto dispute = hindrance_of_dispute(node, now)) return dispute;
   if (auto restart = hindrance_on_host(fleet, node); restart && !joins_ticket_on_host(fleet, node, now)) return restart;
   if (overridden(node)) return std::nullopt;
   if (auto window = suspended(fleet, node, SuspensionKind::maintenance, now)) return window;

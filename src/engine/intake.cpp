@@ -2,6 +2,7 @@
 
 #include "diagnosis/root_cause.h"
 #include "engine/lifecycle.h"
+#include "engine/reports.h"
 
 namespace gpumend {
 namespace {
@@ -70,21 +71,17 @@ void Lifecycle::report(const AgentReport& report) {
     live_.heard = now_;
     return;
   }
-  // Boot ids have no order. If the one taken for current has fallen silent, it was the late one.
-  const bool current_speaks = now_ - live_.heard.value_or(live_.listening_since) < 2 * start_grace(fleet_);
-  const bool late = current_speaks && std::ranges::count(node_.earlier_boots, report.boot, &LogMark::boot) > 0;
-  if (!late) {
-    if (report.boot != node_.log.boot) new_boot(report.boot);
-    if (!live_.heard || !node_.incident) live_.next_look = now_;
-    live_.heard = now_;
-    reached();
-    live_.log_problem = report.problem;
-    if (!report.problem.empty() && first_mention("unreadable log")) {
-      page("The agent cannot read the kernel log, so faults go unseen: " + report.problem);
-    }
+  if (!recognise(report)) return;
+  if (!live_.heard || !node_.incident) live_.next_look = now_;
+  live_.heard = now_;
+  // To take a later batch would hide the gap, and a log with a gap vouches for nothing.
+  if (has_forgotten(node_, report.acknowledged)) return;
+  reached();
+  live_.log_problem = report.problem;
+  if (!report.problem.empty() && first_mention("unreadable log")) {
+    page("The agent cannot read the kernel log, so faults go unseen: " + report.problem);
   }
   if (report.batch) take_batch(*report.batch);
-  if (late) return;
   if (report.progress) take_progress(*report.progress);
   if (report.collected) agent_collected(*report.collected);
   if (report.acted && in(Stage::repairing) && incident().issued.by_agent)

@@ -165,6 +165,16 @@ class Lifecycle {
   void watch_while_observing();
   void status_while_observing(const Result<NodeStatus>& status);
 
+  // ---- clones.cpp
+  // Whether to believe the report. If so, its boot is now the node's.
+  [[nodiscard]] bool recognise(const AgentReport& report);
+  [[nodiscard]] bool recognise_current_boot(const AgentReport& report);
+  [[nodiscard]] bool recognise_other_boot(const AgentReport& report);
+  void follow_boot(const AgentReport& report);
+  void found_copy(const std::string& boot, const std::string& machine);
+  void dispute(std::string finding);
+  void end_dispute(const AgentReport& report);
+
   // ---- conditions.cpp
   [[nodiscard]] const HealthRecord& health() const;
   [[nodiscard]] HealthRecord& edit_health();

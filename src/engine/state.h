@@ -7,6 +7,7 @@
 
 #include "engine/effect.h"
 #include "engine/event.h"
+#include "engine/node_identity.h"
 #include "engine/open_faults.h"
 #include "engine/packed_health.h"
 #include "model/boxed.h"
@@ -149,6 +150,7 @@ struct NodeRecord {
   NodeName name;
   LogMark log;  // the current boot, and how far its log has been reported
   std::vector<LogMark> earlier_boots;
+  NodeIdentity identity;
   LogMark enrolled_at;                  // lines up to here are history
   std::optional<Time> may_enrol_until;  // as a person allowed
   std::vector<Signal> signals;          // of this boot, and not yet dealt with

@@ -1,5 +1,6 @@
 #include "engine/waiting.h"
 
+#include "engine/clones.h"
 #include "engine/fabric/node_links.h"
 #include "engine/hosts.h"
 #include "engine/roster.h"
@@ -123,6 +124,7 @@ Hindrance waiting_for(const Fleet& fleet, const Node& node, Time now) {
   const std::string answer = fmt::format("a person to approve or reject repair {}", repair.id);
   if (only_observes(node)) return {"a person to run 'gpumend release', because the mode is now observe"};
   if (!node.live.scheduler_error.empty()) return {"the scheduler, which failed: " + node.live.scheduler_error};
+  if (auto dispute = hindrance_of_dispute(node, now)) return {std::move(dispute->what)};
   if (out_of_service(node.record) && incident.cordon.hold == Hold::none && !awaits_sweep(node.record)) {
     if (auto held = hindrance_to_cordoning(fleet, node, now)) return std::move(*held);
   }

@@ -65,6 +65,7 @@ Signal Site::signal_of(const Trouble& trouble) const {
 void Site::report(Machine& machine, AgentReport report) {
   report.boot = std::to_string(machine.boot);
   report.caught_up = true;
+  report.run = 1;  // no machine here is ever cloned, so a new boot need not wait to be believed
   deliver(event::Report{machine.name, std::move(report)});
 }
 

@@ -76,7 +76,7 @@ Response refusal_response(const Refusal& refusal) {
 
 Api::Api() {
   for (const auto group :
-       {agent_routes, fleet_routes, health_routes, fabric_routes, peer_routes, list_routes, command_routes,
+       {agent_routes, fleet_routes, job_routes, health_routes, fabric_routes, peer_routes, list_routes, command_routes,
         overview_routes, policy_routes, evidence_routes, access_routes, metrics_routes})
     std::ranges::move(group(), std::back_inserter(routes_));
   routes_.push_back(

@@ -47,6 +47,7 @@ struct Route {
 [[nodiscard]] std::vector<Route> list_routes();
 [[nodiscard]] std::vector<Route> command_routes();
 [[nodiscard]] std::vector<Route> fleet_routes();
+[[nodiscard]] std::vector<Route> job_routes();
 [[nodiscard]] std::vector<Route> health_routes();
 [[nodiscard]] std::vector<Route> fabric_routes();
 [[nodiscard]] std::vector<Route> peer_routes();

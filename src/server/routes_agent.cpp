@@ -1,3 +1,4 @@
+#include "engine/reports.h"
 #include "platform/secret.h"
 #include "server/route.h"
 #include "wire/health_fields.h"
@@ -8,6 +9,7 @@ namespace {
 constexpr std::size_t max_boot_id = 64;
 constexpr std::size_t max_checks = 256;
 constexpr std::size_t max_listed = 1024;
+constexpr std::size_t max_acknowledged = 16;
 
 Result<> check_boot(const std::string& boot) {
   if (boot.empty() || boot.size() > max_boot_id) return fail("a boot id has 1 to {} characters", max_boot_id);
@@ -40,6 +42,8 @@ Result<> check_results(std::vector<CheckResult>& results) {
 }
 
 Result<> check(AgentReport& report) {
+  if (report.acknowledged.size() > max_acknowledged) return fail("at most {} acknowledged batches", max_acknowledged);
+  report.machine = printable(report.machine, max_boot_id);
   Result<> sound = check_boot(report.boot);
   if (sound && report.checks) sound = check_results(report.checks->results);
   if (sound && report.health) sound = check_results(report.health->checks);
@@ -59,8 +63,9 @@ Response enrol(const ApiCall& call) {
   Controller& controller = *call.controller;
   const std::string shown = digest(request->credential);
   const Keyring::Finding holder = controller.keyring().identify(shown, controller.now(), Keyring::Charge::nothing);
-  // Or else this repeats a request whose answer was lost.
+  // Or else this repeats a request whose answer was lost, or the agent has lost its state and kept its credential.
   if (holder.caller.role != Role::node || holder.caller.name != request->node.str()) {
+    if (call.caller.role == Role::node) return error_response(403, "a credential cannot enrol another");
     if (holder.caller.role != Role::anyone || !holder.problem.empty())
       return error_response(409, "that credential is another's");
     const bool expected = controller.engine().expects(request->node);
@@ -69,7 +74,7 @@ Response enrol(const ApiCall& call) {
     const auto done =
         expected ? controller.apply(event::Enrol{request->node, request->log_end}) : tl::unexpected(stranger);
     if (!done) {
-      std::ignore = controller.apply(event::EnrolmentRefused{request->node});
+      std::ignore = controller.apply(event::EnrolmentRefused{request->node, request->log_end.boot});
       return refusal_response(done.error());
     }
     controller.set_credential(request->node, shown);
@@ -84,10 +89,26 @@ Response report(const ApiCall& call) {
   if (!report) return error_response(400, report.error().message);
   if (const auto sound = check(*report); !sound) return error_response(400, sound.error().message);
   const NodeName node = node_of(call);
+  const std::string boot = report->boot;
+  const std::vector<LogMark> acknowledged = report->acknowledged;
   if (const auto done = call.controller->apply(event::Report{node, std::move(*report)}); !done) {
     return refusal_response(done.error());
   }
-  return {200, wire::encode(call.controller->engine().orders(node))};
+  const Engine& engine = call.controller->engine();
+  const NodeRecord* record = engine.find(node);
+  if (record == nullptr) return error_response(503, "the report could not be stored");
+  switch (reception_of(*record, boot, acknowledged)) {
+    case Reception::taken: break;
+    case Reception::forgotten:
+      return error_response(409, ErrorCode::forgotten, "the controller has lost part of this node's log");
+    case Reception::not_believed:
+      return error_response(
+          409, ErrorCode::not_believed,
+          record->identity.disputed
+              ? fmt::format("another machine also claims to be {0}; 'gpumend history {0}' says what to do", node.str())
+              : fmt::format("another boot of {} reported a moment ago, and must fall silent first", node.str()));
+  }
+  return {200, wire::encode(engine.orders(node))};
 }
 
 // The body is the text itself.
@@ -103,7 +124,7 @@ Response exhibit(const ApiCall& call) {
 }  // namespace
 
 std::vector<Route> agent_routes() {
-  return {{"POST", "/api/v1/agent/enrol", Role::agent, enrol},
+  return {{"POST", "/api/v1/agent/enrol", Role::agent, enrol, {}, Role::node},
           {"POST", "/api/v1/agent/report", Role::node, report},
           {"POST", "/api/v1/agent/exhibits", Role::node, exhibit, {"repair", "name"}}};
 }

@@ -45,14 +45,6 @@ void fields(Visitor& field, SuspendBody& value) {
   field("for", value.length);
 }
 
-struct CheckpointBody {
-  bool local = false;
-};
-template <class Visitor>
-void fields(Visitor& field, CheckpointBody& value) {
-  field("local", value.local);
-}
-
 Response applied(const ApiCall& call, const Event& event) {
   const auto done = call.controller->apply(event);
   return done ? ok_response() : refusal_response(done.error());
@@ -139,11 +131,6 @@ Response import_inventory(const ApiCall& call) {
   return {200, wire::dump({{"nodes", count}, {"notes", table->notes}})};
 }
 
-Response checkpoint(const ApiCall& call, const CheckpointBody& body) {
-  if (call.name.empty() || call.name != printable(call.name, 253)) return error_response(400, "that is not a job's id");
-  return applied(call, event::JobCheckpointed{call.name, body.local});
-}
-
 }  // namespace
 
 std::vector<Route> fleet_routes() {
@@ -155,7 +142,6 @@ std::vector<Route> fleet_routes() {
       {"POST", "/api/v1/outbox/{id}/resend", Role::operator_, with_body<Signed>(resend)},
       {"POST", "/api/v1/reload", Role::admin, with_body<Signed>(reload)},
       {"POST", "/api/v1/inventory", Role::admin, import_inventory, {"replace"}},
-      {"POST", "/api/v1/jobs/{id}/checkpoint", Role::job, with_body<CheckpointBody>(checkpoint)},
   };
 }
 

@@ -88,7 +88,7 @@ void World::beat(Machine& machine) {
 
 void World::report(Machine& machine) {
   if (!machine.up || !machine.agent_runs) return;
-  AgentReport sent{.boot = std::to_string(machine.boot), .checks = machine.results};
+  AgentReport sent{.boot = std::to_string(machine.boot), .checks = machine.results, .run = 1};
   sent.health = {static_cast<std::uint64_t>(now_.time_since_epoch().count()), {watched(machine)}, {}, machine.testable};
   if (!machine.log_readable) {
     sent.problem = "unreadable";

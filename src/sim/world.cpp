@@ -30,7 +30,7 @@ Run World::run() {
   for (const NodeName& name : scenario_.nodes) {
     Machine& machine = machines_[name] = {.name = name, .testable = dice_.percent(50)};
     deliver(event::Enrol{name, {"1", 0}});
-    deliver(event::Report{name, {.boot = "1"}});
+    deliver(event::Report{name, {.boot = "1", .run = 1}});
     after(dice_.between(0s, 1min), [&] { beat(machine); });
   }
   calm_ = false;

@@ -117,6 +117,12 @@ void fields(Visitor& field, NodeRecord& value) {
   field("log", value.log);
   field("earlier_boots", value.earlier_boots);
   field("enrolled_at", value.enrolled_at);
+  field("agent_run", value.identity.run);
+  field("machine", value.identity.machine);
+  field("disputed", value.identity.disputed);
+  field("copies", value.identity.copies);
+  field("refused_boot", value.identity.refused_boot);
+  field("vouched", value.identity.vouched);
   field("may_enrol_until", value.may_enrol_until);
   field("signals", value.signals);
   field("noted", value.noted);

@@ -66,19 +66,6 @@ def test_six_of_eight_in_one_rack_are_held_while_a_lone_fault_elsewhere_is_repai
         node.wait_until_said("Returned to service")
 
 
-def test_a_job_reports_a_checkpoint_and_is_evicted_just_after_it(fleet):
-    config = configuration(wait_for_idle={"deadline": "1h"})
-    fleet.configure({**config, "scheduler": {**config["scheduler"], "checkpoint": site("checkpoint")}})
-    node = fleet.start().add_node("n1").start()
-    node.run_job("4711")
-    node.log(faults.GSP_TIMEOUT)
-    until(lambda: "checkpoint" in node.calls(), "the request")
-    assert "evict" not in node.calls()
-    assert fleet.request("POST", "/api/v1/jobs/4711/checkpoint", None, fleet.token("job"))[0] == 200
-    node.wait_until_said("The work has just been saved")
-    node.wait_until_said("Returned to service")
-
-
 def test_a_wrong_policy_is_refused_whole_on_reload_and_a_right_one_applies(fleet, start):
     node = start(mode="approve")
     node.log(faults.OFF_THE_BUS)

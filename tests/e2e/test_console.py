@@ -60,7 +60,10 @@ def test_a_replay_says_what_it_lacks_and_leaves_nothing_behind(fleet, start):
     def replay(**body):
         return fleet.request("POST", "/api/v1/replays", {"policy": "mode: automatic", **body})
 
-    assert replay() == (409, {"error": "the history has no fault to replay yet; use generated faults"})
+    assert replay() == (
+        409,
+        {"error": "the history has no fault to replay yet; use generated faults", "code": "conflict"},
+    )
     assert replay(seeds=0)[0] == replay(seed=1)[0] == 400
     assert replay(faults="generated", world="takes: {ticket: soon}")[1]["error"].startswith("world:1: takes.ticket")
     assert "observe repairs nothing" in replay(faults="generated", policy=fleet.get("policy")["text"])[1]["error"]

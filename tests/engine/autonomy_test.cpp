@@ -13,7 +13,7 @@ TEST_F(Authority, CountsTheWholeJobSinceItsLastCheckpoint) {
   EXPECT_NEAR(repairs.at(1).gpu_hours, 1024 + 8 * 25.0 / 60, 0.01);
   EXPECT_EQ(repairs.at(1).gates.size(), 5U);
   pass(1h);
-  must(send(event::JobCheckpointed{"7"}));
+  must(send(event::JobCheckpointed{"7", false, "bob"}));
   pass(1min);
   EXPECT_THAT(calls(), ElementsAre("cordon", "evict", "reboot"));
 }
@@ -39,7 +39,7 @@ TEST_F(Authority, DoesNotTrustACheckpointMadeAfterACorruptingFault) {
   start();
   run_job("n1");
   log("n1", xid(48));
-  must(send(event::JobCheckpointed{"7"}));
+  must(send(event::JobCheckpointed{"7", false, "bob"}));
   pass(4min);
   EXPECT_FALSE(machines["n1"].asked_to_checkpoint);
   EXPECT_THAT(calls(), ElementsAre("cordon"));
@@ -49,7 +49,7 @@ TEST_F(Authority, SaysThatALocalCheckpointWillNotSurviveAWipe) {
   settings.executors = {{Action::reprovision, 1h}};
   start();
   run_job("n1", 8, 10h);
-  must(send(event::JobCheckpointed{"7", true}));
+  must(send(event::JobCheckpointed{"7", true, "bob"}));
   log("n1", gsp_timeout);
   EXPECT_THAT(story(HistoryKind::page), HasSubstr("on the node's own disk and would not survive"));
   EXPECT_GT(repairs.at(1).gpu_hours, 80);

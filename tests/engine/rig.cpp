@@ -142,6 +142,7 @@ void Rig::heartbeat(const std::string& node, std::optional<Batch> batch) {
                      .batch = std::move(batch),
                      .caught_up = true,
                      .problem = machine.log_problem};
+  report.run = 1;  // one agent sees every boot, so a new one is believed at once
   report.health = machine.health;
   if (const auto task = engine->orders(node_named(node)).task) {
     if (machine.tasks.empty() || machine.tasks.back().id != task->id) machine.tasks.push_back(*task);

@@ -6,6 +6,8 @@
 #include "model/host_list.h"
 #include "model/text.h"
 #include "platform/clock.h"
+#include "platform/log.h"
+#include "slurm/job_comments.h"
 #include "slurm/output.h"
 
 namespace gpumend {
@@ -32,6 +34,20 @@ Result<std::string> Slurm::queue(const NodeName& node, const std::stop_token& st
                    stop);
 }
 
+// If the comments cannot be read, the jobs count as unsaved. That only makes gpumend more careful.
+std::vector<SlurmJob> Slurm::with_checkpoints(std::vector<SlurmJob> jobs, const std::optional<NodeName>& node,
+                                              const std::stop_token& stop) const {
+  if (jobs.empty()) return jobs;
+  Invocation list =
+      call({options_.squeue, "--noheader", "--all", std::string(squeue_states), std::string(squeue_comment_format)});
+  if (node) list.arguments.push_back("--nodelist=" + node->str());
+  list.max_output_bytes *= 64;
+  const auto read =
+      output_of(list, stop).and_then([&](const std::string& text) { return take_checkpoints(text, jobs); });
+  if (!read && !stop.stop_requested()) log_warning("cannot read the jobs' checkpoints: " + read.error().message);
+  return jobs;
+}
+
 Result<NodeStatus> Slurm::status(const effect::Look& look, const std::stop_token& stop) const {
   // To scontrol these are keywords, and one of them means every node.
   if (const std::string name = lower(look.node.str()); name == "all" || name == "asap") {
@@ -40,7 +56,9 @@ Result<NodeStatus> Slurm::status(const effect::Look& look, const std::stop_token
   auto status = output_of(call({options_.scontrol, "--all", "show", "node", look.node.str()}), stop)
                     .and_then([&](const std::string& text) { return parse_slurm_node(text, look.node); });
   if (!status || !look.with_jobs) return status;
-  const auto jobs = queue(look.node, stop).and_then(parse_slurm_jobs);
+  const auto jobs = queue(look.node, stop).and_then(parse_slurm_jobs).map([&](std::vector<SlurmJob> listed) {
+    return with_checkpoints(std::move(listed), look.node, stop);
+  });
   if (!jobs) return failure(jobs);
   for (const SlurmJob& each : *jobs) status->jobs.push_back(each.job);
   return status;
@@ -56,6 +74,7 @@ Result<std::vector<PlacedJob>> Slurm::jobs(const std::stop_token& stop) const {
   list.max_output_bytes *= 16;
   return output_of(list, stop)
       .and_then(parse_slurm_jobs)
+      .map([&](std::vector<SlurmJob> listed) { return with_checkpoints(std::move(listed), std::nullopt, stop); })
       .and_then([](const std::vector<SlurmJob>& jobs) -> Result<std::vector<PlacedJob>> {
         std::vector<PlacedJob> placed;
         std::size_t names = 0;

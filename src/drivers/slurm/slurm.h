@@ -6,6 +6,7 @@
 
 #include "drivers/driver.h"
 #include "platform/process.h"
+#include "slurm/output.h"
 
 namespace gpumend {
 
@@ -56,6 +57,9 @@ class Slurm final : public Scheduler, public Executor {
   [[nodiscard]] Invocation call(std::vector<std::string> arguments) const;
   [[nodiscard]] Result<> scontrol(std::vector<std::string> arguments, const std::stop_token& stop) const;
   [[nodiscard]] Result<std::string> queue(const NodeName& node, const std::stop_token& stop) const;
+  // `jobs` are those of `node`, or of all nodes.
+  [[nodiscard]] std::vector<SlurmJob> with_checkpoints(std::vector<SlurmJob> jobs, const std::optional<NodeName>& node,
+                                                       const std::stop_token& stop) const;
 
   Options options_;
 };

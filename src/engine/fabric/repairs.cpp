@@ -164,9 +164,7 @@ Ruling FabricCare::rule(const FabricFault& fault, Action action, const Result<st
   std::vector<Job> crossing;
   for (const PlacedJob& each : jobs ? std::span(*jobs) : std::span<const PlacedJob>()) {
     if (!fabric_.graph.may_cross(link, each.nodes)) continue;
-    Job& job = crossing.emplace_back(each.job);
-    if (const auto saved = fleet_.checkpoints.find(job.id); saved != fleet_.checkpoints.end())
-      job.checkpointed = std::max(job.checkpointed, std::optional(saved->second.time));
+    fleet_.checkpoints.apply_to(crossing.emplace_back(each.job));
   }
   Proposal proposal{.signature = fault.signature, .action = action, .interrupted = crossing};
   const auto disabled = std::ranges::count_if(fabric_.faults, [](const auto& each) { return each.second.disabled; });
