@@ -75,7 +75,7 @@ void Lifecycle::take_conditions(const std::vector<CheckResult>& checks) {
                        [&](const Signal& each) { return !holds(node_.conditions, each); });
   keep_conditions(fresh);
   // A part is expected to vanish while it is reset. Validation looks again.
-  if (in(Stage::repairing)) return;
+  if (in(Stage::repairing)) return keep_broken_parts_open(fresh);
   if (cleared > 0 || !fresh.empty()) take_signals(fresh, had_fault);
 }
 

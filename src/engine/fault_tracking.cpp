@@ -55,7 +55,12 @@ void Lifecycle::take_faults_of_earlier_boot(const std::string& boot, std::span<c
   bool news = false;
   for (OpenFault& fault : faults_in(signals)) {
     const Diagnosis& diagnosis = fault.diagnosis;
-    if (find_fault(node_.faults, diagnosis) != nullptr || fleet_.mute(diagnosis.signature, now_) != nullptr) continue;
+    if (fleet_.mute(diagnosis.signature, now_) != nullptr) continue;
+    if (const OpenFault* known = find_fault(node_.faults, diagnosis)) {
+      // Lines come in order, so those of another boot show it again, after what was done about it.
+      if (known->stands() || known->boot == boot || !fault.needs_hardware()) continue;
+      std::erase_if(node_.faults, [&](const OpenFault& each) { return each.is(diagnosis); });
+    }
     note(diagnosis);
     fault.boot = boot;
     fault.progress = fault.needs_hardware() ? Progress::unseen : Progress::treated;
@@ -67,6 +72,17 @@ void Lifecycle::take_faults_of_earlier_boot(const std::string& boot, std::span<c
   if (in(Stage::ticketed)) mention_faults_that_the_ticket_lacks();
   if ((in(Stage::validating) || in(Stage::releasing)) && !incident().forced && !incident().makes_room)
     begin_validation("A fault from before its restart has come in");
+}
+
+// Checks see odd things while an action runs, and validation looks again. But it starts the counters afresh, and a
+// broken part that only a counter showed would be lost.
+void Lifecycle::keep_broken_parts_open(std::span<const Signal> signals) {
+  for (OpenFault& fault : faults_in(signals)) {
+    if (!fault.needs_hardware() || fault.diagnosis.verdict != Verdict::faulty) continue;
+    note(fault.diagnosis);
+    fault.progress = Progress::unseen;
+    add_fault(node_.faults, std::move(fault));
+  }
 }
 
 void Lifecycle::treat_faults_by_restart() {

@@ -144,6 +144,7 @@ class Lifecycle {
   [[nodiscard]] OpenFault* current_fault();
   void keep_current_fault_open();
   void take_faults_of_earlier_boot(const std::string& boot, std::span<const Signal> signals);
+  void keep_broken_parts_open(std::span<const Signal> signals);
   void treat_faults_by_restart();
   void treat_faults_by(Action action);
   void treat_faults_by_technician();

@@ -139,6 +139,32 @@ TEST_F(SeveralFaults, ACounterWhoseWindowHasPassedHasNotMendedTheDimm) {
   EXPECT_EQ(state(), NodeState::awaiting_technician);
 }
 
+TEST_F(SeveralFaults, ADimmThatOnlyACounterShowsDuringARebootIsKept) {
+  machines["n1"].obeys = false;
+  start();
+  log("n1", off_bus);
+  pass(5min);
+  const Component dimm{.kind = ComponentKind::memory, .name = "A1"};
+  check_finds("dimms", "memory-uncorrectable", dimm);
+  machines["n1"].health.reset();
+  reboot("n1");
+  pass(30min);
+  EXPECT_EQ(tickets.at(1).signature, "memory-uncorrectable");
+}
+
+TEST_F(SeveralFaults, ADimmThatCrashesTheNodeAgainAfterItsTicketReopensIt) {
+  start();
+  log("n1", bad_dimm);
+  pass(1min);
+  reboot("n1");
+  finish(1);
+  const Batch again = batch_of("n1", bad_dimm);
+  reboot("n1");
+  heartbeat("n1", again);
+  pass(30min);
+  EXPECT_THAT(story(), HasSubstr("Reopened ticket 1"));
+}
+
 TEST_F(SeveralFaults, ARebootThatAPersonChoseDoesNotCureADimm) {
   start();
   log("n1", bad_dimm);
