@@ -78,27 +78,30 @@ signatures:
     title: is not mounted
     verdict: degraded
     ladder: [reboot, ticket]
+    remote: true
     symptom: true
     reach: node
     explanation: Jobs that use it fail, or fill the disk under its mount point. If many nodes lack it, its server is at fault.
-    on_site: Check the drives under it, or the node's link to its server.
+    on_site: Check its server and the node's link to it, or the drives under it.
   filesystem-hung:
     component: disk
     title: does not answer
     verdict: degraded
     ladder: [reboot, ticket]
+    remote: true
     symptom: true
     reach: node
     explanation: Every job that touches it hangs or fails. If many nodes show this, its server is at fault.
-    on_site: Check the drives under it, or the node's link to its server.
+    on_site: Check its server and the node's link to it, or the drives under it.
   filesystem-full:
     component: disk
     title: is full
     verdict: degraded
     ladder: [validate, ticket]
+    remote: true
     step: Free some room. 'df' and 'df -i' show whether bytes or inodes ran out.
-    explanation: The next job that writes there fails. Once there is room, finishing its ticket returns the node.
-    on_site: Nothing physical. Free some room.
+    explanation: The next job that writes there fails. Once there is room, the node is validated and returns.
+    on_site: Free some room.
   filesystem-filling:
     component: disk
     title: is nearly full
@@ -125,16 +128,18 @@ signatures:
     title: is not running
     verdict: faulty
     ladder: [restart-service, reboot, reprovision, ticket]
+    remote: true
     explanation: The agent's configuration names it as one that the node needs. 'systemctl status' says why it stopped.
-    on_site: Nothing physical. Read the service's log.
+    on_site: Read the service's log.
   service-restarting:
     component: service
     title: keeps restarting
     verdict: degraded
     ladder: [reboot, reprovision, ticket]
+    remote: true
     symptom: true
     explanation: systemd restarts it already, so another restart adds nothing. Its log says why it stops.
-    on_site: Nothing physical. Read the service's log.
+    on_site: Read the service's log.
   clock-unsynchronised:
     component: host
     title: has a clock that is not synchronised
@@ -153,6 +158,7 @@ signatures:
     title: failed a site's check
     verdict: faulty
     ladder: [validate, ticket]
+    remote: true
     explanation: The check exited with 2. Its 'signature' in the agent's configuration can choose another ladder.
     on_site: Read what the check said.
   burn-in:

@@ -44,7 +44,7 @@ Reply check_tickets(const Fleet& fleet, const Node& node, Action action, const e
         other->id, other->node.str());
   }
   const auto& incident = node.record.incident;
-  if (!disruptive(action) || !incident || incident->stage != Stage::ticketed || !incident->ticket) return {};
+  if (!disruptive(action) || !incident || !waits_for_technician(*incident) || !incident->ticket) return {};
   if (acknowledged.ticket == incident->ticket->id) return {};
   return refuse(Kind::conflict,
                 "{0} has the open ticket {1}, so a technician may have their hands in it. Make sure that nobody does, "
@@ -139,7 +139,7 @@ Reply Lifecycle::choose(const event::ChooseRepair& event) {
   if (overrides && by.reason.empty()) return refuse(Kind::invalid, "an override needs a reason");
   if (in(Stage::repairing)) return refuse(Kind::conflict, "repair {} is running; wait for it to end", repair().id);
   // Ordering the ticket again gives the authority to evict for it.
-  const bool keeps_ticket = in(Stage::ticketed) && action == Action::ticket;
+  const bool keeps_ticket = node_.incident && waits_for_technician(incident()) && action == Action::ticket;
   if (keeps_ticket && !may_evict_for_ticket(whole_)) return refuse(Kind::conflict, "the node has an open ticket");
   if (Reply safe = check_tickets(fleet_, whole_, action, event.acknowledged); !safe) return safe;
   if (Reply safe = check_wipe(whole_, action, event.acknowledged); !safe) return safe;
@@ -216,7 +216,7 @@ Reply Lifecycle::finish_ticket(const event::FinishTicket& event) {
     return {};
   }
   if (!in(Stage::ticketed)) return refuse(Kind::conflict, "ticket {} is already done", id);
-  if (!live_.status.jobs.empty() && !event.by_tracker) {
+  if (!live_.status.jobs.empty() && !event.by_tracker && waits_for_technician(incident())) {
     return refuse(
         Kind::conflict,
         "ticket {} cannot be done yet: the machine still had {} when gpumend last looked, so it is not free to "

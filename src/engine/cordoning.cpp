@@ -104,7 +104,7 @@ void Lifecycle::status(const event::Status& event) {
   }
   if (in(Stage::validating)) validation_status();
   if (in(Stage::draining)) drain();
-  if (in(Stage::ticketed)) clear_for_technician();
+  if (node_.incident && waits_for_technician(incident())) clear_for_technician();
   if (!in(Stage::releasing)) return;
 
   if (hindrance_to_releasing(fleet_, whole_, now_)) return;

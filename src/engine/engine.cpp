@@ -222,7 +222,7 @@ class Dispatcher {
   // A machine's locator is lit while it has an open ticket.
   void light_locators() {
     for (const Ticket& ticket : step_.tickets) {
-      if (!fleet_.nodes.contains(ticket.node)) continue;
+      if (!fleet_.nodes.contains(ticket.node) || ticket.remote) continue;
       const HostAccess host = access_to(fleet_, ticket.host.value_or(ticket.node));
       if (!host.bmc.empty()) step_.effects.emplace_back(effect::Locate{host, ticket.state == TicketState::open});
     }

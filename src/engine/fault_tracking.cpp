@@ -139,7 +139,11 @@ bool Lifecycle::go_on_to_next_fault() {
   std::erase_if(node_.faults, [&](const OpenFault& each) { return ends_with_validation(each); });
   const OpenFault* next = next_fault(node_.faults);
   if (next == nullptr) return false;
-  const OpenFault fault = *next;
+  take_up(OpenFault(*next));
+  return true;
+}
+
+void Lifecycle::take_up(const OpenFault& fault) {
   adopt(fault.diagnosis);
   incident().fault_boot = fault.boot;
   incident().last_failure.clear();
@@ -147,7 +151,6 @@ bool Lifecycle::go_on_to_next_fault() {
   log(HistoryKind::diagnosis, fmt::format("The node stays out, because another fault is still open: {} [{}]",
                                           fault.diagnosis.summary, fault.diagnosis.signature));
   enter(Stage::planning);
-  return true;
 }
 
 // However the last incident ended, a fault that is still open gets one.
@@ -212,7 +215,7 @@ bool Lifecycle::excuse_outages() {
   for (OpenFault& each : node_.faults) {
     const Signature* signature = fleet_.catalog->find(each.diagnosis.signature);
     if (signature == nullptr || !signature->happened || !each.stands() || each.on_ticket) continue;
-    const bool technician_at_work = in(Stage::ticketed) && live_.status.jobs.empty();
+    const bool technician_at_work = in(Stage::ticketed) && incident().ticket.value_or(Ticket()).free_to_touch;
     if (!technician_at_work && !shares_a_cause(fleet_, whole_, now_)) continue;
     each.progress = Progress::cleared;
     set_aside(each.diagnosis);

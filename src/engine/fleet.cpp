@@ -47,6 +47,14 @@ bool awaits_answer(const Incident& incident) {
          (incident.stage == Stage::ticketed && incident.repair && incident.repair->deadline);
 }
 
+bool waits_for_administrator(const Incident& incident) {
+  return incident.stage == Stage::ticketed && incident.ticket && incident.ticket->remote;
+}
+
+bool waits_for_technician(const Incident& incident) {
+  return incident.stage == Stage::ticketed && !waits_for_administrator(incident);
+}
+
 bool uses_budget(const NodeRecord& node) {
   return node.incident && out_of_service(node) && !retired(node) && !node.incident->burn_in;
 }

@@ -117,6 +117,9 @@ constexpr std::string_view unreachable_signature = "node-unreachable";
 // Each is true in the stage of that name, and of the repair that evicts work for an open ticket.
 [[nodiscard]] bool is_draining(const Incident& incident);
 [[nodiscard]] bool awaits_answer(const Incident& incident);
+// It has an open ticket, for which somebody is to work on the machine; or one that needs no visit.
+[[nodiscard]] bool waits_for_technician(const Incident& incident);
+[[nodiscard]] bool waits_for_administrator(const Incident& incident);
 // A node that is new or retired is no capacity that the fleet has lost.
 [[nodiscard]] bool uses_budget(const NodeRecord& node);
 // The mode is observe, and no person has asked for the node's release.

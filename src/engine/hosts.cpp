@@ -27,7 +27,7 @@ bool restarts_host(const Node& node, Action action) {
 // Of two that may restart one host, the lesser goes first.
 std::optional<std::pair<bool, std::uint64_t>> claim_on_host(const Node& node) {
   const auto& incident = node.record.incident;
-  if (incident && incident->stage == Stage::ticketed) return std::pair(false, std::uint64_t{0});
+  if (incident && waits_for_technician(*incident)) return std::pair(false, std::uint64_t{0});
   if (!incident || !incident->repair || !restarts_host(node, incident->repair->action)) return std::nullopt;
   if (incident->stage != Stage::draining && incident->stage != Stage::repairing) return std::nullopt;
   return std::pair(incident->stage == Stage::draining, incident->id);
@@ -47,7 +47,7 @@ std::vector<const Node*> sharing_host(const Fleet& fleet, const Node& node) {
 
 const Ticket* open_ticket_of(const Node& node) {
   const auto& incident = node.record.incident;
-  return incident && incident->stage == Stage::ticketed && incident->ticket ? &*incident->ticket : nullptr;
+  return incident && waits_for_technician(*incident) && incident->ticket ? &*incident->ticket : nullptr;
 }
 
 // The host's name serves where its agent has not yet reported this boot, and the boot id where the names differ.

@@ -69,6 +69,7 @@ void Lifecycle::reconfigure() {
 void Lifecycle::finish() {
   tend_reservation();
   if (node_.incident && excuse_outages()) review(true);
+  end_remote_ticket_if_outdated();
   open_incident_for_faults();
   if (!node_.incident) inquire();
   if (only_observes(whole_)) {

@@ -151,6 +151,7 @@ class Lifecycle {
   [[nodiscard]] bool ends_with_validation(const OpenFault& fault);
   [[nodiscard]] std::vector<Component> parts_to_validate();
   [[nodiscard]] bool go_on_to_next_fault();
+  void take_up(const OpenFault& fault);
   void open_incident_for_faults();
   void dismiss_faults(const std::optional<std::string>& signature, std::string_view actor);
   void dismiss_fault_of_cordon(std::string_view actor);
@@ -332,6 +333,12 @@ class Lifecycle {
   void make_way_for_sweep();
   [[nodiscard]] bool sweep_status();
   void tend_reservation();
+
+  // ---- remote_tickets.cpp
+  [[nodiscard]] bool needs_no_visit(const Diagnosis& fault) const;
+  [[nodiscard]] bool no_fault_needs_a_visit();
+  void address_to_administrator(Ticket& ticket);
+  void end_remote_ticket_if_outdated();
 
   // ---- ticketing.cpp
   [[nodiscard]] Ticket write_ticket(Ticket ticket);

@@ -13,10 +13,13 @@ bool can_make_room(const NodeRecord& node) {
       incident.stage == Stage::validating && incident.validation.awaits_look && !incident.validation.requested;
   const bool waits_for_repair =
       incident.stage == Stage::held || incident.stage == Stage::awaiting_approval || incident.stage == Stage::draining;
+  const bool nobody_called =
+      incident.stage == Stage::ticketed && incident.ticket && !incident.ticket->technician_called;
+  const bool nothing_done = nobody_called || ((waits_for_tests || waits_for_repair) && !incident.acted);
   const auto is_degraded = [](const OpenFault& each) { return each.diagnosis.verdict == Verdict::degraded; };
-  return (waits_for_tests || waits_for_repair) && !incident.acted && incident.cordon.hold == Hold::ours &&
-         !(incident.repair && incident.repair->overrides) && incident.fault.verdict == Verdict::degraded &&
-         !node.faults.empty() && std::ranges::all_of(node.faults, is_degraded);
+  return nothing_done && incident.cordon.hold == Hold::ours && !(incident.repair && incident.repair->overrides) &&
+         incident.fault.verdict == Verdict::degraded && !node.faults.empty() &&
+         std::ranges::all_of(node.faults, is_degraded);
 }
 
 const Node* node_to_make_room(const Fleet& fleet, const Node& faulty, const std::set<NodeName>& taken, Time now) {
@@ -53,6 +56,7 @@ void Lifecycle::make_room_for(const NodeName& faulty) {
   if (incident().repair)
     std::erase_if(node_.attempts, [&](const Attempt& each) { return each.case_id == repair().id; });
   end_repair(RepairState::cancelled, why);
+  end_ticket(TicketState::cancelled);
   log(HistoryKind::cordon, "Lifting the cordon of this degraded node until there is room again: " + why);
   enter(Stage::releasing);
   incident().makes_room = true;

@@ -23,7 +23,7 @@ void Lifecycle::make_way_for(const NodeName& neighbour) {
 
 std::vector<NodeName> Lifecycle::neighbours_at_stake() {
   if (fleet_.guests.empty()) return {};
-  if (in(Stage::ticketed)) return neighbours_hit(fleet_, whole_, Action::ticket);
+  if (node_.incident && waits_for_technician(incident())) return neighbours_hit(fleet_, whole_, Action::ticket);
   if (!before_acting()) return {};
   // A ticket is opened first, whatever can be learnt of the others.
   const Action action = incident().repair ? repair().action : rung();

@@ -104,11 +104,18 @@ void Lifecycle::open_ticket() {
   Incident& open = incident();
   const bool again = open.ticket.has_value();
   Ticket ticket = write_ticket(open.ticket.value_or(Ticket{.host = node_.host ? node_.host : whole_.place.hypervisor}));
-  ticket.free_to_touch = neighbours_hit(fleet_, whole_, Action::ticket).empty() && machine_is_free();
-  ticket.technician_called = ticket.free_to_touch;
-  put_notice(ticket, ticket_notice(ticket.free_to_touch));
+  // A person who orders a ticket wants a technician.
+  const bool ordered = open.repair.has_value();
+  if (!ordered && no_fault_needs_a_visit() && (!again || ticket.remote)) {
+    address_to_administrator(ticket);
+  } else {
+    ticket.remote = false;
+    ticket.free_to_touch = neighbours_hit(fleet_, whole_, Action::ticket).empty() && machine_is_free();
+    ticket.technician_called = ticket.free_to_touch;
+    put_notice(ticket, ticket_notice(ticket.free_to_touch));
+  }
   if (!again) node_.attempts.push_back({open.fault.signature, open.fault.component, Action::ticket, now_});
-  open.may_enrol = true;
+  open.may_enrol = !ticket.remote;
   for (OpenFault& each : node_.faults) each.on_ticket = each.stands();
 
   log(HistoryKind::ticket,
@@ -118,9 +125,9 @@ void Lifecycle::open_ticket() {
   step_.history.back().action = Action::ticket;
   const bool says_little = open.fault.signature == manual_signature && !open.last_failure.empty();
   if (says_little) ticket.summary += ", which failed: " + open.last_failure;
-  page(fmt::format("Ticket {} needs a technician{}", ticket.id,
+  page(fmt::format("Ticket {} needs {}{}", ticket.id, ticket.remote ? "an administrator" : "a technician",
                    again ? " again: " + open.last_failure : ": " + ticket.summary),
-       Topic::ticket);
+       ticket.remote ? Topic::page : Topic::ticket);
   step_.tickets.push_back(ticket);
   open.ticket = std::move(ticket);
   open.acted = true;
@@ -132,7 +139,7 @@ void Lifecycle::open_ticket() {
 // The technician may have printed the ticket already, so finishing it does not answer for these.
 void Lifecycle::mention_faults_that_the_ticket_lacks() {
   std::optional<Ticket>& ticket = incident().ticket;
-  if (!ticket) return;
+  if (!ticket || ticket->remote) return;
   for (const OpenFault& each : node_.faults) {
     const Diagnosis& fault = each.diagnosis;
     const bool from_the_work = found_by_check(fault) && can_clear(each, *fleet_.catalog);

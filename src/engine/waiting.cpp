@@ -80,7 +80,7 @@ std::vector<Choice> choices_for(const Fleet& fleet, const Node& node, Time now) 
     if (needs_service && (!incident || service_of(incident->fault.component).empty())) continue;
     choices.push_back(choice_of(fleet, signature, action));
   }
-  if (stage != Stage::ticketed || may_evict_for_ticket(node))
+  if (!incident || !waits_for_technician(*incident) || may_evict_for_ticket(node))
     choices.push_back(choice_of(fleet, signature, Action::ticket));
   return choices;
 }
@@ -109,6 +109,7 @@ std::string what_follows(const Node& node, const Incident& incident, Action next
     case Stage::parked: return "Nothing, until a person decides.";
     case Stage::ticketed: break;
   }
+  if (waits_for_administrator(incident)) return "Once the check passes, it is validated and returns to service.";
   if (incident.ticket && !incident.ticket->free_to_touch)
     return "Once the machine is idle, its ticket says that it is free to touch.";
   return "After 'gpumend done' it is validated, and returns to service or has its ticket reopened.";
@@ -148,6 +149,8 @@ Hindrance waiting_for(const Fleet& fleet, const Node& node, Time now) {
     case Stage::parked: return {"a person to run 'gpumend repair' or 'gpumend release'"};
     case Stage::ticketed: break;
   }
+  if (incident.ticket && incident.ticket->remote)
+    return {fmt::format("an administrator to see to ticket {}", incident.ticket->id)};
   const std::string technician =
       fmt::format("a technician to finish ticket {}", incident.ticket ? incident.ticket->id : 0);
   if (incident.ticket && incident.ticket->free_to_touch) return {technician};
@@ -159,7 +162,7 @@ Hindrance waiting_for(const Fleet& fleet, const Node& node, Time now) {
 bool may_evict_for_ticket(const Node& node) {
   const auto& incident = node.record.incident;
   const NodeStatus& status = node.live.status;
-  if (!incident || incident->stage != Stage::ticketed) return false;
+  if (!incident || !waits_for_technician(*incident)) return false;
   return status.jobs.empty() ? !status.bystanders.empty() : eviction_time(node).has_value();
 }
 

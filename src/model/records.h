@@ -141,6 +141,7 @@ struct Ticket {
   bool free_to_touch = false;           // every node on the machine is cordoned and idle
   std::string notice;                   // says so, or why not, and begins the instructions; empty for a link
   bool technician_called = true;        // false until the machine is first free, and until then no tracker is told
+  bool remote = false;                  // it is for an administrator, and nobody is to touch the machine
 
   bool operator==(const Ticket&) const = default;
 };

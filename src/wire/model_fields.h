@@ -147,6 +147,7 @@ void fields(Visitor& field, Ticket& value) {
   field("free_to_touch", value.free_to_touch);
   field("notice", value.notice);
   field("technician_called", value.technician_called);
+  field("remote", value.remote);
 }
 
 template <class Visitor>

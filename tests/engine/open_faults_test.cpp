@@ -8,6 +8,7 @@
 namespace gpumend {
 namespace {
 
+using namespace std::string_literals;
 using testing::AllOf;
 using testing::Contains;
 
@@ -169,7 +170,7 @@ TEST_F(SeveralFaults, ARebootThatAPersonChoseDoesNotCureADimm) {
   start();
   log("n1", bad_dimm);
   pass(1min);
-  must(send(event::ChooseRepair{node_named("n1"), Action::reboot, alice}));
+  must(send(event::ChooseRepair{node_named("n1"), Action::reboot, alice, false, {.ticket = 1}}));
   pass(1h);
   EXPECT_THAT(calls(), ElementsAre("cordon", "reboot"));
   EXPECT_THAT(outcomes(), Contains("reboot failed"));
@@ -288,6 +289,57 @@ TEST_F(SeveralFaults, AFaultyNodeTakesThePlaceOfADegradedOneThatWaitsForItsJob) 
   pass(1h);
   EXPECT_THAT(calls("n1"), ElementsAre("cordon", "uncordon", "cordon", "reboot", "uncordon"));
   EXPECT_EQ(faults.size(), 2U) << "its fault is counted once";
+}
+
+TEST_F(SeveralFaults, ATicketForWhichNobodyHasBeenCalledYetMakesRoomToo) {
+  settings.policy.limits.fleet.out_of_service = Budget{1};
+  start();
+  run_job("n1");
+  log("n1", left_array);
+  pass(5min);
+  log("n2", off_bus);
+  EXPECT_TRUE(cordoned("n2"));
+  EXPECT_FALSE(cordoned("n1"));
+  pass(1h);
+  EXPECT_EQ(tickets.at(1).state, TicketState::cancelled);
+  EXPECT_EQ(std::pair(tickets.at(2).signature, tickets.at(2).state), std::pair("disk-left-array"s, TicketState::open));
+}
+
+class FullDisk : public SeveralFaults {
+ protected:
+  FullDisk() {
+    start();
+    disk_shows("filesystem-full");
+    pass(10min);
+  }
+  void disk_shows(const std::string& signature) {
+    check_finds("filesystems", signature, {.kind = ComponentKind::disk, .name = "/raid"});
+  }
+};
+
+TEST_F(FullDisk, CallsNoTechnicianAndItsTicketEndsWhenThereIsRoom) {
+  EXPECT_TRUE(tickets.at(1).remote);
+  EXPECT_FALSE(tickets.at(1).technician_called);
+  disk_shows("");
+  pass(10min);
+  EXPECT_EQ(tickets.at(1).state, TicketState::cancelled);
+  EXPECT_THAT(calls(), ElementsAre("cordon", "uncordon"));
+}
+
+TEST_F(FullDisk, GivesWayToAFaultOfTheHardwareAndComesBackAfterIt) {
+  log("n1", off_bus);
+  pass(1h);
+  EXPECT_THAT(calls(), ElementsAre("cordon", "reboot"));
+  EXPECT_TRUE(tickets.at(2).remote);
+}
+
+TEST_F(FullDisk, GetsATechnicianWhenAPersonOrdersOne) {
+  must(send(event::ChooseRepair{node_named("n1"), Action::ticket, alice}));
+  pass(1min);
+  disk_shows("");
+  pass(1h);
+  EXPECT_THAT(tickets.at(2).instructions, HasSubstr("Go to n1"));
+  EXPECT_EQ(tickets.at(2).state, TicketState::open) << "somebody may be at work on it";
 }
 
 TEST_F(SeveralFaults, ARepairsLeaveToEnrolEndsWithTheRepair) {

@@ -173,6 +173,7 @@ export interface Ticket extends Place {
   free_to_touch: boolean;
   notice: string;
   technician_called: boolean;
+  remote: boolean;
   evidence: string[];
   tried: string[];
   runbook: string;
