@@ -21,6 +21,7 @@ from sandbox.fleet import BIN, PROJECT
 from sandbox.verdict import check
 
 MEGABYTE = 1_000_000
+LOST_GPU = "[9000.000001] NVRM: Xid (PCI:0000:5d:00): 79, GPU has fallen off the bus.\n"
 BOOTS = [PROJECT.parent / "shared/corpus/kernel-log/boot-no-xid.dmesg-decode-iso.log", PROJECT / "bench/boot.log"]
 # What an operator would search for. The catalog's hundreds of key words would slow ripgrep down unfairly.
 KEY_WORDS = "NVRM|SXid|AER|mlx5|EDAC|mce:|nvme|amdgpu|Hardware Error|I/O error|lockup|NCCL|CUDA"
@@ -132,6 +133,16 @@ def check_storm(folder: Path, lines: int, rounds: int) -> bool:
     return all(results)
 
 
+def check_many_hosts(folder: Path, rounds: int) -> bool:
+    """Each host boots and loses a GPU. Both logs have more kinds of signal than are kept."""
+    for name, hosts in (("log", 200_000), ("tenth", 20_000)):
+        lines = (f"n{host}: [0.000000] Linux version 6.8.0\nn{host}: {LOST_GPU}" for host in range(hosts))
+        (folder / name).write_text("".join(lines))
+    whole, tenth = median_of(rounds, diagnose(folder / "log"), diagnose(folder / "tenth"))
+    times = f"{whole.cpu_seconds:.2f} s of CPU time; {tenth.cpu_seconds:.2f} s for a tenth"
+    return check("200,000 faulty hosts", times, "2 s", whole.cpu_seconds < 2)
+
+
 def check_small_file(folder: Path, rounds: int) -> bool:
     (folder / "log").write_text(faults.OFF_THE_BUS)
     [small] = median_of(rounds, diagnose(folder / "log"))
@@ -152,6 +163,7 @@ def main() -> int:
         folder = Path(name)
         results = [check_boot(boot, folder, options.megabytes, options.rounds) for boot in options.boots]
         results.append(check_storm(folder, options.storm_lines, options.rounds))
+        results.append(check_many_hosts(folder, options.rounds))
         results.append(check_small_file(folder, options.rounds * 5))
     return 0 if all(results) else 1
 

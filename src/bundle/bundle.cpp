@@ -41,6 +41,7 @@ void Bundle::add(const std::string& name, bool asked_for, const ByteSource& byte
     if (findings_ > most_findings_)
       return fail("it was not read, since the files before it gave over {} findings", most_findings_);
     EvidenceReader reader(*catalog_, skimmer_, label(file), bytes_read_ < many_bytes ? usual_start : short_start);
+    reader.expect_wrapping();
     auto chunk = source();
     const bool readable = chunk.has_value();
     for (; chunk && !chunk->empty() && reader.feed(*chunk); chunk = source()) bytes_read_ += chunk->size();
@@ -52,8 +53,10 @@ void Bundle::add(const std::string& name, bool asked_for, const ByteSource& byte
     return chunk.map([](std::string_view) {});
   };
   const std::size_t before = inputs_.size() + unread_.size();
-  unpack(name, bytes, limits_,
-         {read, [&](const std::string& file, const Error& error) { add_unread(label(file) + ": " + error.message); }});
+  const auto failed = [&](const std::string& file, const Error& error) {
+    add_unread(label(file) + ": " + error.message);
+  };
+  if (!unpack(name, bytes, limits_, {read, failed})) outgrew_limits_ = true;
   if (asked_for && inputs_.size() + unread_.size() == before) add_unread(label(name) + ": it is empty");
 }
 

@@ -19,6 +19,9 @@ class Bundle {
   void add(const std::string& name, bool asked_for, const ByteSource& bytes);
   void add_unread(std::string_view why);
 
+  // Whether an input held more files or bytes than the limits allow, so that the rest of it was not read.
+  [[nodiscard]] bool outgrew_limits() const { return outgrew_limits_; }
+
   [[nodiscard]] Assessment assess(const Profile* profile = nullptr) const;
 
  private:
@@ -26,6 +29,7 @@ class Bundle {
   UnpackLimits limits_;
   std::size_t most_findings_;
   std::size_t findings_ = 0;
+  bool outgrew_limits_ = false;
   Skimmer skimmer_;
   std::uint64_t bytes_read_ = 0;
   std::vector<Findings> inputs_;

@@ -74,6 +74,8 @@ class Unpacker {
     if (!within_limits_) visitor_->failed(name, within_limits_.error());
   }
 
+  [[nodiscard]] bool within_limits() const { return within_limits_.has_value(); }
+
  private:
   struct Feed {
     Peeked* source;
@@ -171,9 +173,11 @@ class Unpacker {
 
 }  // namespace
 
-void unpack(const std::string& name, const ByteSource& input, const UnpackLimits& limits,
+bool unpack(const std::string& name, const ByteSource& input, const UnpackLimits& limits,
             const UnpackVisitor& visitor) {
-  Unpacker(limits, visitor).run(name, input);
+  Unpacker unpacker(limits, visitor);
+  unpacker.run(name, input);
+  return unpacker.within_limits();
 }
 
 }  // namespace gpumend

@@ -28,7 +28,7 @@ struct UnpackVisitor {
 };
 
 // Shows the visitor each plain file in gz, xz, zstd, bzip2, tar and zip, told by their first bytes. It writes
-// nothing to disk, follows no link and runs no program.
-void unpack(const std::string& name, const ByteSource& input, const UnpackLimits& limits, const UnpackVisitor& visitor);
+// nothing to disk, follows no link and runs no program. Returns false if it stopped at the limit on files or bytes.
+bool unpack(const std::string& name, const ByteSource& input, const UnpackLimits& limits, const UnpackVisitor& visitor);
 
 }  // namespace gpumend

@@ -10,6 +10,7 @@
 #include "fabric/merge.h"
 #include "fabric/readers.h"
 #include "inventory/csv.h"
+#include "platform/file.h"
 #include "terminal/terminal.h"
 #include "wire/fabric_fields.h"
 
@@ -17,6 +18,7 @@ namespace gpumend {
 namespace {
 
 constexpr int exit_found = 2;
+constexpr std::size_t max_input_bytes = 256U << 20U;
 
 void line(std::string_view label, const std::string& text) { print_wrapped(fmt::format("{:10}", label), text); }
 
@@ -33,6 +35,16 @@ void print_test(const FabricTest& test) {
     fmt::print(
         "\n'gpumend nodes' and 'gpumend fabric faults' show what gpumend does about it. A node with no agent is only "
         "paged.\n");
+}
+
+// Unlike a file, it has no name that could be its host's.
+Survey survey_of_standard_input() {
+  Survey survey;
+  const auto read = read_file("/dev/stdin", max_input_bytes).and_then([&](const std::string& text) {
+    return read_survey(text, "", survey);
+  });
+  if (!read) survey.failures.push_back("standard input: " + read.error().message);
+  return survey;
 }
 
 // What no link is known for still has a state and counters.
@@ -126,7 +138,7 @@ int read_fabric(const std::vector<std::string>& paths, const std::string& nodes,
   Merged merged;
   Survey survey;
   for (const std::string& path : paths) {
-    Survey one = Surveyor{.files = {path == "-" ? "/dev/stdin" : path}}.survey({}, {});
+    Survey one = path == "-" ? survey_of_standard_input() : Surveyor{.files = {path}}.survey({}, {});
     if (!one.failures.empty()) return complain({one.failures.front()}, exit_usage);
     if (one.sources.contains(LinkSource::infiniband)) {
       std::erase_if(survey.links, [](const Link& each) { return each.source == LinkSource::infiniband; });

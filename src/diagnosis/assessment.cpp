@@ -36,6 +36,12 @@ std::vector<std::string> problems_of(const Findings& input) {
     problems.push_back(fmt::format("{} with an Xid could not be read; it may have been cut off or wrapped",
                                    counted(input.broken_lines, "line")));
   }
+  if (input.buried_lines > 0) {
+    problems.push_back(
+        fmt::format("{} with the words of a fault could not be read, behind an unknown prefix or across a line break; "
+                    "hand in the log as it was written",
+                    counted(input.buried_lines, "line")));
+  }
   // Jobs print whole configurations on one line.
   if (input.lines_cut > 0 && !input.sources.contains("job log")) {
     problems.push_back(fmt::format("only the start was read of {}; the limit is {} KiB, or {} MiB for JSON and XML",
@@ -60,8 +66,8 @@ bool note_problems(std::span<const Findings> inputs, bool job_explained, std::ve
           fmt::format("{}: {} with a GPU error's text came from a program, not the kernel, and did not count",
                       input.file, counted(input.quoted_lines, "line")));
     }
-    if (!recognised(input) && input.broken_lines == 0 && input.signals.empty() && inputs.size() > 1 &&
-        (!input.asked_for || job_explained)) {
+    if (!recognised(input) && input.broken_lines + input.buried_lines == 0 && input.signals.empty() &&
+        inputs.size() > 1 && (!input.asked_for || job_explained)) {
       skipped.push_back(input.file);
       continue;
     }
@@ -80,16 +86,30 @@ bool note_problems(std::span<const Findings> inputs, bool job_explained, std::ve
   return understood;
 }
 
+// Every signal of a node is compared with every other. One node has this many only if many that are unnamed were
+// taken for one.
+bool keep_most_serious(const Catalog& catalog, std::vector<Signal>& signals) {
+  if (signals.size() <= max_signals_per_input) return false;
+  std::ranges::stable_sort(signals, std::greater(), [&](const Signal& each) { return catalog.verdict_of(each); });
+  signals.resize(max_signals_per_input);
+  return true;
+}
+
 void diagnose(const Catalog& catalog, const std::vector<Signal>& signals, Assessment& assessment,
               const std::set<std::string>& hosts = {}) {
   std::vector<Diagnosis> diagnoses = find_root_causes(catalog, signals);
+  std::multimap<std::uint64_t, const Signal*> quoted;  // by line
+  for (const Diagnosis& diagnosis : diagnoses) {
+    for (const Signal& each : diagnosis.evidence) quoted.emplace(each.line, &each);
+  }
   std::ranges::copy_if(signals, std::back_inserter(assessment.ignored), [&](const Signal& signal) {
     // "Link up" is no oddity.
     const Signature& signature = *catalog.find(signal.signature);
     if (signature.verdict == Verdict::healthy && !signature.state.empty() && !signature.outage &&
         code_of(signal).empty())
       return false;
-    return std::ranges::none_of(diagnoses, [&](const auto& each) { return std::ranges::count(each.evidence, signal); });
+    const auto [first, end] = quoted.equal_range(signal.line);
+    return std::none_of(first, end, [&](const auto& each) { return *each.second == signal; });
   });
   for (Diagnosis& each : diagnoses) {
     if (hosts.size() > 1) each.hosts.assign(hosts.begin(), hosts.end());
@@ -132,13 +152,16 @@ std::string_view why_ignored(const Catalog& catalog, const Signal& signal) {
 
 Assessment assess(const Catalog& catalog, std::span<const Findings> inputs, std::vector<std::string> unread,
                   const Profile* profile) {
-  const bool all_read = unread.empty();
   Assessment assessment;
   const Joined joined = join_by_node(inputs);
   assessment.ignored = joined.history;
   for (const NodeEvidence& node : joined.nodes) {
     std::vector<Signal> signals = node.signals;
     std::ranges::move(judge_readings(catalog, node.readings, profile), std::back_inserter(signals));
+    if (keep_most_serious(catalog, signals)) {
+      unread.push_back(fmt::format("{}: only {} kinds of signal were judged; give each node a folder",
+                                   node.host.empty() ? "a node with no name" : node.host, max_signals_per_input));
+    }
     diagnose(catalog, signals, assessment);
     if (!node.host.empty()) assessment.hosts.insert(node.host);
     if (profile != nullptr) note_other_model(catalog, node, *profile, assessment.notes);
@@ -169,6 +192,7 @@ Assessment assess(const Catalog& catalog, std::span<const Findings> inputs, std:
 
   const bool job_explained = std::ranges::any_of(
       assessment.diagnoses, [](const Diagnosis& each) { return each.component.kind == ComponentKind::job; });
+  const bool all_read = unread.empty();
   const bool understood = note_problems(inputs, job_explained, unread) && all_read;
   assessment.notes.insert(assessment.notes.begin(), unread.begin(), unread.end());
   assessment.verdict = understood ? Verdict::healthy : Verdict::inconclusive;

@@ -63,7 +63,7 @@ void Judge::flag(std::string_view signature, const Reading& reading, Measure mea
   if (const Signature& known = *catalog_->find(signature); !known.part.empty()) {
     signal.component = {.kind = known.component, .name = known.part};
   }
-  fold(signals, signal);
+  index.fold(signals, signal);
 }
 
 bool Judge::flag_if(std::string_view signature, const Reading& reading, std::initializer_list<Measure> measures) {

@@ -47,6 +47,7 @@ class Judge {
   bool flag_if(std::string_view signature, const Reading& reading, std::initializer_list<Measure> measures);
 
   std::vector<Signal> signals;
+  SignalIndex index;  // of `signals`; reset it when they are reordered
 
  private:
   const Catalog* catalog_;

@@ -152,6 +152,7 @@ void judge_gpus(Judge& judge) {
   }
   judge_count(judge, gpus);
   fold_what_all_share(judge, gpus.size());
+  judge.index = {};
 }
 
 }  // namespace gpumend

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "evidence/origins.h"
 #include "model/text.h"
 
 namespace gpumend {
@@ -163,20 +164,32 @@ std::vector<Home> find_homes(std::span<const Findings> inputs) {
 }
 
 // Rotated logs: the fault is in one file, and the boot that ended it in another.
-bool rebooted_elsewhere(const Signal& signal, const Findings& own, const std::vector<const Findings*>& with_boots) {
-  if (signal.host.empty() || !signal.last.wall) return false;
-  return std::ranges::any_of(with_boots, [&](const Findings* other) {
-    const auto boot = other->last_boot.find(signal.host);
-    if (other == &own || other->has_years != own.has_years || boot == other->last_boot.end()) return false;
+class Boots {
+ public:
+  explicit Boots(std::span<const Findings> inputs) {
+    for (const Findings& input : inputs) {
+      for (const auto& [host, time] : input.last_boot) boots_[{host, input.has_years}].emplace(time, &input);
+    }
+  }
+
+  [[nodiscard]] bool ended_elsewhere(const Signal& signal, const Findings& own) const {
+    const auto host = boots_.find({signal.host, own.has_years});
+    if (signal.host.empty() || !signal.last.wall || host == boots_.end()) return false;
+    auto boot = host->second.upper_bound(*signal.last.wall);
+    if (boot != host->second.end() && boot->second == &own) ++boot;
     // With no years, a December boot may well be before a January fault.
-    return boot->second > *signal.last.wall && (own.has_years || boot->second - *signal.last.wall < 24h * 183);
-  });
-}
+    return boot != host->second.end() && (own.has_years || boot->first - *signal.last.wall < 24h * 183);
+  }
+
+ private:
+  std::map<std::pair<std::string, bool>, std::multimap<Time, const Findings*>> boots_;
+};
 
 // Two files may hold the same events. Counts add up only where the times show that they do not.
-void add_once(std::vector<Signal>& signals, const Signal& signal) {
-  const auto known = std::ranges::find_if(signals, [&](const Signal& each) { return same_kind(each, signal); });
-  if (known == signals.end()) return signals.push_back(signal);
+void add_once(std::vector<Signal>& signals, SignalIndex& index, const Signal& signal) {
+  const std::size_t place = index.find(signals, signal);
+  if (place == signals.size()) return signals.push_back(signal);
+  Signal* const known = &signals[place];
   const bool same_clocks = known->first.uptime.has_value() == signal.first.uptime.has_value();
   const auto shortly = [&](const Signal& a, const Signal& b) {
     const auto gap = elapsed(a.last, b.first);
@@ -197,67 +210,80 @@ void add_once(std::vector<Signal>& signals, const Signal& signal) {
   complete(known->component, signal.component);
 }
 
-void add_reading(std::vector<Reading>& readings, const Reading& reading) {
-  const auto known =
-      std::ranges::find_if(readings, [&](const Reading& each) { return may_be_same(each.part, reading.part); });
-  if (known == readings.end()) return readings.push_back(reading);
-  known->update(reading);
-}
+// A node's evidence while it is gathered.
+struct Gathering {
+  NodeEvidence node;
+  SignalIndex signals;
+  ReadingIndex readings;
 
-// One tool gives a GPU's index, another its address, and a third both.
-void identify_parts(NodeEvidence& node) {
-  for (const Reading& reading : std::exchange(node.readings, {})) add_reading(node.readings, reading);
-  for (Signal signal : std::exchange(node.signals, {})) {
-    const Component& part = signal.component;
-    const auto known = std::ranges::find_if(node.readings, [&](const Reading& each) {
-      return (part.pci || !part.name.empty()) && may_be_same(each.part, part);
-    });
-    if (known != node.readings.end()) complete(signal.component, known->part);
-    add_once(node.signals, signal);
+  void add(const Signal& signal) { add_once(node.signals, signals, signal); }
+
+  void add(Reading reading) {
+    reading.host = node.host;
+    const std::size_t place = readings.find(node.readings, node.host, reading.part, ReadingIndex::Prefer::first);
+    if (place == node.readings.size()) return node.readings.push_back(std::move(reading));
+    readings.update(node.readings, place, reading);
   }
-}
+
+  // One tool gives a GPU's index, another its address, and a third both.
+  void identify_parts() {
+    signals = {};
+    readings = {};
+    for (Reading& reading : std::exchange(node.readings, {})) add(std::move(reading));
+    for (Signal& signal : std::exchange(node.signals, {})) {
+      Component& part = signal.component;
+      if (part.pci || !part.name.empty()) {
+        const std::size_t known = readings.find(node.readings, node.host, part, ReadingIndex::Prefer::first);
+        if (known < node.readings.size()) complete(part, node.readings[known].part);
+      }
+      add(signal);
+    }
+  }
+};
 
 }  // namespace
 
 std::string short_host(std::string_view host) {
-  const bool address = host.find_first_not_of("0123456789.") == std::string_view::npos;
-  return lower(address ? host : host.substr(0, host.find('.')));
+  const bool address = host.find_first_not_of("0123456789.[],-") == std::string_view::npos;
+  return lower(address || is_stand_in(host) ? host : host.substr(0, host.find('.')));
 }
 
 Joined join_by_node(std::span<const Findings> inputs) {
   Joined joined;
   const std::vector<Home> homes = find_homes(inputs);
-  std::vector<const Findings*> with_boots;
-  for (const Findings& input : inputs) {
-    if (!input.last_boot.empty()) with_boots.push_back(&input);
-  }
-  std::map<std::string, NodeEvidence> nodes;
+  const Boots boots(inputs);
+  SignalIndex history;
+  std::map<std::string, Gathering> nodes;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     joined.input_hosts.push_back(homes[i].by_folder ? "" : homes[i].host);
     // Also gives `host` the spelling that the node's other evidence has.
-    const auto node_of = [&](std::string& host) -> NodeEvidence& {
-      NodeEvidence& node = nodes[host.empty() ? homes[i].key : short_host(host)];
-      if (node.host.empty()) node.host = host.empty() ? homes[i].host : host;
-      host = node.host;
-      return node;
+    const auto node_of = [&](std::string& host) -> Gathering& {
+      Gathering& found = nodes[host.empty() ? homes[i].key : short_host(host)];
+      if (found.node.host.empty()) found.node.host = host.empty() ? homes[i].host : host;
+      host = found.node.host;
+      return found;
     };
     for (Signal signal : inputs[i].signals) {
-      signal.earlier_boot = signal.earlier_boot || rebooted_elsewhere(signal, inputs[i], with_boots);
-      NodeEvidence& node = node_of(signal.host);
-      add_once(signal.earlier_boot ? joined.history : node.signals, signal);
+      signal.earlier_boot = signal.earlier_boot || boots.ended_elsewhere(signal, inputs[i]);
+      Gathering& node = node_of(signal.host);
+      if (signal.earlier_boot) {
+        add_once(joined.history, history, signal);
+      } else {
+        node.add(signal);
+      }
     }
     for (Reading reading : inputs[i].readings) {
-      NodeEvidence& node = node_of(reading.host);
-      add_reading(node.readings, reading);
+      Gathering& node = node_of(reading.host);
+      node.add(std::move(reading));
     }
     for (LinkOutage outage : inputs[i].outages) {
-      NodeEvidence& node = node_of(outage.start.host);
+      NodeEvidence& node = node_of(outage.start.host).node;
       node.outages.push_back(std::move(outage));
     }
   }
-  for (auto& [key, node] : nodes) {
-    identify_parts(node);
-    joined.nodes.push_back(std::move(node));
+  for (auto& [key, each] : nodes) {
+    each.identify_parts();
+    joined.nodes.push_back(std::move(each.node));
   }
   return joined;
 }

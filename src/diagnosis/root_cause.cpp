@@ -186,7 +186,7 @@ std::vector<Diagnosis> find_root_causes(const Catalog& catalog, std::span<const 
   std::vector<Cascade> cascades;
   for (const Clue& clue : clues) {
     auto home = std::ranges::find_if(cascades, [&](const Cascade& each) { return explains_on_its_part(each, clue); });
-    if (home == cascades.end()) {
+    if (home == cascades.end() && clue.signature->reach != Reach::device) {
       home = std::ranges::find_if(cascades, [&](const Cascade& each) { return explains_from_afar(each, clue); });
     }
     (home == cascades.end() ? cascades.emplace_back() : *home).push_back(clue);

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "evidence/indexes.h"
 #include "evidence/job/job_log.h"
 #include "model/reading.h"
 #include "model/signal.h"
@@ -50,6 +51,8 @@ struct Findings {
   std::string driver_version;
   std::vector<Signal> signals;
   std::vector<Reading> readings;
+  SignalIndex signal_index;  // these two are for `Recorder`
+  ReadingIndex reading_index;
   std::vector<Sweep> sweeps;
   std::vector<LinkOutage> outages;
   JobLog job;
@@ -66,6 +69,7 @@ struct Findings {
   std::uint64_t foreign_lines = 0;   // with no prefix, and not known as the kernel's
   std::uint64_t quoted_lines = 0;    // a GPU error's text, written by something other than the kernel
   std::uint64_t broken_lines = 0;    // an Xid or SXid line that could not be taken apart
+  std::uint64_t buried_lines = 0;    // a fault's words, behind an unknown prefix or across a line break
   std::uint64_t lines_cut = 0;       // too long to read whole
   std::uint64_t signals_dropped = 0;
 };

@@ -12,12 +12,14 @@ constexpr std::string_view rule = "---------------";
 }  // namespace
 
 std::vector<std::string> heading_keywords() {
-  return {std::string(rule), "\n==> ", "# dmesg", "$ dmesg", "sudo dmesg"};
+  return {std::string(rule), "\n==> ", "# dmesg", "$ dmesg", "sudo dmesg", " | rc=", "[SUCCESS] ", "[FAILURE] "};
 }
 
 bool Headings::read(std::string_view line) {
   const bool opened = std::exchange(after_rule_, false) && rules_ % 2 == 1;
-  if (line.empty() || line.size() > 400 || (line.front() == '[' && line.size() > 1 && line[1] < 'A')) return false;
+  if (line.empty() || (line.size() > 400 && !opened)) return false;
+  if (line.front() == '[' && line.size() > 1 && line[1] < 'A' && line.substr(0, 6).find(']') == std::string_view::npos)
+    return false;  // dmesg's time
   if (line.starts_with(rule) && line.size() <= rule.size() + 1) {
     ++rules_;
     after_rule_ = true;
@@ -25,23 +27,28 @@ bool Headings::read(std::string_view line) {
   }
   std::vector<std::string_view> parts;
   if (opened) {
-    static const Pattern hosts = pattern(R"(^([A-Za-z][\w.,\[\]-]*)(?: \(\d+\))?$)");
+    static const Pattern hosts = pattern(R"(^((?:[A-Za-z]|\d+\.\d+\.)[\w.,\[\]-]*)(?: \(\d+\))?$)");
     parts = hosts.capture(line);
     if (parts.empty()) rules_ = 0;
   } else if (line.starts_with("==> ") && line.ends_with(" <==")) {
-    // A word of the path that has a number in it, or else its folder.
-    static const Pattern numbered = pattern(R"(([A-Za-z][A-Za-z0-9-]*\d))");
-    static const Pattern folder = pattern(R"(([^/ ]+)/[^/]* <==)");
-    parts = numbered.capture(line);
-    if (parts.empty()) parts = folder.capture(line);
-  } else if (contains(line.substr(0, 40), "@")) {
+    file_ = printable(line.substr(4, line.size() - std::min<std::size_t>(line.size(), 8)), 400);
+    return true;
+  } else if (line.ends_with(">>") || line.starts_with('[')) {
+    static const Pattern ansible = pattern(R"(^([\w.-]+) \| [A-Z!]+ \| rc=-?\d+ >>$)");
+    static const Pattern pssh = pattern(R"(^\[\d+\] \d\d:\d\d:\d\d \[(?:SUCCESS|FAILURE)\] (?:\S+@)?([\w.-]+))");
+    if (line.ends_with(">>")) parts = ansible.capture(line);
+    if (line.size() > 1 && is_digit(line[1]) && parts.empty()) parts = pssh.capture(line);
+  }
+  if (parts.empty() && !opened && contains(line.substr(0, 40), "@")) {
     static const Pattern prompt =
         pattern(R"(^(?:\(\S+\) )?\[?[\w.-]+@([\w.-]+)(?::\S*| \S+\])[#$] (?:ssh (?:\S+@)?(\w[\w.-]*) )?)");
     parts = prompt.capture(line);
     if (!parts.empty() && !parts[2].empty()) parts[1] = parts[2];
   }
-  if (!parts.empty()) host_ = printable(parts[1], 253);
-  return !parts.empty();
+  if (parts.empty()) return false;
+  host_ = printable(parts[1], 253);
+  file_.clear();
+  return true;
 }
 
 }  // namespace gpumend

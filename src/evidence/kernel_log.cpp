@@ -9,12 +9,13 @@
 namespace gpumend {
 namespace {
 
-constexpr std::size_t max_hosts = 20000;
+constexpr std::size_t max_hosts_followed = 20000;
 constexpr std::size_t max_gpus_per_host = 64;
 constexpr std::size_t max_distinct_xids = 1000;
 constexpr int max_lines_per_message = 4;
 constexpr std::size_t max_links_per_host = 64;
 constexpr std::size_t max_outages = 256;
+constexpr std::size_t max_half_message = 200;
 // Ports are still being set up.
 constexpr auto starting_up = 10min;
 constexpr const char* adapter_starts = ": firmware version: ";
@@ -59,7 +60,7 @@ std::vector<std::string> kernel_keywords() {
 }
 
 KernelLogReader::KernelLogReader(const Catalog& catalog, Source source, std::string file)
-    : catalog_(&catalog), source_(source), file_(std::move(file)) {}
+    : catalog_(&catalog), source_(source), file_(std::move(file)), signals_(catalog) {}
 
 KernelLogReader::Heard KernelLogReader::read(std::string_view text, std::uint64_t position, std::string_view host) {
   if (trim(text).empty()) return {.judged = true};
@@ -68,7 +69,9 @@ KernelLogReader::Heard KernelLogReader::read(std::string_view text, std::uint64_
     boot_announced_ = true;
     return {.judged = true};
   }
-  const LogLine line = parse_log_line(text);
+  LogLine line = parse_log_line(text);
+  if (source_ == Source::saved && line.origin != Origin::kernel) line = unbury(line);
+  unfinished_.clear();
   // dmesg indents the later lines of a record, which belong to whoever wrote its first.
   const bool continues = line.origin == Origin::unknown && text.front() == ' ';
   in_user_record_ = line.origin == Origin::user_space || (continues && in_user_record_);
@@ -94,14 +97,27 @@ KernelLogReader::Heard KernelLogReader::read(std::string_view text, std::uint64_
   }
   if (line.origin == Origin::kernel || catalog_->opens_like_the_kernel(message)) {
     ++findings_.kernel_lines;
-    if (!host_name_.empty() && findings_.hosts.size() < max_hosts && !std::exchange(host_listed_, true)) {
+    if (!host_name_.empty() && findings_.hosts.size() < max_hosts_followed && !std::exchange(host_listed_, true)) {
       findings_.hosts.insert(host_name_);
     }
   } else if (!continues) {
     ++findings_.foreign_lines;
   }
   if (!in_earlier_boot_) track_boots(message, place.stamp);
-  return {line, read_message(message, place)};
+  const bool judged = read_message(message, place);
+  if (!judged && source_ == Source::saved) unfinished_ = message.substr(0, max_half_message);
+  return {line, judged};
+}
+
+LogLine KernelLogReader::unbury(const LogLine& line) {
+  if (line.sequence) return line;
+  if (!buried_) buried_.emplace(*catalog_);
+  const auto found = buried_->behind_prefix(line);
+  if (found && found->certain) return found->line;
+  const bool may_go_on =
+      !unfinished_.empty() && line.origin == Origin::unknown && !catalog_->opens_like_the_kernel(trim(line.message));
+  if (found || (may_go_on && buried_->across_break(unfinished_, trim(line.message)))) ++findings_.buried_lines;
+  return line;
 }
 
 void KernelLogReader::add_beside(Signal signal, std::string_view message) {
@@ -117,7 +133,7 @@ void KernelLogReader::begin_section(bool of_earlier_boot) {
 
 void KernelLogReader::switch_host(std::string_view name) {
   if (name == host_name_) return;
-  if (hosts_.size() < max_hosts || hosts_.contains(host_name_)) hosts_[host_name_] = std::move(host_);
+  if (hosts_.size() < max_hosts_followed || hosts_.contains(host_name_)) hosts_[host_name_] = std::move(host_);
   const auto known = hosts_.find(name);
   host_ = known == hosts_.end() ? Host() : std::move(known->second);
   host_name_ = printable(name, 253);
@@ -151,22 +167,17 @@ void KernelLogReader::track_boots(std::string_view message, const Stamp& stamp) 
 }
 
 void KernelLogReader::begin_boot(const Stamp& stamp) {
-  std::vector<Signal> signals;
-  for (Signal& signal : findings_.signals) {
+  const std::set<std::size_t>& current = signals_.current_of(host_name_);
+  std::vector<std::size_t> ended;
+  std::ranges::copy_if(current, std::back_inserter(ended), [&](std::size_t place) {
     // Rotated files are often joined newest first; a boot from before the fault does not end it.
-    const bool boot_is_older = stamp.wall && signal.last.wall && *stamp.wall < *signal.last.wall;
-    const bool ends = signal.host == host_name_ && !boot_is_older && !signal.earlier_boot;
-    signal.earlier_boot = signal.earlier_boot || ends;
-    if (ends) {
-      fold(signals, signal);
-    } else {
-      signals.push_back(std::move(signal));
-    }
-  }
-  findings_.signals = std::move(signals);
-  tallies_.clear();
+    const std::optional<Time>& last = signals_.at(place)->last.wall;
+    return !(stamp.wall && last && *stamp.wall < *last);
+  });
+  for (const std::size_t place : ended) signals_.end(place);
+  ++boots_;
   ++generation_;
-  if (stamp.wall && findings_.last_boot.size() < max_hosts) {
+  if (stamp.wall && findings_.last_boot.size() < max_hosts_followed) {
     Time& last = findings_.last_boot.try_emplace(host_name_, *stamp.wall).first->second;
     last = std::max(last, *stamp.wall);
   }
@@ -181,9 +192,9 @@ bool KernelLogReader::read_message(std::string_view message, const Place& place)
   } else if (!message.starts_with("NVRM: ")) {
     if (read_uncoded(message, place)) return true;
     if (std::string_view rest = message;
-        source_ == Source::saved && consume(rest, "message repeated ") && last_added_ < findings_.signals.size()) {
+        source_ == Source::saved && consume(rest, "message repeated ") && signals_.at(last_added_) != nullptr) {
       // rsyslog's summary of the line before.
-      const Signal& last = findings_.signals[last_added_];
+      const Signal& last = *signals_.at(last_added_);
       const auto times = to_number<std::uint32_t>(rest.substr(0, rest.find(' ')));
       if (times && last.host == host_name_ && contains(rest, last.text.substr(0, 40))) count_again(place, *times);
     }
@@ -212,8 +223,9 @@ void KernelLogReader::read_identity(const IdentityMessage& identity) {
   if (!identity.uuid.empty()) gpu.uuid = printable(identity.uuid, 64);
   if (!identity.serial.empty()) gpu.serial = printable(identity.serial, 64);
   // The serial of a GPU that fell off the bus follows the fault.
-  for (Signal& signal : findings_.signals) {
-    if (signal.host == host_name_ && !signal.earlier_boot && signal.component.pci == host_.last_named) {
+  for (const std::size_t place : signals_.current_of(host_name_)) {
+    Signal& signal = *signals_.at(place);
+    if (signal.component.pci == host_.last_named) {
       signal.component.uuid = gpu.uuid;
       signal.component.serial = gpu.serial;
     }
@@ -246,9 +258,8 @@ void KernelLogReader::read_coded(const CodedMessage& coded, std::string_view mes
       0x9e3779b1U;
   if (recent_.empty()) recent_.resize(1024);
   Recent& recent = recent_[((mixed ^ (mixed >> 15U)) * 0x85ebca6bU) >> 22U];
-  const std::vector<Signal>& signals = findings_.signals;
-  if (recent.signal < signals.size() && recent.generation == generation_) {
-    const Signal& known = signals[recent.signal];
+  if (recent.generation == generation_ && signals_.at(recent.signal) != nullptr) {
+    const Signal& known = *signals_.at(recent.signal);
     if ((is_xid ? known.xid : known.sxid) == coded.code && known.component.pci == coded.pci &&
         known.host == host_name_ && (recent.any_body || recent.body == coded.body) &&
         (coded.process.empty() || !known.process.empty())) {
@@ -326,6 +337,7 @@ bool KernelLogReader::track_link(const Signature& signature, const Signal& signa
 // dmesg and journalctl print one message of the driver's as several lines, each starting "NVRM: ".
 void KernelLogReader::read_in_parts(std::string_view message, const Place& place) {
   if (read_uncoded(message, place)) return;
+  if (source_ == Source::saved) unfinished_ = message.substr(0, max_half_message);
   if (message.starts_with("NVRM: The NVIDIA GPU ")) {
     host_.opening = message;
     host_.opening_lines = 1;
@@ -342,11 +354,11 @@ void KernelLogReader::read_in_parts(std::string_view message, const Place& place
 
 // A bug report holds one event in several sections. It counts as often as the section with the most has it.
 void KernelLogReader::count_again(const Place& place, std::uint64_t times) {
-  Signal& known = findings_.signals[last_added_];
+  Signal& known = *signals_.at(last_added_);
   known.last_line = place.position;
-  if (tallies_.size() <= last_added_) tallies_.resize(findings_.signals.size(), {section_, 0});
   Tally& tally = tallies_[last_added_];
-  if (tally.section != section_) tally = {section_, 0, true};
+  if (tally.boots != boots_) tally = {section_, 0, false, boots_};
+  if (tally.section != section_) tally = {section_, 0, true, boots_};
   tally.count += times;
   const auto since_first = elapsed(known.first, place.stamp);
   const auto since_last = elapsed(known.last, place.stamp);
@@ -370,16 +382,13 @@ void KernelLogReader::count_again(const Place& place, std::uint64_t times) {
 }
 
 void KernelLogReader::add(Signal signal, std::string_view message, const Place& place) {
-  std::vector<Signal>& signals = findings_.signals;
   signal.host = host_name_;
   signal.earlier_boot = in_earlier_boot_;
-  const auto alike = [&](const Signal& each) { return same_kind(each, signal); };
-  if (last_added_ >= signals.size() || !alike(signals[last_added_])) {
-    last_added_ = static_cast<std::size_t>(std::ranges::find_if(signals, alike) - signals.begin());
-  }
-  if (last_added_ < signals.size()) {
+  if (const Signal* last = signals_.at(last_added_); last == nullptr || !same_kind(*last, signal))
+    last_added_ = signals_.find(signal);
+  if (Signal* known = signals_.at(last_added_)) {
     count_again(place, signal.count);
-    if (signals[last_added_].process.empty()) signals[last_added_].process = std::move(signal.process);
+    if (known->process.empty()) known->process = std::move(signal.process);
     return;
   }
 
@@ -392,22 +401,21 @@ void KernelLogReader::add(Signal signal, std::string_view message, const Place& 
   signal.line = signal.last_line = place.position;
   signal.first = signal.last = place.stamp;
   signal.text = printable(message, 500);
-  if (signals.size() < max_signals_per_input) {
-    signals.push_back(std::move(signal));
-    tallies_.resize(signals.size());
-    tallies_.back() = {section_, signals.back().count};
-    return;
+  if (signals_.full()) {
+    ++findings_.signals_dropped;
+    ++generation_;
   }
-  ++findings_.signals_dropped;
-  ++generation_;
-  const auto gravity = [&](const Signal& each) { return std::pair(!each.earlier_boot, catalog_->verdict_of(each)); };
-  Signal& least = *std::ranges::min_element(signals, {}, gravity);
-  if (gravity(least) < gravity(signal)) least = std::move(signal);
+  const std::uint64_t count = signal.count;
+  last_added_ = signals_.add(std::move(signal));
+  if (last_added_ == SignalTable::none) return;
+  if (tallies_.size() <= last_added_) tallies_.resize(last_added_ + 1);
+  tallies_[last_added_] = {section_, count, false, boots_};
 }
 
 Findings KernelLogReader::take() {
   Findings taken = std::exchange(findings_, {});
   taken.file = file_;
+  taken.signals = signals_.take();
   tallies_.clear();
   ++generation_;
   return taken;

@@ -9,8 +9,10 @@
 #include <vector>
 
 #include "catalog/catalog.h"
+#include "evidence/buried.h"
 #include "evidence/findings.h"
 #include "evidence/log_line.h"
+#include "evidence/signal_table.h"
 
 namespace gpumend {
 
@@ -72,7 +74,8 @@ class KernelLogReader {
   struct Tally {
     std::uint64_t section = 0;
     std::uint64_t count = 0;
-    bool repeats = false;  // an earlier section had it too
+    bool repeats = false;     // an earlier section had it too
+    std::uint64_t boots = 0;  // it starts again at each
   };
 
   // The signal that a code on a device last turned out to be, so that a storm's lines need only be counted.
@@ -83,6 +86,7 @@ class KernelLogReader {
     std::string body;
   };
 
+  [[nodiscard]] LogLine unbury(const LogLine& line);
   void switch_host(std::string_view name);
   [[nodiscard]] Stamp with_year(const LogLine& line);
   void track_boots(std::string_view message, const Stamp& stamp);
@@ -103,6 +107,9 @@ class KernelLogReader {
   Source source_;
   std::string file_;
   Findings findings_;
+  SignalTable signals_;
+  std::optional<BuriedMessages> buried_;  // made for the first line that needs it
+  std::string unfinished_;                // the line before, if it may be the first half of a message
   std::map<std::string, Host, std::less<>> hosts_;
   std::string host_name_;
   Host host_;
@@ -113,11 +120,12 @@ class KernelLogReader {
   std::size_t last_added_ = 0;
   Place place_;
   std::uint64_t section_ = 0;
+  std::uint64_t boots_ = 0;
   bool in_earlier_boot_ = false;
   bool host_listed_ = false;
   std::vector<Tally> tallies_;
   std::vector<Recent> recent_;
-  std::uint64_t generation_ = 1;  // rises whenever the signals are reordered
+  std::uint64_t generation_ = 1;  // rises whenever a signal may have left its place
 };
 
 }  // namespace gpumend

@@ -12,22 +12,21 @@ namespace {
 constexpr char escape = '\x1b';
 constexpr std::string_view no_break_space = "\xc2\xa0";  // a log pasted through a web page or a chat has these
 
-std::string without_decoration(std::string_view line) {
-  std::string plain;
-  while (!line.empty()) {
-    if (consume(line, "\x1b[")) {
-      const auto end = line.find_first_not_of("0123456789;?");
-      line.remove_prefix(end == std::string_view::npos ? line.size() : end + 1);
-      continue;
-    }
-    if (consume(line, no_break_space)) {
-      plain += ' ';
-      continue;
-    }
-    if (line.front() != '\0') plain += line.front();
-    line.remove_prefix(1);
+constexpr char shift_in = '\x0f';  // 'tput sgr0' ends in this on a console and in tmux
+
+// What follows an ESC, by ECMA-48's grammar.
+void skip_control_sequence(std::string_view& text) {
+  const auto skip_range = [&](char least, char most) {
+    while (!text.empty() && text.front() >= least && text.front() <= most) text.remove_prefix(1);
+  };
+  if (consume(text, "]")) {  // a window's title or a link, up to BEL or to the ESC of the terminator
+    const auto end = text.find_first_of("\a\x1b");
+    if (end != std::string_view::npos) text.remove_prefix(end + (text[end] == escape ? 0 : 1));
+    return;
   }
-  return plain;
+  if (consume(text, "[")) skip_range('0', '?');
+  skip_range(' ', '/');
+  if (!text.empty() && text.front() >= '0' && text.front() <= '~') text.remove_prefix(1);
 }
 
 std::size_t limit_for(std::string_view start) {
@@ -61,51 +60,27 @@ std::uint64_t count_line_feeds(const char* text, std::size_t size) {
 
 }  // namespace
 
-void LineSplitter::decide_encoding() {
-  const std::string_view start = undecoded_;
-  const bool unmarked = start.size() >= 4 && (start[0] == '\0') == (start[2] == '\0') &&
-                        (start[1] == '\0') == (start[3] == '\0') && (start[0] == '\0') != (start[1] == '\0');
-  if (start.starts_with("\xff\xfe") || start.starts_with("\xfe\xff")) {
-    encoding_ = start[0] == '\xff' ? Encoding::utf16_little : Encoding::utf16_big;
-    undecoded_.erase(0, 2);
-  } else if (unmarked) {
-    encoding_ = start[1] == '\0' ? Encoding::utf16_little : Encoding::utf16_big;
-  } else {
-    encoding_ = Encoding::bytes;
+std::string without_decoration(std::string_view line) {
+  std::string plain;
+  while (!line.empty()) {
+    if (consume(line, {&escape, 1})) {
+      skip_control_sequence(line);
+    } else if (consume(line, no_break_space)) {
+      plain += ' ';
+    } else {
+      if (line.front() != '\0' && line.front() != shift_in) plain += line.front();
+      line.remove_prefix(1);
+    }
   }
+  return plain;
 }
 
 void LineSplitter::feed(std::string_view bytes, const Sink& sink, const Skip& skip) {
-  if (encoding_ == Encoding::bytes) {
-    split(bytes, sink, skip);
-    return;
-  }
-  undecoded_ += bytes;
-  if (encoding_ == Encoding::undecided) {
-    if (undecoded_.size() < 4) return;
-    decide_encoding();
-  }
-  std::string text;
-  if (encoding_ == Encoding::bytes) {
-    text.swap(undecoded_);
-  } else {
-    // Kernel messages are ASCII, so nothing that decides a verdict is lost.
-    const std::size_t low = encoding_ == Encoding::utf16_little ? 0 : 1;
-    for (std::size_t at = 0; at + 1 < undecoded_.size(); at += 2) {
-      const char latin = undecoded_[at + 1 - low] == '\0' ? undecoded_[at + low] : '?';
-      const char stand_in = latin == no_break_space.back() ? ' ' : '?';
-      text += static_cast<unsigned char>(latin) < 0x80 ? latin : stand_in;
-    }
-    undecoded_.erase(0, text.size() * 2);
-  }
-  split(text, sink, skip);
+  split(decoder_.feed(bytes), sink, skip);
 }
 
 void LineSplitter::finish(const Sink& sink) {
-  if (encoding_ == Encoding::undecided) {
-    split(undecoded_, sink, {});
-    undecoded_.clear();
-  }
+  split(decoder_.finish(), sink, {});
   if (!partial_.empty()) emit(partial_, sink);
   partial_.clear();
 }
@@ -152,7 +127,7 @@ void LineSplitter::emit(std::string_view line, const Sink& sink) {
   }
   consume(line, "\xef\xbb\xbf");
   if (line.find(escape) == std::string_view::npos && line.find('\0') == std::string_view::npos &&
-      !contains(line, no_break_space)) {
+      !contains(line, no_break_space) && !line.starts_with(shift_in)) {
     sink(line);
   } else {
     sink(without_decoration(line));

@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "model/encoding.h"
+
 namespace gpumend {
 
 // The kernel's own records are at most 8 KiB.
@@ -12,8 +14,11 @@ constexpr std::size_t max_line_bytes = 65536;
 // JSON and XML, which may come on one line.
 constexpr std::size_t max_document_bytes = 8U << 20U;
 
-// Cuts a stream of bytes into lines, in constant memory. It takes LF, CRLF and CR as line ends, reads
-// UTF-8 and UTF-16, drops byte-order marks, NUL padding and colour codes, and makes no-break spaces plain.
+// Without a terminal's control sequences and NUL padding, and with plain spaces for no-break ones.
+[[nodiscard]] std::string without_decoration(std::string_view line);
+
+// Cuts a stream of bytes into lines, in constant memory. It takes LF, CRLF and CR as line ends, decodes
+// as `LogDecoder` does, and removes decoration.
 class LineSplitter {
  public:
   using Sink = std::function<void(std::string_view line)>;
@@ -31,15 +36,11 @@ class LineSplitter {
   [[nodiscard]] std::uint64_t lines_cut() const { return lines_cut_; }
 
  private:
-  enum class Encoding : std::uint8_t { undecided, bytes, utf16_little, utf16_big };
-
-  void decide_encoding();
   void split(std::string_view text, const Sink& sink, const Skip& skip);
   void hold(std::string_view piece);
   void emit(std::string_view line, const Sink& sink);
 
-  Encoding encoding_ = Encoding::undecided;
-  std::string undecoded_;
+  LogDecoder decoder_;
   std::string partial_;
   bool after_carriage_return_ = false;
   std::uint64_t line_feeds_ = 0;

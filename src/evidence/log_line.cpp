@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "evidence/nvidia_message.h"
 #include "model/text.h"
 
 namespace gpumend {
@@ -64,7 +65,6 @@ class PrefixParser {
   LogLine parse() {
     if (kmsg_header()) return line_;  // what follows is the writer's own text, however it looks
     skip_blanks(line_.message);
-    if (!layer() && !(kernel_tag() || remote_host() || grep_prefix())) return line_;
     while (line_.origin != Origin::user_space && (layer() || kernel_tag())) {
     }
     return line_;
@@ -125,19 +125,6 @@ class PrefixParser {
     return accept(rest, origin);
   }
 
-  // "/var/log/kern.log:" or "kern.log:12:", which counts only before a prefix that is known.
-  bool grep_prefix() {
-    const LogLine before = line_;
-    for (int i = 0; i < 2; ++i) {
-      const auto colon = line_.message.find_first_of(": ");
-      if (colon == std::string_view::npos || colon == 0 || line_.message[colon] != ':') break;
-      line_.message.remove_prefix(colon + 1);
-      if (layer()) return true;
-    }
-    line_ = before;
-    return false;
-  }
-
   // dmesg --decode's "kern  :warn  : " and Talos's "kern: warning: ".
   bool facility() {
     const std::string_view head = line_.message.substr(0, 20);
@@ -155,18 +142,6 @@ class PrefixParser {
   bool kernel_tag() {
     std::string_view rest = line_.message;
     return consume(rest, "kernel:") && accept(rest, Origin::kernel);
-  }
-
-  // "n1: " from pdsh, clush and Talos, which counts only before a prefix that is known.
-  bool remote_host() {
-    const LogLine before = line_;
-    const std::string_view word = take_word(line_.message);
-    if (word.ends_with(':') && host_like(word.substr(0, word.size() - 1)) && word != "NVRM:") {
-      line_.host = word.substr(0, word.size() - 1);
-      if (layer() || kernel_tag()) return true;
-    }
-    line_ = before;
-    return false;
   }
 
   // "Mar 10 14:02:11", with a weekday before it and a year after it in ctime's form.
@@ -259,6 +234,10 @@ class PrefixParser {
     if (!host_like(host) || !tag.ends_with(':') || tag == "NVRM:" || tag.starts_with("nvidia-nvswitch")) return false;
     // A program's own log has its level where syslog has the host.
     if (!kernel && (kernel_only || host == "-" || std::ranges::count(levels, lower(host)) > 0)) return false;
+    // Behind the time that 'ts' adds, a tool's "Pending : Yes" and "Physical state: Polling" look much the same.
+    const bool like_a_field = tag.size() == 1 || (host[0] >= 'A' && host[0] <= 'Z' && !contains(tag, "[") &&
+                                                  host.find_first_of("0123456789-") == std::string_view::npos);
+    if (!kernel && like_a_field && !find_driver_message(rest)) return false;
     line_.host = host;
     return accept(rest, kernel ? Origin::kernel : Origin::user_space);
   }

@@ -5,7 +5,9 @@
 namespace gpumend {
 namespace {
 
-constexpr std::size_t sample_bytes = 4096;
+// The first shows whether an input is text, and the second what was done to its lines.
+constexpr std::size_t form_bytes = 4096;
+constexpr std::size_t sample_bytes = 32U << 10U;
 // A tool's reader goes back to sleep after this many lines in a row that are not the tool's.
 constexpr unsigned patience = 200;
 constexpr std::size_t max_streams = 4096;
@@ -13,8 +15,8 @@ constexpr std::string_view syslog_break = "#012";
 
 // NULs alone prove nothing: UTF-16 is full of them, and a crash leaves runs of them in a log.
 bool looks_binary(std::string_view start) {
-  const auto controls =
-      std::ranges::count_if(start, [](char c) { return c > 0 && c < ' ' && !contains("\t\n\r\x1b\f\b", {&c, 1}); });
+  const auto controls = std::ranges::count_if(
+      start, [](char c) { return c > 0 && c < ' ' && !contains("\t\n\r\x1b\f\b\a\x0f", {&c, 1}); });
   return static_cast<std::size_t>(controls) * 50 > start.size() + 200;
 }
 
@@ -22,10 +24,9 @@ bool looks_pickled(std::string_view start) {
   return start.size() > 1 && start[0] == '\x80' && start[1] >= 2 && start[1] <= 5;
 }
 
-std::string host_of(const Labels& labels) {
-  if (!labels.host.empty()) return std::string(labels.host);
-  return labels.task ? fmt::format("task {}", *labels.task) : std::string(labels.heading);
-}
+// A progress bar redraws its line after a carriage return. In a file with no other line ends, all lines have the
+// number 1.
+bool is_update(std::uint64_t number, std::uint64_t number_before) { return number == number_before && number > 1; }
 
 template <class T>
 void move_into(std::vector<T>& from, std::vector<T>& to) {
@@ -42,7 +43,7 @@ std::vector<std::string> keywords(const Catalog& catalog) {
   for (const Speaker speaker : {Speaker::kernel, Speaker::program, Speaker::job}) {
     for (const auto& entry : catalog.messages(speaker).entries) std::ranges::copy(entry.keys, std::back_inserter(all));
   }
-  for (const ToolKind& kind : tool_kinds()) all.insert(all.end(), kind.keywords.begin(), kind.keywords.end());
+  for (const ToolKind& kind : tool_kinds()) std::ranges::move(kind.spellings(), std::back_inserter(all));
   for (const std::string_view each : job_keywords()) all.emplace_back(each);
   std::ranges::sort(all);
   all.erase(std::unique(all.begin(), all.end()), all.end());
@@ -58,6 +59,7 @@ EvidenceReader::EvidenceReader(const Catalog& catalog, Skimmer& skimmer, std::st
     : catalog_(&catalog),
       skimmer_(&skimmer),
       read_whole_(read_whole),
+      labels_([this](std::string_view rest, std::string_view whole) { return recognises(rest, whole); }),
       kernel_(catalog, KernelLogReader::Source::saved, printable(file)),
       findings_{.file = printable(file)},
       job_(catalog, findings_) {}
@@ -78,29 +80,59 @@ bool EvidenceReader::feed(std::string_view bytes) {
 void EvidenceReader::decide_form() {
   if (looks_pickled(held_)) {
     form_ = Form::pickle;
-  } else if (looks_binary(held_)) {
+  } else if (looks_binary(std::string_view(held_).substr(0, form_bytes))) {
     form_ = Form::binary;
   } else {
     form_ = Form::text;
-    split(std::exchange(held_, {}));
+    const std::string start = std::exchange(held_, {});
+    study(start);
+    split(std::string_view(start).substr(0, form_bytes));
+    if (start.size() > form_bytes) split(std::string_view(start).substr(form_bytes));
   }
+}
+
+void EvidenceReader::study(std::string_view start) {
+  std::vector<std::string> sample;
+  LineSplitter lines;
+  std::uint64_t number = 0;
+  const LineSplitter::Sink keep = [&](std::string_view line) {
+    if (!is_update(lines.line_number(), std::exchange(number, lines.line_number()))) sample.emplace_back(line);
+  };
+  lines.feed(start, keep);
+  if (start.size() < sample_bytes) lines.finish(keep);  // else the last line is cut off
+  if (const auto wrapping = may_be_wrapped_ ? find_wrapping(*catalog_, sample) : std::nullopt) {
+    const LineJoiner::Sink keep_whole = [&](std::string_view line, std::uint64_t) { sample.emplace_back(line); };
+    LineJoiner trial = joiner_.emplace(*catalog_, *wrapping);
+    for (const std::string& piece : std::exchange(sample, {})) trial.feed(piece, 1, keep_whole);
+    trial.finish(keep_whole);
+  }
+  labels_.study(sample);
 }
 
 void EvidenceReader::split(std::string_view bytes) {
   lines_.feed(
-      bytes, [this](std::string_view line) { read_line(line); },
+      bytes, [this](std::string_view line) { read_piece(line); },
       [this](std::string_view text, bool fresh) { return skippable(text, fresh); });
   bytes_ += bytes.size();
 }
 
 std::size_t EvidenceReader::skippable(std::string_view text, bool fresh) {
   scanned_ = scanned_ && !fresh;
-  if (bytes_ < read_whole_ || !streams_.empty()) return 0;
+  if (bytes_ < read_whole_ || !streams_.empty() || joiner_) return 0;
   if (!std::exchange(scanned_, true)) skimmer_->scan(text);
   return skimmer_->skippable(text);
 }
 
-void EvidenceReader::read_line(std::string_view text) {
+void EvidenceReader::read_piece(std::string_view piece) {
+  if (!joiner_) return read_line(piece, lines_.line_number());
+  joiner_->feed(piece, lines_.line_number(), std::bind_front(&EvidenceReader::read_line, this));
+}
+
+void EvidenceReader::read_line(std::string_view text, std::uint64_t number) {
+  std::string labelled;
+  const bool update = is_update(number, std::exchange(line_number_, number));
+  if (update && !line_prefix_.empty() && strip_labels(text).text.size() == text.size())
+    text = labelled.append(line_prefix_).append(text);
   tool_read_last_line_ = false;
   // Hosts that have fallen silent must not keep every later line from being skimmed.
   if (!streams_.empty() && ++lines_offered_ % max_streams == 0) {
@@ -109,49 +141,80 @@ void EvidenceReader::read_line(std::string_view text) {
       if (stream->second.last_heard + (4 * max_streams) < lines_offered_) close(stream);
     }
   }
-  if (!contains(text, syslog_break) || opens_document(trim(text))) return read_record(text);
+  Labels labels = labels_.strip(text);
+  if (!update) line_prefix_ = text.ends_with(labels.text) ? text.substr(0, text.size() - labels.text.size()) : "";
+  if (!contains(labels.text, syslog_break) || opens_document(trim(labels.text))) return read_record(labels);
 
   // What follows a break is still the words of whoever wrote the record.
-  const LogLine prefix = parse_log_line(strip_labels(text).with_host);
+  const LogLine prefix = parse_log_line(labels.text);
   const bool foreign = prefix.origin == Origin::user_space || prefix.sequence || quotes_users(prefix.message);
-  if (foreign) kernel_.read(text, lines_.line_number());
-  if (foreign) text = prefix.message;
-  while (!text.empty()) {
+  if (foreign) kernel_.read(labels.text, line_number_, origins_.name_for(labels));
+  for (text = foreign ? prefix.message : labels.text; !text.empty();) {
     const std::string_view piece = text.substr(0, text.find(syslog_break));
     text.remove_prefix(std::min(text.size(), piece.size() + syslog_break.size()));
     if (foreign) {
-      read_output(strip_labels(piece), prefix);
+      read_output(strip_labels(piece, labels), prefix);
     } else {
-      read_record(piece);
+      read_record(strip_labels(piece, labels));
     }
   }
 }
 
-void EvidenceReader::read_record(std::string_view text) {
-  if (headings_.read(text)) return;
-  Labels labels = strip_labels(text);
-  const bool labelled = labels.task || (!labels.host.empty() && catalog_->opens_like_the_kernel(labels.text));
-  const auto [prefix, judged] = labelled ? kernel_.read(labels.text, lines_.line_number(), host_of(labels))
-                                         : kernel_.read(labels.with_host, lines_.line_number(), headings_.host());
+void EvidenceReader::read_record(Labels labels) {
+  if (!labels.task && !labels.rank && headings_.read(labels.surely_a_host ? "" : labels.with_host)) return;
   labels.heading = headings_.host();
-  if (!prefix.host.empty() && (labels.task || !labels.host.empty() || !labels.heading.empty()))
-    note_alias(host_of(labels), prefix.host);
+  if (labels.file.empty()) labels.file = headings_.file();
+  // To the kernel's rules, a word that has not proved to be a host is the start of the message.
+  Labels sure = labels;
+  if (!labels.host.empty() && !labels.surely_a_host && labels.with_host.size() > labels.text.size()) {
+    sure.host = {};
+    sure.text = labels.with_host;
+  }
+  const std::string name = origins_.name_for(sure);
+  const auto [prefix, judged] = kernel_.read(sure.text, line_number_, name);
+  if (!prefix.host.empty() && !name.empty()) origins_.note_host(name, prefix.host);
   if (judged || (prefix.stamp.uptime && prefix.origin == Origin::kernel)) return;
   if (prefix.origin == Origin::unknown && !prefix.stamp.wall) return read_output(labels, prefix);
   read_output(strip_labels(prefix.message, labels), prefix);
 }
 
-// Some lines behind a label name their host, and the others are of that host too, unless there are several.
-void EvidenceReader::note_alias(const std::string& label, std::string_view host) {
-  if (label == host || aliases_.size() >= max_streams) return;
-  const auto [alias, fresh] = aliases_.try_emplace(label, printable(host, 253));
-  if (!fresh && alias->second != host) alias->second = label;
+bool EvidenceReader::recognises(std::string_view rest, std::string_view whole) const {
+  const LogLine line = parse_log_line(rest);
+  if (line.origin == Origin::kernel || !line.host.empty() || catalog_->opens_like_the_kernel(trim(rest))) return true;
+  const MessageRules& rules = catalog_->messages(Speaker::kernel);
+  return (rules.match(rest) && !rules.match(whole)) || starts_output(trim(rest));
+}
+
+// For a line with a tool's key word that no tool read.
+void EvidenceReader::look_behind_prefix(const Line& line) {
+  constexpr unsigned most_lines = 64;
+  constexpr std::size_t longest_prefix = 60;
+  if (prefixed_output_ > 0 || ++unread_starts_ > most_lines) return;
+  const std::string_view text = line.text.substr(0, longest_prefix + 400);
+  for (auto at = text.find(' '); at < longest_prefix; at = text.find(' ', at + 1)) {
+    // A prefix ends in a mark or a number. After a word, this is a sentence that mentions the same thing.
+    const bool after_word = lower(text.substr(at - 1, 1)).find_first_of("abcdefghijklmnopqrstuvwxyz :") == 0;
+    if (!after_word && starts_output(trim(text.substr(at)))) prefixed_output_ = line.number;
+  }
+}
+
+// Whether the reader of a tool would begin at this line.
+bool EvidenceReader::starts_output(std::string_view text) const {
+  return std::ranges::any_of(tool_kinds(), [&](const ToolKind& kind) {
+    if (!kind.wakes_at(text)) return false;
+    Findings scratch;
+    Recorder recorder(*catalog_, scratch);
+    return kind.make()->read({text}, recorder);
+  });
 }
 
 void EvidenceReader::read_output(Labels labels, const LogLine& prefix) {
-  const Line line{trim(labels.text), lines_.line_number()};
+  const Line line{trim(labels.text), line_number_};
   if (line.text.empty()) return;
-  if (!prefix.host.empty()) labels.host = prefix.host;
+  if (!prefix.host.empty()) {
+    labels.host = prefix.host;
+    labels.file = labels.pod = {};
+  }
   if (prefix.origin != Origin::kernel || !streams_.empty()) {
     tool_read_last_line_ = read_with_tools(labels, line);
     if (tool_read_last_line_ || read_bug_report(line.text) || read_program_message(labels, prefix, line)) return;
@@ -177,11 +240,9 @@ bool EvidenceReader::read_bug_report(std::string_view text) {
 }
 
 bool EvidenceReader::read_with_tools(const Labels& labels, const Line& line) {
-  const std::string host = host_of(labels);
+  const std::string host = origins_.name_for(labels);
   const auto& kinds = tool_kinds();
-  const auto wakes = [&](const ToolKind& kind) {
-    return std::ranges::any_of(kind.keywords, [&](std::string_view word) { return contains(line.text, word); });
-  };
+  const auto wakes = [&](const ToolKind& kind) { return kind.wakes_at(line.text); };
   auto found = streams_.find(host);
   if (found == streams_.end()) {
     if (!opens_document(line.text) && std::ranges::none_of(kinds, wakes)) return false;
@@ -191,12 +252,14 @@ bool EvidenceReader::read_with_tools(const Labels& labels, const Line& line) {
   Stream& stream = found->second;
   stream.last_heard = lines_offered_;
   Recorder recorder(*catalog_, findings_, host);
+  bool woke = false;
   bool taken = stream.documents.read(line, recorder);
   for (std::size_t kind = 0; kind < kinds.size() && !stream.documents.active(); ++kind) {
     auto awake = stream.tools.find(kind);
     if (awake == stream.tools.end()) {
       if (line.text.size() > max_line_bytes || !wakes(kinds[kind])) continue;
       awake = stream.tools.emplace(kind, Awake{kinds[kind].make(), patience}).first;
+      woke = true;
     }
     if (awake->second.tool->read(line, recorder)) {
       taken = true;
@@ -206,19 +269,21 @@ bool EvidenceReader::read_with_tools(const Labels& labels, const Line& line) {
       stream.tools.erase(awake);
     }
   }
+  if (!taken && woke) look_behind_prefix(line);
   if (stream.idle()) streams_.erase(found);
   return taken;
 }
 
-bool EvidenceReader::read_program_message(const Labels& labels, const LogLine& prefix, const Line& line) {
+bool EvidenceReader::read_program_message(Labels labels, const LogLine& prefix, const Line& line) {
   // "ib0: " opens a message, though it looks like a host's label.
   const std::string_view message = trim(labels.with_host);
   const MessageRules& rules = catalog_->messages(Speaker::program);
   auto match = rules.match(message);
   if (!match && message.size() != line.text.size()) match = rules.match(line.text);
   if (!match) return false;
-  const bool is_device = labels.host == match->device;
-  Recorder recorder(*catalog_, findings_, is_device ? "" : host_of(labels));
+  if (labels.host == match->device) labels.host = {};
+  if (labels.host.empty() && prefix.origin == Origin::unknown) labels.host = syslog_host_within(line.text);
+  Recorder recorder(*catalog_, findings_, origins_.name_for(labels));
   if (!match->source.empty()) recorder.understood(match->source);
   if (match->signature.empty()) return true;
   if (prefix.stamp.wall) {
@@ -245,13 +310,25 @@ Findings EvidenceReader::finish() {
     read_pickle(held_, recorder);
   }
   lines_.finish([&](std::string_view line) {
-    read_line(line);
+    read_piece(line);
     const bool in_a_number = !line.empty() && line.back() >= '0' && line.back() <= '9';
     if (tool_read_last_line_ && in_a_number)
       recorder.remark("it ends in a number with no line end, which may have been cut off");
   });
+  if (joiner_) {
+    joiner_->finish(std::bind_front(&EvidenceReader::read_line, this));
+    recorder.problem(
+        fmt::format("its lines were wrapped at about {} columns, and something may have been lost in "
+                    "joining them; hand in the output as the program wrote it",
+                    joiner_->width()));
+  }
   while (!streams_.empty()) close(streams_.begin());
   job_.finish();
+  // Jobs copy tools' output into their logs, behind a logger's prefix.
+  if (prefixed_output_ > 0 && !findings_.sources.contains("job log")) {
+    recorder.problem(
+        fmt::format("the output at line {} is behind an unknown prefix, and was not read", prefixed_output_));
+  }
 
   Findings all = kernel_.take();
   all.binary = form_ == Form::binary;
@@ -267,14 +344,7 @@ Findings EvidenceReader::finish() {
   all.job = std::move(findings_.job);
   all.problems = std::move(findings_.problems);
   all.remarks = std::move(findings_.remarks);
-  const auto rename = [&](std::string& host) {
-    if (const auto alias = aliases_.find(host); alias != aliases_.end()) host = alias->second;
-  };
-  for (Signal& each : all.signals) rename(each.host);
-  for (Reading& each : all.readings) rename(each.host);
-  for (const auto& [label, host] : aliases_) {
-    if (all.hosts.erase(label) > 0) all.hosts.insert(host);
-  }
+  origins_.rename_in(all);
   return all;
 }
 

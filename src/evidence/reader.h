@@ -10,8 +10,10 @@
 #include "evidence/job/job_reader.h"
 #include "evidence/kernel_log.h"
 #include "evidence/line_splitter.h"
+#include "evidence/origins.h"
 #include "evidence/skimmer.h"
 #include "evidence/tools/tool.h"
+#include "evidence/wrapping.h"
 
 namespace gpumend {
 
@@ -26,6 +28,9 @@ class EvidenceReader {
   EvidenceReader(const EvidenceReader&) = delete;
   EvidenceReader& operator=(const EvidenceReader&) = delete;
   ~EvidenceReader() = default;
+
+  // For text that a person handed in, and that a terminal or a mail program may have wrapped. Call it first.
+  void expect_wrapping() { may_be_wrapped_ = true; }
 
   // False once more bytes would change nothing.
   bool feed(std::string_view bytes);
@@ -48,15 +53,19 @@ class EvidenceReader {
   using Streams = std::map<std::string, Stream, std::less<>>;
 
   void decide_form();
+  void study(std::string_view start);
   void split(std::string_view bytes);
   [[nodiscard]] std::size_t skippable(std::string_view text, bool fresh);
-  void read_line(std::string_view text);
-  void read_record(std::string_view text);
-  void note_alias(const std::string& label, std::string_view host);
+  void read_piece(std::string_view piece);
+  void read_line(std::string_view text, std::uint64_t number);
+  void read_record(Labels labels);
+  [[nodiscard]] bool recognises(std::string_view rest, std::string_view whole) const;
+  [[nodiscard]] bool starts_output(std::string_view text) const;
   void read_output(Labels labels, const LogLine& prefix);
+  void look_behind_prefix(const Line& line);
   bool read_bug_report(std::string_view text);
   bool read_with_tools(const Labels& labels, const Line& line);
-  bool read_program_message(const Labels& labels, const LogLine& prefix, const Line& line);
+  bool read_program_message(Labels labels, const LogLine& prefix, const Line& line);
   void close(Streams::iterator stream);
 
   const Catalog* catalog_;
@@ -68,13 +77,20 @@ class EvidenceReader {
   bool scanned_ = false;
   bool tool_read_last_line_ = false;
   std::uint64_t lines_offered_ = 0;
+  bool may_be_wrapped_ = false;
+  std::uint64_t line_number_ = 0;
+  std::string line_prefix_;  // the labels of the line, for what follows a carriage return in it
+  unsigned unread_starts_ = 0;
+  std::uint64_t prefixed_output_ = 0;  // the line where a tool's output starts behind an unknown prefix
   LineSplitter lines_;
+  std::optional<LineJoiner> joiner_;
+  LabelReader labels_;
   Headings headings_;
   KernelLogReader kernel_;
   Findings findings_;
   JobReader job_;
   Streams streams_;
-  std::map<std::string, std::string> aliases_;
+  Origins origins_;
 };
 
 }  // namespace gpumend

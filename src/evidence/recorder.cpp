@@ -1,7 +1,6 @@
 #include "evidence/recorder.h"
 
 #include <algorithm>
-#include <ranges>
 
 namespace gpumend {
 namespace {
@@ -77,7 +76,7 @@ Signal Recorder::make(std::string_view signature, const Line& line, std::string_
 
 void Recorder::add(const Signal& signal) {
   if (findings_->signals.size() < max_signals_per_input) {
-    fold(findings_->signals, signal);
+    findings_->signal_index.fold(findings_->signals, signal);
   } else {
     ++findings_->signals_dropped;
   }
@@ -111,9 +110,8 @@ void Recorder::keep(Reading& reading) {
   for (std::string* text : {&kept.model, &kept.part.name, &kept.part.uuid, &kept.part.serial})
     *text = printable(*text, 80);
   std::vector<Reading>& all = findings_->readings;
-  for (Reading& known : std::views::reverse(all)) {
-    if (known.host == host_ && may_be_same(known.part, kept.part)) return known.update(kept);
-  }
+  const std::size_t known = findings_->reading_index.find(all, host_, kept.part, ReadingIndex::Prefer::last);
+  if (known < all.size()) return findings_->reading_index.update(all, known, kept);
   if (all.size() < max_readings_per_input) {
     all.push_back(std::move(kept));
   } else {

@@ -1,10 +1,13 @@
-// lldpctl's plain and keyvalue forms, of one host, or of many behind a parallel shell's "HOST: ".
+// lldpctl's plain and keyvalue forms, of one host.
 
 #include "evidence/recorder.h"
 #include "fabric/readers.h"
+#include "model/host_list.h"
 
 namespace gpumend {
 namespace {
+
+constexpr std::size_t most_alike = 10'000;
 
 struct Neighbour {
   std::string interface;
@@ -56,42 +59,41 @@ std::string port_name(std::string_view text) {
 }  // namespace
 
 Result<Survey> read_lldp(std::string_view text, std::string_view host) {
-  static const Pattern labelled = pattern(R"(^([\w.-]+): (.*))");
-  static const Pattern unlabelled = pattern(R"((?m)^(?:lldp\.|LLDP neighbors:|Interface: ))");
-  const bool of_many = !unlabelled.found_in(text);
-  if (!of_many && device_name(host).empty())
+  const std::string owner = device_name(host);
+  if (owner.empty())
     return fail("it does not say whose neighbours these are; put 'HOST: ' before each line, as pdsh and clush do");
   Survey survey{.sources = {LinkSource::lldp}};
-  std::map<std::string, std::vector<Neighbour>> found;
+  std::vector<Neighbour> neighbours;
+  std::size_t number = 0;
   for (std::string_view line : split(text, '\n')) {
-    std::string owner = device_name(host);
-    if (of_many) {
-      const auto parts = labelled.capture(line);
-      if (parts.empty()) continue;
-      owner = device_name(parts[1]);
-      line = parts[2];
-    }
+    ++number;
+    line = trim(line);
     std::string interface;
-    const auto [key, value] = field_of(trim(line), interface);
-    if (owner.empty()) continue;
-    if (key == "via" || trim(line) == "LLDP neighbors:") survey.seen.insert(owner);
-    std::vector<Neighbour>& neighbours = found[owner];
+    const auto [key, value] = field_of(line, interface);
+    if (key != "via" && (contains(line, ".via=") || contains(line, ", via: ")))
+      return fail("line {} has an unknown prefix: '{}'", number, printable(line, 80));
+    if (key == "via" || line == "LLDP neighbors:") survey.seen.insert(owner);
     if (key == "via") neighbours.push_back({interface});
     if (!neighbours.empty()) take(key, trim(value), neighbours.back());
   }
-  for (const auto& [owner, neighbours] : found) {
-    for (const Neighbour& each : neighbours) {
-      const std::string device = device_name(each.name.empty() ? each.address : each.name);
-      const std::string port = port_name(each.port.empty() ? each.port_description : each.port);
-      if (device.empty() || port.empty()) {
-        survey.problems.push_back(
-            fmt::format("the neighbour of {}:{} gives no name or no port", owner, port_name(each.interface)));
-        continue;
-      }
-      if (each.bridges) survey.bridges.insert(device);
-      survey.links.push_back(
-          {.near = {device, port}, .far = {owner, port_name(each.interface)}, .source = LinkSource::lldp});
+  // clush -b joins the hosts that printed the same, which only those with no neighbours can.
+  if (host.find_first_of("[,") != std::string_view::npos) {
+    if (!neighbours.empty()) return fail("several hosts cannot be on the same port of a switch");
+    survey.seen.clear();
+    for (const NodeName& each : expand_at_most(host, most_alike).value_or(std::vector<NodeName>()))
+      survey.seen.insert(each.str());
+  }
+  for (const Neighbour& each : neighbours) {
+    const std::string device = device_name(each.name.empty() ? each.address : each.name);
+    const std::string port = port_name(each.port.empty() ? each.port_description : each.port);
+    if (device.empty() || port.empty()) {
+      survey.problems.push_back(
+          fmt::format("the neighbour of {}:{} gives no name or no port", owner, port_name(each.interface)));
+      continue;
     }
+    if (each.bridges) survey.bridges.insert(device);
+    survey.links.push_back(
+        {.near = {device, port}, .far = {owner, port_name(each.interface)}, .source = LinkSource::lldp});
   }
   return survey;
 }

@@ -48,6 +48,10 @@ Result<Survey> read_iblinkinfo(std::string_view text) {
       if (!parts[1].empty()) survey.ports[guid] = report;
     } else if (const auto named = heading.capture(line); !named.empty()) {
       current = plain_guid(named[1]);
+    } else if (const auto at = line.find("] ==("); at != std::string_view::npos && !contains(line.substr(at), ")")) {
+      return fail("a row is cut off or wrapped: '{}'", printable(line, 80));
+    } else if (contains(line, "] ==(") || contains(line, "Switch: 0x")) {
+      survey.problems.push_back(fmt::format("this line of iblinkinfo's could not be read: '{}'", printable(line, 80)));
     }
   }
   if (survey.ports.empty()) return fail("no port of iblinkinfo's could be read");
@@ -59,10 +63,18 @@ Result<Survey> read_ibqueryerrors(std::string_view text) {
   if (!contains(text, "## Summary: ")) return fail("it is cut off: ibqueryerrors ends with a summary");
   Survey survey{.counted = contains(text, "query failures") ? Counted::some : Counted::all};
   bool of_switch = false;
+  std::size_t number = 0;
   for (std::string_view line : split(text, '\n')) {
+    ++number;
     line = trim(line);
     if (line.starts_with("Errors for ")) of_switch = line.starts_with("Errors for 0x");
     const auto parts = row.capture(line);
+    // To pass over a counter would be to say that it is 0.
+    const bool is_sum = line.starts_with("GUID 0x") && contains(line, " port ALL:");
+    const bool has_counters = contains(line, " == ") || line.starts_with("== ") || contains(line, "GUID 0x");
+    if (parts.empty() ? has_counters && !is_sum : !line.ends_with(']') && contains(line, "[")) {
+      return fail("line {} is wrapped or has an unknown prefix: '{}'", number, printable(line, 80));
+    }
     if (parts.empty()) continue;
     const std::string guid = plain_guid(parts[1]);
     PortReport& report = survey.ports[of_switch ? fmt::format("{}:{}", guid, parts[2]) : guid];

@@ -3,12 +3,13 @@
 #include <algorithm>
 
 #include "fabric/readers.h"
-#include "inventory/csv.h"
+#include "model/host_list.h"
 
 namespace gpumend {
 namespace {
 
 constexpr std::size_t max_links = 1'000'000;
+constexpr std::size_t max_bytes_of_names = 64U << 20U;
 
 // Without its comment, and with no blanks around '='.
 std::string bare(std::string_view line) {
@@ -19,7 +20,7 @@ std::string bare(std::string_view line) {
   return text;
 }
 
-Result<> read_line(std::string_view line, Survey& survey) {
+Result<> read_line(std::string_view line, Survey& survey, std::size_t& bytes_of_names) {
   std::map<std::string, std::string_view> fields;
   for (const std::string_view word : split_words(line)) {
     const auto equals = word.find('=');
@@ -40,9 +41,14 @@ Result<> read_line(std::string_view line, Survey& survey) {
   const bool of_nodes = fields["switches"].empty();
   const std::string_view list = fields[of_nodes ? "nodes" : "switches"];
   if (list.empty() || list == "(null)") return {};
+  const auto size = measure_hosts(list);
+  if (!size) return failure(size);
+  if (survey.links.size() + size->hosts > max_links) return fail("there are more than {} links", max_links);
+  bytes_of_names += size->bytes + (size->hosts * name.size());
+  if (bytes_of_names > max_bytes_of_names)
+    return fail("the names at the ends of its links take more than {} MiB", max_bytes_of_names >> 20U);
   const auto children = expand_hosts(list);
   if (!children) return failure(children);
-  if (survey.links.size() + children->size() > max_links) return fail("there are more than {} links", max_links);
   for (const NodeName& child : *children) {
     survey.links.push_back({.near = {of_nodes ? name : child.str()},
                             .far = {of_nodes ? child.str() : name},
@@ -58,6 +64,7 @@ Result<Survey> read_topology_conf(std::string_view text) {
   Survey survey{.sources = {LinkSource::slurm}};
   std::string line;
   std::size_t number = 0;
+  std::size_t bytes_of_names = 0;
   const std::string whole = std::string(text) + "\n";
   for (const std::string_view each : split(whole, '\n')) {
     ++number;
@@ -66,7 +73,7 @@ Result<Survey> read_topology_conf(std::string_view text) {
       line.pop_back();
       continue;
     }
-    if (const auto read = read_line(std::exchange(line, ""), survey); !read)
+    if (const auto read = read_line(std::exchange(line, ""), survey, bytes_of_names); !read)
       return fail("line {}: {}", number, read.error().message);
   }
   for (const Link& link : survey.links) {

@@ -2,25 +2,109 @@
 
 #include <algorithm>
 
+#include "evidence/headings.h"
+#include "evidence/line_splitter.h"
+#include "evidence/origins.h"
 #include "evidence/recorder.h"
-#include "inventory/table.h"
+#include "model/encoding.h"
 
 namespace gpumend {
 namespace {
 
-Result<Survey> read_any(std::string_view text, std::string_view host) {
+enum class Format : std::uint8_t { ibnetdiscover, iblinkinfo, ibqueryerrors, lldp, topology_conf, other_lldp };
+
+std::optional<Format> format_of(std::string_view text) {
   static const Pattern discovered = pattern(R"((?m)^\s*(?:(?:Switch|Ca)\s+\d+ "[SH]-|(?:SW|CA) +\d+ +\d+ 0x))");
   static const Pattern declared = pattern(R"((?im)^\s*(?:Switch|Block)Name\s*=)");
-  if (trim(text).empty()) return fail("it is empty");
-  if (discovered.found_in(text)) return read_ibnetdiscover(text);
-  if (contains(text, "] ==(")) return read_iblinkinfo(text);
-  if (contains(text, "## Summary: ") || contains(text, "Errors for ")) return read_ibqueryerrors(text);
-  if (contains(text, "LLDP neighbors:") || contains(text, ".via=") || contains(text, ", via: "))
-    return read_lldp(text, host);
-  if (declared.found_in(text)) return read_topology_conf(text);
-  if (contains(text, "\"lldp\"") || contains(text, "<lldp")) return fail("run lldpctl with '-f keyvalue'");
+  if (discovered.found_in(text)) return Format::ibnetdiscover;
+  if (contains(text, "] ==(")) return Format::iblinkinfo;
+  if (contains(text, "## Summary: ") || contains(text, "Errors for ")) return Format::ibqueryerrors;
+  if (contains(text, "LLDP neighbors:") || contains(text, ".via=") || contains(text, ", via: ")) return Format::lldp;
+  if (declared.found_in(text)) return Format::topology_conf;
+  if (contains(text, "\"lldp\"") || contains(text, "<lldp")) return Format::other_lldp;
+  return std::nullopt;
+}
+
+Result<Survey> read_as(Format format, std::string_view text, std::string_view host) {
+  switch (format) {
+    case Format::ibnetdiscover: return read_ibnetdiscover(text);
+    case Format::iblinkinfo: return read_iblinkinfo(text);
+    case Format::ibqueryerrors: return read_ibqueryerrors(text);
+    case Format::lldp: return read_lldp(text, host);
+    case Format::topology_conf: return read_topology_conf(text);
+    case Format::other_lldp: break;
+  }
+  return fail("run lldpctl with '-f keyvalue'");
+}
+
+// What one host printed, or one file held, with the prefixes off.
+struct Output {
+  std::string host;
+  std::string text;
+};
+
+// A parallel shell interleaves several outputs, and grep joins them.
+std::vector<Output> take_apart(std::string_view bytes) {
+  constexpr std::size_t lines_studied = 200;
+  const std::string text = plain_text(decode_log(bytes));
+  const auto lines = split(text, '\n');
+  std::vector<std::string> sample;
+  for (const std::string_view line : std::span(lines).first(std::min(lines.size(), lines_studied)))
+    sample.push_back(without_decoration(line));
+  LabelReader reader([](std::string_view rest, std::string_view) {
+    return rest.starts_with("lldp.") || rest.starts_with("LLDP neighbors:") || rest.starts_with("Errors for ") ||
+           rest.starts_with("## Summary: ");
+  });
+  reader.study(sample);
+
+  Headings headings;
+  Origins origins;
+  std::size_t section = 0;
+  std::map<std::pair<std::size_t, std::string>, std::string> texts;
+  for (const std::string_view each : lines) {
+    const std::string line = without_decoration(each);
+    Labels labels = reader.strip(line);
+    if (labels.host.empty() && headings.read(labels.text)) {
+      ++section;
+      continue;
+    }
+    labels.heading = headings.host();
+    if (labels.file.empty()) labels.file = headings.file();
+    texts[{section, origins.name_for(labels)}].append(labels.text).append("\n");
+  }
+  const auto names = origins.final_names();
+  std::vector<Output> outputs;
+  for (auto& [key, own] : texts) {
+    const std::string& name = key.second;
+    const auto known = names.find(name);
+    const std::string& host = known == names.end() ? name : known->second;
+    outputs.push_back({is_stand_in(host) ? "" : host, std::move(own)});
+  }
+  return outputs;
+}
+
+Result<Survey> read_any(std::string_view bytes, std::string_view host) {
+  const std::vector<Output> outputs = take_apart(bytes);
+  Survey all;
+  bool any = false;
+  std::string_view unknown;
+  for (const Output& output : outputs) {
+    const auto format = format_of(output.text);
+    if (!format) {
+      if (unknown.empty()) unknown = trim(output.text);
+      if (outputs.size() > 1 && contains(output.text, " == "))
+        return fail("counters stand outside ibqueryerrors' output; its lines may have been wrapped");
+      continue;  // such as a host that could not be reached
+    }
+    auto read = read_as(*format, output.text, output.host.empty() ? host : output.host);
+    if (!read) return output.host.empty() ? failure(read) : fail("{}: {}", output.host, read.error().message);
+    add_to(all, std::move(*read));
+    any = true;
+  }
+  if (any) return all;
+  if (unknown.empty()) return fail("it is empty");
   return fail("it is from none of ibnetdiscover, iblinkinfo, ibqueryerrors, lldpctl and topology.conf: '{}'",
-              printable(trim(text), 60));
+              printable(unknown, 60));
 }
 
 }  // namespace
@@ -60,7 +144,7 @@ void add_to(Survey& survey, Survey more) {
 }
 
 Result<> read_survey(std::string_view text, std::string_view host, Survey& survey) {
-  return read_any(as_plain_utf8(text), host).map([&](Survey more) { add_to(survey, std::move(more)); });
+  return read_any(text, host).map([&](Survey more) { add_to(survey, std::move(more)); });
 }
 
 }  // namespace gpumend

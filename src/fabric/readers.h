@@ -11,7 +11,8 @@
 namespace gpumend {
 
 // Adds what ibnetdiscover, iblinkinfo, ibqueryerrors, lldpctl or topology.conf says, whichever the text is from.
-// `host` is whose lldpctl it is, where the lines do not say. On an error, which names the cause, nothing is added.
+// Prefixes come off as they do for `diagnose`. `host` is whose lldpctl it is, where none says. On an error, which
+// names the cause, nothing is added.
 [[nodiscard]] Result<> read_survey(std::string_view text, std::string_view host, Survey& survey);
 
 void add_to(Survey& survey, Survey more);

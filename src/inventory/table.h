@@ -14,8 +14,6 @@ namespace gpumend {
 // A saved table's bytes as plain UTF-8. A workbook, an archive or another encoding is refused, with what to do.
 [[nodiscard]] Result<std::string> decode_table(std::string_view bytes);
 
-[[nodiscard]] inline std::string as_plain_utf8(std::string_view bytes) { return plain_text(decode_log(bytes)); }
-
 struct TableRow {
   std::size_t line = 0;
   std::vector<std::string> cells;  // trimmed

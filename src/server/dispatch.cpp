@@ -86,8 +86,10 @@ void Dispatch::take(const std::shared_ptr<Admitted>& call) const {
     controller_->post([*this, call](Controller&) { return run(call); });
   };
   if (!is_submission(route)) return post(nullptr);
-  if (!submissions_->read(std::move(call->request.body), post))
-    call->respond(try_again(503, "too much evidence is waiting to be read; try again in a minute"));
+  submissions_->read(
+      {.submitter = call->digest, .body = std::move(call->request.body), .done = post, .turn_away = [call] {
+         call->respond(try_again(503, "too much evidence is waiting to be read; try again in a minute"));
+       }});
 }
 
 // On the controller's thread.

@@ -154,7 +154,7 @@ TEST(KernelLog, KeepsAFaultCurrentPastWhatOnlyLooksLikeABoot) {
 TEST(KernelLog, ReadsFilesAsOtherSystemsSaveThem) {
   const std::string line = "[    5.000000] NVRM: Xid (PCI:0000:5d:00): 79, gone";
   std::string little = "\xff\xfe";
-  std::string big;
+  std::string big = "\xfe\xff";
   for (const char c : "x\r\n" + line) {
     little += {c, '\0'};
     big += {'\0', c};

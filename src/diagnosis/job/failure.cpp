@@ -11,6 +11,15 @@ namespace {
 constexpr Duration before_stall = 5min;
 constexpr Duration after_report = 1min;
 constexpr Duration usual_timeout = 10min;
+// Of the connections that one rank lost, the first tell whether it crashed after them.
+constexpr std::size_t peers_kept = 64;
+
+// The first event from that time of the year on, going round to January. Null if there is none at all.
+const JobEvent* first_from(const std::map<Time, const JobEvent*>& events, Time time) {
+  const auto found = events.lower_bound(without_year(time));
+  if (events.empty()) return nullptr;
+  return (found == events.end() ? events.begin() : found)->second;
+}
 
 bool overlap(const std::set<unsigned>& a, const std::set<unsigned>& b) {
   return std::ranges::any_of(a, [&](unsigned each) { return b.contains(each); });
@@ -47,10 +56,23 @@ JobFailure::JobFailure(const Catalog& catalog, const JobEvidence& job)
     } else if (end == nullptr || hardware || event.part == JobRole::cause || !began_before(end->signal, event.signal)) {
       // The rest is how processes die when the scheduler ends their job.
       events_.push_back(&event);
+      index(event);
       if (event.part == JobRole::waiting || event.part == JobRole::peer) waiters_.push_back(&event);
     }
   }
   if (job.dumps.empty() && waiters_.empty()) hang_.reset();
+}
+
+void JobFailure::index(const JobEvent& event) {
+  const bool waits = event.part == JobRole::waiting;
+  if (const auto time = event.signal.first.wall)
+    (waits ? waits_by_time_ : others_by_time_).try_emplace(without_year(*time), &event);
+  if (waits) first_wait_in_file_.try_emplace(event.signal.file, &event);
+  if (event.part != JobRole::peer) return;
+  for (const unsigned rank : event.ranks) {
+    Events& peers = peers_by_rank_[rank];
+    if (peers.size() < peers_kept) peers.push_back(&event);
+  }
 }
 
 JobFailure::Events JobFailure::with(std::string_view signature) const {
@@ -90,10 +112,17 @@ std::vector<JobCause> JobFailure::hardware_reports(bool survived) const {
 
 // A watchdog fires minutes after the cause. A lost connection is noticed at once, and may well be printed first.
 bool JobFailure::is_fallout(const JobEvent& crash) const {
-  return std::ranges::any_of(waiters_, [&](const JobEvent* waiter) {
-    const bool same_ranks = !crash.ranks.empty() && std::ranges::includes(waiter->ranks, crash.ranks);
-    return (waiter->part == JobRole::waiting || same_ranks) && began_before(waiter->signal, crash.signal);
-  });
+  const auto came_first = [&](const JobEvent* other) {
+    return other != nullptr && began_before(other->signal, crash.signal);
+  };
+  const auto beside = first_wait_in_file_.find(crash.signal.file);
+  if (beside != first_wait_in_file_.end() && came_first(beside->second)) return true;
+  if (const auto time = crash.signal.first.wall; time && came_first(first_from(waits_by_time_, *time - (24h * 180))))
+    return true;
+  const auto peers = crash.ranks.empty() ? peers_by_rank_.end() : peers_by_rank_.find(*crash.ranks.begin());
+  return peers != peers_by_rank_.end() && std::ranges::any_of(peers->second, [&](const JobEvent* peer) {
+           return std::ranges::includes(peer->ranks, crash.ranks) && came_first(peer);
+         });
 }
 
 std::optional<JobCause> JobFailure::first_error() const {
@@ -188,7 +217,10 @@ std::optional<JobCause> JobFailure::explanation() const {
 
 std::optional<bool> JobFailure::coincides(const Stamp& first, const Stamp& last) const {
   std::optional<bool> answer;
-  for (const JobEvent* event : events_) {
+  if (!first.wall) return answer;
+  for (const auto* events : {&waits_by_time_, &others_by_time_}) {
+    const JobEvent* event = first_from(*events, *first.wall - after_report);
+    if (event == nullptr) continue;
     const auto since_first = time_between(first, event->signal.first);
     const auto since_last = time_between(last, event->signal.first);
     if (!since_first || !since_last) continue;

@@ -28,6 +28,7 @@ class JobFailure {
  private:
   using Events = std::vector<const JobEvent*>;
   [[nodiscard]] Events with(std::string_view signature) const;
+  void index(const JobEvent& event);
   [[nodiscard]] bool is_fallout(const JobEvent& crash) const;
   [[nodiscard]] std::optional<JobCause> first_error() const;
   [[nodiscard]] std::optional<JobCause> lost_peer(std::string_view signature) const;
@@ -38,6 +39,11 @@ class JobFailure {
   Events events_;
   Events waiters_;
   Events survived_;
+  // So that no question about one event or fault takes a pass over all events.
+  std::map<Time, const JobEvent*> waits_by_time_;  // by `without_year`
+  std::map<Time, const JobEvent*> others_by_time_;
+  std::map<std::string, const JobEvent*> first_wait_in_file_;
+  std::map<unsigned, Events> peers_by_rank_;
   std::optional<JobCause> hang_;
 };
 

@@ -8,12 +8,6 @@
 namespace gpumend {
 namespace {
 
-Time without_year(Time time) {
-  const auto day = std::chrono::floor<std::chrono::days>(time);
-  const std::chrono::year_month_day date(day);
-  return std::chrono::sys_days(std::chrono::year(placeholder_year) / date.month() / date.day()) + (time - day);
-}
-
 template <class T>
 void take_if_set(std::optional<T>& to, const std::optional<T>& from) {
   if (!to) to = from;
@@ -50,6 +44,9 @@ JobEvidence::JobEvidence(std::span<const Findings> inputs, std::span<const std::
     if (event.signal.host.empty()) continue;
     for (const unsigned rank : event.ranks) log.placement.try_emplace(rank, RankPlace{event.signal.host});
   }
+  for (const auto& [rank, place] : log.placement) {
+    if (!place.host.empty()) ranks_by_host[short_host(place.host)].push_back(rank);
+  }
 }
 
 std::vector<std::string> JobEvidence::hosts_of(const std::set<unsigned>& ranks) const {
@@ -62,14 +59,12 @@ std::vector<std::string> JobEvidence::hosts_of(const std::set<unsigned>& ranks) 
 }
 
 std::set<unsigned> JobEvidence::ranks_on(const std::string& host, const Component& part) const {
-  std::set<unsigned> ranks;
-  const std::string wanted = short_host(host);
-  for (const auto& [rank, place] : log.placement) {
-    if (wanted.empty() || short_host(place.host) != wanted) continue;
-    if (part.kind == ComponentKind::gpu && part.pci && place.pci == part.pci) return {rank};
-    ranks.insert(rank);
+  const auto found = ranks_by_host.find(short_host(host));
+  if (found == ranks_by_host.end()) return {};
+  for (const unsigned rank : found->second) {
+    if (part.kind == ComponentKind::gpu && part.pci && log.placement.at(rank).pci == part.pci) return {rank};
   }
-  return ranks;
+  return {found->second.begin(), found->second.end()};
 }
 
 Tolerance nccl_tolerance(const JobLog& log) {
@@ -98,6 +93,12 @@ Tolerance nccl_tolerance(const JobLog& log) {
   return {total(usual), total(usual),
           fmt::format("NCCL {}.{} retries for {} by default (NCCL_IB_TIMEOUT={})", version.first, version.second,
                       seconds(usual), usual)};
+}
+
+Time without_year(Time time) {
+  const auto day = std::chrono::floor<std::chrono::days>(time);
+  const std::chrono::year_month_day date(day);
+  return std::chrono::sys_days(std::chrono::year(placeholder_year) / date.month() / date.day()) + (time - day);
 }
 
 std::optional<Duration> time_between(const Stamp& from, const Stamp& to) {

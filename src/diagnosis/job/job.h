@@ -32,6 +32,7 @@ struct JobEvidence {
   std::map<std::string, std::map<unsigned, From<RankProgress>>> progress;  // by group and rank
   std::map<unsigned, From<FlightDump>> dumps;
   std::vector<Series> series;
+  std::map<std::string, std::vector<unsigned>> ranks_by_host;  // by `short_host`
 };
 
 // A conclusion about a job, before it becomes a diagnosis.
@@ -58,6 +59,9 @@ struct Tolerance {
 
 // By the calendar alone, since job logs often have no year.
 [[nodiscard]] std::optional<Duration> time_between(const Stamp& from, const Stamp& to);
+
+// The same day and time in `placeholder_year`.
+[[nodiscard]] Time without_year(Time time);
 
 // Whether `a` is known to have begun first.
 [[nodiscard]] bool began_before(const Signal& a, const Signal& b);

@@ -8,6 +8,8 @@ namespace gpumend {
 namespace {
 
 constexpr std::size_t max_evidence = 64;
+// All ranks of a job share one loss, so a few hosts speak for all.
+constexpr std::size_t hosts_examined = 64;
 // Bad data takes some steps to reach the loss, and the loss is printed only now and then.
 constexpr Duration corruption_window = 30min;
 
@@ -42,7 +44,7 @@ class PostMortem {
   // Whoever hands in a node's log with a job's means them together, unless the job lists its nodes.
   [[nodiscard]] bool ran_on(const std::string& host) const {
     const bool all_placed = job_.log.world_size > 0 && job_.log.placement.size() >= job_.log.world_size;
-    return host.empty() || !all_placed || !job_.ranks_on(host).empty();
+    return host.empty() || !all_placed || job_.ranks_by_host.contains(short_host(host));
   }
 
   [[nodiscard]] bool any_signal(const Diagnosis& fault, bool Signature::* property) const {
@@ -105,16 +107,23 @@ class PostMortem {
 
   // Returns whether a memory error takes the blame.
   bool explain_numbers() {
+    std::vector<Diagnosis*> corrupting;
+    for (Diagnosis& fault : node_faults()) {
+      if (ran_on(fault.host) && any_signal(fault, &Signature::corrupts)) corrupting.push_back(&fault);
+    }
+    std::map<std::string, std::size_t> examined;
     for (const JobEvent& event : job_.log.events) {
       if (event.signal.signature != "job-nan" && event.signal.signature != "job-loss-spike") continue;
-      for (Diagnosis& fault : node_faults()) {
+      if (++examined[event.signal.signature] > hosts_examined) continue;
+      for (Diagnosis* candidate : corrupting) {
+        Diagnosis& fault = *candidate;
         const Signal& error = fault.evidence.front();
         const auto since_first = time_between(error.first, event.signal.last);
         const auto since_last = time_between(error.last, event.signal.first);
         // Spikes are common, so one counts only where the clocks show it to follow the error.
         const bool follows = since_first && since_last ? *since_first >= -1min && *since_last <= corruption_window
                                                        : event.signal.signature == "job-nan";
-        if (!follows || !ran_on(fault.host) || !any_signal(fault, &Signature::corrupts)) continue;
+        if (!follows) continue;
         std::erase_if(assessment_->ignored, [&](const Signal& each) {
           return each.file == event.signal.file && each.line == event.signal.line;
         });
@@ -241,12 +250,10 @@ class PostMortem {
   }
 
   void explain_slowdown(const JobCause& slowdown) {
-    const auto hosts = job_.hosts_of(slowdown.ranks);
+    std::set<std::string> hosts;
+    for (const std::string& each : job_.hosts_of(slowdown.ranks)) hosts.insert(short_host(each));
     for (Diagnosis& fault : node_faults()) {
-      const bool there =
-          hosts.empty() || fault.host.empty() || std::ranges::any_of(hosts, [&](const std::string& each) {
-            return short_host(each) == short_host(fault.host);
-          });
+      const bool there = hosts.empty() || fault.host.empty() || hosts.contains(short_host(fault.host));
       if (there && takes_node_out(fault.action()) && ran_on(fault.host) && fault.ranks.empty() &&
           any_signal(fault, &Signature::slows)) {
         return blame(fault, slowdown, "this would explain the job's slowdown: " + slowdown.detail);

@@ -103,6 +103,7 @@ JobReader::Writer JobReader::identify(const Labels& labels, const LogLine& prefi
   static const Pattern own_words = pattern(R"((?i)(?:^|[\[\s|])rank[ :=]{0,2}(\d+)(?:[\]|:,]| +(?:\||step|iter)))");
   Writer writer{labels.host, labels.rank, labels.task, prefix.stamp};
   writer.stamp.uptime.reset();
+  if (!writer.stamp.wall) writer.stamp.wall = labels.time;
   if (!writer.stamp.wall) writer.stamp.wall = glog_time(text);
   const std::string_view head = text.substr(0, 200);
   if (const auto parts = process.capture(head); !parts.empty()) {

@@ -97,63 +97,134 @@ class Table : public Tool {
   Reading gpu_ = blank(ComponentKind::gpu);
 };
 
+// One row of a table, as nvidia-smi prints it or as a spreadsheet saves it.
+struct CsvRow {
+  std::vector<std::string> cells;  // without their quotes and blanks, and without the empty ones at the end
+  bool inside_quotes = false;      // a cell goes on in the next line
+};
+
+CsvRow split_row(std::string_view text, char separator) {
+  CsvRow row{.cells = {""}};
+  for (const char c : text) {
+    if (c == '"') {
+      row.inside_quotes = !row.inside_quotes;
+    } else if (c == separator && !row.inside_quotes) {
+      row.cells.emplace_back();
+    } else {
+      row.cells.back() += c;
+    }
+  }
+  for (std::string& cell : row.cells) cell = std::string(trim(cell));
+  while (!row.cells.empty() && row.cells.back().empty()) row.cells.pop_back();
+  return row;
+}
+
+// Without a spreadsheet's marks in it: "1,980 MHz" and "1.980" are 1980, and "117,46 W" is 117.46.
+std::string plain_number(const std::string& cell, char separator) {
+  static const Pattern grouped = pattern(R"(^[1-9]\d{0,2}(?:[,.]\d{3})+(?: [A-Za-z]+)?$)");
+  static const Pattern decimal_comma = pattern(R"(^\d+,\d+\b)");
+  std::string plain = cell;
+  if (grouped.found_in(cell) && (separator != ',' || !contains(cell, "."))) {
+    std::erase_if(plain, [](char c) { return c == ',' || c == '.'; });
+  } else if (decimal_comma.found_in(cell)) {
+    plain[plain.find(',')] = '.';
+  }
+  return plain;
+}
+
 class Csv : public Tool {
  public:
   bool read(const Line& line, Recorder& recorder) override {
-    // A spreadsheet may have saved it with another separator, and with empty cells at the end.
-    const auto first = line.text.find_first_of(",;\t");
-    const std::string_view row = line.text.substr(0, line.text.find_last_not_of(",;") + 1);
-    const auto cells = split(row, first == std::string_view::npos ? ',' : line.text[first]);
-    if (read_heading(cells, recorder)) return true;
-    if (keys_.empty() || cells.size() != keys_.size()) {
-      if (cells.size() > 1 && keys_.size() > 1 && in_table_)
-        recorder.problem(fmt::format("line {} does not fit its CSV heading", line.number));
-      in_table_ = false;
-      return false;
-    }
+    if (unfinished_.empty() && read_heading(line.text, recorder)) return true;
     if (!in_table_) return false;
+    const std::string text = std::exchange(unfinished_, {}).append(line.text);
+    CsvRow row = split_row(text, separator_);
+    if (row.inside_quotes && !after_stray_ && row.cells.size() > 1 && text.size() < max_row_bytes) {
+      unfinished_ = text + " ";
+      return true;
+    }
+    // Empty rows, rules and a row of units do not end the table.
+    if (!after_stray_ && std::ranges::none_of(text, is_digit) && contains(text, {&separator_, 1}) &&
+        !contains(text, "GPU ") &&
+        std::ranges::none_of(row.cells, [](const std::string& cell) { return is_flag(cell); })) {
+      return true;
+    }
+    // A column that someone added may be empty in most rows.
+    if (row.cells.size() > last_known_ && row.cells.size() < keys_.size() && keys_.size() > 1)
+      row.cells.resize(keys_.size());
+    // After other text, a line with as many commas may well be prose.
+    if (row.cells.size() == keys_.size() && (!after_stray_ || has_a_number(row.cells))) {
+      after_stray_ = false;
+      read_row(row.cells, {text, line.number}, recorder);
+      return true;
+    }
+    // One odd line, such as a remark or an error of nvidia-smi's, does not hide the rows after it.
+    const bool like_a_row = row.cells.size() > 1 && keys_.size() > 1;
+    if (like_a_row && !after_stray_) recorder.problem(fmt::format("line {} does not fit its CSV heading", line.number));
+    after_stray_ = true;
+    in_table_ = keys_.size() > 1;
+    return false;
+  }
+
+  void finish(Recorder& recorder) override {
+    if (!unfinished_.empty()) recorder.problem("its CSV ends inside a quoted cell");
+  }
+
+ private:
+  static constexpr std::size_t max_row_bytes = 8192;
+
+  static bool is_flag(const std::string& cell) {
+    return std::ranges::count(words("yes", "no", "active", "notactive", "none", "reset", "reboot"), squeezed(cell)) > 0;
+  }
+
+  static bool has_a_number(const std::vector<std::string>& cells) {
+    return std::ranges::any_of(cells, [](const std::string& cell) { return !cell.empty() && is_digit(cell.front()); });
+  }
+
+  void read_row(const std::vector<std::string>& cells, const Line& line, Recorder& recorder) {
     Reading gpu = blank(ComponentKind::gpu);
     for (std::size_t i = 0; i < cells.size(); ++i) {
       // A wide row would hide the cell that matters.
-      const std::string cell = cells.size() > 16 ? fmt::format("{}: {}", headings_[i], trim(cells[i])) : "";
-      take_nvidia_field(gpu, "", keys_[i], unquoted(cells[i]), {cell.empty() ? line.text : cell, line.number},
-                        recorder);
+      const std::string cell = cells.size() > 16 ? fmt::format("{}: {}", headings_[i], cells[i]) : "";
+      take_nvidia_field(gpu, "", keys_[i], plain_number(cells[i], separator_),
+                        {cell.empty() ? line.text : cell, line.number}, recorder);
     }
-    if (gpu.facts.empty()) return true;
+    if (gpu.facts.empty()) return;
     recorder.understood(nvidia_smi);
     if (!gpu.part.pci && gpu.part.uuid.empty() && gpu.part.name.empty()) gpu.part.name = std::to_string(rows_);
     ++rows_;
     recorder.set(gpu, Measure::listed, 1, line);
     recorder.keep(gpu);
-    return true;
   }
 
-  void finish(Recorder&) override {}
-
- private:
-  static std::string_view unquoted(std::string_view cell) {
-    cell = trim(cell);
-    return cell.size() > 1 && cell.starts_with('"') && cell.ends_with('"') ? trim(cell.substr(1, cell.size() - 2))
-                                                                           : cell;
-  }
-
-  bool read_heading(const std::vector<std::string_view>& cells, Recorder& recorder) {
-    static const Pattern name = pattern(R"(^[A-Za-z][\w.]*(?: \[[^\]]+\])?$)");
-    if (!std::ranges::all_of(cells, [](std::string_view cell) { return name.found_in(unquoted(cell)); })) return false;
+  bool read_heading(std::string_view text, Recorder& recorder) {
+    // A column that someone added may have any name, or none.
+    static const Pattern name = pattern(R"(^[A-Za-z][\w. -]*(?: ?[\[(][^\])]+[\])])?$)");
+    const auto first = text.find_first_of(",;\t|");
+    const char separator = first == std::string_view::npos ? ',' : text[first];
+    std::vector<std::string> cells = split_row(text, separator).cells;
+    if (has_a_number(cells)) return false;
     std::vector<std::string> keys;
     keys.reserve(cells.size());
-    for (const std::string_view cell : cells) keys.push_back(squeezed(cell.substr(0, cell.find('['))));
+    for (const std::string& cell : cells)
+      keys.push_back(name.found_in(cell) ? squeezed(cell.substr(0, cell.find_first_of("[("))) : "");
     Reading trial;
-    if (std::ranges::none_of(
-            keys, [&](const std::string& key) { return take_nvidia_field(trial, "", key, "", {}, recorder); }))
+    const auto last_known = std::find_if(keys.rbegin(), keys.rend(), [&](const std::string& key) {
+      return take_nvidia_field(trial, "", key, "", {}, recorder);
+    });
+    // One word alone is a heading only as nvidia-smi spells it: "Performance State" is also a line of -q.
+    if (last_known == keys.rend() || (cells.size() == 1 && contains(trim(text.substr(0, text.find('['))), " ")))
       return false;
     // nvidia-smi's help and scripts list field names one to a line.
     if (cells.size() == 1 && in_table_ && rows_ == 0) {
       in_table_ = false;
       return true;
     }
+    last_known_ = static_cast<std::size_t>(keys.rend() - last_known) - 1;
+    after_stray_ = false;
     keys_ = std::move(keys);
-    headings_.assign(cells.begin(), cells.end());
+    headings_ = std::move(cells);
+    separator_ = separator;
     in_table_ = true;
     rows_ = 0;
     return true;
@@ -161,6 +232,10 @@ class Csv : public Tool {
 
   std::vector<std::string> keys_;
   std::vector<std::string> headings_;
+  std::string unfinished_;      // a row with a line break in a cell
+  std::size_t last_known_ = 0;  // the last column that is judged
+  char separator_ = ',';
+  bool after_stray_ = false;
   bool in_table_ = false;
   unsigned rows_ = 0;
 };
@@ -246,9 +321,12 @@ ToolKind nvidia_table_tool() {
 }
 
 ToolKind nvidia_csv_tool() {
-  return kind_of<Csv>("nvidia-csv", {"pci.bus_id", "gpu_bus_id", "temperature.gpu", "utilization.gpu", "pcie.link.",
-                                     "ecc.errors.", "_reasons.", "remapped_rows.", "retired_pages.", "clocks.current.",
-                                     "power.limit", "fabric.state", "gpu_recovery_action"});
+  ToolKind kind =
+      kind_of<Csv>("nvidia-csv", {"pci.bus_id", "gpu_bus_id", "temperature.gpu", "utilization.gpu", "pcie.link.",
+                                  "ecc.errors.", "_reasons.", "remapped_rows.", "retired_pages.", "clocks.current.",
+                                  "power.limit", "fabric.state", "gpu_recovery_action"});
+  kind.in_any_spelling = true;
+  return kind;
 }
 
 ToolKind nvidia_list_tool() { return kind_of<List>("nvidia-list", {"(UUID: GPU-"}); }

@@ -3,6 +3,42 @@
 #include <algorithm>
 
 namespace gpumend {
+namespace {
+
+bool parts_words(char c) { return c == '.' || c == '_' || c == ' ' || c == '-'; }
+
+// In lower case, with a dot for whatever parts two words.
+std::string plainly_spelled(std::string_view text) {
+  std::string plain = lower(text);
+  std::ranges::replace_if(plain, parts_words, '.');
+  return plain;
+}
+
+char upper_case(char c) { return c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c; }
+
+}  // namespace
+
+bool ToolKind::wakes_at(std::string_view line) const {
+  if (std::ranges::any_of(keywords, [&](std::string_view word) { return contains(line, word); })) return true;
+  // Most lines of logs have a colon, and no heading has.
+  if (!in_any_spelling || contains(line, ":")) return false;
+  const std::string plain = plainly_spelled(line);
+  return std::ranges::any_of(keywords, [&](std::string_view word) { return contains(plain, plainly_spelled(word)); });
+}
+
+std::vector<std::string> ToolKind::spellings() const {
+  std::vector<std::string> all(keywords.begin(), keywords.end());
+  for (const std::string_view word : in_any_spelling ? keywords : std::vector<std::string_view>()) {
+    std::string capitals(word);
+    std::string titled(word);
+    for (std::size_t i = 0; i < word.size(); ++i) {
+      capitals[i] = upper_case(word[i]);
+      if (i == 0 || parts_words(word[i - 1])) titled[i] = capitals[i];
+    }
+    all.insert(all.end(), {capitals, titled});
+  }
+  return all;
+}
 
 const std::vector<ToolKind>& tool_kinds() {
   static const std::vector<ToolKind> kinds{

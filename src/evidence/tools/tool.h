@@ -31,6 +31,12 @@ struct ToolKind {
   std::string_view name;
   std::vector<std::string_view> keywords;
   std::unique_ptr<Tool> (*make)();
+  // For a table, whose headings a spreadsheet may have respelled: "PCI.BUS_ID", "Pci Bus Id".
+  bool in_any_spelling = false;
+
+  [[nodiscard]] bool wakes_at(std::string_view line) const;
+  // The key words, for a search that takes them letter for letter.
+  [[nodiscard]] std::vector<std::string> spellings() const;
 };
 
 template <class T>

@@ -1,0 +1,252 @@
+// A prefix must not turn a fault into "healthy", or move it to another host.
+
+#include "support/prefixes.h"
+
+#include <random>
+
+#include "bundle/bundle.h"
+#include "bundle/files.h"
+#include "support/evidence.h"
+
+namespace gpumend {
+namespace {
+
+Assessment handed_in(const std::string& text) {
+  Bundle bundle(catalog());
+  bundle.add("log", true, bytes_of(text));
+  return bundle.assess();
+}
+
+// "signature: part on host". `label` is the host of whatever names none itself.
+std::vector<std::string> faults_of(const Assessment& assessment, const std::string& label = "") {
+  std::vector<std::string> all;
+  for (const Diagnosis& each : assessment.diagnoses) {
+    // A job's log and a sweep place their ranks themselves.
+    const bool of_ranks = each.signature.starts_with("job-") || each.signature.starts_with("collective-");
+    const std::string host = each.host.empty() ? label : each.host;
+    all.push_back(fmt::format("{}: {} on {}", each.signature, describe(each.component), of_ranks ? "its ranks" : host));
+  }
+  if (all.empty()) all.emplace_back(name_of(assessment.verdict));
+  return all;
+}
+
+struct Judged {
+  TextFile file;
+  Assessment plain;
+};
+
+std::vector<Judged> judged_samples() {
+  std::vector<Judged> all;
+  for (const TextFile& file : all_samples()) {
+    if (!file.name.starts_with("dump_")) all.push_back({file, handed_in(file.text)});
+  }
+  return all;
+}
+
+const std::string fell_off = "[ 9000.000001] " + xid(79, "GPU has fallen off the bus.");
+const std::string driver_loads = "[   25.000000] NVRM: loading NVIDIA UNIX x86_64 Kernel Module  550.54.15\n";
+const std::string remap_heading = "index, pci.bus_id, remapped_rows.pending\n";
+const std::string bad_dimm = "EDAC MC2: 1 UE memory read error on CPU_SrcID#1_MC#0_Chan#1_DIMM#0 (channel:1 slot:0)\n";
+
+TEST(EverySample, GivesTheSameAnswerOnTheSameHostBehindAnyKnownPrefix) {
+  for (const auto& [file, plain] : judged_samples()) {
+    for (const Disguise& disguise : known_disguises()) {
+      const Assessment disguised = handed_in(disguise.apply(file.text));
+      EXPECT_EQ(faults_of(disguised), faults_of(plain, disguise.host)) << file.name << " after " << disguise.name;
+      EXPECT_EQ(disguised.verdict, plain.verdict) << file.name << " after " << disguise.name;
+    }
+  }
+}
+
+// Whatever it still finds must be true, and it may lose a finding only by saying that it cannot tell.
+void expect_same_or_inconclusive(const Assessment& plain, const Assessment& disguised, const std::string& label,
+                                 const std::string& story) {
+  if (disguised.verdict == Verdict::inconclusive) return;
+  EXPECT_EQ(disguised.verdict, plain.verdict) << story;
+  const auto truth = faults_of(plain, label);
+  for (const std::string& fault : faults_of(disguised, label)) EXPECT_THAT(truth, Contains(fault)) << story;
+}
+
+TEST(EverySample, GivesTheSameAnswerOrNoneWhenWrappedOrBehindAnUnknownPrefix) {
+  for (const auto& [file, plain] : judged_samples()) {
+    for (const Disguise& disguise : damaging_disguises()) {
+      expect_same_or_inconclusive(plain, handed_in(disguise.apply(file.text)), disguise.host,
+                                  file.name + " after " + disguise.name);
+    }
+  }
+}
+
+TEST(EverySample, GivesTheSameAnswerOrNoneAfterSeededStacksOfPrefixes) {
+  std::vector<Disguise> disguises = known_disguises();
+  std::mt19937 dice(1);
+  for (const auto& [file, plain] : judged_samples()) {
+    for (int round = 0; round < 6; ++round) {
+      std::string text = file.text;
+      std::string story = file.name;
+      std::string host;
+      for (int layer = 0; layer < 2 + (round % 2); ++layer) {
+        const Disguise& disguise = disguises[dice() % disguises.size()];
+        if (!host.empty() && !disguise.host.empty()) continue;
+        text = disguise.apply(text);
+        story += ", " + disguise.name;
+        host += disguise.host;
+      }
+      expect_same_or_inconclusive(plain, handed_in(text), host, story);
+    }
+  }
+}
+
+TEST(SeveralHosts, DoNotEndOrTakeEachOthersFaults) {
+  for (const auto& [form, faulty, fine] :
+       std::vector<std::array<std::string, 3>>{{"{}.dmesg:", "gpu02", "gpu03"},
+                                               {"{}.dmesg:", "dgx-alpha", "dgx-beta"},
+                                               {"{}:", "gpu02", "gpu03"},
+                                               {"/tmp/run7/{}/dmesg.txt:12:", "alpha", "beta"},
+                                               {"dmesg-{}.log:", "n12", "n13"},
+                                               {"{}: ", "dgx-alpha", "gpu02"},
+                                               {"{}: ", "gpu_01", "gpu02"},
+                                               {"> {}: ", "gpu02", "dgx-beta"},
+                                               {"> {}: ", "10.0.0.1", "10.0.0.2"},
+                                               {"{}: /var/log/dmesg:", "n1", "n2"},
+                                               {"{}\t", "n1", "n2"},
+                                               {"[{}] ", "n1", "n2"}}) {
+    const auto of = [&](const std::string& host, const std::string& text) {
+      return with_each_line(text, fmt::format(fmt::runtime(form), host) + "{0}");
+    };
+    for (const std::string& fault : {fell_off, xid(79)}) {
+      const std::string log =
+          of(fine, driver_loads) + of(faulty, fault) + of(fine, "[    0.000000] Linux version 6.8.0");
+      EXPECT_THAT(faults_of(handed_in(log + of(fine, driver_loads))),
+                  ElementsAre("gpu-off-bus: GPU 0000:5d:00.0 on " + faulty))
+          << log;
+    }
+  }
+}
+
+TEST(SeveralHosts, KeepTheirOwnReadings) {
+  for (const auto& [faulty, fine, host] :
+       std::vector<std::array<std::string, 3>>{{"dgx-alpha: ", "dgx-beta: ", "dgx-alpha"},
+                                               {"gpu_01: ", "gpu_02: ", "gpu_01"},
+                                               {"alpha.csv:", "beta.csv:", "alpha"},
+                                               {"smi.1.csv:", "smi.2.csv:", "file smi.1.csv"},
+                                               {"[pod/a/main] ", "[pod/b/main] ", "pod a"}}) {
+    const std::string text = "me@login1:~$ collect\n" +
+                             with_each_line(remap_heading + "5, 00000000:5D:00.0, Yes", faulty + "{0}") +
+                             with_each_line(remap_heading + "5, 00000000:5D:00.0, No", fine + "{0}");
+    EXPECT_THAT(faults_of(handed_in(text.substr(text.find('\n') + 1))),
+                ElementsAre("gpu-row-remap-pending: GPU 0000:5d:00.0 on " + host));
+    EXPECT_EQ(handed_in(text).verdict, Verdict::degraded) << text;
+  }
+}
+
+TEST(SeveralHosts, ThatClushFoldedEachGetTheFault) {
+  const auto on = [](const char* host) { return fmt::format("gpu-off-bus: GPU 0000:5d:00.0 on {}", host); };
+  const std::string rule = "---------------\n";
+  for (const std::string& log :
+       {"gpu01: " + driver_loads + "gpu[02-03],dgx-a: " + fell_off,
+        rule + "gpu[02-03],dgx-a (3)\n" + rule + fell_off + rule + "gpu01\n" + rule + driver_loads})
+    EXPECT_THAT(faults_of(handed_in(log)), UnorderedElementsAre(on("gpu02"), on("gpu03"), on("dgx-a"))) << log;
+  EXPECT_THAT(faults_of(handed_in("gpu[1-199999]: " + fell_off)), ElementsAre(on("gpu[1-199999]")));
+}
+
+TEST(SeveralHosts, AreToldApartByTheHeadingsOfTailAnsibleAndPssh) {
+  for (const char* form : {"==> {}.dmesg <==\n", "{} | CHANGED | rc=0 >>\n", "[1] 14:02:11 [SUCCESS] {}\n"}) {
+    const auto heading = [&](const char* host) { return fmt::format(fmt::runtime(form), host); };
+    EXPECT_THAT(faults_of(handed_in(heading("dgx-alpha") + fell_off + heading("gpu_01") + driver_loads)),
+                ElementsAre("gpu-off-bus: GPU 0000:5d:00.0 on dgx-alpha"))
+        << form;
+  }
+}
+
+TEST(RotatedFiles, DoNotEndAFaultInTheOrderThatGrepGivesThem) {
+  EXPECT_EQ(handed_in("/var/log/dmesg:" + fell_off + "/var/log/dmesg.0:" + driver_loads).verdict, Verdict::faulty);
+}
+
+TEST(AMessagesOwnFirstWord, IsNoHost) {
+  for (const char* line : {"nvidia-nvswitch2: SXid (PCI:0000:c5:00.0): 20034, Fatal, Link 28 LTSSM Fault Up\n",
+                           "watchdog: BUG: soft lockup - CPU#3 stuck for 23s! [a:1]\n",
+                           "blk_update_request: I/O error, dev nvme0n1, sector 8\n",
+                           "mce: Uncorrected hardware memory error in user-access at 1000\n"}) {
+    EXPECT_EQ(handed_in(line).diagnoses.at(0).host, "") << line;
+  }
+}
+
+TEST(AFaultThatCannotBeRead, NeverLeavesTheRestHealthy) {
+  const std::string fine = driver_loads + "[   26.000000] " + std::string(300, 'x') + "\n" + driver_loads;
+  ASSERT_EQ(handed_in(fine).verdict, Verdict::healthy);
+  for (const std::string& line :
+       {"* " + bad_dimm, std::string("Mar 10 14:02:11 nvme nvme2: Disabling device after reset failure: -19\n"),
+        std::string("[  900.000000] nvme nvme2: Disabling device after res\net failure: -19\n")}) {
+    const Assessment assessment = handed_in(fine + line);
+    EXPECT_EQ(assessment.verdict, Verdict::inconclusive) << line;
+    EXPECT_THAT(notes(assessment), HasSubstr("behind an unknown prefix or across a line break")) << line;
+  }
+}
+
+TEST(AToolsOutput, BehindAnUnknownPrefixNeverLeavesTheRestHealthy) {
+  const Assessment assessment =
+      handed_in(sample("gpu-burn.txt") + with_each_line(sample("ibstat-compute-port-polling.txt"), "({1}) {0}"));
+  EXPECT_EQ(assessment.verdict, Verdict::inconclusive);
+  EXPECT_THAT(notes(assessment), HasSubstr("is behind an unknown prefix"));
+}
+
+TEST(AProgressBar, KeepsTheHostOfItsLine) {
+  EXPECT_THAT(faults_of(handed_in("alpha: Tested 1 GPUs:\nalpha: 50%\r100%\rGPU 0: FAULTY\nbeta: Tested 1 GPUs:\n")),
+              ElementsAre(testing::EndsWith("GPU 0 on alpha")));
+}
+
+TEST(AUsersWords, StayAUsersBehindAnyPrefix) {
+  const std::string forged = "Mar 10 14:02:11 n1 alice[77]: " + xid(79);
+  for (const char* prefix : {"> ", "12:", "syslog.1:", "dgx-alpha: ", "10/03/26 | "})
+    EXPECT_THAT(handed_in(prefix + forged).diagnoses, IsEmpty()) << prefix;
+}
+
+TEST(AWrappedLog, KeepsItsFaultAndSaysThatItWasWrapped) {
+  const std::string log = sample("nvme-dead-raid0-readonly.log");
+  for (const Disguise& disguise : damaging_disguises()) {
+    if (!disguise.name.ends_with(" at 80")) continue;
+    const Assessment assessment = handed_in(disguise.apply(log));
+    EXPECT_EQ(faults_of(assessment), faults_of(handed_in(log))) << disguise.name;
+    EXPECT_THAT(notes(assessment), HasSubstr("were wrapped")) << disguise.name;
+  }
+}
+
+TEST(Utf16WithNoMark, IsNeverHealthy) {
+  std::string text;
+  for (const char c : driver_loads + fell_off) text += {c, '\0'};
+  EXPECT_GE(handed_in(text).verdict, Verdict::inconclusive);
+}
+
+TEST(NvidiaCsv, IsReadHoweverASpreadsheetSavedIt) {
+  const std::string heading = "index, name, pci.bus_id, clocks.current.sm [MHz], remapped_rows.pending\n";
+  const std::string fine = "0, NVIDIA H100, 00000000:19:00.0, 1980 MHz, No\n";
+  const std::string bad = "1, NVIDIA H100, 00000000:5D:00.0, 1980 MHz, Yes\n";
+  const std::string all = heading + fine + bad;
+  for (const std::string& text : {
+           "INDEX, NAME, PCI.BUS_ID, CLOCKS.CURRENT.SM [MHZ], REMAPPED_ROWS.PENDING\n" + fine + bad,
+           "Index,Name,Pci Bus Id,Clocks Current Sm (MHz),Remapped Rows Pending\n" + fine + bad,
+           "GPUs of hall B, by pci.bus_id\n\n" + all,
+           "sep=;\n" + with(all, ", ", ";"),
+           with(all, ", ", "\t"),
+           with_each_line(with(all, ", ", " | "), "| {0} |"),
+           with_each_line(with(all, ", ", "\",\""), "\"{0}\""),
+           with_each_line(all, ",{0},,"),
+           with(all, "NVIDIA H100", "\"H100, the left one\""),
+           with(all, "NVIDIA H100", "\"H100\nof rack 4\""),
+           with(with(all, "pending\n", "pending,Remark (by whom?)\n"), "No\n", "No,fine\n"),
+           heading + fine + ",,,,\n" + bad,
+           heading + fine + "Second baseboard,,,,\n" + bad,
+           heading + fine + "second baseboard\n" + bad,
+       }) {
+    EXPECT_THAT(found(handed_in(text)), ElementsAre("gpu-row-remap-pending: GPU 0000:5d:00.0")) << text;
+  }
+}
+
+TEST(NvidiaCsv, IsNotMisreadWhereASpreadsheetGroupedItsDigits) {
+  const std::string heading = "index;name;utilization.gpu [%];clocks.current.sm [MHz]\n";
+  EXPECT_EQ(handed_in(heading + "0;H100;100;990\n1;H100;100;1.980\n2;H100;100;995\n").verdict, Verdict::healthy);
+  EXPECT_EQ(handed_in(heading + "0;H100;100;1.980\n1;H100;100;345\n2;H100;100;1.980\n").verdict, Verdict::degraded);
+}
+
+}  // namespace
+}  // namespace gpumend
