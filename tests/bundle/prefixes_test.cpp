@@ -46,7 +46,7 @@ std::vector<Judged> judged_samples() {
 const std::string fell_off = "[ 9000.000001] " + xid(79, "GPU has fallen off the bus.");
 const std::string driver_loads = "[   25.000000] NVRM: loading NVIDIA UNIX x86_64 Kernel Module  550.54.15\n";
 const std::string remap_heading = "index, pci.bus_id, remapped_rows.pending\n";
-const std::string bad_dimm = "EDAC MC2: 1 UE memory read error on CPU_SrcID#1_MC#0_Chan#1_DIMM#0 (channel:1 slot:0)\n";
+const std::string edac_line = "EDAC MC2: 1 UE memory read error on CPU_SrcID#1_MC#0_Chan#1_DIMM#0 (channel:1 slot:0)\n";
 
 TEST(EverySample, GivesTheSameAnswerOnTheSameHostBehindAnyKnownPrefix) {
   for (const auto& [file, plain] : judged_samples()) {
@@ -175,7 +175,7 @@ TEST(AFaultThatCannotBeRead, NeverLeavesTheRestHealthy) {
   const std::string fine = driver_loads + "[   26.000000] " + std::string(300, 'x') + "\n" + driver_loads;
   ASSERT_EQ(handed_in(fine).verdict, Verdict::healthy);
   for (const std::string& line :
-       {"* " + bad_dimm, std::string("Mar 10 14:02:11 nvme nvme2: Disabling device after reset failure: -19\n"),
+       {"* " + edac_line, std::string("Mar 10 14:02:11 nvme nvme2: Disabling device after reset failure: -19\n"),
         std::string("[  900.000000] nvme nvme2: Disabling device after res\net failure: -19\n")}) {
     const Assessment assessment = handed_in(fine + line);
     EXPECT_EQ(assessment.verdict, Verdict::inconclusive) << line;
