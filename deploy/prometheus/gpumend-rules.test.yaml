@@ -23,6 +23,16 @@ tests:
             exp_annotations: {summary: "A gpumend controller cannot use its store", runbook: the-store-fails}
   - interval: 1m
     input_series:
+      - {series: 'gpumend_store_failures_total', values: 0+1x40}
+    alert_rule_test:
+      - {eval_time: 0m, alertname: GpumendStoreKeepsFailing}
+      - eval_time: 35m
+        alertname: GpumendStoreKeepsFailing
+        exp_alerts:
+          - exp_annotations: {summary: "A gpumend controller's store fails again and again", runbook: the-store-fails}
+            exp_labels: {severity: critical}
+  - interval: 1m
+    input_series:
       - {series: 'gpumend_commit_duration_seconds_sum', values: 0+2x40}
       - {series: 'gpumend_commit_duration_seconds_count', values: 0+1x40}
     alert_rule_test:
@@ -142,4 +152,4 @@ tests:
         alertname: GpumendPoliciesDiffer
         exp_alerts:
           - exp_labels: {severity: warning}
-            exp_annotations: {summary: "A failover would change gpumend's policy", runbook: policies-differ}
+            exp_annotations: {summary: "A gpumend controller's file has other settings than those in force", runbook: policies-differ}

@@ -12,6 +12,10 @@ groups:
         for: 1m
         labels: {severity: critical}
         annotations: {summary: "A gpumend controller cannot use its store", runbook: the-store-fails}
+      - alert: GpumendStoreKeepsFailing
+        expr: increase(gpumend_store_failures_total[10m]) > 3
+        labels: {severity: critical}
+        annotations: {summary: "A gpumend controller's store fails again and again", runbook: the-store-fails}
       - alert: GpumendStoreSlow
         expr: rate(gpumend_commit_duration_seconds_sum[10m]) / rate(gpumend_commit_duration_seconds_count[10m]) > 1
         for: 10m
@@ -21,7 +25,7 @@ groups:
         expr: gpumend_policy_differs == 1
         for: 5m
         labels: {severity: warning}
-        annotations: {summary: "A failover would change gpumend's policy", runbook: policies-differ}
+        annotations: {summary: "A gpumend controller's file has other settings than those in force", runbook: policies-differ}
       - alert: GpumendBreakerOpen
         expr: gpumend_breakers_open > 0
         labels: {severity: critical}

@@ -376,7 +376,9 @@ class Gpumend {
         "close", "BREAKER", "Close a breaker, by its scope or id",
         {.path = "breakers/{}/close", .confirmation = "Closed. Nodes that are still faulty will now be repaired."});
     add_order("reload", "", "Read the configuration and inventory again",
-              {.path = "reload", .confirmation = "Reloaded."});
+              {.path = "reload", .confirmation = "Reloaded."})
+        .add_flag("--force", switches_["force"],
+                  "Even if the leader's file has settings that have been replaced since");
   }
 
   void add_health_commands() {

@@ -1,9 +1,21 @@
 #include "platform/clock.h"
 
 #include <condition_variable>
+#include <ctime>
 #include <mutex>
 
+#include "model/text.h"
+#include "platform/file.h"
+
 namespace gpumend {
+
+Duration uptime() {
+  timespec time{};
+  ::clock_gettime(CLOCK_BOOTTIME, &time);
+  return std::chrono::floor<Duration>(std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec));
+}
+
+std::string own_boot_id() { return std::string(trim(read_file("/proc/sys/kernel/random/boot_id").value_or(""))); }
 
 bool sleep_for(Duration time, const std::stop_token& stop) {
   std::mutex mutex;

@@ -12,6 +12,11 @@ namespace gpumend {
 using Instant = std::chrono::steady_clock::time_point;
 [[nodiscard]] inline Instant steady_clock() { return std::chrono::steady_clock::now(); }
 
+// How long this machine has been up, time asleep included. Setting the clock does not move it.
+[[nodiscard]] Duration uptime();
+// Differs at each start of this machine. A container has its host's. Empty if it cannot be read.
+[[nodiscard]] std::string own_boot_id();
+
 // Returns false if a stop cut it short.
 bool sleep_for(Duration time, const std::stop_token& stop);
 

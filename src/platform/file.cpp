@@ -13,6 +13,18 @@
 #include "model/time.h"
 
 namespace gpumend {
+namespace {
+
+bool write_whole(const Descriptor& file, std::string_view text) {
+  while (!text.empty()) {
+    const ssize_t size = ::write(file.get(), text.data(), text.size());
+    if (size < 0 && errno != EINTR) return false;
+    if (size > 0) text.remove_prefix(static_cast<std::size_t>(size));
+  }
+  return true;
+}
+
+}  // namespace
 
 Descriptor::~Descriptor() {
   if (fd_ >= 0) ::close(fd_);
@@ -46,16 +58,20 @@ Result<> replace_file(const std::filesystem::path& path, std::string_view text, 
   const auto file = open_file(draft, O_WRONLY | O_CREAT | O_TRUNC);
   if (!file) return failure(file);
   const auto broken = [&] { return fail("cannot write {}: {}", path.string(), last_error()); };
-  while (!text.empty()) {
-    const ssize_t size = ::write(file->get(), text.data(), text.size());
-    if (size < 0 && errno != EINTR) return broken();
-    if (size > 0) text.remove_prefix(static_cast<std::size_t>(size));
-  }
+  if (!write_whole(*file, text)) return broken();
   if ((sync && ::fsync(file->get()) != 0) || ::rename(draft.c_str(), path.c_str()) != 0) return broken();
   if (!sync) return {};
   const auto folder = open_file(path.has_parent_path() ? path.parent_path() : ".", O_RDONLY | O_DIRECTORY);
   if (!folder) return failure(folder);
   if (::fsync(folder->get()) != 0) return broken();
+  return {};
+}
+
+Result<> append_to_file(const std::filesystem::path& path, std::string_view text) {
+  const auto file = open_file(path, O_WRONLY | O_CREAT | O_APPEND);
+  if (!file) return failure(file);
+  if (!write_whole(*file, text) || ::fsync(file->get()) != 0)
+    return fail("cannot write {}: {}", path.string(), last_error());
   return {};
 }
 

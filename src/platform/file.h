@@ -39,6 +39,9 @@ enum class Durability : bool { survives_the_process, survives_power_loss };
 // Replaces the file whole or not at all. Only its owner can read it.
 [[nodiscard]] Result<> replace_file(const std::filesystem::path& path, std::string_view text, Durability durability);
 
+// Adds to the end of the file, which it makes if need be. What it has added survives a loss of power.
+[[nodiscard]] Result<> append_to_file(const std::filesystem::path& path, std::string_view text);
+
 // Makes the folder if need be, for its owner alone, and holds it against other processes.
 [[nodiscard]] Result<Descriptor> claim_folder(const std::filesystem::path& path);
 

@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "platform/clock.h"
-#include "platform/file.h"
 #include "server/config.h"
+#include "server/data_folder.h"
 #include "wire/codec.h"
 
 namespace gpumend {
@@ -15,19 +15,6 @@ namespace fs = std::filesystem;
 
 Result<StoreAddress> address_in(const fs::path& config) {
   return load_store_address(config.empty() ? std::nullopt : std::optional(config));
-}
-
-Result<> pause_fleet(Store& store, const fs::path& file, const std::string& actor) {
-  return store.fleet().and_then([&](FleetRecord fleet) {
-    const Time now = wall_clock();
-    const std::string reason = "restored from " + printable(file.filename().string(), 200);
-    std::erase_if(fleet.suspensions, [](const Suspension& each) { return each.kind == SuspensionKind::pause; });
-    fleet.suspensions.push_back({SuspensionKind::pause, "fleet", now, std::nullopt, actor, reason});
-    return store.write(Step{
-        .fleet = std::move(fleet),
-        .history = {
-            {.time = now, .kind = HistoryKind::suspension, .actor = actor, .text = "Paused the fleet: " + reason}}});
-  });
 }
 
 }  // namespace
@@ -52,14 +39,17 @@ Result<std::string> restore(const fs::path& config, const fs::path& file, const 
   if (struct stat about{}; ::geteuid() == 0 && ::stat(folder.c_str(), &about) == 0 && about.st_uid != 0)
     return fail("{} belongs to user {}, who could not open root's files. Run this as that user", folder.string(),
                 about.st_uid);
-  const auto claim = claim_folder(folder);
-  if (!claim) return failure(claim);
-  return Store::restore(file, *address).and_then([&](Store store) {
-    return pause_fleet(store, file, actor)
-        .and_then([&] { return store.commit(); })
-        .and_then([&] { return store.audit(std::nullopt); })
-        .map(audit_json);
-  });
+  auto data = DataFolder::claim(*address);
+  if (!data) return failure(data);
+  auto store = data->restore(file);
+  if (!store) return failure(store);
+  const Time now = wall_clock();
+  return store->mark_restored(now, actor, "restored from " + printable(file.filename().string(), 200))
+      .and_then([&](const auto&) { return data->revoke_tokens_again(*store, now); })
+      .and_then([&](const auto&) { return data->replace_credentials_again(*store); })
+      .and_then([&] { return store->commit(); })
+      .and_then([&] { return store->audit(std::nullopt); })
+      .map(audit_json);
 }
 
 Result<std::string> audit_store(const fs::path& config, const fs::path& file, const std::string& anchor) {

@@ -27,8 +27,11 @@ void read_agents(const yaml::Value& value, Settings& settings) {
 void read_inventory(const yaml::Value& value, const std::filesystem::path& folder, Config& config) {
   constexpr std::size_t largest = 64U << 20U;
   const TextFile file{value.text(), value.require(read_file(folder / value.text(), largest))};
-  config.settings.inventory = std::make_shared<const Inventory>(value.require(parse_inventory(file)));
+  InventoryTable table = value.require(read_inventory_table(file));
+  config.settings.inventory = std::make_shared<const Inventory>(std::move(table.nodes));
+  for (const std::string& note : table.notes) config.notes.push_back(fmt::format("{}: {}", printable(file.name), note));
   config.has_inventory_file = true;
+  if (config.store.shared()) config.inventory_text = file.text;
 }
 
 void read_runbooks(const yaml::Value& all, const Catalog& catalog, Settings& settings) {
@@ -100,6 +103,7 @@ Result<Config> load_config(const std::optional<std::filesystem::path>& path, con
 }
 
 void log_warnings(const Config& config) {
+  for (const std::string& note : config.notes) log_info(note);
   for (const std::string& warning : config.warnings) log_warning(warning);
 }
 

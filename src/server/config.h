@@ -50,16 +50,18 @@ struct Config {
   LogFormat log_format = LogFormat::text;
   std::uint64_t request_rate = 1000;  // a second, for each token
   bool has_inventory_file = false;
+  std::string inventory_text;  // of that file, kept only where the store is shared
   Settings settings;
   Drivers drivers;
   kube::NodeDetectors node_detectors;
   std::map<std::string, Caller> callers;  // by the digests of their tokens
   std::map<std::string, std::shared_ptr<const Target>> targets;
   std::set<std::string> programs;  // that it runs on this machine
+  std::vector<std::string> notes;  // for the log
   std::vector<std::string> warnings;
 };
 
-// Relative paths start at `folder`. An empty file gives the defaults. Nothing is started or written.
+// Relative paths start at `folder`. Nothing is started or written.
 [[nodiscard]] Result<Config> parse_config(const TextFile& file, const std::filesystem::path& folder,
                                           const Catalog& catalog);
 

@@ -2,8 +2,6 @@
 
 #include "platform/clock.h"
 #include "platform/log.h"
-#include "platform/secret.h"
-#include "policy/writer.h"
 
 namespace gpumend {
 namespace {
@@ -25,7 +23,7 @@ void announce(const HistoryEntry& entry) {
 
 Controller::Controller(Setup setup, Config config, Store store)
     : setup_(std::move(setup)),
-      config_(std::move(config)),
+      config_(config),
       store_(std::move(store)),
       lease_(config_.store.shared()),
       engine_(catalog(), {}, {}),
@@ -46,12 +44,8 @@ Controller::Controller(Setup setup, Config config, Store store)
           return AfterCommit();
         });
       }) {
-  take_config();
-}
-
-void Controller::take_config() {
-  keyring_.configure(config_.callers, config_.request_rate);
-  setup_.self.policy = digest(write_policy(config_.settings.policy, config_.settings.overrides));
+  take_file(std::move(config));
+  take_config(file_);
 }
 
 void Controller::deliver(Event result) {
@@ -67,7 +61,10 @@ Controller::~Controller() {
   thread_.join();
   effects_.halt();
   mirror_.reset();
+  record_clock();
+  if (health_) health_ = store_.commit();
   if (health_) lease_.resign(store_, identity());
+  save_folder(DataFolder::Urgency::now);
 }
 
 Result<std::unique_ptr<Controller>> Controller::start(Setup setup, Config config, Store store) {
@@ -103,9 +100,12 @@ void Controller::run(const std::stop_token& stop) {
 }
 
 void Controller::turn(const std::vector<Work>& batch) {
-  now_ = wall_clock();
+  read_clock();
   // Nothing is decided or answered from memory that another leader may have outdated.
-  if (health_ && !lease_.holds()) commit();
+  if (office_.leads && (!health_ || !lease_.holds())) {
+    commit();
+    publish();
+  }
   if (!health_ && !lease_.holds()) step_down();
   if (!health_ && steady_clock() >= next_recovery_) recover();
 
@@ -137,12 +137,30 @@ tl::expected<void, Refusal> Controller::apply(const Event& event) {
   return {};
 }
 
+void Controller::record(const HistoryEntry& entry) {
+  const Step step{.history = {entry}};
+  if (health_)
+    health_ =
+        store_.write(step).and_then([&] { return outbox_.take(event::Tick{}, step, config_.targets, store_, now_); });
+  history_due_.push_back(entry);
+}
+
+void Controller::save_folder(DataFolder::Urgency urgency) {
+  const auto saved = setup_.folder->save(urgency);
+  if (std::exchange(folder_works_, saved.has_value()) && !saved) log_error(saved.error().message);
+}
+
 void Controller::commit() {
+  // With every write, so that no time in the store is later than its record of the clock.
+  if (store_.has_writes() || steady_clock() >= std::min(next_clock_record_, lease_.next_renewal())) record_clock();
   if (const Instant began = steady_clock(); health_ && (store_.has_writes() || began >= lease_.next_renewal())) {
     health_ = lease_.commit(store_, identity());
     setup_.metrics->count_commit(steady_clock() - began);
   }
   if (health_) {
+    if (const auto& end = store_.written_end()) setup_.folder->note(*end);
+    if (tokens_due_) setup_.folder->note(keyring_.tokens());
+    for (const ReplacedCredential& each : credentials_due_) setup_.folder->note(each);
     for (const auto& [action, state] : endings_due_) setup_.metrics->count_repair(action, state);
     for (const HistoryEntry& entry : history_due_) setup_.metrics->count_entry(entry.kind);
     for (Effect& effect : effects_due_) effects_.run(std::move(effect), config_.drivers);
@@ -152,6 +170,9 @@ void Controller::commit() {
   } else {
     store_.roll_back();
   }
+  save_folder(DataFolder::Urgency::can_wait);
+  tokens_due_ = false;
+  credentials_due_.clear();
   effects_due_.clear();
   history_due_.clear();
   endings_due_.clear();
@@ -180,40 +201,6 @@ void Controller::reflect() {
   for (const HistoryEntry& entry : history_due_) mirror_->record(entry);
 }
 
-void Controller::configure(const event::By& by) {
-  mirror_is_stale_ = true;
-  outbox_.hurry(config_.targets, store_);
-  std::ignore = apply(event::Configure{std::make_shared<const Settings>(config_.settings), by});
-}
-
-Result<> Controller::reload(const std::string& actor) {
-  const auto refused = [](std::string_view why) { return fail("{}. The old configuration stays", why); };
-  auto config = setup_.reread();
-  if (!config) return refused(config.error().message);
-  const auto fixed = [](const Config& of) {
-    return std::tie(of.address, of.port, of.tls, of.advertise, of.data, of.store);
-  };
-  if (fixed(*config) != fixed(config_))
-    return refused("'listen', 'tls', 'advertise', 'data' and 'store' change only with a restart");
-  TokenBook book(keyring_.tokens(), actor, now_);
-  if (health_) {
-    const auto ready = book.take_files(config->data).and_then([&] { return fill_inventory(*config); });
-    if (!ready) return refused(ready.error().message);
-  }
-  config_ = std::move(*config);
-  set_log_format(config_.log_format);
-  log_warnings(config_);
-  take_config();
-  const std::string text = fmt::format("Reloaded the configuration; the mode is {}", config_.settings.policy.mode);
-  if (health_) {
-    keep(book);
-    configure({actor, text});
-  } else {
-    log_info(text);  // the engine gets it when it is next loaded
-  }
-  return {};
-}
-
 Result<> Controller::import_inventory(Inventory rows, bool replace, const std::string& actor) {
   if (config_.has_inventory_file) return fail("the inventory comes from a file; edit that and run 'gpumend reload'");
   if (!health_) return {};
@@ -240,10 +227,15 @@ void Controller::keep(const TokenBook& book) {
   if (!health_) return;
   std::ranges::copy(book.history(), std::back_inserter(history_due_));
   keyring_.set_tokens(book.tokens());
+  tokens_due_ = true;
 }
 
 void Controller::set_credential(const NodeName& node, const std::string& digest) {
-  if (health_) health_ = store_.write_credential(node, digest);
+  if (!health_) return;
+  health_ = store_.credential(node).and_then([&](const std::string& old) {
+    if (!old.empty()) credentials_due_.push_back({node, old, digest});
+    return store_.write_credential(node, digest);
+  });
   if (health_) keyring_.set_credential(node, digest);
 }
 

@@ -8,7 +8,7 @@
 #include "diagnosis/readiness.h"
 #include "model/text.h"
 #include "server/config.h"
-#include "store/store.h"
+#include "server/data_folder.h"
 
 namespace gpumend {
 namespace {
@@ -60,7 +60,7 @@ class Doctor {
         ::access(folder.c_str(), W_OK) == 0 ? Result<>() : fail("this user cannot write in {}", folder.string());
     std::string finding = "the store can be made";
     const auto read = [&](std::optional<Store> store) -> Result<> {
-      if (!store) return {};
+      if (!store) return DataFolder::may_start_afresh(config_.store);
       finding = "the store can be read";
       if (!config_.has_inventory_file) inventory_ = store->inventory().value_or(Inventory());
       return store->load().map([&](Snapshot saved) {

@@ -17,8 +17,11 @@ class Lease {
   // From any thread. It ends here a little before any standby can see it end.
   [[nodiscard]] bool holds() const { return steady_clock() < until_.load(); }
 
-  // Nothing if it is now this controller's, and else who leads. The leader is empty while nobody does.
-  [[nodiscard]] Result<std::optional<Leader>> contend(Store& store, const Leader& self);
+  // Whoever else has a lease that has not run out. That is timed here, from when its last renewal was first seen, so
+  // that setting the database's clock neither ends a lease early nor makes one last.
+  [[nodiscard]] Result<std::optional<Leader>> other_leader(Store& store, const Leader& self);
+  // Once there is no other leader. False if another controller was quicker, or the old one has not yet let go.
+  [[nodiscard]] Result<bool> take(Store& store, const Leader& self);
   [[nodiscard]] Instant next_renewal() const { return shared_ ? renewal_ : Instant::max(); }
   // Commits the store's writes, with a renewal if one is due. It fails if another controller has led meanwhile.
   [[nodiscard]] Result<> commit(Store& store, const Leader& self);
@@ -29,6 +32,10 @@ class Lease {
   bool shared_;
   std::atomic<Instant> until_;
   Instant renewal_;
+  // Of the lease as it was last read.
+  std::int64_t stamp_ = 0;
+  Instant ends_;
+  std::optional<Instant> read_at_;
 };
 
 }  // namespace gpumend

@@ -45,6 +45,8 @@ struct Metrics::Impl {
       &counters(registry, "gpumend_history_entries_total", "Entries written to the history, by kind.");
   prometheus::Family<prometheus::Counter>* repairs =
       &counters(registry, "gpumend_repairs_total", "Repairs that have ended, by action and by how.");
+  prometheus::Counter* store_failures =
+      &counters(registry, "gpumend_store_failures_total", "Times that the store has stopped working.").Add({});
   prometheus::Gauge* connections = &gauges_named(registry, "gpumend_http_connections", "Open connections.").Add({});
   prometheus::Gauge* room =
       &gauges_named(registry, "gpumend_http_connections_limit", "The most connections that can be open.").Add({});
@@ -79,6 +81,8 @@ void Metrics::count_answer(unsigned status) {
 
 void Metrics::count_commit(std::chrono::duration<double> took) { impl_->commits->Observe(took.count()); }
 
+void Metrics::count_store_failure() { impl_->store_failures->Increment(); }
+
 void Metrics::count_entry(HistoryKind kind) { impl_->entries->Add({{"kind", std::string(name_of(kind))}}).Increment(); }
 
 void Metrics::count_repair(Action action, RepairState ending) {
@@ -90,9 +94,9 @@ void Metrics::set_connections(std::size_t open, std::size_t room) {
   impl_->room->Set(static_cast<double>(room));
 }
 
-std::string Metrics::text(std::span<const Gauge> gauges) const {
+std::string Metrics::text(std::span<const ScrapedGauge> gauges) const {
   Registry now;
-  for (const Gauge& each : gauges)
+  for (const ScrapedGauge& each : gauges)
     gauges_named(now, "gpumend_" + each.name, each.help).Add(each.labels).Set(each.value);
   gauges_named(now, "process_resident_memory_bytes", "Resident memory.").Add({}).Set(resident_bytes());
   counters(now, "process_cpu_seconds_total", "Processor time, in user and system mode.")

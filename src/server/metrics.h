@@ -12,7 +12,7 @@
 namespace gpumend {
 
 // A value that is worked out for one scrape.
-struct Gauge {
+struct ScrapedGauge {
   std::string name;  // without "gpumend_"
   std::string help;
   double value = 0;
@@ -27,12 +27,13 @@ class Metrics {
 
   void count_answer(unsigned status);
   void count_commit(std::chrono::duration<double> took);
+  void count_store_failure();
   void count_entry(HistoryKind kind);
   void count_repair(Action action, RepairState ending);
   void set_connections(std::size_t open, std::size_t room);
 
   // In Prometheus's text format.
-  [[nodiscard]] std::string text(std::span<const Gauge> gauges) const;
+  [[nodiscard]] std::string text(std::span<const ScrapedGauge> gauges) const;
 
  private:
   struct Impl;

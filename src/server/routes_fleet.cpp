@@ -45,6 +45,15 @@ void fields(Visitor& field, SuspendBody& value) {
   field("for", value.length);
 }
 
+struct ReloadBody : Signed {
+  bool force = false;
+};
+template <class Visitor>
+void fields(Visitor& field, ReloadBody& value) {
+  fields(field, static_cast<Signed&>(value));
+  field("force", value.force);
+}
+
 Response applied(const ApiCall& call, const Event& event) {
   const auto done = call.controller->apply(event);
   return done ? ok_response() : refusal_response(done.error());
@@ -78,8 +87,8 @@ Response close(const ApiCall& call, const Signed& body) {
   return applied(call, event::CloseBreaker{call.name, body.signature()});
 }
 
-Response reload(const ApiCall& call, const Signed& body) {
-  const auto done = call.controller->reload(body.signature().actor);
+Response reload(const ApiCall& call, const ReloadBody& body) {
+  const auto done = call.controller->reload(body.signature().actor, body.force);
   return done ? ok_response() : error_response(400, done.error().message);
 }
 
@@ -140,7 +149,7 @@ std::vector<Route> fleet_routes() {
       {"POST", "/api/v1/suspensions/end", Role::operator_, with_body<ScopeBody>(resume)},
       {"POST", "/api/v1/breakers/{id}/close", Role::operator_, with_body<Signed>(close)},
       {"POST", "/api/v1/outbox/{id}/resend", Role::operator_, with_body<Signed>(resend)},
-      {"POST", "/api/v1/reload", Role::admin, with_body<Signed>(reload)},
+      {"POST", "/api/v1/reload", Role::admin, with_body<ReloadBody>(reload)},
       {"POST", "/api/v1/inventory", Role::admin, import_inventory, {"replace"}},
   };
 }

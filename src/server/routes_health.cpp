@@ -68,9 +68,8 @@ Response agents(const ApiCall& call) {
 }  // namespace
 
 Result<std::vector<NodeName>> nodes_in(const std::string& list) {
-  auto nodes = expand_hosts(list);
+  auto nodes = expand_at_most(list, max_nodes_named);
   if (!nodes) return fail("nodes: {}", nodes.error().message);
-  if (nodes->size() > max_nodes_named) return fail("nodes: at most {} at a time", max_nodes_named);
   std::ranges::sort(*nodes);
   nodes->erase(std::unique(nodes->begin(), nodes->end()), nodes->end());
   return nodes;

@@ -12,7 +12,7 @@ class Gauges {
     all.push_back({std::move(name), std::move(help), static_cast<double>(value), std::move(labels)});
   }
 
-  std::vector<Gauge> all;
+  std::vector<ScrapedGauge> all;
 };
 
 std::int64_t seconds_of(Time time) { return std::chrono::floor<std::chrono::seconds>(time).time_since_epoch().count(); }
@@ -48,7 +48,8 @@ Response metrics(const ApiCall& call) {
   const Controller::Office office = controller.office();
   gauges.add("leader", "Whether this controller leads.", office.leads);
   gauges.add("store_healthy", "Whether this controller can use its store.", office.store_works);
-  gauges.add("policy_differs", "Whether this standby has another policy than the leader.", office.policy_differs);
+  gauges.add("policy_differs", "Whether this controller's file has other settings than those in force.",
+             office.policy_differs);
   if (const auto& certificate = controller.setup().certificate) {
     gauges.add("certificate_expiry_timestamp_seconds", "When the certificate in use expires.",
                seconds_of(certificate->current().expires));

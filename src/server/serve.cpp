@@ -14,15 +14,18 @@
 namespace gpumend {
 namespace {
 
+std::string own_host_name() {
+  std::array<char, 256> name{};
+  ::gethostname(name.data(), name.size() - 1);
+  return name.data();
+}
+
 // How the other controllers reach this one.
 Result<Leader> introduce(const Config& config, std::uint16_t port, Store& store) {
   Result<std::string> host = config.address;
   if (config.store.shared() && (config.address == "0.0.0.0" || config.address == "::")) host = store.own_address();
-  if (host && config.address != *host && (host->empty() || host->starts_with("127.") || *host == "::1")) {
-    std::array<char, 256> name{};
-    ::gethostname(name.data(), name.size() - 1);
-    host = name.data();
-  }
+  if (host && config.address != *host && (host->empty() || host->starts_with("127.") || *host == "::1"))
+    host = own_host_name();
   const auto holder = new_secret();
   if (!host || !holder) return failure(host ? holder : host);
   return Leader{*holder, config.advertise.empty() ? url_of(config.tls.has_value(), *host, port) : config.advertise};
@@ -55,18 +58,24 @@ Result<> serve(const std::optional<std::filesystem::path>& config_file) {
   const auto signals = catch_signals();
   if (!signals) return failure(signals);
 
-  const auto claim = claim_folder(config->data);
-  if (!claim) return failure(claim);
+  // So that a write past a limit on file size fails, as one to a full disk does.
+  if (std::signal(SIGXFSZ, [](int) {}) == SIG_ERR) return fail("cannot set up signals: {}", last_error());
+
+  auto folder = DataFolder::claim(config->store);
+  if (!folder) return failure(folder);
   const auto tls = config->tls;
   const auto certificate = tls ? CertificateWatch::open(*tls) : nullptr;
   if (!certificate) return failure(certificate);
   Metrics metrics;
   const auto http = HttpServer::bind(config->address, config->port, *certificate, metrics);
   if (!http) return failure(http);
-  auto store = Store::open(config->store);
+  auto store = folder->open_store();
   if (!store) return failure(store);
   const auto self = introduce(*config, (*http)->port(), *store);
   if (!self) return failure(self);
+  const std::string name = config->advertise.empty()
+                               ? fmt::format("{}:{}", own_host_name(), config->data.lexically_normal().string())
+                               : config->advertise;
   const std::string greeting = fmt::format("serving the API and the console on {} in mode {}; its data folder is {}",
                                            url_of(config->tls.has_value(), config->address, (*http)->port()),
                                            config->settings.policy.mode, config->data.string());
@@ -75,9 +84,10 @@ Result<> serve(const std::optional<std::filesystem::path>& config_file) {
   const Api api;
   Background background;
   Relay relay;
-  const auto controller = Controller::start({&*catalog, [&] { return load_config(config_file, *catalog); }, &metrics,
-                                             *certificate, *self, [&](const Leader& leader) { relay.follow(leader); }},
-                                            std::move(*config), std::move(*store));
+  const auto controller =
+      Controller::start({&*catalog, [&] { return load_config(config_file, *catalog); }, &metrics, *certificate, *self,
+                         [&](const Leader& leader) { relay.follow(leader); }, &*folder, name},
+                        std::move(*config), std::move(*store));
   if (!controller) return failure(controller);
   SubmissionReader submissions(*catalog);
   (*http)->start(Dispatch(**controller, api, background, submissions, relay));

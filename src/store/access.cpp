@@ -13,6 +13,15 @@ Result<std::vector<std::pair<NodeName, std::string>>> Store::credentials() {
   return database_->run("SELECT node, digest FROM credentials", {}, take).map([&] { return std::move(all); });
 }
 
+Result<std::string> Store::credential(const NodeName& node) {
+  std::string found;
+  const auto take = [&](const Database::Row& row) {
+    found = row.text(0);
+    return Result<>();
+  };
+  return database_->run("SELECT digest FROM credentials WHERE node = ?", {node.str()}, take).map([&] { return found; });
+}
+
 Result<> Store::write_credential(const NodeName& node, const std::string& digest) {
   return begin().and_then([&] { return database_->put("credentials", "node", "digest", {node.str(), digest}); });
 }

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "platform/file.h"
+#include "store/draft.h"
 #include "store/migrations.h"
 #include "store/rows.h"
 #include "store/sqlite.h"
@@ -54,19 +55,8 @@ Result<> copy_rows(const Table& table, Database& from, Database& to) {
   return written ? read : written;
 }
 
-// Removes the file unless it has been renamed.
-struct Draft {
-  explicit Draft(const fs::path& beside) : path(fmt::format("{}.{}.part", beside.string(), ::getpid())) {}
-  Draft(const Draft&) = delete;
-  Draft& operator=(const Draft&) = delete;
-  ~Draft() { ::unlink(path.c_str()); }
-
-  fs::path path;
-};
-
-// Copies one moment of `from`, in the format that it has, into a new file.
+// Copies one moment of `from`, in the format that it has, into an empty file.
 Result<std::unique_ptr<Database>> snapshot(Database& from, const fs::path& file) {
-  if (const auto made = open_file(file, O_WRONLY | O_CREAT | O_EXCL); !made) return failure(made);
   auto copy = open_sqlite(file, IfAbsent::fail);
   if (!copy) return copy;
   Database& to = **copy;
@@ -102,14 +92,16 @@ Result<> require_empty(Database& database, const std::vector<Table>& tables) {
 Result<Audit> Store::back_up(const StoreAddress& address, const fs::path& file) {
   if (std::error_code error; fs::symlink_status(file, error).type() != fs::file_type::not_found)
     return fail("{} exists already, or cannot be looked at", file.string());
+  const auto draft = Draft::beside(file);
+  if (!draft) return failure(draft);
   const auto source = connect(address, IfAbsent::fail, long_patience);
   if (!source) return failure(source);
-  const Draft draft(file);
-  auto audit = snapshot(**source, draft.path).and_then([](std::unique_ptr<Database> copy) {
+  auto audit = snapshot(**source, (*draft)->path()).and_then([](std::unique_ptr<Database> copy) {
     return Store(std::move(copy)).audit(std::nullopt);
   });
   if (!audit) return audit;
-  if (::rename(draft.path.c_str(), file.c_str()) != 0) return fail("cannot write {}: {}", file.string(), last_error());
+  if (::rename((*draft)->path().c_str(), file.c_str()) != 0)
+    return fail("cannot write {}: {}", file.string(), last_error());
   const auto folder = open_file(fs::absolute(file).parent_path(), O_RDONLY | O_DIRECTORY);
   if (!folder || ::fsync(folder->get()) != 0) return fail("cannot make {} durable: {}", file.string(), last_error());
   return audit;
@@ -118,8 +110,9 @@ Result<Audit> Store::back_up(const StoreAddress& address, const fs::path& file) 
 Result<Store> Store::restore(const fs::path& file, const StoreAddress& address) {
   const auto backup = open_sqlite(file, IfAbsent::fail);
   if (!backup) return failure(backup);
-  const Draft draft(address.file);
-  const auto copy = snapshot(**backup, draft.path);
+  const auto draft = Draft::beside(address.file);
+  if (!draft) return failure(draft);
+  const auto copy = snapshot(**backup, (*draft)->path());
   const auto tables = copy.and_then([](const auto& each) { return migrate(*each, migrations()); }).and_then([] {
     return tables_in_format(migrations().size());
   });

@@ -117,6 +117,11 @@ Result<std::vector<HistoryEntry>> Store::history(const Query& query) {
   return entries;
 }
 
+Result<bool> Store::holds(const HistoryEnd& entry) {
+  return database_->number("SELECT 1 FROM history WHERE id = ? AND hash = ?", {integer(entry.entry), entry.hash})
+      .map([](std::int64_t found) { return found == 1; });
+}
+
 Result<Audit> Store::audit(const std::optional<HistoryEnd>& anchor) {
   Auditor auditor{&anchor};
   const auto take = [&](const Database::Row& row) {

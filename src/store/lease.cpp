@@ -5,51 +5,47 @@
 #include "store/rows.h"
 
 namespace gpumend {
-namespace {
 
-// The server's, so that no two clocks are ever compared.
-constexpr std::string_view now = "(extract(epoch FROM clock_timestamp()) * 1000)::bigint";
-
-}  // namespace
-
-Result<std::optional<Leader>> Store::leader() {
-  std::optional<Leader> found;
+Result<LeaseRecord> Store::lease() {
+  LeaseRecord found;
   const auto take = [&](const Database::Row& row) {
-    found =
-        Leader{std::string(row.text(0)), std::string(row.text(1)), std::string(row.text(2)), std::string(row.text(3))};
+    found = {{std::string(row.text(0)), std::string(row.text(1)), std::string(row.text(2))},
+             row.number(3),
+             Duration(row.number(4))};
     return Result<>();
   };
-  return database_->run(fmt::format("SELECT holder, url, pin, policy FROM leader WHERE expires > {}", now), {}, take)
+  return database_
+      ->run(fmt::format("SELECT holder, url, pin, expires, expires - {} FROM leader", database_now), {}, take)
       .map([&] { return found; });
 }
 
-Result<bool> Store::take_lease(const Leader& self, Duration length) {
+Result<bool> Store::take_lease(const Leader& self, Duration length, std::int64_t ended) {
   history_end_.reset();
-  const std::string free = fmt::format("(expires <= {} OR holder = ?1)", now);
   // Another backend may have that process id by now, but not the lock.
-  const auto ended =
+  const auto fenced =
       database_->run(fmt::format("SELECT pg_terminate_backend(pg_locks.pid) FROM pg_locks JOIN leader USING (pid) "
-                                 "WHERE {} AND locktype = 'advisory' "
+                                 "WHERE expires = ? AND locktype = 'advisory' "
                                  "AND (classid::bigint, objid::int) = ({}) AND pg_locks.pid != pg_backend_pid()",
-                                 free, leader_lock),
-                     {self.holder});
-  if (!ended) return failure(ended);
+                                 leader_lock),
+                     {ended});
+  if (!fenced) return failure(fenced);
   const auto taken = database_->number(
-      fmt::format("UPDATE leader SET holder = ?1, url = ?2, pin = ?3, policy = ?5, pid = pg_backend_pid(), "
+      fmt::format("UPDATE leader SET holder = ?1, url = ?2, pin = ?3, pid = pg_backend_pid(), "
                   "expires = {} + ?4 "
-                  "WHERE CASE WHEN {} THEN pg_try_advisory_lock({}) ELSE false END RETURNING 1",
-                  now, free, leader_lock),
-      {self.holder, self.url, self.pin, length.count(), self.policy});
+                  "WHERE CASE WHEN expires = ?5 THEN pg_try_advisory_lock({}) ELSE false END RETURNING 1",
+                  database_now, leader_lock),
+      {self.holder, self.url, self.pin, length.count(), ended});
   if (!taken || *taken == 1) return taken.map([](auto) { return true; });
   return database_->run("SELECT pg_advisory_unlock_all()").map([] { return false; });
 }
 
 Result<> Store::renew_lease(const Leader& self, Duration length) {
   const auto renewed = begin().and_then([&] {
-    return database_->number(fmt::format("UPDATE leader SET pin = ?2, policy = ?4, expires = {} + ?3 "
+    return database_->number(fmt::format("UPDATE leader SET pin = ?2, "
+                                         "expires = CASE WHEN ?3 = 0 THEN 0 ELSE {} + ?3 END "
                                          "WHERE holder = ?1 AND pid = pg_backend_pid() RETURNING 1",
-                                         now),
-                             {self.holder, self.pin, length.count(), self.policy});
+                                         database_now),
+                             {self.holder, self.pin, length.count()});
   });
   if (renewed && *renewed == 0)
     return fail("{}: this connection does not hold the lease; is a pooler in between?", database_->name());

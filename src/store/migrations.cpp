@@ -64,6 +64,19 @@ constexpr std::string_view first_tables = R"(
   CREATE INDEX outbox_by_ticket ON outbox (ticket, time);
 )";
 
+constexpr Migration clocks_and_settings{.both = R"(
+  CREATE TABLE clock (
+    id INTEGER PRIMARY KEY CHECK (id = 1), time INTEGER NOT NULL, boot TEXT NOT NULL, uptime INTEGER NOT NULL,
+    database_time INTEGER NOT NULL, database_started INTEGER NOT NULL);
+  CREATE TABLE restored (id INTEGER PRIMARY KEY CHECK (id = 1), nonce TEXT NOT NULL);
+)",
+                                        .postgres = R"(
+  CREATE TABLE settings (
+    id INTEGER PRIMARY KEY CHECK (id = 1), record TEXT NOT NULL, inventory BLOB NOT NULL, last_leader TEXT NOT NULL);
+  CREATE TABLE revisions (id INTEGER PRIMARY KEY, digest TEXT NOT NULL);
+  CREATE TABLE controllers (name TEXT PRIMARY KEY, revision INTEGER NOT NULL);
+)"};
+
 constexpr auto all_migrations = std::to_array<Migration>({{.both = first_tables,
                                                            .sqlite = R"(
   CREATE TRIGGER history_is_never_changed BEFORE UPDATE ON history
@@ -77,7 +90,8 @@ constexpr auto all_migrations = std::to_array<Migration>({{.both = first_tables,
   CREATE TABLE leader (holder TEXT NOT NULL, url TEXT NOT NULL, pin TEXT NOT NULL, policy TEXT NOT NULL,
     pid INTEGER NOT NULL, expires INTEGER NOT NULL);
   INSERT INTO leader VALUES ('', '', '', '', 0, 0);
-)"}});
+)"},
+                                                          clocks_and_settings});
 
 // Another controller may have done it since the format was last read.
 Result<> take_step(Database& database, std::span<const Migration> steps) {

@@ -26,7 +26,7 @@ Result<> Store::write(const Delivery& delivery) {
              integer(delivery.ticket ? delivery.ticket->id : 0), integer(delivery.time), wire::encode(delivery)});
       })
       .and_then([&] {
-        return database_->run("DELETE FROM outbox WHERE ticket = 0 AND time < ?",
+        return database_->run("DELETE FROM outbox WHERE ticket = 0 AND time < ? AND state != 'pending'",
                               {integer(delivery.time - deliveries_kept)});
       });
 }

@@ -9,6 +9,9 @@ namespace gpumend {
 inline std::int64_t integer(std::uint64_t number) { return static_cast<std::int64_t>(number); }
 inline std::int64_t integer(Time time) { return time.time_since_epoch().count(); }
 
+// PostgreSQL's clock, in milliseconds.
+inline constexpr std::string_view database_now = "(extract(epoch FROM clock_timestamp()) * 1000)::bigint";
+
 // A row is only ever deleted after a newer one was added, so no id is given twice.
 inline std::string next_id(std::string_view table) {
   return fmt::format("(SELECT coalesce(max(id), 0) + 1 FROM {})", table);

@@ -1,13 +1,22 @@
 #include "store/sqlite.h"
 
+#include <endian.h>
+#include <fcntl.h>
 #include <sqlite3.h>
+#include <unistd.h>
 
+#include <cerrno>
 #include <unordered_map>
+
+#include "platform/clock.h"
 
 namespace gpumend {
 namespace {
 
 constexpr std::int64_t application_id = 0x6770756d;  // "gpum"
+constexpr off_t application_id_offset = 68;
+// A process that was just killed takes a moment to let go.
+constexpr Duration to_let_go = 1s;
 
 struct Closer {
   void operator()(sqlite3* connection) const { sqlite3_close_v2(connection); }
@@ -76,6 +85,9 @@ class Sqlite final : public Database {
   }
 
   Result<> begin(Purpose purpose) override {
+    // SQLite would go on writing to a log that no later start can use.
+    if (purpose == Purpose::write && was_taken_away())
+      return fail("{} was removed, replaced or emptied while it was in use", path_);
     begun_ = true;
     return run(purpose == Purpose::read ? "BEGIN" : "BEGIN IMMEDIATE");
   }
@@ -108,6 +120,12 @@ class Sqlite final : public Database {
   [[nodiscard]] std::string name() const override { return path_; }
 
  private:
+  [[nodiscard]] bool was_taken_away() const {
+    int moved = 0;
+    sqlite3_file_control(connection_.get(), "main", SQLITE_FCNTL_HAS_MOVED, &moved);
+    return moved != 0 || holds_no_database(path_);
+  }
+
   std::string path_;
   std::unique_ptr<sqlite3, Closer> connection_;
   std::unordered_map<std::string, std::unique_ptr<sqlite3_stmt, Closer>> statements_;
@@ -125,6 +143,31 @@ Result<std::unique_ptr<Database>> open_sqlite(const std::filesystem::path& path,
   if (code != SQLITE_OK) return database->broken();
   sqlite3_busy_timeout(connection, 2000);
   return database;
+}
+
+bool holds_no_database(const std::filesystem::path& path) {
+  std::error_code error;
+  return std::filesystem::file_size(path, error) == 0 || error == std::errc::no_such_file_or_directory;
+}
+
+bool is_gpumend_database(const Descriptor& file) {
+  std::uint32_t id = 0;
+  return ::pread(file.get(), &id, sizeof id, application_id_offset) == sizeof id && be32toh(id) == application_id;
+}
+
+Result<Descriptor> lock_database(const std::filesystem::path& path, IfAbsent if_absent) {
+  auto file = open_file(path, O_RDWR | (if_absent == IfAbsent::create ? O_CREAT : 0));
+  if (!file) return file;
+  // SQLite locks other bytes, so the two never meet. On NFS, flock would cover them all.
+  struct flock first_byte{.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = 0, .l_len = 1};
+  const Instant deadline = steady_clock() + to_let_go;
+  while (::fcntl(file->get(), F_OFD_SETLK, &first_byte) != 0) {
+    if (errno != EAGAIN && errno != EACCES) return fail("cannot lock {}: {}", path.string(), last_error());
+    if (steady_clock() >= deadline)
+      return fail("{} is in use by another controller. Only PostgreSQL can be shared", path.string());
+    sleep_for(50ms, {});
+  }
+  return file;
 }
 
 }  // namespace gpumend

@@ -9,6 +9,8 @@ namespace gpumend {
 namespace {
 
 constexpr Duration checkpoints_kept = 7 * 24h;
+// Many times what the commit of a fault and its cordon needs.
+constexpr int kibibytes_of_room = 256;
 
 template <class T>
 Result<> write_all(Database& database, std::string_view table, const std::vector<T>& records) {
@@ -49,6 +51,8 @@ Database::EachRow append_health(std::vector<PackedHealth>& all) {
 }  // namespace
 
 Result<std::unique_ptr<Database>> Store::connect(const StoreAddress& address, IfAbsent if_absent, Duration patience) {
+  if (!address.shared() && if_absent == IfAbsent::fail && holds_no_database(address.file))
+    return fail("{} holds no store", address.file.string());
   if (!address.shared()) return open_sqlite(address.file, if_absent);
   const auto* secret = std::get_if<SecretSource>(&address.url);
   const Result<std::string> url = secret != nullptr ? secret->read() : std::get<std::string>(address.url);
@@ -57,18 +61,29 @@ Result<std::unique_ptr<Database>> Store::connect(const StoreAddress& address, If
   return open_postgres(*url, *password, patience);
 }
 
-Result<Store> Store::open(const StoreAddress& address, Duration patience) {
-  auto database = connect(address, IfAbsent::create, patience);
-  if (!database) return failure(database);
-  Result<> ready = migrate(**database, migrations());
-  if (ready && !address.shared()) ready = (*database)->script("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL");
+Result<Store> Store::prepare(std::unique_ptr<Database> database) {
+  Result<> ready = migrate(*database, migrations());
+  if (ready && !database->shared()) ready = database->script("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL");
   if (!ready) return failure(ready);
-  return Store(std::move(*database));
+  return Store(std::move(database));
+}
+
+Result<Store> Store::open(const StoreAddress& address, Duration patience) {
+  return connect(address, IfAbsent::create, patience).and_then(prepare);
+}
+
+Result<std::optional<Store>> Store::open_existing(const StoreAddress& address) {
+  if (!address.shared() && holds_no_database(address.file)) return std::nullopt;
+  auto database = connect(address, IfAbsent::fail, short_patience);
+  if (!database) return failure(database);
+  const auto format = (*database)->format();
+  if (!format) return failure(format);
+  if (*format == 0) return std::nullopt;
+  return prepare(std::move(*database)).map([](Store store) { return std::optional(std::move(store)); });
 }
 
 Result<std::optional<Store>> Store::open_as_it_is(const StoreAddress& address) {
-  if (std::error_code error; !address.shared() && !std::filesystem::exists(address.file, error) && !error)
-    return std::nullopt;
+  if (!address.shared() && holds_no_database(address.file)) return std::nullopt;
   auto database = connect(address, IfAbsent::fail, long_patience);
   if (!database) return failure(database);
   const auto format =
@@ -77,9 +92,7 @@ Result<std::optional<Store>> Store::open_as_it_is(const StoreAddress& address) {
           .and_then([&] { return known_format(**database, migrations()); });
   if (!format) return failure(format);
   if (*format == 0) return std::nullopt;
-  if (*format < migrations().size())
-    return fail("{} has the older format {}, which this gpumend migrates when it first serves it", (*database)->name(),
-                *format);
+  // Later formats have only added tables, which no reader of an older one needs.
   return Store(std::move(*database));
 }
 
@@ -249,6 +262,18 @@ void Store::roll_back() {
   history_end_.reset();
   breakers_due_.clear();
   database_->roll_back();
+}
+
+Result<> Store::prove_room() {
+  const std::string filler(1024, 'x');  // short enough that PostgreSQL does not compress it
+  Result<> done = begin().and_then(
+      [&] { return database_->script("DROP TABLE IF EXISTS scratch; CREATE TABLE scratch (filler TEXT)"); });
+  for (int row = 0; done && row < kibibytes_of_room; ++row)
+    done = database_->run("INSERT INTO scratch VALUES (?)", {filler});
+  // SQLite does not write pages that the same transaction frees. With PostgreSQL, one transaction keeps two
+  // controllers out of each other's table.
+  if (done && !database_->shared()) done = commit().and_then([&] { return begin(); });
+  return done.and_then([&] { return database_->script("DROP TABLE scratch"); }).and_then([&] { return commit(); });
 }
 
 Result<std::vector<Repair>> Store::repairs(const Query& query) {

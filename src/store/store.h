@@ -37,10 +37,40 @@ struct StoreAddress {
 struct Leader {
   std::string holder;  // differs at each start
   std::string url;
-  std::string pin;     // of its certificate
-  std::string policy;  // a digest of the one that it has in force
+  std::string pin;  // of its certificate
 
   bool operator==(const Leader&) const = default;
+};
+
+// The lease, as it was last written.
+struct LeaseRecord {
+  Leader leader;
+  std::int64_t stamp = 0;  // changes with each renewal; 0 if it was given up
+  Duration left{};         // by the database's clock; negative once it has run out
+};
+
+// Several clocks at one moment. Two readings tell how much time has really passed between them.
+struct ClockReading {
+  Time time;  // the controller's calendar time
+  std::string boot;
+  Duration uptime{};
+  // PostgreSQL's clock, and when that server started. Both are 0 with SQLite.
+  Duration database_time{};
+  std::int64_t database_started = 0;
+};
+
+// The settings in force among controllers that share a PostgreSQL. server/shared_settings.h gives them their meaning.
+struct StoredSettings {
+  std::string record;
+  std::string inventory;
+};
+
+// How one controller's configuration file stands to the settings in force.
+struct SettingsStanding {
+  std::string in_force;     // their digest; empty if there are none yet
+  bool up_to_date = false;  // its file has matched them since they came into force
+  bool led_last = false;
+  bool was_in_force = false;  // the settings that its file has now were in force at some time
 };
 
 // An entry and its hash, which covers the whole history up to it.
@@ -51,6 +81,15 @@ struct HistoryEnd {
   // "ENTRY:HASH"
   [[nodiscard]] static Result<HistoryEnd> parse(std::string_view text);
   bool operator==(const HistoryEnd&) const = default;
+};
+
+// Which store this is, and how far it has come.
+struct StorePosition {
+  std::string origin;  // the hash of the history's first entry; empty if there is none
+  HistoryEnd end;
+  std::string restored;  // differs with each restore; empty if there has been none
+
+  bool operator==(const StorePosition&) const = default;
 };
 
 struct Audit {
@@ -75,8 +114,9 @@ class Store {
   static constexpr Duration long_patience = 2min;
 
   [[nodiscard]] static Result<Store> open(const StoreAddress& address, Duration patience = short_patience);
-  // For reading beside a controller that runs. Nothing if there is no store yet. It refuses a format that would have
-  // to be migrated.
+  // The same, but nothing if there is no store, and then it makes none.
+  [[nodiscard]] static Result<std::optional<Store>> open_existing(const StoreAddress& address);
+  // For reading beside a controller that runs. Nothing if there is no store yet. It migrates nothing.
   [[nodiscard]] static Result<std::optional<Store>> open_as_it_is(const StoreAddress& address);
   // The same, where there must be one.
   [[nodiscard]] static Result<Store> open_to_read(const StoreAddress& address);
@@ -94,6 +134,8 @@ class Store {
   // Returns once the writes would survive a loss of power.
   [[nodiscard]] Result<> commit();
   void roll_back();
+  // Commits a scratch table and drops it again. A small write can succeed on a full disk, and so proves nothing.
+  [[nodiscard]] Result<> prove_room();
 
   [[nodiscard]] Result<std::vector<Repair>> repairs(const Query& query);
   [[nodiscard]] Result<std::vector<Ticket>> tickets(const Query& query);
@@ -121,18 +163,41 @@ class Store {
   // Checks every hash, and that the history still holds `anchor`. No write may be waiting.
   [[nodiscard]] Result<Audit> audit(const std::optional<HistoryEnd>& anchor);
 
+  [[nodiscard]] Result<bool> holds(const HistoryEnd& entry);
+  // Known once this connection has written history.
+  [[nodiscard]] const std::optional<HistoryEnd>& written_end() const { return history_end_; }
+
+  // ---- continuity.cpp: what carries over a restart, a failover or a restore
+  [[nodiscard]] Result<StorePosition> position();
+  // Replaces any pause of the fleet. For a store that no engine has loaded. Returns the entry that it recorded.
+  [[nodiscard]] Result<HistoryEntry> mark_restored(Time now, const std::string& actor, const std::string& reason);
+  [[nodiscard]] Result<std::optional<ClockReading>> clock();
+  // These two add the database's own clock to the reading.
+  [[nodiscard]] Result<ClockReading> with_database_clock(ClockReading reading);
+  [[nodiscard]] Result<> write_clock(const ClockReading& reading);
+
+  // ---- settings.cpp, for PostgreSQL alone. `controller` is a name that lasts across its restarts.
+  [[nodiscard]] Result<SettingsStanding> standing(const std::string& controller, const std::string& digest);
+  [[nodiscard]] Result<StoredSettings> settings();
+  [[nodiscard]] Result<> write_settings(const StoredSettings& settings, const std::string& digest);
+  [[nodiscard]] Result<> write_last_leader(const std::string& controller);
+  // Does nothing unless the settings in force have this digest. It is the only write that a standby makes.
+  [[nodiscard]] Result<> write_up_to_date(const std::string& controller, const std::string& digest);
+
   // ---- access.cpp
   // Each node, with the digest of its credential.
   [[nodiscard]] Result<std::vector<std::pair<NodeName, std::string>>> credentials();
+  // Empty if it has none.
+  [[nodiscard]] Result<std::string> credential(const NodeName& node);
   [[nodiscard]] Result<> write_credential(const NodeName& node, const std::string& digest);
   [[nodiscard]] Result<std::vector<Token>> tokens();
   [[nodiscard]] Result<> write(const Token& token);
 
   // ---- lease.cpp, for PostgreSQL alone
-  // Whoever has a lease that has not run out.
-  [[nodiscard]] Result<std::optional<Leader>> leader();
-  // Unless another's still runs. It first ends the old leader's connection, which may take until a later try.
-  [[nodiscard]] Result<bool> take_lease(const Leader& self, Duration length);
+  [[nodiscard]] Result<LeaseRecord> lease();
+  // `ended` is the stamp of a lease that the caller knows to be over. Nothing is taken if it has been renewed since. It
+  // first ends the old leader's connection, which may take until a later try.
+  [[nodiscard]] Result<bool> take_lease(const Leader& self, Duration length, std::int64_t ended);
   // A write like any other. A length of 0 gives the lease up.
   [[nodiscard]] Result<> renew_lease(const Leader& self, Duration length);
   // As the server sees this connection; empty over a local socket.
@@ -148,6 +213,7 @@ class Store {
   explicit Store(std::unique_ptr<Database> database) : database_(std::move(database)) {}
   [[nodiscard]] static Result<std::unique_ptr<Database>> connect(const StoreAddress& address, IfAbsent if_absent,
                                                                  Duration patience);
+  [[nodiscard]] static Result<Store> prepare(std::unique_ptr<Database> database);
   [[nodiscard]] Result<> begin();
   [[nodiscard]] Result<> write_history(const std::vector<HistoryEntry>& entries);
   [[nodiscard]] Result<> write_history_end();

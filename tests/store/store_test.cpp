@@ -189,15 +189,15 @@ TEST_P(Shared, ALeaseIsTakenOnlyOnceItHasEndedAndThatFencesItsOldHolder) {
   const Leader heir{"new", "http://new"};
   Store first = open();
   Store second = open();
-  ASSERT_TRUE(must(first.take_lease(old_leader, 1h)));
-  EXPECT_FALSE(must(second.take_lease(heir, 1h)));
-  EXPECT_TRUE(must(second.leader()) == old_leader);
+  ASSERT_TRUE(must(first.take_lease(old_leader, 1h, 0)));
+  EXPECT_FALSE(must(second.take_lease(heir, 1h, 0)));
+  EXPECT_TRUE(must(second.lease()).leader == old_leader);
 
   must(first.renew_lease(old_leader, Duration{}));
   must(first.commit());
   must(first.write(entry));
   must(first.renew_lease(old_leader, 1h));  // and here it stalls
-  while (!must(second.take_lease(heir, 1h))) {
+  while (!must(second.take_lease(heir, 1h, 0))) {
   }
   EXPECT_FALSE(first.commit());
   EXPECT_THAT(must(second.history({})), IsEmpty());
