@@ -9,6 +9,21 @@
 namespace gpumend {
 namespace {
 
+// One that could fit no node's name would be ignored without a word.
+std::vector<std::string> read_node_patterns(const yaml::Value& value) {
+  std::vector<std::string> patterns = value.texts();
+  for (const std::string& pattern : patterns) {
+    std::string example = pattern;
+    std::ranges::replace_if(example, [](char c) { return c == '*' || c == '?'; }, 'a');
+    if (!NodeName::parse(example)) {
+      value.reject(
+          fmt::format("'{}' can fit no node. Give each name as an item of the list, with * and ? but no ranges",
+                      printable(pattern, 60)));
+    }
+  }
+  return patterns;
+}
+
 void read_agents(const yaml::Value& value, Settings& settings) {
   value.allow({"heartbeat", "silence", "diskless", "absent"});
   if (const auto each = value.find("heartbeat")) {
@@ -20,8 +35,8 @@ void read_agents(const yaml::Value& value, Settings& settings) {
     settings.silence = each->duration();
     if (settings.silence < 2 * settings.heartbeat) each->reject("must be at least two heartbeats");
   }
-  if (const auto each = value.find("absent")) settings.agentless = each->texts();
-  if (const auto each = value.find("diskless")) settings.diskless = each->texts();
+  if (const auto each = value.find("absent")) settings.agentless = read_node_patterns(*each);
+  if (const auto each = value.find("diskless")) settings.diskless = read_node_patterns(*each);
 }
 
 void read_inventory(const yaml::Value& value, const std::filesystem::path& folder, Config& config) {

@@ -132,3 +132,12 @@ def test_a_controller_that_could_not_see_the_jobs_only_observes(fleet, edit):
         take_over(edit(standby, scheduler={"kind": "none"}).start(), fleet)
         assert standby.get("fleet")["mode"] == "observe"
         assert "scheduler" in pages(standby)[0]
+
+
+@pytest.mark.parametrize("key", ["absent", "diskless"])
+def test_a_pattern_that_can_fit_no_node_is_refused(fleet, key):
+    check = ("serve", "--check", "--config", str(fleet.config))
+    fleet.configure({"agents": {key: ["login*", "gpu0?"]}})
+    assert fleet.run(*check).returncode == 0
+    fleet.configure({"agents": {key: ["login*", "gpu[01-08]"]}})
+    assert "'gpu[01-08]' can fit no node" in fleet.run(*check).stderr
