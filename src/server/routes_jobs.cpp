@@ -19,8 +19,9 @@ void fields(Visitor& field, CheckpointBody& value) {
 Response report_checkpoint(const ApiCall& call, const CheckpointBody& body) {
   if (call.name.empty() || call.name != printable(call.name, 253)) return error_response(400, "that is not a job's id");
   if (call.caller.name == shared_job_token) {
+    // Not 403, which always means that the token's role is wrong for the route.
     return error_response(
-        403,
+        422, ErrorCode::forbidden,
         "job.token does not prove whose job this is, so the checkpoint is not counted. On Slurm, run: scontrol update "
         "job $SLURM_JOB_ID comment=gpumend-checkpointed=$(date +%s). On Kubernetes, set the pod's annotation "
         "gpumend.io/checkpointed. Anywhere, this call works with a token that has the role job and the name of the "

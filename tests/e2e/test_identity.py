@@ -197,7 +197,7 @@ def test_a_checkpoint_counts_only_with_the_token_of_the_jobs_owner(fleet):
         return fleet.request("POST", "/api/v1/jobs/4711/checkpoint", None, token)
 
     status, answer = report_as(fleet.token("job"))
-    assert (status, answer["code"]) == (403, "forbidden")
+    assert (status, answer["code"]) == (422, "forbidden")
     assert report_as(fleet.json("tokens", "create", "mallory", "--role", "job")["secret"])[0] == 200
     time.sleep(3)
     assert "evict" not in node.calls()
