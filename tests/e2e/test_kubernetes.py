@@ -163,6 +163,18 @@ def test_a_node_that_registers_anew_is_cordoned_again(fleet, cluster):
     assert node.said("has registered anew") and not node.said("Someone lifted")
 
 
+def test_a_labels_request_outlasts_a_node_that_registers_anew(fleet, cluster):
+    node = begin(fleet, cluster.scheduler(), {"mode": "approve"})
+    ask(cluster, "reboot")
+    node.wait_until_said("needs approval")
+    cluster.must("DELETE", "/api/v1/nodes/n1")
+    cluster.add_node("n1")
+    until(lambda: "gpumend.io/out-of-service" in taints(cluster), "the new Node's marks")
+    fleet.json("approve", "1")
+    node.wait_until_said("ended as succeeded")
+    assert "reboot" in node.calls()
+
+
 def test_what_holds_one_pod_is_named_and_one_that_ignores_the_cordon_holds_nothing(fleet, cluster):
     cluster.add_pod("held", "n1", gpus=0, finalizers=["example.com/mine"])
     cluster.kubectl("delete", "pod", "held", "--grace-period=1", "--wait=false")

@@ -1,6 +1,7 @@
 """Real MPI sweeps as jobs on a real Slurm. All ranks share this machine, so the tolerance is wide."""
 
 import json
+import os
 import shlex
 import subprocess
 import sys
@@ -108,6 +109,19 @@ def test_a_sweep_that_hangs_or_cannot_start_blames_nobody(fleet, slurm, sweep):
     assert (test["state"], test["findings"]) == ("inconclusive", [])
     assert {"n2", "n4"} <= set(test["untested"])
     until(lambda: slurm.run("sinfo", "-h", "-t", "idle", "-o", "%D") == "4", "its jobs to be gone")
+
+
+def test_a_leftover_reservation_of_its_own_is_found_and_anothers_is_not(fleet, slurm, sweep):
+    for name in ("n1", "n2", "n3", "n4"):
+        (fleet.folder / name).write_text("exit 127\n")
+    for name, node in (("gpumend-n3", "n3"), ("training", "n4")):
+        terms = ("starttime=now", "duration=infinite", "flags=flex", f"users={os.geteuid()}")
+        slurm.run("scontrol", "create", "reservation", f"reservationname={name}", f"nodes={node}", *terms)
+    sweep()
+    other, own = fleet.add_node("n4").start(), fleet.add_node("n3").start()
+    pages = until(lambda: [each["text"] for each in fleet.get("history") if "takes no jobs" in each["text"]], "a page")
+    assert [text.split()[0] for text in pages] == [own.name], other.history()
+    assert slurm.run("scontrol", "show", "reservation").count("ReservationName=") == 2
 
 
 def test_real_work_preempts_a_sweep(fleet, slurm, sweep):

@@ -222,6 +222,33 @@ TEST_F(InAFabric, AnApprovalOfAPortActionIsAskedAgainOnceALargeJobCrossesTheLink
   EXPECT_THAT(changes, ElementsAre("port-disable leaf1:2"));
 }
 
+TEST_F(InAFabric, AReservationThatItHasNoRecordOfEndsOnlyOnceASweepHasPassed) {
+  with_sweeps();
+  reserved[node_named("n1")] = true;
+  sweeps_answer = false;
+  begin();
+  pass(2h);
+  EXPECT_THAT(calls(), IsEmpty());
+  EXPECT_THAT(story(HistoryKind::page), HasSubstr("n1 takes no jobs"));
+  sweeps_answer = true;
+  pass(2h);
+  EXPECT_THAT(calls(), ElementsAre("unreserve"));
+}
+
+TEST_F(InAFabric, APortThatWasDisabledWhileItWasAwayIsPagedOnce) {
+  begin();
+  disabled = {"leaf2:2"};
+  pass(10min);
+  EXPECT_EQ(story(HistoryKind::page), "");
+  disabled.insert("leaf1:2");
+  for (int run = 0; run < 2; ++run) {
+    start();
+    pass(10min);
+  }
+  EXPECT_EQ(std::ranges::count(history, HistoryKind::page, &HistoryEntry::kind), 1);
+  EXPECT_THAT(story(HistoryKind::page), HasSubstr("was away: leaf1:2."));
+}
+
 // A pause comes between the decision on the first write of a kind, and its turn.
 template <class Write>
 class WithAPauseBefore : public InAFabric {

@@ -23,10 +23,12 @@ std::uint64_t answered(const Node& node) {
   return to_number<std::uint32_t>(text_of(node.annotations, count_note)).value_or(0);
 }
 
+std::string key_prefix(const Node& node) { return node.uid.substr(0, 8) + "/"; }
+
 // The count rises in the very write that clears the label. So a request keeps its key through any crash, and the same
 // label, set again, is a new one.
 std::string key_of(const Node& node) {
-  return fmt::format("{}/{}/{}", node.uid.substr(0, 8), answered(node) + 1, text_of(node.labels, repair_label));
+  return fmt::format("{}{}/{}", key_prefix(node), answered(node) + 1, text_of(node.labels, repair_label));
 }
 
 RepairRequest request_by_label(const Node& node, const NodeDetectors& detectors) {
@@ -102,6 +104,12 @@ void answer_request(const Node& node, const NodeNotice* notice, Patch& patch) {
 std::vector<RepairRequest> requests_on(const Node& node, const NodeDetectors& detectors, const NodeNotice& notice) {
   std::vector<RepairRequest> requests;
   if (node.labels.contains(repair_label)) requests.push_back(request_by_label(node, detectors));
+  // A Node that registers anew has lost its labels, and nobody has withdrawn them.
+  for (const RepairRequest& known : notice.requests) {
+    if (known.channel == RequestChannel::label && known.state == RequestState::accepted &&
+        !known.key.starts_with(key_prefix(node)))
+      requests.push_back({known.detector, known.key, known.channel, known.asks, known.reason, known.gpu});
+  }
   for (const auto& [type, rule] : detectors.by_condition) {
     const auto found = node.conditions.find(type);
     if (found == node.conditions.end()) continue;

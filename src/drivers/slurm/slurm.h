@@ -60,6 +60,7 @@ class Slurm final : public Scheduler, public Executor {
   // `jobs` are those of `node`, or of all nodes.
   [[nodiscard]] std::vector<SlurmJob> with_checkpoints(std::vector<SlurmJob> jobs, const std::optional<NodeName>& node,
                                                        const std::stop_token& stop) const;
+  [[nodiscard]] Result<std::string> list_reservations(const std::stop_token& stop) const;
 
   Options options_;
 };

@@ -10,8 +10,17 @@ namespace {
 
 std::string reservation_of(const NodeName& node) { return "gpumend-" + node.str(); }
 
+bool has_reservation_of(const std::string& listed, const NodeName& node) {
+  return contains(listed, fmt::format("ReservationName={} ", reservation_of(node)));
+}
+
 }  // namespace
 
+Result<std::string> Slurm::list_reservations(const std::stop_token& stop) const {
+  return output_of(call({options_.scontrol, "--oneliner", "show", "reservation"}), stop);
+}
+
+// A node under someone else's reservation is not idle.
 Result<std::vector<IdleNode>> Slurm::idle(const SweepJob& job, const std::stop_token& stop) const {
   Invocation list = call({options_.sinfo, "--noheader", "--Node", "--format=%N|%R|%T|%a"});
   if (!job.partition.empty()) list.arguments.push_back("--partition=" + job.partition);
@@ -34,7 +43,15 @@ Result<std::vector<IdleNode>> Slurm::idle(const SweepJob& job, const std::stop_t
   }
   std::vector<IdleNode> idle;
   idle.reserve(nodes.size());
-  for (auto& [name, node] : nodes) idle.push_back(std::move(node));
+  std::optional<std::string> reservations;
+  for (auto& [name, node] : nodes) {
+    if (node.reserved && !reservations) {
+      auto shown = list_reservations(stop);
+      if (!shown) return failure(shown);
+      reservations = std::move(*shown);
+    }
+    if (!node.reserved || (reservations && has_reservation_of(*reservations, name))) idle.push_back(std::move(node));
+  }
   return idle;
 }
 
@@ -47,9 +64,8 @@ Result<> Slurm::reserve(const effect::Reserve& reserve, const std::stop_token& s
                              stop)
                   : scontrol({"delete", name}, stop);
   if (done) return done;
-  const auto all = output_of(call({options_.scontrol, "--oneliner", "show", "reservation"}), stop);
-  const bool as_asked =
-      all && contains(*all, fmt::format("ReservationName={} ", reservation_of(reserve.node))) == reserve.on;
+  const auto all = list_reservations(stop);
+  const bool as_asked = all && has_reservation_of(*all, reserve.node) == reserve.on;
   return as_asked ? Result<>() : done;
 }
 

@@ -109,6 +109,11 @@ class FabricCare {
   void launch(RunningTest& running);
   void end_test(FabricTest test, FabricTestState state, const std::string& outcome);
 
+  // ---- leftovers.cpp
+  void page_for_ports_disabled_meanwhile(const Links& fresh);
+  void find_unknown_reservations(const std::vector<IdleNode>& idle);
+  void take_back_reservation(const NodeName& name);
+
   // ---- conclusions.cpp
   void conclude(RunningTest& running);
   void take_coverage(const RunningTest& running);

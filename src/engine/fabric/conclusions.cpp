@@ -84,6 +84,7 @@ void FabricCare::take_coverage(const RunningTest& running) {
   const Locator::Tested tested = running.locator.tested();
   for (const auto& [node, passed] : tested.nodes) {
     note(node_coverage(node), passed);
+    if (passed) take_back_reservation(node);
     const auto enrolled = fleet_.nodes.find(node);
     if (enrolled == fleet_.nodes.end() || !awaits_sweep(enrolled->second.record)) fabric_.wanted.erase(node);
   }

@@ -54,10 +54,12 @@ struct Fabric {
   std::map<std::uint64_t, event::PortChanged> answers;  // by repair
   std::set<std::uint64_t> enabling;                     // faults for which that has not answered
   Time ports_changed;
+  bool surveyed_whole = false;  // in this run, with no source failing
 
   std::map<std::string, Coverage> coverage;
   std::map<NodeName, std::string> wanted;  // and why
   std::map<NodeName, Time> attempted;
+  std::set<NodeName> unknown_reservations;  // nodes that carry gpumend's reservation, of which it has no record
   std::deque<FabricTest> queue;
   std::optional<RunningTest> running;
   std::optional<PendingCall> idle_look;

@@ -118,6 +118,8 @@ void FabricCare::take_topology(const Survey& survey) {
     if (place.gpus > 0 && (enrolled == fleet_.nodes.end() || !retired(enrolled->second.record))) nodes.insert(name);
   }
   Merged merged = merge(fabric_.links, survey, nodes, *fleet_.settings.inventory);
+  if (!fabric_.surveyed_whole) page_for_ports_disabled_meanwhile(merged.links);
+  fabric_.surveyed_whole = fabric_.surveyed_whole || survey.failures.empty();
   set_links(std::move(merged.links));
   fabric_.origin = survey.origin;
 

@@ -51,6 +51,7 @@ bool FabricCare::may_sweep(const IdleNode& idle) const {
   const auto under = [&](SuspensionKind kind) { return suspension(fleet_, node, kind, now_) != nullptr; };
   if (node.policy->mode == Mode::observe || under(SuspensionKind::exclusion) || under(SuspensionKind::maintenance))
     return false;
+  if (fabric_.unknown_reservations.contains(idle.name)) return !node.record.incident;
   return idle.reserved ? awaits_sweep(node.record) : !node.record.incident;
 }
 
@@ -119,6 +120,7 @@ void FabricCare::idle_found(const event::IdleFound& event) {
       end_test(std::move(test), FabricTestState::inconclusive, why);
     return;
   }
+  find_unknown_reservations(*event.nodes);
   // An epilog can take a while, and a suspect that it holds would go without its retest.
   const auto held = [&](const IdleNode& node) {
     const auto last = fabric_.attempted.find(node.name);
