@@ -105,7 +105,8 @@ KernelLogReader::Heard KernelLogReader::read(std::string_view text, std::uint64_
   }
   if (!in_earlier_boot_) track_boots(message, place.stamp);
   const bool judged = read_message(message, place);
-  if (!judged && source_ == Source::saved) unfinished_ = message.substr(0, max_half_message);
+  if (!judged && source_ == Source::saved && findings_.kernel_lines > 0)
+    unfinished_ = message.substr(0, max_half_message);
   return {line, judged};
 }
 
