@@ -251,6 +251,9 @@ void Lifecycle::propose(Action action) {
   // Nobody has been shown this gate yet. Without it here, `plan` asks even the person who chose the action.
   std::erase_if(repair().gates, [](const Gate& gate) { return gate.name == controller_gate; });
   save_repair();
+  if (in(Stage::ticketed) && action == Action::ticket)
+    return log(HistoryKind::recommendation,
+               fmt::format("Repair {}: evict the machine's work for its ticket", repair().id));
   const std::vector<Action> tried = tried_against(fault, node_.attempts);
   const Action unlearnt = next_rung(runnable(fault.ladder, fleet_.executors_for(whole_, now_)), tried);
   const bool skips = action == rung() && unlearnt != action;

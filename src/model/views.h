@@ -41,8 +41,8 @@ struct Explanation {
   std::vector<Job> jobs;  // at the last look, which is taken only while a node is out
   std::vector<Choice> choices;
   std::vector<Diagnosis> other_faults;  // that are open too, and keep it out after this one
-  std::string ticket_notice;  // of its open ticket: whether the machine is free to touch
-  std::string revision;       // changes with the fault, and with every decision about it
+  std::string ticket_notice;            // of its open ticket: whether the machine is free to touch
+  std::string revision;                 // changes with the fault, and with every decision about it
 };
 
 struct OpenIncident {

@@ -66,7 +66,7 @@ def test_a_tracker_hears_of_a_ticket_once_when_its_machine_is_free(fleet):
             "bus": {"kind": "webhook", "url": f"{web.url}/hook", "secret": {"file": "key"}, "topics": ["ticket"]},
         }
         (fleet.folder / "key").write_text("signing key\n")
-        node = serve(fleet, {"notify": targets}, mode="approve", ladder=["ticket"])
+        node = serve(fleet, {"notify": targets}, mode="approve", ladder=["ticket"], wait_for_idle={"grace": "1s"})
         node.run_job("7")
         node.log(faults.OFF_THE_BUS)
         node.wait_until_said("needs approval to evict")

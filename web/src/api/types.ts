@@ -152,6 +152,7 @@ export interface Explanation {
   evidence: Line[];
   jobs: Job[];
   choices: Choice[];
+  other_faults: { signature: string; summary: string }[];
   ticket_notice: string;
   revision: string;
 }

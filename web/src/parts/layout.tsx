@@ -43,7 +43,11 @@ export function Empty({ children }: Parent): JSX.Element {
 
 export type Tone = "good" | "warn" | "bad" | "info" | "plain";
 
-export function Notice({ tone, role, children }: Parent & { tone: Tone; role?: "status" | "alert" }): JSX.Element {
+export function Notice({
+  tone,
+  role,
+  children,
+}: Parent & { tone: Tone; role?: "status" | "alert" | undefined }): JSX.Element {
   return (
     <div class={`notice ${tone}`} role={role}>
       {children}

@@ -38,6 +38,9 @@ export function Findings({ approval }: { approval: Approval }): JSX.Element {
         <strong>{approval.summary}</strong> <span class="quiet">{approval.signature}</span>
       </p>
       <p>{approval.meaning}</p>
+      {approval.other_faults.length > 0 && (
+        <p>Also open: {approval.other_faults.map((each) => each.summary).join("; ")}.</p>
+      )}
       {approval.evidence.length > 0 && <Lines lines={approval.evidence} />}
     </>
   );

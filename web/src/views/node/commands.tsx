@@ -7,7 +7,7 @@ import type { Explanation } from "../../api/types";
 import { Button, Confirm, ask } from "../../parts/acting";
 import { ChooseAction, EndSuspension, Suspend, acknowledged, openTicket } from "../../parts/choosing";
 
-function Release({ why: { node, revision } }: { why: Explanation }): JSX.Element {
+function Release({ why: { node, revision, summary, other_faults } }: { why: Explanation }): JSX.Element {
   const [force, setForce] = useState(false);
   return (
     <Confirm
@@ -17,6 +17,13 @@ function Release({ why: { node, revision } }: { why: Explanation }): JSX.Element
       act={(reason) => command(path`nodes/${node}/release`, { force, reason, revision })}
     >
       <p>This is for a false alarm. Its repair or ticket is cancelled, and it returns if it passes validation.</p>
+      <p>It dismisses: {summary}.</p>
+      {other_faults.length > 0 && (
+        <p>
+          {force ? "It also dismisses" : "Other faults stay open, and keep it out"}:{" "}
+          {other_faults.map((each) => each.summary).join("; ")}.
+        </p>
+      )}
       <label class="row">
         <input type="checkbox" checked={force} onChange={() => setForce(!force)} />
         Skip validation, as a recorded override
