@@ -63,7 +63,9 @@ void fields(Visitor& field, RejectBody& value) {
 // A client can ask its user for the phrase, and try again.
 Response refusal_to_act(const Refusal& refusal) {
   if (refusal.confirm.empty()) return refusal_response(refusal);
-  return {409, wire::dump({{"error", refusal.message}, {"confirm", refusal.confirm}})};
+  return {409, wire::dump({{"error", printable(refusal.message)},
+                           {"code", name_of(ErrorCode::conflict)},
+                           {"confirm", refusal.confirm}})};
 }
 
 // Answers with the node as it then is.

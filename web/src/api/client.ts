@@ -5,6 +5,8 @@ export class Refusal extends Error {
   constructor(
     readonly status: number,
     reason: string,
+    /** The API's own name for it, such as "token-ended". */
+    readonly code = "",
   ) {
     super(reason);
   }
@@ -37,12 +39,15 @@ export async function call(path: string, { token, body, signal }: Call): Promise
   }
   if (response.ok) return text;
   let reason = `the server answered ${response.status}`;
+  let code = "";
   try {
-    reason = (JSON.parse(text) as { error?: string }).error ?? reason;
+    const said = JSON.parse(text) as { error?: string; code?: string };
+    reason = said.error ?? reason;
+    code = said.code ?? "";
   } catch {
     // A proxy's own page.
   }
-  throw new Refusal(response.status, reason);
+  throw new Refusal(response.status, reason, code);
 }
 
 /** A path with its variable parts escaped: path`nodes/${name}/why`. */

@@ -8,7 +8,7 @@ import { Problem } from "../parts/layout";
 import { hrefWith, parameter, replace } from "../router";
 
 function inPlainWords(error: unknown): never {
-  if (error instanceof Refusal && error.status === 401 && !error.message.startsWith("this token"))
+  if (error instanceof Refusal && error.status === 401 && error.code !== "token-ended")
     throw new Error("the controller does not know that token");
   if (error instanceof Refusal && error.status === 403) throw new Error("that token is a program's, not a person's");
   throw error;

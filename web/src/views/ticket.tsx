@@ -29,7 +29,7 @@ function verdictOn(ticket: Ticket, why: Explanation | undefined): [Tone, string,
 
 /** Whether the machine may be turned off and opened. */
 function Access({ ticket, why }: { ticket: Ticket; why: Explanation | undefined }): JSX.Element | null {
-  if (ticket.state !== "open" || !ticket.notice) return null;
+  if (ticket.state !== "open" || ticket.remote || !ticket.notice) return null;
   const waits = !ticket.free_to_touch && why?.ticket === ticket.id;
   return (
     <Notice tone={ticket.free_to_touch ? "good" : "bad"} role={ticket.free_to_touch ? undefined : "alert"}>
@@ -136,7 +136,7 @@ function Sheet({ ticket }: { ticket: Ticket }): JSX.Element {
           <strong>{ticket.summary}</strong>
         </p>
         <ol class="steps">
-          {stepsOf(ticket.instructions.slice(ticket.notice.length).trim()).map((step) => (
+          {stepsOf(ticket.instructions.slice(ticket.remote ? 0 : ticket.notice.length).trim()).map((step) => (
             <li key={step}>{step}</li>
           ))}
         </ol>

@@ -9,7 +9,8 @@ import { href, hrefWith, parameter, replace } from "../router";
 import type { Row } from "../text/csv";
 import { capital, counted, naturally, partOf, placeOf } from "../text/format";
 
-export function progressOf({ state, validation, notice, free_to_touch }: Ticket): [Tone, string] {
+export function progressOf({ state, validation, notice, free_to_touch, remote }: Ticket): [Tone, string] {
+  if (state === "open" && remote) return ["warn", "Needs an administrator"];
   if (state === "open" && notice && !free_to_touch) return ["plain", "Not free to touch"];
   if (state === "open") return validation === "failed" ? ["bad", "Reopened"] : ["warn", "Open"];
   if (state === "cancelled") return ["plain", "Cancelled"];
