@@ -21,6 +21,7 @@ from sandbox.ipmi import Ipmi
 pytestmark = pytest.mark.long
 
 CARD, CARDS_PORT = "0000:01:00.0", "0000:00:10.0"
+DRIVES_PORT = "0000:00:11.0"
 BAD_SECTOR = 400000
 DEVICES = [
     *("-global", "ICH9-LPC.acpi-pci-hotplug-with-bridge-support=off"),  # so that the kernel handles PCIe itself
@@ -205,11 +206,20 @@ def test_an_ext4_with_an_aborted_journal_fails_its_check_until_a_reboot_cures_it
     lab.guest.run("touch /mnt/third; sync /mnt/third")
 
 
-def test_a_machine_check_that_loses_a_page_of_memory_goes_to_a_technician(lab):
+def test_a_drive_and_then_a_page_of_memory_are_lost_and_the_ticket_names_both(lab):
+    # With its port's memory window shut, the drive does not come back from a reset.
+    lab.guest.run(f"""
+        sed -i '/nvme0n1/d' /etc/fstab; umount /mnt || true
+        setpci -s {DRIVES_PORT} COMMAND=0:2
+        echo 1 >/sys/class/nvme/nvme0/reset_controller || true
+    """)
+    assert lab.proposal()["signature"] == "disk-failed"
+
     lab.guest.monitor("mce 0 2 0xbd000000000000c0 0x5 0x20000000 0x8c")
     lab.wait_for("awaiting-technician")
     assert lab.node()["signature"] == "memory-page-lost"
     [ticket] = lab.fleet.get("tickets?state=open")
+    assert "nvme0" in ticket["instructions"]
 
     before = lab.node()["boot"]
     lab.guest.attempt("systemctl reboot")  # as the technician would
