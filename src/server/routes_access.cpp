@@ -26,7 +26,6 @@ void fields(Visitor& field, TokenBody& value) {
 wire::Json described(const Token& token, Time now) {
   wire::Json json = wire::to_json(token);
   json["state"] = token.valid(now) ? "valid" : "expired";
-  if (token.valid(now) && token.unconfirmed) json["state"] = "unconfirmed";
   if (token.revoked) json["state"] = "revoked";
   return json;
 }
