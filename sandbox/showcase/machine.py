@@ -38,6 +38,10 @@ class Ailment:
     cure: str
 
 
+class NotBelievedError(Exception):
+    """The controller waits for the old boot to fall silent before it believes the new one."""
+
+
 class Machine:
     def __init__(self, name: str, number: int, post: Post) -> None:
         self.name = name
@@ -116,7 +120,11 @@ class Machine:
                 "results": tests + ([] if self.task["yields"] else self.checks()),
             }
             self.task_ends = None
-        orders = self.post("report", self.credential, {"boot": self.boot, "caught_up": True, **self.news})
+        try:
+            orders = self.post("report", self.credential, {"boot": self.boot, "caught_up": True, **self.news})
+        except NotBelievedError:
+            self.due = now + BOOT_SECONDS
+            return
         self.news = {}
         if orders["task"] != self.task:
             self.task = orders["task"]

@@ -11,7 +11,7 @@ from typing import Any
 
 from sandbox import standin
 from sandbox.fleet import Fleet
-from sandbox.showcase.machine import ACTIONS, Machine
+from sandbox.showcase.machine import ACTIONS, Machine, NotBelievedError
 
 HERE = Path(__file__).resolve().parent
 NODES_PER_RACK = 8
@@ -105,6 +105,8 @@ class Site:
         except (OSError, http.client.HTTPException) as error:
             self.connection.close()
             raise ConnectionError(error) from error
+        if response.status == 409 and answer["code"] == "not-believed":
+            raise NotBelievedError(answer["error"])
         if response.status != 200:
             raise RuntimeError(f"{route}: {answer}")
         return answer

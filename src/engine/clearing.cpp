@@ -23,13 +23,11 @@ std::string Lifecycle::ticket_notice(bool free) {
       text += " It runs gpumend's only controller, so nothing watches the fleet while it is off.";
     return text;
   }
-  std::vector<std::string> reasons;
-  if (!live_.status.jobs.empty() || !live_.status.bystanders.empty())
-    reasons.push_back("it still had " + describe_work(live_.status));
-  if (!others.empty()) reasons.push_back("the host also runs " + names_in(others));
+  const bool busy = !live_.status.jobs.empty() || !live_.status.bystanders.empty();
   return fmt::format(
-      "Do not turn it off or open it yet: {}. Wait until 'gpumend why {}' says that it is free to touch.",
-      join(reasons, ", and "), node_.name.str());
+      "Do not turn it off or open it yet{}.{} Wait until 'gpumend why {}' says that it is free to touch.",
+      busy ? ": it still had " + describe_work(live_.status) : "",
+      others.empty() ? "" : fmt::format(" The host also runs {}.", names_in(others)), node_.name.str());
 }
 
 void Lifecycle::declare_machine(bool free) {

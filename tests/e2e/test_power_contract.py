@@ -146,6 +146,8 @@ def test_a_hosts_power_cycle_takes_in_all_its_virtual_machines(fleet, node, bmc)
     assert (bmc.chassis.log(), outcomes(fleet)) == (["off", "on"], ["power-cycle succeeded"])
     fleet.json("repair", "n1", "ticket")
     node.wait_until_said("The host also runs n2")
+    node.wait_until_said("Ticket 1 can begin")
+    assert other.summary()["state"] == "cordoned"
 
 
 @one_redfish
