@@ -211,9 +211,10 @@ TEST(Profile, OfASiteBuildsOnAShippedOneAndRefusesWhatItDoesNotKnow) {
   EXPECT_EQ(profile.find(Expect::ports), nullptr);
   EXPECT_THAT(error_of(parse("gpu: 8")), HasSubstr("did you mean 'gpus'"));
   EXPECT_THAT(error_of(parse("port_gbits: 400G")), HasSubstr("site.yaml:1: port_gbits: '400G' is not a plain number"));
-  EXPECT_THAT(error_of(parse("{gpus: 8},")), HasSubstr("belongs to no value"));
-  EXPECT_THAT(error_of(parse("")), HasSubstr("needs a figure"));
-  EXPECT_THAT(error_of(parse("gpus: &a [*a]")), HasSubstr("nests or repeats too much"));
+  EXPECT_THAT(error_of(parse("{gpus: 8},")), HasSubstr("site.yaml:1: not valid YAML"));
+  EXPECT_THAT(error_of(parse("")), HasSubstr("it is empty"));
+  EXPECT_THAT(error_of(parse("{}")), HasSubstr("needs a figure"));
+  EXPECT_THAT(error_of(parse("gpus: &a [*a]")), HasSubstr("no &a comes before this"));
 }
 
 }  // namespace

@@ -54,7 +54,7 @@ TEST(Suites, LoadThePartThatFailedHardAndTheRestLightly) {
   EXPECT_THAT(planned(few, "standard", ComponentKind::disk),
               ElementsAre("cpu quick", "storage standard", "fio standard", "storage standard", "fio standard"));
   EXPECT_EQ(planned(few, "standard").size(), 6);
-  EXPECT_EQ(planned("{}", "burn-in").size(), 54);
+  EXPECT_EQ(planned("", "burn-in").size(), 54);
 }
 
 }  // namespace
