@@ -1,3 +1,5 @@
+// Hardware that fails in several ways at once, and repairs that may or may not cure it.
+
 #include "sim/world.h"
 
 namespace gpumend::sim {
@@ -6,138 +8,84 @@ namespace {
 constexpr std::array cures{Action::gpu_reset,   Action::reboot,      Action::reboot,
                            Action::power_cycle, Action::reprovision, Action::ticket};
 
-Signal on(const Machine& machine, Signal signal) {
-  signal.component.serial += machine.name.str();
-  return signal;
-}
-
-CheckResult watched(const Machine& machine) {
-  CheckResult result{
-      .name = "gpus", .outcome = CheckOutcome::pass, .kind = CheckKind::passive, .covers = {ComponentKind::gpu}};
-  if (machine.ailment == nullptr || !machine.silent) return result;
-  result.outcome = CheckOutcome::fail;
-  result.signals = {on(machine, machine.ailment->signal)};
-  return result;
-}
-
 }  // namespace
 
-Machine& World::fallible() { return machines_.at(scenario_.nodes[dice_.below(scenario_.nodes.size() - 1)]); }
+Machine& World::fallible() { return truth_.machines.at(scenario_.nodes[dice_.below(scenario_.nodes.size() - 1)]); }
 
-void World::trouble() {
+void World::strike(Machine& machine, const Ailment& kind) {
   if (calm_) return;
-  after(dice_.between(1min, 9min), [this] { trouble(); });
-  Machine& any = machines_.at(dice_.one_of(scenario_.nodes));
-  const std::size_t kind = dice_.below(100);
-  if (kind < 35) {
-    strike(fallible(), dice_.one_of(ailments()));
-  } else if (kind < 40) {
-    ++counts_["bursts"];
-    const Ailment& shared = dice_.one_of(ailments());
-    const bool one_rack = dice_.percent(70);
-    for (auto& [name, machine] : machines_) {
-      if (name == scenario_.sound || (one_rack && !name.str().starts_with('a'))) continue;
-      after(dice_.between(0s, 40s), [this, &shared, victim = &machine] { strike(*victim, shared); });
-    }
-  } else if (kind < 45) {
-    go_down(fallible());
-    ++counts_["hung nodes"];
-  } else if (kind < 60) {
-    log(any, dice_.one_of(noise()));
-  } else if (kind < 68) {
-    bool& working = dice_.percent(50) ? any.agent_runs : any.log_readable;
-    working = false;
-    after(dice_.between(1min, 15min), [&working] { working = true; });
-  } else if (kind < 73) {
-    crash();
-  } else {
-    whim();
+  count("faults");
+  if (machine.fault(kind) == nullptr) {
+    if (!machine.faults.empty()) count("faults beside another");
+    machine.faults.push_back({&kind, std::max(kind.lightest_cure, dice_.one_of(cures)),
+                              kind.sign == Sign::absence || (kind.may_hide_part && dice_.percent(40)), now_});
+    machine.agent.health_changed = now_;
   }
+  if (kind.sign == Sign::logged) {
+    log(machine, kind.signal);
+    if (kind.faulty && dice_.percent(5)) restart(machine, Action::reboot);  // the kernel panics
+    return;
+  }
+  if (kind.signal.component.kind == ComponentKind::network) {
+    // The outage kills the job, and may end by itself.
+    if (dice_.percent(50)) machine.status.jobs.clear();
+    if (dice_.percent(50)) {
+      after(dice_.between(1min, 10min), [this, &machine, &kind] {
+        std::erase_if(machine.faults, [&](const InjectedFault& each) { return each.kind == &kind; });
+        machine.agent.health_changed = now_;
+      });
+    }
+  }
+  report(machine);
 }
 
-void World::strike(Machine& machine, const Ailment& ailment) {
-  ++counts_["faults"];
-  machine.ailment = &ailment;
-  machine.cure = dice_.one_of(cures);
-  machine.silent = dice_.percent(25);
-  if (machine.silent) return report(machine);
-  log(machine, ailment.signal);
+void World::burst() {
+  count("bursts");
+  const Ailment& shared = dice_.one_of(ailments());
+  const bool one_rack = dice_.percent(70);
+  for (auto& [name, machine] : truth_.machines) {
+    if (name == scenario_.sound || (one_rack && !name.str().starts_with('a'))) continue;
+    after(dice_.between(0s, 40s), [this, &shared, victim = &machine] { strike(*victim, shared); });
+  }
 }
 
 void World::log(Machine& machine, Signal signal) {
   if (!machine.up) return;
   signal = on(machine, std::move(signal));
   signal.line = signal.last_line = ++machine.position;
-  machine.spool.push_back({{std::to_string(machine.boot), machine.position}, {std::move(signal)}});
+  signal.first.wall = signal.last.wall = now_;
+  machine.agent.spool.push_back({{std::to_string(machine.boot), machine.position}, {std::move(signal)}});
   report(machine);
 }
 
-void World::beat(Machine& machine) {
-  after(machine.hurried ? 30s : 1min, [&] { beat(machine); });
+void World::run_jobs(Machine& machine) {
   std::vector<Job>& jobs = machine.status.jobs;
   if (!jobs.empty() && (calm_ || dice_.percent(3))) jobs.clear();
-  if (jobs.empty() && machine.up && !machine.status.cordoned && mishap(15)) {
-    jobs.push_back({.id = std::to_string(++jobs_), .gpus = std::uint64_t{8} << dice_.below(7), .started = now_});
-    if (dice_.percent(15)) {
-      jobs.back().service = "chat";
-      jobs.back().replicas = 1 + dice_.below(2);
-    }
+  if (!jobs.empty() || !machine.up || !machine.takes_jobs() || !mishap(15)) return;
+  jobs.push_back(
+      {.id = std::to_string(++jobs_), .gpus = std::uint64_t{8} << dice_.below(7), .started = now_, .owner = "user"});
+  if (dice_.percent(15)) {
+    jobs.back().service = "chat";
+    jobs.back().replicas = 1 + dice_.below(2);
   }
-  report(machine);
 }
 
-void World::report(Machine& machine) {
-  if (!machine.up || !machine.agent_runs) return;
-  AgentReport sent{.boot = std::to_string(machine.boot), .checks = machine.results, .run = 1};
-  sent.health = {static_cast<std::uint64_t>(now_.time_since_epoch().count()), {watched(machine)}, {}, machine.testable};
-  if (!machine.log_readable) {
-    sent.problem = "unreadable";
-  } else {
-    sent.caught_up = machine.spool.size() <= 1;
-    if (!machine.spool.empty()) sent.batch = machine.spool.front();
-  }
-  if (mishap(3)) return;
-  if (mishap(3)) after(dice_.between(1s, 3min), [this, &machine, sent] { receive(machine, sent); });
-  after(mishap(4) ? dice_.between(1s, 90s) : 5ms, [this, &machine, sent = std::move(sent)] { receive(machine, sent); });
-}
-
-void World::receive(Machine& machine, const AgentReport& sent) {
-  if (!deliver(event::Report{machine.name, sent}) || mishap(3)) return;  // or the answer is lost
-  if (!engine_ || sent.boot != std::to_string(machine.boot) || !machine.up) return;
-  const AgentOrders orders = engine_->orders(machine.name);
-  machine.hurried = orders.heartbeat < given_.heartbeat;
-  if (sent.checks && machine.results && sent.checks->task == machine.results->task) machine.results.reset();
-  const bool taken = sent.batch && !machine.spool.empty() && machine.spool.front().through == sent.batch->through;
-  if (taken) machine.spool.pop_front();
-  const bool asked = orders.task && orders.task->id != machine.last_task;
-  if (asked) {
-    machine.last_task = orders.task->id;
-    machine.results = check(machine, *orders.task);
-  }
-  if (asked || (taken && !machine.spool.empty())) report(machine);
-}
-
-CheckRun World::check(const Machine& machine, const Task& task) {
-  if (!task.suite.empty()) ++counts_[task.yields ? "tests of idle nodes" : "validations under load"];
-  CheckOutcome outcome = machine.ailment != nullptr && dice_.percent(40) ? CheckOutcome::fail : CheckOutcome::pass;
-  if (mishap(4)) outcome = CheckOutcome::unknown;
-  if (!task.yields) {
-    CheckRun run{task.id, {{"health", outcome, ""}, watched(machine)}};
-    if (!task.suite.empty()) run.results.push_back({.name = "load", .outcome = outcome, .kind = CheckKind::test});
-    return run;
-  }
-  CheckResult test{.name = "load", .outcome = outcome, .kind = CheckKind::test};
-  if (outcome == CheckOutcome::fail && machine.ailment != nullptr)
-    test.signals = {on(machine, machine.ailment->signal)};
-  return {task.id, {test}, !machine.status.jobs.empty()};
-}
-
-// What is not cured shows itself again, at once or after validation has passed.
-void World::treat(Machine& machine, Action action) {
-  if (action >= machine.cure) machine.ailment = nullptr;
-  after(dice_.percent(70) ? dice_.between(1s, 1min) : dice_.between(3min, 20min), [this, &machine] {
-    if (machine.ailment != nullptr && !machine.silent) log(machine, machine.ailment->signal);
+// What is not cured shows itself again, at once or after validation has passed. A disk that has left its array, or a
+// bad DIMM, can also stay quiet for good.
+void World::treat(Machine& machine, Action action, const Component& part) {
+  checker_.ledger().acted(machine.name, action, part, now_);
+  std::erase_if(machine.faults, [&](const InjectedFault& each) {
+    return action >= each.cure && (action != Action::gpu_reset || same_part(part, each.kind->signal.component));
   });
+  machine.agent.health_changed = now_;
+  for (const InjectedFault& fault : machine.faults) {
+    if (fault.kind->sign != Sign::logged || (fault.kind->lightest_cure == Action::ticket && dice_.percent(70)))
+      continue;
+    after(dice_.percent(70) ? dice_.between(1s, 1min) : dice_.between(3min, 20min),
+          [this, &machine, kind = fault.kind] {
+            if (machine.fault(*kind) != nullptr) log(machine, kind->signal);
+          });
+  }
 }
 
 void World::go_down(Machine& machine) {
@@ -145,22 +93,37 @@ void World::go_down(Machine& machine) {
   machine.status.jobs.clear();
   ++machine.restarts;
   if (machine.name != scenario_.controller_on) return;
-  ++counts_["controllers lost with their node"];
+  count("controllers lost with their node");
   after(dice_.between(0s, 10s), [this] { crash(); });  // before or after an executor's answer
 }
 
 void World::restart(Machine& machine, Action cause) {
-  go_down(machine);
-  const std::uint64_t restart = machine.restarts;
-  if (mishap(5)) return;
-  after(dice_.between(20s, 3min), [this, &machine, cause, restart] {
-    if (machine.restarts != restart) return;
+  for (const NodeName& name : truth_.disturbed_by(machine.name, cause)) {
+    Machine& each = truth_.machines.at(name);
+    go_down(each);
+    if (!mishap(5)) start(each, cause);
+  }
+}
+
+void World::start(Machine& machine, Action cause) {
+  machine.powered = true;
+  after(dice_.between(20s, 3min), [this, &machine, cause, restart = machine.restarts] {
+    if (machine.restarts != restart || machine.up) return;
+    const Action done = std::exchange(machine.wipe_armed, false) ? std::max(cause, Action::reprovision) : cause;
     machine.up = true;
     ++machine.boot;
+    machine.booted = now_ - 15s;
     machine.position = 0;
-    machine.results.reset();
-    machine.last_task = 0;
-    treat(machine, cause);
+    Agent& agent = machine.agent;
+    agent.results.reset();
+    agent.last_task = 0;
+    if (loses_data(done)) {
+      agent.enrolled = false;
+      agent.spool.clear();
+      agent.acknowledged.clear();
+    }
+    treat(machine, done);
+    if (machine.name != scenario_.sound && mishap(2)) strike(machine, lost_gpu());
     report(machine);
   });
 }

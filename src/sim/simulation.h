@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bitset>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -7,6 +8,7 @@
 #include <string>
 
 #include "engine/engine.h"
+#include "engine/writes.h"
 
 // The production engine against a model fleet, on simulated time. A seed decides the policy and everything that
 // goes wrong, so a run repeats exactly.
@@ -20,6 +22,9 @@ struct Violation {
 struct Run {
   std::optional<Violation> violation;  // the first; the run stops there
   std::map<std::string, std::uint64_t> counts;
+  // By their places in the variants: the kinds of event that the engine accepted, and of effect that were carried out.
+  std::bitset<std::variant_size_v<Event>> events;
+  std::bitset<std::variant_size_v<Effect>> effects;
 };
 
 // They stand between the engine and the world, unseen by the checker, for watching a run or for breaking one.
@@ -27,6 +32,8 @@ struct Hooks {
   std::function<void(Settings&)> settings;
   std::function<void(Event&)> before_step;
   std::function<void(const Event&, Step&)> after_step;
+  std::function<void(std::optional<Objection>&)> before_write;
+  std::function<void(Snapshot&)> loaded;  // at each start of the controller
 };
 
 [[nodiscard]] Run run(const Catalog& catalog, std::uint64_t seed, const Hooks& hooks = {});

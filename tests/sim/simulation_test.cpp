@@ -13,20 +13,30 @@ constexpr std::uint64_t seeds = 1000;
 
 TEST(Simulation, BreaksNoSafetyRuleInAnySeed) {
   std::map<std::string, std::uint64_t> totals;
+  sim::Run all;
   for (std::uint64_t seed = 1; seed <= seeds; ++seed) {
     const sim::Run result = run(catalog(), seed);
     ASSERT_FALSE(result.violation) << "seed " << seed << ": " << result.violation->what;
     for (const auto& [what, times] : result.counts) totals[what] += times;
+    all.events |= result.events;
+    all.effects |= result.effects;
   }
   for (const char* what :
        {"actions: reboot", "actions: reprovision", "actions: migrate", "evictions", "breakers opened",
         "controller crashes", "tickets opened", "hung nodes", "controllers lost with their node"}) {
     EXPECT_GT(totals[what], seeds / 10) << what;
   }
-}
-
-TEST(Simulation, KeepsTheBudgetWhenARepairLosesItsAuthorityAfterEvictingAndRegainsIt) {
-  EXPECT_FALSE(run(catalog(), 6597).violation);
+  if (seeds < 1000) return;  // too few to reach all that is rare
+  for (const char* what : {"faults beside another", "writes that expired", "writes that were dropped",
+                           "releases that land late", "restores", "batches stated again", "steps of the clock",
+                           "clones", "strangers", "restarts of shared hosts", "actions by agents", "actions cut short",
+                           "actions: port-reset", "actions: port-disable", "reservations", "spells of observing"}) {
+    EXPECT_GE(totals[what], 5U) << what;
+  }
+  for (std::size_t kind = 0; kind < all.events.size(); ++kind)
+    EXPECT_TRUE(all.events[kind]) << "no run sent alternative " << kind << " of Event, counting from 0";
+  for (std::size_t kind = 0; kind < all.effects.size(); ++kind)
+    EXPECT_TRUE(all.effects[kind]) << "no run carried out alternative " << kind << " of Effect, counting from 0";
 }
 
 TEST(Simulation, RepeatsExactlyFromItsSeed) {
@@ -140,6 +150,96 @@ TEST(Checker, CatchesAWriteOverAPersonsCordonOrAfterAFailedRead) {
 TEST(Checker, CatchesALadderThatLoopsAndANodeThatIsStranded) {
   EXPECT_TRUE(caught(9, engine_believes([](Policy& policy) { policy.recurrence_window = 0s; }), "more often than"));
   EXPECT_TRUE(caught(9, engine_believes([](Policy& policy) { policy.validation.soak = 240h; }), "never came back"));
+}
+
+TEST(Checker, CatchesAFaultThatIsForgottenBesideAnother) {
+  EXPECT_TRUE(caught(11, engine_hears<event::Report>([](event::Report& event) {
+                       // A lighter fault takes the DIMM's place, so a restart seems to cure it.
+                       if (!event.report.batch) return;
+                       Signal& signal = event.report.batch->signals.front();
+                       if (signal.signature == "memory-uncorrectable") signal.signature = "cpu-machine-check";
+                     }),
+                     "memory-uncorrectable"));
+}
+
+TEST(Checker, CatchesAFaultThatIsLostWithItsBoot) {
+  EXPECT_TRUE(caught(11, engine_hears<event::Report>([](event::Report& event) {
+                       auto& batch = event.report.batch;
+                       if (batch && batch->through.boot != event.report.boot) batch->signals.clear();
+                     })));
+}
+
+TEST(Checker, CatchesAFaultThatIsLostInACrashOrARestore) {
+  EXPECT_TRUE(caught(11, {.loaded = [](Snapshot& snapshot) {
+                       for (NodeRecord& node : snapshot.nodes) {
+                         node.faults.clear();
+                         node.signals.clear();
+                       }
+                     }}));
+  EXPECT_TRUE(caught(9, {.loaded = [](Snapshot& snapshot) { snapshot.fleet.restored = false; }}, "never came back"));
+}
+
+TEST(Checker, CatchesAReleaseThatDismissesMoreThanThePersonWasShown) {
+  EXPECT_TRUE(caught(11, engine_hears<event::Release>([](event::Release& event) { event.force = true; })));
+}
+
+Hooks workers_ignore(Objection::Kind kind) {
+  return {.before_write = [kind](std::optional<Objection>& objection) {
+    if (objection && objection->kind == kind) objection.reset();
+  }};
+}
+
+TEST(Checker, CatchesAWriteThatGoesOutAfterAPauseOrOverANewerDrain) {
+  EXPECT_TRUE(caught(12, workers_ignore(Objection::Kind::held), "during a pause"));
+  EXPECT_TRUE(caught(12, workers_ignore(Objection::Kind::changed), "newer drain"));
+  EXPECT_TRUE(caught(12, workers_ignore(Objection::Kind::superseded), "new fault"));
+}
+
+TEST(Checker, CatchesADeadControllersReleaseThatIsTakenForAnOverride) {
+  EXPECT_TRUE(caught(12,
+                     {.loaded =
+                          [](Snapshot& snapshot) {
+                            for (NodeRecord& node : snapshot.nodes) node.releases_in_doubt.clear();
+                          }},
+                     "earlier fault"));
+}
+
+TEST(Checker, CatchesWaitsThatAreCutShortByAStepOfTheClock) {
+  const Hooks unnoticed = engine_hears<event::ClockStepped>([](event::ClockStepped& event) { event.by = 0s; });
+  EXPECT_TRUE(caught(4, unnoticed, "had had its time"));
+  EXPECT_TRUE(caught(7, unnoticed, "soak"));
+}
+
+TEST(Checker, CatchesAStrangerOrACloneThatSpeaksForANode) {
+  const Hooks left_open{.loaded = [](Snapshot& snapshot) {
+    for (NodeRecord& node : snapshot.nodes) node.may_enrol_until = Time::max();
+  }};
+  EXPECT_TRUE(caught(7, left_open, "stranger"));
+  EXPECT_TRUE(
+      caught(7, engine_hears<event::Report>([](event::Report& event) { event.report.machine.clear(); }), "clone"));
+}
+
+TEST(Checker, CatchesAPauseThatIsRefused) {
+  EXPECT_TRUE(caught(6, engine_hears<event::Suspend>([](event::Suspend& event) { event.length = 0s; }), "refused"));
+}
+
+TEST(Checker, CatchesATicketThatCallsABusyMachineFree) {
+  EXPECT_TRUE(caught(4, engine_hears<event::Status>([](event::Status& event) {
+                       if (!event.status) return;
+                       for (NeighbourStatus& each : event.status->neighbours) each = {each.node, true};
+                     }),
+                     "free to touch"));
+}
+
+TEST(Checker, CatchesAPortThatIsDisturbedAgainstAStricterPolicy) {
+  EXPECT_TRUE(caught(2,
+                     {.settings =
+                          [](Settings& settings) {
+                            settings.overrides.clear();
+                            settings.executors.clear();
+                            settings.means.clear();
+                          }},
+                     "from the policy of b"));
 }
 
 TEST(Checker, CatchesAHistoryThatIsBackdatedOrLosesThePart) {
