@@ -181,6 +181,8 @@ void Lifecycle::see_cordon() {
   cordon.expected = ours;
   cordon.registration = seen.registration;
   cordon.held_for = incident().fault.signature;
+  // Only now, since one that arrived in its time may not be noticed until long after.
+  forget_old_releases(node_, fleet_, now_);
   if (!ours) cordon.written = false;
 }
 
@@ -190,7 +192,6 @@ void Lifecycle::see_no_cordon() {
     log(HistoryKind::cordon, "The node has registered anew with the scheduler, and so has lost its cordon");
     cordon.expected = false;
   }
-  forget_old_releases(node_, fleet_, now_);
   if (cordon.expected && !in(Stage::releasing) && !node_.releases_in_doubt.empty()) {
     log(HistoryKind::cordon,
         fmt::format("The cordon is gone. gpumend's own request of {} to lift it was never answered, and may have "
@@ -217,6 +218,7 @@ void Lifecycle::see_no_cordon() {
     scheduler_failed("it accepted the cordon, but does not show it");
   } else {
     cordon.hold = Hold::none;
+    if (in(Stage::ticketed) && incident().ticket && incident().ticket->free_to_touch) declare_machine(false);
     if (!cordon_is_held()) return write_cordon();
     if (!untouched(node_)) return;
     enter(Stage::queued);

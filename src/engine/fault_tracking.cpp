@@ -94,8 +94,10 @@ void Lifecycle::treat_faults_by_restart() {
 
 // A restart has treated what it can by itself. A fault that shows again was not cured.
 void Lifecycle::treat_faults_by(Action action) {
+  // A broken part can crash the node, so a new boot alone does not show that it has left the part behind.
+  const bool moved = action == Action::migrate && incident().issued.outcome == ActionOutcome::done;
   for (OpenFault& each : node_.faults) {
-    const bool reached = action == Action::migrate || (each.is(incident().fault) && action >= each.needs);
+    const bool reached = moved || (each.is(incident().fault) && action >= each.needs);
     if (reached && each.progress == Progress::unseen) each.progress = Progress::treated;
   }
 }
@@ -199,6 +201,13 @@ void Lifecycle::dismiss_fault_of_cordon(std::string_view actor) {
   const auto is_named = [&](const OpenFault& each) { return each.stands() && each.diagnosis.signature == named; };
   if (std::ranges::none_of(node_.faults, is_named))
     named = cordon.held_for.empty() ? incident().fault.signature : cordon.held_for;
+  keep_expecting_lost_gpus();
+  // What its checks still find was left to the validation that will now not come.
+  for (const Signal& found : node_.conditions) {
+    if (std::ranges::none_of(node_.signals, [&](const Signal& each) { return same_kind(each, found); }))
+      node_.signals.push_back(found);
+  }
+  track_faults(SignalsGone::wiped);
   dismiss_faults(named, actor);
   forget_faults_that_do_not_stand();
 }

@@ -63,6 +63,8 @@ void Lifecycle::reconfigure() {
     apply_mutes();
     review(false);
   }
+  // A fault that came while the mode was observe has not yet stopped the node's validation.
+  if ((in(Stage::validating) || in(Stage::releasing)) && !incident().makes_room && worst_fault()) review(false);
   announce_cordon_left_by_observing();
 }
 

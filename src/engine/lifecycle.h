@@ -193,6 +193,7 @@ class Lifecycle {
   void fail_for_lost_gpus(CheckResult& check);
   void judge_speeds(std::vector<CheckResult>& results);
   void accept_parts_as_they_are();
+  void keep_expecting_lost_gpus();
   void expect_other_parts();
   [[nodiscard]] std::string absent_parts_caveat();
 

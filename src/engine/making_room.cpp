@@ -15,7 +15,7 @@ bool can_make_room(const NodeRecord& node) {
       incident.stage == Stage::held || incident.stage == Stage::awaiting_approval || incident.stage == Stage::draining;
   const bool nobody_called =
       incident.stage == Stage::ticketed && incident.ticket && !incident.ticket->technician_called;
-  const bool nothing_done = nobody_called || ((waits_for_tests || waits_for_repair) && !incident.acted);
+  const bool nothing_done = (nobody_called || waits_for_tests || waits_for_repair) && !incident.acted;
   const auto is_degraded = [](const OpenFault& each) { return each.diagnosis.verdict == Verdict::degraded; };
   return nothing_done && incident.cordon.hold == Hold::ours && !(incident.repair && incident.repair->overrides) &&
          incident.fault.verdict == Verdict::degraded && !node.faults.empty() &&
@@ -40,6 +40,9 @@ const Node* node_to_make_room(const Fleet& fleet, const Node& faulty, const std:
         suspension(fleet, node, SuspensionKind::exclusion, now) != nullptr ||
         suspension(fleet, node, SuspensionKind::pause, now) != nullptr)
       continue;
+    // Only validation would make a fault of a part that went missing while the node was out.
+    const auto went_missing = [&](const KnownPart& each) { return each.missing_since >= waiting->opened; };
+    if (std::ranges::any_of(node.health.unpack().parts, went_missing)) continue;
     // A busy node is furthest from its repair, and the newest has waited least.
     const std::tuple claim(waiting->makes_room, !node.live.status.jobs.empty(), waiting->id);
     if (best != nullptr && claim < best_claim) continue;

@@ -15,8 +15,12 @@ constexpr int nodes_asked_per_poll = 20;
 void Lifecycle::expect_unknown_cordon() {
   if (fleet_.record.restored) {
     node_.seeks_cordon = true;
+    node_.releases_in_doubt.push_back(now_);  // the last controller may have sent one since the backup
     // If the cordon is gone, gpumend may have lifted it since. That is no person's override.
     if (node_.incident) incident().cordon.expected = false;
+    // It may have had a new fault since, which its agent has yet to state again.
+    if ((in(Stage::validating) || in(Stage::releasing)) && !incident().forced && !incident().makes_room)
+      begin_validation("The store was restored from a backup");
   }
   if (node_.seeks_cordon)
     live_.next_cordon_search = now_ + fleet_.cordon_searches++ * fleet_.settings.fastest_poll / nodes_asked_per_poll;
@@ -106,13 +110,12 @@ void Lifecycle::status_while_observing(const Result<NodeStatus>& status) {
   if (!out_of_service(node_)) return;
   live_.next_look = now_ + fleet_.settings.slowest_poll;
   if (!status || !status->scheduled || status->cordoned || in(Stage::repairing) || in(Stage::retired)) return;
-  if (incident().cordon.expected) {
+  if (incident().cordon.expected && node_.releases_in_doubt.empty()) {
     log(HistoryKind::release, "Someone lifted the cordon in the scheduler", "scheduler");
     dismiss_fault_of_cordon("scheduler");
   } else {
     log(HistoryKind::release, "The node is not cordoned, and gpumend only observes it now");
   }
-  forget_faults_that_do_not_stand();
   close();
 }
 

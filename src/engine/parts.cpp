@@ -106,7 +106,7 @@ void Lifecycle::take_parts(const std::string& check, const std::vector<Part>& li
   for (std::size_t i = 0; i < parts.size(); ++i) {
     if (parts[i].check != check || seen.contains(i) || std::exchange(parts[i].missing, true)) continue;
     parts[i].missing_since = now_;
-    parts[i].lost_in_service = node_.awaits_gpu_list && !node_.incident && is_missing_gpu(parts[i]);
+    parts[i].lost_in_service = node_.awaits_gpu_list && !out_of_service(node_) && is_missing_gpu(parts[i]);
     say(parts[i].part, " is no longer listed: " + label(parts[i].part));
   }
   if (drop_replaced(parts, check, added)) {
@@ -173,6 +173,19 @@ void Lifecycle::accept_parts_as_they_are() {
   std::erase_if(parts, [](const KnownPart& each) { return each.missing; });
   for (KnownPart& part : parts) {
     for (SpeedRecord& speed : part.speeds) speed.first.clear();
+  }
+}
+
+// The incident ends without the validation that would have missed them, so the agent's next report must.
+void Lifecycle::keep_expecting_lost_gpus() {
+  for (KnownPart& known : edit_health().parts) {
+    const auto is_its = [&](const OpenFault& each) {
+      return same_part(each.diagnosis.component, known.part.component);
+    };
+    if (!is_missing_gpu(known) || known.missing_since < incident().opened || std::ranges::any_of(node_.faults, is_its))
+      continue;
+    known.lost_in_service = true;
+    live_.health_sequence = 0;
   }
 }
 

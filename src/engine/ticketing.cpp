@@ -103,7 +103,9 @@ Ticket Lifecycle::write_ticket(Ticket ticket) {
 void Lifecycle::open_ticket() {
   Incident& open = incident();
   const bool again = open.ticket.has_value();
-  Ticket ticket = write_ticket(open.ticket.value_or(Ticket{.host = node_.host ? node_.host : whole_.place.hypervisor}));
+  Ticket ticket = open.ticket.value_or(Ticket());
+  ticket.host = node_.host ? node_.host : whole_.place.hypervisor;  // it may have been migrated since the last visit
+  ticket = write_ticket(std::move(ticket));
   // A person who orders a ticket wants a technician.
   const bool ordered = open.repair.has_value();
   if (!ordered && no_fault_needs_a_visit() && (!again || ticket.remote)) {
@@ -130,7 +132,7 @@ void Lifecycle::open_ticket() {
        ticket.remote ? Topic::page : Topic::ticket);
   step_.tickets.push_back(ticket);
   open.ticket = std::move(ticket);
-  open.acted = true;
+  open.acted = open.acted || open.ticket->technician_called;
   open.drain = {};
   judge_canary(fleet_, step_, node_.name, false, now_);
   enter(Stage::ticketed);
@@ -192,6 +194,7 @@ void Lifecycle::end_migration(bool moved) {
 void Lifecycle::end_ticket(TicketState state) {
   std::optional<Ticket>& ticket = incident().ticket;
   if (!ticket || ticket->state != TicketState::open) return;
+  incident().acted = incident().acted || ticket->technician_called || state == TicketState::done;
   ticket->state = state;
   ticket->ended = now_;
   if (state == TicketState::done) ticket->validation = TestState::running;

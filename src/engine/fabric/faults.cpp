@@ -152,7 +152,10 @@ void FabricCare::remind(FabricFault& fault) {
 
 void FabricCare::validate(FabricFault& fault) {
   const Time overdue = fault.since + policy().validation.soak + policy().validation.timeout;
-  if (now_ >= fault.remind_at.value_or(overdue) && (fault.swept || !fault.sound_since)) remind(fault);
+  if (now_ >= fault.remind_at.value_or(overdue) && (fault.swept || !fault.sound_since)) {
+    remind(fault);
+    fabric_.enabling.erase(fault.id);  // an answer that has not come by now never will
+  }
   if (fault.disabled) {
     if (!fault.waiting_for.starts_with("its port")) fault.waiting_for = "its port to be enabled";
     return enable(fault);
