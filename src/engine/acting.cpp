@@ -107,12 +107,18 @@ void Lifecycle::tell_owners() {
   for (const NeighbourStatus& neighbour : live_.status.neighbours) {
     std::vector<Job> theirs = neighbour.jobs;
     std::erase_if(theirs, [&](const Job& job) { return std::ranges::count(own, job.id, &Job::id) > 0; });
-    if (theirs.empty() || !wait_ends) continue;
+    // Only a host's own wipe has other nodes at stake, and their disks are on it.
+    const bool erased = loses_data(repair().action);
+    if (theirs.empty() || (!wait_ends && !erased)) continue;
     step_.effects.emplace_back(effect::Notify{
         neighbour.node, std::move(theirs),
-        fmt::format("gpumend: the host of {} is to be turned off, for a repair of {}. Please checkpoint now.{}",
-                    neighbour.node.str(), node_.name.str(), eviction_warning(wait_ends)),
-        true});
+        fmt::format("gpumend: the host of {} is to be turned off, for a repair of {}.{}{}{}", neighbour.node.str(),
+                    node_.name.str(),
+                    erased ? " Its local disks will be erased, with any checkpoint on them. Copy what you need to "
+                             "shared storage."
+                           : "",
+                    wait_ends ? " Please checkpoint now." : "", eviction_warning(wait_ends)),
+        wait_ends.has_value()});
   }
 }
 

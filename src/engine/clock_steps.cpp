@@ -15,6 +15,7 @@ void shift_record(Duration by, NodeRecord& node, Step& step) {
   shift(by, node.may_enrol_until, node.job_refused, node.returned);
   if (node.onset) shift(by, node.onset->time);
   for (Time& each : node.releases_in_doubt) shift(by, each);
+  for (OpenFault& each : node.faults) shift(by, each.since);
   for (Noted& each : node.noted) shift(by, each.time);
   for (Attempt& each : node.attempts) shift(by, each.time);
   if (node.outage) {

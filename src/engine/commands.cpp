@@ -17,8 +17,10 @@ Reply refuse_retired(const NodeName& node) {
 }
 
 // Says what a wipe would lose, unless the person has confirmed it.
-Reply check_wipe(const Node& node, Action action, const event::Acknowledged& acknowledged) {
-  const std::string name = node.record.name.str();
+Reply check_wipe(const Fleet& fleet, const Node& node, Action action, const event::Acknowledged& acknowledged) {
+  std::string name = node.record.name.str();
+  if (const std::vector<NodeName> guests = neighbours_hit(fleet, node, action); !guests.empty())
+    name += fmt::format(" and of its virtual machines ({})", names_in(guests));
   const std::string phrase = wipe_phrase(node.record.name);
   if (!loses_data(action) || acknowledged.phrase == phrase) return {};
   std::vector<Job> jobs = node.live.status.jobs;
@@ -77,7 +79,8 @@ Reply Lifecycle::approve(const event::Approve& event) {
     return refuse(Kind::conflict, "{} can no longer be carried out", open.action);
   }
   // Whoever names the action has read the request, which says what is lost.
-  if (Reply safe = event.expected ? Reply() : check_wipe(whole_, open.action, event.acknowledged); !safe) return safe;
+  if (Reply safe = event.expected ? Reply() : check_wipe(fleet_, whole_, open.action, event.acknowledged); !safe)
+    return safe;
   const bool was_asked = awaits_answer(incident());
   open.approved_by = event.by.actor;
   open.state = RepairState::waiting;
@@ -142,7 +145,7 @@ Reply Lifecycle::choose(const event::ChooseRepair& event) {
   const bool keeps_ticket = node_.incident && waits_for_technician(incident()) && action == Action::ticket;
   if (keeps_ticket && !may_evict_for_ticket(whole_)) return refuse(Kind::conflict, "the node has an open ticket");
   if (Reply safe = check_tickets(fleet_, whole_, action, event.acknowledged); !safe) return safe;
-  if (Reply safe = check_wipe(whole_, action, event.acknowledged); !safe) return safe;
+  if (Reply safe = check_wipe(fleet_, whole_, action, event.acknowledged); !safe) return safe;
 
   if (!node_.incident) {
     open(fault_named(manual_signature, fmt::format("{} asked for a {}{}", by.actor, action, because(by))),
@@ -227,7 +230,6 @@ Reply Lifecycle::finish_ticket(const event::FinishTicket& event) {
   log(HistoryKind::ticket, fmt::format("Ticket {} is done{}", id, because(by)), by.actor);
   end_ticket(TicketState::done);
   serve_requests(Action::ticket, true);
-  node_.signals.clear();
   node_.noted.clear();
   treat_faults_by_technician();
   incident().issued = {};

@@ -191,12 +191,24 @@ class Dispatcher {
 
   Reply operator()(const event::MuteSignature& event) {
     if (Reply done = mute(fleet_, step_, event, now_); !done || event.length == Duration{}) return done;
+    std::vector<std::string> dismissed;
     for (const auto& [id, name] : std::map(fleet_.queued)) {
       const auto& incident = fleet_.nodes.at(name).record.incident;
       if (incident && !incident->burn_in && incident->fault.signature == event.signature) {
         visit(name, [&](Lifecycle& each) { each.dismiss_muted(event.by); });
+        dismissed.push_back(name.str());
       }
     }
+    if (dismissed.empty()) return {};
+    constexpr std::size_t nodes_named = 50;
+    step_.history.push_back(
+        {.time = now_,
+         .kind = HistoryKind::page,
+         .actor = std::string(self),
+         .text = fmt::format("{}'s mute of {} also dismissed that fault on {} still in service: {}. If it is real on "
+                             "one of them, order its repair with 'gpumend repair'",
+                             event.by.actor, event.signature, counted(dismissed.size(), "node"),
+                             some_of(dismissed, nodes_named))});
     return {};
   }
   Reply operator()(const event::Suspend& event) { return suspend(fleet_, step_, event, now_); }

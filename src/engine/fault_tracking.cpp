@@ -23,7 +23,7 @@ std::vector<OpenFault> Lifecycle::faults_in(std::span<const Signal> signals) con
   std::vector<OpenFault> faults;
   for (Diagnosis& each : find_root_causes(*fleet_.catalog, signals)) {
     if (!is_tracked(each)) continue;
-    OpenFault& fault = faults.emplace_back(open_fault(std::move(each), policy_, node_.log.boot));
+    OpenFault& fault = faults.emplace_back(open_fault(std::move(each), policy_, node_.log.boot, now_));
     // A request raises its signal again until a repair has served it.
     if (comes_from_detectors(fault.diagnosis)) fault.needs = Action::validate;
   }
@@ -31,7 +31,8 @@ std::vector<OpenFault> Lifecycle::faults_in(std::span<const Signal> signals) con
 }
 
 void Lifecycle::track_faults(SignalsGone why) {
-  if (in(Stage::retired) || (policy_.mode == Mode::observe && !node_.incident)) return;
+  if (in(Stage::retired)) return;
+  if (policy_.mode == Mode::observe && !node_.incident) return keep_broken_parts_open(node_.signals);
   // A part is expected to vanish while it is repaired.
   const bool withdrawn = why == SignalsGone::withdrawn && !in(Stage::repairing);
   update_faults(node_.faults, faults_in(node_.signals), *fleet_.catalog, withdrawn);
@@ -42,7 +43,7 @@ OpenFault* Lifecycle::current_fault() { return node_.incident ? find_fault(node_
 // For a fault that has no signals, such as one from before enrolment that a check or a person has confirmed.
 void Lifecycle::keep_current_fault_open() {
   if (!is_tracked(incident().fault)) return;
-  OpenFault fault = open_fault(incident().fault, policy_, incident().fault_boot);
+  OpenFault fault = open_fault(incident().fault, policy_, incident().fault_boot, now_);
   fault.progress = Progress::unseen;
   fault.counted = true;
   if (comes_from_detectors(fault.diagnosis)) fault.needs = Action::validate;
@@ -51,7 +52,7 @@ void Lifecycle::keep_current_fault_open() {
 
 // The node restarted before these lines could be reported. That is what a fault that crashes it looks like.
 void Lifecycle::take_faults_of_earlier_boot(const std::string& boot, std::span<const Signal> signals) {
-  if (policy_.mode == Mode::observe && !node_.incident) return;
+  if (policy_.mode == Mode::observe && !node_.incident) return keep_broken_parts_open(signals);
   bool news = false;
   for (OpenFault& fault : faults_in(signals)) {
     const Diagnosis& diagnosis = fault.diagnosis;
@@ -74,11 +75,12 @@ void Lifecycle::take_faults_of_earlier_boot(const std::string& boot, std::span<c
     begin_validation("A fault from before its restart has come in");
 }
 
-// Checks see odd things while an action runs, and validation looks again. But it starts the counters afresh, and a
-// broken part that only a counter showed would be lost.
+// For times when faults are not followed: while gpumend only observes, and while an action runs and the checks see odd
+// things. Any other fault shows again if it is still there. A broken part can stay quiet after a restart.
 void Lifecycle::keep_broken_parts_open(std::span<const Signal> signals) {
   for (OpenFault& fault : faults_in(signals)) {
     if (!fault.needs_hardware() || fault.diagnosis.verdict != Verdict::faulty) continue;
+    if (fleet_.mute(fault.diagnosis.signature, now_) != nullptr) continue;
     note(fault.diagnosis);
     fault.progress = Progress::unseen;
     add_fault(node_.faults, std::move(fault));
@@ -104,9 +106,25 @@ void Lifecycle::treat_faults_by(Action action) {
 
 // A technician answers for what the ticket named. What gpumend can repair by itself is still left to it.
 void Lifecycle::treat_faults_by_technician() {
+  // The machine was started again after the work, and these showed once more. A drive or a cable can be swapped in a
+  // running machine, so their faults may be from before that.
+  std::vector<Signal> kept;
+  const bool restarted = !incident().ticket_boot.empty() && incident().ticket_boot != node_.log.boot;
+  const auto is_back = [&](const OpenFault& fault) {
+    const ComponentKind kind = fault.diagnosis.component.kind;
+    return restarted && fault.stands() && fault.boot == node_.log.boot && fault.diagnosis.verdict == Verdict::faulty &&
+           kind != ComponentKind::disk && kind != ComponentKind::network &&
+           !(found_by_check(fault.diagnosis) && can_clear(fault, *fleet_.catalog));
+  };
+  for (const OpenFault& each : node_.faults) {
+    if (is_back(each)) std::ranges::copy(set_aside(each.diagnosis), std::back_inserter(kept));
+  }
+  node_.signals = std::move(kept);
   track_faults(SignalsGone::wiped);
+
   const OpenFaults all = node_.faults;
   for (OpenFault& each : node_.faults) {
+    if (is_back(each)) continue;
     const bool part_was_named = std::ranges::any_of(all, [&](const OpenFault& other) {
       return (other.on_ticket || other.is(incident().fault)) &&
              same_part(other.diagnosis.component, each.diagnosis.component);
@@ -171,15 +189,20 @@ void Lifecycle::open_incident_for_faults() {
   if (!out_of_service(before_)) take_out();
 }
 
-// Dismisses the faults of this signature, on whichever parts, or with none all faults. Nobody has said that the others
-// are false alarms too.
+// Dismisses the faults of this signature, or with none all faults. Nobody has said that the others are false alarms
+// too. A second broken part is such another fault, unless the ticket named it.
 void Lifecycle::dismiss_faults(const std::optional<std::string>& signature, std::string_view actor) {
   std::vector<Signal> kept;
   std::vector<std::string> left;
+  std::optional<Component> part;
+  if (signature == incident().fault.signature) part = incident().fault.component;
   for (OpenFault& each : node_.faults) {
     const Diagnosis& fault = each.diagnosis;
     if (!each.stands()) continue;
-    if (!signature || fault.signature == signature || comes_from_detectors(fault)) {
+    if (!part && fault.signature == signature) part = fault.component;
+    const bool named = fault.signature == signature && (!each.needs_hardware() || each.on_ticket ||
+                                                        same_part(fault.component, part.value_or(Component())));
+    if (!signature || named || comes_from_detectors(fault)) {
       each.progress = Progress::cleared;
       log_about(fault.component, HistoryKind::diagnosis,
                 fmt::format("Dismissed the fault {}: {}", fault.signature, fault.summary), actor);
@@ -224,8 +247,14 @@ bool Lifecycle::excuse_outages() {
   for (OpenFault& each : node_.faults) {
     const Signature* signature = fleet_.catalog->find(each.diagnosis.signature);
     if (signature == nullptr || !signature->happened || !each.stands() || each.on_ticket) continue;
-    const bool technician_at_work = in(Stage::ticketed) && incident().ticket.value_or(Ticket()).free_to_touch;
-    if (!technician_at_work && !shares_a_cause(fleet_, whole_, now_)) continue;
+    // The port was down before its outage was over.
+    Time began = each.since;
+    for (const OpenFault& other : node_.faults) {
+      if (same_part(other.diagnosis.component, each.diagnosis.component)) began = std::min(began, other.since);
+    }
+    const bool technician_at_work =
+        in(Stage::ticketed) && incident().ticket.value_or(Ticket()).free_to_touch && began >= incident().stage_since;
+    if (!technician_at_work && !shares_a_cause(fleet_, whole_, began, now_)) continue;
     each.progress = Progress::cleared;
     set_aside(each.diagnosis);
     log_about(each.diagnosis.component, HistoryKind::diagnosis,

@@ -49,11 +49,12 @@ const Policy::Budgets* budgets_of(const Fleet& fleet, const Node& node, const Do
 }
 
 std::optional<Hindrance> over_budget(const Fleet& fleet, const Node& node, std::string_view key,
-                                     std::optional<Budget> Policy::Budgets::* which, std::size_t Domain::* used) {
+                                     std::optional<Budget> Policy::Budgets::* which, std::size_t Domain::* used,
+                                     std::size_t not_counted = 0) {
   for (const Domain* domain : node.domains) {
     const Policy::Budgets* budgets = budgets_of(fleet, node, *domain);
     const std::optional<Budget> budget = budgets != nullptr ? budgets->*which : std::nullopt;
-    if (!budget || domain->*used < budget->of(domain->size)) continue;
+    if (!budget || domain->*used < budget->of(domain->size) + not_counted) continue;
     return Hindrance{
         fmt::format("room: {} allows {} in {}, which has {}", key, counted(budget->of(domain->size), "node"),
                     domain->kind == ScopeKind::fleet ? "the fleet" : domain->scope, domain->*used),
@@ -90,7 +91,12 @@ std::optional<Hindrance> hindrance_to_leaving_but_room(const Fleet& fleet, const
 std::optional<Hindrance> hindrance_to_leaving(const Fleet& fleet, const Node& node, Time now) {
   if (auto hindrance = hindrance_to_leaving_but_room(fleet, node, now); hindrance || needs_no_room(node))
     return hindrance;
-  return over_budget(fleet, node, "out_of_service", &Policy::Budgets::out_of_service, &Domain::out);
+  // The limit never blocks the repair of a node that is out already, and that needs its whole host. So the nodes of one
+  // host at a time may go over it.
+  const auto& incident = node.record.incident;
+  const bool makes_way = incident && incident->fault.signature == shared_host_signature;
+  return over_budget(fleet, node, "out_of_service", &Policy::Budgets::out_of_service, &Domain::out,
+                     makes_way ? others_out_on_host(fleet, node) : 0);
 }
 
 std::vector<const Domain*> domains_without_room(const Fleet& fleet, const Node& node) {
@@ -103,17 +109,25 @@ std::vector<const Domain*> domains_without_room(const Fleet& fleet, const Node& 
   return full;
 }
 
-bool shares_a_cause(const Fleet& fleet, const Node& node, Time now) {
-  if (suspension(fleet, node, SuspensionKind::maintenance, now) != nullptr ||
-      suspension(fleet, node, SuspensionKind::exclusion, now) != nullptr)
-    return true;
-  const auto counts_it = [&](const auto& each) { return each.second.nodes.contains(node.record.name); };
+bool shares_a_cause(const Fleet& fleet, const Node& node, Time began, Time now) {
+  for (const SuspensionKind kind : {SuspensionKind::maintenance, SuspensionKind::exclusion}) {
+    if (suspension(fleet, node, kind, began) != nullptr) return true;
+  }
+  const Duration window = node.policy->breaker.window;
+  const auto counts_it = [&](const auto& each) {
+    const Breaker& breaker = each.second;
+    const Signature* counted = node.record.onset ? fleet.catalog->find(node.record.onset->key) : nullptr;
+    return breaker.nodes.contains(node.record.name) && breaker.opened <= began + window && counted != nullptr &&
+           counted->component == ComponentKind::network;
+  };
+  // A switch's trouble shows only at a survey.
+  const bool recent = now <= began + fleet.settings.fabric.every + fleet.settings.fabric.longest_survey;
   const Graph& graph = fleet.fabric.graph;
   const auto leads_to_suspect = [&](Graph::Index link) {
     return fleet.fabric.suspects.contains(graph.links()[link].near.device);
   };
   return std::ranges::any_of(fleet.breakers.open(), counts_it) ||
-         std::ranges::any_of(graph.links_of(node.record.name), leads_to_suspect);
+         (recent && std::ranges::any_of(graph.links_of(node.record.name), leads_to_suspect));
 }
 
 std::optional<Hindrance> hindrance_to_planning(const Fleet& fleet, const Node& node, Time now) {

@@ -35,7 +35,7 @@ struct Hindrance {
 [[nodiscard]] std::optional<Hindrance> hindrance_to_leaving_but_room(const Fleet& fleet, const Node& node, Time now);
 [[nodiscard]] std::vector<const Domain*> domains_without_room(const Fleet& fleet, const Node& node);
 
-// Whether planned work, a burst or its switch would explain a fault on this node.
-[[nodiscard]] bool shares_a_cause(const Fleet& fleet, const Node& node, Time now);
+// Whether planned work, a burst or its switch would explain a fault of its network that began then.
+[[nodiscard]] bool shares_a_cause(const Fleet& fleet, const Node& node, Time began, Time now);
 
 }  // namespace gpumend

@@ -85,6 +85,10 @@ std::vector<NodeName> neighbours_hit(const Fleet& fleet, const Node& node, Actio
   return restarts_host(node, action) ? others_on_host(fleet, node) : std::vector<NodeName>();
 }
 
+std::size_t others_out_on_host(const Fleet& fleet, const Node& node) {
+  return static_cast<std::size_t>(std::ranges::count(sharing_host(fleet, node), true, &Node::counts_as_out));
+}
+
 std::string names_in(const std::vector<NodeName>& nodes) {
   std::vector<std::string> names;
   std::ranges::transform(nodes, std::back_inserter(names), &NodeName::str);

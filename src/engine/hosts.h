@@ -32,4 +32,7 @@ namespace gpumend {
 // A neighbour that its last look showed, and that is not out of service or must be left alone.
 [[nodiscard]] std::optional<Hindrance> hindrance_of_neighbours(const Fleet& fleet, const Node& node, Time now);
 
+// How many of the other nodes on its machine count against `out_of_service`.
+[[nodiscard]] std::size_t others_out_on_host(const Fleet& fleet, const Node& node);
+
 }  // namespace gpumend

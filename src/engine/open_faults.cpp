@@ -31,11 +31,11 @@ bool is_part_of(const OpenFault& earlier, const OpenFault& now) {
 
 }  // namespace
 
-OpenFault open_fault(Diagnosis diagnosis, const Policy& policy, std::string boot) {
+OpenFault open_fault(Diagnosis diagnosis, const Policy& policy, std::string boot, Time now) {
   const Action by_catalog = lightest_cure(diagnosis.ladder);
   diagnosis.ladder = ladder_under(policy, diagnosis);
   const Action needs = std::min(by_catalog, lightest_cure(diagnosis.ladder));
-  return {.diagnosis = std::move(diagnosis), .needs = needs, .boot = std::move(boot)};
+  return {.diagnosis = std::move(diagnosis), .needs = needs, .since = now, .boot = std::move(boot)};
 }
 
 OpenFault* find_fault(OpenFaults& faults, const Diagnosis& diagnosis) {
@@ -45,6 +45,13 @@ OpenFault* find_fault(OpenFaults& faults, const Diagnosis& diagnosis) {
 
 void add_fault(OpenFaults& faults, OpenFault fault) {
   if (find_fault(faults, fault.diagnosis) != nullptr) return;
+  const auto is_its_outline = [&](const OpenFault& each) {
+    return each.diagnosis.evidence.empty() && each.diagnosis.signature == fault.diagnosis.signature;
+  };
+  if (const auto outline = std::ranges::find_if(faults, is_its_outline); outline != faults.end()) {
+    fault.on_ticket = outline->on_ticket;
+    faults.erase(outline);
+  }
   faults.push_back(std::move(fault));
   if (faults.size() <= max_open_faults) return;
   const auto worth_keeping = [](const OpenFault& each) {
@@ -70,6 +77,7 @@ void update_faults(OpenFaults& faults, std::span<const OpenFault> showing, const
       add_fault(faults, seen);
       continue;
     }
+    if (!known->stands()) known->since = seen.since;
     // What an earlier boot showed of it may have called for more.
     if (!known->stands() || seen.needs >= known->needs) {
       known->diagnosis = seen.diagnosis;

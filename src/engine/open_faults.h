@@ -23,6 +23,7 @@ struct OpenFault {
   Diagnosis diagnosis;
   Action needs = Action::ticket;  // the lightest action that can cure it
   Progress progress = Progress::showing;
+  Time since;              // when it was first seen, or came back
   std::string boot;        // in which it was last seen
   bool counted = false;    // towards the breakers and the lemons
   bool on_ticket = false;  // the technician was told of it when the ticket was opened
@@ -42,11 +43,11 @@ constexpr auto names_of(OpenFault::Progress) { return words("showing", "unseen",
 using OpenFaults = std::vector<OpenFault>;
 
 // `diagnosis` has the catalog's ladder.
-[[nodiscard]] OpenFault open_fault(Diagnosis diagnosis, const Policy& policy, std::string boot);
+[[nodiscard]] OpenFault open_fault(Diagnosis diagnosis, const Policy& policy, std::string boot, Time now);
 
 [[nodiscard]] OpenFault* find_fault(OpenFaults& faults, const Diagnosis& diagnosis);
 
-// Adds it, unless it is open already.
+// Adds it, unless it is open already. It takes the place of one of which only the signature was known.
 void add_fault(OpenFaults& faults, OpenFault fault);
 
 // Brings the list up to date with the faults that the node's signals now show. One that they no longer show has

@@ -110,11 +110,12 @@ Reply suspend(Fleet& fleet, Step& step, const event::Suspend& event, Time now) {
     return refuse(Kind::conflict, "{} maintenance windows are booked already; end some, or book one for a wider scope",
                   max_windows);
   }
-  // Windows may be booked one after another. Of the others, the newer replaces the older; but one that is booked for
-  // later does not lift the one that is in force.
+  // Windows may be booked one after another. Of the others, the newer replaces the older; but one that is in force is
+  // never lifted or cut short by it. Only resuming does that.
   std::erase_if(all, [&](const Suspension& each) {
+    const bool covers_it = order.active(now) && order.until.value_or(Time::max()) >= each.until.value_or(Time::max());
     const bool replaced =
-        each.kind == order.kind && each.scope == scope && !is_window(each) && (order.active(now) || !each.active(now));
+        each.kind == order.kind && each.scope == scope && !is_window(each) && (covers_it || !each.active(now));
     return each.over(now) || replaced;
   });
   all.push_back(order);

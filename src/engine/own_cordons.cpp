@@ -79,7 +79,7 @@ void Lifecycle::reopen_fault(const Signature& signature, const std::optional<Pci
       is_fault ? fault_named(signature.name, fmt::format("{} {}", describe(part), signature.title))
                : fault_named(reported_signature, "the node was out of service when the store was restored");
   if (is_fault) diagnosis.component = part;
-  OpenFault fault = open_fault(std::move(diagnosis), policy_, node_.log.boot);
+  OpenFault fault = open_fault(std::move(diagnosis), policy_, node_.log.boot, now_);
   const bool restarted = live_.booted >= fleet_.started;
   fault.progress = restarted && !fault.needs_hardware() ? OpenFault::Progress::treated : OpenFault::Progress::unseen;
   fault.counted = true;

@@ -120,6 +120,7 @@ struct Incident {
   Time fault_since;
   std::string last_failure;  // of a repair or a validation
   std::string fault_boot;    // in which it was last logged
+  std::string ticket_boot;   // in which its ticket was last opened
   std::string found_in;      // the suite, if a test of the idle node found it
   bool explores = false;     // it tries every rung, whatever has been learnt
   std::string doubt;         // why its next repair must go to a person

@@ -118,6 +118,7 @@ void Lifecycle::open_ticket() {
   }
   if (!again) node_.attempts.push_back({open.fault.signature, open.fault.component, Action::ticket, now_});
   open.may_enrol = !ticket.remote;
+  open.ticket_boot = node_.log.boot;
   for (OpenFault& each : node_.faults) each.on_ticket = each.stands();
 
   log(HistoryKind::ticket,

@@ -87,6 +87,9 @@ std::vector<Choice> choices_for(const Fleet& fleet, const Node& node, Time now) 
 
 std::string what_follows(const Node& node, const Incident& incident, Action next_rung) {
   const Action action = incident.repair ? incident.repair->action : next_rung;
+  if (incident.fault.signature == shared_host_signature && !incident.repair && incident.last_failure.empty() &&
+      incident.stage <= Stage::held)
+    return "It is cordoned until the work on its host is over, and is then validated.";
   switch (incident.stage) {
     case Stage::inquiry: return "It stays in service unless a check fails or a person approves.";
     case Stage::queued: return fmt::format("It is cordoned, and a {} follows.", action);

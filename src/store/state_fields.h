@@ -91,6 +91,7 @@ void fields(Visitor& field, Incident& value) {
   field("last_failure", value.last_failure);
   field("burn_in", value.burn_in);
   field("may_enrol", value.may_enrol);
+  field("ticket_boot", value.ticket_boot);
   field("makes_room", value.makes_room);
   field("found_in", value.found_in);
 }
@@ -106,6 +107,7 @@ void fields(Visitor& field, OpenFault& value) {
   field.required("diagnosis", value.diagnosis);
   field("needs", value.needs);
   field("progress", value.progress);
+  field("since", value.since);
   field("boot", value.boot);
   field("counted", value.counted);
   field("on_ticket", value.on_ticket);

@@ -166,6 +166,89 @@ TEST_F(SeveralFaults, ADimmThatCrashesTheNodeAgainAfterItsTicketReopensIt) {
   EXPECT_THAT(story(), HasSubstr("Reopened ticket 1"));
 }
 
+TEST_F(SeveralFaults, ADimmThatFailsAgainOnceTheTechnicianHasStartedTheMachineReopensItsTicket) {
+  start();
+  log("n1", bad_dimm);
+  pass(1min);
+  reboot("n1");
+  log("n1", bad_dimm);
+  finish(1);
+  pass(30min);
+  EXPECT_THAT(story(), HasSubstr("Reopened ticket 1"));
+  reboot("n1");
+  finish(1);
+  pass(30min);
+  EXPECT_FALSE(cordoned());
+}
+
+TEST_F(SeveralFaults, ABrokenPartThatWasOnlyObservedOutlastsARestart) {
+  settings.policy.mode = Mode::observe;
+  start();
+  log("n1", bad_dimm);
+  log("n2", off_bus);
+  reboot("n1");
+  reboot("n2");
+  settings.policy.mode = Mode::approve;
+  start();
+  pass(5min);
+  EXPECT_EQ(state("n1"), NodeState::awaiting_technician);
+  EXPECT_THAT(calls("n2"), IsEmpty());
+}
+
+TEST_F(SeveralFaults, AReleaseForOneDiskDoesNotDismissAnother) {
+  start();
+  log("n1", left_array);
+  pass(1min);
+  log("n1", "md/raid1:md1: Disk failure on nvme3n1p1, disabling device.");
+  must(send(event::Release{node_named("n1"), false, alice}));
+  pass(30min);
+  EXPECT_THAT(tickets.at(2).instructions, HasSubstr("nvme3"));
+}
+
+TEST_F(SeveralFaults, AMuteNamesTheWaitingNodesWhoseFaultItDismisses) {
+  leave_no_room();
+  start();
+  log("n2", bad_dimm);
+  must(send(event::MuteSignature{"memory-uncorrectable", 1h, alice}));
+  EXPECT_THAT(story(HistoryKind::page), HasSubstr("also dismissed that fault on 1 node still in service: n2"));
+}
+
+TEST_F(SeveralFaults, AnOrderThatComesAfterAnOutageDoesNotExplainIt) {
+  leave_no_room();
+  start();
+  port_shows("port-outage");
+  pass(1min);
+  book_maintenance(10min);
+  pass(20min);
+  make_room();
+  pass(5min);
+  EXPECT_EQ(tickets.at(1).signature, "port-outage");
+}
+
+TEST_F(SeveralFaults, AShortPauseDoesNotEndALongerOne) {
+  start();
+  must(send(event::Suspend{.scope = "fleet", .by = alice}));
+  must(send(event::Suspend{.scope = "fleet", .length = 1min, .by = alice}));
+  log("n1", off_bus);
+  pass(1h);
+  EXPECT_THAT(calls(), IsEmpty());
+}
+
+TEST_F(SeveralFaults, TheNodesOfOneHostAtATimeMayGoOverTheLimitForATicket) {
+  settings.policy.limits.fleet.out_of_service = Budget{2};
+  for (int i = 1; i <= 6; ++i) placed(fmt::format("n{}", i)).hypervisor = node_named(i <= 3 ? "host1" : "host2");
+  start();
+  run_job("n1");
+  log("n4", off_bus + "\n" + bad_dimm);
+  log("n1", bad_dimm);
+  pass(1min);
+  const auto out = [&] {
+    return std::ranges::count_if(machines, [](const auto& each) { return each.second.status.cordoned; });
+  };
+  EXPECT_TRUE(tickets.at(1).free_to_touch);
+  EXPECT_EQ(out(), 3);
+}
+
 TEST_F(SeveralFaults, ARebootThatAPersonChoseDoesNotCureADimm) {
   start();
   log("n1", bad_dimm);
@@ -410,6 +493,17 @@ TEST_F(Restored, AFaultThatIsStatedAgainGoesOnUnderTheOldCordon) {
   log("n1", off_bus);
   pass(30min);
   EXPECT_THAT(calls(), ElementsAre("reboot", "uncordon"));
+}
+
+TEST_F(Restored, AFaultThatIsStatedAgainIsNotListedTwice) {
+  restore_with_cordon("gpumend: memory-uncorrectable (incident 7)");
+  must(send(event::Suspend{.scope = "fleet", .by = alice}));
+  pass(1min);
+  log("n1", bad_dimm);
+  must(send(event::Resume{SuspensionKind::pause, "fleet", alice}));
+  pass(5min);
+  EXPECT_EQ(engine->find(node_named("n1"))->faults.size(), 1U);
+  EXPECT_THAT(tickets.at(1).instructions, Not(HasSubstr("another fault")));
 }
 
 TEST_F(Restored, ANodeThatWasRetiredSinceTheBackupStaysRetired) {
