@@ -331,10 +331,12 @@ class Gpumend {
                        "The node's open ticket, once you know that nobody is working on it")
           ->type_name("ID");
     }
-    add_order(
-        "release", "NODE", "Validate a node and return it to service, as after a false alarm",
-        {.path = "nodes/{}/release", .confirmation = "Releasing {name}. 'gpumend why {name}' shows how far it is."})
-        .add_flag("--force", switches_["force"], "Skip validation; the history records the override");
+    add_order("release", "NODE", "Dismiss the fault that a node is held for, validate it and return it to service",
+              {.path = "nodes/{}/release",
+               .confirmation = "Releasing {name}. 'gpumend history {name}' names the fault that this dismissed, and "
+                               "'gpumend why {name}' shows how far it is."})
+        .add_flag("--force", switches_["force"],
+                  "Dismiss all of its faults, and skip validation; the history records the override");
     add_order("done", "ID", "Report a ticket's work done, which starts validation",
               {.path = "tickets/{}/done",
                .confirmation = "Ticket {id} is {state}. 'gpumend why {node}' shows what follows."});
@@ -361,9 +363,11 @@ class Gpumend {
         .add_option("--for", values_["for"], "Without it, until 'gpumend include'")
         ->type_name("TIME");
     add_order("include", "NODE", "End a node's exclusion", resume("exclusion"), "scope");
-    CLI::App& window = add_order("maintenance", "SCOPE",
-                                 "Book a window in which a node, rack:HALL/RACK, hall:HALL or the fleet is left alone",
-                                 suspend("maintenance", "{scope} is left alone from {from} until {until}."), "scope");
+    CLI::App& window = add_order(
+        "maintenance", "SCOPE", "Book a window in which a node, rack:HALL/RACK, hall:HALL or the fleet is not repaired",
+        suspend("maintenance",
+                "{scope} is not repaired from {from} until {until}. A node with a fault is still cordoned."),
+        "scope");
     window.add_option("--for", values_["for"], "Such as 2h")->type_name("TIME")->required();
     window.add_option("--from", values_["from"], "Such as 2026-03-10T22:00:00Z; by default now")->type_name("TIME");
     add_order("end-maintenance", "SCOPE", "End or cancel a scope's windows", resume("maintenance"), "scope");

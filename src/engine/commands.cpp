@@ -143,7 +143,16 @@ Reply Lifecycle::choose(const event::ChooseRepair& event) {
   if (in(Stage::repairing)) return refuse(Kind::conflict, "repair {} is running; wait for it to end", repair().id);
   // Ordering the ticket again gives the authority to evict for it.
   const bool keeps_ticket = node_.incident && waits_for_technician(incident()) && action == Action::ticket;
-  if (keeps_ticket && !may_evict_for_ticket(whole_)) return refuse(Kind::conflict, "the node has an open ticket");
+  if (keeps_ticket && !may_evict_for_ticket(whole_)) {
+    const auto is_in_service = [](const NeighbourStatus& each) { return !each.cordoned; };
+    if (std::ranges::none_of(live_.status.neighbours, is_in_service))
+      return refuse(Kind::conflict, "the node has an open ticket");
+    // Each is cordoned only once for a ticket, unless a person asks again.
+    node_.noted.clear();
+    live_.next_look = now_;
+    log(HistoryKind::ticket, "Asked for the host's other nodes to be cordoned again" + because(by), by.actor);
+    return {};
+  }
   if (Reply safe = check_tickets(fleet_, whole_, action, event.acknowledged); !safe) return safe;
   if (Reply safe = check_wipe(fleet_, whole_, action, event.acknowledged); !safe) return safe;
 
@@ -225,6 +234,13 @@ Reply Lifecycle::finish_ticket(const event::FinishTicket& event) {
         "ticket {} cannot be done yet: the machine still had {} when gpumend last looked, so it is not free to "
         "touch or to test. 'gpumend why {}' shows what it waits for",
         id, describe(live_.status.jobs), node_.name.str());
+  }
+  if (const Ticket ticket = incident().ticket.value_or(Ticket());
+      !event.by_tracker && !ticket.remote && !ticket.free_to_touch && !ticket.notice.empty()) {
+    return refuse(
+        Kind::conflict,
+        "ticket {} cannot be done yet: the machine is not free to touch. 'gpumend why {}' shows what it waits for", id,
+        node_.name.str());
   }
   end_repair(RepairState::cancelled, "the ticket is done", by.actor);
   log(HistoryKind::ticket, fmt::format("Ticket {} is done{}", id, because(by)), by.actor);

@@ -35,7 +35,21 @@ void Lifecycle::track_faults(SignalsGone why) {
   if (policy_.mode == Mode::observe && !node_.incident) return keep_broken_parts_open(node_.signals);
   // A part is expected to vanish while it is repaired.
   const bool withdrawn = why == SignalsGone::withdrawn && !in(Stage::repairing);
-  update_faults(node_.faults, faults_in(node_.signals), *fleet_.catalog, withdrawn);
+  const std::vector<OpenFault> showing = faults_in(node_.signals);
+  update_faults(node_.faults, showing, *fleet_.catalog, withdrawn);
+  // A check calls a port down only once NCCL has given up on it. So the outage has happened, even if the agent or the
+  // node restarts before its end can be reported.
+  for (const OpenFault& down : showing) {
+    if (down.diagnosis.signature != "port-down" || !found_by_check(down.diagnosis)) continue;
+    Signal signal = down.diagnosis.evidence.front();
+    signal.signature = "port-outage";
+    signal.detail.clear();
+    for (OpenFault& outage : faults_in({&signal, 1})) {
+      outage.progress = Progress::unseen;
+      outage.counted = true;
+      add_fault(node_.faults, std::move(outage));
+    }
+  }
 }
 
 OpenFault* Lifecycle::current_fault() { return node_.incident ? find_fault(node_.faults, incident().fault) : nullptr; }
@@ -106,14 +120,12 @@ void Lifecycle::treat_faults_by(Action action) {
 
 // A technician answers for what the ticket named. What gpumend can repair by itself is still left to it.
 void Lifecycle::treat_faults_by_technician() {
-  // The machine was started again after the work, and these showed once more. A drive or a cable can be swapped in a
-  // running machine, so their faults may be from before that.
+  // The machine was started again after the work, and these showed once more. A cable is often plugged in after that.
   std::vector<Signal> kept;
   const bool restarted = !incident().ticket_boot.empty() && incident().ticket_boot != node_.log.boot;
   const auto is_back = [&](const OpenFault& fault) {
-    const ComponentKind kind = fault.diagnosis.component.kind;
-    return restarted && fault.stands() && fault.boot == node_.log.boot && fault.diagnosis.verdict == Verdict::faulty &&
-           kind != ComponentKind::disk && kind != ComponentKind::network &&
+    return restarted && fault.stands() && fault.boot == node_.log.boot &&
+           fault.diagnosis.component.kind != ComponentKind::network &&
            !(found_by_check(fault.diagnosis) && can_clear(fault, *fleet_.catalog));
   };
   for (const OpenFault& each : node_.faults) {
@@ -202,7 +214,8 @@ void Lifecycle::dismiss_faults(const std::optional<std::string>& signature, std:
     if (!part && fault.signature == signature) part = fault.component;
     const bool named = fault.signature == signature && (!each.needs_hardware() || each.on_ticket ||
                                                         same_part(fault.component, part.value_or(Component())));
-    if (!signature || named || comes_from_detectors(fault)) {
+    const bool its_outage = part && fault.component.kind == ComponentKind::network && same_part(fault.component, *part);
+    if (!signature || named || its_outage || comes_from_detectors(fault)) {
       each.progress = Progress::cleared;
       log_about(fault.component, HistoryKind::diagnosis,
                 fmt::format("Dismissed the fault {}: {}", fault.signature, fault.summary), actor);

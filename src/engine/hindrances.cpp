@@ -113,6 +113,8 @@ bool shares_a_cause(const Fleet& fleet, const Node& node, Time began, Time now) 
   for (const SuspensionKind kind : {SuspensionKind::maintenance, SuspensionKind::exclusion}) {
     if (suspension(fleet, node, kind, began) != nullptr) return true;
   }
+  const Ticket* on_host = ticket_in_the_way(fleet, node, Action::power_cycle);
+  if (on_host != nullptr && on_host->free_to_touch && on_host->created <= began) return true;
   const Duration window = node.policy->breaker.window;
   const auto counts_it = [&](const auto& each) {
     const Breaker& breaker = each.second;

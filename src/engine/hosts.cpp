@@ -153,6 +153,10 @@ std::optional<Hindrance> hindrance_of_neighbours(const Fleet& fleet, const Node&
     const std::string who = neighbour.node.str() + ", which shares its host,";
     const auto found = fleet.nodes.find(neighbour.node);
     const Node* other = found == fleet.nodes.end() ? nullptr : &found->second;
+    if (!neighbour.cordoned && other != nullptr && !other->record.incident && open_ticket_of(node) != nullptr) {
+      return Hindrance{
+          fmt::format("{} to be cordoned ('gpumend repair {} ticket' does that again)", who, node.record.name.str())};
+    }
     if (!neighbour.cordoned) return Hindrance{who + " to be cordoned"};
     if (other == nullptr) continue;
     // For a technician gpumend does nothing to an idle node, and a window may have been booked for this very work.

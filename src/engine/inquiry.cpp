@@ -13,6 +13,10 @@ constexpr std::size_t lines_kept = 4;
 }  // namespace
 
 void Lifecycle::inquire() {
+  if (std::vector<Diagnosis>& later = node_.later_old_faults; !node_.old_fault && !later.empty()) {
+    node_.old_fault = later.front();
+    later.erase(later.begin());
+  }
   if (!node_.old_fault || policy_.mode == Mode::observe) return;
   const Diagnosis fault = *node_.old_fault;
   node_.old_fault.reset();

@@ -9,6 +9,7 @@ namespace {
 
 constexpr std::string_view agent = "agent";
 constexpr std::size_t boots_remembered = 8;
+constexpr std::size_t max_old_faults = 16;
 constexpr std::size_t max_noted = 512;
 constexpr Duration between_mentions = 1h;
 
@@ -110,7 +111,9 @@ void Lifecycle::new_boot(const std::string& boot) {
   live_.booted = now_;
   node_.awaits_gpu_list = true;
   node_.muted.clear();
-  if (node_.old_fault && node_.old_fault->action() < Action::migrate) node_.old_fault.reset();
+  const auto may_be_cured = [](const Diagnosis& fault) { return fault.action() < Action::migrate; };
+  if (node_.old_fault && may_be_cured(*node_.old_fault)) node_.old_fault.reset();
+  std::erase_if(node_.later_old_faults, may_be_cured);
   node_.noted.clear();
   treat_faults_by_restart();
   log(HistoryKind::boot, fmt::format("Started boot {}", boot), agent);
@@ -219,16 +222,17 @@ void Lifecycle::take_history(const Batch& batch) {
   for (const Signal& signal : batch.signals) {
     log_about(signal.component, HistoryKind::signal, "Before enrolment: " + quote(signal), agent);
   }
-  if (node_.old_fault || in(Stage::inquiry)) return;
-  for (const Diagnosis& fault : find_root_causes(*fleet_.catalog, batch.signals)) {
+  for (Diagnosis& fault : find_root_causes(*fleet_.catalog, batch.signals)) {
     if (!takes_node_out(fault.action()) || fleet_.mute(fault.signature, now_) != nullptr) continue;
-    node_.old_fault = fault;
-    node_.old_fault->ladder = ladder_under(policy_, fault);
+    // One question will do for a fault that several parts show.
+    if (node_.later_old_faults.size() >= max_old_faults || !first_mention("before enrolment " + fault.signature))
+      continue;
+    fault.ladder = ladder_under(policy_, fault);
+    node_.later_old_faults.push_back(fault);
     log_about(fault.component, HistoryKind::diagnosis,
               fmt::format("Before enrolment, {} [{}]. {}", fault.summary, fault.signature,
                           policy_.mode == Mode::observe ? "Only observing; in another mode the node would be checked"
                                                         : "Asking the agent to check the node"));
-    return;
   }
 }
 

@@ -72,6 +72,7 @@ void Lifecycle::finish() {
   tend_reservation();
   if (node_.incident && excuse_outages()) review(true);
   end_remote_ticket_if_outdated();
+  postpone_ticket_for_urgent_fault();
   open_incident_for_faults();
   if (!node_.incident) inquire();
   if (only_observes(whole_)) {

@@ -344,8 +344,10 @@ class Lifecycle {
   // ---- ticketing.cpp
   [[nodiscard]] Ticket write_ticket(Ticket ticket);
   void open_ticket();
+  void postpone_ticket_for_urgent_fault();
   void mention_faults_that_the_ticket_lacks();
   void end_migration(bool moved);
+  void leave_ticket_with_host();
   void end_ticket(TicketState state);
   void drop_ticket(TestState validation);
 

@@ -36,6 +36,13 @@ struct OpenFault {
     return diagnosis.signature == other.signature && same_part(diagnosis.component, other.component);
   }
 
+  // Whether it is worth naming beside `other`. A second word on one port is not.
+  [[nodiscard]] bool adds_to(const Diagnosis& other) const {
+    const bool same_port =
+        other.component.kind == ComponentKind::network && same_part(diagnosis.component, other.component);
+    return stands() && !is(other) && !same_port;
+  }
+
   bool operator==(const OpenFault&) const = default;
 };
 constexpr auto names_of(OpenFault::Progress) { return words("showing", "unseen", "treated", "cleared"); }

@@ -21,6 +21,13 @@ void Lifecycle::expect_unknown_cordon() {
     // It may have had a new fault since, which its agent has yet to state again.
     if ((in(Stage::validating) || in(Stage::releasing)) && !incident().forced && !incident().makes_room)
       begin_validation("The store was restored from a backup");
+    // An approval and a wait from before the backup were for jobs that may be long gone.
+    if (node_.incident && incident().repair && repair().state != RepairState::running && !incident().burn_in &&
+        !in(Stage::inquiry)) {
+      end_repair(RepairState::cancelled, "the store was restored, so it is decided afresh");
+      incident().drain = {};
+      if (before_acting()) enter(Stage::planning);
+    }
   }
   if (node_.seeks_cordon)
     live_.next_cordon_search = now_ + fleet_.cordon_searches++ * fleet_.settings.fastest_poll / nodes_asked_per_poll;
@@ -39,6 +46,11 @@ void Lifecycle::seek_cordon() {
 
 void Lifecycle::take_back_cordon(const NodeStatus& status) {
   node_.seeks_cordon = false;
+  if (out_of_service(node_) && status.scheduled && !status.cordoned) {
+    incident().doubt = "the node had been returned to service after the backup that the store was restored from";
+    incident().fault.job_lost = false;  // of whatever runs there now, that is not known
+    incident().fault_since = now_;
+  }
   const std::optional<CordonReason> reason = status.cordoned ? CordonReason::parse(status.reason) : std::nullopt;
   const Signature* signature = reason ? fleet_.catalog->find(reason->signature) : nullptr;
   if (!reason || signature == nullptr ||

@@ -160,12 +160,14 @@ void Lifecycle::revise(const Diagnosis& fault) {
     open.drain.owners_told = false;
     live_.next_look = now_;
   }
+  const bool other_part = !same_part(fault.component, open.fault.component);
   const bool worse = fault.verdict >= open.fault.verdict;
   const bool separate = open.fault.signature == manual_signature || now_ - open.fault_since > cascade_window;
   adopt(fault);
   if (!changed) return;
   if (worse) note_new_fault(separate);
-  if (worse && in(Stage::parked)) page("The node, whose repair was rejected, has a new fault: " + fault.summary);
+  if ((worse || other_part) && in(Stage::parked))
+    page("The node, whose repair was rejected, has a new fault: " + fault.summary);
   if (open.repair) revise_repair(new_wait && !old_wait);
 }
 

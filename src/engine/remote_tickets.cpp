@@ -34,6 +34,7 @@ void Lifecycle::address_to_administrator(Ticket& ticket) {
 
 void Lifecycle::end_remote_ticket_if_outdated() {
   if (!node_.incident || !waits_for_administrator(incident()) || only_observes(whole_)) return;
+  if (now_ - live_.heard.value_or(live_.listening_since) >= fleet_.settings.silence) report_silence();
   const auto stands = [](const OpenFault& each) { return each.stands(); };
   const auto other = std::ranges::find_if(node_.faults, [&](const OpenFault& each) {
     return each.stands() && !each.is(incident().fault) && !needs_no_visit(each.diagnosis);

@@ -66,6 +66,7 @@ Reply Lifecycle::retire(const event::By& by) {
     open(fault, Stage::retired);
   }
   end_repair(RepairState::cancelled, "the node is retired", by.actor);
+  leave_ticket_with_host();
   end_ticket(TicketState::cancelled);
   end_test_run(TestState::cancelled, "the node was retired");
   end_requests(RequestState::dismissed, "the node was retired");
@@ -78,6 +79,7 @@ Reply Lifecycle::retire(const event::By& by) {
   node_.may_enrol_until.reset();
   node_.faults.clear();
   node_.old_fault.reset();
+  node_.later_old_faults.clear();
   enter(Stage::retired);
   log(HistoryKind::retirement, "Retired. It stays cordoned, and its jobs may end" + because(by), by.actor);
   return {};

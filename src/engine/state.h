@@ -152,16 +152,17 @@ struct NodeRecord {
   LogMark log;  // the current boot, and how far its log has been reported
   std::vector<LogMark> earlier_boots;
   NodeIdentity identity;
-  LogMark enrolled_at;                  // lines up to here are history
-  std::optional<Time> may_enrol_until;  // as a person allowed
-  std::vector<Signal> signals;          // of this boot, and not yet dealt with
-  std::vector<Signal> conditions;       // that checks still find, and that have been taken once
-  std::optional<Time> job_refused;      // by its hook
-  std::vector<Signal> muted;            // kept only to explain their victims
-  Boxed<Diagnosis> old_fault;           // from before enrolment, while nothing may be done about it
-  std::optional<Noted> onset;           // the signature of its last fault, for the breakers
-  std::optional<NodeName> host;         // the spare that it was migrated to
-  std::vector<Ticket> quarantines;      // open, for hosts that it has left
+  LogMark enrolled_at;                      // lines up to here are history
+  std::optional<Time> may_enrol_until;      // as a person allowed
+  std::vector<Signal> signals;              // of this boot, and not yet dealt with
+  std::vector<Signal> conditions;           // that checks still find, and that have been taken once
+  std::optional<Time> job_refused;          // by its hook
+  std::vector<Signal> muted;                // kept only to explain their victims
+  Boxed<Diagnosis> old_fault;               // from before enrolment, while nothing may be done about it
+  std::vector<Diagnosis> later_old_faults;  // which are asked about after it
+  std::optional<Noted> onset;               // the signature of its last fault, for the breakers
+  std::optional<NodeName> host;             // the spare that it was migrated to
+  std::vector<Ticket> quarantines;          // open, for hosts that it has left
   std::vector<Noted> noted;
   std::vector<Attempt> attempts;
   std::optional<Time> returned;

@@ -15,13 +15,15 @@ std::string whereabouts(const Ticket& ticket) {
   return place.empty() ? text : text + ", " + place;
 }
 
-std::string instructions(const Ticket& ticket, const Signature* signature, const std::string& details) {
+std::string instructions(const Ticket& ticket, const Signature* signature, const std::string& details,
+                         const std::string& other_faults) {
   const bool advised = signature != nullptr && !signature->on_site.empty();
   const std::string& serial = ticket.component.serial;
   return fmt::format(
-      "Go to {}, and examine {}{}.{} {} Then start it and run 'gpumend done {}'.", whereabouts(ticket),
+      "Go to {}, and examine {}{}.{} {}{} Then start it and run 'gpumend done {}'.", whereabouts(ticket),
       describe(ticket.component), serial.empty() ? "" : ", serial " + serial, details,
-      advised ? signature->on_site : "Run the vendor's field diagnostic, and replace the part if it fails.", ticket.id);
+      advised ? signature->on_site : "Run the vendor's field diagnostic, and replace the part if it fails.",
+      other_faults, ticket.id);
 }
 
 std::string work_for(const Catalog& catalog, const OpenFault& open) {
@@ -84,10 +86,11 @@ Ticket Lifecycle::write_ticket(Ticket ticket) {
   std::vector<Component> also_missing = missing_parts(incident(), health().parts, health().checks, std::nullopt);
   std::erase(also_missing, fault.component);
   if (!also_missing.empty()) details += fmt::format(" Also missing: {}.", describe_all(also_missing));
+  std::string others;
   for (const OpenFault& each : node_.faults) {
-    if (each.stands() && !each.is(fault)) details += " The node has another fault: " + work_for(*fleet_.catalog, each);
+    if (each.adds_to(fault)) others += " The node has another fault: " + work_for(*fleet_.catalog, each);
   }
-  ticket.instructions = instructions(ticket, signature, details);
+  ticket.instructions = instructions(ticket, signature, details, others);
   ticket.rma = rma_criterion(ticket, signature);
   ticket.runbook = fleet_.runbook_for(fault.signature);
   ticket.evidence.clear();
@@ -137,6 +140,24 @@ void Lifecycle::open_ticket() {
   open.drain = {};
   judge_canary(fleet_, step_, node_.name, false, now_);
   enter(Stage::ticketed);
+}
+
+// A ticket may wait long for a job, as a degraded node's does. A fault that will not wait goes first, and the ticket is
+// opened anew after it.
+void Lifecycle::postpone_ticket_for_urgent_fault() {
+  if (!node_.incident || !waits_for_technician(incident()) || only_observes(whole_) ||
+      incident().ticket.value_or(Ticket()).technician_called)
+    return;
+  const auto own_wait = patience(incident().fault, policy_.wait_for_idle);
+  const auto urgent = std::ranges::find_if(node_.faults, [&](const OpenFault& each) {
+    const auto wait = patience(each.diagnosis, policy_.wait_for_idle);
+    return each.stands() && !each.on_ticket && wait && *wait < own_wait.value_or(Duration::max());
+  });
+  if (urgent == node_.faults.end()) return;
+  const OpenFault fault = *urgent;
+  end_repair(RepairState::cancelled, "a more urgent fault has come");
+  end_ticket(TicketState::cancelled);
+  take_up(fault);
 }
 
 // The technician may have printed the ticket already, so finishing it does not answer for these.
@@ -191,6 +212,21 @@ void Lifecycle::end_migration(bool moved) {
   node_.quarantines.push_back(std::move(ticket));
 }
 
+// A virtual machine is retired, and its host still has the broken part and other nodes.
+void Lifecycle::leave_ticket_with_host() {
+  const std::vector<NodeName> guests = neighbours_hit(fleet_, whole_, Action::ticket);
+  std::optional<Ticket>& ticket = incident().ticket;
+  if (!waits_for_technician(incident()) || !ticket || guests.empty() || host_of(whole_) == node_.name) return;
+  ticket->instructions = std::string(trim(std::string_view(ticket->instructions).substr(ticket->notice.size())));
+  ticket->free_to_touch = false;
+  put_notice(*ticket, quarantine_notice(guests));
+  page(fmt::format("Ticket {} stays open for the host {}. {}", ticket->id, host_of(whole_).str(), ticket->notice),
+       Topic::ticket);
+  step_.tickets.push_back(*ticket);
+  node_.quarantines.push_back(std::move(*ticket));
+  ticket.reset();
+}
+
 // A ticket that is done stays with the incident until validation has judged the work.
 void Lifecycle::end_ticket(TicketState state) {
   std::optional<Ticket>& ticket = incident().ticket;
@@ -202,6 +238,8 @@ void Lifecycle::end_ticket(TicketState state) {
   step_.tickets.push_back(*ticket);
   if (state != TicketState::cancelled) return;
   log(HistoryKind::ticket, fmt::format("Cancelled ticket {}", ticket->id));
+  if (ticket->technician_called)
+    incident().doubt = fmt::format("ticket {} was cancelled, and a technician may still be at work", ticket->id);
   std::erase_if(node_.attempts, [](const Attempt& each) { return each.action == Action::ticket; });
   ticket.reset();
 }

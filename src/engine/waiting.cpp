@@ -276,7 +276,7 @@ Explanation explain(const Fleet& fleet, const Node& node, Time now) {
   if (incident.cordon.hold == Hold::foreign)
     why.because += fmt::format(" Someone else cordoned it ('{}').", incident.cordon.foreign_reason);
   for (const OpenFault& each : node.record.faults) {
-    if (!each.stands() || each.is(incident.fault)) continue;
+    if (!each.adds_to(incident.fault)) continue;
     why.other_faults.push_back(each.diagnosis);
     why.because += fmt::format(" Also open: {} [{}].", each.diagnosis.summary, each.diagnosis.signature);
   }

@@ -134,6 +134,7 @@ void fields(Visitor& field, NodeRecord& value) {
   field("incident", value.incident);
   field("muted", value.muted);
   field("old_fault", value.old_fault);
+  field("later_old_faults", value.later_old_faults);
   field("onset", value.onset);
   field("host", value.host);
   field("quarantines", value.quarantines);

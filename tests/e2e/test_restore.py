@@ -91,6 +91,8 @@ def test_a_fault_that_came_after_the_backup_is_found_again_and_its_cordon_is_lif
         return waiting and fleet.run("approve", str(waiting[0]["id"])).returncode == 0
 
     until(approve, "the repair to be proposed again")
+    assert fleet.run("approve", "1").returncode == 1, "the page from before the restore must reach no other repair"
+    assert min(each["id"] for each in fleet.get("repairs")) > 1
     node.wait_until_said("Returned to service")
     assert [call for call in node.calls() if call != "cordon"] == ["reboot", "release"]
     assert not (node.root / "cordon").exists()

@@ -324,6 +324,88 @@ TEST_F(SeveralFaults, AnOutageThatHasEndedStillGetsItsTicket) {
   EXPECT_FALSE(cordoned());
 }
 
+TEST_F(SeveralFaults, AnOutageWhoseEndARestartHidesStillGetsItsTicket) {
+  settings.policy.mode = Mode::approve;
+  start();
+  port_shows("port-down");
+  pass(1min);
+  machines["n1"].health.reset();
+  reboot("n1");
+  pass(30min);
+  EXPECT_EQ(tickets.at(1).signature, "port-outage");
+  EXPECT_THAT(calls(), ElementsAre("cordon"));
+}
+
+TEST_F(SeveralFaults, AGpuThatFailsWhileATicketWaitsForAJobGoesFirst) {
+  start();
+  run_job("n1");
+  log("n1", left_array);
+  pass(10min);
+  log("n1", off_bus);
+  pass(30min);
+  EXPECT_THAT(calls(), ElementsAre("cordon", "evict", "reboot"));
+  EXPECT_EQ(std::pair(tickets.at(2).signature, tickets.at(2).state), std::pair("disk-left-array"s, TicketState::open));
+}
+
+TEST_F(SeveralFaults, NothingIsRestartedUnattendedOnceATechniciansTicketIsCancelled) {
+  start();
+  log("n1", left_array);
+  pass(1min);
+  log("n1", off_bus);
+  must(send(event::Release{node_named("n1"), false, alice}));
+  pass(30min);
+  EXPECT_THAT(calls(), ElementsAre("cordon"));
+  EXPECT_THAT(story(HistoryKind::page), HasSubstr("a technician may still be at work"));
+}
+
+TEST_F(SeveralFaults, ALesserFaultOnANodeWhoseRepairWasRejectedIsPaged) {
+  settings.policy.mode = Mode::approve;
+  start();
+  log("n1", off_bus);
+  must(send(event::Reject{1, alice}));
+  reboot("n1");
+  log("n1", left_array);
+  EXPECT_THAT(story(HistoryKind::page), HasSubstr("has a new fault"));
+}
+
+TEST_F(SeveralFaults, AMachineThatCannotBeCordonedAgainIsNotFreeToTouch) {
+  machines["n1"].status.cordoned = true;
+  machines["n1"].status.reason = "mine";
+  start();
+  log("n1", bad_dimm);
+  pass(1min);
+  ASSERT_TRUE(tickets.at(1).free_to_touch);
+  must(send(event::Suspend{.scope = "fleet", .by = alice}));
+  machines["n1"].status = {};
+  pass(1min);
+  EXPECT_FALSE(tickets.at(1).free_to_touch);
+  start();
+  EXPECT_FALSE(send(event::FinishTicket{1, alice}));
+}
+
+TEST_F(SeveralFaults, EachFaultFromBeforeEnrolmentIsAskedAbout) {
+  fleet_size = 0;
+  start();
+  const Batch before = batch_of("n1", off_bus + "\n" + left_array);
+  enrol("n1");
+  heartbeat("n1", before);
+  pass(1min);
+  must(send(event::Reject{1, alice}));
+  pass(1min);
+  EXPECT_EQ(repairs.at(2).signature, "disk-left-array");
+}
+
+TEST_F(SeveralFaults, RetiringAVirtualMachineLeavesItsHostsTicketOpen) {
+  for (const char* node : {"n1", "n2"}) placed(node).hypervisor = node_named("host1");
+  start();
+  log("n1", bad_dimm);
+  pass(1min);
+  must(send(event::Retire{node_named("n1"), {"alice", "no longer needed"}}));
+  pass(1h);
+  EXPECT_EQ(tickets.at(1).state, TicketState::open);
+  EXPECT_FALSE(tickets.at(1).free_to_touch);
+}
+
 TEST_F(SeveralFaults, AnOutageDuringPlannedWorkSendsNobodyToTheCable) {
   start();
   book_maintenance(1h);
@@ -504,6 +586,22 @@ TEST_F(Restored, AFaultThatIsStatedAgainIsNotListedTwice) {
   pass(5min);
   EXPECT_EQ(engine->find(node_named("n1"))->faults.size(), 1U);
   EXPECT_THAT(tickets.at(1).instructions, Not(HasSubstr("another fault")));
+}
+
+TEST_F(Restored, AnApprovalFromTheBackupEvictsNobody) {
+  settings.policy.mode = Mode::approve;
+  start();
+  run_job("n1");
+  log("n1", off_bus);
+  must(send(event::Approve{1, alice}));
+  pass(1min);
+  machines["n1"].status.cordoned = false;
+  now += 1h;
+  stored_fleet().restored = true;
+  start();
+  pass(1h);
+  EXPECT_THAT(calls(), ElementsAre("cordon", "cordon"));
+  EXPECT_THAT(story(HistoryKind::page), HasSubstr("had been returned to service after the backup"));
 }
 
 TEST_F(Restored, ANodeThatWasRetiredSinceTheBackupStaysRetired) {
