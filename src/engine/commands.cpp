@@ -78,9 +78,6 @@ Reply Lifecycle::approve(const event::Approve& event) {
   if (disruptive(open.action) && !fleet_.executors_for(whole_, now_).contains(open.action)) {
     return refuse(Kind::conflict, "{} can no longer be carried out", open.action);
   }
-  // Whoever names the action has read the request, which says what is lost.
-  if (Reply safe = event.expected ? Reply() : check_wipe(fleet_, whole_, open.action, event.acknowledged); !safe)
-    return safe;
   const bool was_asked = awaits_answer(incident());
   open.approved_by = event.by.actor;
   open.state = RepairState::waiting;

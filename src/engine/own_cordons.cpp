@@ -83,7 +83,7 @@ void Lifecycle::take_back_cordon(const NodeStatus& status) {
 
 // The reason is all that is left of the fault, until the agent states it again.
 void Lifecycle::reopen_fault(const Signature& signature, const std::optional<PciAddress>& pci) {
-  // A person's own repair, or a neighbour's, is over by now. Validation is all that the node still needs.
+  // What a person or a neighbour took it out for is not known any more, so it is only validated.
   const bool is_fault = signature.name != manual_signature && signature.name != shared_host_signature &&
                         signature.name != unreachable_signature;
   const Component part{.kind = signature.component, .pci = pci, .name = signature.part};
@@ -96,6 +96,10 @@ void Lifecycle::reopen_fault(const Signature& signature, const std::optional<Pci
   fault.progress = restarted && !fault.needs_hardware() ? OpenFault::Progress::treated : OpenFault::Progress::unseen;
   fault.counted = true;
   if (!node_.incident) open(fault.diagnosis, Stage::queued);
+  if (signature.name == manual_signature) {
+    incident().doubt =
+        "a person took the node out after the backup was made, and the repair or ticket that they ordered is lost";
+  }
   const auto says_more = [&](const OpenFault& each) { return each.diagnosis.signature == signature.name; };
   if (std::ranges::none_of(node_.faults, says_more)) add_fault(node_.faults, std::move(fault));
 }

@@ -84,7 +84,12 @@ Ticket Lifecycle::write_ticket(Ticket ticket) {
   if (!cables.empty())
     details = fmt::format(" Its {} {}.", cables.size() == 1 ? "cable runs" : "cables run", join(cables, "; "));
   std::vector<Component> also_missing = missing_parts(incident(), health().parts, health().checks, std::nullopt);
-  std::erase(also_missing, fault.component);
+  std::erase_if(also_missing, [&](const Component& part) {
+    const auto names_it = [&](const OpenFault& each) {
+      return each.stands() && same_part(each.diagnosis.component, part);
+    };
+    return part == fault.component || std::ranges::any_of(node_.faults, names_it);
+  });
   if (!also_missing.empty()) details += fmt::format(" Also missing: {}.", describe_all(also_missing));
   std::string others;
   for (const OpenFault& each : node_.faults) {

@@ -106,7 +106,7 @@ void Site::attend(Machine& machine, const Incident& incident) {
     after(draws_.wait(world_.approval, Draws::Of::approval, trouble.fault, trouble.questions++),
           [this, &machine, repair = machine.asked] {
             if (machine.asked == repair) machine.asked = 0;
-            deliver(event::Approve{repair, person(), {}, {}, {wipe_phrase(machine.name)}});
+            deliver(event::Approve{repair, person()});
           });
   }
   if (incident.stage == Stage::ticketed && incident.ticket && incident.ticket->free_to_touch && machine.ticket == 0) {

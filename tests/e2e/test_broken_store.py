@@ -220,7 +220,8 @@ def test_an_interrupted_backup_leaves_nothing(served, how):
     backups = served.folder / "backups"
     backups.mkdir()
     command = [BIN / "gpumend", "backup", backups / "b.db", "--config", served.config]
-    with subprocess.Popen(command, start_new_session=True) as backup:
+    # A shell that runs the tests in the background has them ignore SIGINT.
+    with subprocess.Popen(["env", "--default-signal", *command], start_new_session=True) as backup:
         until(lambda: any(each.stat().st_size for each in backups.iterdir()), "the draft", every=0.001)
         os.killpg(backup.pid, how)
     until(lambda: not list(backups.iterdir()), "the draft to go", 10)

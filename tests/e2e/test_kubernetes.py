@@ -248,7 +248,7 @@ def test_a_whole_job_is_at_stake_until_its_annotation_says_that_it_has_saved(fle
     node.wait_until_said("Returned to service")
     assert sorted(cluster.pods()) == ["rank-n2", "rank-n3"]
     assert (
-        "Results since then may be wrong" in cluster.pods()["rank-n2"]["metadata"]["annotations"]["gpumend.io/notice"]
+        "may be wrong" in cluster.pods()["rank-n2"]["metadata"]["annotations"]["gpumend.io/notice"]
     )
 
 

@@ -254,7 +254,7 @@ def test_an_install_has_sound_units_manual_pages_and_completion(folder):
         return run("bash", "-c", script, folder / "share/bash-completion/completions/gpumend", *line.split(" ")).split()
 
     assert completed("gpumend appr") == ["approve"]
-    assert completed("gpumend tokens ") == ["create", "revoke"]
+    assert completed("gpumend tokens ") == ["create", "revoke", "confirm"]
     assert completed("gpumend tokens create ada --ro") == ["--role"]
     assert completed("gpumend diagnose ") == []
 

@@ -47,7 +47,7 @@ def configure(fleet, bmc, rows=(), within="60s", **settings):
 def order(node, action):
     node.fleet.start()
     node.start()
-    node.fleet.json("repair", node.name, action)
+    node.fleet.json("repair", node.name, action, "--confirm", f"wipe {node.name}")
 
 
 def doctor(fleet):

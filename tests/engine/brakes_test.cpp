@@ -142,8 +142,8 @@ TEST_F(Wiping, OwnersAreToldEvenIfTheirJobsAreNeverEvicted) {
   start();
   run_job("n1");
   log("n1", off_bus);
-  EXPECT_FALSE(send(event::Approve{1, alice}));
-  must(send(event::Approve{1, alice, {}, Action::reprovision}));
+  EXPECT_THAT(story(HistoryKind::page), HasSubstr("loses local data"));
+  must(send(event::Approve{1, alice}));
   EXPECT_THAT(machines["n1"].told, HasSubstr("will be erased when its jobs have ended"));
 }
 

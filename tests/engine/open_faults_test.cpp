@@ -604,6 +604,13 @@ TEST_F(Restored, AnApprovalFromTheBackupEvictsNobody) {
   EXPECT_THAT(story(HistoryKind::page), HasSubstr("had been returned to service after the backup"));
 }
 
+TEST_F(Restored, ANodeThatAPersonTookOutWaitsForAPerson) {
+  restore_with_cordon("gpumend: manual-repair (incident 3)");
+  pass(1h);
+  EXPECT_THAT(calls(), IsEmpty());
+  EXPECT_THAT(story(HistoryKind::page), HasSubstr("that they ordered is lost"));
+}
+
 TEST_F(Restored, ANodeThatWasRetiredSinceTheBackupStaysRetired) {
   restore_with_cordon("gpumend: retired (incident 3)");
   pass(30min);
