@@ -132,8 +132,15 @@ void Checker::check_budget(const NodeName& node, std::optional<Budget> Policy::B
                            const std::function<bool(const IncidentNotes&)>& counts) {
   double in_fleet = 0;
   double in_rack = 0;
+  // The other nodes of one host may go over `out_of_service`.
+  std::optional<NodeName> spared_host;
   for (const auto& [name, watch] : memory_.nodes) {
     if (!counts(watch.incident) || watch.incident.overridden) continue;
+    if (watch.incident.made_way && which == &Policy::Budgets::out_of_service) {
+      const NodeName& host = truth_->machines.at(name).host;
+      if (!spared_host) spared_host = host;
+      if (spared_host == host) continue;
+    }
     ++in_fleet;
     if (rack_of(name) == rack_of(node)) ++in_rack;
   }

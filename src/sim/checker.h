@@ -24,6 +24,7 @@ class Checker {
     bool was_cordoned = false;
     bool taken_back = false;  // after a restore, whatever the budgets then held
     bool makes_room = false;
+    bool made_way = false;  // it left service for the work on its host
     bool acted = false;
     bool may_change_machine = false;
     bool overridden = false;

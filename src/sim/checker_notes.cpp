@@ -219,8 +219,7 @@ void Checker::note_cordon_lifted(const NodeName& node) {
 
 void Checker::note(const event::AllowEnrolment& event, const Step&) { memory_.nodes[event.node].invited = true; }
 
-void Checker::note(const event::Suspend& event, const Step& step) {
-  if (event.kind != SuspensionKind::maintenance) note(event::Resume{event.kind, event.scope}, step);
+void Checker::note(const event::Suspend& event, const Step&) {
   const Duration length = event.length.value_or(1000 * 24h);
   memory_.orders.push_back(
       {event.kind, event.scope, (event.kind == SuspensionKind::maintenance ? clock_ : now_) + length});
@@ -253,6 +252,7 @@ void Checker::note_incident(const NodeRecord& node) {
   if (notes.id != 0 && (!node.incident || node.incident->id != notes.id)) end_incident(node);
   if (!node.incident) return;
   notes.id = node.incident->id;
+  notes.made_way = notes.made_way || node.incident->fault.signature == "shared-host";
   notes.signature = node.incident->fault.signature;
   notes.part = node.incident->fault.component;
   notes.makes_room = node.incident->makes_room;
