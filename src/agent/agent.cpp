@@ -40,7 +40,9 @@ Result<> run_agent(const AgentOptions& options) {
   const auto credential_is_new = load_credential(folder, *state);
   if (!credential_is_new) return failure(credential_is_new);
   // An enrolled node has no more need of the token, and a site may have taken it away.
-  if (const auto token = read_secret(options.token_file); !token && *credential_is_new) return failure(token);
+  if (const auto token = read_secret(options.token_file);
+      !token && *credential_is_new && state->former_credential.empty())
+    return failure(token);
   auto follower = Follower::open(view->catalog, view->root, state->cursor, state->enrolled_at.value_or(LogMark()));
   if (!follower) return failure(follower);
   const auto claim = claim_state_folder(folder);

@@ -31,12 +31,14 @@ Checkup::Checkup(const std::shared_ptr<const NodeView>& node, const std::filesys
 
 Instant Checkup::next_wake() const { return results_ ? refresh_at_ : steady_clock() + until_first_results; }
 
-void Checkup::advance(const std::string& boot, const std::vector<Signal>& unheard, const NodeVerdict& controllers) {
+void Checkup::advance(const std::string& boot, const std::vector<Signal>& unheard, const NodeVerdict& controllers,
+                      FoundFaults& faults) {
   if (std::exchange(boot_, boot) != boot) {
     running_.cancel();
     watch_.forget(Watch::Since::boot);
     results_.reset();
     signals_heard_.clear();
+    sent_.signals.clear();
     task_results_.reset();
     cached_.reset();
   }
@@ -45,7 +47,7 @@ void Checkup::advance(const std::string& boot, const std::vector<Signal>& unhear
     task_results_ = std::move(*ended);
     if (!task_results_) task_.reset();
   }
-  take_news();
+  take_news(faults);
   if (steady_clock() >= repeat_at_) {
     repeat_at_ = steady_clock() + between_repeats;
     tell_again();
@@ -60,7 +62,7 @@ void Checkup::advance(const std::string& boot, const std::vector<Signal>& unhear
   }
   // Until the checks have looked, the last run's verdict is the better one.
   if (!results_ && unheard.empty()) return;
-  CachedVerdict verdict = conclude(unheard, controllers);
+  CachedVerdict verdict = conclude(unheard, controllers, faults);
   if (verdict == cached_ && steady_clock() < refresh_at_) return;
   const auto written = disk_.run([folder = folder_, boot, verdict] { return write_verdict(folder, boot, verdict); });
   if (!written && verdict != cached_) log_warning(written.error().message + "; the hook has no verdict");
@@ -68,7 +70,7 @@ void Checkup::advance(const std::string& boot, const std::vector<Signal>& unhear
   refresh_at_ = steady_clock() + (written ? verdict_refresh : between_failed_writes);
 }
 
-void Checkup::take_news() {
+void Checkup::take_news(FoundFaults& faults) {
   Watch::News news = watch_.news();
   // Without the file, only rates and durations start anew with the agent. The session says when saving fails.
   if (news.states) {
@@ -83,13 +85,17 @@ void Checkup::take_news() {
     if (!now.detail.empty() && now.outcome != was && now.outcome != CheckOutcome::not_applicable)
       log_info(fmt::format("the check {} gives {}: {}", now.name, now.outcome, now.detail));
   }
+  faults.see(node_->catalog, *news.results);
   results_ = std::move(news.results);
   ++version_;
 }
 
 // Once the controller has heard of a fault, its word stands: it knows of mutes, budgets, breakers and overrides.
-CachedVerdict Checkup::conclude(const std::vector<Signal>& unheard, const NodeVerdict& controllers) const {
-  const std::vector<Signal> found = results_ ? heeded_signals(*results_) : std::vector<Signal>();
+CachedVerdict Checkup::conclude(const std::vector<Signal>& unheard, const NodeVerdict& controllers,
+                                const FoundFaults& kept) const {
+  std::vector<CheckResult> results = results_.value_or(std::vector<CheckResult>());
+  kept.restate(results);
+  const std::vector<Signal> found = heeded_signals(results);
   std::vector<Signal> fresh = unheard;
   std::ranges::copy_if(found, std::back_inserter(fresh), [&](const Signal& signal) {
     return std::ranges::none_of(signals_heard_, [&](const Signal& each) { return same_kind(each, signal); });
@@ -111,7 +117,7 @@ CachedVerdict Checkup::conclude(const std::vector<Signal>& unheard, const NodeVe
 
 bool Checkup::has_news() const { return (results_ && version_ != version_heard_) || task_results_; }
 
-void Checkup::add_to(AgentReport& report, const ReportSections& sections) {
+void Checkup::add_to(AgentReport& report, const ReportSections& sections, const FoundFaults& faults) {
   sent_ = {};
   if (results_ && version_ != version_heard_ && sections.includes(ReportSections::Section::health)) {
     const auto since_boot = std::chrono::floor<Duration>(steady_clock().time_since_epoch());
@@ -124,7 +130,9 @@ void Checkup::add_to(AgentReport& report, const ReportSections& sections) {
                      .keeps_its_gpus = must_keep_its_gpus(node_->profile()),
                      .test_problems = test_problems_};
     sent_.version = version_;
-    sent_.signals = heeded_signals(*results_);
+    faults.restate(report.health->checks);
+    sent_.signals = heeded_signals(report.health->checks);
+    sent_.restated = report.health->checks != *results_;
   }
   if (task_results_ && sections.includes(ReportSections::Section::results)) {
     report.checks = task_results_;
@@ -137,11 +145,16 @@ void Checkup::add_to(AgentReport& report, const ReportSections& sections) {
   report.job_refused = sent_.refusal;
 }
 
-void Checkup::obey(const AgentOrders& orders) {
+void Checkup::obey(const AgentOrders& orders, FoundFaults& faults) {
   if (sent_.version) {
     version_heard_ = *sent_.version;
     signals_heard_ = std::move(sent_.signals);
+    faults.acknowledge(node_->catalog, signals_heard_);
+    if (sent_.restated) tell_again();
   }
+  // Either way, nobody would want to hear of them again.
+  const bool seen_to = orders.task && orders.task->afresh && !orders.task->keeps_outages;
+  if (orders.settled || seen_to) faults.unsettled.clear();
   if (task_results_ && sent_.task == task_results_->task) task_results_.reset();
   if (sent_.refusal) refusal_is_stuck_ = !forget_refusal(folder_);
   sent_ = {};

@@ -2,6 +2,7 @@
 
 #include "agent/disk_writer.h"
 #include "agent/errand.h"
+#include "agent/found_faults.h"
 #include "agent/hook.h"
 #include "agent/report_sections.h"
 #include "agent/task.h"
@@ -19,18 +20,20 @@ class Checkup {
   [[nodiscard]] Instant next_wake() const;
 
   // `unheard` is what the kernel has logged in this boot and the controller has not yet acknowledged.
-  void advance(const std::string& boot, const std::vector<Signal>& unheard, const NodeVerdict& controllers);
+  void advance(const std::string& boot, const std::vector<Signal>& unheard, const NodeVerdict& controllers,
+               FoundFaults& faults);
 
   [[nodiscard]] bool has_news() const;
-  void add_to(AgentReport& report, const ReportSections& sections);
+  void add_to(AgentReport& report, const ReportSections& sections, const FoundFaults& faults);
   // The last report was answered with these orders.
-  void obey(const AgentOrders& orders);
+  void obey(const AgentOrders& orders, FoundFaults& faults);
   // The controller knows nothing of this node's checks.
   void tell_again() { ++version_; }
 
  private:
-  void take_news();
-  [[nodiscard]] CachedVerdict conclude(const std::vector<Signal>& unheard, const NodeVerdict& controllers) const;
+  void take_news(FoundFaults& faults);
+  [[nodiscard]] CachedVerdict conclude(const std::vector<Signal>& unheard, const NodeVerdict& controllers,
+                                       const FoundFaults& kept) const;
 
   std::shared_ptr<const NodeView> node_;
   std::filesystem::path folder_;
@@ -58,6 +61,7 @@ class Checkup {
     std::vector<Signal> signals;
     std::optional<std::uint64_t> task;
     bool refusal = false;
+    bool restated = false;  // it has faults that the checks no longer find
   } sent_;
 
   Errand<std::optional<CheckRun>> running_;  // last, since its thread uses the others

@@ -17,6 +17,7 @@ class RepairOrders {
     std::filesystem::path undo_file;
   };
   explicit RepairOrders(Setup setup);
+  void use_credential(const std::string& credential) { setup_.credential = credential; }
 
   // Readable when `advance` has work.
   [[nodiscard]] std::array<int, 2> descriptors() const { return {collecting_.descriptor(), repairing_.descriptor()}; }

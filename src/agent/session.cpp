@@ -84,9 +84,24 @@ void Session::read_log() {
   std::vector<Batch> batches = follower_.advance();
   if (!state_.enrolled_at) return;  // until then the log is only measured; it is read again afterwards
   const bool new_boot = state_.cursor.mark.boot != follower_.cursor().mark.boot;
+  if (new_boot) spool_found_faults();
   state_.cursor = follower_.cursor();
   if (new_boot || !batches.empty()) sync_soon();
   for (Batch& batch : batches) state_.spool.add(setup_.node->catalog, std::move(batch), *state_.enrolled_at);
+}
+
+// The cursor's boot is over, and no check will find its faults again. They become the last batch of its log.
+void Session::spool_found_faults() {
+  FoundFaults faults = std::exchange(state_.found, {});
+  // The controller may have been restored meanwhile. If not, it knows them for repeats.
+  faults.send_again();
+  if (faults.unheard.empty()) return;
+  const LogMark enrolled = state_.enrolled_at.value_or(LogMark());
+  LogMark end = state_.cursor.mark;
+  if (end.boot == enrolled.boot) end.position = std::max(end.position, enrolled.position);
+  ++end.position;
+  for (Signal& signal : faults.unheard) signal.line = signal.last_line = end.position;
+  state_.spool.add(setup_.node->catalog, {std::move(end), std::move(faults.unheard)}, enrolled);
 }
 
 void Session::check_up() {
@@ -98,7 +113,9 @@ void Session::check_up() {
     if (batch.through.boot == boot && !history)
       unheard.insert(unheard.end(), batch.signals.begin(), batch.signals.end());
   }
-  checkup_.advance(boot, unheard, state_.verdict);
+  const FoundFaults before = state_.found;
+  checkup_.advance(boot, unheard, state_.verdict, state_.found);
+  if (state_.found != before) sync_soon();
 }
 
 UplinkResult<LogMark> Session::ask_to_enrol(const LogMark& log_end) {
@@ -106,11 +123,28 @@ UplinkResult<LogMark> Session::ask_to_enrol(const LogMark& log_end) {
   // The credential may be good although the state is gone, and the enrolment token may be gone too.
   if (!setup_.credential_is_new) {
     auto mark = uplink_.enrol(state_.credential, request);
+    if (!mark && mark.error().kind == UplinkError::Kind::stranger)
+      mark = ask_with_former_credential(log_end, mark.error());
     if (mark || mark.error().kind != UplinkError::Kind::stranger) return mark;
   }
   const auto token = read_secret(setup_.token_file);
-  if (!token) return tl::unexpected(UplinkError{.message = token.error().message});
-  return uplink_.enrol(*token, request);
+  UplinkResult<LogMark> mark = token ? uplink_.enrol(*token, request)
+                                     : tl::unexpected(UplinkError{UplinkError::Kind::stranger, token.error().message});
+  // Whoever removed the credential's file has asked for a new one. Without a good token, the old one must do.
+  if (!mark && mark.error().kind == UplinkError::Kind::stranger && setup_.credential_is_new)
+    return ask_with_former_credential(log_end, mark.error());
+  return mark;
+}
+
+UplinkResult<LogMark> Session::ask_with_former_credential(const LogMark& log_end, const UplinkError& refusal) {
+  const std::string& former = state_.former_credential;
+  if (former.empty()) return tl::unexpected(refusal);
+  auto mark = uplink_.enrol(former, {state_.node, former, log_end});
+  if (!mark) return tl::unexpected(refusal);
+  log_warning("the file 'credential' was damaged or missing; using the copy in state.json");
+  state_.credential = former;
+  repairs_.use_credential(former);
+  return mark;
 }
 
 void Session::enrol() {
@@ -131,6 +165,7 @@ void Session::enrol() {
   state_.enrolled_at = *mark;
   known_ = true;
   setup_.credential_is_new = false;
+  state_.former_credential.clear();
   checkup_.tell_again();
   save(Durability::survives_power_loss);
   log_info("enrolled");
@@ -159,7 +194,7 @@ void Session::send() {
     // Saved first, so that after a kill the very same batch is sent again and the controller knows it.
     if (!std::exchange(spool.front_sent, true)) save(Durability::survives_the_process);
   }
-  checkup_.add_to(report, sections_);
+  checkup_.add_to(report, sections_, state_.found);
   repairs_.add_to(report);
   reported_boot_ = report.boot;
   reported_problem_ = report.problem;
@@ -173,6 +208,7 @@ void Session::send() {
 
 void Session::answered(const UplinkResult<AgentOrders>& answer) {
   if (!answer) return not_taken(answer.error());
+  state_.former_credential.clear();
   Spool& spool = state_.spool;
   if (sent_through_) spool.acknowledge(setup_.node->catalog, *sent_through_, state_.enrolled_at.value_or(LogMark()));
   if (answer->settled && !std::exchange(spool.acknowledged, {}).empty()) sync_soon();
@@ -181,7 +217,9 @@ void Session::answered(const UplinkResult<AgentOrders>& answer) {
   failures_ = 0;
   if (sections_.whole() && !std::exchange(last_failure_, "").empty()) log_info("the controller answers again");
   heartbeat_at_ = steady_clock() + (was_whole ? std::clamp<Duration>(answer->heartbeat, 100ms, 10min) : Duration{});
-  checkup_.obey(*answer);
+  const FoundFaults before = state_.found;
+  checkup_.obey(*answer, state_.found);
+  if (state_.found != before) sync_soon();
   repairs_.obey(*answer, follower_.cursor().mark.boot, state_, [this] { save(Durability::survives_the_process); });
   if (std::exchange(state_.verdict, answer->verdict) != answer->verdict) save(Durability::survives_the_process);
 }
@@ -201,6 +239,7 @@ void Session::not_taken(const UplinkError& error) {
     case Kind::not_believed: retry_at_ = std::min(retry_at_, steady_clock() + steady_retry); break;
     case Kind::forgotten:
       state_.spool.send_again();
+      state_.found.send_again();
       checkup_.tell_again();
       break;
   }

@@ -32,7 +32,9 @@ class Session {
   bool wait(const Descriptor& signals);
   void enrol();
   [[nodiscard]] UplinkResult<LogMark> ask_to_enrol(const LogMark& log_end);
+  [[nodiscard]] UplinkResult<LogMark> ask_with_former_credential(const LogMark& log_end, const UplinkError& refusal);
   void read_log();
+  void spool_found_faults();
   void check_up();
   [[nodiscard]] Instant next_report() const;
   void send();

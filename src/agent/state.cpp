@@ -32,6 +32,10 @@ void fields(Visitor& field, AgentState& value) {
   field("last_repair", value.last_repair);
   field("acknowledged", value.spool.acknowledged);
   field("credential", value.credential);
+  field("former_credential", value.former_credential);
+  field("showing_faults", value.found.showing);
+  field("unheard_faults", value.found.unheard);
+  field("unsettled_faults", value.found.unsettled);
 }
 
 struct SavedTrends {
@@ -133,7 +137,9 @@ Result<> save_state(const std::filesystem::path& folder, const AgentState& state
                     Durability durability) {
   const std::filesystem::path path = folder / "credential";
   Result<> restored;
-  if (!read_secret(path) && (accepted || is_missing(path) || read_file(path))) {
+  const auto saved = read_secret(path);
+  const bool damaged = !saved && (is_missing(path) || read_file(path));
+  if (damaged || (accepted && saved != state.credential)) {
     std::error_code error;
     std::filesystem::create_directories(folder, error);
     restored = replace_file(path, state.credential + "\n", Durability::survives_power_loss);
@@ -151,7 +157,10 @@ Result<bool> load_credential(const std::filesystem::path& folder, AgentState& st
   }
   if (is_new) credential = new_secret();
   if (is_new && !credential) return failure(credential);
-  if (credential) state.credential = std::move(*credential);
+  if (!credential || *credential == state.credential) return is_new;
+  // A file that was cut short looks like any other credential. Only the controller can tell.
+  if (state.former_credential.empty()) state.former_credential = state.credential;
+  state.credential = std::move(*credential);
   return is_new;
 }
 

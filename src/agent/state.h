@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "agent/follower.h"
+#include "agent/found_faults.h"
 #include "agent/spool.h"
 #include "health/watch.h"
 #include "platform/file.h"
@@ -17,16 +18,19 @@ struct AgentState {
   std::optional<LogMark> enrolled_at;  // none until the controller has accepted the credential
   Cursor cursor;
   Spool spool;
+  FoundFaults found;        // in the cursor's boot
   NodeVerdict verdict;      // the controller's last
   std::string last_repair;  // that was begun: its boot and its id
   std::string credential;   // a second copy, for when its own file is damaged
+  // The copy that `credential` took the place of, until the controller has accepted one of the two.
+  std::string former_credential;
 };
 
 // A missing, unreadable or damaged file gives a fresh state, since the log can be read again. One that belongs to
 // another node, or has a newer format, is an error.
 [[nodiscard]] Result<AgentState> load_state(const std::filesystem::path& folder, const NodeName& node);
-// Also writes the credential's own file, if that is missing or damaged. One that cannot be read may still be good, so
-// it is replaced only by a credential that the controller has `accepted`.
+// Also writes the credential's own file, if that is missing or damaged. One that cannot be read, or that differs, may
+// still be good, so it is replaced only by a credential that the controller has `accepted`.
 [[nodiscard]] Result<> save_state(const std::filesystem::path& folder, const AgentState& state, bool accepted,
                                   Durability durability);
 

@@ -64,6 +64,23 @@ def read_only(folder):
         subprocess.run(["umount", "--lazy", folder], check=True)
 
 
+@pytest.mark.parametrize("damage", ["cut short", "removed"])
+def test_a_lost_credential_is_taken_from_its_copy_without_the_enrolment_token(fleet, start, damage):
+    node = start(mode="approve")
+    node.agent.stop()
+    fleet.json("tokens", "revoke", "enrol")
+    file = node.state_folder / "credential"
+    credential = file.read_text()
+    if damage == "removed":
+        file.unlink()
+    else:
+        file.write_text(credential[:30])
+    node.agent.start()
+    node.log(faults.OFF_THE_BUS)
+    node.wait_for("cordoned")
+    assert file.read_text() == credential
+
+
 @pytest.mark.parametrize("damage", ["read-only", "hanging", "empty credential", "empty state", "unreadable state"])
 def test_an_agent_on_a_failing_disk_goes_on_reporting(fleet, start, damage):
     node = start(mode="approve")
@@ -144,6 +161,84 @@ def test_after_a_restore_a_failing_check_is_stated_again_and_a_cured_fault_is_no
     restore(fleet, backup)
     until(lambda: node.summary()["signature"] == signature, "the check to be known again")
     assert not node.said("Xid")
+
+
+def checked_node(fleet):
+    """A node whose memory and ports are checked, and have passed."""
+    fleet.configure(configuration(mode="approve"))
+    node = fleet.start().add_node("n1")
+    hardware.add_host(node.root, 2)
+    hardware.add_ports(node.root)
+    node.configure({"nccl_ib_timeout": 17, "checks": {"dimms": {"every": "1s"}}})
+    node.start()
+
+    def passed():
+        return {each["name"] for each in node.health()["checks"] if each["outcome"] == "pass"}
+
+    until(lambda: {"dimms", "ports"} <= passed(), "the first checks")
+    return node
+
+
+def set_uncorrectable_errors(node, count):
+    hardware.write(node.root / "sys/devices/system/edac/mc/mc0/dimm1", {"dimm_ue_count": f"{count}\n"})
+
+
+def saved_faults(node, kind):
+    state = json.loads((node.state_folder / "state.json").read_text())
+    return [each["signature"] for each in state.get(f"{kind}_faults", [])]
+
+
+@pytest.mark.parametrize("ends_by", ["a crash", "a restart", "clearing"])
+def test_a_bad_dimm_that_a_check_found_outlasts_the_controllers_absence(fleet, ends_by):
+    node = checked_node(fleet)
+    fleet.controller.kill()
+    set_uncorrectable_errors(node, 1)
+    until(lambda: saved_faults(node, "unheard"), "the check to fail")
+    node.agent.kill()
+    set_uncorrectable_errors(node, 0)
+    if ends_by == "a crash":
+        node.reboot()
+    if ends_by == "clearing":
+        (node.state_folder / "trends.json").unlink()
+    node.agent.start()
+    if ends_by == "a restart":
+        node.reboot()
+    until(lambda: not saved_faults(node, "showing"), "the check to pass")
+    fleet.start()
+    node.wait_for("awaiting-technician")
+    assert node.said("DIMM_1")
+    until(lambda: all(each["outcome"] != "fail" for each in node.health()["checks"]), "the checks as they are now")
+    assert node.summary()["state"] == "awaiting-technician"
+
+
+def test_a_ports_outage_outlasts_the_controllers_absence_and_a_restart(fleet):
+    node = checked_node(fleet)
+    fleet.controller.kill()
+    hardware.set_port(node.root, 5, {"state": "1: DOWN\n"})
+    time.sleep(7)
+    hardware.set_port(node.root, 5, {"state": "4: ACTIVE\n"})
+    until(lambda: saved_faults(node, "unheard") == ["port-outage"], "the outage to end")
+    node.reboot()
+    fleet.start()
+    until(lambda: node.summary().get("signature") == "port-outage", "the outage to be known")
+    node.log(faults.OFF_THE_BUS)
+    node.wait_until_said("fallen off the bus")
+
+
+def test_after_a_restore_a_bad_dimm_that_a_check_found_before_a_restart_is_stated_again(fleet):
+    node = checked_node(fleet)
+    backup = back_up(fleet)
+    set_uncorrectable_errors(node, 1)
+    node.wait_for("awaiting-technician")
+    until(lambda: saved_faults(node, "unsettled"), "the agent to save it")
+    node.agent.kill()
+    set_uncorrectable_errors(node, 0)
+    node.reboot()
+    node.agent.start()
+    node.wait_until_said("In an earlier boot")
+    assert len(fleet.json("tickets")) == 1
+    restore(fleet, backup)
+    node.wait_for("awaiting-technician")
 
 
 def clone_of(fleet, node):
