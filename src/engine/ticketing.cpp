@@ -224,6 +224,7 @@ void Lifecycle::leave_ticket_with_host() {
   if (!waits_for_technician(incident()) || !ticket || guests.empty() || host_of(whole_) == node_.name) return;
   ticket->instructions = std::string(trim(std::string_view(ticket->instructions).substr(ticket->notice.size())));
   ticket->free_to_touch = false;
+  ticket->technician_called = true;
   put_notice(*ticket, quarantine_notice(guests));
   page(fmt::format("Ticket {} stays open for the host {}. {}", ticket->id, host_of(whole_).str(), ticket->notice),
        Topic::ticket);

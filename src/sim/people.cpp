@@ -75,7 +75,12 @@ void World::work_on(const Ticket& ticket) {
   const auto found = truth_.machines.find(ticket.node);
   const bool at_the_node =
       found != truth_.machines.end() && ticket.host.value_or(found->second.host) == found->second.host;
-  if (at_the_node && !ticket.free_to_touch && !ticket.remote) return;
+  if (at_the_node && !ticket.free_to_touch && !ticket.remote) {
+    // gpumend does not clear the host of a retired guest. Nobody here does either, so they close that ticket unworked.
+    if (engine_ && std::ranges::count(engine_->find(ticket.node)->quarantines, ticket.id, &Ticket::id) > 0)
+      deliver(event::FinishTicket{ticket.id, person()});
+    return;
+  }
   const bool works = !mishap(25);
   if (works && (found == truth_.machines.end() || ticket.component.kind == ComponentKind::network))
     mend_cables(ticket.node.str());
