@@ -23,7 +23,8 @@ bool is_placeholder(const std::string& value) {
   return std::ranges::count(words("null", "none", "nan", "\\n", "?", "tbd", "unknown"), lower(value)) > 0;
 }
 
-// Slurm's generic resources: "gpu:4", or "gpu:h100:4(S:0-1),gpu:a100:2,nvme:1". None if it is not that.
+// Slurm's generic resources: "gpu:4", or "gpu:h100:4(S:0-1),gpu:a100:2,nvme:1". None if it is not that, and 0 if it
+// does not tell: Slurm need not have been told of a node's GPUs, and MIG's "gpu:1g.10gb:28" counts parts of them.
 std::optional<std::uint64_t> gpus_in_gres(std::string_view list) {
   std::string items;
   for (bool in_brackets = false; const char c : list) {
@@ -37,6 +38,7 @@ std::optional<std::uint64_t> gpus_in_gres(std::string_view list) {
     if (parts.front() != "gpu") continue;
     const auto count = to_number<std::uint16_t>(parts.back());
     if (!count) return std::nullopt;
+    if (contains(parts[1], "g.") && contains(parts[1], "gb")) return 0;
     gpus += *count;
   }
   return gpus;
@@ -47,7 +49,7 @@ Result<> fill_gpus(Placement& placement, const std::string& value) {
     placement.gpus = *count;
   } else if (const auto listed = gpus_in_gres(value); !listed) {
     return fail("'{}' is not a number of GPUs", value);
-  } else if (*listed > 0) {  // Slurm need not have been told of a node's GPUs, and a node with none is not watched
+  } else if (*listed > 0) {  // a node with none would not be watched
     placement.gpus = *listed;
   }
   return {};
@@ -118,6 +120,8 @@ Result<> fill_field(Placement& placement, InventoryField field, const std::strin
   }
   return {};
 }
+
+bool counts_gpus(const std::string& value) { return !is_blank(value) && gpus_in_gres(value) != 0U; }
 
 std::string field_text(const Placement& placement, InventoryField field) {
   using enum InventoryField;

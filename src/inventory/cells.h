@@ -12,4 +12,7 @@ namespace gpumend {
 // The field as a cell would give it.
 [[nodiscard]] std::string field_text(const Placement& placement, InventoryField field);
 
+// Whether a cell that `fill_field` accepts for `gpus` gives their number. If not, the node keeps the default.
+[[nodiscard]] bool counts_gpus(const std::string& value);
+
 }  // namespace gpumend

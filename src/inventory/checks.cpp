@@ -84,8 +84,8 @@ Result<> InventoryConsistency::check_bmc(const Placement& node) {
 Result<> InventoryConsistency::check_site(const Placement& node) {
   const Location& at = node.location;
   if (at.rack.empty()) return {};
-  for (const std::string_view label :
-       words("site", "datacenter", "data_center", "datacentre", "data_centre", "dc", "building", "location")) {
+  for (const std::string_view label : words("site", "datacenter", "data_center", "datacentre", "data_centre", "dc",
+                                            "building", "location", "floor", "room", "cage", "pod", "aisle", "row")) {
     const auto own = node.labels.find(std::string(label));
     // Beside a hall, a location is more likely a place within it.
     if (own == node.labels.end() || (label == "location" && !at.hall.empty())) continue;

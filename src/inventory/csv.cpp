@@ -19,35 +19,70 @@ struct HostRow {
   Placement placement;
 };
 
+// The numbers of some rows, for a note.
+class RowList {
+ public:
+  void add(std::size_t line) {
+    constexpr std::size_t rows_named = 10;
+    if (++count_ <= rows_named) named_.push_back(line);
+  }
+  [[nodiscard]] bool empty() const { return count_ == 0; }
+  [[nodiscard]] std::string text() const {
+    return fmt::format("{}{}", fmt::join(named_, ", "),
+                       count_ > named_.size() ? fmt::format(" and {} more", count_ - named_.size()) : "");
+  }
+
+ private:
+  std::vector<std::size_t> named_;
+  std::size_t count_ = 0;
+};
+
+// "gpu" of "gpu01" and of "gpu[01-08]". Empty for a name with no number.
+std::string_view family_of(std::string_view hosts) {
+  const auto number = hosts.find_first_of("[0123456789");
+  return number == std::string_view::npos ? "" : hosts.substr(0, number);
+}
+
 // A spreadsheet saves a merged cell as a value in its first row and nothing in the others.
 class MergedCells {
  public:
   // A cell is `needed` if the row has a value that means nothing without it, as a slot without a rack.
-  void add(const std::string& cell, std::size_t hosts, std::size_t line, bool needed) {
+  void add(const std::string& cell, const HostRow& row, std::size_t hosts, bool needed) {
     if (!cell.empty()) {
       repeats_ = repeats_ || (cell == above_ && !run_started_);
       shared_ = shared_ || hosts > 1;
       above_ = is_blank(cell) ? "" : cell;
+      family_above_ = family_of(row.hosts);
       run_started_ = false;
-    } else if (!above_.empty()) {
-      if (first_line_ == 0) first_line_ = line;
-      ++empty_;
-      needed_ = needed_ || needed;
-      if (!std::exchange(run_started_, true)) ++runs_;
+      return;
     }
+    if (above_.empty()) return;
+    if (first_empty_ == 0) first_empty_ = row.line;
+    // A spare or a login node may well lack what the GPU nodes above it have.
+    if (!needed && (row.placement.spare || row.placement.gpus == 0 || family_of(row.hosts) != family_above_)) return;
+    if (first_suspect_ == 0) first_suspect_ = row.line;
+    ++suspects_;
+    needed_ = needed_ || needed;
+    if (!std::exchange(run_started_, true)) ++runs_;
   }
 
-  // The first row that seems to be under a merged cell, or 0. It is nothing unusual for the last nodes to have no
-  // partition, or for them to have no rack where a host list has one.
-  [[nodiscard]] std::size_t suspect(InventoryField field) const {
-    const bool often = runs_ > 1 || (empty_ > 1 && !shared_ && field != InventoryField::partition);
-    return !repeats_ && (needed_ || often) ? first_line_ : 0;
+  // The first row that could be under a merged cell, or 0.
+  [[nodiscard]] std::size_t possible() const { return repeats_ ? 0 : first_empty_; }
+
+  // The first row that seems to be under a merged cell, or 0. It is nothing unusual for only some nodes to have a
+  // label, for the last nodes to have no partition, or for them to have no rack where a host list has one.
+  [[nodiscard]] std::size_t suspect(std::optional<InventoryField> field) const {
+    if (!field || field == InventoryField::model || field == InventoryField::driver) return 0;
+    const bool often = runs_ > 1 || (suspects_ > 1 && !shared_ && field != InventoryField::partition);
+    return !repeats_ && (needed_ || often) ? first_suspect_ : 0;
   }
 
  private:
   std::string above_;
-  std::size_t first_line_ = 0;
-  std::size_t empty_ = 0;
+  std::string family_above_;
+  std::size_t first_empty_ = 0;
+  std::size_t first_suspect_ = 0;
+  std::size_t suspects_ = 0;
   std::size_t runs_ = 0;
   bool run_started_ = false;
   bool needed_ = false;
@@ -63,7 +98,7 @@ class InventoryReader {
 
   Result<InventoryTable> read() {
     for (const TableRow& row : header_.above) {
-      if (is_inventory_header(row)) return blame(header_.line, another_table);
+      if (is_inventory_header(row) && !row.cells.front().starts_with("# ")) return blame(header_.line, another_table);
       leave_out(row);
     }
     while (!header_.rest.done()) {
@@ -72,7 +107,7 @@ class InventoryReader {
     }
     if (rows_.empty()) return fail("it lists no nodes");
     for (const auto& [index, cells] : merged_) {
-      if (const std::size_t line = cells.suspect(columns_[index].field.value_or(InventoryField::node)); line > 0) {
+      if (const std::size_t line = cells.suspect(columns_[index].field); line > 0) {
         return blame(line, fmt::format("the column '{}' is empty here, as it would be under a merged cell. Give each "
                                        "row its own value, or '-' for none",
                                        columns_[index].heading));
@@ -84,11 +119,7 @@ class InventoryReader {
       if (const auto added = expand(std::exchange(row, {row.line}), consistency, table.nodes); !added)
         return blame(row.line, added.error().message);
     }
-    if (left_out_count_ > 0) {
-      table.notes.push_back(fmt::format(
-          "Rows left out as titles, comments or sums: {}{}.", fmt::join(left_out_, ", "),
-          left_out_count_ > left_out_.size() ? fmt::format(" and {} more", left_out_count_ - left_out_.size()) : ""));
-    }
+    add_notes(table.notes);
     return table;
   }
 
@@ -99,9 +130,36 @@ class InventoryReader {
   static tl::unexpected<Error> blame(std::size_t line, std::string_view why) { return fail("row {}: {}", line, why); }
 
   void leave_out(const TableRow& row) {
-    constexpr std::size_t rows_named = 10;
-    if (std::ranges::all_of(row.cells, is_blank)) return;
-    if (++left_out_count_ <= rows_named) left_out_.push_back(row.line);
+    if (!std::ranges::all_of(row.cells, is_blank)) left_out_.add(row.line);
+  }
+
+  void add_notes(std::vector<std::string>& notes) const {
+    if (!without_gpus_.empty()) {
+      notes.push_back(
+          fmt::format("Rows that give no number of GPUs, so that each of their nodes is taken to have {}: {}.",
+                      Placement().gpus, without_gpus_.text()));
+    }
+    std::vector<std::string> gaps;
+    for (const auto& [index, cells] : merged_) {
+      if (cells.possible() > 0)
+        gaps.push_back(fmt::format("'{}' in row {}", columns_[index].heading, cells.possible()));
+    }
+    if (!gaps.empty()) {
+      notes.push_back(
+          fmt::format("Empty cells do not take the value above them, as with {}. If these were merged cells, give each "
+                      "row its own value.",
+                      join(gaps, ", ")));
+    }
+    if (!left_out_.empty())
+      notes.push_back(fmt::format("Rows left out as titles, comments or sums: {}.", left_out_.text()));
+  }
+
+  // None if the table has no such column.
+  [[nodiscard]] std::optional<std::string> cell_of(const TableRow& row, InventoryField field) const {
+    const auto column = std::ranges::find(columns_, std::optional(field), &InventoryColumn::field);
+    if (column == columns_.end()) return std::nullopt;
+    const auto index = static_cast<std::size_t>(column - columns_.begin());
+    return index < row.cells.size() ? row.cells[index] : "";
   }
 
   // sinfo gives a partition with no nodes a row too.
@@ -115,7 +173,8 @@ class InventoryReader {
     if (!row.unreadable.empty()) return fail("{}", row.unreadable);
     if (const auto broken = std::ranges::find_if(row.cells, is_formula_error); broken != row.cells.end())
       return fail("'{}' is a spreadsheet's error, not a value", *broken);
-    if (!is_data(row, header_) || counts_no_nodes(row)) {
+    if (!is_data(row, header_) || counts_no_nodes(row) ||
+        names_a_sum(cell_of(row, InventoryField::node).value_or(""))) {
       leave_out(row);
       return {};
     }
@@ -138,7 +197,8 @@ class InventoryReader {
     const auto hosts = measure_hosts(read.hosts);
     if (!hosts) return failure(hosts);
     if (auto fits = size_.add(read.placement, *hosts); !fits) return fits;
-    watch_for_merged_cells(row, read.placement, hosts->hosts);
+    watch_for_merged_cells(row, read, hosts->hosts);
+    if (const auto gpus = cell_of(row, InventoryField::gpus); gpus && !counts_gpus(*gpus)) without_gpus_.add(row.line);
     rows_.push_back(std::move(read));
     return {};
   }
@@ -167,16 +227,20 @@ class InventoryReader {
                 column.heading, printable(value, 20));
   }
 
-  void watch_for_merged_cells(const TableRow& row, const Placement& placement, std::size_t hosts) {
+  void watch_for_merged_cells(const TableRow& row, const HostRow& read, std::size_t hosts) {
     using enum InventoryField;
+    const Placement& placement = read.placement;
     if (placement.hypervisor) return;  // a virtual machine is where its host is
     for (std::size_t i = 0; i < std::min(row.cells.size(), columns_.size()); ++i) {
       const auto field = columns_[i].field;
-      if (field != hall && field != rack && field != network_switch && field != power_feed && field != partition)
+      if (field == node || field == slot || field == spare || field == hypervisor || field == bmc || field == bmc_pin)
         continue;
+      // Under the default an empty cell means the same either way, and the nodes below a switch's 0 do have GPUs.
+      const bool harmless =
+          field == gpus && !row.cells[i].empty() && (placement.gpus == 0 || placement.gpus == Placement().gpus);
       const bool needed =
           (field == hall && !placement.location.rack.empty()) || (field == rack && !placement.location.slot.empty());
-      merged_[i].add(row.cells[i], hosts, row.line, needed);
+      merged_[i].add(harmless ? "-" : row.cells[i], read, hosts, needed);
     }
   }
 
@@ -215,8 +279,8 @@ class InventoryReader {
   std::vector<HostRow> rows_;
   InventorySize size_;
   std::map<std::size_t, MergedCells> merged_;  // by the column's index
-  std::vector<std::size_t> left_out_;
-  std::size_t left_out_count_ = 0;
+  RowList left_out_;
+  RowList without_gpus_;
 };
 
 Result<InventoryTable> read_inventory_text(std::string_view text) {

@@ -7,6 +7,15 @@
 #include "model/text.h"
 
 namespace gpumend {
+namespace {
+
+// "# GPUs" is no comment if the next row is as wide and has a number under it.
+bool heads_a_count(const TableRow& row, TableReader rest) {
+  const TableRow next = rest.next();
+  return next.cells.size() == row.cells.size() && to_number<unsigned>(next.cells.front());
+}
+
+}  // namespace
 
 Result<std::string> decode_table(std::string_view bytes) {
   if (bytes.starts_with("PK\x03\x04") || bytes.starts_with("\xd0\xcf\x11\xe0"))
@@ -27,7 +36,7 @@ std::optional<TableHeader> find_header(std::string_view text, bool (*names_nodes
       TableRow row = reader.next();
       const auto named = std::ranges::count_if(row.cells, [](const std::string& each) { return !each.empty(); });
       // A title may be the one word "Nodes", so a later, wider row wins. A comment may say anything.
-      const bool comment = row.cells.front().starts_with("# ");
+      const bool comment = row.cells.front().starts_with("# ") && !heads_a_count(row, reader);
       if (named > most_named && !comment && std::ranges::any_of(row.cells, names_nodes)) {
         most_named = named;
         best = TableHeader{reader, row.line, row.cells, above};
@@ -43,11 +52,15 @@ bool is_blank(const std::string& cell) {
          std::ranges::count(words("n/a", "(null)", "\u2013", "\u2014"), lower(cell)) > 0;
 }
 
+bool names_a_sum(const std::string& cell) {
+  const std::string word = lower(cell.substr(0, cell.find_last_not_of(':') + 1));
+  return std::ranges::count(words("total", "totals", "grand total", "subtotal", "sub-total", "sum"), word) > 0;
+}
+
 bool is_data(const TableRow& row, const TableHeader& header) {
   const std::string first = lower(row.cells.front());
   return !std::ranges::all_of(row.cells, is_blank) && !first.starts_with('#') && !first.starts_with("```") &&
-         std::ranges::count(words("total", "total:", "totals", "grand total"), first) == 0 &&
-         !std::ranges::equal(row.cells, header.headings, {}, lower, lower);
+         !names_a_sum(first) && !std::ranges::equal(row.cells, header.headings, {}, lower, lower);
 }
 
 TableRow TableReader::next() {

@@ -54,6 +54,9 @@ struct TableHeader {
 // Also a dash, "n/a" or Slurm's "(null)", which are not to be taken for names.
 [[nodiscard]] bool is_blank(const std::string& cell);
 
+// "Total", or another word that opens a row of sums.
+[[nodiscard]] bool names_a_sum(const std::string& cell);
+
 // Not empty, a comment, Markdown's rule or fence, a sum, or the header again.
 [[nodiscard]] bool is_data(const TableRow& row, const TableHeader& header);
 

@@ -83,6 +83,10 @@ TEST(InventoryExports, WhatIsInDoubtIsRefusedWithItsColumn) {
       {"node,PDU A,PDU B\nn1,p1,p2", "the column 'PDU A' may be meant for 'power_feed'"},
       {"node,ToR,Leaf Switch\nn1,a,b", "the columns 'ToR' and 'Leaf Switch' could both be 'switch'"},
       {"Name,Site,Rack\nn1,DC1,R1\nn2,DC2,R1", "the column 'site' has them in 'DC1' and 'DC2'"},
+      {"Hostname,Row,Rack\nn1,A,1\nn2,B,1", "the column 'row' has them in 'A' and 'B'"},
+      {"Hostname,Floor,Rack\nn1,1,R1\nn2,2,R1", "the column 'floor' has them in '1' and '2'"},
+      {"node,rack,gpus\nn1,A,4\nn2,A,\nn3,A,", "row 3: the column 'gpus' is empty here"},
+      {"node,rack,switch\nn1,A,leaf-a\nn2,A,\nn3,A,", "row 3: the column 'switch' is empty here"},
       {"node,bmc\nn1,10.0.0.010", "bmc: '10.0.0.010' is not an address"},
       {"node,bmc\nn1,10.0.0.1\nn2,10.0.0.1:443", "n1 and n2 cannot both have"},
       {"node,partition\nn1,\"a,b\"", "partition: 'a,b' is several"},
@@ -102,6 +106,30 @@ TEST(InventoryExports, WhatIsPlainlyMeantIsAccepted) {
         "node,partition\nn1,a\nn2,\nn3,", "node,name\nn1,Alice", "node,rack,hypervisor\nh1,A,\nn1,,h1\nn2,,h1",
         "node,bmc\nn1,[fd00::1]:443\nn2,2001:db8::1"}) {
     EXPECT_EQ(row_in(table_from(text), "n1").gpus, 8U) << text;
+  }
+}
+
+TEST(InventoryExports, EmptyCellsThatMayBeMeantAreAcceptedAndNamed) {
+  const std::pair<const char*, const char*> cases[] = {
+      {"node,tier\nn1,gold\nn2,\nn3,silver\nn4,", "'tier' in row 3"},
+      {"node,model\nn1,h100\nn2,\nn3,", "'model' in row 3"},
+      {"node,partition\nn1,infer\nn2,\nn3,", "'partition' in row 3"},
+      {"node,rack,switch\nn1,A,leaf-a\nlogin1,A,\nlogin2,A,", "'switch' in row 3"},
+      {"node,partition\ngpu[01-08],train\nspare1,\ngpu[09-16],infer\nspare2,", "'partition' in row 3"},
+      {"node,partition,spare\nn1,train,\nn2,,yes\nn3,infer,\nn4,,yes", "'partition' in row 3"},
+      {"node,gpus\nn1,8\nn2,\nn3,", "taken to have 8: 3, 4."},
+      {"node,gpus\nn1,0\nn2,\nn3,", "taken to have 8: 3, 4."},
+      {"NODELIST|GRES\ncpu1|(null)\nn1|gpu:4\nn2|nvme:1\nn3|gpu:1g.10gb:28", "taken to have 8: 2, 4, 5."},
+  };
+  for (const auto& [text, note] : cases) EXPECT_THAT(must(table_from(text)).notes, Contains(HasSubstr(note))) << text;
+  EXPECT_EQ(row_in(table_from("NODELIST|GRES\nn1|gpu:1g.10gb:28"), "n1").gpus, 8U);
+}
+
+TEST(InventoryExports, ASumIsNoNodeAndACountsHeadingIsNoComment) {
+  for (const char* text : {"rack,node,gpus\nA,n1,4\n,Total,4", "node,gpus\nn1,4\nSubtotal:,4\nSum,4",
+                           "# GPUs,node\n4,n1", "# rack,node,gpus\nnode,gpus\nn1,4"}) {
+    EXPECT_EQ(must(table_from(text)).nodes.size(), 1U) << text;
+    EXPECT_EQ(row_in(table_from(text), "n1").gpus, 4U) << text;
   }
 }
 
