@@ -33,6 +33,26 @@ void add_job_hosts(const JobLog& job, Names& names) {
   }
 }
 
+// The short names that several domains have, as "gpu01.dc1" and "gpu01.dc2" do.
+std::set<std::string> shared_short_names(std::span<const Findings> inputs) {
+  std::set<std::string> shared;
+  Names first;
+  const auto add = [&](const std::string& host) {
+    if (!contains(host, ".")) return;
+    const auto& [name, whole] = *first.try_emplace(short_host(host), lower(host)).first;
+    // One may only leave out the end of the domain.
+    if (const std::string own = lower(host);
+        own != whole && !own.starts_with(whole + ".") && !whole.starts_with(own + "."))
+      shared.insert(name);
+  };
+  for (const Findings& input : inputs) {
+    std::ranges::for_each(input.hosts, add);
+    for (const Signal& each : input.signals) add(each.host);
+    for (const Reading& each : input.readings) add(each.host);
+  }
+  return shared;
+}
+
 // The last host that the path holds as a word.
 std::string host_in_path(const std::string& file, const Names& known) {
   const std::string path = lower(file);
@@ -252,13 +272,16 @@ Joined join_by_node(std::span<const Findings> inputs) {
   Joined joined;
   const std::vector<Home> homes = find_homes(inputs);
   const Boots boots(inputs);
+  const std::set<std::string> shared = shared_short_names(inputs);
   SignalIndex history;
   std::map<std::string, Gathering> nodes;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     joined.input_hosts.push_back(homes[i].by_folder ? "" : homes[i].host);
     // Also gives `host` the spelling that the node's other evidence has.
     const auto node_of = [&](std::string& host) -> Gathering& {
-      Gathering& found = nodes[host.empty() ? homes[i].key : short_host(host)];
+      std::string key = host.empty() ? homes[i].key : short_host(host);
+      if (shared.contains(key)) key = lower(host.empty() ? homes[i].host : host);
+      Gathering& found = nodes[key];
       if (found.node.host.empty()) found.node.host = host.empty() ? homes[i].host : host;
       host = found.node.host;
       return found;

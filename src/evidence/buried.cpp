@@ -5,6 +5,7 @@
 
 #include "evidence/labels.h"
 #include "evidence/nvidia_message.h"
+#include "evidence/recorder.h"
 #include "model/text.h"
 
 namespace gpumend {
@@ -23,6 +24,16 @@ bool may_start_at(std::string_view text, std::size_t at) {
 // Loops put a host's name before each line in many ways: "n1 ", "[n1] ", "n1 | ", "n1<TAB>".
 std::string_view host_in_prefix(std::string_view prefix) {
   constexpr std::string_view marks = " \t[]<>()|:=,-";
+  // A field such as "host=n1"; "root@n1: ", "n1:22: " or Fabric's "[n1] out: "; an IPv4 address; an IPv6 address.
+  static const Pattern field = pattern(R"re((?i)(?:^|[\s{,"])_?(?:host|hostname|node)(?:=|": ?)"?(\w[\w.-]*))re");
+  static const Pattern login = pattern(R"(^\[?(?:[\w.-]+@)?([A-Za-z][\w.-]*)(?::\d+)?(?:\] (?:out|err))?[\]:]?\s+$)");
+  static const Pattern ipv4 =
+      pattern(R"(^[\[(<]?(?:[\w.-]+@)?(\d{1,3}(?:\.\d{1,3}){3})(?::\d+)?(?:\] (?:out|err))?\W+$)");
+  static const Pattern ipv6 = pattern(R"(^\[?([0-9a-f:]*::[0-9a-f:]*[0-9a-f])\W+$)");
+  for (const Pattern* form : {&field, &login, &ipv4, &ipv6}) {
+    const auto parts = form->capture(prefix);
+    if (!parts.empty() && (form == &ipv6 || could_be_host(parts[1]))) return parts[1];
+  }
   // One that ends as pdsh's does may come after anything.
   if (prefix.ends_with(": ")) {
     const auto all = split_words(prefix);

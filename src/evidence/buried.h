@@ -18,7 +18,7 @@ class BuriedMessages {
   explicit BuriedMessages(const Catalog& catalog);
 
   struct Found {
-    LogLine line;  // with a host, if the unknown prefix is just one word
+    LogLine line;  // with a host, if the unknown prefix plainly names one
     // If not, nothing shows that the kernel wrote it, and it only casts doubt on a healthy answer.
     bool certain = false;
   };

@@ -27,8 +27,12 @@ std::string_view without_kind(std::string_view word) {
   while (!word.empty()) {
     const std::string_view first = word.substr(0, word.find_first_of("-_"));
     const std::string_view last = word.substr(word.find_last_of("-_") + 1);
-    if (says_only_what_it_is(lower(first))) {
-      word.remove_prefix(std::min(word.size(), first.size() + 1));
+    const std::string_view rest = word.substr(std::min(word.size(), first.size() + 1));
+    // "nvidia-smi" is a tool, but "nvidia-dgx1" is a host.
+    const bool of_name = lower(first) == "nvidia" && could_be_host(word) && std::ranges::any_of(rest, is_digit) &&
+                         !says_only_what_it_is(lower(rest.substr(0, rest.find_first_of("-_"))));
+    if (!of_name && says_only_what_it_is(lower(first))) {
+      word = rest;
     } else if (says_only_what_it_is(lower(last))) {
       word.remove_suffix(last.size() + 1);
     } else {
@@ -36,6 +40,12 @@ std::string_view without_kind(std::string_view word) {
     }
   }
   return word;
+}
+
+// A job's or a run's number is no host's.
+bool may_name_host(std::string_view word) {
+  static const Pattern job = pattern(R"((?i)^(?:slurm-|(?:job|run)[-_]?\d+$))");
+  return could_be_host(word) && !is_digit(word.front()) && job.capture(word).empty();
 }
 
 // Those of the file's own name first, and then its folders' from the inside out.
@@ -47,11 +57,22 @@ std::vector<std::string_view> possible_hosts(std::string_view path, std::size_t 
     if (const auto numbers = address.capture(part); !numbers.empty()) found.push_back(numbers[1]);
     for (const std::string_view piece : split(part, '.')) {
       const std::string_view word = without_kind(piece);
-      if (could_be_host(word) && !is_digit(word[0]) && !word.starts_with("slurm-")) found.push_back(word);
+      if (may_name_host(word)) found.push_back(word);
     }
     if (folders-- == 0) break;
   }
   return found;
+}
+
+// "gpu01.dc1" for the word "dc1" of "gpu01.dc1.dmesg": a domain alone is no host. `word` points into `path`.
+std::string_view with_name_before(std::string_view path, std::string_view word) {
+  const auto at = static_cast<std::size_t>(word.begin() - path.begin());
+  if (at == 0 || path[at - 1] != '.' || is_digit(word.front())) return word;
+  const std::string_view before = path.substr(0, at);
+  const std::string_view name = before.substr(before.rfind('/') + 1);
+  const std::string_view first = name.substr(0, name.find('.'));
+  const bool is_host = without_kind(first) == first && may_name_host(first) && std::ranges::any_of(first, is_digit);
+  return is_host ? path.substr(at - name.size(), name.size() + word.size()) : word;
 }
 
 }  // namespace
@@ -97,7 +118,7 @@ std::vector<std::string> hosts_in_paths(std::span<const std::string> paths) {
       std::erase_if(words, [&](std::string_view word) { return !has_digit(word); });
     }
     std::ranges::stable_partition(words, has_digit);
-    hosts.emplace_back(words.empty() ? "" : words.front());
+    hosts.emplace_back(words.empty() ? "" : with_name_before(paths[i], words.front()));
   }
   return hosts;
 }

@@ -1,5 +1,6 @@
 #include "evidence/headings.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "evidence/recorder.h"
@@ -9,7 +10,26 @@ namespace {
 
 constexpr std::string_view rule = "---------------";
 
+// A number is padded with blanks.
+char class_of(char c) {
+  if (c == ' ' || is_digit(c)) return '0';
+  if (c >= 'a' && c <= 'z') return 'a';
+  return c >= 'A' && c <= 'Z' ? 'A' : c;
+}
+
 }  // namespace
+
+bool may_reach_another_host(std::string_view heading) {
+  static const Pattern local = pattern(R"(^[^#$]*[#$] (?:sudo )?(?:dmesg|journalctl|reboot)\b)");
+  return contains(heading, "@") && local.capture(heading).empty();
+}
+
+std::size_t lines_like(std::string_view usual, std::string_view lines) {
+  std::size_t at = 0;
+  while (at < lines.size() && std::ranges::equal(lines.substr(at, usual.size()), usual, {}, class_of, class_of))
+    at = std::min(lines.find('\n', at), lines.size() - 1) + 1;
+  return at;
+}
 
 std::vector<std::string> heading_keywords() {
   return {std::string(rule), "\n==> ", "# dmesg", "$ dmesg", "sudo dmesg", " | rc=", "[SUCCESS] ", "[FAILURE] "};

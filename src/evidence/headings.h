@@ -9,6 +9,12 @@ namespace gpumend {
 
 [[nodiscard]] std::vector<std::string> heading_keywords();
 
+// Whether it is a prompt whose command may show the log of some other host than its own.
+[[nodiscard]] bool may_reach_another_host(std::string_view heading);
+
+// How many of the first bytes of `lines` are whole lines that start much as `usual` does, and so are no heading.
+[[nodiscard]] std::size_t lines_like(std::string_view usual, std::string_view lines);
+
 // Follows whose output it is, in a paste from several nodes: by shell prompts, and by the headings of tail,
 // dshbak, clush -b, Ansible and pssh.
 class Headings {

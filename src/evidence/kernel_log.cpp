@@ -50,6 +50,11 @@ std::string with_spaces_for_breaks(std::string_view message) {
   return out;
 }
 
+// dmesg indents a record's later lines as far as its time reaches, and /dev/kmsg adds lines such as " DEVICE=n2".
+bool is_rest_of_record(std::string_view line) {
+  return line.starts_with("        ") || line.starts_with(" SUBSYSTEM=") || line.starts_with(" DEVICE=");
+}
+
 bool mentions_code(std::string_view text) { return contains(text, "NVRM: Xid") || contains(text, "SXid ("); }
 
 }  // namespace
@@ -70,6 +75,7 @@ KernelLogReader::Heard KernelLogReader::read(std::string_view text, std::uint64_
     return {.judged = true};
   }
   LogLine line = parse_log_line(text);
+  const std::size_t with_unknown_prefix = line.message.size();
   if (source_ == Source::saved && line.origin != Origin::kernel) line = unbury(line);
   unfinished_.clear();
   // dmesg indents the later lines of a record, which belong to whoever wrote its first.
@@ -80,12 +86,15 @@ KernelLogReader::Heard KernelLogReader::read(std::string_view text, std::uint64_
   if (source_ == Source::saved && !host.empty()) switch_host(host);
   place_ = {position, with_year(line)};
   const Place& place = place_;
+  names_host_ = !line.host.empty() && !line.host.starts_with("localhost");
+  if (!names_host_ && line.message.size() < with_unknown_prefix) mark_gap(position);
   if (std::exchange(boot_announced_, false)) begin_boot(place.stamp);
 
   if (const auto at = find_driver_message(message); at && *at > 0 && !in_user_record_) {
     const bool fixed_form = line.sequence.has_value();
     if (!fixed_form && !quotes_users(message.substr(0, *at))) {
       message.remove_prefix(*at);
+      if (!names_host_) mark_gap(position);
     } else if (mentions_code(message)) {
       ++findings_.quoted_lines;
     }
@@ -100,8 +109,9 @@ KernelLogReader::Heard KernelLogReader::read(std::string_view text, std::uint64_
     if (!host_name_.empty() && findings_.hosts.size() < max_hosts_followed && !std::exchange(host_listed_, true)) {
       findings_.hosts.insert(host_name_);
     }
-  } else if (!continues) {
-    ++findings_.foreign_lines;
+  } else {
+    if (!continues) ++findings_.foreign_lines;
+    if (!is_rest_of_record(text)) mark_gap(position);
   }
   if (!in_earlier_boot_) track_boots(message, place.stamp);
   const bool judged = read_message(message, place);
@@ -175,7 +185,10 @@ void KernelLogReader::begin_boot(const Stamp& stamp) {
     const std::optional<Time>& last = signals_.at(place)->last.wall;
     return !(stamp.wall && last && *stamp.wall < *last);
   });
-  for (const std::size_t place : ended) signals_.end(place);
+  for (const std::size_t place : ended) {
+    check_same_host(*signals_.at(place));
+    signals_.end(place);
+  }
   ++boots_;
   ++generation_;
   if (stamp.wall && findings_.last_boot.size() < max_hosts_followed) {
@@ -183,6 +196,18 @@ void KernelLogReader::begin_boot(const Stamp& stamp) {
     last = std::max(last, *stamp.wall);
   }
   host_ = {.started = stamp};
+}
+
+// A loop over hosts gives one's fault and then another's boot, with only a heading or a prefix between them.
+void KernelLogReader::check_same_host(const Signal& ended) {
+  if (names_host_ || ended.line > host_.last_gap || !doubt_.empty() ||
+      catalog_->verdict_of(ended) <= Verdict::application) {
+    return;
+  }
+  doubt_ = fmt::format(
+      "the fault at line {} is history only if the boot at line {} is the same host's, and line {} has a heading or a "
+      "prefix that may name another; give each host's log a file, or put 'HOST: ' before each line",
+      ended.line, place_.position, host_.last_gap);
 }
 
 bool KernelLogReader::read_message(std::string_view message, const Place& place) {
@@ -356,7 +381,7 @@ void KernelLogReader::read_in_parts(std::string_view message, const Place& place
 // A bug report holds one event in several sections. It counts as often as the section with the most has it.
 void KernelLogReader::count_again(const Place& place, std::uint64_t times) {
   Signal& known = *signals_.at(last_added_);
-  known.last_line = place.position;
+  known.last_line = host_.last_signal = place.position;
   Tally& tally = tallies_[last_added_];
   if (tally.boots != boots_) tally = {section_, 0, false, boots_};
   if (tally.section != section_) tally = {section_, 0, true, boots_};
@@ -399,7 +424,7 @@ void KernelLogReader::add(Signal signal, std::string_view message, const Place& 
     signal.component.serial = gpu->second.serial;
   }
   signal.file = file_;
-  signal.line = signal.last_line = place.position;
+  signal.line = signal.last_line = host_.last_signal = place.position;
   signal.first = signal.last = place.stamp;
   signal.text = printable(message, 500);
   if (signals_.full()) {

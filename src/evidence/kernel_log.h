@@ -45,6 +45,13 @@ class KernelLogReader {
   // What follows may repeat what came before.
   void begin_section(bool of_earlier_boot);
 
+  // Another host's lines may start at `position`, with nothing to name it.
+  void mark_gap(std::uint64_t position) { host_.last_gap = position; }
+  // Whether a gap here would be the first since a signal that only its place in the log ties to its host.
+  [[nodiscard]] bool watches_for_gap() const { return !names_host_ && host_.last_signal > host_.last_gap; }
+  // Why a fault that was taken for history may be current after all. Empty if none may.
+  [[nodiscard]] const std::string& doubt() const { return doubt_; }
+
   // What was read since the last call. GPUs' identities and a message's first lines are remembered.
   [[nodiscard]] Findings take();
 
@@ -69,6 +76,8 @@ class KernelLogReader {
     std::string_view announced;                // the signature of an event that was counted, and not yet described
     Stamp started;                             // the node, or its network driver
     std::map<std::string, Signal> links_down;  // by part and state
+    std::uint64_t last_signal = 0;             // these two are positions
+    std::uint64_t last_gap = 0;
   };
   // A signal's occurrences in the section that last had one.
   struct Tally {
@@ -91,6 +100,7 @@ class KernelLogReader {
   [[nodiscard]] Stamp with_year(const LogLine& line);
   void track_boots(std::string_view message, const Stamp& stamp);
   void begin_boot(const Stamp& stamp);
+  void check_same_host(const Signal& ended);
   bool read_message(std::string_view message, const Place& place);
   void read_coded(const CodedMessage& coded, std::string_view message, const Place& place);
   bool read_uncoded(std::string_view message, const Place& place);
@@ -115,6 +125,8 @@ class KernelLogReader {
   Host host_;
   bool boot_announced_ = false;  // by a line with no time of its own
   bool in_user_record_ = false;
+  bool names_host_ = false;  // the line that was read last does so itself
+  std::string doubt_;
   std::optional<Time> last_without_year_;
   Duration years_passed_{};
   std::size_t last_added_ = 0;

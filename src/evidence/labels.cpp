@@ -83,6 +83,7 @@ bool take_loops_label(std::string_view& text, Labels& labels) {
   if (!(in_brackets ? consume(rest, "]") : consume(rest, "\t") || consume(rest, "|"))) return false;
   const bool is_rank = word.starts_with("rank") || word.starts_with("default");
   if (word.empty() || !is_lower(word[0]) || is_rank || !could_be_host(word) || rest.starts_with(':')) return false;
+  if (in_brackets && !consume(rest, " out:")) consume(rest, " err:");  // Fabric's
   consume(rest, " ");
   labels.host = word;
   labels.surely_a_host = true;
@@ -114,9 +115,10 @@ bool take_bracket(std::string_view& text, Labels& labels) {
 }
 
 // Ray's "(Worker pid=12, ip=10.0.0.1)".
-bool take_actor(std::string_view& text) {
+bool take_actor(std::string_view& text, Labels& labels) {
   const auto end = text.substr(0, max_label_bytes).find(')');
   if (end == std::string_view::npos || !contains(text.substr(0, end), "pid=")) return false;
+  labels.sender = text.substr(1, end - 1);
   text.remove_prefix(end + 1);
   consume(text, " ");
   return true;
@@ -317,8 +319,10 @@ bool LabelReader::take_host(std::string_view& text, Labels& labels, bool is_seco
   if (!consume(rest, ":")) return false;
   const bool spaced = rest.empty() || consume(rest, " ") || rest.starts_with('\t');
   if (!spaced && continues_a_word(rest)) return false;
-  bool sure = hosts_.contains(word);
-  if (!sure || is_second) {
+  // A word that has proved to be a first label has not proved to be a second.
+  const std::string key = is_second ? ":" + std::string(word) : std::string(word);
+  bool sure = hosts_.contains(key);
+  if (!sure) {
     const bool has_digit = std::ranges::any_of(word, is_digit);
     const bool like_a_field = !has_digit && std::ranges::any_of(word, is_upper) && !contains(word, "-");
     if (like_a_field || !could_be_host(word)) return false;
@@ -329,8 +333,9 @@ bool LabelReader::take_host(std::string_view& text, Labels& labels, bool is_seco
     const bool ranked = spaced && inner.starts_with('[') && take_bracket(inner, ignored);
     sure = (spaced && !is_second && (every_line_has_a_host_ || ranked)) || (recognises_ && recognises_(inner, text));
     if (!sure && (!spaced || is_second || !has_digit || contains(word, "_"))) return false;
-    if (sure && hosts_.size() < max_hosts_learned) hosts_.emplace(word);
+    if (sure && hosts_.size() < max_hosts_learned) hosts_.emplace(key);
   }
+  if (!labels.host.empty()) labels.sender = labels.host;
   labels.host = word;
   labels.surely_a_host = sure;
   text = rest;
@@ -375,7 +380,7 @@ Labels LabelReader::strip(std::string_view line, Labels known) {
     bool took = false;
     switch (before[0]) {
       case '[': took = take_bracket(known.text, known); break;
-      case '(': took = take_actor(known.text); break;
+      case '(': took = take_actor(known.text, known); break;
       case '`': took = take_backticks(known.text); break;
       case '>':
       case '&': took = take_quotation_mark(known.text); break;

@@ -20,6 +20,7 @@ struct Labels {
   bool surely_a_host = false;    // if not, it may be the line's own first word, such as "eth0:"
   std::string_view file;         // grep's "n1.dmesg:"
   std::string_view pod;          // kubectl's "[pod/NAME/CONTAINER] "
+  std::string_view sender;       // Ray's "(Worker pid=12, ip=10.0.0.1)", or the first of two hosts' labels
   std::optional<Time> time;      // when a container's runtime took the line
   std::optional<unsigned> task;  // srun's "3: ", which may be a rank or a whole node
   std::optional<unsigned> rank;  // PyTorch's "[rank3]:", and Open MPI's "[1,3]<stdout>:"

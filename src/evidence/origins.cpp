@@ -47,6 +47,11 @@ void copy_to_each_host(std::vector<T>& all, std::size_t most, const HostOf& host
 
 std::string Origins::name_for(const Labels& labels) {
   if (labels.file.empty() && labels.pod.empty()) {
+    // In "gpu01: main: " the second word may be a container's or a stream's, which every host has.
+    if (!labels.host.empty() && could_be_host(labels.sender) && labels.sender != labels.host &&
+        std::ranges::none_of(labels.host, is_digit)) {
+      return printable(fmt::format("{} of {}", labels.host, labels.sender), max_name_bytes);
+    }
     if (!labels.host.empty()) return std::string(labels.host);
     return labels.task ? fmt::format("task {}", *labels.task) : std::string(labels.heading);
   }

@@ -12,6 +12,8 @@ constexpr std::size_t sample_bytes = 32U << 10U;
 constexpr unsigned patience = 200;
 constexpr std::size_t max_streams = 4096;
 constexpr std::string_view syslog_break = "#012";
+constexpr auto fetch_errors =
+    words("dmesg: read kernel buffer failed", "ssh: connect to host", "ssh: Could not resolve");
 
 // NULs alone prove nothing: UTF-16 is full of them, and a crash leaves runs of them in a log.
 bool looks_binary(std::string_view start) {
@@ -39,6 +41,7 @@ std::vector<std::string> keywords(const Catalog& catalog) {
   std::vector<std::string> all{"________________", "journalctl -b -", "uname: Linux ", "Start of NVIDIA bug report",
                                "<nvidia_smi_log"};
   std::ranges::copy(heading_keywords(), std::back_inserter(all));
+  all.insert(all.end(), fetch_errors.begin(), fetch_errors.end());
   std::ranges::copy(kernel_keywords(), std::back_inserter(all));
   for (const Speaker speaker : {Speaker::kernel, Speaker::program, Speaker::job}) {
     for (const auto& entry : catalog.messages(speaker).entries) std::ranges::copy(entry.keys, std::back_inserter(all));
@@ -120,7 +123,9 @@ std::size_t EvidenceReader::skippable(std::string_view text, bool fresh) {
   scanned_ = scanned_ && !fresh;
   if (bytes_ < read_whole_ || !streams_.empty() || joiner_) return 0;
   if (!std::exchange(scanned_, true)) skimmer_->scan(text);
-  return skimmer_->skippable(text);
+  const std::size_t size = skimmer_->skippable(text);
+  // An unknown heading has no key word.
+  return kernel_.watches_for_gap() ? lines_like(usual_start_, text.substr(0, size)) : size;
 }
 
 void EvidenceReader::read_piece(std::string_view piece) {
@@ -134,6 +139,7 @@ void EvidenceReader::read_line(std::string_view text, std::uint64_t number) {
   if (update && !line_prefix_.empty() && strip_labels(text).text.size() == text.size())
     text = labelled.append(line_prefix_).append(text);
   tool_read_last_line_ = false;
+  line_start_ = text.substr(0, 2);
   // Hosts that have fallen silent must not keep every later line from being skimmed.
   if (!streams_.empty() && ++lines_offered_ % max_streams == 0) {
     for (auto at = streams_.begin(); at != streams_.end();) {
@@ -161,7 +167,16 @@ void EvidenceReader::read_line(std::string_view text, std::uint64_t number) {
 }
 
 void EvidenceReader::read_record(Labels labels) {
-  if (!labels.task && !labels.rank && headings_.read(labels.surely_a_host ? "" : labels.with_host)) return;
+  if (!labels.task && !labels.rank && headings_.read(labels.surely_a_host ? "" : labels.with_host)) {
+    if (may_reach_another_host(labels.with_host)) kernel_.mark_gap(line_number_);
+    return;
+  }
+  // Two ranks or senders may or may not share a host.
+  if (labels.rank != last_rank_ || labels.sender != last_sender_) {
+    kernel_.mark_gap(line_number_);
+    last_rank_ = labels.rank;
+    last_sender_ = labels.sender;
+  }
   labels.heading = headings_.host();
   if (labels.file.empty()) labels.file = headings_.file();
   // To the kernel's rules, a word that has not proved to be a host is the start of the message.
@@ -173,6 +188,7 @@ void EvidenceReader::read_record(Labels labels) {
   const std::string name = origins_.name_for(sure);
   const auto [prefix, judged] = kernel_.read(sure.text, line_number_, name);
   if (!prefix.host.empty() && !name.empty()) origins_.note_host(name, prefix.host);
+  if (prefix.origin == Origin::kernel) usual_start_ = line_start_;
   if (judged || (prefix.stamp.uptime && prefix.origin == Origin::kernel)) return;
   if (prefix.origin == Origin::unknown && !prefix.stamp.wall) return read_output(labels, prefix);
   read_output(strip_labels(prefix.message, labels), prefix);
@@ -192,9 +208,11 @@ void EvidenceReader::look_behind_prefix(const Line& line) {
   if (prefixed_output_ > 0 || ++unread_starts_ > most_lines) return;
   const std::string_view text = line.text.substr(0, longest_prefix + 400);
   for (auto at = text.find(' '); at < longest_prefix; at = text.find(' ', at + 1)) {
-    // A prefix ends in a mark or a number. After a word, this is a sentence that mentions the same thing.
+    // A prefix ends in a mark or a number. After a word, this may be a sentence that mentions the same thing.
     const bool after_word = lower(text.substr(at - 1, 1)).find_first_of("abcdefghijklmnopqrstuvwxyz :") == 0;
-    if (!after_word && starts_output(trim(text.substr(at)))) prefixed_output_ = line.number;
+    if (!starts_output(trim(text.substr(at)))) continue;
+    if (!after_word) prefixed_output_ = line.number;
+    if (possible_prefix_.empty()) possible_prefix_ = trim(text.substr(0, at));
   }
 }
 
@@ -211,9 +229,18 @@ bool EvidenceReader::starts_output(std::string_view text) const {
 void EvidenceReader::read_output(Labels labels, const LogLine& prefix) {
   const Line line{trim(labels.text), line_number_};
   if (line.text.empty()) return;
+  if (const std::string before = std::exchange(possible_prefix_, {});
+      !before.empty() && line.text.starts_with(before) && prefixed_output_ == 0) {
+    prefixed_output_ = line.number;
+  }
+  // Only among several hosts: on one, dmesg is simply run again with sudo.
+  if (prefix.origin == Origin::unknown && !labels.host.empty() &&
+      std::ranges::any_of(fetch_errors, [&](std::string_view error) { return line.text.starts_with(error); })) {
+    failed_fetch_ = line.number;
+  }
   if (!prefix.host.empty()) {
     labels.host = prefix.host;
-    labels.file = labels.pod = {};
+    labels.file = labels.pod = labels.sender = {};
   }
   if (prefix.origin != Origin::kernel || !streams_.empty()) {
     tool_read_last_line_ = read_with_tools(labels, line);
@@ -226,6 +253,7 @@ void EvidenceReader::read_output(Labels labels, const LogLine& prefix) {
 bool EvidenceReader::read_bug_report(std::string_view text) {
   if (text.starts_with("Start of NVIDIA bug report")) {
     findings_.sources.emplace(bug_report);
+    ++bug_reports_;
   } else if (consume(text, "uname: Linux ")) {
     if (findings_.hosts.size() < max_streams) findings_.hosts.insert(printable(text.substr(0, text.find(' ')), 253));
   } else if (text.starts_with("________________") || (text.starts_with("/var/log/") && text.ends_with(':'))) {
@@ -329,6 +357,10 @@ Findings EvidenceReader::finish() {
     recorder.problem(
         fmt::format("the output at line {} is behind an unknown prefix, and was not read", prefixed_output_));
   }
+  if (failed_fetch_ > 0 && !findings_.sources.contains("job log"))
+    recorder.problem(fmt::format("line {} says that a host's output could not be collected", failed_fetch_));
+  // All sections of one bug report are of one host.
+  if (!kernel_.doubt().empty() && bug_reports_ != 1) recorder.problem(kernel_.doubt());
 
   Findings all = kernel_.take();
   all.binary = form_ == Form::binary;

@@ -80,6 +80,13 @@ class EvidenceReader {
   bool may_be_wrapped_ = false;
   std::uint64_t line_number_ = 0;
   std::string line_prefix_;  // the labels of the line, for what follows a carriage return in it
+  std::string line_start_;   // the first characters of the line
+  std::string usual_start_;  // those of the kernel's last line
+  std::optional<unsigned> last_rank_;
+  std::string last_sender_;
+  std::string possible_prefix_;     // words before a tool's output on the last line; a prefix if the next has them too
+  std::uint64_t failed_fetch_ = 0;  // the line where dmesg or ssh says that it could not get a host's log
+  unsigned bug_reports_ = 0;
   unsigned unread_starts_ = 0;
   std::uint64_t prefixed_output_ = 0;  // the line where a tool's output starts behind an unknown prefix
   LineSplitter lines_;

@@ -109,6 +109,15 @@ TEST(SeveralHosts, DoNotEndOrTakeEachOthersFaults) {
                                                {"> {}: ", "10.0.0.1", "10.0.0.2"},
                                                {"{}: /var/log/dmesg:", "n1", "n2"},
                                                {"{}\t", "n1", "n2"},
+                                               {"root@{}: ", "gpu01", "gpu02"},
+                                               {"{} ", "10.0.0.1", "10.0.0.2"},
+                                               {"[{}] ", "10.0.0.1", "10.0.0.2"},
+                                               {"{}: ", "fe80::1", "fe80::2"},
+                                               {"[{}] out: ", "gpu01", "gpu02"},
+                                               {"level=warn host={} ", "gpu01", "gpu02"},
+                                               {"{}.dmesg:", "gpu01.dc1", "gpu01.dc2"},
+                                               {"job77.{}.log:", "gpu01", "gpu02"},
+                                               {"{}.dmesg:", "nvidia-dgx1", "nvidia-dgx2"},
                                                {"[{}] ", "n1", "n2"}}) {
     const auto of = [&](const std::string& host, const std::string& text) {
       return with_each_line(text, fmt::format(fmt::runtime(form), host) + "{0}");
@@ -158,6 +167,45 @@ TEST(SeveralHosts, AreToldApartByTheHeadingsOfTailAnsibleAndPssh) {
   }
 }
 
+TEST(SeveralHosts, ThatDifferOnlyInTheirDomainsStayApart) {
+  EXPECT_THAT(faults_of(handed_in("n1.dc2: " + xid(13) + "n1.dc1: " + fell_off)),
+              Contains("gpu-off-bus: GPU 0000:5d:00.0 on n1.dc1"));
+}
+
+TEST(ABoot, BehindAPrefixThatMayNameAnotherHostNeverMakesAFaultHealthy) {
+  for (const char* form : {"{}a ", "pod-{} main ", "gpu0{}:22: ", "[1,{}]<stdout>:", "(Worker pid=7, ip=10.0.0.{}) ",
+                           "14:02:11 rack 4 tray {} ", "#{} ", "[gpu0{}] main: ", "gpu0{}: main: ", "gpu0{} dmesg.txt:",
+                           "gpu0{}(1).txt:", "gpu0{}-2026-03-10T14:02.log:"}) {
+    const auto prefix = [&](int host) { return fmt::format(fmt::runtime(form), host); };
+    const std::string log = prefix(1) + driver_loads + prefix(1) + fell_off + prefix(2) + driver_loads;
+    EXPECT_GE(handed_in(log).verdict, Verdict::inconclusive) << log;
+  }
+  const std::string json = with_each_line(fell_off, R"({{"message":"{0}","host":"n1"}})") +
+                           with_each_line(driver_loads, R"({{"message":"{0}","host":"n2"}})");
+  EXPECT_GE(handed_in(json).verdict, Verdict::inconclusive);
+}
+
+TEST(ABoot, UnderAHeadingThatMayNameAnotherHostNeverMakesAFaultHealthy) {
+  std::string chatter;
+  while (chatter.size() < 100'000) chatter += "[ 9001.000000] usb 1-1: new high-speed USB device number 2\n";
+  for (const std::string& log : {fell_off, fell_off + chatter}) {
+    EXPECT_EQ(handed_in("=== n1 ===\n" + log + driver_loads).verdict, Verdict::healthy);
+    for (const char* heading : {"=== n2 ===", "--- n2 ---", "# n2", "beta", "n2:", "[n2]", "  n2", "$ ssh n2 dmesg",
+                                "me@login1:~$ kubectl exec n2 -- dmesg"}) {
+      const Assessment assessment = handed_in("me@login1:~$ collect\n" + log + heading + "\n" + driver_loads);
+      EXPECT_EQ(assessment.verdict, Verdict::inconclusive) << heading;
+      EXPECT_THAT(notes(assessment), HasSubstr("the fault at line 2 is history only if")) << heading;
+    }
+  }
+}
+
+TEST(ABoot, OfAHostThatTheLinesOrItsOwnPromptNameEndsItsFault) {
+  const std::string syslog = "Mar 10 14:02:11 n1 kernel: ";
+  EXPECT_EQ(handed_in(syslog + fell_off + "[snip]\n" + syslog + driver_loads).verdict, Verdict::healthy);
+  EXPECT_EQ(handed_in("root@n1:~# dmesg\n" + fell_off + "root@n1:~# reboot\nroot@n1:~# dmesg\n" + driver_loads).verdict,
+            Verdict::healthy);
+}
+
 TEST(RotatedFiles, DoNotEndAFaultInTheOrderThatGrepGivesThem) {
   EXPECT_EQ(handed_in("/var/log/dmesg:" + fell_off + "/var/log/dmesg.0:" + driver_loads).verdict, Verdict::faulty);
 }
@@ -188,6 +236,23 @@ TEST(AToolsOutput, BehindAnUnknownPrefixNeverLeavesTheRestHealthy) {
       handed_in(sample("gpu-burn.txt") + with_each_line(sample("ibstat-compute-port-polling.txt"), "({1}) {0}"));
   EXPECT_EQ(assessment.verdict, Verdict::inconclusive);
   EXPECT_THAT(notes(assessment), HasSubstr("is behind an unknown prefix"));
+}
+
+TEST(AToolsOutput, BehindAPrefixThatEndsInAWordIsNeverHealthy) {
+  for (const char* form : {"root@gpu01: {0}", "[gpu01] out: {0}", "[gpu01] main: {0}", "pod-gpu01 main {0}"}) {
+    const std::string text = with_each_line(sample("gpu-burn.txt") + sample("smi-row-remap-pending.txt"), form);
+    EXPECT_GE(handed_in(driver_loads + text).verdict, Verdict::inconclusive) << form;
+    EXPECT_GE(handed_in(text).verdict, Verdict::inconclusive) << form;
+  }
+}
+
+TEST(SeveralHosts, AreNotHealthyIfOneGaveNoLog) {
+  for (const char* error : {"dmesg: read kernel buffer failed: Operation not permitted\n",
+                            "ssh: connect to host gpu02 port 22: No route to host\n"}) {
+    const Assessment assessment = handed_in("gpu01: " + driver_loads + "gpu02: " + error);
+    EXPECT_EQ(assessment.verdict, Verdict::inconclusive) << error;
+    EXPECT_THAT(notes(assessment), HasSubstr("line 2 says that a host's output could not be collected"));
+  }
 }
 
 TEST(AProgressBar, KeepsTheHostOfItsLine) {
