@@ -239,10 +239,8 @@ void LabelReader::take_plain_labels(Labels& line) {
 
 void LabelReader::study(std::span<const std::string> sample) {
   const auto on_every_line = [&](const auto& holds) {
-    std::size_t count = 0;
-    return std::ranges::all_of(sample,
-                               [&](std::string_view line) { return is_aside(line) || (++count, holds(line)); }) &&
-           count > 1;
+    return std::ranges::all_of(sample, [&](std::string_view line) { return is_aside(line) || holds(line); }) &&
+           std::ranges::count_if(sample, [](std::string_view line) { return !is_aside(line); }) > 1;
   };
   const auto first = std::ranges::find_if_not(sample, is_aside);
   const std::string_view margin = first == sample.end() ? "" : margin_of(*first);

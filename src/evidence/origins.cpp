@@ -30,7 +30,7 @@ template <class T, class HostOf>
 void copy_to_each_host(std::vector<T>& all, std::size_t most, const HostOf& host_of) {
   const std::size_t count = all.size();
   for (std::size_t first = 0; first < count; ++first) {
-    const std::string list = host_of(all[first]);
+    const std::string& list = host_of(all[first]);
     if (!is_list(list)) continue;
     const auto hosts = expand_at_most(list, most + 1 - std::min(most, all.size()));
     if (!hosts || hosts->empty()) continue;
@@ -80,6 +80,7 @@ void Origins::note_host(const std::string& name, std::string_view host) {
 
 std::map<std::string, std::string> Origins::final_names() const {
   std::vector<std::string> paths;
+  paths.reserve(files_.size());
   for (const auto& [name, file] : files_) paths.push_back(file.path);
   const std::vector<std::string> in_paths = hosts_in_paths(paths);
   std::map<std::string, std::string> names;

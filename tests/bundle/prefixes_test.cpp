@@ -8,6 +8,7 @@
 #include "bundle/files.h"
 #include "support/evidence.h"
 
+// NOLINTBEGIN(performance-inefficient-string-concatenation): short logs read best as sums of their lines
 namespace gpumend {
 namespace {
 
@@ -315,3 +316,4 @@ TEST(NvidiaCsv, IsNotMisreadWhereASpreadsheetGroupedItsDigits) {
 
 }  // namespace
 }  // namespace gpumend
+// NOLINTEND(performance-inefficient-string-concatenation)
