@@ -58,7 +58,9 @@ void Lifecycle::take_conditions(const std::vector<CheckResult>& checks) {
   const std::size_t cleared = std::erase_if(node_.conditions, [&](const Signal& known) {
     const auto check = std::ranges::find(checks, known.file, &CheckResult::name);
     const bool blind = check != checks.end() && check->outcome == CheckOutcome::unknown && !check->observed;
-    if (blind || holds(current, known)) return false;
+    // After a restart of the controller, nothing else shows that a report has been overtaken.
+    const bool outdated = live_.health_sequence < known.last_line;
+    if (blind || outdated || holds(current, known)) return false;
     std::erase_if(node_.signals, [&](const Signal& each) { return !each.file.empty() && same_kind(each, known); });
     std::erase_if(node_.noted, [&](const Noted& each) { return each.key == "diagnosis " + mention_of(known); });
     if (first_mention("cleared " + mention_of(known), 1h)) {
@@ -83,8 +85,9 @@ void Lifecycle::take_conditions(const std::vector<CheckResult>& checks) {
 void Lifecycle::keep_conditions(const std::vector<Signal>& signals) {
   for (const Signal& signal : signals) {
     const bool muted = fleet_.mute(signal.signature, now_) != nullptr;
-    if (!muted && node_.conditions.size() < max_signals_per_batch && !holds(node_.conditions, signal))
-      node_.conditions.push_back(signal);
+    if (muted || node_.conditions.size() >= max_signals_per_batch || holds(node_.conditions, signal)) continue;
+    // Its position is among the health reports, as a logged signal's is among the lines.
+    node_.conditions.emplace_back(signal).last_line = live_.health_sequence;
   }
 }
 

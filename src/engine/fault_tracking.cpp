@@ -84,6 +84,8 @@ void Lifecycle::take_faults_of_earlier_boot(const std::string& boot, std::span<c
     news = true;
   }
   if (!news) return;
+  const auto is_faulty = [](const OpenFault& each) { return each.diagnosis.verdict == Verdict::faulty; };
+  if (node_.incident && incident().makes_room && std::ranges::any_of(node_.faults, is_faulty)) enter(Stage::planning);
   if (in(Stage::ticketed)) mention_faults_that_the_ticket_lacks();
   if ((in(Stage::validating) || in(Stage::releasing)) && !incident().forced && !incident().makes_room)
     begin_validation("A fault from before its restart has come in");

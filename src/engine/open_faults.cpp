@@ -45,13 +45,9 @@ OpenFault* find_fault(OpenFaults& faults, const Diagnosis& diagnosis) {
 
 void add_fault(OpenFaults& faults, OpenFault fault) {
   if (find_fault(faults, fault.diagnosis) != nullptr) return;
-  const auto is_its_outline = [&](const OpenFault& each) {
+  std::erase_if(faults, [&](const OpenFault& each) {
     return each.diagnosis.evidence.empty() && each.diagnosis.signature == fault.diagnosis.signature;
-  };
-  if (const auto outline = std::ranges::find_if(faults, is_its_outline); outline != faults.end()) {
-    fault.on_ticket = outline->on_ticket;
-    faults.erase(outline);
-  }
+  });
   faults.push_back(std::move(fault));
   if (faults.size() <= max_open_faults) return;
   const auto worth_keeping = [](const OpenFault& each) {

@@ -164,7 +164,13 @@ void Lifecycle::revise(const Diagnosis& fault) {
   const bool worse = fault.verdict >= open.fault.verdict;
   const bool separate = open.fault.signature == manual_signature || now_ - open.fault_since > cascade_window;
   adopt(fault);
-  if (!changed) return;
+  if (!changed) {
+    // More may now be known of the part, such as its serial number.
+    if (open.repair && repair().signature == fault.signature &&
+        std::exchange(repair().component, open.fault.component) != open.fault.component)
+      save_repair();
+    return;
+  }
   if (worse) note_new_fault(separate);
   if ((worse || other_part) && in(Stage::parked))
     page("The node, whose repair was rejected, has a new fault: " + fault.summary);

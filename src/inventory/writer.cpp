@@ -28,6 +28,7 @@ std::string write_inventory(std::span<const Placement> rows) {
     for (const auto& [name, value] : row.labels) labels.insert(name);
   }
   std::vector<std::string> cells;
+  cells.reserve(fields.size() + labels.size());
   for (const InventoryField field : fields) cells.emplace_back(name_of(field));
   for (const std::string& name : labels) cells.push_back(std::string(label_mark) + name);
   std::string text = line_of(cells);

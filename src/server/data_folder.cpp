@@ -114,8 +114,9 @@ Result<Store> DataFolder::open_store() {
   if (!memory_.had_store) return Store::open(address_);
   auto store = Store::open_existing(address_);
   if (!store) return failure(store);
-  if (!*store) return store_is_gone(address_);
-  return std::move(**store);
+  std::optional<Store>& found = *store;
+  if (!found) return store_is_gone(address_);
+  return std::move(*found);
 }
 
 Result<DataFolder::Continuity> DataFolder::compare(Store& store) const {
@@ -169,7 +170,8 @@ Result<> DataFolder::save(Urgency urgency) {
     if (auto added = append_to_file(path(ended_file), "\n" + ended_); !added) return added;
     ended_.clear();
   }
-  if (!changed_ && !(advanced_ && (urgency == Urgency::now || steady_clock() >= next_save_))) return {};
+  const bool due = advanced_ && (urgency == Urgency::now || steady_clock() >= next_save_);
+  if (!changed_ && !due) return {};
   next_save_ = steady_clock() + between_saves;
   return replace_file(path(memory_file), wire::encode(memory_) + "\n", Durability::survives_power_loss).map([&] {
     changed_ = advanced_ = false;

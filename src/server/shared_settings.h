@@ -13,7 +13,7 @@ namespace gpumend {
 
 // Puts them in place of the file's own. An action is kept only if both have it. With another kind of scheduler the
 // controller could not see the jobs, so it then only observes.
-[[nodiscard]] Result<> impose(const StoredSettings& settings, const Catalog& catalog, Config& config);
+[[nodiscard]] Result<> impose(const StoredSettings& stored, const Catalog& catalog, Config& config);
 
 enum class Occasion : std::uint8_t { coming_to_lead, reload, forced_reload };
 

@@ -183,6 +183,7 @@ void Checker::check_uncordon(const NodeName& node) {
   if (!notes.forced &&
       (!notes.checks_passed || now_ < *notes.checks_passed + scenario_->policy_of(node).validation.soak))
     fail(7, node.str() + " returned without passing its checks and its soak");
+  if (truth_->machines.at(node).reserved) return;  // it takes gpumend's own sweeps, and no job
   if (const Ailment* owed = ledger_.owed(node))
     fail(11, fmt::format("{} returned with its {} neither cured nor dismissed", node.str(), owed->signal.signature));
 }

@@ -54,6 +54,7 @@ bool Checker::may_enrol(const NodeName& node) const {
 
 void Checker::note_signals(const NodeName& node, const Batch& batch) {
   Watch& watch = memory_.nodes[node];
+  if (watch.incident.retired) return;  // nothing is taken from it, so its agent may say all this again
   const std::string& boot = batch.through.boot;
   if (std::uint64_t& reported = watch.positions[boot];
       std::exchange(reported, std::max(reported, batch.through.position)) >= batch.through.position)

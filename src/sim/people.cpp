@@ -84,6 +84,10 @@ void World::work_on(const Ticket& ticket) {
   const bool works = !mishap(25);
   if (works && (found == truth_.machines.end() || ticket.component.kind == ComponentKind::network))
     mend_cables(ticket.node.str());
+  for (const auto& [id, fault] : store_.fabric_faults) {
+    if (!works || !fault.ticket || fault.ticket->id != ticket.id) continue;
+    for (const std::string& each : fault.switches) mend_cables(each);
+  }
   if (works && at_the_node) {
     Machine& machine = found->second;
     std::erase_if(machine.faults,
@@ -146,7 +150,10 @@ void World::random_command() {
     if (dice_.percent(60)) {
       deliver(event::TestFabric{{}, person()});
     } else if (!store_.fabric_faults.empty()) {
-      deliver(event::DismissFabricFault{store_.fabric_faults.rbegin()->first, person()});
+      const FabricFault fault = store_.fabric_faults.rbegin()->second;
+      deliver(event::DismissFabricFault{fault.id, person()});
+      // Whoever dismisses it twice is told to enable its port themselves.
+      if (fault.dismissed && fault.disabled && fault.link) truth_.cables.at(fault.link->id()).disabled = false;
     }
     return;
   }

@@ -48,7 +48,7 @@ Result<HistoryEntry> Store::mark_restored(Time now, const std::string& actor, co
   for (std::uint64_t* last_id : {&record->repairs, &record->tickets, &record->fabric_faults}) *last_id += leap;
   std::erase_if(record->suspensions, [](const Suspension& each) { return each.kind == SuspensionKind::pause; });
   record->suspensions.push_back({SuspensionKind::pause, "fleet", since, std::nullopt, actor, reason});
-  const HistoryEntry entry{
+  HistoryEntry entry{
       .time = now, .kind = HistoryKind::suspension, .actor = actor, .text = "Paused the fleet: " + reason};
   return write(Step{.fleet = std::move(*record), .history = {entry}})
       .and_then([&] { return database_->put("restored", "id", "nonce", {1, *nonce}); })

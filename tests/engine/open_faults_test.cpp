@@ -406,6 +406,18 @@ TEST_F(SeveralFaults, RetiringAVirtualMachineLeavesItsHostsTicketOpen) {
   EXPECT_FALSE(tickets.at(1).free_to_touch);
 }
 
+TEST_F(SeveralFaults, AReportThatWasOvertakenClearsNothingAfterARestart) {
+  leave_no_room();
+  start();
+  CheckResult check{.name = "gpus", .outcome = CheckOutcome::fail, .kind = CheckKind::passive};
+  check.signals = {{.signature = "gpu-ecc-counted", .component = {.kind = ComponentKind::gpu}}};
+  machines["n1"].health = HealthReport{.sequence = 2, .checks = {check}};
+  heartbeat("n1");
+  start();
+  check_finds("gpus", "", {.kind = ComponentKind::gpu});
+  EXPECT_THAT(waits_for(), HasSubstr("room"));
+}
+
 TEST_F(SeveralFaults, AnOutageDuringPlannedWorkSendsNobodyToTheCable) {
   start();
   book_maintenance(1h);

@@ -101,6 +101,12 @@ Reply FabricCare::dismiss(const event::DismissFabricFault& event) {
     enter(fault, FabricFaultState::validating);
     return {};
   }
+  if (fault.disabled) {
+    log(fault, HistoryKind::page,
+        fmt::format("Fault {} was dismissed twice, so gpumend gives up on enabling {}. It stays disabled until you "
+                    "enable it",
+                    fault.id, fault.port.str()));
+  }
   // What is dark is meant to be gone.
   Links kept = fabric_.links;
   std::erase_if(kept, [&](const auto& each) {
