@@ -15,7 +15,7 @@ std::string checkpoint_key(const std::string& owner, const std::string& job) { r
 std::optional<Checkpoint> ReportedCheckpoints::report(const std::string& owner, const std::string& job, bool local,
                                                       Time now) {
   while (!by_age_.empty() && by_age_.begin()->first < now - checkpoint_lifetime) forget_oldest();
-  const Checkpoint checkpoint{checkpoint_key(owner, job), now, local};
+  Checkpoint checkpoint{checkpoint_key(owner, job), now, local};
   if (!by_key_.contains(checkpoint.job)) {
     const auto first = by_key_.lower_bound(checkpoint_key(owner, ""));
     const auto end = by_key_.lower_bound(owner + static_cast<char>('\n' + 1));

@@ -218,7 +218,7 @@ void Lifecycle::see_no_cordon() {
     scheduler_failed("it accepted the cordon, but does not show it");
   } else {
     cordon.hold = Hold::none;
-    if (in(Stage::ticketed) && incident().ticket && incident().ticket->free_to_touch) declare_machine(false);
+    if (in(Stage::ticketed) && incident().ticket.value_or(Ticket()).free_to_touch) declare_machine(false);
     if (!cordon_is_held()) return write_cordon();
     if (!untouched(node_)) return;
     enter(Stage::queued);
