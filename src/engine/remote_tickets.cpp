@@ -40,9 +40,8 @@ void Lifecycle::end_remote_ticket_if_outdated() {
     return each.stands() && !each.is(incident().fault) && !needs_no_visit(each.diagnosis);
   });
   if (other != node_.faults.end()) {
-    const OpenFault fault = *other;
     end_ticket(TicketState::cancelled);
-    take_up(fault);
+    take_up(*other);
   } else if (!node_.faults.empty() && std::ranges::none_of(node_.faults, stands)) {
     end_ticket(TicketState::cancelled);
     begin_validation("The check that failed no longer does");

@@ -159,10 +159,9 @@ void Lifecycle::postpone_ticket_for_urgent_fault() {
     return each.stands() && !each.on_ticket && wait && *wait < own_wait.value_or(Duration::max());
   });
   if (urgent == node_.faults.end()) return;
-  const OpenFault fault = *urgent;
   end_repair(RepairState::cancelled, "a more urgent fault has come");
   end_ticket(TicketState::cancelled);
-  take_up(fault);
+  take_up(*urgent);
 }
 
 // The technician may have printed the ticket already, so finishing it does not answer for these.

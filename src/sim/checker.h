@@ -48,8 +48,9 @@ class Checker {
     std::set<std::string> reasons;  // of the cordons that the engine wrote
     bool restating = false;         // after a restore, until its agent has said all that it knows
     bool had_every_gpu = false;     // as far as the controller knows, and so can miss one
-    bool invited = false;           // by a person, to enrol
-    std::uint64_t repair = 0;       // the latest
+    bool reported_while_retired = false;
+    bool invited = false;      // by a person, to enrol
+    std::uint64_t repair = 0;  // the latest
     std::map<std::pair<std::string, Action>, int> tried;
     std::set<std::pair<std::string, Action>> unproven;  // tried perhaps; it may be again once a person has stepped in
     IncidentNotes incident;

@@ -54,17 +54,18 @@ bool Checker::may_enrol(const NodeName& node) const {
 
 void Checker::note_signals(const NodeName& node, const Batch& batch) {
   Watch& watch = memory_.nodes[node];
-  if (watch.incident.retired) return;  // nothing is taken from it, so its agent may say all this again
   const std::string& boot = batch.through.boot;
-  if (std::uint64_t& reported = watch.positions[boot];
-      std::exchange(reported, std::max(reported, batch.through.position)) >= batch.through.position)
-    return;
+  std::uint64_t& reported = watch.positions[boot];
+  const bool is_repeat = std::exchange(reported, std::max(reported, batch.through.position)) >= batch.through.position;
+  // Nothing is taken from a retired node, so what its agent says again later is news to the engine.
+  watch.reported_while_retired = watch.reported_while_retired || watch.incident.retired;
+  if (is_repeat && !watch.reported_while_retired) return;
   for (const Signal& signal : batch.signals) {
     const Ailment* kind = ailment_of(signal);
     if (kind == nullptr) continue;
     watch.incident.evictable = watch.incident.evictable || kind->faulty;
     watch.incident.job_lost = watch.incident.job_lost || kind->kills_job;
-    if (!is_heeded(node, *kind)) continue;
+    if (is_repeat || !is_heeded(node, *kind)) continue;
     if (boot == watch.boot) watch.incident.checks_passed.reset();
     ledger_.told(node, *kind, signal.last.wall.value_or(now_));
   }
