@@ -23,7 +23,9 @@ struct NodeWriteCheck {
   Time now;
 
   [[nodiscard]] bool awaits(std::uint64_t call) const { return node.live.call && node.live.call->id == call; }
-  [[nodiscard]] bool still_wants(std::uint64_t call) const { return awaits(call) && !node.live.call->stale; }
+  [[nodiscard]] bool still_wants(std::uint64_t call) const {
+    return awaits(call) && !node.live.call.value_or(Call()).stale;
+  }
 
   // Of all that `hindrance_to_acting` asks, these can begin to hold once the node has its place among the repairs.
   [[nodiscard]] std::optional<Objection> to_disrupting() const {

@@ -86,7 +86,7 @@ void Checker::note_checks(const NodeName& node, const std::vector<CheckResult>& 
     const auto is_the_gpu = [](const Part& each) { return same_part(each.component, lost_gpu().signal.component); };
     if (!result.parts || std::ranges::count(result.covers, ComponentKind::gpu) == 0) continue;
     bool& had_it = memory_.nodes[node].had_every_gpu;
-    if (std::ranges::any_of(*result.parts, is_the_gpu)) {
+    if (std::ranges::any_of(result.parts.value_or(std::vector<Part>()), is_the_gpu)) {
       had_it = had_it || (sampled && !notes.retired);
     } else if (had_it) {
       found(lost_gpu());
@@ -146,10 +146,11 @@ void Checker::note(const event::Acted& event, const Step&) {
 void Checker::note(const event::Approve& event, const Step& step) {
   Proposed& shown = memory_.repairs.at(event.repair);
   memory_.nodes[shown.repair.node].incident.chosen = true;
-  if (event.instead.value_or(shown.repair.action) == shown.repair.action) {
+  const Action chosen = event.instead.value_or(shown.repair.action);
+  if (chosen == shown.repair.action) {
     shown.approved = shown.repair.action;
   } else if (!on_a_port(shown.repair.action)) {
-    note_choice(shown.repair.node, *event.instead, step);
+    note_choice(shown.repair.node, chosen, step);
   }
 }
 

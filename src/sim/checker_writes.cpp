@@ -23,8 +23,8 @@ void Checker::check_write(const Effect& write) {
     const NodeName& node = uncordon->node;
     if (truth_->machines.at(node).status.reason == drained_by_hand)
       stale(node, "had an administrator's newer drain lifted");
-    if (truth_->machines.at(node).reserved) return;  // it takes gpumend's own sweeps, and no job
-    if (memory_.nodes[node].incident.makes_room ? owes_faulty(node) : ledger_.owed(node) != nullptr)
+    const bool owes = memory_.nodes[node].incident.makes_room ? owes_faulty(node) : ledger_.owed(node) != nullptr;
+    if (owes && !truth_->machines.at(node).reserved)  // a reserved node takes only gpumend's own sweeps
       stale(node, "was returned after a new fault had been reported");
     if (under(SuspensionKind::exclusion, node) && !memory_.nodes[node].incident.forced)
       stale(node, "was returned during its exclusion");

@@ -106,15 +106,16 @@ void World::perform(const effect::StartSweep& sweep) {
     const Machine& machine = truth_.machines.at(name);
     return !machine.up || machine.status.cordoned || !machine.status.jobs.empty();
   };
-  if (!fabric_ || std::ranges::any_of(sweep.nodes, cannot_start) || mishap(4))
+  FabricModel* fabric = fabric_ ? &*fabric_ : nullptr;
+  if (fabric == nullptr || std::ranges::any_of(sweep.nodes, cannot_start) || mishap(4))
     return answer(1s, event::Swept{sweep.sweep, {.detail = "it could not start"}});
-  fabric_->faults.clear();
+  fabric->faults.clear();
   for (const auto& [id, link] : truth_.links) {
     const bool slow = truth_.cables.at(id).trouble == CableTrouble::slow_under_load;
     if (link.to_host && (slow || state_of(link) != LinkState::up))
-      fabric_->faults.push_back({Site::cable, id, slow ? 0.5 : 1});
+      fabric->faults.push_back({Site::cable, id, slow ? 0.5 : 1});
   }
-  answer(dice_.between(10s, 40s), event::Swept{sweep.sweep, fabric_->sweep(sweep.nodes)});
+  answer(dice_.between(10s, 40s), event::Swept{sweep.sweep, fabric->sweep(sweep.nodes)});
 }
 
 void World::perform(const effect::ChangePort& change) {
