@@ -247,9 +247,7 @@ def test_a_whole_job_is_at_stake_until_its_annotation_says_that_it_has_saved(fle
     cluster.kubectl("annotate", "pod", "rank-n3", f"gpumend.io/checkpointed={int(time.time())}")
     node.wait_until_said("Returned to service")
     assert sorted(cluster.pods()) == ["rank-n2", "rank-n3"]
-    assert (
-        "may be wrong" in cluster.pods()["rank-n2"]["metadata"]["annotations"]["gpumend.io/notice"]
-    )
+    assert "may be wrong" in cluster.pods()["rank-n2"]["metadata"]["annotations"]["gpumend.io/notice"]
 
 
 def test_daemon_sets_are_not_waited_for_and_a_last_replica_needs_a_person(fleet, cluster):

@@ -87,7 +87,8 @@ def failing(hosts, verb, how):
 
 
 def test_a_reprovision_that_a_crash_cut_short_leaves_the_old_disk_in_use(fleet, hosts):
-    crash = failing(hosts, "destroy", "kill -9 $(cut -d ' ' -f 4 /proc/$PPID/stat); exit 1")  # past the command's supervisor
+    # The command's parent is its supervisor, whose parent is the controller.
+    crash = failing(hosts, "destroy", "kill -9 $(cut -d ' ' -f 4 /proc/$PPID/stat); exit 1")
     node = begin(fleet, hosts, "reprovision", crash, "8s", consent={"gpu-off-bus": {"data_loss": True}})
     until(lambda: not fleet.controller.running(), "the crash")
     fleet.start()
