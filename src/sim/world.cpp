@@ -142,11 +142,12 @@ void World::trouble() {
 
 bool World::deliver(const Event& event) {
   if (!engine_) return false;
+  Engine& engine = *engine_;
   ++steps_;
   checker_.set_time(now_, clock());
   std::optional<Event> altered;
   if (hooks_->before_step) hooks_->before_step(altered.emplace(event));
-  auto step = engine_->step(altered ? *altered : event, clock());
+  auto step = engine.step(altered ? *altered : event, clock());
   if (!step) {
     checker_.check_refusal(event, step.error());
     return false;
@@ -169,7 +170,7 @@ bool World::deliver(const Event& event) {
   const auto* report = std::get_if<event::Report>(&event);
   const Reception reception =
       report == nullptr ? Reception::taken
-                        : reception_of(*engine_->find(report->node), report->report.boot, report->report.acknowledged);
+                        : reception_of(*engine.find(report->node), report->report.boot, report->report.acknowledged);
   if (reception == Reception::taken) {
     checker_.check(event, *step);
   } else if (reception == Reception::forgotten) {

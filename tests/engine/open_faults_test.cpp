@@ -590,8 +590,9 @@ TEST_F(Restored, AFaultThatIsStatedAgainGoesOnUnderTheOldCordon) {
 }
 
 TEST_F(Restored, AFaultThatIsStatedAgainIsNotListedTwice) {
+  start();
+  must(send(event::Suspend{.scope = "fleet", .by = alice}));  // as a restore does
   restore_with_cordon("gpumend: memory-uncorrectable (incident 7)");
-  must(send(event::Suspend{.scope = "fleet", .by = alice}));
   pass(1min);
   log("n1", bad_dimm);
   must(send(event::Resume{SuspensionKind::pause, "fleet", alice}));
