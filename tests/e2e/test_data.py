@@ -40,7 +40,8 @@ def test_a_fleet_moves_to_the_other_store_in_the_middle_of_a_repair(request, fle
     assert fleet.start().json("history")[: len(history)] == history
     until(lambda: "pause" in node.summary()["waiting_for"], "the node to be held")
     fleet.json("resume")
-    until(lambda: fleet.run("approve", "2").returncode == 0, "the question to be asked anew")
+    [asked] = until(lambda: fleet.get("repairs?state=awaiting-approval"), "the question to be asked anew")
+    fleet.json("approve", str(asked["id"]))
     node.wait_until_said("Returned to service")
     assert node.calls() == ["cordon", "reboot", "release"]
     assert fleet.json("audit", "verify", "--anchor", anchor) == fleet.json("audit", "verify", *config)
@@ -118,6 +119,8 @@ def test_a_store_of_each_released_format_opens_whole(request, fleet, dump, kind)
     (fleet.folder / "data/admin.token").write_text("the-admin-token-of-the-fixture")
     fleet.start()
     for path, then in json.loads(dump.with_suffix(".json").read_text()).items():
+        if path == "tokens" and kind == "postgres":  # a restore into a new data folder leaves them to be confirmed
+            then = [{key: value for key, value in each.items() if key != "unconfirmed"} for each in then]
         assert holds(fleet.get(path), then), path
     assert fleet.json("audit", "verify")["intact"]
     beat = {"boot": "b"}
