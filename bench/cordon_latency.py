@@ -102,7 +102,8 @@ def measure(folder: Path, samples: int) -> tuple[list[float], list[float]]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="scripts/bench cordon_latency")
-    parser.add_argument("--samples", type=int, default=500)
+    # A node's reports may change its incident 100 times at once, and there are four nodes.
+    parser.add_argument("--samples", type=int, default=300, help="under 400")
     # Under build/, because fsync costs nothing where /tmp is in memory.
     with tempfile.TemporaryDirectory(dir="build") as folder:
         results = measure(Path(folder).resolve(), parser.parse_args().samples)
