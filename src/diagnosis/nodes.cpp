@@ -11,14 +11,18 @@ namespace {
 
 using Names = std::map<std::string, std::string>;  // hosts as they were written, by their short names
 
+template <class Visit>
+void for_each_host(const Findings& input, const Visit& visit) {
+  std::ranges::for_each(input.hosts, visit);
+  for (const Signal& each : input.signals) visit(each.host);
+  for (const Reading& each : input.readings) visit(each.host);
+}
+
 Names hosts_in(const Findings& input) {
   Names names;
-  const auto add = [&](const std::string& host) {
+  for_each_host(input, [&](const std::string& host) {
     if (!host.empty()) names.try_emplace(short_host(host), host);
-  };
-  std::ranges::for_each(input.hosts, add);
-  for (const Signal& each : input.signals) add(each.host);
-  for (const Reading& each : input.readings) add(each.host);
+  });
   return names;
 }
 
@@ -45,11 +49,7 @@ std::set<std::string> shared_short_names(std::span<const Findings> inputs) {
         own != whole && !own.starts_with(whole + ".") && !whole.starts_with(own + "."))
       shared.insert(name);
   };
-  for (const Findings& input : inputs) {
-    std::ranges::for_each(input.hosts, add);
-    for (const Signal& each : input.signals) add(each.host);
-    for (const Reading& each : input.readings) add(each.host);
-  }
+  for (const Findings& input : inputs) for_each_host(input, add);
   return shared;
 }
 

@@ -29,7 +29,7 @@ std::string_view host_in_prefix(std::string_view prefix) {
   static const Pattern login = pattern(R"(^\[?(?:[\w.-]+@)?([A-Za-z][\w.-]*)(?::\d+)?(?:\] (?:out|err))?[\]:]?\s+$)");
   static const Pattern ipv4 =
       pattern(R"(^[\[(<]?(?:[\w.-]+@)?(\d{1,3}(?:\.\d{1,3}){3})(?::\d+)?(?:\] (?:out|err))?\W+$)");
-  static const Pattern ipv6 = pattern(R"(^\[?([0-9a-f:]*::[0-9a-f:]*[0-9a-f])\W+$)");
+  static const Pattern ipv6 = pattern(R"(^\[?([0-9a-f:]*::[0-9a-f:]*[0-9a-f])(?:\.[a-z]+)?\W+$)");
   for (const Pattern* form : {&field, &login, &ipv4, &ipv6}) {
     const auto parts = form->capture(prefix);
     if (!parts.empty() && (form == &ipv6 || could_be_host(parts[1]))) return parts[1];
@@ -42,7 +42,9 @@ std::string_view host_in_prefix(std::string_view prefix) {
   }
   prefix.remove_prefix(std::min(prefix.find_first_not_of(marks), prefix.size()));
   const std::string_view word = prefix.substr(0, prefix.find_last_not_of(marks) + 1);
-  return could_be_host(word) && !is_digit(word.front()) ? word : std::string_view();
+  // "1a" is a host, but "15ms", "14h02" and "10-Mar" are times.
+  static const Pattern like_a_time = pattern(R"(^\d+(?:[^A-Za-z\d]|[mnu]?s$|m$|h$|[dhmxT]\d))");
+  return could_be_host(word) && !like_a_time.found_in(word) ? word : std::string_view();
 }
 
 }  // namespace

@@ -83,7 +83,11 @@ KernelLogReader::Heard KernelLogReader::read(std::string_view text, std::uint64_
   in_user_record_ = line.origin == Origin::user_space || (continues && in_user_record_);
   std::string_view message = trim(line.message);
   if (!line.host.empty()) host = line.host;
-  if (source_ == Source::saved && !host.empty()) switch_host(host);
+  if (source_ == Source::saved && !host.empty()) {
+    switch_host(host);
+    host_is_of_label_ = line.host.empty();
+  }
+  if (host.empty() && host_is_of_label_) mark_gap(position);
   place_ = {position, with_year(line)};
   const Place& place = place_;
   names_host_ = !line.host.empty() && !line.host.starts_with("localhost");

@@ -125,7 +125,8 @@ class KernelLogReader {
   Host host_;
   bool boot_announced_ = false;  // by a line with no time of its own
   bool in_user_record_ = false;
-  bool names_host_ = false;  // the line that was read last does so itself
+  bool names_host_ = false;        // the line that was read last does so itself
+  bool host_is_of_label_ = false;  // `host_name_` came with a line, and not from its own prefix
   std::string doubt_;
   std::optional<Time> last_without_year_;
   Duration years_passed_{};

@@ -91,6 +91,22 @@ bool take_loops_label(std::string_view& text, Labels& labels) {
   return true;
 }
 
+// stern's "POD CONTAINER ", or with three words "NAMESPACE POD CONTAINER ". All of them name the pod, since other
+// programs' prefixes look the same and may have the host last.
+bool take_sterns_label(std::string_view& text, Labels& labels, unsigned words) {
+  const auto of_a_name = [](char c) { return is_lower(c) || is_digit(c) || c == '-' || c == '.'; };
+  std::string_view rest = text;
+  for (; words > 0; --words) {
+    const std::string_view word = rest.substr(0, rest.find(' '));
+    if (word.empty() || !is_lower(word[0]) || !std::ranges::all_of(word, of_a_name) || !could_be_host(word))
+      return false;
+    rest.remove_prefix(std::min(word.size() + 1, rest.size()));
+  }
+  labels.pod = trim(text.substr(0, text.size() - rest.size()));
+  text = rest;
+  return true;
+}
+
 bool take_bracket(std::string_view& text, Labels& labels) {
   if (text.size() < 4 || text[1] == ' ') return false;
   const auto end = text.substr(0, max_label_bytes).find(']');
@@ -179,11 +195,17 @@ std::optional<LineNumber> line_number_of(std::string_view text) {
   return LineNumber{*number, rest, certain};
 }
 
-// Prompts, grep's "--", and what pdsh and clush say themselves, which stand between lines that have labels.
+// Prompts, grep's "--", and what pdsh, clush and stern say themselves, which stand between lines that have labels.
 bool is_aside(std::string_view line) {
   const std::string_view first = line.substr(0, line.find(' '));
   return trim(line).empty() || line == "--" || contains(first, "@") || first == "$" || first == "#" ||
-         first == "clush:";
+         first == "clush:" || ((first == "+" || first == "-") && contains(line, " › "));
+}
+
+template <class Holds>
+bool on_every_line(std::span<const std::string> sample, const Holds& holds) {
+  return std::ranges::all_of(sample, [&](std::string_view line) { return is_aside(line) || holds(line); }) &&
+         std::ranges::count_if(sample, [](std::string_view line) { return !is_aside(line); }) > 1;
 }
 
 // Whether the lines are numbered as grep numbers them. Tasks' numbers start at 0, and repeat.
@@ -237,16 +259,31 @@ void LabelReader::take_plain_labels(Labels& line) {
   }
 }
 
-void LabelReader::study(std::span<const std::string> sample) {
-  const auto on_every_line = [&](const auto& holds) {
-    return std::ranges::all_of(sample, [&](std::string_view line) { return is_aside(line) || holds(line); }) &&
-           std::ranges::count_if(sample, [](std::string_view line) { return !is_aside(line); }) > 1;
+// Plain words are a label only if every line has them, and more lines can be read without them. 0 if they are none.
+unsigned LabelReader::count_sterns_words(std::span<const std::string> sample) const {
+  const auto lines_read_after = [&](unsigned words) {
+    std::size_t count = 0;
+    const bool all_have_them = on_every_line(sample, [&](std::string_view line) {
+      Labels rest{.text = line};
+      if (!take_sterns_label(rest.text, rest, words)) return false;
+      take_container_time(rest.text, rest);
+      count += recognises_(rest.text, line) ? 1U : 0U;
+      return true;
+    });
+    return all_have_them ? count : 0;
   };
+  const std::size_t after_two = recognises_ ? lines_read_after(2) : 0;
+  if (recognises_ && lines_read_after(3) > after_two) return 3;
+  return after_two > 0 && after_two > lines_read_after(1) ? 2 : 0;
+}
+
+void LabelReader::study(std::span<const std::string> sample) {
+  sterns_words_ = count_sterns_words(sample);
   const auto first = std::ranges::find_if_not(sample, is_aside);
   const std::string_view margin = first == sample.end() ? "" : margin_of(*first);
-  if (!margin.empty() && on_every_line([&](std::string_view line) { return margin_of(line) == margin; }))
+  if (!margin.empty() && on_every_line(sample, [&](std::string_view line) { return margin_of(line) == margin; }))
     margin_ = trim(margin);
-  every_line_has_a_loops_label_ = on_every_line([](std::string_view line) {
+  every_line_has_a_loops_label_ = on_every_line(sample, [](std::string_view line) {
     Labels ignored;
     return take_loops_label(line, ignored);
   });
@@ -369,6 +406,7 @@ Labels LabelReader::strip(std::string_view line, Labels known) {
   if (line.ends_with("```")) line = line.substr(0, line.find_last_not_of('`') + 1);
   if (!margin_.empty() && consume(line, margin_)) consume(line, " ");
   if (every_line_has_a_loops_label_) take_loops_label(line, known);
+  if (sterns_words_ > 0) take_sterns_label(line, known, sterns_words_);
   known.with_host = known.text = line;
   is_context_ = false;
   Taken taken;

@@ -19,7 +19,7 @@ struct Labels {
   std::string_view host;         // pdsh's "n1: ", or a list of hosts, as in clush's "n[1-3]: "
   bool surely_a_host = false;    // if not, it may be the line's own first word, such as "eth0:"
   std::string_view file;         // grep's "n1.dmesg:"
-  std::string_view pod;          // kubectl's "[pod/NAME/CONTAINER] "
+  std::string_view pod;          // of kubectl's "[pod/NAME/CONTAINER] ", or all of stern's "NAME CONTAINER "
   std::string_view sender;       // Ray's "(Worker pid=12, ip=10.0.0.1)", or the first of two hosts' labels
   std::optional<Time> time;      // when a container's runtime took the line
   std::optional<unsigned> task;  // srun's "3: ", which may be a rank or a whole node
@@ -51,6 +51,7 @@ class LabelReader {
     bool number = false;
   };
 
+  [[nodiscard]] unsigned count_sterns_words(std::span<const std::string> sample) const;
   void take_plain_labels(Labels& line);
   bool take_line_number(std::string_view& text);
   bool take_file(std::string_view& text, Labels& labels);
@@ -60,6 +61,7 @@ class LabelReader {
   Recognises recognises_;
   // What the sample showed of every line.
   std::string margin_;
+  unsigned sterns_words_ = 0;
   bool every_line_has_a_loops_label_ = false;
   bool every_line_has_a_host_ = false;
   bool every_line_has_a_number_ = false;

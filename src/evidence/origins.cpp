@@ -46,18 +46,17 @@ void copy_to_each_host(std::vector<T>& all, std::size_t most, const HostOf& host
 }  // namespace
 
 std::string Origins::name_for(const Labels& labels) {
+  const std::string task = labels.task ? fmt::format("task {}", *labels.task) : "";
+  std::string_view within = labels.host.empty() ? task : labels.host;
+  if (within.empty()) within = labels.heading;
   if (labels.file.empty() && labels.pod.empty()) {
     // In "gpu01: main: " the second word may be a container's or a stream's, which every host has.
     if (!labels.host.empty() && could_be_host(labels.sender) && labels.sender != labels.host &&
         std::ranges::none_of(labels.host, is_digit)) {
       return printable(fmt::format("{} of {}", labels.host, labels.sender), max_name_bytes);
     }
-    if (!labels.host.empty()) return std::string(labels.host);
-    return labels.task ? fmt::format("task {}", *labels.task) : std::string(labels.heading);
+    return std::string(within);
   }
-  const std::string task = labels.task ? fmt::format("task {}", *labels.task) : "";
-  std::string_view within = labels.host.empty() ? task : labels.host;
-  if (within.empty()) within = labels.heading;
   std::string name = labels.pod.empty() ? stand_in("file", labels.file, within) : stand_in("pod", labels.pod, within);
   if (files_.size() < max_origins && !files_.contains(name) && (task.empty() || !labels.host.empty())) {
     // The prompt above kubectl is not its pods' host.

@@ -8,6 +8,7 @@ namespace {
 // The first shows whether an input is text, and the second what was done to its lines.
 constexpr std::size_t form_bytes = 4096;
 constexpr std::size_t sample_bytes = 32U << 10U;
+constexpr std::size_t sample_growth = 8;
 // A tool's reader goes back to sleep after this many lines in a row that are not the tool's.
 constexpr unsigned patience = 200;
 constexpr std::size_t max_streams = 4096;
@@ -29,6 +30,19 @@ bool looks_pickled(std::string_view start) {
 // A progress bar redraws its line after a carriage return. In a file with no other line ends, all lines have the
 // number 1.
 bool is_update(std::uint64_t number, std::uint64_t number_before) { return number == number_before && number > 1; }
+
+// Unless the text `is_all` of an input, its last line is cut off, and left out.
+std::vector<std::string> lines_of(std::string_view text, bool is_all) {
+  std::vector<std::string> all;
+  LineSplitter lines;
+  std::uint64_t number = 0;
+  const LineSplitter::Sink keep = [&](std::string_view line) {
+    if (!is_update(lines.line_number(), std::exchange(number, lines.line_number()))) all.emplace_back(line);
+  };
+  lines.feed(text, keep);
+  if (is_all) lines.finish(keep);
+  return all;
+}
 
 template <class T>
 void move_into(std::vector<T>& from, std::vector<T>& to) {
@@ -62,17 +76,18 @@ EvidenceReader::EvidenceReader(const Catalog& catalog, Skimmer& skimmer, std::st
     : catalog_(&catalog),
       skimmer_(&skimmer),
       read_whole_(read_whole),
+      to_hold_(sample_bytes),
       labels_([this](std::string_view rest, std::string_view whole) { return recognises(rest, whole); }),
       kernel_(catalog, KernelLogReader::Source::saved, printable(file)),
       findings_{.file = printable(file)},
       job_(catalog, findings_) {}
 
 bool EvidenceReader::feed(std::string_view bytes) {
-  if (form_ == Form::undecided) {
-    const std::string_view start = bytes.substr(0, sample_bytes - held_.size());
+  while (form_ == Form::undecided) {
+    const std::string_view start = bytes.substr(0, to_hold_ - held_.size());
     held_ += start;
     bytes.remove_prefix(start.size());
-    if (held_.size() < sample_bytes) return true;
+    if (held_.size() < to_hold_) return true;
     decide_form();
   }
   if (form_ == Form::text) split(bytes);
@@ -85,31 +100,35 @@ void EvidenceReader::decide_form() {
     form_ = Form::pickle;
   } else if (looks_binary(std::string_view(held_).substr(0, form_bytes))) {
     form_ = Form::binary;
-  } else {
+  } else if (study_start()) {
     form_ = Form::text;
     const std::string start = std::exchange(held_, {});
-    study(start);
-    split(std::string_view(start).substr(0, form_bytes));
-    if (start.size() > form_bytes) split(std::string_view(start).substr(form_bytes));
+    // Skimming can begin only between two pieces.
+    for (std::string_view rest = start; !rest.empty(); rest = std::string_view(start).substr(bytes_))
+      split(bytes_ < read_whole_ ? rest.substr(0, form_bytes) : rest);
   }
 }
 
-void EvidenceReader::study(std::string_view start) {
-  std::vector<std::string> sample;
-  LineSplitter lines;
-  std::uint64_t number = 0;
-  const LineSplitter::Sink keep = [&](std::string_view line) {
-    if (!is_update(lines.line_number(), std::exchange(number, lines.line_number()))) sample.emplace_back(line);
-  };
-  lines.feed(start, keep);
-  if (start.size() < sample_bytes) lines.finish(keep);  // else the last line is cut off
-  if (const auto wrapping = may_be_wrapped_ ? find_wrapping(*catalog_, sample) : std::nullopt) {
+// Learns what was done to the lines. Returns false if that takes a longer start.
+bool EvidenceReader::study_start() {
+  const bool is_all = held_.size() < to_hold_;
+  std::vector<std::string> sample = lines_of(held_, is_all);
+  const auto wrapping = may_be_wrapped_ ? find_wrapping(*catalog_, sample) : std::nullopt;
+  // The first line to show a wrap may be the one about the fault.
+  if (may_be_wrapped_ && !wrapping && !is_all && to_hold_ < read_whole_ * sample_growth &&
+      !rules_out_wrapping(sample)) {
+    to_hold_ *= sample_growth;
+    return false;
+  }
+  if (held_.size() > sample_bytes) sample = lines_of(std::string_view(held_).substr(0, sample_bytes), false);
+  if (wrapping) {
     const LineJoiner::Sink keep_whole = [&](std::string_view line, std::uint64_t) { sample.emplace_back(line); };
     LineJoiner trial = joiner_.emplace(*catalog_, *wrapping);
     for (const std::string& piece : std::exchange(sample, {})) trial.feed(piece, 1, keep_whole);
     trial.finish(keep_whole);
   }
   labels_.study(sample);
+  return true;
 }
 
 void EvidenceReader::split(std::string_view bytes) {
@@ -198,7 +217,7 @@ bool EvidenceReader::recognises(std::string_view rest, std::string_view whole) c
   const LogLine line = parse_log_line(rest);
   if (line.origin == Origin::kernel || !line.host.empty() || catalog_->opens_like_the_kernel(trim(rest))) return true;
   const MessageRules& rules = catalog_->messages(Speaker::kernel);
-  return (rules.match(rest) && !rules.match(whole)) || starts_output(trim(rest));
+  return (rules.match(rest) && !rules.match(whole)) || tool_starting_at(*catalog_, trim(rest)) != nullptr;
 }
 
 // For a line with a tool's key word that no tool read.
@@ -209,21 +228,11 @@ void EvidenceReader::look_behind_prefix(const Line& line) {
   const std::string_view text = line.text.substr(0, longest_prefix + 400);
   for (auto at = text.find(' '); at < longest_prefix; at = text.find(' ', at + 1)) {
     // A prefix ends in a mark or a number. After a word, this may be a sentence that mentions the same thing.
-    const bool after_word = lower(text.substr(at - 1, 1)).find_first_of("abcdefghijklmnopqrstuvwxyz :") == 0;
-    if (!starts_output(trim(text.substr(at)))) continue;
+    const bool after_word = contains("abcdefghijklmnopqrstuvwxyz :", lower(text.substr(at - 1, 1)));
+    if (tool_starting_at(*catalog_, trim(text.substr(at))) == nullptr) continue;
     if (!after_word) prefixed_output_ = line.number;
     if (possible_prefix_.empty()) possible_prefix_ = trim(text.substr(0, at));
   }
-}
-
-// Whether the reader of a tool would begin at this line.
-bool EvidenceReader::starts_output(std::string_view text) const {
-  return std::ranges::any_of(tool_kinds(), [&](const ToolKind& kind) {
-    if (!kind.wakes_at(text)) return false;
-    Findings scratch;
-    Recorder recorder(*catalog_, scratch);
-    return kind.make()->read({text}, recorder);
-  });
 }
 
 void EvidenceReader::read_output(Labels labels, const LogLine& prefix) {

@@ -53,14 +53,13 @@ class EvidenceReader {
   using Streams = std::map<std::string, Stream, std::less<>>;
 
   void decide_form();
-  void study(std::string_view start);
+  [[nodiscard]] bool study_start();
   void split(std::string_view bytes);
   [[nodiscard]] std::size_t skippable(std::string_view text, bool fresh);
   void read_piece(std::string_view piece);
   void read_line(std::string_view text, std::uint64_t number);
   void read_record(Labels labels);
   [[nodiscard]] bool recognises(std::string_view rest, std::string_view whole) const;
-  [[nodiscard]] bool starts_output(std::string_view text) const;
   void read_output(Labels labels, const LogLine& prefix);
   void look_behind_prefix(const Line& line);
   bool read_bug_report(std::string_view text);
@@ -73,6 +72,7 @@ class EvidenceReader {
   std::size_t read_whole_;
   Form form_ = Form::undecided;
   std::string held_;  // the start, until it shows the form; all of a pickle
+  std::size_t to_hold_;
   std::uint64_t bytes_ = 0;
   bool scanned_ = false;
   bool tool_read_last_line_ = false;

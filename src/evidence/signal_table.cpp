@@ -2,11 +2,7 @@
 
 #include <utility>
 
-#include "evidence/findings.h"
-
 namespace gpumend {
-
-std::size_t SignalTable::capacity() { return max_signals_per_input; }
 
 SignalTable::Gravity SignalTable::gravity_of(const Signal& signal) const {
   return {!signal.earlier_boot, catalog_->verdict_of(signal)};

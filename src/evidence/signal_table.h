@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "catalog/catalog.h"
+#include "evidence/findings.h"
 #include "evidence/indexes.h"
 
 namespace gpumend {
@@ -25,7 +26,7 @@ class SignalTable {
   // The place of the signal that `wanted` repeats, or `none`.
   [[nodiscard]] std::size_t find(const Signal& wanted);
 
-  [[nodiscard]] bool full() const { return free_.empty() && signals_.size() >= capacity(); }
+  [[nodiscard]] bool full() const { return free_.empty() && signals_.size() >= max_signals_per_input; }
   // For a new kind. In a full table it displaces the least serious signal, or else gets the place `none`.
   std::size_t add(Signal signal);
 
@@ -39,7 +40,6 @@ class SignalTable {
 
  private:
   using Gravity = std::pair<bool, Verdict>;
-  static std::size_t capacity();
   [[nodiscard]] Gravity gravity_of(const Signal& signal) const;
   Signal remove(std::size_t place);
 

@@ -9,20 +9,37 @@
 #include "evidence/log_line.h"
 #include "evidence/nvidia_message.h"
 #include "evidence/recorder.h"
+#include "evidence/tools/tool.h"
 #include "model/text.h"
 
 namespace gpumend {
 namespace {
 
 constexpr std::size_t terminal_width = 80;
-constexpr std::size_t most_breaks_examined = 200;
-constexpr std::size_t telling_kinds = 8;
+constexpr std::size_t enough_breaks = 200;
+constexpr std::size_t most_kinds_examined = 2000;
+constexpr std::size_t telling_kinds = 4;
 
 std::size_t columns_of(std::string_view line) {
   if (!contains(line, "\t")) return line.size();
   std::size_t columns = 0;
   for (const char c : line) columns += c == '\t' ? 8 - (columns % 8) : 1;
   return columns;
+}
+
+std::size_t widest_of(std::span<const std::string> lines) {
+  std::size_t width = 0;
+  for (const std::string& line : lines) width = std::max(width, columns_of(line));
+  return width;
+}
+
+// Its words that have no digit, which lines from one format have in common.
+std::string kind_of_line(std::string_view line) {
+  std::string kind;
+  for (const std::string_view word : split_words(line)) {
+    if (std::ranges::none_of(word, is_digit)) kind += word;
+  }
+  return kind;
 }
 
 // A reply quotes each piece.
@@ -46,6 +63,17 @@ bool ends_a_row(std::string_view text) { return trim(text).ends_with('|') || tri
 
 bool is_unfinished_row(std::string_view text) { return is_table_row(text) && !ends_a_row(text); }
 
+// At a comma and its blank.
+bool splits_csv_row(std::string_view piece, std::string_view next) {
+  const bool at_comma = piece.ends_with(", ") || (piece.ends_with(',') && consume(next, " "));
+  return at_comma && !next.starts_with(' ') && std::ranges::count(piece, ',') > 2;
+}
+
+bool splits_json_string(std::string_view text, std::string_view next) {
+  return text.starts_with('"') && std::ranges::count(text, '"') % 2 == 1 && std::ranges::count(next, '"') == 1 &&
+         (next.ends_with('"') || next.ends_with("\","));
+}
+
 // Its first word and the mark after it, without digits: "gpu:" of "gpu02:[ 12.5] ...".
 std::string opening_of(std::string_view line) {
   std::string word(line.substr(0, line.substr(0, 80).find_first_of(": \t") + 1));
@@ -53,23 +81,26 @@ std::string opening_of(std::string_view line) {
   return word;
 }
 
-// Alone, a line cannot show that "dgx-alpha: " is a label.
-bool may_start_with_host(std::string_view line) {
+// What follows a first word that may be a host, or nothing. Alone, a line cannot show that "dgx-alpha: " is a label.
+std::string_view mark_after_host(std::string_view line) {
   const auto end = line.find_first_of(": \t");
-  return end != std::string_view::npos && line[end] != ' ' && could_be_host(line.substr(0, end));
+  if (end == std::string_view::npos || line[end] == ' ' || !could_be_host(line.substr(0, end))) return {};
+  return line.substr(end, line.substr(end).starts_with(": ") ? 2 : 1);
 }
 
 // Whether `next` is a line of its own, and no piece of `line`.
 bool starts_anew(const Catalog& catalog, std::string_view line, std::string_view next) {
   line = without_quotation(line, line);
-  if (next.empty() || (may_start_with_host(line) && may_start_with_host(next))) return true;
+  const std::string_view mark = mark_after_host(line);
+  if (next.empty() || (!mark.empty() && mark == mark_after_host(next))) return true;
+  const std::string opening = opening_of(line);
+  if (opening.size() > 1 && opening == opening_of(next) && !is_table_row(trim(line))) return true;
   const Labels own = strip_labels(line);
   const Labels labels = strip_labels(next);
   const bool both_labelled = own.text.size() < line.size() && labels.text.size() < next.size();
   if (both_labelled || labels.rank || labels.time || !labels.pod.empty()) return true;
   const std::string_view text = trim(own.text);
   if (is_table_row(text)) return !is_unfinished_row(text) && (is_table_row(next) || next.size() > 24);
-  if (const std::string opening = opening_of(line); opening.size() > 1 && opening == opening_of(next)) return true;
   if (to_pci(line.substr(0, line.find(' '))) && to_pci(next.substr(0, next.find(' ')))) return true;  // lspci's
   const LogLine prefix = parse_log_line(next);
   // A date may well fall at a break, but not with a log's host and tag after it.
@@ -77,7 +108,7 @@ bool starts_anew(const Catalog& catalog, std::string_view line, std::string_view
   return catalog.opens_like_the_kernel(trim(next));
 }
 
-// The signature that the line would be taken for, if any.
+// The signature or the tool that the line would be taken for, if any.
 std::string_view meaning_of(const Catalog& catalog, std::string_view line) {
   const std::string_view message = trim(parse_log_line(strip_labels(line).text).message);
   if (const auto coded = parse_coded_message(message))
@@ -85,7 +116,8 @@ std::string_view meaning_of(const Catalog& catalog, std::string_view line) {
   for (const Speaker speaker : {Speaker::kernel, Speaker::program, Speaker::job}) {
     if (const auto match = catalog.messages(speaker).match(message)) return match->signature;
   }
-  return {};
+  const ToolKind* tool = tool_starting_at(catalog, message);
+  return tool == nullptr ? "" : tool->name;
 }
 
 // Counts what the breaks at the full width show.
@@ -99,20 +131,25 @@ class Breaks {
     // fold -s leaves the blank on, and an editor may have taken it off after fold.
     kept_whole_ += exact || piece.ends_with(' ') ? 1U : 0U;
     const std::string_view text = trim(strip_labels(piece).text);
+    // Read alone, the rest of a line may seem to start with a host or a task.
+    makes_a_prefix_ =
+        makes_a_prefix_ || strip_labels(next).task || (find_driver_message(next) > 0U && !find_driver_message(piece));
+    if (makes_a_prefix_ && kept_whole_ > 1) proven_ = true;
     if (parse_log_line(text).origin == Origin::kernel || catalog_->opens_like_the_kernel(text)) {
       in_kernel_log_ += next.starts_with("    ") ? 0U : 1U;  // dmesg indents the later lines of one message
     }
     if (is_unfinished_row(text) && ends_a_row(next) && !is_table_row(next)) proven_ = true;
-    // A row of CSV, which fold -s has broken after a comma and its blank.
-    if (piece.ends_with(", ") && !next.starts_with(' ') && std::ranges::count(piece, ',') > 2) proven_ = true;
+    proven_ = proven_ || splits_csv_row(piece, next) || splits_json_string(text, next);
     const bool is_rule = text.ends_with("===") || text.ends_with("---") || text.ends_with("___");
     if (exact && !is_rule && !next.starts_with("  ") && !next.starts_with('\t')) {
       const bool like_a_sentence = next[0] >= 'A' && next[0] <= 'Z';
       if (width_ == terminal_width && (!like_a_sentence || count_ > 1)) proven_ = true;
       // Lines of one kind may all be as long, but not lines of many kinds.
-      if (next.size() + 8 < width_) openings_.insert(opening_of(piece));
-      if (openings_.size() >= telling_kinds) proven_ = true;
+      if (next.size() + 8 < width_) exact_kinds_.insert(kind_of_line(piece));
+      if (exact_kinds_.size() >= telling_kinds) proven_ = true;
     }
+    // What follows is slow.
+    if (kinds_.size() >= most_kinds_examined || !kinds_.insert(kind_of_line(piece) + kind_of_line(next)).second) return;
     const auto means_more = [&](std::string_view gap) {
       const std::string_view whole = meaning_of(*catalog_, fmt::format("{}{}{}", piece, gap, next));
       return !whole.empty() && whole != meaning_of(*catalog_, piece) && whole != meaning_of(*catalog_, next);
@@ -123,7 +160,7 @@ class Breaks {
     lost_blank_ = lost_blank_ || (spaced && !closed && count_ == 1);
   }
 
-  [[nodiscard]] std::size_t count() const { return count_; }
+  [[nodiscard]] bool is_settled() const { return count_ >= enough_breaks && conclude(); }
 
   [[nodiscard]] std::optional<Wrapping> conclude() const {
     if (!proven_ && in_kernel_log_ < 2) return std::nullopt;
@@ -136,19 +173,22 @@ class Breaks {
   std::size_t count_ = 0;
   std::size_t kept_whole_ = 0;
   std::size_t in_kernel_log_ = 0;
-  std::set<std::string> openings_;
+  std::set<std::string> kinds_;
+  std::set<std::string> exact_kinds_;
+  bool makes_a_prefix_ = false;
   bool proven_ = false;
   bool lost_blank_ = false;
 };
 
 }  // namespace
 
+bool rules_out_wrapping(std::span<const std::string> sample) { return widest_of(sample) > widest_wrap; }
+
 std::optional<Wrapping> find_wrapping(const Catalog& catalog, std::span<const std::string> sample) {
-  std::size_t width = 0;
-  for (const std::string& line : sample) width = std::max(width, columns_of(line));
+  const std::size_t width = widest_of(sample);
   if (width < narrowest_wrap || width > widest_wrap) return std::nullopt;
   Breaks breaks(catalog, width);
-  for (std::size_t i = 0; i + 1 < sample.size() && breaks.count() < most_breaks_examined; ++i) {
+  for (std::size_t i = 0; i + 1 < sample.size() && !breaks.is_settled(); ++i) {
     const std::string_view next = without_quotation(sample[i + 1], sample[i]);
     if (is_full(sample[i], next, width) && !starts_anew(catalog, sample[i], next)) breaks.examine(sample[i], next);
   }

@@ -21,9 +21,12 @@ struct Wrapping {
   bool between_words = false;  // and the blank at each break was dropped
 };
 
+// Whether a line is too long for any wrap.
+[[nodiscard]] bool rules_out_wrapping(std::span<const std::string> sample);
+
 // Every text has a longest line, so a width alone proves nothing. This also wants a break in the middle of something
 // that is known: a message of the catalog's, a kernel log's line, or a table's row; or breaks at column 80,
-// or in lines of many kinds.
+// in lines of several kinds, or before what would pass for a prefix.
 [[nodiscard]] std::optional<Wrapping> find_wrapping(const Catalog& catalog, std::span<const std::string> sample);
 
 // Puts wrapped lines together again. It can be wrong, as when a line just happened to be of the full width.

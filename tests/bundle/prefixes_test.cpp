@@ -119,6 +119,9 @@ TEST(SeveralHosts, DoNotEndOrTakeEachOthersFaults) {
                                                {"{}.dmesg:", "gpu01.dc1", "gpu01.dc2"},
                                                {"job77.{}.log:", "gpu01", "gpu02"},
                                                {"{}.dmesg:", "nvidia-dgx1", "nvidia-dgx2"},
+                                               {"{}.dmesg:", "fe80::1", "fe80::2"},
+                                               {"{} ", "1a", "1b"},
+                                               {"[{}] ", "1a", "1b"},
                                                {"[{}] ", "n1", "n2"}}) {
     const auto of = [&](const std::string& host, const std::string& text) {
       return with_each_line(text, fmt::format(fmt::runtime(form), host) + "{0}");
@@ -130,6 +133,31 @@ TEST(SeveralHosts, DoNotEndOrTakeEachOthersFaults) {
                   ElementsAre("gpu-off-bus: GPU 0000:5d:00.0 on " + faulty))
           << log;
     }
+  }
+}
+
+TEST(SternsPods, DoNotEndOrTakeEachOthersFaults) {
+  for (const std::string space : {"", "gpu-checks "}) {
+    for (const char* time : {"", "2026-03-10T14:02:11.311402117Z "}) {
+      const auto of = [&](const char* pod, const std::string& text) { return space + pod + " main " + time + text; };
+      const std::string log = "+ check-a › main\n" + of("check-a", driver_loads) + of("check-a", fell_off);
+      EXPECT_THAT(faults_of(handed_in(log + of("check-b", driver_loads))),
+                  ElementsAre("gpu-off-bus: GPU 0000:5d:00.0 on pod " + space + "check-a main"))
+          << log;
+      EXPECT_EQ(handed_in(log + of("check-a", driver_loads)).verdict, Verdict::healthy) << log;
+    }
+  }
+}
+
+TEST(AHostAndAMessagesFirstWord, AreNoPod) {
+  const std::string log = "gpu01 nvme nvme2: Disabling device after reset failure: -19\n";
+  EXPECT_GE(handed_in(log + log).verdict, Verdict::inconclusive);
+}
+
+TEST(ATimeBeforeEachLine, IsNoHost) {
+  for (const char* form : {"{}5ms ", "14h0{} ", "1{}-Mar ", "{}.5s "}) {
+    const std::string log = fmt::format(fmt::runtime(form), 1) + fell_off;
+    EXPECT_EQ(handed_in(log).diagnoses.at(0).host, "") << log;
   }
 }
 
@@ -198,6 +226,12 @@ TEST(ABoot, UnderAHeadingThatMayNameAnotherHostNeverMakesAFaultHealthy) {
       EXPECT_THAT(notes(assessment), HasSubstr("the fault at line 2 is history only if")) << heading;
     }
   }
+}
+
+TEST(ABoot, DoesNotSurelyEndAFaultIfOnlyOneOfThemHasAHostsLabel) {
+  for (const std::string& log :
+       {"n2: " + fell_off + driver_loads, "n2: " + driver_loads + fell_off + "n2: " + driver_loads})
+    EXPECT_EQ(handed_in(log).verdict, Verdict::inconclusive) << log;
 }
 
 TEST(ABoot, OfAHostThatTheLinesOrItsOwnPromptNameEndsItsFault) {
@@ -277,6 +311,69 @@ TEST(AWrappedLog, KeepsItsFaultAndSaysThatItWasWrapped) {
   }
 }
 
+TEST(AWrappedLog, IsNoticedThoughItsStartDoesNotShowIt) {
+  const std::string timed_out =
+      "slurmstepd: error: *** JOB 7 ON a-host-with-a-long-name-17 CANCELLED AT 2026-03-10T14:02:11 DUE TO TIME LIMIT "
+      "***\n";
+  const std::string warning = "loader: " + std::string(130, 'x') + " is missing\n";
+  for (const auto& [filler, fault] : std::vector<std::pair<std::string, std::string>>{
+           {warning, timed_out},
+           {"[   13.000000] usb 1-1: new device\n", sample("fallen-off-bus-at-probe-no-xid.log")},
+           {"[   13.000000] usb 1-1: new device\n", sample("smi-csv-pcie-downtrained-under-load.txt")}}) {
+    std::string log = "NCCL version 2.21.5\n";
+    while (log.size() < 300'000) log += filler;
+    log += fault;
+    const Assessment plain = handed_in(log);
+    ASSERT_NE(plain.verdict, Verdict::healthy);
+    for (const Disguise& wrap : wraps_at({72, 100}))
+      expect_same_or_inconclusive(plain, handed_in(wrap.apply(log)), "", fault + wrap.name);
+  }
+}
+
+TEST(AWrappedLog, GetsNoHostOrTaskFromTheRestOfALine) {
+  const std::string condition =
+      "Conditions:\n  XidSeen   True   " + std::string(110, 'x') + " GPU-0b7a51c2 kernel: [ 9000.000001] " +
+      xid(119, "Timeout after 6s of waiting for RPC response from GPU2 GSP! " + std::string(150, 'y')) +
+      "  Ready     True\n";
+  for (const std::string& log : {condition, sample("fabricmanager-dead-error802.txt")}) {
+    for (const Disguise& wrap : wraps_at({69, 70, 84, 90, 132, 135})) {
+      // It leaves no sign but the breaks themselves, and a few of those prove nothing.
+      if (wrap.name.starts_with("mail")) continue;
+      expect_same_or_inconclusive(handed_in(log), handed_in(wrap.apply(log)), "", log + wrap.name);
+    }
+  }
+}
+
+TEST(AWrappedOutput, IsNotLostBesideALogWithShortLines) {
+  std::string log;
+  for (int i = 0; i < 50; ++i) log += "[   13.000000] usb 1-1: new device\n";
+  for (const std::string& output :
+       {std::string("GPU 2: NVIDIA H100 80GB HBM3 (UUID: GPU-0b7a51c2-6f14-4d0e-9a53-2c8e1d7f4b60)\n"
+                    "NVML: Unable to retrieve NVLink information as all links are inactive\n"),
+        std::string("{\n  \"@odata.id\": \"/redfish/v1/Systems/a-system-with-a-name-as-long-as-this-one\",\n"
+                    "  \"@odata.type\": \"#ComputerSystem.v1_20_0.ComputerSystem\",\n"
+                    "  \"Status\": {\"Health\": \"Critical\", \"State\": \"Enabled\"}\n}\n"),
+        sample("smi-csv-pcie-downtrained-under-load.txt")}) {
+    ASSERT_EQ(handed_in(log + output).verdict, Verdict::degraded) << output;
+    for (const Disguise& wrap : wraps_at({60, 66, 72})) {
+      if (wrap.name.starts_with("mail")) continue;
+      EXPECT_GE(handed_in(wrap.apply(log + output)).verdict, Verdict::inconclusive) << output << wrap.name;
+    }
+  }
+}
+
+TEST(ATimeLimit, CountsAfterACancellation) {
+  EXPECT_THAT(faults_of(handed_in(
+                  "slurmstepd: error: *** JOB 7 ON n1 CANCELLED AT 2026-03-10T14:02:11\nDUE TO TIME LIMIT ***\n")),
+              ElementsAre(testing::StartsWith("job-time-limit")));
+}
+
+TEST(AWrappedTable, IsNotReadWithItsColumnsShifted) {
+  const std::string table = sample("nccl-tests-multinode-collapse.txt");
+  for (const Disguise& wrap : wraps_at({100, 104, 105, 106, 110}))
+    expect_same_or_inconclusive(handed_in(table), handed_in(wrap.apply(table)), "", wrap.name);
+}
+
 TEST(Utf16WithNoMark, IsNeverHealthy) {
   std::string text;
   for (const char c : driver_loads + fell_off) text += {c, '\0'};
@@ -306,6 +403,11 @@ TEST(NvidiaCsv, IsReadHoweverASpreadsheetSavedIt) {
        }) {
     EXPECT_THAT(found(handed_in(text)), ElementsAre("gpu-row-remap-pending: GPU 0000:5d:00.0")) << text;
   }
+}
+
+TEST(NvidiaCsv, DoesNotHideAJobsErrorAfterIt) {
+  const std::string error = "RuntimeError: CUDA error: uncorrectable ECC error encountered, giving up\n";
+  EXPECT_EQ(handed_in(remap_heading + "5, 00000000:5D:00.0, No\n" + error).verdict, Verdict::degraded);
 }
 
 TEST(NvidiaCsv, IsNotMisreadWhereASpreadsheetGroupedItsDigits) {

@@ -1,5 +1,7 @@
 #include "support/prefixes.h"
 
+#include <algorithm>
+
 #include "model/text.h"
 
 namespace gpumend {
@@ -69,8 +71,15 @@ std::vector<Disguise> damaging_disguises() {
                             by_line("ts", "Mar 10 14:02:11 {0}"),
                             by_line("a counter", "({1}) {0}"),
                             by_line("docker compose", "check-1  | {0}", "check-1"),
-                            by_line("a loop", "[n7] {0}", "n7")};
-  for (const std::size_t width : {72U, 80U, 120U}) {
+                            by_line("a loop", "[n7] {0}", "n7"),
+                            by_line("stern", "check-x7k2p main {0}")};
+  std::ranges::move(wraps_at({72, 80, 120}), std::back_inserter(all));
+  return all;
+}
+
+std::vector<Disguise> wraps_at(std::initializer_list<std::size_t> widths) {
+  std::vector<Disguise> all;
+  for (const std::size_t width : widths) {
     for (const auto& [name, where] :
          {std::pair{"fold", Break::anywhere}, {"fold -s", Break::after_blank}, {"mail", Break::at_blank}}) {
       all.push_back({fmt::format("{} at {}", name, width),

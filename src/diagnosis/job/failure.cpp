@@ -46,6 +46,9 @@ JobFailure::JobFailure(const Catalog& catalog, const JobEvidence& job)
   for (const JobEvent& event : job.log.events) {
     const Verdict verdict = catalog.verdict_of(event.signal);
     const bool hardware = verdict >= Verdict::degraded && event.part != JobRole::peer;
+    // No cancellation makes a job reach its time limit.
+    const bool timed_out_anyway =
+        end != nullptr && end->signal.signature == "job-cancelled" && event.signal.signature == "job-time-limit";
     if (verdict == Verdict::healthy) {
       ignored.push_back(event.signal);
     } else if (event.survived && hardware) {
@@ -53,7 +56,8 @@ JobFailure::JobFailure(const Catalog& catalog, const JobEvidence& job)
     } else if (event.survived) {
       ignored.push_back(event.signal);
       ignored.back().signature = "job-error-survived";
-    } else if (end == nullptr || hardware || event.part == JobRole::cause || !began_before(end->signal, event.signal)) {
+    } else if (end == nullptr || hardware || timed_out_anyway || event.part == JobRole::cause ||
+               !began_before(end->signal, event.signal)) {
       // The rest is how processes die when the scheduler ends their job.
       events_.push_back(&event);
       index(event);

@@ -143,11 +143,10 @@ class Csv : public Tool {
       unfinished_ = text + " ";
       return true;
     }
-    // Empty rows, rules and a row of units do not end the table.
+    // Empty rows, rules and a row of units do not end the table. Such a line may also be another program's.
     if (!after_stray_ && std::ranges::none_of(text, is_digit) && contains(text, {&separator_, 1}) &&
-        !contains(text, "GPU ") &&
-        std::ranges::none_of(row.cells, [](const std::string& cell) { return is_flag(cell); })) {
-      return true;
+        !contains(text, "GPU ") && std::ranges::none_of(row.cells, is_flag)) {
+      return false;
     }
     // A column that someone added may be empty in most rows.
     if (row.cells.size() > last_known_ && row.cells.size() < keys_.size() && keys_.size() > 1)
@@ -159,8 +158,10 @@ class Csv : public Tool {
       return true;
     }
     // One odd line, such as a remark or an error of nvidia-smi's, does not hide the rows after it.
-    const bool like_a_row = row.cells.size() > 1 && keys_.size() > 1;
-    if (like_a_row && !after_stray_) recorder.problem(fmt::format("line {} does not fit its CSV heading", line.number));
+    const bool first_misfit = keys_.size() > 1 && !after_stray_;
+    const bool none_fits = rows_ == 0 && has_a_number(row.cells);  // as under a heading that was wrapped
+    if (row.cells.size() > 1 && (first_misfit || none_fits))
+      recorder.problem(fmt::format("line {} does not fit its CSV heading", line.number));
     after_stray_ = true;
     in_table_ = keys_.size() > 1;
     return false;
@@ -216,7 +217,7 @@ class Csv : public Tool {
     if (last_known == keys.rend() || (cells.size() == 1 && contains(trim(text.substr(0, text.find('['))), " ")))
       return false;
     // nvidia-smi's help and scripts list field names one to a line.
-    if (cells.size() == 1 && in_table_ && rows_ == 0) {
+    if (cells.size() == 1 && keys_.size() == 1 && in_table_ && rows_ == 0) {
       in_table_ = false;
       return true;
     }

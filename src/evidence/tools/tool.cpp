@@ -40,6 +40,16 @@ std::vector<std::string> ToolKind::spellings() const {
   return all;
 }
 
+const ToolKind* tool_starting_at(const Catalog& catalog, std::string_view line) {
+  for (const ToolKind& kind : tool_kinds()) {
+    if (!kind.wakes_at(line)) continue;
+    Findings scratch;
+    Recorder recorder(catalog, scratch);
+    if (kind.make()->read({line}, recorder)) return &kind;
+  }
+  return nullptr;
+}
+
 const std::vector<ToolKind>& tool_kinds() {
   static const std::vector<ToolKind> kinds{
       nvidia_query_tool(), nvidia_table_tool(), nvidia_csv_tool(), nvidia_list_tool(), dcgmi_tool(),

@@ -46,6 +46,9 @@ ToolKind kind_of(std::string_view name, std::vector<std::string_view> keywords) 
 
 [[nodiscard]] const std::vector<ToolKind>& tool_kinds();
 
+// The first whose reader would begin at this line, or null.
+[[nodiscard]] const ToolKind* tool_starting_at(const Catalog& catalog, std::string_view line);
+
 ToolKind nvidia_query_tool();
 ToolKind nvidia_table_tool();
 ToolKind nvidia_csv_tool();
