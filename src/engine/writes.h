@@ -8,7 +8,7 @@
 
 // Whether a write may still go out, when its turn has come. Whoever carries out an effect that has a guard must:
 //
-//   1. read what `look_before` names, if anything;
+//   1. read what `look_before` names, if anything, unless that has only just been read;
 //   2. only then ask `Engine::objection_to`, since an order may come during the read, and `objection_to`;
 //   3. at an objection from either, send nothing and give the engine `answer_for_dropped`.
 //

@@ -11,7 +11,9 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <csignal>
+#include <mutex>
 #include <thread>
 
 #include "model/text.h"
@@ -46,9 +48,17 @@ Result<Lifeline> make_lifeline() {
   return Lifeline{Descriptor(ends[0]), Descriptor(ends[1])};
 }
 
-std::optional<supervisor::Report> read_report(const Lifeline& lifeline) {
+// A process that has been started, and our ends of what leads to it.
+struct Child {
+  pid_t pid = 0;
+  Descriptor output;
+  Descriptor errors;
+  Descriptor lifeline;  // only a supervisor has one
+};
+
+std::optional<supervisor::Report> read_report(const Child& child) {
   supervisor::Report report;
-  if (::recv(lifeline.ours.get(), &report, sizeof report, MSG_DONTWAIT) != sizeof report) return std::nullopt;
+  if (::recv(child.lifeline.get(), &report, sizeof report, MSG_DONTWAIT) != sizeof report) return std::nullopt;
   return report;
 }
 
@@ -76,10 +86,18 @@ std::vector<char*> pointers_to(std::vector<std::string>& texts) {
   return pointers;
 }
 
-Result<pid_t> spawn(const Invocation& invocation, const Pipe& output, const Pipe& errors, const Lifeline& lifeline,
-                    Instant deadline) {
-  std::vector<std::string> arguments =
-      invocation.supervised ? supervisor::arguments_for(invocation, deadline) : invocation.arguments;
+// With no command, it starts a supervisor, which waits to be given one.
+Result<Child> spawn(const Invocation* command) {
+  const Invocation idle_supervisor{.arguments = {supervisor::own_name}};
+  const Invocation& invocation = command != nullptr ? *command : idle_supervisor;
+  auto output = make_pipe();
+  if (!output) return failure(output);
+  auto errors = make_pipe();
+  if (!errors) return failure(errors);
+  auto lifeline = command != nullptr ? Lifeline() : make_lifeline();
+  if (!lifeline) return failure(lifeline);
+
+  std::vector<std::string> arguments = invocation.arguments;
   std::vector<std::string> environment = environment_with(invocation.environment);
   const std::vector<char*> argv = pointers_to(arguments);
   const std::vector<char*> envp = pointers_to(environment);
@@ -87,13 +105,11 @@ Result<pid_t> spawn(const Invocation& invocation, const Pipe& output, const Pipe
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  posix_spawn_file_actions_adddup2(&actions, output.write.get(), STDOUT_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, errors.write.get(), STDERR_FILENO);
+  posix_spawn_file_actions_adddup2(&actions, output->write.get(), STDOUT_FILENO);
+  posix_spawn_file_actions_adddup2(&actions, errors->write.get(), STDERR_FILENO);
   int first_to_close = STDERR_FILENO + 1;
   std::vector<int> kept;
-  if (invocation.supervised) kept.push_back(lifeline.supervisors.get());
-  // Holding the reading ends too, it is not killed by SIGPIPE if it prints after we have died.
-  if (invocation.may_outlive_us) kept.insert(kept.end(), {output.read.get(), errors.read.get()});
+  if (command == nullptr) kept = {lifeline->supervisors.get(), output->read.get(), errors->read.get()};
   // By way of numbers that none of them has, since one may now have the number that another is to get.
   const int spare = kept.empty() ? 0 : std::ranges::max(kept) + first_to_close + 1;
   for (int i = 0; const int each : kept) posix_spawn_file_actions_adddup2(&actions, each, spare + i++);
@@ -111,12 +127,59 @@ Result<pid_t> spawn(const Invocation& invocation, const Pipe& output, const Pipe
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
 
   pid_t pid = 0;
-  const char* program = invocation.supervised ? supervisor::program : arguments.front().c_str();
+  const char* program = command != nullptr ? arguments.front().c_str() : supervisor::program;
   const int error = posix_spawnp(&pid, program, &actions, &attributes, argv.data(), envp.data());
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   if (error != 0) return cannot_run(invocation, error);
-  return pid;
+  return Child{pid, std::move(output->read), std::move(errors->read), std::move(lifeline->ours)};
+}
+
+// Loading this program's libraries takes longer than a scheduler takes to cordon a node, so one supervisor is started
+// ahead of need. It ends by itself when this process does.
+class SpareSupervisor {
+ public:
+  static SpareSupervisor& of_this_process() {
+    static SpareSupervisor spare;
+    return spare;
+  }
+
+  void keep_ready() {
+    wanted_ = true;
+    replace();
+  }
+
+  void replace() {
+    const std::scoped_lock lock(mutex_);
+    if (!wanted_ || ready_) return;
+    if (auto started = spawn(nullptr)) ready_ = std::move(*started);
+  }
+
+  // Starts another if there is none, or if somebody has killed it.
+  Result<Child> take() {
+    std::unique_lock lock(mutex_);
+    std::optional<Child> spare = std::exchange(ready_, std::nullopt);
+    lock.unlock();
+    if (spare && ::waitpid(spare->pid, nullptr, WNOHANG) == 0) return std::move(*spare);
+    return spawn(nullptr);
+  }
+
+ private:
+  std::atomic<bool> wanted_ = false;
+  std::mutex mutex_;
+  std::optional<Child> ready_;
+};
+
+// A supervisor that does not get its whole order starts nothing, which the caller sees as the lack of a report.
+Result<Child> spawn_supervised(const Invocation& invocation, Instant deadline) {
+  auto child = SpareSupervisor::of_this_process().take();
+  if (!child) return child;
+  const int lifeline = child->lifeline.get();
+  const timeval patience{.tv_sec = std::chrono::ceil<std::chrono::seconds>(invocation.timeout).count() + 1};
+  ::setsockopt(lifeline, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+  const std::string order = supervisor::order_for(invocation, environment_with(invocation.environment), deadline);
+  ::send(lifeline, order.data(), order.size(), MSG_NOSIGNAL);
+  return child;
 }
 
 // Reads what is there, and closes the pipe at its end. Past the limit, output is read and dropped.
@@ -142,6 +205,46 @@ void kill_group(pid_t pid, const Invocation& invocation) {
   if (invocation.stragglers != nullptr) invocation.stragglers->add(pid);
 }
 
+Result<Completion> await_end(Child& child, const Invocation& invocation, Instant deadline,
+                             const std::stop_token& stop) {
+  // Before Linux 5.3 there is no descriptor to wait on, and the loop looks more often instead.
+  const Descriptor ended(static_cast<int>(::syscall(SYS_pidfd_open, child.pid, 0)));
+  const Descriptor stopped(::eventfd(0, EFD_CLOEXEC));
+  const std::stop_callback wake(stop, [&stopped] { ::eventfd_write(stopped.get(), 1); });
+  Completion completion;
+  while (completion.ending.empty()) {
+    std::array<pollfd, 4> watched{{{child.output.get(), POLLIN, 0},
+                                   {child.errors.get(), POLLIN, 0},
+                                   {ended.get(), POLLIN, 0},
+                                   {stopped.get(), POLLIN, 0}}};
+    ::poll(watched.data(), watched.size(), milliseconds_until(deadline, ended ? 200ms : 5ms));
+    int status = 0;
+    const bool over = ::waitpid(child.pid, &status, WNOHANG) == child.pid;
+    collect(child.output, completion.output, invocation);
+    collect(child.errors, completion.errors, invocation);
+    const auto report = over && invocation.supervised ? read_report(child) : std::nullopt;
+    if (report && report->start_error != 0) return cannot_run(invocation, report->start_error);
+    if (report) status = report->status;
+    const bool ended_by_itself = over && (report || !invocation.supervised);
+    if (ended_by_itself && WIFEXITED(status)) {
+      completion.exit_code = WEXITSTATUS(status);
+      completion.ending = fmt::format("exited with {}", WEXITSTATUS(status));
+    } else if (ended_by_itself) {
+      completion.ending = fmt::format("was killed by signal {}", WTERMSIG(status));
+    } else if (steady_clock() >= deadline) {
+      if (!over) kill_group(child.pid, invocation);
+      completion.hung = true;
+      completion.ending = "did not finish within " + format_duration(invocation.timeout);
+    } else if (over) {
+      completion.ending = "was cut short, since its supervisor was stopped";
+    } else if (stop.stop_requested()) {
+      if (!invocation.may_outlive_us) kill_group(child.pid, invocation);
+      completion.ending = "was still running at shutdown";
+    }
+  }
+  return completion;
+}
+
 }  // namespace
 
 std::size_t Stragglers::count() {
@@ -162,56 +265,16 @@ Result<Completion> run_process(const Invocation& invocation, const std::stop_tok
   if (invocation.stragglers != nullptr && invocation.stragglers->count() >= Stragglers::most)
     return Completion{.ending = fmt::format("was not started, since {} before it are stuck", Stragglers::most),
                       .hung = true};
-  auto output = make_pipe();
-  if (!output) return failure(output);
-  auto errors = make_pipe();
-  if (!errors) return failure(errors);
-  auto lifeline = invocation.supervised ? make_lifeline() : Lifeline();
-  if (!lifeline) return failure(lifeline);
   const Instant deadline = steady_clock() + invocation.timeout;
-  const auto pid = spawn(invocation, *output, *errors, *lifeline, deadline);
-  if (!pid) return failure(pid);
-  lifeline->supervisors = {};
-  output->write = {};
-  errors->write = {};
-
-  // Before Linux 5.3 there is no descriptor to wait on, and the loop looks more often instead.
-  const Descriptor ended(static_cast<int>(::syscall(SYS_pidfd_open, *pid, 0)));
-  const Descriptor stopped(::eventfd(0, EFD_CLOEXEC));
-  const std::stop_callback wake(stop, [&stopped] { ::eventfd_write(stopped.get(), 1); });
-  Completion completion;
-  while (completion.ending.empty()) {
-    std::array<pollfd, 4> watched{{{output->read.get(), POLLIN, 0},
-                                   {errors->read.get(), POLLIN, 0},
-                                   {ended.get(), POLLIN, 0},
-                                   {stopped.get(), POLLIN, 0}}};
-    ::poll(watched.data(), watched.size(), milliseconds_until(deadline, ended ? 200ms : 5ms));
-    int status = 0;
-    const bool over = ::waitpid(*pid, &status, WNOHANG) == *pid;
-    collect(output->read, completion.output, invocation);
-    collect(errors->read, completion.errors, invocation);
-    const auto report = over && invocation.supervised ? read_report(*lifeline) : std::nullopt;
-    if (report && report->start_error != 0) return cannot_run(invocation, report->start_error);
-    if (report) status = report->status;
-    const bool ended_by_itself = over && (report || !invocation.supervised);
-    if (ended_by_itself && WIFEXITED(status)) {
-      completion.exit_code = WEXITSTATUS(status);
-      completion.ending = fmt::format("exited with {}", WEXITSTATUS(status));
-    } else if (ended_by_itself) {
-      completion.ending = fmt::format("was killed by signal {}", WTERMSIG(status));
-    } else if (steady_clock() >= deadline) {
-      if (!over) kill_group(*pid, invocation);
-      completion.hung = true;
-      completion.ending = "did not finish within " + format_duration(invocation.timeout);
-    } else if (over) {
-      completion.ending = "was cut short, since its supervisor was stopped";
-    } else if (stop.stop_requested()) {
-      if (!invocation.may_outlive_us) kill_group(*pid, invocation);
-      completion.ending = "was still running at shutdown";
-    }
-  }
+  auto child = invocation.supervised ? spawn_supervised(invocation, deadline) : spawn(&invocation);
+  if (!child) return failure(child);
+  auto completion = await_end(*child, invocation, deadline, stop);
+  // Only now, so that it takes no time from the command.
+  if (invocation.supervised) SpareSupervisor::of_this_process().replace();
   return completion;
 }
+
+void keep_a_supervisor_ready() { SpareSupervisor::of_this_process().keep_ready(); }
 
 Result<> find_program(const std::string& name, const std::filesystem::path& folder) {
   const auto runs = [](const std::filesystem::path& path) { return ::access(path.c_str(), X_OK) == 0; };

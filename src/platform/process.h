@@ -53,6 +53,9 @@ struct Completion {
 // program never started. Whatever changes a scheduler or a machine must be supervised; that costs a second process.
 [[nodiscard]] Result<Completion> run_process(const Invocation& invocation, const std::stop_token& stop = {});
 
+// For a long-running program whose supervised commands must start quickly. It keeps one idle child from then on.
+void keep_a_supervisor_ready();
+
 // Whether the program is there to be run, from `folder` or through PATH.
 [[nodiscard]] Result<> find_program(const std::string& name, const std::filesystem::path& folder = {});
 

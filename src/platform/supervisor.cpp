@@ -9,9 +9,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
-#include <span>
+#include <cstring>
 #include <thread>
 
 #include "model/text.h"
@@ -20,10 +21,13 @@
 namespace gpumend::supervisor {
 namespace {
 
-// It does not name gpumend, so that whoever kills gpumend by name leaves the supervisor to clear up.
-constexpr std::string_view own_name = "command-supervisor";
-constexpr std::string_view may_finish = "may-finish";
-constexpr std::size_t own_arguments = 3;
+// An order starts with this. The folder, the arguments and the environment follow, each text ending in a NUL.
+struct OrderHeader {
+  Instant deadline;
+  std::size_t arguments = 0;
+  std::size_t text_size = 0;
+  bool outlives_parent = false;
+};
 
 std::vector<pid_t> own_children() {
   std::vector<pid_t> children;
@@ -91,22 +95,47 @@ void supervise(Instant deadline, bool outlives_parent, char* const* command) {
   end_descendants(pid);
 }
 
+bool receive(void* into, std::size_t size) {
+  return ::recv(lifeline, into, size, MSG_WAITALL) == static_cast<ssize_t>(size);
+}
+
+void await_order() {
+  OrderHeader header;
+  if (!receive(&header, sizeof header)) return;
+  std::string text(header.text_size, '\0');
+  if (!receive(text.data(), text.size())) return;
+
+  std::vector<char*> texts;
+  for (std::size_t at = 0; at < text.size(); at = text.find('\0', at) + 1) texts.push_back(&text[at]);
+  const std::size_t environment = 1 + header.arguments + 1;
+  texts.insert(texts.begin() + static_cast<std::ptrdiff_t>(environment) - 1, nullptr);
+  texts.push_back(nullptr);
+  environ = &texts[environment];
+
+  const char* folder = texts.front();
+  if (*folder != '\0' && ::chdir(folder) != 0) return send_report({.start_error = errno});
+  if (!header.outlives_parent) std::ranges::for_each(reading_ends, ::close);
+  supervise(header.deadline, header.outlives_parent, &texts[1]);
+}
+
 // It runs before `main`, with the same arguments, so that every program that can start a supervisor can also be one.
 [[gnu::constructor]] void become_supervisor_if_asked(int argc, char** argv) {
-  const std::span arguments(argv, static_cast<std::size_t>(argc));
-  if (arguments.size() <= own_arguments || arguments[0] != own_name) return;
-  const Instant deadline(Instant::duration(to_number<Instant::rep>(arguments[1]).value_or(0)));
-  supervise(deadline, arguments[2] == may_finish, arguments.subspan(own_arguments).data());
+  if (argc != 1 || std::strcmp(*argv, own_name) != 0) return;
+  await_order();
   ::_exit(0);
 }
 
 }  // namespace
 
-std::vector<std::string> arguments_for(const Invocation& command, Instant deadline) {
-  std::vector<std::string> arguments{std::string(own_name), std::to_string(deadline.time_since_epoch().count()),
-                                     std::string(command.may_outlive_us ? may_finish : "ends-with-parent")};
-  arguments.insert(arguments.end(), command.arguments.begin(), command.arguments.end());
-  return arguments;
+std::string order_for(const Invocation& command, const std::vector<std::string>& environment, Instant deadline) {
+  std::string text;
+  // A text ends at its first NUL, as it would for exec, and so cannot pass for two.
+  const auto add = [&](const std::string& each) { text.append(each, 0, each.find('\0')).push_back('\0'); };
+  add(command.folder.string());
+  std::ranges::for_each(command.arguments, add);
+  std::ranges::for_each(environment, add);
+  const OrderHeader header{deadline, command.arguments.size(), text.size(), command.may_outlive_us};
+  return std::string(reinterpret_cast<const char*>(&header), sizeof header) + text;
 }
 
 }  // namespace gpumend::supervisor

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <string>
 #include <vector>
 
@@ -12,8 +13,13 @@
 namespace gpumend::supervisor {
 
 constexpr const char* program = "/proc/self/exe";
-// A socket to the parent. It closes when the parent dies, and carries the report back.
+// It does not name gpumend, so that whoever kills gpumend by name leaves the supervisor to clear up.
+constexpr const char* own_name = "command-supervisor";
+// A socket to the parent. It brings the order, closes when the parent dies, and carries the report back.
 constexpr int lifeline = 3;
+// The reading ends of the command's output and errors. A command that holds them too is not killed by SIGPIPE if it
+// prints after the parent has died.
+constexpr std::array reading_ends{4, 5};
 // A process that is stuck in the kernel, or is another user's, cannot be killed.
 constexpr Duration longest_killing = 1s;
 
@@ -23,7 +29,9 @@ struct Report {
   int status = 0;       // as waitpid gives it
 };
 
-// What to start `program` with. `deadline` is on the steady clock, which all processes share.
-[[nodiscard]] std::vector<std::string> arguments_for(const Invocation& command, Instant deadline);
+// What to send over the lifeline. Until it comes, the supervisor waits. `environment` is the command's whole one, and
+// `deadline` is on the steady clock, which all processes share.
+[[nodiscard]] std::string order_for(const Invocation& command, const std::vector<std::string>& environment,
+                                    Instant deadline);
 
 }  // namespace gpumend::supervisor

@@ -7,6 +7,8 @@ namespace gpumend {
 namespace {
 
 constexpr Duration between_rereads = 1s;
+// A read that began this recently is the read just before the write. Another would leave about as long a gap.
+constexpr Duration just_read = 50ms;
 // A write that is as quick as usual ends before it is first checked on.
 constexpr Duration between_checks_on_a_write = 500ms;
 
@@ -45,9 +47,12 @@ std::optional<Objection> Clearance::engines_objection(const std::stop_token& sto
 }
 
 std::optional<Objection> Clearance::objection(const std::stop_token& stop) const {
-  const Duration good_for = guard_of(*write_)->good_for;
+  const effect::Guard& guard = *guard_of(*write_);
+  const Duration good_for = guard.good_for;
   std::optional<Result<NodeStatus>> fresh;
-  if (const auto look = look_before(*write_); look && age() < good_for) {
+  if (guard.seen && read_at_ && steady_clock() < *read_at_ + just_read) {
+    fresh = guard.seen->status;
+  } else if (const auto look = look_before(*write_); look && age() < good_for) {
     fresh = read_status(*scheduler_, *look, stop);
     // The engine asks again for any other write, but for an action only once.
     while (!*fresh && std::holds_alternative<effect::Act>(*write_) && age() < good_for &&

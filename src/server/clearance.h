@@ -23,9 +23,10 @@ using AskEngine = std::function<void(EngineQuestion)>;
 // word. It is used on the thread that sends the write, and all that it is given must outlive it.
 class Clearance {
  public:
-  Clearance(const Effect& write, Instant asked_for, const Scheduler& scheduler, const AskEngine& ask,
-            const Lease& lease)
-      : write_(&write), asked_for_(asked_for), scheduler_(&scheduler), ask_(&ask), lease_(&lease) {}
+  // `read_at` is when the read that the write was decided on began, if that is known.
+  Clearance(const Effect& write, Instant asked_for, std::optional<Instant> read_at, const Scheduler& scheduler,
+            const AskEngine& ask, const Lease& lease)
+      : write_(&write), asked_for_(asked_for), read_at_(read_at), scheduler_(&scheduler), ask_(&ask), lease_(&lease) {}
 
   // Send the write at once if there is none.
   [[nodiscard]] std::optional<Objection> objection(const std::stop_token& stop) const;
@@ -41,6 +42,7 @@ class Clearance {
 
   const Effect* write_;
   Instant asked_for_;
+  std::optional<Instant> read_at_;
   const Scheduler* scheduler_;
   const AskEngine* ask_;
   const Lease* lease_;

@@ -146,9 +146,19 @@ Workers& EffectRunner::lane_for(const Effect& effect) {
   return is_one_of<effect::Notify>(effect) ? notices_ : actions_;
 }
 
+std::optional<Instant> EffectRunner::track_urgent_read(const Effect& effect) {
+  const std::scoped_lock lock(mutex_);
+  if (const auto* look = std::get_if<effect::Look>(&effect); look != nullptr && look->urgent)
+    urgent_reads_begun_[look->node] = steady_clock();
+  const auto* cordon = std::get_if<effect::Cordon>(&effect);
+  if (cordon == nullptr) return std::nullopt;
+  const auto read = urgent_reads_begun_.extract(cordon->node);
+  return read ? std::optional(read.mapped()) : std::nullopt;
+}
+
 std::optional<Event> EffectRunner::perform(const Effect& effect, const Drivers& drivers, Instant asked_for,
                                            const std::stop_token& stop) {
-  const Clearance clearance(effect, asked_for, *drivers.scheduler, ask_, *lease_);
+  const Clearance clearance(effect, asked_for, track_urgent_read(effect), *drivers.scheduler, ask_, *lease_);
   // An action's executor has reads of its own to make first, and asks for clearance after them.
   if (guard_of(effect) != nullptr && !is_one_of<effect::Act>(effect)) {
     if (const auto objection = clearance.objection(stop)) return answer_for_dropped(effect, *objection);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <mutex>
 
 #include "server/clearance.h"
 #include "server/config.h"
@@ -22,6 +23,8 @@ class EffectRunner {
 
  private:
   [[nodiscard]] Workers& lane_for(const Effect& effect);
+  // Notes an urgent read as it begins. For the cordon that follows it, returns when that was.
+  [[nodiscard]] std::optional<Instant> track_urgent_read(const Effect& effect);
   [[nodiscard]] std::optional<Event> perform(const Effect& effect, const Drivers& drivers, Instant asked_for,
                                              const std::stop_token& stop);
 
@@ -29,6 +32,8 @@ class EffectRunner {
   AskEngine ask_;
   const Lease* lease_;
   std::map<NodeName, std::stop_source> locating_;
+  std::mutex mutex_;  // for the next
+  std::map<NodeName, Instant> urgent_reads_begun_;
   std::stop_source term_;
   Workers urgent_reads_;
   Workers reads_;

@@ -7,6 +7,7 @@
 
 #include "platform/file.h"
 #include "platform/log.h"
+#include "platform/process.h"
 #include "platform/secret.h"
 #include "platform/signals.h"
 #include "server/dispatch.h"
@@ -89,6 +90,7 @@ Result<> serve(const std::optional<std::filesystem::path>& config_file) {
                          [&](const Leader& leader) { relay.follow(leader); }, &*folder, name},
                         std::move(*config), std::move(*store));
   if (!controller) return failure(controller);
+  keep_a_supervisor_ready();
   SubmissionReader submissions(*catalog);
   (*http)->start(Dispatch(**controller, api, background, submissions, relay));
   log_info(greeting);

@@ -39,6 +39,21 @@ TEST(Process, UnderASupervisorEndsAsItWouldWithout) {
   EXPECT_THAT(error_of(run_process(supervised({{"/no/such/program"}, 30s}))), HasSubstr("cannot run /no/such/program"));
 }
 
+TEST(Process, ASupervisorThatWasStartedAheadGetsTheFolderTheEnvironmentAndEachArgumentWhole) {
+  keep_a_supervisor_ready();
+  const std::string long_text(100'000, 'x');
+  const std::string with_nul("a\0B=2", 5);
+  for (int run = 0; run < 3; ++run) {
+    const Invocation command{.arguments = {"sh", "-c", R"(echo "$PWD $A$B $# [$1] ${#2} ${#3} ${#4} $5")", "sh", "",
+                                           long_text, long_text, long_text, with_nul},
+                             .timeout = 30s,
+                             .folder = "/proc",
+                             .environment = {"A=1", "B*"}};
+    EXPECT_EQ(must(output_of(supervised(command))), "/proc 1 5 [] 100000 100000 100000 a\n");
+  }
+  EXPECT_THAT(error_of(run_process(supervised({{"true"}, 30s, "/no/such/folder"}))), HasSubstr("cannot run true"));
+}
+
 TEST(Process, UnderASupervisorIsKilledWithDescendantsThatLeftItsGroup) {
   const Completion completion = must(run_process(supervised(shell("(setsid sleep 60 & echo $!); sleep 60", 2s))));
   EXPECT_TRUE(completion.hung);
