@@ -21,9 +21,11 @@ Keyring::Finding Keyring::identify(const std::string& digest, Time now, Charge c
     if (known.revoked) return {.problem = "this token was revoked at " + format_time(*known.revoked)};
     if (known.expires && !known.valid(now)) return {.problem = "this token expired at " + format_time(*known.expires)};
     if (known.unconfirmed) {
-      return {.problem = fmt::format("this token came from a backup, and may have been revoked since; an admin can run "
-                                     "'gpumend tokens confirm {}'",
-                                     known.name)};
+      return {.problem =
+                  fmt::format("this token came from a backup, and may have been revoked since. An admin can run "
+                              "'gpumend tokens confirm {}'. If no admin's token works, put admin.token into each "
+                              "controller's data folder and restart the leader",
+                              known.name)};
     }
     finding.caller = {known.role, known.name};
   } else if (const auto caller = callers_.find(digest); caller != callers_.end()) {

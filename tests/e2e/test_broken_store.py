@@ -136,6 +136,8 @@ def test_running_controllers_do_not_adopt_a_postgresql_that_comes_back_empty(fle
             stays_unhealthy(each)
         assert postgres.run("SELECT count(*) FROM pg_tables WHERE schemaname = 'public'", database) == "0"
 
+        # Either may come to lead, and a restored token works only where its file is.
+        shutil.copy(fleet.folder / "data/admin.token", fleet.folder / "data-2")
         elsewhere = Fleet(fleet.folder, "-3")
         elsewhere.configure({"store": {"kind": "postgres", "url": postgres.url(database)}})
         elsewhere.json("restore", str(backup), "--config", str(elsewhere.config))

@@ -66,6 +66,20 @@ def test_without_the_data_folder_each_token_waits_for_an_admin(request, served, 
     assert enrol(served, "n1") == 200
 
 
+def test_an_admin_whose_own_token_waits_is_told_the_way_in(served):
+    admin = served.token("admin")
+    back_up(served)
+    (served.folder / "new").mkdir()
+    served.controller.stop()
+    served.configure({"data": "new"})
+    served.json("restore", str(served.folder / "backup"), "--config", str(served.config))
+    served.start()
+    assert "put admin.token into" in served.request("GET", "/api/v1/nodes", None, admin)[1]["error"]
+    served.controller.stop()
+    shutil.copy(served.folder / "data/admin.token", served.folder / "new")
+    assert works(served.start(), admin)
+
+
 @pytest.mark.parametrize("kind", ["sqlite", "postgres"])
 @pytest.mark.parametrize("enrolled", ["before the backup", "after the backup"])
 def test_a_fault_that_came_after_the_backup_is_found_again_and_its_cordon_is_lifted(request, fleet, kind, enrolled):
