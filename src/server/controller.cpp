@@ -41,6 +41,7 @@ Controller::Controller(Setup setup, Config config, Store store)
         post([delivery = std::move(delivery), result = std::move(result)](Controller& self) {
           self.outbox_.release(delivery);
           if (self.health_) self.health_ = self.outbox_.settle(delivery, result, self.store_, self.now_);
+          if (const auto page = self.outbox_.page_for(delivery, result, self.now_)) self.record(*page);
           return AfterCommit();
         });
       }) {

@@ -44,6 +44,11 @@ bool wants(const std::string& name, const Target& target, const Delivery& messag
   return target.close && (finish == nullptr || finish->by.actor != "tracker:" + name);
 }
 
+DeliveryState state_after(const Delivery& delivery, const SendResult& result, Time now) {
+  const bool too_old = result.state == DeliveryState::pending && now >= delivery.time + longest_wait;
+  return too_old ? DeliveryState::failed : result.state;
+}
+
 }  // namespace
 
 Outbox::Outbox(Done done) : done_(std::move(done)), senders_(sender_threads) {}
@@ -84,9 +89,9 @@ void Outbox::send(const Targets& targets, Store& store, Time now) {
 
 Result<> Outbox::settle(Delivery delivery, const SendResult& result, Store& store, Time now) {
   Lane& lane = lanes_[delivery.target];
-  const bool again = result.state == DeliveryState::pending;
-  delivery.state = again && now >= delivery.time + longest_wait ? DeliveryState::failed : result.state;
-  if (delivery.state == DeliveryState::failed || (again && delivery.problem != result.problem)) {
+  delivery.state = state_after(delivery, result, now);
+  if (delivery.state == DeliveryState::failed ||
+      (delivery.state == DeliveryState::pending && delivery.problem != result.problem)) {
     log_warning(fmt::format("message {} to {} {}: {}", delivery.id, delivery.target,
                             delivery.state == DeliveryState::failed ? "is given up" : "will be tried again",
                             result.problem));
@@ -99,6 +104,20 @@ Result<> Outbox::settle(Delivery delivery, const SendResult& result, Store& stor
   delivery.problem = result.problem;
   delivery.reference = result.reference;
   return store.write(delivery);
+}
+
+std::optional<HistoryEntry> Outbox::page_for(const Delivery& delivery, const SendResult& result, Time now) {
+  if (state_after(delivery, result, now) != DeliveryState::failed) return std::nullopt;
+  // This page may be refused too, and must not lead to pages without end.
+  if (delivery.topic == Topic::page && std::exchange(lanes_[delivery.target].gave_up_a_page, true)) return std::nullopt;
+  return HistoryEntry{
+      .node = delivery.node,
+      .time = now,
+      .kind = HistoryKind::page,
+      .actor = "gpumend",
+      .text = fmt::format("Message {0} did not reach {1}, and is given up: {2}. 'gpumend outbox' shows it and any "
+                          "others, and 'gpumend resend {0}' tries it again",
+                          delivery.id, delivery.target, result.problem)};
 }
 
 void Outbox::hurry(const Targets& targets, Store& store) {

@@ -22,6 +22,8 @@ class Outbox {
   // Its try has ended. If it is not then settled, it is sent again.
   void release(const Delivery& delivery) { lanes_[delivery.target].busy = false; }
   [[nodiscard]] Result<> settle(Delivery delivery, const SendResult& result, Store& store, Time now);
+  // What to tell people of a try that ends in giving the message up; none otherwise.
+  [[nodiscard]] std::optional<HistoryEntry> page_for(const Delivery& delivery, const SendResult& result, Time now);
   // The configuration may have been mended.
   void hurry(const Targets& targets, Store& store);
 
@@ -30,6 +32,7 @@ class Outbox {
     bool busy = false;
     bool empty = false;
     Time next;
+    bool gave_up_a_page = false;
   };
 
   Done done_;

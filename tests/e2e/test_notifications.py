@@ -116,7 +116,10 @@ def test_a_message_that_can_never_be_taken_holds_up_no_other_and_no_secret_shows
     replies["slack"] = Reply(400, b"no such hook: /slack/T0/hidden")
     begin(fleet, {"chat": {"kind": "slack", "url": {"file": "url"}}}, web.url)
     fleet.json("repair", "n1", "ticket")
-    until(lambda: fleet.json("outbox", "--state", "failed"), "the failure")
+    # The page that says so is refused too, and so is the page about that one. There it ends.
+    until(lambda: len(fleet.json("outbox", "--state", "failed")) == 3, "the failures")
+    assert fleet.json("outbox", "--state", "pending") == []
+    assert "Message 1 did not reach chat" in fleet.json("outbox")[1]["text"]
     replies.clear()
     fleet.json("done", "1")
     until(lambda: fleet.json("outbox", "--state", "sent"), "the next")
@@ -124,7 +127,7 @@ def test_a_message_that_can_never_be_taken_holds_up_no_other_and_no_secret_shows
     fleet.json("resend", "1")
     until(lambda: len(fleet.json("outbox", "--state", "sent")) == 2, "the first")
     doctor = fleet.run("doctor", "--config", str(fleet.folder / "gpumend.yaml"))
-    assert doctor.returncode == 0 and len(web.requests) == 3
+    assert doctor.returncode == 0 and len(web.requests) == 5
     assert "hidden" not in json.dumps(fleet.json("outbox")) + fleet.controller.log.read_text() + doctor.stdout
 
 
