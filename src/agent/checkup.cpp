@@ -152,9 +152,15 @@ void Checkup::obey(const AgentOrders& orders, FoundFaults& faults) {
     faults.acknowledge(node_->catalog, signals_heard_);
     if (sent_.restated) tell_again();
   }
-  // Either way, nobody would want to hear of them again.
   const bool seen_to = orders.task && orders.task->afresh && !orders.task->keeps_outages;
+  // A controller that was restored calls settled what it has never heard of.
+  if (!seen_to && faults.heard_by && faults.heard_by != orders.controller_started) {
+    faults.send_again();
+    tell_again();
+  }
+  // Either way, nobody would want to hear of them again.
   if (orders.settled || seen_to) faults.unsettled.clear();
+  faults.heard_by = faults.unsettled.empty() ? std::nullopt : orders.controller_started;
   if (task_results_ && sent_.task == task_results_->task) task_results_.reset();
   if (sent_.refusal) refusal_is_stuck_ = !forget_refusal(folder_);
   sent_ = {};

@@ -14,6 +14,7 @@ struct FoundFaults {
   std::vector<Signal> showing;    // at the last look
   std::vector<Signal> unheard;    // the controller has not acknowledged them
   std::vector<Signal> unsettled;  // it has, and is not done with them; a restore from a backup would lose them
+  std::optional<Time> heard_by;   // when the controller that acknowledged those had started
 
   // A fault that clears is forgotten, unless it calls for a repair all the same.
   void see(const Catalog& catalog, std::span<const CheckResult> results);

@@ -36,6 +36,7 @@ void fields(Visitor& field, AgentState& value) {
   field("showing_faults", value.found.showing);
   field("unheard_faults", value.found.unheard);
   field("unsettled_faults", value.found.unsettled);
+  field("faults_heard_by", value.found.heard_by);
 }
 
 struct SavedTrends {

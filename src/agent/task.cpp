@@ -67,7 +67,7 @@ std::vector<CheckResult> TaskRunner::run_scripts(const std::stop_token& stop) {
       result.outcome = CheckOutcome::fail;
       result.detail =
           seen.signals.front().text.substr(std::min(check.name.size() + 1, seen.signals.front().text.size()));
-      // Without a signature of its own it says nothing of the cause, and the ladder that is under way goes on.
+      // Without a signature of its own it says nothing of the cause, and the controller decides what it means.
       if (seen.signals.front().signature == check.signature) result.signals = seen.signals;
     }
   }

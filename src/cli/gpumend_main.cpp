@@ -333,8 +333,8 @@ class Gpumend {
     }
     add_order("release", "NODE", "Dismiss the fault that a node is held for, validate it and return it to service",
               {.path = "nodes/{}/release",
-               .confirmation = "Releasing {name}. 'gpumend history {name}' names the fault that this dismissed, and "
-                               "'gpumend why {name}' shows how far it is."})
+               .confirmation = "Releasing {name}. 'gpumend why {name}' shows how far it is.",
+               .remark = "Dismissed: {dismissed}"})
         .add_flag("--force", switches_["force"],
                   "Dismiss all of its faults, and skip validation; the history records the override");
     add_order("done", "ID", "Report a ticket's work done, which starts validation",
@@ -355,14 +355,14 @@ class Gpumend {
     const auto suspend = [](const std::string& kind, const std::string& text) {
       return Order{.path = "suspensions", .body = {{"kind", kind}}, .confirmation = text};
     };
-    const auto resume = [](const std::string& kind) {
-      return Order{.path = "suspensions/end", .body = {{"kind", kind}}, .confirmation = "The " + kind + " is over."};
+    const auto resume = [](const std::string& kind, const std::string& confirmation) {
+      return Order{.path = "suspensions/end", .body = {{"kind", kind}}, .confirmation = confirmation};
     };
     add_order("exclude", "NODE", "Keep gpumend from repairing or releasing a node; needs --reason",
               suspend("exclusion", "Excluded {scope}."), "scope")
         .add_option("--for", values_["for"], "Without it, until 'gpumend include'")
         ->type_name("TIME");
-    add_order("include", "NODE", "End a node's exclusion", resume("exclusion"), "scope");
+    add_order("include", "NODE", "End a node's exclusion", resume("exclusion", "The exclusion is over."), "scope");
     CLI::App& window = add_order(
         "maintenance", "SCOPE", "Book a window in which a node, rack:HALL/RACK, hall:HALL or the fleet is not repaired",
         suspend("maintenance",
@@ -370,12 +370,15 @@ class Gpumend {
         "scope");
     window.add_option("--for", values_["for"], "Such as 2h")->type_name("TIME")->required();
     window.add_option("--from", values_["from"], "Such as 2026-03-10T22:00:00Z; by default now")->type_name("TIME");
-    add_order("end-maintenance", "SCOPE", "End or cancel a scope's windows", resume("maintenance"), "scope");
+    add_order("end-maintenance", "SCOPE", "End or cancel a scope's windows",
+              resume("maintenance",
+                     "The maintenance is over, and any window that was booked for this scope for later is cancelled."),
+              "scope");
     add_order("pause", "", "Stop all cordons and repairs; validated nodes still return",
               suspend("pause", "Paused. Actions already issued run on; 'gpumend resume' ends the pause."))
         .add_option("--for", values_["for"], "Without it, until 'gpumend resume'")
         ->type_name("TIME");
-    add_order("resume", "", "End the pause", resume("pause"));
+    add_order("resume", "", "End the pause", resume("pause", "The pause is over."));
     add_order(
         "close", "BREAKER", "Close a breaker, by its scope or id",
         {.path = "breakers/{}/close", .confirmation = "Closed. Nodes that are still faulty will now be repaired."});

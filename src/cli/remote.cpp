@@ -116,6 +116,8 @@ int order(const Remote& remote, const Order& order) {
   }
   if (!answer) return connection->complain_of(answer.error());
   fmt::print("{}\n", remote.json ? wire::dump(*answer, 2) : fill_in(order.confirmation, *answer, false));
+  if (const std::string remark = fill_in(order.remark, *answer, true); !remote.json && !remark.empty())
+    fmt::print("{}\n", remark);
   return 0;
 }
 

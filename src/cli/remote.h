@@ -33,6 +33,7 @@ struct Order {
   std::string subject;
   std::map<std::string, std::variant<std::string, bool>> body;
   std::string confirmation;  // with {key} for a key of the answer
+  std::string remark;        // likewise, and left out if the key is empty
 };
 
 // One item, as labelled lines.

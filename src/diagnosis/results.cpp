@@ -15,6 +15,14 @@ std::vector<Signal> heeded_signals(std::span<const CheckResult> results) {
   return signals;
 }
 
+Signal site_check_failure(const CheckResult& result) {
+  return {.signature = "site-check-failed",
+          .component = {.name = result.name},
+          .file = result.name,
+          .text = result.name + " failed: " + result.detail,
+          .detail = result.name + ": " + result.detail};
+}
+
 bool blocks(const Catalog& catalog, const CheckResult& result) {
   const auto serious = [](const Diagnosis& each) { return takes_node_out(each.action()); };
   return result.outcome == CheckOutcome::fail && !result.observed &&

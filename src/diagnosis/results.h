@@ -11,6 +11,9 @@ namespace gpumend {
 // Of the checks that do more than observe, each marked with its check.
 [[nodiscard]] std::vector<Signal> heeded_signals(std::span<const CheckResult> results);
 
+// Stands in for the signal that a failed check did not give.
+[[nodiscard]] Signal site_check_failure(const CheckResult& result);
+
 // Whether it failed with more than a warning.
 [[nodiscard]] bool blocks(const Catalog& catalog, const CheckResult& result);
 

@@ -219,6 +219,11 @@ void Lifecycle::watch_action() {
 
   if (issued.outcome == ActionOutcome::not_issued) {
     never_issued("it could not be started: " + issued.detail);
+  } else if (restarted && action == Action::migrate && issued.outcome == ActionOutcome::failed && !issued.switches) {
+    // A broken part can crash the node where it is. gpumend finishes a move itself only where it switches the machine.
+    rung_failed(
+        fmt::format("it reported a failure ({}), so the node's new boot may be on its old host. Check where it runs",
+                    issued.detail));
   } else if (restarted && (!live_.acting || overdue)) {
     end_migration(true);
     begin_validation(fmt::format("A new boot id confirms the {}", action));

@@ -54,7 +54,7 @@ std::optional<LocalRepair> local_repair(const Fleet& fleet, const Node& node, co
 }  // namespace
 
 AgentOrders orders_for(const Fleet& fleet, const Node& node) {
-  AgentOrders orders{.heartbeat = fleet.settings.heartbeat};
+  AgentOrders orders{.heartbeat = fleet.settings.heartbeat, .controller_started = fleet.started};
   const Duration hurried = std::min(orders.heartbeat, busy_heartbeat);
   if (!node.live.boots.others.empty()) orders.heartbeat = hurried;  // that soon shows whether both are running
   orders.lacks_health = node.live.health_sequence == 0 && !retired(node.record);
@@ -82,6 +82,7 @@ AgentOrders orders_for(const Fleet& fleet, const Node& node) {
   if (incident.stage == Stage::draining && node.live.collection.awaits_agent)
     orders.collect = node.live.collection.repair;
   orders.repair = local_repair(fleet, node, incident);
+  if (node.live.script_task) orders.task = Task{.id = *node.live.script_task};
   if (const auto id = incident.validation.task) {
     if (incident.stage == Stage::inquiry) orders.task = Task{.id = *id};
     if (incident.stage == Stage::validating) orders.task = validation_task(fleet, node, incident, *id);

@@ -6,6 +6,21 @@
 #include "engine/waiting.h"
 
 namespace gpumend {
+namespace {
+
+// For the ticket of a quarantined host.
+void declare_host(Ticket& ticket, const std::vector<NodeName>& at_work) {
+  ticket.free_to_touch = at_work.empty();
+  ticket.technician_called = ticket.technician_called || ticket.free_to_touch;
+  if (ticket.free_to_touch)
+    return put_notice(ticket, "The machine is free to touch: no node on it is in service, and no job runs on it.");
+  put_notice(ticket,
+             fmt::format("Do not turn it off or open it yet: the host still runs {}. This ticket will say when it "
+                         "is free to touch. To have the jobs there evicted, run 'gpumend repair {} ticket'.",
+                         names_in(at_work), at_work.front().str()));
+}
+
+}  // namespace
 
 // The status is fresh.
 bool Lifecycle::machine_is_free() {
@@ -33,20 +48,41 @@ std::string Lifecycle::ticket_notice(bool free) {
 void Lifecycle::declare_machine(bool free) {
   std::optional<Ticket>& ticket = incident().ticket;
   if (!ticket || (ticket->free_to_touch == free && !ticket->notice.empty())) return;
-  const bool was_free = std::exchange(ticket->free_to_touch, free);
+  ticket->free_to_touch = free;
   const bool first_look = ticket->notice.empty();  // at a ticket that was stored without one
-  const std::string notice = ticket_notice(free);
-  ticket->instructions =
-      fmt::format("{} {}", notice, trim(std::string_view(ticket->instructions).substr(ticket->notice.size())));
-  ticket->notice = notice;
+  put_notice(*ticket, ticket_notice(free));
   ticket->technician_called = ticket->technician_called || free;
   enter(Stage::ticketed);
   if (first_look) return step_.judged_tickets.push_back(*ticket);
-  log(HistoryKind::ticket, fmt::format("Ticket {}: {}", ticket->id, notice));
-  page(fmt::format("Ticket {} {}", ticket->id,
-                   was_free ? "must wait: the machine is in use again" : "can begin: the machine is free to touch"),
+  announce_notice(*ticket);
+}
+
+void Lifecycle::announce_notice(const Ticket& ticket) {
+  log_about(ticket.component, HistoryKind::ticket, fmt::format("Ticket {}: {}", ticket.id, ticket.notice));
+  page(fmt::format(
+           "Ticket {} {}", ticket.id,
+           ticket.free_to_touch ? "can begin: the machine is free to touch" : "must wait: the machine is in use again"),
        Topic::ticket);
-  step_.tickets.push_back(*ticket);
+  step_.tickets.push_back(ticket);
+}
+
+// The node has left the host, and its ticket stays. The host's other nodes are cordoned, and their jobs may end.
+void Lifecycle::quarantine(Ticket ticket) {
+  const HostUse use = use_of_host(fleet_, ticket.host.value_or(node_.name));
+  for (const NodeName& guest : use.at_work) fleet_.neighbours_to_cordon.emplace(guest, node_.name);
+  declare_host(ticket, use.at_work);
+  step_.tickets.push_back(ticket);
+  node_.quarantines.push_back(std::move(ticket));
+}
+
+void Lifecycle::review_quarantines() {
+  for (Ticket& ticket : node_.quarantines) {
+    const HostUse use = use_of_host(fleet_, ticket.host.value_or(node_.name));
+    const bool free = use.at_work.empty();
+    if (free == ticket.free_to_touch || (free && !use.all_seen)) continue;
+    declare_host(ticket, use.at_work);
+    announce_notice(ticket);
+  }
 }
 
 // Runs at every look while the ticket is open.

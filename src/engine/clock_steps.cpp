@@ -33,6 +33,7 @@ void shift_record(Duration by, NodeRecord& node, Step& step) {
 void shift_live(Duration by, Live& live) {
   shift(by, live.heard, live.listening_since, live.booted, live.next_look, live.next_eviction, live.next_unreserve);
   shift(by, live.collection.deadline, live.next_power_check, live.next_test_job, live.next_cordon_search);
+  shift(by, live.next_script_task);
   shift(by, live.idle_test.started, live.idle_test.expires, live.idle_test.next_look);
   shift(by, live.boots.current_heard, live.boots.running_at);
   for (OtherBoot& each : live.boots.others) shift(by, each.first_heard, each.last_heard);

@@ -153,9 +153,12 @@ Reply Lifecycle::choose(const event::ChooseRepair& event) {
   if (Reply safe = check_tickets(fleet_, whole_, action, event.acknowledged); !safe) return safe;
   if (Reply safe = check_wipe(fleet_, whole_, action, event.acknowledged); !safe) return safe;
 
-  if (!node_.incident) {
-    open(fault_named(manual_signature, fmt::format("{} asked for a {}{}", by.actor, action, because(by))),
-         Stage::queued);
+  // A node that only makes way for work on its host has no fault by which to judge how long its jobs may run on.
+  if (!node_.incident || incident().fault.signature == shared_host_signature) {
+    const Diagnosis order =
+        fault_named(manual_signature, fmt::format("{} asked for a {}{}", by.actor, action, because(by)));
+    if (!node_.incident) open(order, Stage::queued);
+    adopt(order);
     incident().fault_boot.clear();
   }
   end_repair(RepairState::cancelled, fmt::format("{} chose {} instead", by.actor, action), by.actor);
@@ -247,6 +250,7 @@ Reply Lifecycle::finish_ticket(const event::FinishTicket& event) {
   treat_faults_by_technician();
   incident().issued = {};
   begin_validation("The technician's work is done");
+  incident().validation.requested = policy_.mode == Mode::observe;  // where nothing else is validated
   // That an unreachable node reports at all is its proof.
   incident().validation.needs_proof =
       incident().fault_boot == node_.log.boot && incident().fault.signature != unreachable_signature;

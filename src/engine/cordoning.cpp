@@ -125,6 +125,11 @@ bool Lifecycle::cordon_is_held() {
 }
 
 void Lifecycle::write_cordon() {
+  // A validation that a person asked for goes on in observe only under the cordon that was already there.
+  if (policy_.mode == Mode::observe) {
+    incident().validation.requested = false;
+    return;
+  }
   step_.effects.emplace_back(effect::Cordon{node_.name, begin_call(Call::Kind::cordon), incident().cordon.reason});
 }
 

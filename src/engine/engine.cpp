@@ -130,22 +130,23 @@ class Dispatcher {
   Reply operator()(const event::Approve& event) {
     if (FabricFault* fault = FabricCare(fleet_, step_, now_).with_repair(event.repair))
       return in_fabric([&](FabricCare& each) { return each.approve(*fault, event); });
-    return command_by_id(fleet_.open_repairs, event.repair, fleet_.record.repairs, "repair",
-                         [&](Lifecycle& each) { return each.approve(event); });
+    return command_on_repair(event.repair, [&](Lifecycle& each) { return each.approve(event); });
   }
   Reply operator()(const event::Reject& event) {
     if (FabricFault* fault = FabricCare(fleet_, step_, now_).with_repair(event.repair)) {
       if (Reply same = fault->repair ? check_unanswered(*fault->repair, event.expected) : Reply(); !same) return same;
       return in_fabric([&](FabricCare& each) { return each.reject(*fault, event.by); });
     }
-    return command_by_id(fleet_.open_repairs, event.repair, fleet_.record.repairs, "repair",
-                         [&](Lifecycle& each) { return each.reject(event); });
+    return command_on_repair(event.repair, [&](Lifecycle& each) { return each.reject(event); });
   }
   Reply operator()(const event::FinishTicket& event) {
     if (FabricFault* fault = FabricCare(fleet_, step_, now_).with_ticket(event.ticket))
       return in_fabric([&](FabricCare& each) { return each.finish_ticket(*fault, event.by); });
-    return command_by_id(fleet_.open_tickets, event.ticket, fleet_.record.tickets, "ticket",
-                         [&](Lifecycle& each) { return each.finish_ticket(event); });
+    // Even in observe, work that was asked for earlier can be reported done.
+    return node_of(fleet_.open_tickets, event.ticket, fleet_.record.tickets, "ticket")
+        .and_then([&](const NodeName& node) {
+          return visit(node, [&](Lifecycle& each) { return each.finish_ticket(event); });
+        });
   }
   Reply operator()(const event::ChooseRepair& event) {
     if (Reply same = check_revision(event.node, event.revision); !same) return same;
@@ -229,6 +230,11 @@ class Dispatcher {
   void cordon_neighbours() {
     for (const auto& wanted : std::exchange(fleet_.neighbours_to_cordon, {}))
       visit(wanted.first, [&](Lifecycle& each) { each.make_way_for(wanted.second); });
+  }
+
+  void review_quarantines() {
+    for (const NodeName& name : std::exchange(fleet_.quarantines_to_review, {}))
+      visit(name, [](Lifecycle& each) { each.review_quarantines(); });
   }
 
   // A machine's locator is lit while it has an open ticket.
@@ -316,9 +322,15 @@ class Dispatcher {
   }
 
   template <class Handler>
-  Reply command_by_id(const std::map<std::uint64_t, NodeName>& open, std::uint64_t id, std::uint64_t last_id,
-                      std::string_view noun, const Handler& handler) {
-    if (const auto found = open.find(id); found != open.end()) return command(NodeName(found->second), handler);
+  Reply command_on_repair(std::uint64_t id, const Handler& handler) {
+    return node_of(fleet_.open_repairs, id, fleet_.record.repairs, "repair").and_then([&](const NodeName& node) {
+      return command(node, handler);
+    });
+  }
+
+  static tl::expected<NodeName, Refusal> node_of(const std::map<std::uint64_t, NodeName>& open, std::uint64_t id,
+                                                 std::uint64_t last_id, std::string_view noun) {
+    if (const auto found = open.find(id); found != open.end()) return found->second;
     if (id == 0 || id > last_id) return refuse(Kind::not_found, "there is no {} {}", noun, id);
     return refuse(Kind::conflict, "{} {} has already ended", noun, id);
   }
@@ -353,6 +365,7 @@ tl::expected<Step, Refusal> Engine::step(const Event& event, Time now) {
   }
   dispatcher.cordon_neighbours();
   dispatcher.admit_queued();
+  dispatcher.review_quarantines();
   dispatcher.light_locators();
   guard_writes(*fleet_, step, now);
   if (step.fleet || counters() != before) step.fleet = fleet_->record;

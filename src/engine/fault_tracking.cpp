@@ -19,13 +19,17 @@ bool is_tracked(const Diagnosis& fault) {
 
 }  // namespace
 
+OpenFault Lifecycle::opened(Diagnosis fault, std::string boot) const {
+  OpenFault open = open_fault(std::move(fault), policy_, std::move(boot), now_);
+  // A request raises its signal again until a repair has served it.
+  if (comes_from_detectors(open.diagnosis)) open.needs = Action::validate;
+  return open;
+}
+
 std::vector<OpenFault> Lifecycle::faults_in(std::span<const Signal> signals) const {
   std::vector<OpenFault> faults;
   for (Diagnosis& each : find_root_causes(*fleet_.catalog, signals)) {
-    if (!is_tracked(each)) continue;
-    OpenFault& fault = faults.emplace_back(open_fault(std::move(each), policy_, node_.log.boot, now_));
-    // A request raises its signal again until a repair has served it.
-    if (comes_from_detectors(fault.diagnosis)) fault.needs = Action::validate;
+    if (is_tracked(each)) faults.push_back(opened(std::move(each), node_.log.boot));
   }
   return faults;
 }
@@ -57,10 +61,9 @@ OpenFault* Lifecycle::current_fault() { return node_.incident ? find_fault(node_
 // For a fault that has no signals, such as one from before enrolment that a check or a person has confirmed.
 void Lifecycle::keep_current_fault_open() {
   if (!is_tracked(incident().fault)) return;
-  OpenFault fault = open_fault(incident().fault, policy_, incident().fault_boot, now_);
+  OpenFault fault = opened(incident().fault, incident().fault_boot);
   fault.progress = Progress::unseen;
   fault.counted = true;
-  if (comes_from_detectors(fault.diagnosis)) fault.needs = Action::validate;
   add_fault(node_.faults, std::move(fault));
 }
 
@@ -190,10 +193,7 @@ void Lifecycle::take_up(const OpenFault& fault) {
 // However the last incident ended, a fault that is still open gets one.
 void Lifecycle::open_incident_for_faults() {
   if (node_.faults.empty() || policy_.mode == Mode::observe) return;
-  if (in(Stage::inquiry)) {
-    postpone_inquiry();
-    close();
-  }
+  close_inquiry_for_now();
   if (node_.incident) return;
   const OpenFault fault = *next_fault(node_.faults);
   open(fault.diagnosis, Stage::queued);

@@ -81,6 +81,8 @@ struct Live {
   std::optional<Call> test_job;
   Time next_test_job;
   Time next_cordon_search;
+  std::optional<std::uint64_t> script_task;  // runs the site's scripts again, while the node is out for one
+  Time next_script_task;
 };
 
 // A scope of the inventory or the policy, with its running totals.
@@ -171,6 +173,7 @@ class Fleet {
   std::optional<Inventory> labelled;                  // by the scheduler, once it has said
   std::map<NodeName, std::vector<NodeName>> guests;   // by hypervisor, as the inventory has them
   std::map<NodeName, NodeName> neighbours_to_cordon;  // each for the node whose repair restarts it
+  std::set<NodeName> quarantines_to_review;           // nodes that left a ticket on a host whose use has changed
   std::size_t idle_tests = 0;
   ReportedCheckpoints checkpoints;
   SubmissionLimit submission_limit;

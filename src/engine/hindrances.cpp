@@ -18,27 +18,10 @@ bool overridden(const Node& node) {
   return incident && incident->repair && incident->repair->overrides;
 }
 
-bool needs_no_room(const Node& node) {
-  return overridden(node) || (node.record.incident && node.record.incident->burn_in);
-}
-
-std::optional<Hindrance> suspended(const Fleet& fleet, const Node& node, SuspensionKind kind, Time now) {
-  const Suspension* order = suspension(fleet, node, kind, now);
-  if (order == nullptr) return std::nullopt;
-  return Hindrance{fmt::format("the end of {}'s {} of {}{}", order->actor, kind, order->scope,
-                               order->reason.empty() ? "" : " (" + order->reason + ")"),
-                   order->until};
-}
-
 std::optional<Hindrance> tripped(const Fleet& fleet, const Node& node, const std::string& scope) {
   const Breaker* breaker = fleet.breakers.find(scope);
   if (breaker == nullptr || breaker->canary == node.record.name) return std::nullopt;
   return Hindrance{fmt::format("the breaker {} to close ({})", scope, breaker->cause), std::nullopt};
-}
-
-std::optional<Hindrance> signature_tripped(const Fleet& fleet, const Node& node) {
-  if (fleet.breakers.open().empty() || !node.record.incident) return std::nullopt;
-  return tripped(fleet, node, scope_name(ScopeKind::signature, node.record.incident->fault.signature));
 }
 
 const Policy::Budgets* budgets_of(const Fleet& fleet, const Node& node, const Domain& domain) {
@@ -64,6 +47,23 @@ std::optional<Hindrance> over_budget(const Fleet& fleet, const Node& node, std::
 }
 
 }  // namespace
+
+bool needs_no_room(const Node& node) {
+  return overridden(node) || (node.record.incident && node.record.incident->burn_in);
+}
+
+std::optional<Hindrance> suspended(const Fleet& fleet, const Node& node, SuspensionKind kind, Time now) {
+  const Suspension* order = suspension(fleet, node, kind, now);
+  if (order == nullptr) return std::nullopt;
+  return Hindrance{fmt::format("the end of {}'s {} of {}{}", order->actor, kind, order->scope,
+                               order->reason.empty() ? "" : " (" + order->reason + ")"),
+                   order->until};
+}
+
+std::optional<Hindrance> signature_tripped(const Fleet& fleet, const Node& node) {
+  if (fleet.breakers.open().empty() || !node.record.incident) return std::nullopt;
+  return tripped(fleet, node, scope_name(ScopeKind::signature, node.record.incident->fault.signature));
+}
 
 Duration start_grace(const Fleet& fleet) { return 2 * fleet.settings.heartbeat; }
 

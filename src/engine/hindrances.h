@@ -16,6 +16,15 @@ struct Hindrance {
 // A suspension of this kind that covers the node now.
 [[nodiscard]] const Suspension* suspension(const Fleet& fleet, const Node& node, SuspensionKind kind, Time now);
 
+// The same, as a reason to wait.
+[[nodiscard]] std::optional<Hindrance> suspended(const Fleet& fleet, const Node& node, SuspensionKind kind, Time now);
+
+// The open breaker of the signature that the node is held for.
+[[nodiscard]] std::optional<Hindrance> signature_tripped(const Fleet& fleet, const Node& node);
+
+// A burn-in, or a repair with a person's override, passes `out_of_service` and the breakers.
+[[nodiscard]] bool needs_no_room(const Node& node);
+
 // Why the node may not leave service.
 [[nodiscard]] std::optional<Hindrance> hindrance_to_leaving(const Fleet& fleet, const Node& node, Time now);
 

@@ -33,6 +33,15 @@ std::optional<std::pair<bool, std::uint64_t>> claim_on_host(const Node& node) {
   return std::pair(incident->stage == Stage::draining, incident->id);
 }
 
+// Its host has been turned off for it, and may have to be again until validation has judged that work.
+bool judges_work_on_host(const Node& node) {
+  const auto& incident = node.record.incident;
+  if (!incident || !incident->acted || node.record.attempts.empty()) return false;
+  const Attempt& last = node.record.attempts.back();
+  return (incident->stage == Stage::validating || incident->stage == Stage::planning) &&
+         last.time >= incident->opened && restarts_host(node, last.action);
+}
+
 // The enrolled nodes that share the node's machine, the host itself among them.
 std::vector<const Node*> sharing_host(const Fleet& fleet, const Node& node) {
   if (fleet.guests.empty()) return {};
@@ -106,15 +115,67 @@ std::optional<NodeName> controller_on_host(const Fleet& fleet, const Node& node,
   return std::nullopt;
 }
 
+const Ticket* quarantine_of_host(const Fleet& fleet, const Node& node) {
+  if (fleet.guests.empty()) return nullptr;
+  const NodeName host = host_of(node);
+  const auto guests = fleet.guests.find(host);
+  if (guests == fleet.guests.end()) return nullptr;
+  for (const NodeName& name : guests->second) {
+    const auto left = fleet.nodes.find(name);
+    if (left == fleet.nodes.end()) continue;
+    const std::vector<Ticket>& tickets = left->second.record.quarantines;
+    if (const auto ticket = std::ranges::find(tickets, host, &Ticket::host); ticket != tickets.end()) return &*ticket;
+  }
+  return nullptr;
+}
+
+HostUse use_of_host(const Fleet& fleet, const NodeName& host) {
+  HostUse use;
+  const auto guests = fleet.guests.find(host);
+  if (guests == fleet.guests.end()) return use;
+  for (const NodeName& name : guests->second) {
+    const auto found = fleet.nodes.find(name);
+    if (found == fleet.nodes.end()) {
+      use.at_work.push_back(name);  // for all that is known
+      continue;
+    }
+    const Node& guest = found->second;
+    if (host_of(guest) != host) continue;
+    const auto& incident = guest.record.incident;
+    const NodeStatus& status = guest.live.status;
+    const bool held = out_of_service(guest.record) && incident->cordon.hold != Hold::none;
+    if (!held || incident->stage == Stage::repairing || !status.jobs.empty() || !status.bystanders.empty())
+      use.at_work.push_back(name);
+    // Such as when the controller has only just started.
+    if (status.scheduled && !status.cordoned) use.all_seen = false;
+  }
+  return use;
+}
+
 std::optional<Hindrance> hindrance_on_host(const Fleet& fleet, const Node& node) {
+  const std::string host = fleet.guests.empty() ? "" : host_of(node).str();
+  const auto technician = [&](const Ticket& ticket) {
+    return Hindrance{fmt::format("a technician to finish ticket {}, on its host {}", ticket.id, host)};
+  };
   const auto own = claim_on_host(node);
   for (const Node* other : sharing_host(fleet, node)) {
     const auto claim = claim_on_host(*other);
     if (!claim || (own && *own <= *claim)) continue;
-    const std::string host = host_of(node).str();
-    if (const Ticket* ticket = open_ticket_of(*other))
-      return Hindrance{fmt::format("a technician to finish ticket {}, on its host {}", ticket->id, host)};
+    if (const Ticket* ticket = open_ticket_of(*other)) return technician(*ticket);
     return Hindrance{fmt::format("the restart of its host {}, for {}", host, other->record.name.str())};
+  }
+  const Ticket* left = open_ticket_of(node) == nullptr ? quarantine_of_host(fleet, node) : nullptr;
+  return left != nullptr ? std::optional(technician(*left)) : std::nullopt;
+}
+
+std::optional<Hindrance> hindrance_to_returning_to_host(const Fleet& fleet, const Node& node) {
+  if (auto work = hindrance_on_host(fleet, node)) return work;
+  if (node.record.incident && node.record.incident->forced) return std::nullopt;
+  for (const Node* other : sharing_host(fleet, node)) {
+    if (judges_work_on_host(*other)) {
+      return Hindrance{fmt::format("{} to pass validation, since their host may have to be turned off again",
+                                   other->record.name.str())};
+    }
   }
   return std::nullopt;
 }
@@ -125,9 +186,9 @@ bool joins_ticket_on_host(const Fleet& fleet, const Node& node, Time now) {
   const Action next = incident->repair ? incident->repair->action
                                        : next_rung(ladder_for(fleet, node, *incident, now),
                                                    tried_against(incident->fault, node.record.attempts));
-  return next == Action::ticket && std::ranges::any_of(sharing_host(fleet, node), [](const Node* other) {
-           return open_ticket_of(*other) != nullptr;
-         });
+  const auto has_ticket = [](const Node* other) { return open_ticket_of(*other) != nullptr; };
+  return next == Action::ticket &&
+         (std::ranges::any_of(sharing_host(fleet, node), has_ticket) || quarantine_of_host(fleet, node) != nullptr);
 }
 
 const Ticket* ticket_in_the_way(const Fleet& fleet, const Node& node, Action action) {
@@ -135,17 +196,7 @@ const Ticket* ticket_in_the_way(const Fleet& fleet, const Node& node, Action act
   for (const Node* other : sharing_host(fleet, node)) {
     if (const Ticket* ticket = open_ticket_of(*other)) return ticket;
   }
-  // A node that was migrated away has left its ticket here.
-  const NodeName host = host_of(node);
-  const auto guests = fleet.guests.find(host);
-  if (guests == fleet.guests.end() || !restarts_host(node, action)) return nullptr;
-  for (const NodeName& name : guests->second) {
-    const auto left = fleet.nodes.find(name);
-    if (left == fleet.nodes.end()) continue;
-    const std::vector<Ticket>& tickets = left->second.record.quarantines;
-    if (const auto ticket = std::ranges::find(tickets, host, &Ticket::host); ticket != tickets.end()) return &*ticket;
-  }
-  return nullptr;
+  return quarantine_of_host(fleet, node);
 }
 
 std::optional<Hindrance> hindrance_of_neighbours(const Fleet& fleet, const Node& node, Time now) {

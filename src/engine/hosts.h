@@ -19,9 +19,21 @@ namespace gpumend {
 // The node of the only controller, if it is this one or a neighbour that goes down with the action.
 [[nodiscard]] std::optional<NodeName> controller_on_host(const Fleet& fleet, const Node& node, Action action);
 
+// The open ticket that another node left with this one's host, when it was migrated away or retired.
+[[nodiscard]] const Ticket* quarantine_of_host(const Fleet& fleet, const Node& node);
+
+struct HostUse {
+  std::vector<NodeName> at_work;  // its nodes that are in service, or still have work
+  bool all_seen = true;           // the scheduler has shown each of the others cordoned
+};
+[[nodiscard]] HostUse use_of_host(const Fleet& fleet, const NodeName& host);
+
 // A neighbour's open ticket, or its repair that has authority to restart the host, goes first. The node stays out for
 // it.
 [[nodiscard]] std::optional<Hindrance> hindrance_on_host(const Fleet& fleet, const Node& node);
+
+// The same, and then the validation of that neighbour: if it fails, the host is turned off again.
+[[nodiscard]] std::optional<Hindrance> hindrance_to_returning_to_host(const Fleet& fleet, const Node& node);
 
 // Whether the node needs a technician, on a host to which one is coming anyway.
 [[nodiscard]] bool joins_ticket_on_host(const Fleet& fleet, const Node& node, Time now);

@@ -95,11 +95,7 @@ void Lifecycle::conclude_idle_test(TestRun run) {
     if (each.outcome != CheckOutcome::fail) continue;
     troubles.push_back(fmt::format("{} failed: {}", each.name, each.detail));
     if (!each.signals.empty()) continue;
-    signals.push_back({.signature = "site-check-failed",
-                       .component = {.name = each.name},
-                       .file = each.name,
-                       .text = troubles.back(),
-                       .detail = each.name + " in the suite " + run.suite});
+    signals.emplace_back(site_check_failure(each)).detail = each.name + " in the suite " + run.suite;
   }
   std::ranges::move(describe_unknown(run.results), std::back_inserter(troubles));
   run.state = troubles.empty() ? TestState::passed : TestState::cancelled;

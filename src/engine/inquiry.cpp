@@ -32,6 +32,12 @@ void Lifecycle::postpone_inquiry() {
   if (fault.signature != reported_signature && std::ranges::none_of(node_.faults, answers_it)) node_.old_fault = fault;
 }
 
+void Lifecycle::close_inquiry_for_now() {
+  if (!in(Stage::inquiry)) return;
+  postpone_inquiry();
+  close();
+}
+
 void Lifecycle::begin_inquiry(Diagnosis fault, std::string doubt) {
   open(std::move(fault), Stage::inquiry);
   incident().doubt = std::move(doubt);

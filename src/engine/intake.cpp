@@ -92,6 +92,7 @@ void Lifecycle::report(const AgentReport& report) {
     if (in(Stage::validating) && incident().validation.task == report.checks->task) take_checks(*report.checks);
     if (in(Stage::inquiry)) inquiry_checks(*report.checks);
     idle_results(*report.checks);
+    script_results(*report.checks);
   }
   if (report.health) take_health(*report.health);
   if (report.job_refused) job_refused();

@@ -2,6 +2,7 @@
 
 #include <stdexcept>
 
+#include "engine/hosts.h"
 #include "engine/making_room.h"
 #include "engine/waiting.h"
 #include "model/hours.h"
@@ -80,6 +81,7 @@ void Lifecycle::finish() {
   } else {
     advance();
   }
+  rerun_failed_scripts();
   if (node_.incident && !incident().repair && !incident().ticket) incident().may_enrol = false;
   if (!node_.incident) end_requests(RequestState::dismissed, "the matter was dropped; the node's history says why");
   if (awaits_survey(fleet_, whole_) && fleet_.fabric.survey.value_or(PendingCall()).made < incident().opened) {
@@ -87,6 +89,8 @@ void Lifecycle::finish() {
     fleet_.fabric.hurry_survey();
   }
   seek_cordon();
+  if (const Ticket* ticket = node_.incident || before_.incident ? quarantine_of_host(fleet_, whole_) : nullptr)
+    fleet_.quarantines_to_review.insert(ticket->node);
   if (!out_of_service(node_)) watch_silence();
   pack_health();
   tend_idle_test();
@@ -173,7 +177,9 @@ void Lifecycle::remind() {
   // A breaker pages for all its nodes at once, and whoever gave an order knows of it.
   const bool covered =
       (in(Stage::queued) || in(Stage::draining) || in(Stage::ticketed)) && hindrance_to_planning(fleet_, whole_, now_);
-  if (!covered) page(std::move(text));
+  // The node that its host is worked on for has reminders of its own.
+  const bool waits_for_host = in(Stage::releasing) && hindrance_to_returning_to_host(fleet_, whole_);
+  if (!covered && !waits_for_host) page(std::move(text));
   incident().remind_at = now_ + policy_.approval.deadline;
 }
 

@@ -31,6 +31,9 @@ constexpr std::string_view reported_signature = "reported-fault";
 [[nodiscard]] std::string ending_of(const Repair& repair);
 [[nodiscard]] std::string approval_request(const Repair& repair, const Ruling& ruling, bool again);
 
+// Puts what a technician must know before anything else at the start of the instructions, in place of the last notice.
+void put_notice(Ticket& ticket, std::string notice);
+
 // Names a kind of fault on a part, so that the history mentions it once.
 template <class Fault>
 [[nodiscard]] std::string mention_of(const Fault& fault) {
@@ -80,6 +83,9 @@ class Lifecycle {
 
   // ---- neighbours.cpp
   void make_way_for(const NodeName& neighbour);
+
+  // ---- clearing.cpp
+  void review_quarantines();
 
   // ---- requests.cpp
   void requested(RepairRequest request);
@@ -139,6 +145,7 @@ class Lifecycle {
 
   // ---- fault_tracking.cpp
   enum class SignalsGone : bool { wiped, withdrawn };  // why any that are no longer there went
+  [[nodiscard]] OpenFault opened(Diagnosis fault, std::string boot) const;
   [[nodiscard]] std::vector<OpenFault> faults_in(std::span<const Signal> signals) const;
   void track_faults(SignalsGone why);
   [[nodiscard]] OpenFault* current_fault();
@@ -247,6 +254,7 @@ class Lifecycle {
   // ---- inquiry.cpp
   void inquire();
   void postpone_inquiry();
+  void close_inquiry_for_now();
   void inquiry_checks(const CheckRun& run);
   void begin_inquiry(Diagnosis fault, std::string doubt);
   [[nodiscard]] std::string_view why_not_check(const event::Submitted& event);
@@ -321,6 +329,7 @@ class Lifecycle {
   [[nodiscard]] bool gpus_are_suspect();
   [[nodiscard]] bool must_load_gpus();
   [[nodiscard]] std::string load_caveat();
+  [[nodiscard]] bool fail_for_silent_checks(const std::vector<CheckResult>& results);
   void judge_checks(const std::vector<CheckResult>& results);
   [[nodiscard]] std::vector<std::string> obstacles_in(const std::vector<CheckResult>& results);
   void page_for_obstacle(const std::string& obstacle);
@@ -340,6 +349,10 @@ class Lifecycle {
   [[nodiscard]] bool no_fault_needs_a_visit();
   void address_to_administrator(Ticket& ticket);
   void end_remote_ticket_if_outdated();
+  [[nodiscard]] bool needs_other_work(const OpenFault& fault) const;
+  [[nodiscard]] bool is_failed_script(const OpenFault& fault) const;
+  void rerun_failed_scripts();
+  void script_results(const CheckRun& run);
 
   // ---- ticketing.cpp
   [[nodiscard]] Ticket write_ticket(Ticket ticket);
@@ -355,6 +368,8 @@ class Lifecycle {
   [[nodiscard]] bool machine_is_free();
   [[nodiscard]] std::string ticket_notice(bool free);
   void declare_machine(bool free);
+  void announce_notice(const Ticket& ticket);
+  void quarantine(Ticket ticket);
   void clear_for_technician();
 
   // ---- serials.cpp

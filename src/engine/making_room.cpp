@@ -36,7 +36,7 @@ const Node* node_to_make_room(const Fleet& fleet, const Node& faulty, const std:
     const auto& waiting = node.record.incident;
     const auto is_in = [&](const Domain* domain) { return std::ranges::count(node.domains, domain) > 0; };
     if (!waiting || taken.contains(name) || !std::ranges::all_of(full, is_in) || node.policy->mode == Mode::observe ||
-        !node.live.status.reachable || hindrance_on_host(fleet, node) ||
+        !node.live.status.reachable || hindrance_to_returning_to_host(fleet, node) ||
         suspension(fleet, node, SuspensionKind::exclusion, now) != nullptr ||
         suspension(fleet, node, SuspensionKind::pause, now) != nullptr)
       continue;

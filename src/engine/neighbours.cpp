@@ -9,10 +9,7 @@ namespace gpumend {
 
 void Lifecycle::make_way_for(const NodeName& neighbour) {
   if (policy_.mode == Mode::observe || (node_.incident && !in(Stage::inquiry))) return;
-  if (node_.incident) {
-    postpone_inquiry();
-    close();
-  }
+  close_inquiry_for_now();
   open(fault_named(shared_host_signature,
                    fmt::format("its host {} is to be turned off, for {}", host_of(whole_).str(), neighbour.str())),
        Stage::queued);

@@ -133,12 +133,18 @@ Reply resume(Fleet& fleet, Step& step, const event::Resume& event, Time now) {
   const auto meant = [&](const Suspension& each) {
     return each.kind == event.kind && each.scope == scope && !each.over(now);
   };
+  std::vector<std::string> booked;
+  for (const Suspension& each : fleet.record.suspensions) {
+    if (meant(each) && !each.active(now)) booked.push_back(format_time(each.from));
+  }
   if (std::erase_if(fleet.record.suspensions, meant) == 0) {
     return refuse(Kind::conflict, "there is no {} of {}", event.kind, printable(scope, 100));
   }
   fleet.room_appeared = true;
-  record_order(step, HistoryKind::suspension, scope, fmt::format("Ended the {} of {}", event.kind, scope), event.by,
-               now);
+  constexpr std::size_t times_named = 10;
+  std::string text = fmt::format("Ended the {} of {}", event.kind, scope);
+  if (!booked.empty()) text += ", and cancelled what was booked from " + some_of(booked, times_named);
+  record_order(step, HistoryKind::suspension, scope, text, event.by, now);
   return {};
 }
 

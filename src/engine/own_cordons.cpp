@@ -61,10 +61,7 @@ void Lifecycle::take_back_cordon(const NodeStatus& status) {
       fmt::format("Found a cordon that gpumend wrote after the backup was made ('{}'), and took it back",
                   status.reason));
   const event::By by{std::string(self), "as it was before the restore"};
-  if (in(Stage::inquiry)) {
-    postpone_inquiry();
-    close();
-  }
+  close_inquiry_for_now();
   if (signature->name == retired_signature) {
     std::ignore = retire(by);  // refused only if it is retired already, or in the middle of a repair
   } else if (signature->name == burn_in_signature) {

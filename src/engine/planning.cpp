@@ -120,12 +120,12 @@ void Lifecycle::no_fault_shows() {
 
 void Lifecycle::open(Diagnosis fault, Stage stage) {
   std::erase_if(node_.attempts, [&](const Attempt& each) { return each.time + policy_.recurrence_window <= now_; });
-  Incident opened{
+  Incident fresh{
       .id = ++fleet_.record.incidents, .opened = now_, .fault = std::move(fault), .fault_boot = node_.log.boot};
-  if (node_.old_fault && recurs(opened.fault, node_.old_fault->signature, node_.old_fault->component))
+  if (node_.old_fault && recurs(fresh.fault, node_.old_fault->signature, node_.old_fault->component))
     node_.old_fault.reset();
-  opened.cordon.reason = cordon_reason(opened);
-  node_.incident = std::move(opened);
+  fresh.cordon.reason = cordon_reason(fresh);
+  node_.incident = std::move(fresh);
   enter(stage);
 }
 

@@ -2,21 +2,43 @@
 // Their ticket clears no machine and calls no technician. Since nobody has their hands in the machine, it can also end
 // by itself.
 
+#include "diagnosis/results.h"
 #include "engine/lifecycle.h"
+#include "engine/requests.h"
 
 namespace gpumend {
+namespace {
+
+// By default that is a minute, as for a check that runs all the time.
+constexpr int heartbeats_between_script_runs = 4;
+
+bool is_test(const HealthRecord& health, const std::string& name) {
+  const auto has_it = [&](const std::optional<TestRun>& run) {
+    return run && std::ranges::any_of(run->results, [&](const CheckResult& each) {
+             return each.kind == CheckKind::test && each.name == name;
+           });
+  };
+  return has_it(health.last_test) || has_it(health.burn_in);
+}
+
+}  // namespace
 
 bool Lifecycle::needs_no_visit(const Diagnosis& fault) const {
   const Signature* signature = fleet_.catalog->find(fault.signature);
   // A test under load may fail under the same signature, and nothing would say when that has passed.
-  return signature != nullptr && signature->remote && found_by_check(fault) &&
-         std::ranges::count(health().checks, fault.evidence.front().file, &CheckResult::name) > 0;
+  return signature != nullptr && signature->remote && found_by_check(fault) && !comes_from_detectors(fault) &&
+         !is_test(health(), fault.evidence.front().file);
+}
+
+// Whether it takes more than an administrator, and the validation that follows their work.
+bool Lifecycle::needs_other_work(const OpenFault& fault) const {
+  const bool awaits_validation = fault.progress == OpenFault::Progress::unseen && fault.needs <= Action::validate;
+  return fault.stands() && !awaits_validation && !needs_no_visit(fault.diagnosis);
 }
 
 bool Lifecycle::no_fault_needs_a_visit() {
-  return needs_no_visit(incident().fault) && std::ranges::all_of(node_.faults, [&](const OpenFault& each) {
-           return !each.stands() || needs_no_visit(each.diagnosis);
-         });
+  return needs_no_visit(incident().fault) &&
+         std::ranges::none_of(node_.faults, [&](const OpenFault& each) { return needs_other_work(each); });
 }
 
 void Lifecycle::address_to_administrator(Ticket& ticket) {
@@ -35,17 +57,54 @@ void Lifecycle::address_to_administrator(Ticket& ticket) {
 void Lifecycle::end_remote_ticket_if_outdated() {
   if (!node_.incident || !waits_for_administrator(incident()) || only_observes(whole_)) return;
   if (now_ - live_.heard.value_or(live_.listening_since) >= fleet_.settings.silence) report_silence();
-  const auto stands = [](const OpenFault& each) { return each.stands(); };
-  const auto other = std::ranges::find_if(node_.faults, [&](const OpenFault& each) {
-    return each.stands() && !each.is(incident().fault) && !needs_no_visit(each.diagnosis);
-  });
+  const auto still_fails = [&](const OpenFault& each) { return each.stands() && needs_no_visit(each.diagnosis); };
+  const auto other = std::ranges::find_if(
+      node_.faults, [&](const OpenFault& each) { return !each.is(incident().fault) && needs_other_work(each); });
   if (other != node_.faults.end()) {
     end_ticket(TicketState::cancelled);
     take_up(*other);
-  } else if (!node_.faults.empty() && std::ranges::none_of(node_.faults, stands)) {
+  } else if (!node_.faults.empty() && std::ranges::none_of(node_.faults, still_fails)) {
     end_ticket(TicketState::cancelled);
     begin_validation("The check that failed no longer does");
   }
+}
+
+// The agent runs a script that has no 'every' only when it is asked to.
+bool Lifecycle::is_failed_script(const OpenFault& fault) const {
+  return fault.stands() && needs_no_visit(fault.diagnosis) &&
+         std::ranges::count(health().checks, fault.diagnosis.evidence.front().file, &CheckResult::name) == 0;
+}
+
+void Lifecycle::rerun_failed_scripts() {
+  const Duration pause = heartbeats_between_script_runs * fleet_.settings.heartbeat;
+  const bool waits = node_.incident && (before_acting() || waits_for_administrator(incident()));
+  if (!waits || std::ranges::none_of(node_.faults, [&](const OpenFault& each) { return is_failed_script(each); })) {
+    live_.script_task.reset();
+    live_.next_script_task = now_ + pause;
+  } else if (!live_.script_task && now_ >= live_.next_script_task) {
+    live_.script_task = ++fleet_.record.tasks;
+  }
+}
+
+void Lifecycle::script_results(const CheckRun& run) {
+  if (live_.script_task != run.task) return;
+  live_.script_task.reset();
+  live_.next_script_task = now_ + heartbeats_between_script_runs * fleet_.settings.heartbeat;
+  bool cleared = false;
+  for (OpenFault& fault : node_.faults) {
+    if (!is_failed_script(fault)) continue;
+    const std::string& name = fault.diagnosis.evidence.front().file;
+    const auto result = std::ranges::find(run.results, name, &CheckResult::name);
+    // One that the site has since removed, or set to observe, keeps no node out.
+    const bool heeded = result != run.results.end() && !result->observed;
+    if (heeded && (result->outcome == CheckOutcome::unknown || blocks(*fleet_.catalog, *result))) continue;
+    log_about(fault.diagnosis.component, HistoryKind::signal, fmt::format("The check {} no longer fails", name),
+              "agent");
+    set_aside(fault.diagnosis);
+    fault.progress = OpenFault::Progress::cleared;
+    cleared = true;
+  }
+  if (cleared) review(true);
 }
 
 }  // namespace gpumend

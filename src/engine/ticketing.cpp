@@ -41,21 +41,13 @@ std::string rma_criterion(const Ticket& ticket, const Signature* signature) {
   return ticket.tried.empty() ? none : fmt::format("{} The fault survived: {}.", none, fmt::join(ticket.tried, ", "));
 }
 
+}  // namespace
+
 void put_notice(Ticket& ticket, std::string notice) {
-  ticket.instructions = fmt::format("{} {}", notice, ticket.instructions);
+  const std::string_view rest = trim(std::string_view(ticket.instructions).substr(ticket.notice.size()));
+  ticket.instructions = fmt::format("{} {}", notice, rest);
   ticket.notice = std::move(notice);
 }
-
-// For a host that no incident holds, and whose other nodes are therefore not cleared.
-std::string quarantine_notice(const std::vector<NodeName>& guests) {
-  if (guests.empty()) return "The machine is free to touch: no node runs on it.";
-  return fmt::format(
-      "Do not turn it off or open it yet: the host still runs {}. Have it cleared with 'gpumend repair {} ticket', and "
-      "wait until that ticket says that it is free to touch.",
-      names_in(guests), guests.front().str());
-}
-
-}  // namespace
 
 // Fills in a new ticket, or one that is reopened, from the incident as it stands.
 Ticket Lifecycle::write_ticket(Ticket ticket) {
@@ -95,6 +87,7 @@ Ticket Lifecycle::write_ticket(Ticket ticket) {
   for (const OpenFault& each : node_.faults) {
     if (each.adds_to(fault)) others += " The node has another fault: " + work_for(*fleet_.catalog, each);
   }
+  ticket.notice.clear();
   ticket.instructions = instructions(ticket, signature, details, others);
   ticket.rma = rma_criterion(ticket, signature);
   ticket.runbook = fleet_.runbook_for(fault.signature);
@@ -189,7 +182,6 @@ void Lifecycle::end_migration(bool moved) {
   const std::optional<NodeName> spare = std::exchange(incident().issued.spare, std::nullopt);
   if (!spare) return;
   const NodeName suspect = moved ? host_of(whole_) : *spare;
-  const std::vector<NodeName> guests = moved ? neighbours_hit(fleet_, whole_, Action::ticket) : std::vector<NodeName>();
   Ticket ticket = write_ticket({.host = suspect});
   if (moved) {
     std::erase(ticket.tried, Action::migrate);
@@ -206,14 +198,12 @@ void Lifecycle::end_migration(bool moved) {
     ticket.instructions = fmt::format("Go to {}, and make it ready as a spare again. Then run 'gpumend done {}'.",
                                       whereabouts(ticket), ticket.id);
   }
-  ticket.free_to_touch = guests.empty();
-  put_notice(ticket, quarantine_notice(guests));
+  ticket.technician_called = false;
   log(HistoryKind::ticket,
       fmt::format("{}The host {} is quarantined under ticket {}",
                   moved ? "The node now runs on " + spare->str() + ". " : "", suspect.str(), ticket.id));
   page(fmt::format("Ticket {} needs a technician: {}", ticket.id, ticket.summary), Topic::ticket);
-  step_.tickets.push_back(ticket);
-  node_.quarantines.push_back(std::move(ticket));
+  quarantine(std::move(ticket));
 }
 
 // A virtual machine is retired, and its host still has the broken part and other nodes.
@@ -221,14 +211,8 @@ void Lifecycle::leave_ticket_with_host() {
   const std::vector<NodeName> guests = neighbours_hit(fleet_, whole_, Action::ticket);
   std::optional<Ticket>& ticket = incident().ticket;
   if (!waits_for_technician(incident()) || !ticket || guests.empty() || host_of(whole_) == node_.name) return;
-  ticket->instructions = std::string(trim(std::string_view(ticket->instructions).substr(ticket->notice.size())));
-  ticket->free_to_touch = false;
-  ticket->technician_called = true;
-  put_notice(*ticket, quarantine_notice(guests));
-  page(fmt::format("Ticket {} stays open for the host {}. {}", ticket->id, host_of(whole_).str(), ticket->notice),
-       Topic::ticket);
-  step_.tickets.push_back(*ticket);
-  node_.quarantines.push_back(std::move(*ticket));
+  page(fmt::format("Ticket {} stays open for the host {}", ticket->id, host_of(whole_).str()), Topic::ticket);
+  quarantine(std::move(*ticket));
   ticket.reset();
 }
 

@@ -171,14 +171,17 @@ void Lifecycle::take_checks(CheckRun run) {
       take_parts(result.name, *parts);
       listed_by.push_back(result);  // even one that only observes: its list is a fact, and not a verdict
     }
-    if (result.kind != CheckKind::test) keep_conditions(heeded_signals({&result, 1}));
+    // The agent's health says when these clear. It says nothing of a test, or of a script that runs only when asked.
+    if (result.kind == CheckKind::passive || std::ranges::count(health().checks, result.name, &CheckResult::name) > 0)
+      keep_conditions(heeded_signals({&result, 1}));
   }
   for (const auto which : {&HealthRecord::last_test, &HealthRecord::burn_in}) {
     if ((health().*which).value_or(TestRun{.state = TestState::passed}).state != TestState::running) continue;
     if (std::optional<TestRun>& running = edit_health().*which) running->results = run.results;
   }
   if (const auto signals = heeded_signals(run.results); !signals.empty()) take_signals(signals, false);
-  if (in(Stage::validating) && parts_are_back(run, listed_by)) judge_checks(run.results);
+  if (in(Stage::validating) && parts_are_back(run, listed_by) && !fail_for_silent_checks(run.results))
+    judge_checks(run.results);
 }
 
 // A part that is gone logs no error and fails no test, so nothing else would miss it.
@@ -250,15 +253,29 @@ std::vector<std::string> Lifecycle::obstacles_in(const std::vector<CheckResult>&
   return obstacles;
 }
 
+// A check that failed with signals has had them judged. One that gave none says nothing of the cause. Returns whether
+// such a check has ended the validation.
+bool Lifecycle::fail_for_silent_checks(const std::vector<CheckResult>& results) {
+  std::vector<Signal> of_scripts;
+  for (const CheckResult& result : results) {
+    if (!result.signals.empty() || !blocks(*fleet_.catalog, result)) continue;
+    // A script may look at anything, such as a mount, so it judges the repair only if the policy says so.
+    if (result.kind != CheckKind::script || std::ranges::count(policy_.validation.checks, result.name) > 0) {
+      validation_failed(fmt::format("the check {} failed: {}", result.name, result.detail));
+      return true;
+    }
+    of_scripts.push_back(site_check_failure(result));
+  }
+  if (!of_scripts.empty()) take_signals(of_scripts, false);
+  return !in(Stage::validating);  // it goes on if a person has muted that, and released the node
+}
+
 void Lifecycle::judge_checks(const std::vector<CheckResult>& results) {
   Validation& validation = incident().validation;
   const Component& suspect = incident().fault.component;
   std::vector<std::string> passed;
   bool proven = false;
   for (const CheckResult& result : results) {
-    // One that failed with signals has had them judged, and they were only warnings, or are muted.
-    if (result.signals.empty() && blocks(*fleet_.catalog, result))
-      return validation_failed(fmt::format("the check {} failed: {}", result.name, result.detail));
     if (result.observed || result.outcome != CheckOutcome::pass) continue;
     if (std::ranges::count(passed, result.name) == 0) passed.push_back(result.name);
     proven = proven || vouches_for(result, suspect.kind);

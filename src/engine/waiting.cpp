@@ -143,10 +143,7 @@ Hindrance waiting_for(const Fleet& fleet, const Node& node, Time now) {
       return {restarts_node(repair.action) ? "a new boot" : "its repair to end", incident.issued.deadline};
     case Stage::validating: return waiting_to_validate(fleet, node, incident.validation, now);
     case Stage::releasing:
-      if (const Suspension* order = suspension(fleet, node, SuspensionKind::exclusion, now)) {
-        return {fmt::format("the end of {}'s exclusion", order->actor), order->until};
-      }
-      if (auto restart = hindrance_on_host(fleet, node)) return std::move(*restart);
+      if (auto held = hindrance_to_releasing(fleet, node, now)) return std::move(*held);
       return {node.live.status.reachable ? "the scheduler to lift its cordon" : "the scheduler to reach it again"};
     case Stage::retired: return {incident.remind_at ? "the scheduler to confirm its cordon" : ""};
     case Stage::parked: return {"a person to run 'gpumend repair' or 'gpumend release'"};

@@ -127,23 +127,16 @@ bool untouched(const NodeRecord& node) {
 }
 
 std::optional<Hindrance> hindrance_to_cordoning(const Fleet& fleet, const Node& node, Time now) {
-  if (const Suspension* pause = suspension(fleet, node, SuspensionKind::pause, now))
-    return Hindrance{fmt::format("the end of {}'s pause", pause->actor), pause->until};
-  const auto& incident = node.record.incident;
-  if (!incident || !untouched(node.record) || incident->burn_in || (incident->repair && incident->repair->overrides))
-    return std::nullopt;
+  if (auto pause = suspended(fleet, node, SuspensionKind::pause, now)) return pause;
+  if (!untouched(node.record) || needs_no_room(node)) return std::nullopt;
   // Under any other breaker a faulty node should still get no new jobs. Under this one the rule is the suspect.
-  const std::string scope = scope_name(ScopeKind::signature, incident->fault.signature);
-  const Breaker* breaker = fleet.breakers.find(scope);
-  if (breaker == nullptr || breaker->canary == node.record.name) return std::nullopt;
-  return Hindrance{fmt::format("the breaker {} to close ({})", scope, breaker->cause)};
+  return signature_tripped(fleet, node);
 }
 
 std::optional<Hindrance> hindrance_to_releasing(const Fleet& fleet, const Node& node, Time now) {
   const bool forced = node.record.incident && node.record.incident->forced;
-  if (const Suspension* order = forced ? nullptr : suspension(fleet, node, SuspensionKind::exclusion, now))
-    return Hindrance{fmt::format("the end of {}'s exclusion", order->actor), order->until};
-  return hindrance_on_host(fleet, node);
+  if (auto exclusion = suspended(fleet, node, SuspensionKind::exclusion, now); exclusion && !forced) return exclusion;
+  return hindrance_to_returning_to_host(fleet, node);
 }
 
 // An earlier controller started nothing once this one led, and what it had started has the scheduler's timeout.

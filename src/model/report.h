@@ -94,8 +94,9 @@ struct AgentOrders {
   NodeVerdict verdict;
   std::optional<std::uint64_t> collect;  // the repair before which evidence is wanted
   std::optional<LocalRepair> repair;
-  bool settled = false;       // nothing that was reported is still open, so the agent need keep none of it
-  bool lacks_health = false;  // the controller has not had the checks' results since it started
+  bool settled = false;                    // nothing that was reported is still open, so the agent need keep none of it
+  bool lacks_health = false;               // the controller has not had the checks' results since it started
+  std::optional<Time> controller_started;  // when this changes, it may have been restored from a backup
 };
 
 struct EnrolRequest {

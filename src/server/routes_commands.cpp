@@ -79,6 +79,27 @@ auto on_node(Make make) {
   });
 }
 
+// Answers with the node as it then is, and the faults that this dismissed.
+Response release_node(const ApiCall& call, const ReleaseBody& body) {
+  const auto node = NodeName::parse(call.name);
+  if (!node) return error_response(400, node.error().message);
+  const Engine& engine = call.controller->engine();
+  const NodeRecord* record = engine.find(*node);
+  const OpenFaults before = record != nullptr ? record->faults : OpenFaults();
+  const auto done = call.controller->apply(event::Release{*node, body.force, body.signature(), body.revision});
+  if (!done) return refusal_to_act(done.error());
+
+  wire::Json answer = wire::to_json(engine.summary(*node, call.controller->now()));
+  wire::Json& dismissed = answer["dismissed"] = wire::Json::array();
+  for (const OpenFault& fault : before) {
+    const Diagnosis& diagnosis = fault.diagnosis;
+    const auto still_stands = [&](const OpenFault& each) { return each.stands() && each.is(diagnosis); };
+    if (fault.stands() && std::ranges::none_of(record->faults, still_stands))
+      dismissed.push_back(fmt::format("{} [{}]", diagnosis.summary, diagnosis.signature));
+  }
+  return {200, wire::dump(answer)};
+}
+
 // Answers with the repair or ticket as it then is.
 template <class Body, class Record, class Make>
 auto on_record(Result<std::vector<Record>> (Store::*read)(const Query&), Make make) {
@@ -116,10 +137,7 @@ std::vector<Route> command_routes() {
       {"POST", "/api/v1/tickets/{id}/done", Role::technician,
        on_record<Signed>(&Store::tickets,
                          [](auto id, const auto& body) { return event::FinishTicket{id, body.signature()}; })},
-      {"POST", "/api/v1/nodes/{node}/release", Role::operator_,
-       on_node<ReleaseBody>([](const auto& node, const auto& body) {
-         return event::Release{node, body.force, body.signature(), body.revision};
-       })},
+      {"POST", "/api/v1/nodes/{node}/release", Role::operator_, with_body<ReleaseBody>(release_node)},
       {"POST", "/api/v1/nodes/{node}/repair", Role::operator_,
        on_node<RepairBody>([](const auto& node, const auto& body) {
          return event::ChooseRepair{node,           body.action,       body.signature(),

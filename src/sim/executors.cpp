@@ -24,6 +24,7 @@ void World::perform(const effect::Act& act) {
   }
   if (truth_.disturbed_by(act.node, act.action).size() > 1) count("restarts of shared hosts");
   if (restarts_node(act.action)) {
+    machine.moved = machine.moved || act.action == Action::migrate;
     restart(machine, act.action);
     if (act.action == Action::reboot && mishap(3)) after(5s, [this, &machine] { start_clone(machine, true); });
   } else {

@@ -109,7 +109,8 @@ void World::start(Machine& machine, Action cause) {
   machine.powered = true;
   after(dice_.between(20s, 3min), [this, &machine, cause, restart = machine.restarts] {
     if (machine.restarts != restart || machine.up) return;
-    const Action done = std::exchange(machine.wipe_armed, false) ? std::max(cause, Action::reprovision) : cause;
+    Action done = std::exchange(machine.wipe_armed, false) ? std::max(cause, Action::reprovision) : cause;
+    if (std::exchange(machine.moved, false)) done = Action::migrate;
     machine.up = true;
     ++machine.boot;
     machine.booted = now_ - 15s;

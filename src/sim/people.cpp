@@ -76,7 +76,7 @@ void World::work_on(const Ticket& ticket) {
   const bool at_the_node =
       found != truth_.machines.end() && ticket.host.value_or(found->second.host) == found->second.host;
   if (at_the_node && !ticket.free_to_touch && !ticket.remote) {
-    // gpumend does not clear the host of a retired guest. Nobody here does either, so they close that ticket unworked.
+    // The host of a retired guest may never come free, since nothing evicts for its ticket. That is closed unworked.
     if (engine_ && std::ranges::count(engine_->find(ticket.node)->quarantines, ticket.id, &Ticket::id) > 0)
       deliver(event::FinishTicket{ticket.id, person()});
     return;

@@ -42,6 +42,7 @@ struct Machine {
   bool up = true;
   bool powered = true;
   bool wipe_armed = false;  // its next start installs it anew
+  bool moved = false;       // its next start is on other hardware, whatever causes that start
   std::uint64_t boot = 1;
   Time booted;
   std::uint64_t restarts = 0;  // begun; one that is overtaken by another never completes

@@ -129,6 +129,7 @@ void fields(Visitor& field, AgentOrders& value) {
   field("verdict", value.verdict);
   field("settled", value.settled);
   field("lacks_health", value.lacks_health);
+  field("controller_started", value.controller_started);
 }
 
 template <class Visitor>

@@ -241,6 +241,23 @@ def test_after_a_restore_a_bad_dimm_that_a_check_found_before_a_restart_is_state
     node.wait_for("awaiting-technician")
 
 
+def test_after_a_restore_a_bad_dimm_that_its_check_no_longer_finds_is_stated_again(fleet):
+    node = checked_node(fleet)
+    backup = back_up(fleet)
+    set_uncorrectable_errors(node, 1)
+    node.wait_for("awaiting-technician")
+    until(lambda: saved_faults(node, "unsettled"), "the agent to save it")
+    node.agent.kill()
+    set_uncorrectable_errors(node, 0)
+    (node.state_folder / "trends.json").unlink()
+    node.agent.start()
+    node.wait_until_said("no longer finds")
+    (node.root / "cordon").unlink()  # or the cordon's reason alone would bring the fault back
+    restore(fleet, backup)
+    node.wait_for("awaiting-technician")
+    assert node.said("DIMM_1")
+
+
 def clone_of(fleet, node):
     """Another machine, with a copy of the node's disk."""
     clone = fleet.add_node("clone")

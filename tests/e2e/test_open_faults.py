@@ -109,6 +109,30 @@ def test_a_failed_site_check_sends_nobody_to_the_rack_and_its_ticket_ends_when_i
     assert node.calls() == ["cordon", "release"]
 
 
+def test_a_script_that_fails_only_in_validation_gets_no_power_cycle_and_is_run_until_it_passes(fleet):
+    fleet.configure({**configuration(), "agents": {"heartbeat": "500ms"}})
+    node = fleet.start().add_node("n1")
+    node.configure_checks({"scratch": ["sh", "-c", "test -e mounted || { echo /scratch is not mounted; exit 2; }"]})
+    node.start().log(faults.OFF_THE_BUS)
+    ticket = wait_for_ticket(fleet, "site-check-failed")
+    assert "No visit" in ticket["instructions"] and "/scratch is not mounted" in ticket["instructions"]
+    (node.root / "mounted").touch()
+    node.wait_for("in-service")
+    assert open_tickets(fleet) == []
+    assert node.calls() == ["cordon", "reboot", "release"]
+
+
+def test_a_release_prints_the_fault_that_it_dismissed_and_no_other(fleet, start):
+    node = start(mode="approve")
+    node.log(faults.OFF_THE_BUS)
+    node.wait_for("cordoned")
+    node.log(LEFT_ARRAY)
+    until(lambda: fleet.json("why", "n1")["other_faults"], "the second fault")
+    held_for = node.summary()["signature"]
+    [dismissed] = [line for line in fleet.run("release", "n1").stdout.splitlines() if line.startswith("Dismissed: ")]
+    assert dismissed.endswith(f"[{held_for}]") and dismissed.count("[") == 1
+
+
 def test_a_cordon_that_the_mode_observe_leaves_in_place_can_be_released(fleet, start):
     node = start(mode="approve")
     node.log(faults.OFF_THE_BUS)

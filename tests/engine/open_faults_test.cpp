@@ -403,7 +403,16 @@ TEST_F(SeveralFaults, RetiringAVirtualMachineLeavesItsHostsTicketOpen) {
   must(send(event::Retire{node_named("n1"), {"alice", "no longer needed"}}));
   pass(1h);
   EXPECT_EQ(tickets.at(1).state, TicketState::open);
-  EXPECT_FALSE(tickets.at(1).free_to_touch);
+  EXPECT_THAT(calls("n2"), ElementsAre("cordon")) << "the host still has its bad DIMM";
+  EXPECT_TRUE(tickets.at(1).free_to_touch);
+}
+
+TEST_F(SeveralFaults, EndingAWindowNamesTheLaterOnesThatGoWithIt) {
+  start();
+  must(send(event::Suspend{SuspensionKind::maintenance, "n1", {}, 1h, alice}));
+  must(send(event::Suspend{SuspensionKind::maintenance, "n1", now + 24h, 1h, alice}));
+  must(send(event::Resume{SuspensionKind::maintenance, "n1", alice}));
+  EXPECT_THAT(story(), HasSubstr("cancelled what was booked from " + format_time(now + 24h)));
 }
 
 TEST_F(SeveralFaults, AReportThatWasOvertakenClearsNothingAfterARestart) {

@@ -220,11 +220,97 @@ TEST_F(Ticketing, TheTicketOfAHostThatANodeHasLeftNamesThoseThatRemainAndKeepsIt
   placed("s1").spare = true;
   settings.executors = {{Action::power_cycle, 20min}, {Action::migrate, 20min}};
   start();
+  run_job("n2");
   must(send(event::ChooseRepair{node_named("n1"), Action::migrate, alice, false, {"wipe n1"}}));
   pass(20min);
   EXPECT_FALSE(ticket().free_to_touch);
   EXPECT_THAT(ticket().notice, HasSubstr("still runs n2"));
   EXPECT_FALSE(send(event::ChooseRepair{node_named("n2"), Action::power_cycle, alice}));
+}
+
+TEST_F(Ticketing, ThoseThatRemainOnAQuarantinedHostAreClearedAndStayOutUntilItIsDone) {
+  share_a_host();
+  placed("s1").spare = true;
+  settings.executors = {{Action::migrate, 20min}};
+  start();
+  run_job("n2");
+  must(send(event::ChooseRepair{node_named("n1"), Action::migrate, alice, false, {"wipe n1"}}));
+  pass(5h);
+  EXPECT_THAT(calls("n2"), ElementsAre("cordon"));
+  EXPECT_FALSE(ticket().technician_called);
+  machines["n2"].status.jobs.clear();
+  pass(2min);
+  EXPECT_TRUE(ticket().free_to_touch);
+  EXPECT_TRUE(ticket().technician_called);
+  EXPECT_THAT(ticket().instructions, Not(HasSubstr("Do not turn it off")));
+  start();
+  reboot("n2");
+  pass(5h);
+  EXPECT_THAT(story(HistoryKind::page), Not(HasSubstr("must wait")));
+  EXPECT_THAT(calls("n2"), ElementsAre("cordon"));
+  must(send(event::FinishTicket{1, alice}));
+  pass(10min);
+  EXPECT_THAT(calls("n2"), ElementsAre("cordon", "uncordon"));
+}
+
+TEST_F(Ticketing, AQuarantinedHostsJobsAreEvictedOnAPersonsOrderAndItsTechnicianIsStoppedIfWorkReturns) {
+  share_a_host();
+  placed("s1").spare = true;
+  settings.executors = {{Action::migrate, 20min}};
+  start();
+  run_job("n2");
+  must(send(event::ChooseRepair{node_named("n1"), Action::migrate, alice, false, {"wipe n1"}}));
+  pass(1h);
+  must(send(event::ChooseRepair{node_named("n2"), Action::ticket, alice}));
+  pass(3h);
+  EXPECT_THAT(calls("n2"), ElementsAre("cordon", "evict"));
+  EXPECT_TRUE(ticket().free_to_touch);
+  machines["n2"].status = {};
+  pass(2min);
+  EXPECT_FALSE(ticket().free_to_touch);
+  EXPECT_THAT(story(HistoryKind::page), HasSubstr("Ticket 1 must wait"));
+}
+
+TEST_F(Ticketing, ANeighbourReturnsOnlyOnceTheWorkOnItsHostHasPassedValidation) {
+  share_a_host();
+  start();
+  log("n1", off_bus);
+  pass(10min);
+  for (const char* node : {"n1", "n2"}) reboot(node);
+  machines["n1"].answers = false;
+  must(send(event::FinishTicket{1, alice}));
+  pass(15min);
+  EXPECT_THAT(waits_for("n2"), HasSubstr("n1 to pass validation"));
+  log("n1", off_bus);
+  pass(10min);
+  EXPECT_THAT(calls("n2"), ElementsAre("cordon"));
+  EXPECT_TRUE(ticket().free_to_touch);
+}
+
+TEST_F(Ticketing, ANewBootDoesNotConfirmAMigrationWhoseCommandFailed) {
+  share_a_host();
+  placed("s1").spare = true;
+  settings.executors = {{Action::migrate, 20min}};
+  outcome = ActionOutcome::failed;
+  start();
+  must(send(event::ChooseRepair{node_named("n1"), Action::migrate, alice, false, {"wipe n1"}}));
+  pass(1h);
+  EXPECT_THAT(story(), Not(HasSubstr("now runs on s1")));
+  EXPECT_THAT(repairs.at(1).outcome, HasSubstr("may be on its old host"));
+  EXPECT_EQ(ticket().host, node_named("s1"));
+  EXPECT_EQ(state(), NodeState::awaiting_technician);
+}
+
+TEST_F(Ticketing, WorkThatWasAskedForCanBeReportedDoneInTheModeObserve) {
+  start();
+  log("n1", off_bus);
+  settings.policy.mode = Mode::observe;
+  start();
+  reboot("n1");
+  must(send(event::FinishTicket{1, alice}));
+  pass(10min);
+  EXPECT_EQ(ticket().state, TicketState::done);
+  EXPECT_THAT(calls(), ElementsAre("cordon", "uncordon"));
 }
 
 TEST_F(Ticketing, DoneIsRefusedWhileAJobRunsAndATrackersWordWaitsForTheTests) {

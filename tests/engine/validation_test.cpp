@@ -23,7 +23,8 @@ TEST_F(Validating, DoesNotCountAnUnrelatedFaultAgainstTheRung) {
   EXPECT_THAT(outcomes(), ElementsAre("reboot succeeded", "reboot succeeded"));
 }
 
-TEST_F(Validating, ClimbsWhenACheckFails) {
+TEST_F(Validating, ClimbsWhenAScriptFailsThatThePolicyNames) {
+  settings.policy.validation.checks = {"gpu-count"};
   start();
   machines["n1"].checks = {{"gpu-count", CheckOutcome::fail, "7 of 8"}};
   log("n1", off_bus);
