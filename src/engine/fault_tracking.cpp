@@ -36,11 +36,15 @@ std::vector<OpenFault> Lifecycle::faults_in(std::span<const Signal> signals) con
 
 void Lifecycle::track_faults(SignalsGone why) {
   if (in(Stage::retired)) return;
-  if (policy_.mode == Mode::observe && !node_.incident) return keep_broken_parts_open(node_.signals);
   // A part is expected to vanish while it is repaired.
   const bool withdrawn = why == SignalsGone::withdrawn && !in(Stage::repairing);
-  const std::vector<OpenFault> showing = faults_in(node_.signals);
+  std::vector<OpenFault> showing = faults_in(node_.signals);
+  // While it only observes, gpumend goes on following the faults that were open before.
+  const bool observes = policy_.mode == Mode::observe && !node_.incident;
+  if (observes)
+    std::erase_if(showing, [&](const OpenFault& each) { return find_fault(node_.faults, each.diagnosis) == nullptr; });
   update_faults(node_.faults, showing, *fleet_.catalog, withdrawn);
+  if (observes) return keep_broken_parts_open(node_.signals);
   // A check calls a port down only once NCCL has given up on it. So the outage has happened, even if the agent or the
   // node restarts before its end can be reported.
   for (const OpenFault& down : showing) {

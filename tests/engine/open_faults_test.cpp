@@ -195,6 +195,23 @@ TEST_F(SeveralFaults, ABrokenPartThatWasOnlyObservedOutlastsARestart) {
   EXPECT_THAT(calls("n2"), IsEmpty());
 }
 
+TEST_F(SeveralFaults, ADiskThatWasLeftOpenWhenObservingBeganOutlastsARestartAndALaterFault) {
+  start();
+  log("n1", off_bus + left_array);
+  pass(1s);
+  settings.policy.mode = Mode::observe;
+  start();
+  machines["n1"].status = {};
+  pass(10min);
+  reboot("n1");
+  log("n1", gsp_timeout);
+  settings.policy.mode = Mode::automatic;
+  start();
+  pass(1h);
+  ASSERT_EQ(tickets.size(), 1);
+  EXPECT_EQ(tickets.at(1).signature, "disk-left-array");
+}
+
 TEST_F(SeveralFaults, AReleaseForOneDiskDoesNotDismissAnother) {
   start();
   log("n1", left_array);
