@@ -345,6 +345,7 @@ class Lifecycle {
   void tend_reservation();
 
   // ---- remote_tickets.cpp
+  [[nodiscard]] bool is_script(const std::string& check) const;
   [[nodiscard]] bool needs_no_visit(const Diagnosis& fault) const;
   [[nodiscard]] bool no_fault_needs_a_visit();
   void address_to_administrator(Ticket& ticket);

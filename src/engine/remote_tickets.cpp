@@ -4,7 +4,6 @@
 
 #include "diagnosis/results.h"
 #include "engine/lifecycle.h"
-#include "engine/requests.h"
 
 namespace gpumend {
 namespace {
@@ -12,22 +11,18 @@ namespace {
 // By default that is a minute, as for a check that runs all the time.
 constexpr int heartbeats_between_script_runs = 4;
 
-bool is_test(const HealthRecord& health, const std::string& name) {
-  const auto has_it = [&](const std::optional<TestRun>& run) {
-    return run && std::ranges::any_of(run->results, [&](const CheckResult& each) {
-             return each.kind == CheckKind::test && each.name == name;
-           });
-  };
-  return has_it(health.last_test) || has_it(health.burn_in);
-}
-
 }  // namespace
+
+bool Lifecycle::is_script(const std::string& check) const {
+  return node_.incident && std::ranges::count(node_.incident->scripts, check) > 0;
+}
 
 bool Lifecycle::needs_no_visit(const Diagnosis& fault) const {
   const Signature* signature = fleet_.catalog->find(fault.signature);
+  if (signature == nullptr || !signature->remote || !found_by_check(fault)) return false;
   // A test under load may fail under the same signature, and nothing would say when that has passed.
-  return signature != nullptr && signature->remote && found_by_check(fault) && !comes_from_detectors(fault) &&
-         !is_test(health(), fault.evidence.front().file);
+  const std::string& check = fault.evidence.front().file;
+  return is_script(check) || std::ranges::count(health().checks, check, &CheckResult::name) > 0;
 }
 
 // Whether it takes more than an administrator, and the validation that follows their work.
@@ -69,10 +64,8 @@ void Lifecycle::end_remote_ticket_if_outdated() {
   }
 }
 
-// The agent runs a script that has no 'every' only when it is asked to.
 bool Lifecycle::is_failed_script(const OpenFault& fault) const {
-  return fault.stands() && needs_no_visit(fault.diagnosis) &&
-         std::ranges::count(health().checks, fault.diagnosis.evidence.front().file, &CheckResult::name) == 0;
+  return fault.stands() && needs_no_visit(fault.diagnosis) && is_script(fault.diagnosis.evidence.front().file);
 }
 
 void Lifecycle::rerun_failed_scripts() {

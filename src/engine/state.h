@@ -118,12 +118,13 @@ struct Incident {
   std::optional<Time> remind_at;
   Diagnosis fault;  // the one that is being worked on; NodeRecord::faults has them all
   Time fault_since;
-  std::string last_failure;  // of a repair or a validation
-  std::string fault_boot;    // in which it was last logged
-  std::string ticket_boot;   // in which its ticket was last opened
-  std::string found_in;      // the suite, if a test of the idle node found it
-  bool explores = false;     // it tries every rung, whatever has been learnt
-  std::string doubt;         // why its next repair must go to a person
+  std::string last_failure;          // of a repair or a validation
+  std::string fault_boot;            // in which it was last logged
+  std::string ticket_boot;           // in which its ticket was last opened
+  std::string found_in;              // the suite, if a test of the idle node found it
+  std::vector<std::string> scripts;  // that have failed in its validations, and that the agent runs only when asked
+  bool explores = false;             // it tries every rung, whatever has been learnt
+  std::string doubt;                 // why its next repair must go to a person
   bool acted = false;
   bool forced = false;      // a person released it without validation
   bool burn_in = false;     // only a burn-in returns it, and it counts against no budget

@@ -171,9 +171,13 @@ void Lifecycle::take_checks(CheckRun run) {
       take_parts(result.name, *parts);
       listed_by.push_back(result);  // even one that only observes: its list is a fact, and not a verdict
     }
-    // The agent's health says when these clear. It says nothing of a test, or of a script that runs only when asked.
-    if (result.kind == CheckKind::passive || std::ranges::count(health().checks, result.name, &CheckResult::name) > 0)
+    if (result.kind == CheckKind::test) continue;
+    // The agent's health will say when these clear, unless it runs the check only when asked.
+    if (result.kind == CheckKind::passive || std::ranges::count(health().checks, result.name, &CheckResult::name) > 0) {
       keep_conditions(heeded_signals({&result, 1}));
+    } else if (result.outcome == CheckOutcome::fail && !is_script(result.name)) {
+      incident().scripts.push_back(result.name);
+    }
   }
   for (const auto which : {&HealthRecord::last_test, &HealthRecord::burn_in}) {
     if ((health().*which).value_or(TestRun{.state = TestState::passed}).state != TestState::running) continue;

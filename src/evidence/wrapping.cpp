@@ -63,10 +63,10 @@ bool ends_a_row(std::string_view text) { return trim(text).ends_with('|') || tri
 
 bool is_unfinished_row(std::string_view text) { return is_table_row(text) && !ends_a_row(text); }
 
-// At a comma and its blank.
+// At a comma and its blank. JSON is often written that way on purpose.
 bool splits_csv_row(std::string_view piece, std::string_view next) {
   const bool at_comma = piece.ends_with(", ") || (piece.ends_with(',') && consume(next, " "));
-  return at_comma && !next.starts_with(' ') && std::ranges::count(piece, ',') > 2;
+  return at_comma && !next.starts_with(' ') && std::ranges::count(piece, ',') > 2 && !contains(piece, "\":");
 }
 
 bool splits_json_string(std::string_view text, std::string_view next) {

@@ -94,6 +94,7 @@ void fields(Visitor& field, Incident& value) {
   field("ticket_boot", value.ticket_boot);
   field("makes_room", value.makes_room);
   field("found_in", value.found_in);
+  field("scripts", value.scripts);
 }
 
 template <class Visitor>

@@ -6,6 +6,7 @@
 
 #include "bundle/bundle.h"
 #include "bundle/files.h"
+#include "evidence/wrapping.h"
 #include "support/evidence.h"
 
 // NOLINTBEGIN(performance-inefficient-string-concatenation): short logs read best as sums of their lines
@@ -360,6 +361,12 @@ TEST(AWrappedOutput, IsNotLostBesideALogWithShortLines) {
       EXPECT_GE(handed_in(wrap.apply(log + output)).verdict, Verdict::inconclusive) << output << wrap.name;
     }
   }
+}
+
+TEST(JsonThatBreaksItsLinesAtCommas, IsNotTakenForWrapped) {
+  const std::vector<std::string> lines{R"({"outcome": "measured", "detail": "", "library": "mpi", "ranks": 4,)",
+                                       R"( "hosts": ["n1", "n2", "n3", "n4"])", "}"};
+  EXPECT_FALSE(find_wrapping(catalog(), lines));
 }
 
 TEST(ATimeLimit, CountsAfterACancellation) {

@@ -85,6 +85,17 @@ TEST_F(SiteScript, WithASignatureIsNotClearedByHealthThatNeverListsIt) {
   EXPECT_EQ(tickets.at(1).state, TicketState::open);
 }
 
+TEST_F(SiteScript, IsNotMistakenForATestThatFailsUnderTheSameSignature) {
+  start();
+  script_gives(CheckOutcome::fail);
+  CheckResult& test = machines["n1"].checks.front();
+  test.kind = CheckKind::test;
+  test.signals = {{.signature = "site-check-failed", .component = {.name = "scratch"}}};
+  log("n1", off_bus);
+  pass(1h);
+  EXPECT_FALSE(tickets.at(1).remote);
+}
+
 TEST_F(SiteScript, DoesNotExcuseARepairAfterWhichATestFailsToo) {
   machines["n1"].health = HealthReport{.has_tests = true};
   machines["n1"].tests = {{.name = "load", .outcome = CheckOutcome::fail, .kind = CheckKind::test}};
