@@ -8,16 +8,31 @@
 namespace gpumend {
 namespace {
 
-// For the ticket of a quarantined host.
-void declare_host(Ticket& ticket, const std::vector<NodeName>& at_work) {
-  ticket.free_to_touch = at_work.empty();
-  ticket.technician_called = ticket.technician_called || ticket.free_to_touch;
-  if (ticket.free_to_touch)
-    return put_notice(ticket, "The machine is free to touch: no node on it is in service, and no job runs on it.");
-  put_notice(ticket,
-             fmt::format("Do not turn it off or open it yet: the host still runs {}. This ticket will say when it "
-                         "is free to touch. To have the jobs there evicted, run 'gpumend repair {} ticket'.",
-                         names_in(at_work), at_work.front().str()));
+std::string quarantine_notice(const Fleet& fleet, const NodeName& leaver, const HostUse& use) {
+  if (use.at_work.empty() && use.out_of_reach.empty())
+    return "The machine is free to touch: no node on it is in service, and no job runs on it.";
+  if (use.at_work.empty()) {
+    return fmt::format(
+        "Do not turn it off or open it yet: the host still runs {}, which gpumend cannot cordon. Have that drained by "
+        "hand first.",
+        names_in(use.out_of_reach));
+  }
+  std::string text = fmt::format(
+      "Do not turn it off or open it yet: the host still runs {}. This ticket will say when that has changed.",
+      names_in(use.at_work));
+  const auto takes_orders = [&](const NodeName& name) {
+    return name != leaver && !retired(fleet.nodes.at(name).record);
+  };
+  if (const auto node = std::ranges::find_if(use.at_work, takes_orders); node != use.at_work.end())
+    text += fmt::format(" To have the jobs there evicted, run 'gpumend repair {} ticket'.", node->str());
+  return text;
+}
+
+// A technician is called once gpumend has done all that it can.
+void declare_host(const Fleet& fleet, Ticket& ticket, const HostUse& use) {
+  ticket.free_to_touch = use.at_work.empty() && use.out_of_reach.empty();
+  ticket.technician_called = ticket.technician_called || use.at_work.empty();
+  put_notice(ticket, quarantine_notice(fleet, ticket.node, use));
 }
 
 }  // namespace
@@ -61,7 +76,7 @@ void Lifecycle::announce_notice(const Ticket& ticket) {
   log_about(ticket.component, HistoryKind::ticket, fmt::format("Ticket {}: {}", ticket.id, ticket.notice));
   page(fmt::format(
            "Ticket {} {}", ticket.id,
-           ticket.free_to_touch ? "can begin: the machine is free to touch" : "must wait: the machine is in use again"),
+           ticket.free_to_touch ? "can begin: the machine is free to touch" : "must wait: the machine is in use"),
        Topic::ticket);
   step_.tickets.push_back(ticket);
 }
@@ -70,17 +85,22 @@ void Lifecycle::announce_notice(const Ticket& ticket) {
 void Lifecycle::quarantine(Ticket ticket) {
   const HostUse use = use_of_host(fleet_, ticket.host.value_or(node_.name));
   for (const NodeName& guest : use.at_work) fleet_.neighbours_to_cordon.emplace(guest, node_.name);
-  declare_host(ticket, use.at_work);
+  if (ticket.notice.empty() || fleet_.guests.contains(ticket.host.value_or(node_.name)))
+    declare_host(fleet_, ticket, use);
   step_.tickets.push_back(ticket);
   node_.quarantines.push_back(std::move(ticket));
 }
 
 void Lifecycle::review_quarantines() {
   for (Ticket& ticket : node_.quarantines) {
-    const HostUse use = use_of_host(fleet_, ticket.host.value_or(node_.name));
-    const bool free = use.at_work.empty();
-    if (free == ticket.free_to_touch || (free && !use.all_seen)) continue;
-    declare_host(ticket, use.at_work);
+    const NodeName host = ticket.host.value_or(node_.name);
+    const HostUse use = use_of_host(fleet_, host);
+    if (!fleet_.guests.contains(host) || (use.at_work.empty() && !use.all_seen)) continue;
+    Ticket revised = ticket;
+    declare_host(fleet_, revised, use);
+    if (revised.free_to_touch == ticket.free_to_touch && revised.technician_called == ticket.technician_called)
+      continue;
+    ticket = std::move(revised);
     announce_notice(ticket);
   }
 }

@@ -219,6 +219,12 @@ Reply Lifecycle::finish_ticket(const event::FinishTicket& event) {
   const std::uint64_t id = event.ticket;
   const event::By& by = event.by;
   if (const auto held = std::ranges::find(node_.quarantines, id, &Ticket::id); held != node_.quarantines.end()) {
+    if (const HostUse use = use_of_host(fleet_, held->host.value_or(node_.name));
+        !event.by_tracker && !use.at_work.empty()) {
+      return refuse(Kind::conflict,
+                    "ticket {} cannot be done yet: the machine is not free to touch, since it still runs {}", id,
+                    names_in(use.at_work));
+    }
     held->state = TicketState::done;
     held->ended = now_;
     log_about(held->component, HistoryKind::ticket,

@@ -100,7 +100,8 @@ void Lifecycle::status(const event::Status& event) {
   }
   if (in(Stage::retired)) {
     incident().remind_at.reset();
-    live_.next_look = now_ + fleet_.settings.silence;
+    // A technician relies on what it last showed.
+    if (quarantine_of_host(fleet_, whole_) == nullptr) live_.next_look = now_ + fleet_.settings.silence;
   }
   if (in(Stage::validating)) validation_status();
   if (in(Stage::draining)) drain();

@@ -87,6 +87,13 @@ void Lifecycle::take_faults_of_earlier_boot(const std::string& boot, std::span<c
     fault.boot = boot;
     fault.progress = fault.needs_hardware() ? Progress::unseen : Progress::treated;
     fault.diagnosis.job_lost = false;  // the restart has ended that job
+    // After a restore, the node may be held for this very fault, with nothing known of it but its signature.
+    const bool is_held_for_it = (before_acting() || in(Stage::queued)) && incident().fault.evidence.empty() &&
+                                incident().fault.signature == diagnosis.signature;
+    if (is_held_for_it) {
+      revise(diagnosis);
+      incident().fault_boot = boot;
+    }
     add_fault(node_.faults, std::move(fault));
     news = true;
   }

@@ -6,16 +6,22 @@
 namespace gpumend {
 namespace {
 
-std::vector<NodeName> others_on_host(const Fleet& fleet, const Node& node) {
-  std::vector<NodeName> others;
-  const NodeName host = host_of(node);
+// The host's virtual machines, and the host itself if it is a node too. None for a host that has no guests.
+std::vector<NodeName> nodes_on(const Fleet& fleet, const NodeName& host) {
   const auto guests = fleet.guests.find(host);
-  if (guests == fleet.guests.end()) return others;
-  for (const NodeName& name : guests->second) {
+  if (guests == fleet.guests.end()) return {};
+  std::vector<NodeName> names = guests->second;
+  if (fleet.nodes.contains(host)) names.push_back(host);
+  std::erase_if(names, [&](const NodeName& name) {
     const auto enrolled = fleet.nodes.find(name);
-    if (name != node.record.name && (enrolled == fleet.nodes.end() || host_of(enrolled->second) == host))
-      others.push_back(name);
-  }
+    return enrolled != fleet.nodes.end() && host_of(enrolled->second) != host;  // it has been migrated away
+  });
+  return names;
+}
+
+std::vector<NodeName> others_on_host(const Fleet& fleet, const Node& node) {
+  std::vector<NodeName> others = nodes_on(fleet, host_of(node));
+  std::erase(others, node.record.name);
   return others;
 }
 
@@ -45,10 +51,8 @@ bool judges_work_on_host(const Node& node) {
 // The enrolled nodes that share the node's machine, the host itself among them.
 std::vector<const Node*> sharing_host(const Fleet& fleet, const Node& node) {
   if (fleet.guests.empty()) return {};
-  std::vector<NodeName> names = others_on_host(fleet, node);
-  if (host_of(node) != node.record.name) names.push_back(host_of(node));
   std::vector<const Node*> others;
-  for (const NodeName& name : names) {
+  for (const NodeName& name : others_on_host(fleet, node)) {
     if (const auto other = fleet.nodes.find(name); other != fleet.nodes.end()) others.push_back(&other->second);
   }
   return others;
@@ -131,16 +135,13 @@ const Ticket* quarantine_of_host(const Fleet& fleet, const Node& node) {
 
 HostUse use_of_host(const Fleet& fleet, const NodeName& host) {
   HostUse use;
-  const auto guests = fleet.guests.find(host);
-  if (guests == fleet.guests.end()) return use;
-  for (const NodeName& name : guests->second) {
+  for (const NodeName& name : nodes_on(fleet, host)) {
     const auto found = fleet.nodes.find(name);
-    if (found == fleet.nodes.end()) {
-      use.at_work.push_back(name);  // for all that is known
+    if (found == fleet.nodes.end() || found->second.policy->mode == Mode::observe) {
+      use.out_of_reach.push_back(name);
       continue;
     }
     const Node& guest = found->second;
-    if (host_of(guest) != host) continue;
     const auto& incident = guest.record.incident;
     const NodeStatus& status = guest.live.status;
     const bool held = out_of_service(guest.record) && incident->cordon.hold != Hold::none;

@@ -23,8 +23,9 @@ namespace gpumend {
 [[nodiscard]] const Ticket* quarantine_of_host(const Fleet& fleet, const Node& node);
 
 struct HostUse {
-  std::vector<NodeName> at_work;  // its nodes that are in service, or still have work
-  bool all_seen = true;           // the scheduler has shown each of the others cordoned
+  std::vector<NodeName> at_work;       // its nodes that are in service, or still have work
+  std::vector<NodeName> out_of_reach;  // those that gpumend cannot cordon: they have no agent, or are only observed
+  bool all_seen = true;                // the scheduler has shown each of the others cordoned
 };
 [[nodiscard]] HostUse use_of_host(const Fleet& fleet, const NodeName& host);
 

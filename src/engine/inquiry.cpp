@@ -87,7 +87,10 @@ void Lifecycle::inquiry_checks(const CheckRun& run) {
   const auto failed =
       std::ranges::find_if(results, [&](const CheckResult& each) { return blocks(*fleet_.catalog, each); });
   const auto passed = [](const CheckResult& each) { return each.outcome != CheckOutcome::unknown; };
-  if (failed != results.end()) {
+  if (failed != results.end() && incident().fault.signature == reported_signature && fails_by_itself(*failed)) {
+    note_script(*failed);
+    take_signals({site_check_failure(*failed)}, false);
+  } else if (failed != results.end()) {
     log(HistoryKind::validation, fmt::format("The live check {} failed: {}", failed->name, failed->detail));
     // That is the node's own word, and this ladder holds nothing that needs a person.
     if (incident().fault.signature == reported_signature) incident().doubt.clear();

@@ -346,6 +346,8 @@ class Lifecycle {
 
   // ---- remote_tickets.cpp
   [[nodiscard]] bool is_script(const std::string& check) const;
+  bool note_script(const CheckResult& result);
+  [[nodiscard]] bool fails_by_itself(const CheckResult& result) const;
   [[nodiscard]] bool needs_no_visit(const Diagnosis& fault) const;
   [[nodiscard]] bool no_fault_needs_a_visit();
   void address_to_administrator(Ticket& ticket);

@@ -122,7 +122,13 @@ void Lifecycle::watch_while_observing() {
 void Lifecycle::status_while_observing(const Result<NodeStatus>& status) {
   if (!out_of_service(node_)) return;
   live_.next_look = now_ + fleet_.settings.slowest_poll;
-  if (!status || !status->scheduled || status->cordoned || in(Stage::repairing) || in(Stage::retired)) return;
+  if (!status || in(Stage::repairing) || in(Stage::retired)) return;
+  if (!status->scheduled || status->cordoned) {
+    if (!waits_for_technician(incident())) return;
+    take_status(*status);
+    if (saw_its_neighbours()) declare_machine(machine_is_free());
+    return;
+  }
   if (incident().cordon.expected && node_.releases_in_doubt.empty()) {
     log(HistoryKind::release, "Someone lifted the cordon in the scheduler", "scheduler");
     dismiss_fault_of_cordon("scheduler");

@@ -17,6 +17,20 @@ bool Lifecycle::is_script(const std::string& check) const {
   return node_.incident && std::ranges::count(node_.incident->scripts, check) > 0;
 }
 
+// Returns whether it is a script that the agent runs only when asked.
+bool Lifecycle::note_script(const CheckResult& result) {
+  if (result.kind != CheckKind::script || std::ranges::count(health().checks, result.name, &CheckResult::name) > 0)
+    return false;
+  if (result.outcome == CheckOutcome::fail && !is_script(result.name)) incident().scripts.push_back(result.name);
+  return true;
+}
+
+// A script may look at anything, such as a mount, so it speaks of the node's fault only if the policy says so.
+bool Lifecycle::fails_by_itself(const CheckResult& result) const {
+  return result.kind == CheckKind::script && result.signals.empty() &&
+         std::ranges::count(policy_.validation.checks, result.name) == 0;
+}
+
 bool Lifecycle::needs_no_visit(const Diagnosis& fault) const {
   const Signature* signature = fleet_.catalog->find(fault.signature);
   if (signature == nullptr || !signature->remote || !found_by_check(fault)) return false;

@@ -194,11 +194,18 @@ void Lifecycle::end_migration(bool moved) {
               .location = ticket.location,
               .signature = ticket.signature,
               .created = now_};
-    ticket.summary = fmt::format("{} did not come up on this spare", node_.name.str());
+    ticket.summary = fmt::format("{} did not come up on this spare, as far as is known", node_.name.str());
     ticket.instructions = fmt::format("Go to {}, and make it ready as a spare again. Then run 'gpumend done {}'.",
                                       whereabouts(ticket), ticket.id);
   }
   ticket.technician_called = false;
+  if (!moved && node_.log.boot != incident().issued.log.boot) {
+    ticket.free_to_touch = false;
+    ticket.technician_called = true;
+    put_notice(ticket,
+               fmt::format("Do not turn it off or open it yet: {0} may be running on it. Check where {0} runs first.",
+                           node_.name.str()));
+  }
   log(HistoryKind::ticket,
       fmt::format("{}The host {} is quarantined under ticket {}",
                   moved ? "The node now runs on " + spare->str() + ". " : "", suspect.str(), ticket.id));

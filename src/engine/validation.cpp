@@ -171,13 +171,8 @@ void Lifecycle::take_checks(CheckRun run) {
       take_parts(result.name, *parts);
       listed_by.push_back(result);  // even one that only observes: its list is a fact, and not a verdict
     }
-    if (result.kind == CheckKind::test) continue;
-    // The agent's health will say when these clear, unless it runs the check only when asked.
-    if (result.kind == CheckKind::passive || std::ranges::count(health().checks, result.name, &CheckResult::name) > 0) {
-      keep_conditions(heeded_signals({&result, 1}));
-    } else if (result.outcome == CheckOutcome::fail && !is_script(result.name)) {
-      incident().scripts.push_back(result.name);
-    }
+    // The agent's health will say when these clear.
+    if (result.kind != CheckKind::test && !note_script(result)) keep_conditions(heeded_signals({&result, 1}));
   }
   for (const auto which : {&HealthRecord::last_test, &HealthRecord::burn_in}) {
     if ((health().*which).value_or(TestRun{.state = TestState::passed}).state != TestState::running) continue;
@@ -263,8 +258,7 @@ bool Lifecycle::fail_for_silent_checks(const std::vector<CheckResult>& results) 
   std::vector<Signal> of_scripts;
   for (const CheckResult& result : results) {
     if (!result.signals.empty() || !blocks(*fleet_.catalog, result)) continue;
-    // A script may look at anything, such as a mount, so it judges the repair only if the policy says so.
-    if (result.kind != CheckKind::script || std::ranges::count(policy_.validation.checks, result.name) > 0) {
+    if (!fails_by_itself(result)) {
       validation_failed(fmt::format("the check {} failed: {}", result.name, result.detail));
       return true;
     }

@@ -56,10 +56,16 @@ struct Child {
   Descriptor lifeline;  // only a supervisor has one
 };
 
-std::optional<supervisor::Report> read_report(const Child& child) {
-  supervisor::Report report;
-  if (::recv(child.lifeline.get(), &report, sizeof report, MSG_DONTWAIT) != sizeof report) return std::nullopt;
-  return report;
+// Of a supervisor that has ended. If it was killed, its command would have no deadline, and is killed here.
+std::optional<supervisor::Report> read_report(const Child& child, const Invocation& invocation) {
+  pid_t command = 0;
+  for (supervisor::Report report;
+       ::recv(child.lifeline.get(), &report, sizeof report, MSG_DONTWAIT) == sizeof report;) {
+    if (report.command == 0) return report;
+    command = report.command;
+  }
+  if (command > 0 && !invocation.may_outlive_us) ::kill(-command, SIGKILL);
+  return std::nullopt;
 }
 
 auto cannot_run(const Invocation& invocation, int error) {
@@ -155,12 +161,13 @@ class SpareSupervisor {
     if (auto started = spawn(nullptr)) ready_ = std::move(*started);
   }
 
-  // Starts another if there is none, or if somebody has killed it.
+  // Starts another if there is none, or if somebody has killed it. One that was stopped is woken.
   Result<Child> take() {
     std::unique_lock lock(mutex_);
     std::optional<Child> spare = std::exchange(ready_, std::nullopt);
     lock.unlock();
-    if (spare && ::waitpid(spare->pid, nullptr, WNOHANG) == 0) return std::move(*spare);
+    if (spare && ::waitpid(spare->pid, nullptr, WNOHANG) == 0 && ::kill(spare->pid, SIGCONT) == 0)
+      return std::move(*spare);
     return spawn(nullptr);
   }
 
@@ -222,7 +229,7 @@ Result<Completion> await_end(Child& child, const Invocation& invocation, Instant
     const bool over = ::waitpid(child.pid, &status, WNOHANG) == child.pid;
     collect(child.output, completion.output, invocation);
     collect(child.errors, completion.errors, invocation);
-    const auto report = over && invocation.supervised ? read_report(child) : std::nullopt;
+    const auto report = over && invocation.supervised ? read_report(child, invocation) : std::nullopt;
     if (report && report->start_error != 0) return cannot_run(invocation, report->start_error);
     if (report) status = report->status;
     const bool ended_by_itself = over && (report || !invocation.supervised);

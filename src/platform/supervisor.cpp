@@ -81,6 +81,7 @@ void supervise(Instant deadline, bool outlives_parent, char* const* command) {
   const int error = posix_spawnp(&pid, *command, nullptr, &attributes, command, environ);
   posix_spawnattr_destroy(&attributes);
   if (error != 0) return send_report({.start_error = error});
+  send_report({.command = pid});
 
   for (bool told_to_end = false; !told_to_end && steady_clock() < deadline;) {
     ::poll(watched.data(), watched.size(), milliseconds_until(deadline, 1h));

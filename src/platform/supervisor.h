@@ -23,8 +23,9 @@ constexpr std::array reading_ends{4, 5};
 // A process that is stuck in the kernel, or is another user's, cannot be killed.
 constexpr Duration longest_killing = 1s;
 
-// Is sent unless the supervisor had to end the command.
+// One is sent when the command has started. Another follows, unless the supervisor had to end the command.
 struct Report {
+  int command = 0;      // its process id, in the first
   int start_error = 0;  // an errno
   int status = 0;       // as waitpid gives it
 };

@@ -110,11 +110,16 @@ def test_a_second_agent_is_kept_out_of_a_read_only_folder(start):
 
 
 def restore(fleet, backup):
+    restore_paused(fleet, backup)
+    fleet.json("resume")
+
+
+def restore_paused(fleet, backup):
     fleet.controller.stop()
     for file in fleet.folder.glob("data/gpumend.db*"):
         file.unlink()
     fleet.json("restore", backup, "--config", str(fleet.config))
-    fleet.start().json("resume")
+    fleet.start()
 
 
 def back_up(fleet):
@@ -237,8 +242,12 @@ def test_after_a_restore_a_bad_dimm_that_a_check_found_before_a_restart_is_state
     node.agent.start()
     node.wait_until_said("In an earlier boot")
     assert len(fleet.json("tickets")) == 1
-    restore(fleet, backup)
+    restore_paused(fleet, backup)
+    until(lambda: "DIMM_1" in fleet.json("why", "n1")["because"], "the fault to be stated again")
+    fleet.json("resume")
     node.wait_for("awaiting-technician")
+    [ticket] = fleet.json("tickets")
+    assert "DIMM_1" in ticket["summary"] and "another fault" not in ticket["instructions"]
 
 
 def test_after_a_restore_a_bad_dimm_that_its_check_no_longer_finds_is_stated_again(fleet):

@@ -10,6 +10,10 @@ class SiteScript : public Rig {
   SiteScript() { settings.policy.idle_tests.every.reset(); }
 
   void script_gives(CheckOutcome given) { machines["n1"].checks = {{"scratch", given, "/scratch is not mounted"}}; }
+  void submit_a_log() {
+    const Diagnosis said{.signature = "gpu-off-bus", .verdict = Verdict::faulty, .ladder = {Action::reboot}};
+    must(send(event::Submitted{.node = node_named("n1"), .diagnosis = said, .singled_out = true}));
+  }
   void fail_after_a_reboot() {
     start();
     script_gives(CheckOutcome::fail);
@@ -63,10 +67,21 @@ TEST_F(SiteScript, ThatPassesWithdrawsTheQuestionThatWaitsForAPerson) {
 TEST_F(SiteScript, ThatFailsBesideASubmittedLogSendsNobodyToTheRack) {
   start();
   script_gives(CheckOutcome::fail);
-  const Diagnosis said{.signature = "gpu-off-bus", .verdict = Verdict::faulty, .ladder = {Action::reboot}};
-  must(send(event::Submitted{.node = node_named("n1"), .diagnosis = said, .singled_out = true}));
+  submit_a_log();
   pass(1h);
   EXPECT_TRUE(tickets.at(1).remote);
+  script_gives(CheckOutcome::pass);
+  pass(15min);
+  EXPECT_THAT(calls(), ElementsAre("cordon", "uncordon"));
+}
+
+TEST_F(SiteScript, ThatFailsBesideASubmittedLogIsNamedAndNeedsNoPersonOnceItPasses) {
+  settings.policy.mode = Mode::approve;
+  start();
+  script_gives(CheckOutcome::fail);
+  submit_a_log();
+  pass(1h);
+  EXPECT_THAT(machines["n1"].status.reason, HasSubstr("site-check-failed"));
   script_gives(CheckOutcome::pass);
   pass(15min);
   EXPECT_THAT(calls(), ElementsAre("cordon", "uncordon"));

@@ -238,6 +238,7 @@ TEST_F(Ticketing, ThoseThatRemainOnAQuarantinedHostAreClearedAndStayOutUntilItIs
   pass(5h);
   EXPECT_THAT(calls("n2"), ElementsAre("cordon"));
   EXPECT_FALSE(ticket().technician_called);
+  EXPECT_FALSE(send(event::FinishTicket{1, alice}));
   machines["n2"].status.jobs.clear();
   pass(2min);
   EXPECT_TRUE(ticket().free_to_touch);
@@ -298,19 +299,76 @@ TEST_F(Ticketing, ANewBootDoesNotConfirmAMigrationWhoseCommandFailed) {
   EXPECT_THAT(story(), Not(HasSubstr("now runs on s1")));
   EXPECT_THAT(repairs.at(1).outcome, HasSubstr("may be on its old host"));
   EXPECT_EQ(ticket().host, node_named("s1"));
+  EXPECT_FALSE(ticket().free_to_touch);
   EXPECT_EQ(state(), NodeState::awaiting_technician);
 }
 
 TEST_F(Ticketing, WorkThatWasAskedForCanBeReportedDoneInTheModeObserve) {
   start();
+  run_job("n1");
   log("n1", off_bus);
   settings.policy.mode = Mode::observe;
   start();
+  pass(1h);
+  EXPECT_FALSE(send(event::FinishTicket{1, alice}));
+  machines["n1"].status.jobs.clear();
+  pass(2min);
   reboot("n1");
   must(send(event::FinishTicket{1, alice}));
   pass(10min);
   EXPECT_EQ(ticket().state, TicketState::done);
   EXPECT_THAT(calls(), ElementsAre("cordon", "uncordon"));
+}
+
+TEST_F(Ticketing, AHostThatIsANodeItselfIsClearedLikeAnyNeighbour) {
+  placed("n1").hypervisor = node_named("n2");
+  placed("n2");
+  start();
+  run_job("n2");
+  log("n1", off_bus);
+  pass(1h);
+  EXPECT_FALSE(ticket().free_to_touch);
+  EXPECT_THAT(calls("n2"), ElementsAre("cordon"));
+  pass(2h);
+  EXPECT_TRUE(ticket().free_to_touch);
+}
+
+TEST_F(Ticketing, TheJobsOfAHostThatIsANodeItselfCountAgainstItsPowerCycle) {
+  placed("n1").hypervisor = node_named("n2");
+  placed("n2");
+  settings.executors = {{Action::power_cycle, 20min}};
+  start();
+  run_job("n2", 1024, 10h);
+  log("n1", off_bus);
+  pass(1h);
+  EXPECT_THAT(outcomes(), ElementsAre("power-cycle awaiting-approval"));
+}
+
+TEST_F(Ticketing, AHostsTicketFollowsTheJobsOfItsRetiredNode) {
+  share_a_host();
+  start();
+  run_job("n1");
+  log("n1", off_bus);
+  must(send(event::Retire{node_named("n1"), {"alice", "no longer needed"}}));
+  pass(1min);
+  EXPECT_FALSE(ticket().free_to_touch);
+  EXPECT_THAT(ticket().notice, Not(HasSubstr("gpumend repair n1")));
+  machines["n1"].status.jobs.clear();
+  pass(1min);
+  EXPECT_TRUE(ticket().free_to_touch);
+}
+
+TEST_F(Ticketing, AQuarantinedHostWithAGuestThatHasNoAgentIsLeftToPeopleAndCanBeDone) {
+  for (const char* node : {"n1", "stranger"}) placed(node).hypervisor = node_named("h1");
+  placed("s1").spare = true;
+  settings.executors = {{Action::migrate, 20min}};
+  start();
+  must(send(event::ChooseRepair{node_named("n1"), Action::migrate, alice, false, {"wipe n1"}}));
+  pass(20min);
+  EXPECT_FALSE(ticket().free_to_touch);
+  EXPECT_TRUE(ticket().technician_called);
+  EXPECT_THAT(ticket().notice, HasSubstr("stranger, which gpumend cannot cordon"));
+  EXPECT_TRUE(send(event::FinishTicket{1, alice}));
 }
 
 TEST_F(Ticketing, DoneIsRefusedWhileAJobRunsAndATrackersWordWaitsForTheTests) {

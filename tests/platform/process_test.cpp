@@ -2,6 +2,7 @@
 
 #include <thread>
 
+#include "platform/clock.h"
 #include "platform/file.h"
 #include "support/support.h"
 
@@ -52,6 +53,16 @@ TEST(Process, ASupervisorThatWasStartedAheadGetsTheFolderTheEnvironmentAndEachAr
     EXPECT_EQ(must(output_of(supervised(command))), "/proc 1 5 [] 100000 100000 100000 a\n");
   }
   EXPECT_THAT(error_of(run_process(supervised({{"true"}, 30s, "/no/such/folder"}))), HasSubstr("cannot run true"));
+}
+
+TEST(Process, DoesNotOutliveASupervisorThatIsKilled) {
+  const Completion completion =
+      must(run_process(supervised(shell("echo $$; sleep 0.5; kill -9 $PPID; exec sleep 60"))));
+  EXPECT_THAT(completion.ending, HasSubstr("its supervisor was stopped"));
+  const std::string stat = fmt::format("/proc/{}/stat", trim(completion.output));
+  const auto runs = [&] { return !contains(read_file(stat).value_or(") Z"), ") Z"); };
+  for (const Instant end = steady_clock() + 10s; runs() && steady_clock() < end;) std::this_thread::sleep_for(10ms);
+  EXPECT_FALSE(runs());
 }
 
 TEST(Process, UnderASupervisorIsKilledWithDescendantsThatLeftItsGroup) {
