@@ -27,6 +27,8 @@ const Node* node_to_make_room(const Fleet& fleet, const Node& faulty, const std:
   if (fleet.degraded_out.empty() || !incident || incident->fault.verdict != Verdict::faulty) return nullptr;
   const bool has_fault = incident->fault.signature != manual_signature;
   if (!has_fault || hindrance_to_leaving_but_room(fleet, faulty, now)) return nullptr;
+  // After a restart or a restore, an agent may yet tell of a fault that is worse.
+  if (now < fleet.started + start_grace(fleet)) return nullptr;
   const std::vector<const Domain*> full = domains_without_room(fleet, faulty);
 
   const Node* best = nullptr;
@@ -36,7 +38,7 @@ const Node* node_to_make_room(const Fleet& fleet, const Node& faulty, const std:
     const auto& waiting = node.record.incident;
     const auto is_in = [&](const Domain* domain) { return std::ranges::count(node.domains, domain) > 0; };
     if (!waiting || taken.contains(name) || !std::ranges::all_of(full, is_in) || node.policy->mode == Mode::observe ||
-        !node.live.status.reachable || hindrance_to_returning_to_host(fleet, node) ||
+        !node.live.heard || !node.live.status.reachable || hindrance_to_returning_to_host(fleet, node) ||
         suspension(fleet, node, SuspensionKind::exclusion, now) != nullptr ||
         suspension(fleet, node, SuspensionKind::pause, now) != nullptr)
       continue;

@@ -494,6 +494,22 @@ TEST_F(SeveralFaults, AFaultyNodeTakesThePlaceOfADegradedOneThatWaitsForItsJob) 
   EXPECT_EQ(faults.size(), 2U) << "its fault is counted once";
 }
 
+TEST_F(SeveralFaults, NoNodeMakesRoomBeforeItsAgentHasReportedToThisController) {
+  settings.policy.limits.fleet.out_of_service = Budget{1};
+  start();
+  run_job("n1");
+  log("n1", xid(63));
+  pass(1min);
+  machines["n1"].up = false;
+  start();
+  log("n2", off_bus);
+  pass(5min);
+  EXPECT_THAT(calls(), ElementsAre("cordon"));
+  machines["n1"].up = true;
+  pass(1min);
+  EXPECT_THAT(calls(), Contains("uncordon"));
+}
+
 TEST_F(SeveralFaults, ATicketForWhichNobodyHasBeenCalledYetMakesRoomToo) {
   settings.policy.limits.fleet.out_of_service = Budget{1};
   start();
