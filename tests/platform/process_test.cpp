@@ -11,12 +11,18 @@ namespace {
 
 Invocation shell(const std::string& script, Duration timeout = 30s) { return {{"sh", "-c", script}, timeout}; }
 
+Invocation supervised(Invocation invocation) {
+  invocation.supervised = true;
+  return invocation;
+}
+
 TEST(Process, GivesItsExitCodeAndLastWords) {
   EXPECT_EQ(must(run_process(shell("echo out; echo one >&2; echo two >&2; exit 7"))).describe(), "exited with 7: two");
 }
 
 TEST(Process, ThatCannotStartIsAnErrorAndNotAnExit) {
   EXPECT_THAT(error_of(run_process({{"/no/such/program"}, 1s})), HasSubstr("cannot run /no/such/program"));
+  EXPECT_THAT(error_of(run_process(supervised({{"/no/such/program"}, 30s}))), HasSubstr("cannot run /no/such/program"));
 }
 
 TEST(Process, IsKilledWithItsChildrenAtTheDeadline) {
@@ -28,16 +34,10 @@ TEST(Process, IsKilledWithItsChildrenAtTheDeadline) {
   EXPECT_THAT(child(), Not(HasSubstr("sleep")));
 }
 
-Invocation supervised(Invocation invocation) {
-  invocation.supervised = true;
-  return invocation;
-}
-
 TEST(Process, UnderASupervisorEndsAsItWouldWithout) {
   EXPECT_EQ(must(run_process(supervised(shell("echo two >&2; exit 7")))).describe(), "exited with 7: two");
   EXPECT_EQ(must(run_process(supervised(shell("kill $$")))).ending, "was killed by signal 15");
   EXPECT_EQ(must(output_of(supervised(shell("sleep 2 & echo started")))), "started\n");
-  EXPECT_THAT(error_of(run_process(supervised({{"/no/such/program"}, 30s}))), HasSubstr("cannot run /no/such/program"));
 }
 
 TEST(Process, ASupervisorThatWasStartedAheadGetsTheFolderTheEnvironmentAndEachArgumentWhole) {
