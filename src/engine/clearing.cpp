@@ -47,7 +47,10 @@ bool Lifecycle::machine_is_free() {
 std::string Lifecycle::ticket_notice(bool free) {
   const std::vector<NodeName> others = neighbours_hit(fleet_, whole_, Action::ticket);
   if (free) {
-    std::string text = "The machine is free to touch: it is cordoned, and no job runs on it.";
+    std::string text = live_.status.scheduled
+                           ? "The machine is free to touch: it is cordoned, and no job runs on it."
+                           : "The machine is free to touch once you have checked that nobody uses it. gpumend has no "
+                             "scheduler to ask.";
     if (!others.empty()) text += fmt::format(" The same goes for {}, on the same host.", names_in(others));
     if (controller_on_host(fleet_, whole_, Action::ticket))
       text += " It runs gpumend's only controller, so nothing watches the fleet while it is off.";

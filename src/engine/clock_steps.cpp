@@ -5,28 +5,35 @@
 namespace gpumend {
 namespace {
 
-void shift_repair(Duration by, std::optional<Repair>& repair, Step& step) {
+// How far each sort of time is moved.
+struct Shifts {
+  Duration waits;   // that would do harm by ending early
+  Duration others;  // none, unless the clock was certainly set
+};
+
+void shift_repair(Shifts by, std::optional<Repair>& repair, Step& step) {
   if (!repair) return;
-  shift(by, repair->created, repair->deadline, repair->issued);
+  shift(by.waits, repair->deadline);
+  shift(by.others, repair->created, repair->issued);
   step.repairs.push_back(*repair);
 }
 
-void shift_record(Duration by, NodeRecord& node, Step& step) {
-  shift(by, node.may_enrol_until, node.job_refused, node.returned);
-  if (node.onset) shift(by, node.onset->time);
-  for (Time& each : node.releases_in_doubt) shift(by, each);
-  for (OpenFault& each : node.faults) shift(by, each.since);
-  for (Noted& each : node.noted) shift(by, each.time);
-  for (Attempt& each : node.attempts) shift(by, each.time);
+void shift_record(Shifts by, NodeRecord& node, Step& step) {
+  for (Time& each : node.releases_in_doubt) shift(by.waits, each);
+  shift(by.others, node.may_enrol_until, node.job_refused, node.returned);
+  if (node.onset) shift(by.others, node.onset->time);
+  for (OpenFault& each : node.faults) shift(by.others, each.since);
+  for (Noted& each : node.noted) shift(by.others, each.time);
+  for (Attempt& each : node.attempts) shift(by.others, each.time);
   if (node.outage) {
-    shift(by, node.outage->began, node.outage->idle);
+    shift(by.others, node.outage->began, node.outage->idle);
     step.outages.push_back(*node.outage);
   }
   if (!node.incident) return;
   Incident& incident = *node.incident;
-  shift(by, incident.opened, incident.stage_since, incident.remind_at, incident.fault_since);
-  shift(by, incident.drain.since, incident.drain.first_eviction, incident.issued.deadline);
-  shift(by, incident.validation.retry_at, incident.validation.soak_until, incident.validation.proof_since);
+  shift(by.waits, incident.remind_at, incident.fault_since, incident.drain.since, incident.drain.first_eviction);
+  shift(by.waits, incident.issued.deadline, incident.validation.retry_at, incident.validation.soak_until);
+  shift(by.others, incident.opened, incident.stage_since, incident.validation.proof_since);
   shift_repair(by, incident.repair, step);
 }
 
@@ -51,14 +58,24 @@ void shift_parts(Duration by, Node& node, Step& step) {
   node.health = step.health.back();
 }
 
-void shift_orders(Duration by, FleetRecord& record, Time now) {
-  for (Mute& each : record.mutes) shift(by, each.until);
+void shift_orders(Shifts by, FleetRecord& record, Time now) {
+  for (Mute& each : record.mutes) shift(by.others, each.until);
   for (Suspension& each : record.suspensions) {
     if (each.kind != SuspensionKind::maintenance) {
-      shift(by, each.from, each.until);
-    } else if (each.active(now - by)) {
+      shift(by.others, each.from);
+      shift(by.waits, each.until);
+    } else if (each.active(now - by.others)) {
       each.from = std::min(each.from, now);  // the work has begun, whatever the calendar now says
     }
+  }
+}
+
+void shift_fabric_faults(Shifts by, Fabric& fabric, Step& step) {
+  for (auto& [id, fault] : fabric.faults) {
+    shift(by.waits, fault.since, fault.sound_since, fault.remind_at);
+    shift(by.others, fault.opened);
+    shift_repair(by, fault.repair, step);
+    step.fabric.faults.push_back(fault);
   }
 }
 
@@ -71,11 +88,6 @@ void shift_fabric(Duration by, Fabric& fabric, Step& step) {
   for (auto& [node, time] : fabric.attempted) shift(by, time);
   for (auto& [subject, time] : fabric.paged) shift(by, time);
   for (auto& [subject, fault] : fabric.lately) shift(by, fault.closed);
-  for (auto& [id, fault] : fabric.faults) {
-    shift(by, fault.opened, fault.since, fault.sound_since, fault.remind_at);
-    shift_repair(by, fault.repair, step);
-    step.fabric.faults.push_back(fault);
-  }
   for (auto& [name, coverage] : fabric.coverage) {
     shift(by, coverage.tested);
     step.fabric.coverage.push_back(coverage);
@@ -91,18 +103,25 @@ void shift_fabric(Duration by, Fabric& fabric, Step& step) {
 
 }  // namespace
 
-void follow_clock(Fleet& fleet, Step& step, Duration by, Time now) {
+void follow_clock(Fleet& fleet, Step& step, const event::ClockStepped& event, Time now) {
+  const Duration by = event.by;
+  const Shifts shifts{.waits = by, .others = event.certain ? by : Duration{}};
   for (auto& [name, node] : fleet.nodes) {
     const NodeRecord before = node.record;
-    shift_record(by, node.record, step);
+    shift_record(shifts, node.record, step);
     if (node.record != before) step.nodes.push_back(node.record);
+  }
+  shift_orders(shifts, fleet.record, now);
+  shift_fabric_faults(shifts, fleet.fabric, step);
+  if (!event.certain) return;
+
+  for (auto& [name, node] : fleet.nodes) {
     if (node.record.incident) shift_parts(by, node, step);
     shift_live(by, node.live);
     std::optional<Time> wake = node.live.wake;
     shift(by, wake);
     fleet.set_wake(node, wake);
   }
-  shift_orders(by, fleet.record, now);
   shift_fabric(by, fleet.fabric, step);
   fleet.breakers.shift_times(by);
   shift(by, fleet.started, fleet.breakers_wake, fleet.record.breaker_closed);

@@ -55,7 +55,7 @@ class Dispatcher {
   }
 
   Reply operator()(const event::ClockStepped& event) {
-    follow_clock(fleet_, step_, event.by, now_);
+    follow_clock(fleet_, step_, event, now_);
     return {};
   }
 

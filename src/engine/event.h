@@ -25,6 +25,7 @@ struct Tick {};
 // come before Start.
 struct ClockStepped {
   Duration by{};
+  bool certain = true;  // or else that time may well have passed, while no controller ran
 };
 
 struct Enrol {

@@ -38,9 +38,11 @@ void Controller::move_waits(const ClockGap& gap) {
   } else {
     log_info("nothing shows for certain how long no controller has run, so each wait goes on from where it stood");
   }
-  std::ignore = apply(event::ClockStepped{gap.by});
+  // Time that passes unseen never turns the calendar back.
+  const bool certain = gap.measured || gap.by < Duration{};
+  std::ignore = apply(event::ClockStepped{gap.by, certain});
   // A token must not live longer on a guess.
-  if (health_ && (gap.measured || gap.by < Duration{})) health_ = move_expiries(gap.by);
+  if (health_ && certain) health_ = move_expiries(gap.by);
   outbox_.hurry(config_.targets, store_);
   record_clock();
 }

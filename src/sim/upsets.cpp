@@ -16,6 +16,14 @@ void World::notice_clock() {
   if (clock_error_ != store_.clock_error) deliver(event::ClockStepped{clock_error_ - store_.clock_error});
 }
 
+// After a restart of its machine, a controller cannot tell the time that it was away from a step of the clock.
+void World::notice_unmeasured_absence() {
+  const std::optional<Time> since = std::exchange(unmeasured_since_, std::nullopt);
+  if (!since) return;
+  count("absences of unknown length");
+  deliver(event::ClockStepped{.by = now_ - *since, .certain = false});
+}
+
 void World::back_up_and_restore() {
   after(dice_.between(1min, 15min), [this, store = store_, memory = checker_.memory()] {
     if (calm_) return;

@@ -239,6 +239,7 @@ void World::start_controller() {
   if (hooks_->loaded) hooks_->loaded(*snapshot);
   engine_.emplace(*catalog_, given_, std::move(*snapshot));
   notice_clock();
+  notice_unmeasured_absence();
   deliver(event::Start{});
   if (given_.reads_labels) after(dice_.between(10ms, 20s), [this] { deliver(event::Placed{*given_.inventory}); });
 }
@@ -248,7 +249,9 @@ void World::crash() {
   count("controller crashes");
   engine_.reset();
   ++lives_;
-  after(dice_.percent(80) ? dice_.between(1s, 20s) : dice_.between(1min, 10min), [this] { start_controller(); });
+  const bool with_its_machine = dice_.percent(20);
+  if (with_its_machine) unmeasured_since_ = now_;
+  after(with_its_machine ? dice_.between(1min, 10min) : dice_.between(1s, 20s), [this] { start_controller(); });
 }
 
 }  // namespace gpumend::sim

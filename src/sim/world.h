@@ -48,6 +48,7 @@ class World {
   // ---- upsets.cpp
   void step_clock();
   void notice_clock();
+  void notice_unmeasured_absence();
   void back_up_and_restore();
   void observe_for_a_while();
 
@@ -135,6 +136,7 @@ class World {
   Run run_;
   Time now_;
   Duration clock_error_{};
+  std::optional<Time> unmeasured_since_;  // while the controller is down with its machine
   bool calm_ = false;
   std::multimap<Time, std::function<void()>> agenda_;
   std::optional<FabricModel> fabric_;

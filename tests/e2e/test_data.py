@@ -5,6 +5,7 @@ import json
 import os
 import sqlite3
 import subprocess
+from pathlib import Path
 
 import pytest
 from conftest import configuration, new_store
@@ -113,7 +114,8 @@ def test_a_store_of_each_released_format_opens_whole(request, fleet, dump, kind)
     fleet.configure({"store": new_store(request, kind)})
     (fleet.folder / "data").mkdir()
     old = fleet.folder / ("data/gpumend.db" if kind == "sqlite" else "backup")
-    edit(old, dump.read_text())
+    # The result must not depend on whether this machine has restarted since the fixture was made on it.
+    edit(old, dump.read_text().replace(Path("/proc/sys/kernel/random/boot_id").read_text().strip(), "an earlier boot"))
     if kind == "postgres":
         subprocess.run([BIN / "gpumend", "restore", old, "--config", fleet.config], check=True)
     (fleet.folder / "data/admin.token").write_text("the-admin-token-of-the-fixture")
@@ -121,7 +123,10 @@ def test_a_store_of_each_released_format_opens_whole(request, fleet, dump, kind)
     for path, then in json.loads(dump.with_suffix(".json").read_text()).items():
         if path == "tokens" and kind == "postgres":  # a restore into a new data folder leaves them to be confirmed
             then = [{key: value for key, value in each.items() if key != "unconfirmed"} for each in then]
-        assert holds(fleet.get(path), then), path
+        now = fleet.get(path)
+        if path == "tickets" and dump.stem == "1":  # an open one is given a notice, before its instructions
+            now = [{**each, "instructions": each["instructions"].removeprefix(each["notice"]).strip()} for each in now]
+        assert holds(now, then), path
     assert fleet.json("audit", "verify")["intact"]
     beat = {"boot": "b"}
     assert fleet.request("POST", "/api/v1/agent/report", beat, "the-credential-of-the-fixture")[0] == 200

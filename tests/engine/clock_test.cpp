@@ -74,5 +74,45 @@ TEST_P(SteppedClock, ABookedWindowKeepsItsPlaceInTheCalendar) {
 
 INSTANTIATE_TEST_SUITE_P(ForwardAndBack, SteppedClock, testing::Values(Duration(1h), Duration(-1h), Duration(24h)));
 
+// The controller's machine restarts. Nothing shows whether a day has passed, or the clock was set by a day.
+class UnmeasuredAbsence : public Rig {
+ protected:
+  void come_back_a_day_later() {
+    now += 24h;
+    must(send(event::ClockStepped{.by = 24h, .certain = false}));
+    start();
+  }
+};
+
+TEST_F(UnmeasuredAbsence, ARebootKeepsItsTimeAndTheRecordSaysWhenItBegan) {
+  machines["n1"].obeys = false;
+  start();
+  log("n1", off_bus);
+  pass(5min);
+  const NodeRecord before = stored_node("n1");
+  come_back_a_day_later();
+  const NodeRecord after = stored_node("n1");
+  ASSERT_TRUE(before.incident && after.incident);
+  EXPECT_EQ(after.outage, before.outage);
+  EXPECT_EQ(after.faults, before.faults);
+  EXPECT_EQ(after.incident->opened, before.incident->opened);
+  EXPECT_EQ(after.incident->repair, before.incident->repair);
+  pass(15min);
+  EXPECT_THAT(calls(), ElementsAre("cordon", "reboot"));
+  pass(3min);
+  EXPECT_THAT(calls(), ElementsAre("cordon", "reboot", "power-cycle"));
+}
+
+TEST_F(UnmeasuredAbsence, APauseKeepsItsStartAndItsLengthButAMuteEnds) {
+  start();
+  const Time paused = now;
+  must(send(event::Suspend{.scope = "fleet", .length = 30min, .by = alice}));
+  must(send(event::MuteSignature{"gpu-off-bus", 30min, alice}));
+  come_back_a_day_later();
+  EXPECT_EQ(engine->suspensions(now).at(0).from, paused);
+  EXPECT_EQ(engine->suspensions(now).at(0).until, paused + 24h + 30min);
+  EXPECT_THAT(engine->mutes(now), IsEmpty());
+}
+
 }  // namespace
 }  // namespace gpumend

@@ -61,6 +61,7 @@ class Rig : public testing::Test {
 
   // For changing what the next start finds.
   FleetRecord& stored_fleet() { return stored_fleet_; }
+  NodeRecord& stored_node(const std::string& node) { return stored_nodes_.at(node_named(node)); }
   PackedHealth& stored_health(const std::string& node) { return stored_health_.at(node_named(node)); }
 
   Settings settings;

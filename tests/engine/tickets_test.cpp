@@ -41,6 +41,13 @@ TEST_F(Ticketing, AnIdleMachineIsFreeAtOnceWithNoApproval) {
   EXPECT_THAT(repairs, IsEmpty());
 }
 
+TEST_F(Ticketing, WithNoSchedulerItClaimsNeitherACordonNorThatNoJobRuns) {
+  machines["n1"].status.scheduled = false;
+  start();
+  log("n1", off_bus);
+  EXPECT_THAT(ticket().notice, HasSubstr("once you have checked that nobody uses it"));
+}
+
 TEST_F(Ticketing, AJobIsWarnedAndWaitedForAndThenEvicted) {
   start();
   run_job("n1");

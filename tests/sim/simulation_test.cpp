@@ -27,10 +27,11 @@ TEST(Simulation, BreaksNoSafetyRuleInAnySeed) {
     EXPECT_GT(totals[what], seeds / 10) << what;
   }
   if (seeds < 1000) return;  // too few to reach all that is rare
-  for (const char* what : {"faults beside another", "writes that expired", "writes that were dropped",
-                           "releases that land late", "restores", "batches stated again", "steps of the clock",
-                           "clones", "strangers", "restarts of shared hosts", "actions by agents", "actions cut short",
-                           "actions: port-reset", "actions: port-disable", "reservations", "spells of observing"}) {
+  for (const char* what :
+       {"faults beside another", "writes that expired", "writes that were dropped", "releases that land late",
+        "restores", "batches stated again", "steps of the clock", "clones", "strangers", "restarts of shared hosts",
+        "actions by agents", "actions cut short", "actions: port-reset", "actions: port-disable", "reservations",
+        "spells of observing", "absences of unknown length"}) {
     EXPECT_GE(totals[what], 5U) << what;
   }
   for (std::size_t kind = 0; kind < all.events.size(); ++kind)
