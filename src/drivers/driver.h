@@ -34,8 +34,11 @@ class Scheduler {
   [[nodiscard]] virtual Result<> reserve(const effect::Reserve&, const std::stop_token&) const {
     return fail("this scheduler reserves no nodes");
   }
-  // Every node that it has. Asked for only where Settings::lists_nodes says so.
+  // Every node that it has. An error unless Settings::lists_nodes says that it can tell.
   [[nodiscard]] virtual Result<std::vector<NodeName>> nodes(const std::stop_token& stop) const = 0;
+  [[nodiscard]] virtual Result<bool> has(const NodeName& name, const std::stop_token& stop) const {
+    return nodes(stop).map([&](const std::vector<NodeName>& all) { return std::ranges::count(all, name) > 0; });
+  }
   // Every job that runs, with its nodes.
   [[nodiscard]] virtual Result<std::vector<PlacedJob>> jobs(const std::stop_token& stop) const = 0;
   [[nodiscard]] virtual std::vector<Examination> examine() const = 0;

@@ -140,8 +140,12 @@ void Lifecycle::evict() {
     }
   }
   live_.next_eviction = now_ + between_evictions;
+  std::vector<NodeName> neighbours = neighbours_at_stake();
+  for (const NeighbourStatus& each : live_.status.neighbours) {
+    if (!each.scheduled) std::erase(neighbours, each.node);
+  }
   step_.effects.emplace_back(
-      effect::Evict{node_.name, begin_call(Call::Kind::evict), stops_node(repair().action), neighbours_at_stake()});
+      effect::Evict{node_.name, begin_call(Call::Kind::evict), stops_node(repair().action), std::move(neighbours)});
 }
 
 void Lifecycle::note_blocked(const std::string& blocked) {

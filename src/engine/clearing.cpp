@@ -9,6 +9,10 @@ namespace gpumend {
 namespace {
 
 std::string quarantine_notice(const Fleet& fleet, const NodeName& leaver, const HostUse& use) {
+  if (use.at_work.empty() && !use.all_seen) {
+    return "Do not turn it off or open it yet: gpumend has still to see what runs on the host. This ticket will say "
+           "when it has.";
+  }
   if (use.at_work.empty() && use.out_of_reach.empty())
     return "The machine is free to touch: no node on it is in service, and no job runs on it.";
   if (use.at_work.empty()) {
@@ -30,8 +34,9 @@ std::string quarantine_notice(const Fleet& fleet, const NodeName& leaver, const 
 
 // A technician is called once gpumend has done all that it can.
 void declare_host(const Fleet& fleet, Ticket& ticket, const HostUse& use) {
-  ticket.free_to_touch = use.at_work.empty() && use.out_of_reach.empty();
-  ticket.technician_called = ticket.technician_called || use.at_work.empty();
+  const bool cleared = use.at_work.empty() && use.all_seen;
+  ticket.free_to_touch = cleared && use.out_of_reach.empty();
+  ticket.technician_called = ticket.technician_called || cleared;
   put_notice(ticket, quarantine_notice(fleet, ticket.node, use));
 }
 
@@ -47,11 +52,12 @@ bool Lifecycle::machine_is_free() {
 std::string Lifecycle::ticket_notice(bool free) {
   const std::vector<NodeName> others = neighbours_hit(fleet_, whole_, Action::ticket);
   if (free) {
-    std::string text = live_.status.scheduled
-                           ? "The machine is free to touch: it is cordoned, and no job runs on it."
-                           : "The machine is free to touch once you have checked that nobody uses it. gpumend has no "
-                             "scheduler to ask.";
-    if (!others.empty()) text += fmt::format(" The same goes for {}, on the same host.", names_in(others));
+    std::string text = "The machine is free to touch: it is cordoned, and no job runs on it.";
+    if (!live_.status.scheduled) {
+      text = "The machine is free to touch once you have checked that nobody uses it, since no scheduler has it.";
+    } else if (!others.empty()) {
+      text += fmt::format(" The same goes for {}, on the same host.", names_in(others));
+    }
     if (controller_on_host(fleet_, whole_, Action::ticket))
       text += " It runs gpumend's only controller, so nothing watches the fleet while it is off.";
     return text;

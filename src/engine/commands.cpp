@@ -144,9 +144,7 @@ Reply Lifecycle::choose(const event::ChooseRepair& event) {
     const auto is_in_service = [](const NeighbourStatus& each) { return !each.cordoned; };
     if (std::ranges::none_of(live_.status.neighbours, is_in_service))
       return refuse(Kind::conflict, "the node has an open ticket");
-    // Each is cordoned only once for a ticket, unless a person asks again.
-    node_.noted.clear();
-    live_.next_look = now_;
+    cordon_neighbours_anew();
     log(HistoryKind::ticket, "Asked for the host's other nodes to be cordoned again" + because(by), by.actor);
     return {};
   }
@@ -162,7 +160,11 @@ Reply Lifecycle::choose(const event::ChooseRepair& event) {
     incident().fault_boot.clear();
   }
   end_repair(RepairState::cancelled, fmt::format("{} chose {} instead", by.actor, action), by.actor);
-  if (!keeps_ticket) end_ticket(TicketState::cancelled);
+  if (keeps_ticket) {
+    cordon_neighbours_anew();
+  } else {
+    end_ticket(TicketState::cancelled);
+  }
   incident().drain.rejected = false;
   incident().forced = false;
   propose(action);

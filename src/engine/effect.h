@@ -21,6 +21,7 @@ struct Guard {
   struct Seen {
     NodeName node;
     NodeStatus status;
+    std::optional<NodeName> hypervisor;  // as in Look
   };
   Time decided;
   Duration good_for{};       // after this long it must not be started
@@ -36,6 +37,9 @@ struct Look {
   // A bystander that has come since then ignores the cordon, as each of its successors would. It is left out.
   std::optional<Time> evicted_at;
   bool urgent = false;  // a faulty node takes jobs until it is answered
+  // The host of the node's virtual machines, which may be the node. It alone need not be known to the scheduler.
+  // Engine::step fills it in.
+  std::optional<NodeName> hypervisor;
 };
 
 // These three are answered by event::Written. Each follows a successful Look, and may be repeated.

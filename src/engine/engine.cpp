@@ -29,7 +29,11 @@ class Dispatcher {
     // Answers to the calls of an earlier run must match none of this one's.
     fleet_.calls = static_cast<std::uint64_t>(now_.time_since_epoch().count()) << 20U;
     for (auto& [name, node] : fleet_.nodes) visit(node, [](Lifecycle& each) { each.start(); });
-    if (std::exchange(fleet_.record.restored, false)) step_.fleet.emplace();
+    if (std::exchange(fleet_.record.restored, false)) {
+      fleet_.record.ever_restored = true;
+      step_.fleet.emplace();
+      page_for_lost_migrations(fleet_, step_, now_);
+    }
     fleet_.breakers_wake = now_;
     call_roster(fleet_, step_, now_);
     return in_fabric([](FabricCare& each) { each.start(); });

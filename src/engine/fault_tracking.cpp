@@ -164,6 +164,14 @@ void Lifecycle::treat_faults_by_technician() {
   }
 }
 
+// The agent has answered since the repair. So a line of this boot that is still to come shows its fault again, even if
+// it arrives only after a crash.
+void Lifecycle::note_log_read_past_treatment() {
+  for (OpenFault& each : node_.faults) {
+    if (each.progress == Progress::treated && each.boot == node_.log.boot) each.boot.clear();
+  }
+}
+
 // Whether a validation that passes ends this fault.
 bool Lifecycle::ends_with_validation(const OpenFault& fault) {
   if (!fault.stands() || fault.needs <= Action::validate) return true;

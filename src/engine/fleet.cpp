@@ -131,7 +131,14 @@ void Fleet::configure(Settings given) {
     if (each.spare) spares_.push_back(name);
     if (each.hypervisor && *each.hypervisor != name) guests[*each.hypervisor].push_back(name);
   }
+  for (const auto& [name, node] : nodes) list_as_migrated_guest(node.record);
   room_appeared = true;
+}
+
+void Fleet::list_as_migrated_guest(const NodeRecord& node) {
+  if (!node.host || *node.host == node.name) return;
+  std::vector<NodeName>& there = guests[*node.host];
+  if (std::ranges::count(there, node.name) == 0) there.push_back(node.name);
 }
 
 void Fleet::place_all() {
@@ -233,6 +240,7 @@ void Fleet::index(const NodeRecord& node, bool present) {
     if (host) hosts_taken_[*host] += present ? 1 : -1;
   };
   take(node.host);
+  if (present) list_as_migrated_guest(node);
   for (const Attempt& attempt : node.attempts) {
     if (present && attempt.part_only) parts_left_on[attempt.component.serial].insert(node.name);
   }

@@ -171,7 +171,7 @@ class Fleet {
   Roster roster;
   Fabric fabric;
   std::optional<Inventory> labelled;                  // by the scheduler, once it has said
-  std::map<NodeName, std::vector<NodeName>> guests;   // by hypervisor, as the inventory has them
+  std::map<NodeName, std::vector<NodeName>> guests;   // by hypervisor: by the inventory, or since a migration
   std::map<NodeName, NodeName> neighbours_to_cordon;  // each for the node whose repair restarts it
   std::set<NodeName> quarantines_to_review;           // nodes that left a ticket on a host whose use has changed
   std::size_t idle_tests = 0;
@@ -198,6 +198,7 @@ class Fleet {
   void displace(Node& node);
   void count(Node& node, bool out, bool repairing);
   void index(const NodeRecord& node, bool present);
+  void list_as_migrated_guest(const NodeRecord& node);
 
   std::vector<NodeName> spares_;
   std::map<NodeName, int> hosts_taken_;

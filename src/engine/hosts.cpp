@@ -227,4 +227,16 @@ std::optional<Hindrance> hindrance_of_neighbours(const Fleet& fleet, const Node&
   return std::nullopt;
 }
 
+void page_for_lost_migrations(const Fleet& fleet, Step& step, Time now) {
+  const auto is_spare = [](const auto& each) { return each.second.spare; };
+  if (!fleet.settings.executors.contains(Action::migrate) || std::ranges::none_of(*fleet.settings.inventory, is_spare))
+    return;
+  step.history.push_back(
+      {.time = now,
+       .kind = HistoryKind::page,
+       .actor = std::string(self),
+       .text = "The restored store knows of no migrations since its backup. Before you resume, give each node that has "
+               "moved since then its new hypervisor in the inventory, and take that host off the spares"});
+}
+
 }  // namespace gpumend

@@ -48,4 +48,7 @@ struct HostUse {
 // How many of the other nodes on its machine count against `out_of_service`.
 [[nodiscard]] std::size_t others_out_on_host(const Fleet& fleet, const Node& node);
 
+// After a restore. Nothing but the store knew where a migrated node runs.
+void page_for_lost_migrations(const Fleet& fleet, Step& step, Time now);
+
 }  // namespace gpumend

@@ -26,6 +26,7 @@ Reply Lifecycle::enrol(const event::Enrol& event) {
     live_.listening_since = now_;
     node_.log.boot = end.boot;
     node_.enrolled_at = end;
+    node_.seeks_cordon = fleet_.record.ever_restored;
     log(HistoryKind::enrolment,
         fmt::format("Enrolled in boot {}{}", end.boot, is_new || node_.incident ? "" : ", and adopted as it is"),
         agent);

@@ -155,6 +155,7 @@ class Lifecycle {
   void treat_faults_by_restart();
   void treat_faults_by(Action action);
   void treat_faults_by_technician();
+  void note_log_read_past_treatment();
   [[nodiscard]] bool ends_with_validation(const OpenFault& fault);
   [[nodiscard]] std::vector<Component> parts_to_validate();
   [[nodiscard]] bool go_on_to_next_fault();
@@ -302,6 +303,7 @@ class Lifecycle {
   [[nodiscard]] bool saw_its_neighbours();
   void count_neighbours();
   void cordon_neighbours();
+  void cordon_neighbours_anew();
   [[nodiscard]] bool neighbours_are_out();
 
   // ---- requests.cpp

@@ -63,6 +63,12 @@ void Lifecycle::cordon_neighbours() {
   }
 }
 
+// On a person's order, at the next look.
+void Lifecycle::cordon_neighbours_anew() {
+  std::erase_if(node_.noted, [](const Noted& each) { return each.key.starts_with("neighbour "); });
+  live_.next_look = now_;
+}
+
 bool Lifecycle::neighbours_are_out() {
   // The rung may have changed since the look was asked for.
   if (!saw_its_neighbours()) {

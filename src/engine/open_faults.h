@@ -24,7 +24,7 @@ struct OpenFault {
   Action needs = Action::ticket;  // the lightest action that can cure it
   Progress progress = Progress::showing;
   Time since;              // when it was first seen, or came back
-  std::string boot;        // in which it was last seen
+  std::string boot;        // in which it was last seen, while more lines from before its repair may come
   bool counted = false;    // towards the breakers and the lemons
   bool on_ticket = false;  // the technician was told of it when the ticket was opened
 

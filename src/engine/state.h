@@ -191,7 +191,8 @@ struct FleetRecord {
   Time breaker_closed;  // faults up to here are not counted again after a restart
   std::vector<Mute> mutes;
   std::vector<Suspension> suspensions;
-  bool restored = false;  // from a backup, and no controller has started on it since
+  bool restored = false;       // from a backup, and no controller has started on it since
+  bool ever_restored = false;  // so a node that seems new may have a cordon of gpumend's
 
   bool operator==(const FleetRecord&) const = default;
 };

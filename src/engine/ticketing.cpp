@@ -231,6 +231,13 @@ void Lifecycle::end_ticket(TicketState state) {
   ticket->state = state;
   ticket->ended = now_;
   if (state == TicketState::done) ticket->validation = TestState::running;
+  if (state == TicketState::cancelled && !ticket->remote && std::exchange(ticket->free_to_touch, false)) {
+    put_notice(*ticket, "Do not turn it off or open it: this ticket is cancelled, and the machine may be in use.");
+    page(
+        fmt::format("Ticket {} is cancelled, so its machine is no longer free to touch. Stop any technician who is at "
+                    "work on it",
+                    ticket->id));
+  }
   step_.tickets.push_back(*ticket);
   if (state != TicketState::cancelled) return;
   log(HistoryKind::ticket, fmt::format("Cancelled ticket {}", ticket->id));

@@ -164,6 +164,7 @@ void Lifecycle::accept_repair(std::string outcome) {
 // What the checks found chooses the next repair, as any other signal would.
 void Lifecycle::take_checks(CheckRun run) {
   incident().validation.task.reset();
+  note_log_read_past_treatment();
   judge_speeds(run.results);
   std::vector<CheckResult> listed_by;
   for (CheckResult& result : run.results) {

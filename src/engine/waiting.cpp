@@ -126,7 +126,10 @@ Hindrance waiting_for(const Fleet& fleet, const Node& node, Time now) {
   const Repair none;
   const Repair& repair = incident.repair ? *incident.repair : none;
   const std::string answer = fmt::format("a person to approve or reject repair {}", repair.id);
-  if (only_observes(node)) return {"a person to run 'gpumend release', because the mode is now observe"};
+  const bool technician_may_work =
+      incident.stage == Stage::ticketed && incident.ticket && incident.ticket->free_to_touch;
+  if (only_observes(node) && !technician_may_work)
+    return {"a person to run 'gpumend release', because the mode is now observe"};
   if (!node.live.scheduler_error.empty()) return {"the scheduler, which failed: " + node.live.scheduler_error};
   if (auto dispute = hindrance_of_dispute(node, now)) return {std::move(dispute->what)};
   if (out_of_service(node.record) && incident.cordon.hold == Hold::none && !awaits_sweep(node.record)) {

@@ -9,6 +9,12 @@ namespace {
 // Time to wait for a turn, and for a read of two commands. It leaves the write itself most of `timeouts_per_call`.
 constexpr int timeouts_to_send = 3;
 
+std::optional<NodeName> hypervisor_of(const Fleet& fleet, const Node& node) {
+  const NodeName host = host_of(node);
+  // A spare that a whole machine has moved to is no hypervisor, but it too has left the scheduler under its own name.
+  return fleet.guests.contains(host) ? std::optional(host) : std::nullopt;
+}
+
 Objection moved_on() { return {Objection::Kind::superseded, "the node's case has moved on"}; }
 
 std::optional<Objection> held_by(const std::optional<Hindrance>& hindrance) {
@@ -97,9 +103,12 @@ void guard_writes(const Fleet& fleet, Step& step, Time now) {
           // A test job goes only where the scheduler itself lets it run.
           if constexpr (ToANode<Write> && !std::is_same_v<Write, effect::RunTestJob>) {
             const Node& node = fleet.nodes.at(write.node);
-            if (out_of_service(node.record) && node.live.status.scheduled)
-              write.guard.seen = {write.node, node.live.status};
+            const NodeStatus& status = node.live.status;
+            if (out_of_service(node.record) && (status.scheduled || !status.neighbours.empty()))
+              write.guard.seen = {write.node, status, hypervisor_of(fleet, node)};
           }
+          if constexpr (std::is_same_v<Write, effect::Look>)
+            write.hypervisor = hypervisor_of(fleet, fleet.nodes.at(write.node));
         },
         effect);
   }

@@ -49,7 +49,8 @@ effect::Guard* guard_of(Effect& effect) { return find_guard<effect::Guard>(effec
 std::optional<effect::Look> look_before(const Effect& write) {
   const effect::Guard* guard = guard_of(write);
   if (guard == nullptr || !guard->seen) return std::nullopt;
-  effect::Look look{.node = guard->seen->node, .with_jobs = interrupts_jobs(write)};
+  effect::Look look{
+      .node = guard->seen->node, .with_jobs = interrupts_jobs(write), .hypervisor = guard->seen->hypervisor};
   if (look.with_jobs) {
     for (const NeighbourStatus& each : guard->seen->status.neighbours) look.neighbours.push_back(each.node);
   }

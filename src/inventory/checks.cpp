@@ -1,5 +1,7 @@
 #include "inventory/checks.h"
 
+#include <arpa/inet.h>
+
 #include "inventory/cells.h"
 #include "model/text.h"
 
@@ -15,7 +17,11 @@ std::string bmc_identity(const std::string& address) {
   for (const std::string_view end : words(":443", ":623", ".")) {
     if (identity.ends_with(end)) identity.resize(identity.size() - end.size());
   }
-  return identity;
+  // An IPv6 address has many spellings.
+  std::string_view bare = identity;
+  if (bare.starts_with('[') && bare.ends_with(']')) bare = bare.substr(1, bare.size() - 2);
+  std::string bytes(sizeof(in6_addr), '\0');
+  return ::inet_pton(AF_INET6, std::string(bare).c_str(), bytes.data()) == 1 ? bytes : identity;
 }
 
 }  // namespace
@@ -56,17 +62,17 @@ Result<> InventoryConsistency::add(const Placement& node) {
 // "Leaf-A" and "leaf-a" would otherwise be two failure domains, each half the size.
 Result<> InventoryConsistency::check_spellings(const Placement& node) {
   for (const InventoryField field :
-       {InventoryField::node, InventoryField::hall, InventoryField::rack, InventoryField::network_switch,
-        InventoryField::power_feed, InventoryField::partition}) {
+       {InventoryField::node, InventoryField::hypervisor, InventoryField::hall, InventoryField::rack,
+        InventoryField::network_switch, InventoryField::power_feed, InventoryField::partition}) {
     const std::string value = field_text(node, field);
     if (value.empty()) continue;
-    const Placement& first =
-        *spellings_.try_emplace({field, field == InventoryField::node ? lower(value) : loose_spelling(value)}, &node)
-             .first->second;
-    if (field_text(first, field) != value) {
-      return fail("{}: '{}' is spelt '{}' in the row of {}; use one spelling", field, value, field_text(first, field),
-                  first.node.str());
-    }
+    // A hypervisor may have a row of its own, so it is spelt as a node is.
+    const bool is_machine = field == InventoryField::node || field == InventoryField::hypervisor;
+    const auto key =
+        is_machine ? std::pair(InventoryField::node, lower(value)) : std::pair(field, loose_spelling(value));
+    const auto& [first, its_field] = spellings_.try_emplace(key, &node, field).first->second;
+    if (const std::string other = field_text(*first, its_field); other != value)
+      return fail("{}: '{}' is spelt '{}' in the row of {}; use one spelling", field, value, other, first->node.str());
   }
   return {};
 }

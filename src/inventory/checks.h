@@ -37,7 +37,7 @@ class InventoryConsistency {
   [[nodiscard]] Result<> check_site(const Placement& node);
 
   // Each gives the first node that had its key.
-  std::map<std::pair<InventoryField, std::string>, const Placement*> spellings_;
+  std::map<std::pair<InventoryField, std::string>, std::pair<const Placement*, InventoryField>> spellings_;
   std::map<std::string, const Placement*> bmcs_;
   std::map<std::tuple<std::string, std::string, std::string_view>, const Placement*> sites_;  // by hall, rack and label
 };

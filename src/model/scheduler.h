@@ -43,11 +43,12 @@ struct NeighbourStatus {
   std::vector<Job> jobs;
   std::vector<std::string> bystanders;
   bool has_only_controller = false;
+  bool scheduled = true;
 };
 
 // A node as its scheduler sees it.
 struct NodeStatus {
-  bool scheduled = true;  // false where there is no scheduler, and so nothing to cordon or wait for
+  bool scheduled = true;  // false if no scheduler has it, so that there is nothing to cordon or wait for
   bool cordoned = false;
   std::string reason;      // as whoever cordoned it gave it
   bool reachable = true;   // the scheduler could start a job there, were it not cordoned

@@ -94,7 +94,7 @@ std::vector<char*> pointers_to(std::vector<std::string>& texts) {
 
 // With no command, it starts a supervisor, which waits to be given one.
 Result<Child> spawn(const Invocation* command) {
-  const Invocation idle_supervisor{.arguments = {supervisor::own_name}};
+  const Invocation idle_supervisor{.arguments = {supervisor::own_name, supervisor::option}};
   const Invocation& invocation = command != nullptr ? *command : idle_supervisor;
   auto output = make_pipe();
   if (!output) return failure(output);

@@ -121,7 +121,7 @@ void await_order() {
 
 // It runs before `main`, with the same arguments, so that every program that can start a supervisor can also be one.
 [[gnu::constructor]] void become_supervisor_if_asked(int argc, char** argv) {
-  if (argc != 1 || std::strcmp(*argv, own_name) != 0) return;
+  if (argc != 2 || std::strcmp(argv[1], option) != 0) return;
   await_order();
   ::_exit(0);
 }

@@ -19,16 +19,25 @@ struct EnginesWord {
   std::optional<Objection> objection = Objection{Objection::Kind::expired, "the controller could not confirm it"};
 };
 
+// Any other node that the scheduler lacks may be at work there under another name, so that stays an error.
+Result<NodeStatus> read_one(const Scheduler& scheduler, const effect::Look& look, const std::stop_token& stop) {
+  auto status = scheduler.status(look, stop);
+  if (!status && look.node == look.hypervisor && !scheduler.has(look.node, stop).value_or(true))
+    return NodeStatus{.scheduled = false};
+  return status;
+}
+
 }  // namespace
 
 Result<NodeStatus> read_status(const Scheduler& scheduler, const effect::Look& look, const std::stop_token& stop) {
-  auto status = scheduler.status(look, stop);
+  auto status = read_one(scheduler, look, stop);
   for (const NodeName& name : look.neighbours) {
     if (!status) break;
-    auto other = scheduler.status({.node = name, .evicted_at = look.evicted_at}, stop);
+    auto other =
+        read_one(scheduler, {.node = name, .evicted_at = look.evicted_at, .hypervisor = look.hypervisor}, stop);
     if (!other) return fail("for {}, which shares its host: {}", name.str(), other.error().message);
     status->neighbours.push_back({name, other->cordoned || !other->scheduled, std::move(other->jobs),
-                                  std::move(other->bystanders), other->has_only_controller});
+                                  std::move(other->bystanders), other->has_only_controller, other->scheduled});
   }
   return status;
 }

@@ -31,7 +31,7 @@ struct Performer {
   std::optional<Event> operator()(const effect::Evict& evict) const {
     event::Written written{evict.node, evict.call};
     std::vector<NodeName> nodes = evict.neighbours;
-    nodes.push_back(evict.node);
+    if (!evict.guard.seen || evict.guard.seen->status.scheduled) nodes.push_back(evict.node);
     for (const NodeName& name : nodes) {
       const auto blocked = drivers->scheduler->evict({name, evict.call, evict.bystanders}, *stop);
       if (!blocked) written.result = failure(blocked);

@@ -18,6 +18,7 @@ class Checker {
     std::uint64_t id = 0;   // 0 while it has none
     std::string signature;  // that operators are shown
     std::string signature_at_last_look;
+    std::string reason_at_last_look;  // a person may replace a cordon and lift it between two looks
     Component part;
     bool held_by_another = false;
     bool out = false;

@@ -131,7 +131,10 @@ void Checker::note(const event::Status& event, const Step&) {
   if (!event.status) return;
   Watch& watch = memory_.nodes[event.node];
   if (!event.status->cordoned || !watch.reasons.contains(event.status->reason)) watch.incident.out = false;
-  if (event.status->cordoned) watch.incident.signature_at_last_look = watch.incident.signature;
+  if (event.status->cordoned) {
+    watch.incident.signature_at_last_look = watch.incident.signature;
+    watch.incident.reason_at_last_look = event.status->reason;
+  }
 
   if (!event.status->responding) watch.incident.evictable = watch.incident.job_lost = true;
 }
@@ -215,6 +218,7 @@ void Checker::note_cordon_lifted(const NodeName& node) {
       node,
       [&](const Ailment& each) {
         return contains(truth_->machines.at(node).status.reason, each.signal.signature) ||
+               contains(memory_.nodes[node].incident.reason_at_last_look, each.signal.signature) ||
                each.signal.signature == memory_.nodes[node].incident.signature_at_last_look;
       },
       Time::max());

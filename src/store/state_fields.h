@@ -163,6 +163,7 @@ void fields(Visitor& field, FleetRecord& value) {
   field("fabric_tests", value.fabric_tests);
   field("sweeps", value.sweeps);
   field("restored", value.restored);
+  field("ever_restored", value.ever_restored);
 }
 
 template <class Visitor>

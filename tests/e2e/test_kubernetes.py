@@ -315,6 +315,16 @@ def test_a_controller_with_a_standby_elsewhere_is_evicted_like_any_pod(fleet, cl
     assert not node.said("needs approval")
 
 
+@pytest.mark.parametrize(("host", "cordoned"), [("host1", ["n1", "n2"]), ("n3", ["n1", "n2", "n3"])])
+def test_a_ticket_clears_a_hypervisor_whether_or_not_it_is_in_the_cluster(fleet, cluster, host, cordoned):
+    inventory = write_inventory(fleet, "node,hypervisor", f"n1,{host}", f"n2,{host}", f"{host},-")
+    node = begin(fleet, cluster.scheduler(), names=("n1", "n2", host), inventory=inventory, actions={})
+    node.log(faults.OFF_THE_BUS)
+    until(lambda: any(each["free_to_touch"] for each in fleet.get("tickets")), "the host to be free")
+    assert [name for name in ("n1", "n2", "n3", "n4") if "cordon" in marks(cluster, name)] == cordoned
+    assert "scheduler failed" not in str(fleet.get("history"))
+
+
 def test_the_pods_of_a_dead_node_do_not_hold_its_repair(fleet, cluster):
     cluster.add_pod("train", "n1")
     cluster.kubectl("wait", "pod/train", "--for=condition=Ready")

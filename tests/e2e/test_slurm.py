@@ -162,6 +162,22 @@ def test_a_node_that_slurm_does_not_know_is_reported_and_not_touched(fleet, slur
     assert stranger.summary()["state"] == "in-service"
 
 
+@pytest.mark.parametrize("faulty", ["n1", "host1"])
+def test_a_hypervisor_that_slurm_does_not_know_is_cleared_with_its_guests(fleet, slurm, start, faulty):
+    inventory = write_inventory(fleet, "node,hypervisor,gpus", "n1,host1,4", "n2,host1,4", "host1,-,0")
+    start(more={"inventory": inventory, "actions": {}}, wait_for_idle={"deadline": "1s", "grace": "0"})
+    for name in ("n2", "host1"):
+        fleet.add_node(name).start()
+    slurm.submit("n2", "--requeue")
+    fleet.nodes[faulty].log(faults.OFF_THE_BUS)
+    [ticket] = until(lambda: [each for each in fleet.get("tickets") if each["free_to_touch"]], "the host to be free")
+    assert [slurm.node_state(name) for name in ("n1", "n2")] == ["drained", "drained"]
+    assert "scheduler failed" not in str(fleet.get("history"))
+    fleet.json("done", str(ticket["id"]))
+    for node in fleet.nodes.values():
+        node.wait_for("in-service")
+
+
 def test_a_job_is_asked_to_checkpoint_by_a_signal(slurm, start):
     node = start({"checkpoint_signal": "USR1"})
     job = slurm.submit("n1", script="trap 'touch saved' USR1; touch ready; for i in $(seq 180); do sleep 1; done")

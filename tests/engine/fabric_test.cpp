@@ -420,6 +420,16 @@ TEST_F(InAFabric, UplinksThatHaveLostTheirWidthAreSlowEvenWhenMostHave) {
   EXPECT_FALSE(fabric_faults.empty());
 }
 
+TEST_F(InAFabric, OnceASwitchsFaultIsDismissedItsLinksAreJudgedOneByOne) {
+  begin();
+  noisy = {"leaf1:2", "leaf1:3", "leaf2:2", "leaf3:3"};
+  pass(1h);
+  must(send(event::DismissFabricFault{1, alice}));
+  pass(1h);
+  EXPECT_EQ(fabric_faults.size(), 1 + noisy.size());
+  for (const auto& [id, fault] : fabric_faults) EXPECT_EQ(fault.link.has_value(), id > 1);
+}
+
 TEST_F(InAFabric, ErrorsOnManyLinksOfASwitchAreTheSwitchs) {
   begin();
   noisy = {"leaf1:2", "leaf1:3", "leaf2:2", "leaf3:3"};

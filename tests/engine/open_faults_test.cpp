@@ -166,6 +166,19 @@ TEST_F(SeveralFaults, ADimmThatCrashesTheNodeAgainAfterItsTicketReopensIt) {
   EXPECT_THAT(story(), HasSubstr("Reopened ticket 1"));
 }
 
+TEST_F(SeveralFaults, ADimmThatCrashesTheNodeInItsSoakReopensItsTicketThoughTheWorkNeededNoRestart) {
+  start();
+  log("n1", bad_dimm);
+  pass(1min);
+  finish(1);
+  pass(1min);
+  const Batch again = batch_of("n1", bad_dimm);
+  reboot("n1");
+  heartbeat("n1", again);
+  pass(30min);
+  EXPECT_THAT(story(), HasSubstr("Reopened ticket 1"));
+}
+
 TEST_F(SeveralFaults, ADimmThatFailsAgainOnceTheTechnicianHasStartedTheMachineReopensItsTicket) {
   start();
   log("n1", bad_dimm);
@@ -622,6 +635,24 @@ TEST_F(Restored, GpumendTakesItsOwnCordonBackAndRepairsTheFaultInIt) {
   pass(30min);
   EXPECT_THAT(calls(), ElementsAre("reboot", "uncordon"));
   EXPECT_EQ(repairs.at(1).signature, "gpu-off-bus");
+}
+
+TEST_F(Restored, TheCordonOfANodeThatEnrolledAfterTheBackupIsTakenBackToo) {
+  restore_with_cordon("");
+  start();
+  machines["late"].status.cordoned = true;
+  machines["late"].status.reason = "gpumend: gpu-off-bus on 0000:5d:00.0 (incident 7)";
+  enrol("late");
+  log("late", off_bus);
+  pass(30min);
+  EXPECT_THAT(calls("late"), ElementsAre("reboot", "uncordon"));
+}
+
+TEST_F(Restored, APersonIsToldThatMigrationsSinceTheBackupAreLost) {
+  placed("s1").spare = true;
+  settings.executors[Action::migrate] = 20min;
+  restore_with_cordon("");
+  EXPECT_THAT(story(HistoryKind::page), HasSubstr("migrations"));
 }
 
 TEST_F(Restored, AFaultThatIsStatedAgainGoesOnUnderTheOldCordon) {

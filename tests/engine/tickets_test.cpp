@@ -193,6 +193,46 @@ TEST_F(Ticketing, TheTechnicianIsStoppedIfANeighbourIsPutBackToWork) {
   EXPECT_THAT(story(HistoryKind::page), HasSubstr("Ticket 1 must wait"));
 }
 
+TEST_F(Ticketing, OrderingTheTicketAgainClearsANeighbourThatHasTakenAJob) {
+  share_a_host();
+  start();
+  log("n1", off_bus);
+  pass(1min);
+  machines["n2"].status.cordoned = false;
+  run_job("n2");
+  pass(1min);
+  must(send(event::ChooseRepair{node_named("n1"), Action::ticket, alice}));
+  pass(48h);
+  EXPECT_THAT(calls("n2"), ElementsAre("cordon", "cordon", "evict"));
+  EXPECT_TRUE(ticket().free_to_touch);
+}
+
+TEST_F(Ticketing, TheTechnicianIsStoppedIfTheTicketsOwnNodeIsPutBackToWork) {
+  start();
+  log("n1", off_bus);
+  pass(1min);
+  machines["n1"].status.cordoned = false;
+  pass(1min);
+  EXPECT_FALSE(ticket().free_to_touch);
+  EXPECT_THAT(ticket().instructions, testing::StartsWith("Do not turn it off"));
+  EXPECT_THAT(story(HistoryKind::page), HasSubstr("no longer free to touch"));
+}
+
+TEST_F(Ticketing, ANodeThatWasMigratedCountsAsAGuestOfItsNewHost) {
+  placed("n1").hypervisor = node_named("h1");
+  placed("n2").spare = true;
+  settings.executors = {{Action::migrate, 20min}};
+  start();
+  must(send(event::ChooseRepair{node_named("n1"), Action::migrate, alice, false, {"wipe n1"}}));
+  pass(20min);
+  run_job("n1");
+  start();
+  log("n2", off_bus);
+  pass(1min);
+  EXPECT_FALSE(tickets.at(2).free_to_touch);
+  EXPECT_TRUE(machines["n1"].status.cordoned);
+}
+
 TEST_F(Ticketing, TwoMachinesOfOneHostEachGetTheirTicket) {
   share_a_host();
   start();
@@ -233,6 +273,28 @@ TEST_F(Ticketing, TheTicketOfAHostThatANodeHasLeftNamesThoseThatRemainAndKeepsIt
   EXPECT_FALSE(ticket().free_to_touch);
   EXPECT_THAT(ticket().notice, HasSubstr("still runs n2"));
   EXPECT_FALSE(send(event::ChooseRepair{node_named("n2"), Action::power_cycle, alice}));
+}
+
+TEST_F(Ticketing, AHostIsNotCalledFreeByAControllerThatHasYetToSeeItsOtherNodes) {
+  share_a_host();
+  placed("s1").spare = true;
+  settings.executors = {{Action::migrate, 20min}};
+  machines["n1"].obeys = false;
+  start();
+  run_job("n2");
+  must(send(event::Retire{node_named("n2"), {"alice", "no longer needed"}}));
+  must(send(event::ChooseRepair{node_named("n1"), Action::migrate, alice, false, {"wipe n1"}}));
+  pass(2min);
+  scheduler_error = "it timed out";
+  start();
+  reboot("n1");
+  pass(1min);
+  EXPECT_FALSE(ticket().free_to_touch);
+  EXPECT_FALSE(ticket().technician_called);
+  scheduler_error.clear();
+  machines["n2"].status.jobs.clear();
+  pass(10min);
+  EXPECT_TRUE(ticket().free_to_touch);
 }
 
 TEST_F(Ticketing, ThoseThatRemainOnAQuarantinedHostAreClearedAndStayOutUntilItIsDone) {

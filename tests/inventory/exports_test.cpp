@@ -176,6 +176,13 @@ TEST(InventoryImports, TwoAreAcceptedExactlyWhenOneFileOfBothIs) {
   EXPECT_THAT(refused, testing::AllOf(testing::Gt(20), testing::Lt(180)));
 }
 
+TEST(InventoryImports, OneHostOrBmcUnderTwoSpellingsIsRefused) {
+  for (const char* text : {"node,hypervisor\na,Host1\nb,host1", "node,hypervisor\nhost1,-\na,Host1"})
+    EXPECT_THAT(error_of(table_from(text)), HasSubstr("use one spelling")) << text;
+  for (const char* text : {"node,bmc\na,[fd00::1]\nb,[FD00:0::1]:443", "node,bmc\na,fd00::1\nb,[fd00::0001]"})
+    EXPECT_THAT(error_of(table_from(text)), HasSubstr("cannot both have")) << text;
+}
+
 TEST(InventoryImports, ARowMayContradictTheOneThatItReplaces) {
   must(check_merged(must(table_from("node,rack,bmc\nn1,RackA,b1")).nodes,
                     must(table_from("node,rack,bmc\nn1,racka,b2\nn2,racka,b1")).nodes));

@@ -242,6 +242,13 @@ Result<std::vector<NodeName>> Kubernetes::nodes(const std::stop_token& stop) con
   });
 }
 
+// `nodes` leaves out those that have no GPUs.
+Result<bool> Kubernetes::has(const NodeName& name, const std::stop_token& stop) const {
+  bool found = false;
+  const std::string query = "/api/v1/nodes?fieldSelector=" + percent_encoded("metadata.name=" + lower(name.str()));
+  return api_.list(query, [&](const Document&) { found = true; }, stop).map([&](const std::string&) { return found; });
+}
+
 Result<std::vector<PlacedJob>> Kubernetes::jobs(const std::stop_token& stop) const {
   return pods("", "", "", stop).map([](const std::vector<kube::Pod>& all) {
     std::map<std::string, PlacedJob> by_id;

@@ -67,6 +67,8 @@ class FabricCare {
   void report_to_node(const Link& link, const Trouble& trouble);
 
   // ---- faults.cpp
+  [[nodiscard]] const FabricFault* closed_lately(const FabricFault& fault) const;
+  [[nodiscard]] bool was_dismissed(const FabricFault& fault) const;
   void open(FabricFault fault);
   void enter(FabricFault& fault, FabricFaultState state);
   void close(FabricFault& fault, std::string outcome, std::string_view actor = self);

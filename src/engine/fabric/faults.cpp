@@ -8,6 +8,19 @@ namespace gpumend {
 
 using enum FabricFaultState;
 
+const FabricFault* FabricCare::closed_lately(const FabricFault& fault) const {
+  const auto last = fabric_.lately.find(subject_of(fault));
+  const bool recent = last != fabric_.lately.end() && last->second.closed > now_ - policy().recurrence_window;
+  return recent ? &last->second : nullptr;
+}
+
+bool FabricCare::was_dismissed(const FabricFault& fault) const {
+  const FabricFault* last = closed_lately(fault);
+  // A link that was dismissed while it was down is forgotten, so this one has been up since.
+  return last != nullptr && last->dismissed && last->signature == fault.signature &&
+         !fault.signature.ends_with("-down");
+}
+
 void FabricCare::open(FabricFault fault) {
   const auto overlap = [](const std::vector<std::string>& a, const std::vector<std::string>& b) {
     return std::ranges::find_first_of(a, b) != a.end();
@@ -20,13 +33,9 @@ void FabricCare::open(FabricFault fault) {
     if (fault.swept && known.state == validating) validation_failed(known, fault.summary);
     return;
   }
-  if (const auto last = fabric_.lately.find(subject_of(fault));
-      last != fabric_.lately.end() && last->second.closed > now_ - policy().recurrence_window) {
-    // A link that was dismissed while it was down is forgotten, so this one has been up since.
-    if (last->second.dismissed && last->second.signature == fault.signature && !fault.signature.ends_with("-down"))
-      return;
-    if (last->second.tried == std::vector{Action::port_reset}) fault.tried = last->second.tried;
-  }
+  if (was_dismissed(fault)) return;
+  if (const auto* last = closed_lately(fault); last != nullptr && last->tried == std::vector{Action::port_reset})
+    fault.tried = last->tried;
   if (fault.swept && fault.link) {
     for (const Port* end : {&fault.link->near, &fault.link->far}) fabric_.optics.erase(end->str());
   }

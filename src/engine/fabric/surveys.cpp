@@ -213,6 +213,8 @@ void FabricCare::find_switch_faults() {
   const auto raise = [&](const std::string& signature, const std::string& name,
                          const std::vector<Graph::Index>& links) {
     FabricFault fault{.signature = signature, .device = name_of_switch(name), .switches = {name}};
+    // No repair of the switch will come, so its links and nodes must not wait for one.
+    if (was_dismissed(fault)) return;
     bool confirmed = false;
     for (const Graph::Index index : links) {
       const Link& link = fabric_.graph.links()[index];
