@@ -643,7 +643,6 @@ TEST_F(Restored, TheCordonOfANodeThatEnrolledAfterTheBackupIsTakenBackToo) {
   machines["late"].status.cordoned = true;
   machines["late"].status.reason = "gpumend: gpu-off-bus on 0000:5d:00.0 (incident 7)";
   enrol("late");
-  log("late", off_bus);
   pass(30min);
   EXPECT_THAT(calls("late"), ElementsAre("reboot", "uncordon"));
 }
