@@ -173,6 +173,9 @@ def test_a_hypervisor_that_slurm_does_not_know_is_cleared_with_its_guests(fleet,
     [ticket] = until(lambda: [each for each in fleet.get("tickets") if each["free_to_touch"]], "the host to be free")
     assert [slurm.node_state(name) for name in ("n1", "n2")] == ["drained", "drained"]
     assert "scheduler failed" not in str(fleet.get("history"))
+    for node in fleet.nodes.values():
+        node.reboot()
+        node.wait_until_said("Started boot")
     fleet.json("done", str(ticket["id"]))
     for node in fleet.nodes.values():
         node.wait_for("in-service")
