@@ -206,14 +206,13 @@ class Dispatcher {
     }
     if (dismissed.empty()) return {};
     constexpr std::size_t nodes_named = 50;
-    step_.history.push_back(
-        {.time = now_,
-         .kind = HistoryKind::page,
-         .actor = std::string(self),
-         .text = fmt::format("{}'s mute of {} also dismissed that fault on {} still in service: {}. If it is real on "
-                             "one of them, order its repair with 'gpumend repair'",
-                             event.by.actor, event.signature, counted(dismissed.size(), "node"),
-                             some_of(dismissed, nodes_named))});
+    page_about_fleet(
+        step_,
+        fmt::format("{}'s mute of {} also dismissed that fault on {} still in service: {}. If it is real on "
+                    "one of them, order its repair with 'gpumend repair'",
+                    event.by.actor, event.signature, counted(dismissed.size(), "node"),
+                    some_of(dismissed, nodes_named)),
+        now_);
     return {};
   }
   Reply operator()(const event::Suspend& event) { return suspend(fleet_, step_, event, now_); }

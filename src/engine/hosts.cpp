@@ -1,5 +1,6 @@
 #include "engine/hosts.h"
 
+#include "engine/lifecycle.h"
 #include "engine/roster.h"
 #include "engine/waiting.h"
 
@@ -231,12 +232,11 @@ void page_for_lost_migrations(const Fleet& fleet, Step& step, Time now) {
   const auto is_spare = [](const auto& each) { return each.second.spare; };
   if (!fleet.settings.executors.contains(Action::migrate) || std::ranges::none_of(*fleet.settings.inventory, is_spare))
     return;
-  step.history.push_back(
-      {.time = now,
-       .kind = HistoryKind::page,
-       .actor = std::string(self),
-       .text = "The restored store knows of no migrations since its backup. Before you resume, give each node that has "
-               "moved since then its new hypervisor in the inventory, and take that host off the spares"});
+  page_about_fleet(
+      step,
+      "The restored store knows of no migrations since its backup. Before you resume, give each node that has "
+      "moved since then its new hypervisor in the inventory, and take that host off the spares",
+      now);
 }
 
 }  // namespace gpumend

@@ -19,6 +19,11 @@ template <class... Args>
 // The actor of whatever no person decided.
 constexpr std::string_view self = "gpumend";
 
+// A page that concerns no one node.
+inline void page_about_fleet(Step& step, std::string text, Time now) {
+  step.history.push_back({.time = now, .kind = HistoryKind::page, .actor = std::string(self), .text = std::move(text)});
+}
+
 constexpr std::string_view reported_signature = "reported-fault";
 
 // ": REASON", if one was given.

@@ -12,10 +12,6 @@ constexpr Duration between_pages = 24h;
 constexpr Duration between_hurried_calls = 10s;
 constexpr std::size_t nodes_named = 10;
 
-void page(Step& step, std::string text, Time now) {
-  step.history.push_back({.time = now, .kind = HistoryKind::page, .actor = std::string(self), .text = std::move(text)});
-}
-
 }  // namespace
 
 void call_roster(Fleet& fleet, Step& step, Time now) {
@@ -38,8 +34,9 @@ void take_roster(Fleet& fleet, Step& step, const Result<std::vector<NodeName>>& 
   if (!nodes) {
     if (now >= roster.failure_paged + between_pages) {
       roster.failure_paged = now;
-      page(step, "The scheduler's nodes cannot be listed, so a missing agent goes unseen: " + nodes.error().message,
-           now);
+      page_about_fleet(
+          step, "The scheduler's nodes cannot be listed, so a missing agent goes unseen: " + nodes.error().message,
+          now);
     }
     return;
   }
@@ -65,10 +62,11 @@ void take_roster(Fleet& fleet, Step& step, const Result<std::vector<NodeName>>& 
   if (overdue.empty()) return;
   const std::size_t count = overdue.size();
   overdue.resize(std::min(count, nodes_named));
-  page(step,
-       fmt::format("No agent has enrolled on {}, so faults there go unseen: {}{}. 'gpumend agents' lists them",
-                   counted(count, "node"), join(overdue, ", "), count > nodes_named ? ", ..." : ""),
-       now);
+  page_about_fleet(
+      step,
+      fmt::format("No agent has enrolled on {}, so faults there go unseen: {}{}. 'gpumend agents' lists them",
+                  counted(count, "node"), join(overdue, ", "), count > nodes_named ? ", ..." : ""),
+      now);
 }
 
 bool expects(const Fleet& fleet, const NodeName& node) {
@@ -82,11 +80,12 @@ void meet_stranger(Fleet& fleet, Step& step, const NodeName& node, Time now) {
     roster.wake = std::min(*roster.wake, roster.called + between_hurried_calls);
   if (now < fleet.started + start_grace(fleet) || now < roster.stranger_paged + between_pages) return;
   roster.stranger_paged = now;
-  page(step,
-       fmt::format("An agent asked to enrol as {}, which neither the inventory nor the scheduler was known to have. It "
-                   "enrols once one of them does",
-                   node.str()),
-       now);
+  page_about_fleet(
+      step,
+      fmt::format("An agent asked to enrol as {}, which neither the inventory nor the scheduler was known to have. It "
+                  "enrols once one of them does",
+                  node.str()),
+      now);
 }
 
 Presence presence(const Fleet& fleet, const Node& node, Time now) {
