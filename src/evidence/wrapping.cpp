@@ -74,6 +74,11 @@ bool splits_json_string(std::string_view text, std::string_view next) {
          (next.ends_with('"') || next.ends_with("\","));
 }
 
+// After the colon of a padded "Name      : value", as nvidia-smi -q writes. A line of its own would be indented.
+bool splits_field(std::string_view text, std::string_view next) {
+  return text.ends_with("  :") && !next.starts_with(' ');
+}
+
 // Its first word and the mark after it, without digits: "gpu:" of "gpu02:[ 12.5] ...".
 std::string opening_of(std::string_view line) {
   std::string word(line.substr(0, line.substr(0, 80).find_first_of(": \t") + 1));
@@ -129,7 +134,9 @@ class Breaks {
     const bool exact = columns_of(piece) == width_;
     ++count_;
     // fold -s leaves the blank on, and an editor may have taken it off after fold.
-    kept_whole_ += exact || piece.ends_with(' ') ? 1U : 0U;
+    const bool is_whole = exact || piece.ends_with(' ');
+    kept_whole_ += is_whole ? 1U : 0U;
+    (is_whole ? whole_kinds_ : short_kinds_).insert(kind_of_line(piece));
     const std::string_view text = trim(strip_labels(piece).text);
     // Read alone, the rest of a line may seem to start with a host or a task.
     makes_a_prefix_ =
@@ -139,7 +146,7 @@ class Breaks {
       in_kernel_log_ += next.starts_with("    ") ? 0U : 1U;  // dmesg indents the later lines of one message
     }
     if (is_unfinished_row(text) && ends_a_row(next) && !is_table_row(next)) proven_ = true;
-    proven_ = proven_ || splits_csv_row(piece, next) || splits_json_string(text, next);
+    proven_ = proven_ || splits_csv_row(piece, next) || splits_json_string(text, next) || splits_field(text, next);
     const bool is_rule = text.ends_with("===") || text.ends_with("---") || text.ends_with("___");
     if (exact && !is_rule && !next.starts_with("  ") && !next.starts_with('\t')) {
       const bool like_a_sentence = next[0] >= 'A' && next[0] <= 'Z';
@@ -164,7 +171,9 @@ class Breaks {
 
   [[nodiscard]] std::optional<Wrapping> conclude() const {
     if (!proven_ && in_kernel_log_ < 2) return std::nullopt;
-    return Wrapping{width_, kept_whole_ * 3 < count_ * 2 || (count_ == 1 && lost_blank_)};
+    // Each kind of line has one vote: the copies of one that happens to break at the full width show nothing more.
+    const bool between_words = whole_kinds_.size() < 2 * short_kinds_.size();
+    return Wrapping{width_, between_words || (count_ == 1 && lost_blank_)};
   }
 
  private:
@@ -175,6 +184,8 @@ class Breaks {
   std::size_t in_kernel_log_ = 0;
   std::set<std::string> kinds_;
   std::set<std::string> exact_kinds_;
+  std::set<std::string> whole_kinds_;
+  std::set<std::string> short_kinds_;
   bool makes_a_prefix_ = false;
   bool proven_ = false;
   bool lost_blank_ = false;

@@ -375,6 +375,23 @@ TEST(ATimeLimit, CountsAfterACancellation) {
               ElementsAre(testing::StartsWith("job-time-limit")));
 }
 
+TEST(AWrappedLog, IsJoinedRightlyThoughOneRepeatedLineBreaksAtTheFullWidth) {
+  const std::string log = sample("xid149-netir-with-45-fanout.log");
+  for (const Disguise& wrap : wraps_at({99, 100, 101}))
+    EXPECT_EQ(faults_of(handed_in(wrap.apply(log))), faults_of(handed_in(log))) << wrap.name;
+}
+
+TEST(AWrappedOutput, IsNoticedWhenItBreaksBetweenAFieldAndItsValue) {
+  for (const char* name : {"smi-hw-thermal-slowdown.txt", "smi-row-remap-pending.txt"}) {
+    const std::string output = sample(name);
+    ASSERT_EQ(handed_in(output).verdict, Verdict::degraded) << name;
+    for (const Disguise& wrap : wraps_at({44, 45, 46, 47})) {
+      EXPECT_THAT(handed_in(wrap.apply(output)).verdict, testing::AnyOf(Verdict::degraded, Verdict::inconclusive))
+          << name << " after " << wrap.name;
+    }
+  }
+}
+
 TEST(AWrappedTable, IsNotReadWithItsColumnsShifted) {
   const std::string table = sample("nccl-tests-multinode-collapse.txt");
   for (const Disguise& wrap : wraps_at({100, 104, 105, 106, 110}))
