@@ -111,7 +111,9 @@ class Slurm:
     def come_back(self, node: str) -> None:
         """Restarts the node's slurmd as one that has just booted."""
         self.nodes[node].stop()
+        # Slurm works out a boot's time from whole seconds, so it can be a second early or late. No real boot is quick
+        # enough for that to matter. Without this pause Slurm could date the boot before its request, and ignore it.
+        time.sleep(1)
         self.nodes[node].start("-b")
-        # Slurm knows a boot's time only to a second or so. If the node were resumed as soon as that, which no real
-        # boot allows, Slurm could take the boot for a later one and mark the node "unexpectedly rebooted".
+        # Without this one it could seem to follow the node's return to service, as "unexpectedly rebooted".
         time.sleep(2)
