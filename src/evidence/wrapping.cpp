@@ -132,11 +132,12 @@ class Breaks {
 
   void examine(std::string_view piece, std::string_view next) {
     const bool exact = columns_of(piece) == width_;
+    const std::string kind = kind_of_line(piece);
     ++count_;
     // fold -s leaves the blank on, and an editor may have taken it off after fold.
     const bool is_whole = exact || piece.ends_with(' ');
     kept_whole_ += is_whole ? 1U : 0U;
-    (is_whole ? whole_kinds_ : short_kinds_).insert(kind_of_line(piece));
+    (is_whole ? whole_kinds_ : short_kinds_).insert(kind);
     const std::string_view text = trim(strip_labels(piece).text);
     // Read alone, the rest of a line may seem to start with a host or a task.
     makes_a_prefix_ =
@@ -152,11 +153,11 @@ class Breaks {
       const bool like_a_sentence = next[0] >= 'A' && next[0] <= 'Z';
       if (width_ == terminal_width && (!like_a_sentence || count_ > 1)) proven_ = true;
       // Lines of one kind may all be as long, but not lines of many kinds.
-      if (next.size() + 8 < width_) exact_kinds_.insert(kind_of_line(piece));
+      if (next.size() + 8 < width_) exact_kinds_.insert(kind);
       if (exact_kinds_.size() >= telling_kinds) proven_ = true;
     }
     // What follows is slow.
-    if (kinds_.size() >= most_kinds_examined || !kinds_.insert(kind_of_line(piece) + kind_of_line(next)).second) return;
+    if (kinds_.size() >= most_kinds_examined || !kinds_.insert(kind + kind_of_line(next)).second) return;
     const auto means_more = [&](std::string_view gap) {
       const std::string_view whole = meaning_of(*catalog_, fmt::format("{}{}{}", piece, gap, next));
       return !whole.empty() && whole != meaning_of(*catalog_, piece) && whole != meaning_of(*catalog_, next);
