@@ -52,11 +52,11 @@ include(cmake/install.cmake)
 
 if(GPUMEND_CONTROLLER)
   add_executable(bench-fabric EXCLUDE_FROM_ALL bench/fabric.cpp)
-  target_link_libraries(bench-fabric PRIVATE gpumend_sim gpumend_platform)
+  target_link_libraries(bench-fabric PRIVATE gpumend_safety gpumend_platform)
   add_executable(bench-load EXCLUDE_FROM_ALL bench/load.cpp)
   target_link_libraries(bench-load PRIVATE gpumend_platform OpenSSL::SSL)
   add_executable(fingerprint EXCLUDE_FROM_ALL bench/fingerprint.cpp)
-  target_link_libraries(fingerprint PRIVATE gpumend_sim gpumend_wire)
+  target_link_libraries(fingerprint PRIVATE gpumend_safety gpumend_codec)
   set_target_properties(bench-fabric bench-load fingerprint PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 endif()
 

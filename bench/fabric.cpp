@@ -7,7 +7,7 @@
 #include "fabric/merge.h"
 #include "fabric/readers.h"
 #include "platform/file.h"
-#include "sim/fabric_model.h"
+#include "simulation/safety/fabric_model.h"
 
 namespace gpumend::sim {
 namespace {

@@ -9,10 +9,10 @@
 #include <cstdio>
 #include <span>
 
+#include "base/text.h"
 #include "engine/state.h"
-#include "model/text.h"
-#include "sim/simulation.h"
-#include "store/state_fields.h"
+#include "engine/state_fields.h"
+#include "simulation/safety/simulation.h"
 
 namespace gpumend {
 namespace {

@@ -19,7 +19,7 @@
 #include <iostream>
 #include <memory>
 
-#include "model/text.h"
+#include "base/text.h"
 #include "platform/clock.h"
 #include "platform/file.h"
 

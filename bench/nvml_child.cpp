@@ -1,7 +1,7 @@
 // The agent's NVML child as a program of its own, which also prints what it cost. scripts/check-gpu builds and runs it.
 // usage: nvml-child DRIVER_ROOT
 
-#include "health/nvml_child.h"
+#include "agent/checks/nvml_child.h"
 
 #include <sys/resource.h>
 

@@ -1,8 +1,16 @@
-# Makes the library gpumend_NAME from the sources in and below src/NAME.
-function(gpumend_library name)
-  cmake_parse_arguments(ARG "" "" "PUBLIC;PRIVATE" ${ARGN})
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${name}/*.cpp)
+# Makes a library from the sources in and below src/FOLDER, less the subfolders after EXCEPT. It is named after the last
+# part of FOLDER, so detect/evidence gives gpumend_evidence, unless NAME says otherwise.
+function(gpumend_library folder)
+  cmake_parse_arguments(ARG "" "NAME" "EXCEPT;PUBLIC;PRIVATE" ${ARGN})
+  cmake_path(GET folder FILENAME name)
+  if(ARG_NAME)
+    set(name ${ARG_NAME})
+  endif()
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${folder}/*.cpp)
   list(FILTER sources EXCLUDE REGEX "_main\\.cpp$")
+  foreach(subfolder ${ARG_EXCEPT})
+    list(FILTER sources EXCLUDE REGEX "/src/${folder}/${subfolder}/")
+  endforeach()
   add_library(gpumend_${name} STATIC ${sources})
   target_include_directories(gpumend_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(gpumend_${name} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <random>
 
+#include "agent/checks/checks.h"
 #include "agent/state.h"
-#include "diagnosis/results.h"
-#include "diagnosis/root_cause.h"
-#include "health/checks.h"
+#include "detect/diagnosis/results.h"
+#include "detect/diagnosis/root_cause.h"
 #include "platform/log.h"
 
 namespace gpumend {

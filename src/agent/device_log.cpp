@@ -5,8 +5,8 @@
 #include <cerrno>
 
 #include "agent/log_source.h"
-#include "evidence/line_splitter.h"
-#include "evidence/log_line.h"
+#include "detect/evidence/line_splitter.h"
+#include "detect/evidence/log_line.h"
 #include "platform/file.h"
 
 namespace gpumend {

@@ -2,7 +2,7 @@
 
 #include <thread>
 
-#include "model/time.h"
+#include "base/time.h"
 
 namespace gpumend {
 

@@ -3,7 +3,7 @@
 #include <functional>
 #include <future>
 
-#include "model/result.h"
+#include "base/result.h"
 
 namespace gpumend {
 

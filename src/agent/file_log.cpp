@@ -6,7 +6,7 @@
 #include <array>
 
 #include "agent/log_source.h"
-#include "evidence/line_splitter.h"
+#include "detect/evidence/line_splitter.h"
 #include "platform/clock.h"
 #include "platform/file.h"
 

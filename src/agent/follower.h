@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "agent/log_source.h"
-#include "evidence/kernel_log.h"
+#include "detect/evidence/kernel_log.h"
 #include "model/report.h"
 
 namespace gpumend {

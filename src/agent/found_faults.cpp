@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "diagnosis/results.h"
-#include "diagnosis/root_cause.h"
+#include "detect/diagnosis/results.h"
+#include "detect/diagnosis/root_cause.h"
 #include "model/report.h"
 
 namespace gpumend {

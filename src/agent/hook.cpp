@@ -4,7 +4,7 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
-#include "model/text.h"
+#include "base/text.h"
 #include "platform/clock.h"
 
 namespace gpumend {

@@ -6,7 +6,7 @@
 #include <memory>
 #include <string_view>
 
-#include "model/result.h"
+#include "base/result.h"
 
 namespace gpumend {
 

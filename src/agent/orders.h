@@ -1,8 +1,8 @@
 #pragma once
 
+#include "agent/checks/look.h"
 #include "agent/errand.h"
 #include "agent/state.h"
-#include "health/look.h"
 #include "platform/controllers.h"
 
 namespace gpumend {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "health/look.h"
+#include "agent/checks/look.h"
 #include "model/report.h"
 
 namespace gpumend {

@@ -3,9 +3,9 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
+#include "codec/health_fields.h"
 #include "platform/log.h"
 #include "platform/secret.h"
-#include "wire/health_fields.h"
 
 namespace gpumend {
 

@@ -3,10 +3,10 @@
 #include <filesystem>
 #include <optional>
 
+#include "agent/checks/watch.h"
 #include "agent/follower.h"
 #include "agent/found_faults.h"
 #include "agent/spool.h"
-#include "health/watch.h"
 #include "platform/file.h"
 
 namespace gpumend {

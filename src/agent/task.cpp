@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "agent/checks/checks.h"
 #include "agent/hook.h"
-#include "diagnosis/results.h"
-#include "health/checks.h"
+#include "detect/diagnosis/results.h"
 
 namespace gpumend {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <mutex>
 
-#include "health/suite.h"
-#include "health/watch.h"
+#include "agent/checks/suite.h"
+#include "agent/checks/watch.h"
 
 namespace gpumend {
 

@@ -1,7 +1,7 @@
 #include "agent/uplink.h"
 
-#include "wire/api_error.h"
-#include "wire/health_fields.h"
+#include "codec/api_error.h"
+#include "codec/health_fields.h"
 
 namespace gpumend {
 namespace {

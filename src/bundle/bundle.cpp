@@ -1,6 +1,6 @@
 #include "bundle/bundle.h"
 
-#include "evidence/reader.h"
+#include "detect/evidence/reader.h"
 
 namespace gpumend {
 namespace {

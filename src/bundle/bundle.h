@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "bundle/unpack.h"
-#include "diagnosis/assessment.h"
-#include "evidence/skimmer.h"
+#include "detect/diagnosis/assessment.h"
+#include "detect/evidence/skimmer.h"
 
 namespace gpumend {
 

@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include "model/result.h"
-#include "model/text.h"
+#include "base/result.h"
+#include "base/text.h"
 
 namespace gpumend {
 

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "base/time.h"
 #include "model/component.h"
-#include "model/time.h"
 
 namespace gpumend {
 

@@ -9,12 +9,12 @@
 #include <string_view>
 #include <vector>
 
+#include "base/result.h"
+#include "base/text.h"
 #include "catalog/bar.h"
 #include "catalog/profile.h"
 #include "catalog/rule.h"
 #include "model/diagnosis.h"
-#include "model/result.h"
-#include "model/text.h"
 
 namespace gpumend {
 

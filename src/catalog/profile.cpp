@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "yaml/document.h"
+#include "codec/yaml/document.h"
 
 namespace gpumend {
 namespace {

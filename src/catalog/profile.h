@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "model/named.h"
-#include "model/result.h"
-#include "model/text.h"
+#include "base/named.h"
+#include "base/result.h"
+#include "base/text.h"
 
 namespace gpumend {
 

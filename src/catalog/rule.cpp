@@ -6,7 +6,7 @@
 #include <bitset>
 #include <cstring>
 
-#include "model/text.h"
+#include "base/text.h"
 
 namespace gpumend {
 

@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "model/named.h"
-#include "model/result.h"
+#include "base/named.h"
+#include "base/result.h"
 
 // The catalog's means of telling from a line's text which signature it is.
 namespace gpumend {

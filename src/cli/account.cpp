@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "model/text.h"
+#include "base/text.h"
 
 namespace gpumend {
 

@@ -1,10 +1,10 @@
 #include "cli/connection.h"
 
 #include "cli/items.h"
+#include "codec/api_error.h"
+#include "codec/codec.h"
 #include "platform/secret.h"
 #include "terminal/terminal.h"
-#include "wire/api_error.h"
-#include "wire/codec.h"
 
 namespace gpumend {
 namespace {

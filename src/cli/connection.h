@@ -1,8 +1,8 @@
 #pragma once
 
 #include "cli/remote.h"
+#include "codec/codec.h"
 #include "platform/controllers.h"
-#include "wire/codec.h"
 
 namespace gpumend {
 

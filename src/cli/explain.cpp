@@ -1,9 +1,9 @@
 #include "cli/explain.h"
 
-#include "diagnosis/root_cause.h"
-#include "evidence/reader.h"
+#include "codec/codec.h"
+#include "detect/diagnosis/root_cause.h"
+#include "detect/evidence/reader.h"
 #include "terminal/terminal.h"
-#include "wire/codec.h"
 
 namespace gpumend {
 namespace {

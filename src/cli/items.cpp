@@ -1,8 +1,8 @@
 #include "cli/items.h"
 
+#include "codec/codec.h"
 #include "model/topology.h"
 #include "terminal/terminal.h"
-#include "wire/codec.h"
 
 namespace gpumend {
 namespace {

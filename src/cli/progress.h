@@ -3,8 +3,8 @@
 #include <chrono>
 #include <span>
 
+#include "base/time.h"
 #include "bundle/files.h"
-#include "model/time.h"
 
 namespace gpumend {
 

@@ -3,8 +3,8 @@
 #include <map>
 #include <string>
 
+#include "base/result.h"
 #include "cli/remote.h"
-#include "model/result.h"
 
 // Tokens, backups and audits. Each returns the exit code.
 namespace gpumend {

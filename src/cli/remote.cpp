@@ -8,9 +8,9 @@
 
 #include "cli/connection.h"
 #include "cli/items.h"
+#include "codec/codec.h"
 #include "platform/file.h"
 #include "terminal/terminal.h"
-#include "wire/codec.h"
 
 namespace gpumend {
 namespace {

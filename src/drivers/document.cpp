@@ -1,7 +1,7 @@
 #include "drivers/document.h"
 
-#include "wire/codec.h"
-#include "yaml/document.h"
+#include "codec/codec.h"
+#include "codec/yaml/document.h"
 
 namespace gpumend {
 

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "model/result.h"
+#include "base/result.h"
 
 // Other systems' JSON, whose shape is never taken on trust. Slow to compile: include it from source files only.
 namespace gpumend {

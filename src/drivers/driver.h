@@ -4,9 +4,9 @@
 #include <stop_token>
 #include <string>
 
-#include "engine/effect.h"
+#include "base/result.h"
 #include "engine/event.h"
-#include "model/result.h"
+#include "model/effect.h"
 #include "model/scheduler.h"
 
 // Drivers decide nothing. Every call ends by its deadline, and may come from any thread.

@@ -1,6 +1,6 @@
 #include "engine/clock_steps.h"
 
-#include "model/time_shift.h"
+#include "base/time_shift.h"
 
 namespace gpumend {
 namespace {

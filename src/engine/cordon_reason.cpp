@@ -2,7 +2,7 @@
 
 #include <charconv>
 
-#include "model/text.h"
+#include "base/text.h"
 
 namespace gpumend {
 

@@ -4,13 +4,14 @@
 #include <string>
 #include <variant>
 
+#include "base/result.h"
 #include "engine/settings.h"
 #include "model/action.h"
 #include "model/diagnosis.h"
+#include "model/effect_result.h"
 #include "model/fabric.h"
 #include "model/report.h"
 #include "model/request.h"
-#include "model/result.h"
 #include "model/scheduler.h"
 #include "model/scope.h"
 
@@ -39,67 +40,6 @@ struct EnrolmentRefused {
 struct Report {
   NodeName node;
   AgentReport report;
-};
-
-// The result of a Look.
-struct Status {
-  NodeName node;
-  std::uint64_t call = 0;
-  Result<NodeStatus> status;
-};
-// The result of a Cordon, an Evict, an Uncordon or a Reserve.
-struct Written {
-  NodeName node;
-  std::uint64_t call = 0;
-  Result<> result;
-  std::string blocked;      // what forbids an eviction for now
-  bool dropped = false;     // it was never sent; `result` is an error only if the scheduler is to blame for that
-  bool called_off = false;  // it was stopped on its way, and may or may not have arrived
-};
-
-// The result of a List.
-struct Listed {
-  Result<std::vector<NodeName>> nodes;
-};
-
-// The result of an Act.
-struct Acted {
-  NodeName node;
-  std::uint64_t repair = 0;
-  ActionOutcome outcome = ActionOutcome::failed;
-  std::string detail;
-  bool dropped = false;  // not issued because what it was decided on had changed; its executor is not at fault
-};
-
-// The result of a PowerOn.
-struct PowerChecked {
-  NodeName node;
-  std::uint64_t repair = 0;
-  Result<bool> was_off;
-};
-
-// The result of an Undo.
-struct Undone {
-  NodeName node;
-  std::uint64_t repair = 0;
-  Result<> result;
-};
-
-// Evidence from a node's agent, or the result of a ReadBmcLog.
-struct Collected {
-  NodeName node;
-  std::uint64_t repair = 0;
-  std::string name;
-  Result<std::string> text;
-  bool from_bmc = false;
-};
-
-// The result of a RunTestJob.
-struct Tested {
-  NodeName node;
-  std::uint64_t call = 0;
-  CheckOutcome outcome = CheckOutcome::unknown;
-  std::string detail;
 };
 
 // A detector asks for a repair. A repeat changes nothing.
@@ -221,27 +161,6 @@ struct Submitted {
   std::string actor;
   Diagnosis diagnosis;
   bool singled_out = true;  // and not one suspect among many
-};
-
-struct Surveyed {
-  std::uint64_t call = 0;
-  Survey survey;
-  std::optional<Result<std::vector<PlacedJob>>> jobs;  // if they were asked for
-};
-struct IdleFound {
-  std::uint64_t call = 0;
-  Result<std::vector<IdleNode>> nodes;
-};
-struct Swept {
-  std::uint64_t sweep = 0;
-  SweepResult result;
-};
-struct PortChanged {
-  std::uint64_t fault = 0;
-  std::uint64_t repair = 0;
-  ActionOutcome outcome = ActionOutcome::failed;
-  std::string detail;
-  bool dropped = false;  // as in Acted
 };
 
 // With no nodes, of all that are idle.

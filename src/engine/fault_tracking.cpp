@@ -1,6 +1,6 @@
 // Keeps the node's list of open faults in step with its signals, its restarts, its repairs and what people say.
 
-#include "diagnosis/root_cause.h"
+#include "detect/diagnosis/root_cause.h"
 #include "engine/cordon_reason.h"
 #include "engine/lifecycle.h"
 #include "engine/requests.h"

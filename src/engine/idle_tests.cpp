@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "diagnosis/readiness.h"
+#include "detect/diagnosis/readiness.h"
 #include "engine/lifecycle.h"
 
 namespace gpumend {

@@ -1,6 +1,6 @@
 // What agents tell the controller: enrolment, boots and signals.
 
-#include "diagnosis/root_cause.h"
+#include "detect/diagnosis/root_cause.h"
 #include "engine/lifecycle.h"
 #include "engine/reports.h"
 

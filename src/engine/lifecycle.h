@@ -1,6 +1,6 @@
 #pragma once
 
-#include "diagnosis/results.h"
+#include "detect/diagnosis/results.h"
 #include "engine/engine.h"
 #include "engine/fabric/node_links.h"
 #include "engine/hindrances.h"

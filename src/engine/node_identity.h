@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "model/time.h"
+#include "base/time.h"
 
 // What the engine knows of which machine is a node. engine/clones.h has the rules.
 namespace gpumend {

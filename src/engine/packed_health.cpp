@@ -1,7 +1,7 @@
 #include "engine/packed_health.h"
 
-#include "wire/health_fields.h"
-#include "wire/packing.h"
+#include "codec/health_fields.h"
+#include "codec/packing.h"
 
 namespace gpumend {
 

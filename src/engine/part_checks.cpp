@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "model/named.h"
-#include "model/text.h"
+#include "base/named.h"
+#include "base/text.h"
 
 namespace gpumend {
 namespace {

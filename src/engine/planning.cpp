@@ -1,6 +1,6 @@
 // From a diagnosis to a proposed repair.
 
-#include "diagnosis/root_cause.h"
+#include "detect/diagnosis/root_cause.h"
 #include "engine/cordon_reason.h"
 #include "engine/lifecycle.h"
 #include "engine/making_room.h"

@@ -2,7 +2,7 @@
 // Their ticket clears no machine and calls no technician. Since nobody has their hands in the machine, it can also end
 // by itself.
 
-#include "diagnosis/results.h"
+#include "detect/diagnosis/results.h"
 #include "engine/lifecycle.h"
 
 namespace gpumend {

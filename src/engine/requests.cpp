@@ -3,7 +3,7 @@
 
 #include "engine/requests.h"
 
-#include "diagnosis/root_cause.h"
+#include "detect/diagnosis/root_cause.h"
 #include "engine/lifecycle.h"
 
 namespace gpumend {

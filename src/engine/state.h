@@ -5,13 +5,13 @@
 #include <string>
 #include <vector>
 
-#include "engine/effect.h"
+#include "base/boxed.h"
 #include "engine/event.h"
 #include "engine/node_identity.h"
 #include "engine/open_faults.h"
 #include "engine/packed_health.h"
-#include "model/boxed.h"
 #include "model/diagnosis.h"
+#include "model/effect.h"
 #include "model/records.h"
 #include "model/scope.h"
 #include "policy/ladder.h"

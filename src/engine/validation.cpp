@@ -1,6 +1,6 @@
 // A node returns only when its fault is gone, its checks pass, and its log stays quiet for the soak time.
 
-#include "diagnosis/readiness.h"
+#include "detect/diagnosis/readiness.h"
 #include "engine/lifecycle.h"
 #include "engine/part_checks.h"
 #include "engine/waiting.h"

@@ -3,8 +3,8 @@
 #include <optional>
 #include <string>
 
-#include "engine/effect.h"
 #include "engine/event.h"
+#include "model/effect.h"
 
 // Whether a write may still go out, when its turn has come. Whoever carries out an effect that has a guard must:
 //

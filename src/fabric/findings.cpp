@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "fabric/locator.h"
-#include "model/text.h"
 
 namespace gpumend {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <deque>
 
-#include "model/text.h"
+#include "base/text.h"
 
 namespace gpumend {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "model/statistics.h"
+#include "base/statistics.h"
 
 namespace gpumend {
 namespace {

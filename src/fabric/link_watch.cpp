@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "base/statistics.h"
+#include "base/time_shift.h"
 #include "fabric/merge.h"
-#include "model/statistics.h"
-#include "model/time_shift.h"
 
 namespace gpumend {
 namespace {

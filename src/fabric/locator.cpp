@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "diagnosis/nodes.h"
+#include "detect/diagnosis/nodes.h"
 #include "fabric/readers.h"
 
 namespace gpumend {

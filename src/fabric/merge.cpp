@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "diagnosis/nodes.h"
+#include "detect/diagnosis/nodes.h"
 #include "fabric/readers.h"
 
 namespace gpumend {

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "evidence/recorder.h"
+#include "detect/evidence/recorder.h"
 #include "fabric/readers.h"
 
 namespace gpumend {

@@ -1,6 +1,6 @@
 // lldpctl's plain and keyvalue forms, of one host.
 
-#include "evidence/recorder.h"
+#include "detect/evidence/recorder.h"
 #include "fabric/readers.h"
 #include "model/host_list.h"
 

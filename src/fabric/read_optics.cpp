@@ -1,4 +1,4 @@
-#include "evidence/recorder.h"
+#include "detect/evidence/recorder.h"
 #include "fabric/readers.h"
 
 namespace gpumend {

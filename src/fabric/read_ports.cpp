@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "evidence/recorder.h"
+#include "detect/evidence/recorder.h"
 #include "fabric/readers.h"
 
 namespace gpumend {

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "evidence/headings.h"
-#include "evidence/line_splitter.h"
-#include "evidence/origins.h"
-#include "evidence/recorder.h"
-#include "model/encoding.h"
+#include "base/encoding.h"
+#include "detect/evidence/headings.h"
+#include "detect/evidence/line_splitter.h"
+#include "detect/evidence/origins.h"
+#include "detect/evidence/recorder.h"
 
 namespace gpumend {
 namespace {

@@ -3,8 +3,8 @@
 #include <string>
 #include <string_view>
 
-#include "model/result.h"
-#include "model/text.h"
+#include "base/result.h"
+#include "base/text.h"
 #include "model/topology.h"
 
 // Tools' output to a survey.

@@ -1,6 +1,6 @@
 #include "fabric/results.h"
 
-#include "model/statistics.h"
+#include "base/statistics.h"
 
 namespace gpumend {
 

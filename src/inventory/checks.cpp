@@ -2,8 +2,8 @@
 
 #include <arpa/inet.h>
 
+#include "base/text.h"
 #include "inventory/cells.h"
-#include "model/text.h"
 
 namespace gpumend {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "base/text.h"
 #include "model/inventory.h"
-#include "model/text.h"
 
 namespace gpumend {
 namespace {

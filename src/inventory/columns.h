@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "base/named.h"
 #include "inventory/table.h"
-#include "model/named.h"
 
 // What an inventory's headings mean.
 namespace gpumend {

@@ -2,9 +2,9 @@
 
 #include <vector>
 
+#include "base/text.h"
 #include "model/host_list.h"
 #include "model/inventory.h"
-#include "model/text.h"
 
 namespace gpumend {
 

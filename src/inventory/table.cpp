@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "model/encoding.h"
-#include "model/named.h"
-#include "model/text.h"
+#include "base/encoding.h"
+#include "base/named.h"
+#include "base/text.h"
 
 namespace gpumend {
 namespace {

@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "model/encoding.h"
-#include "model/result.h"
+#include "base/encoding.h"
+#include "base/result.h"
 
 // Delimited text, as spreadsheets and people write it.
 namespace gpumend {

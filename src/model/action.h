@@ -2,8 +2,8 @@
 
 #include <cstdint>
 
-#include "model/named.h"
-#include "model/result.h"
+#include "base/named.h"
+#include "base/result.h"
 
 namespace gpumend {
 

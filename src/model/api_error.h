@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "model/named.h"
+#include "base/named.h"
 
 namespace gpumend {
 

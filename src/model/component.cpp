@@ -1,6 +1,6 @@
 #include "model/component.h"
 
-#include "model/text.h"
+#include "base/text.h"
 
 namespace gpumend {
 

@@ -6,8 +6,8 @@
 #include <string>
 #include <string_view>
 
-#include "model/named.h"
-#include "model/result.h"
+#include "base/named.h"
+#include "base/result.h"
 
 namespace gpumend {
 

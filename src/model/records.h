@@ -5,11 +5,11 @@
 #include <string>
 #include <vector>
 
+#include "base/time.h"
 #include "model/action.h"
 #include "model/component.h"
 #include "model/health.h"
 #include "model/node_name.h"
-#include "model/time.h"
 
 // What operators read: repairs, tickets, mutes and history.
 namespace gpumend {

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "base/time.h"
 #include "model/node_name.h"
-#include "model/time.h"
 
 namespace gpumend {
 

@@ -5,9 +5,9 @@
 #include <set>
 #include <string>
 
-#include "model/named.h"
+#include "base/named.h"
+#include "base/time.h"
 #include "model/node_name.h"
-#include "model/time.h"
 
 // A scope names a set of nodes: "node:n1", "rack:H1/A", "signature:gpu-off-bus" or "fleet".
 namespace gpumend {

@@ -3,8 +3,8 @@
 #include <optional>
 #include <string>
 
-#include "model/named.h"
-#include "model/time.h"
+#include "base/named.h"
+#include "base/time.h"
 
 namespace gpumend {
 

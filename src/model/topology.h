@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
-#include "model/named.h"
+#include "base/named.h"
+#include "base/time.h"
 #include "model/node_name.h"
-#include "model/time.h"
 
 // The cables of a fabric, and what tools say of them.
 namespace gpumend {

@@ -4,7 +4,7 @@
 #include <ctime>
 #include <mutex>
 
-#include "model/text.h"
+#include "base/text.h"
 #include "platform/file.h"
 
 namespace gpumend {

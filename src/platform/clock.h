@@ -2,7 +2,7 @@
 
 #include <stop_token>
 
-#include "model/time.h"
+#include "base/time.h"
 
 namespace gpumend {
 

@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "model/text.h"
+#include "base/text.h"
 #include "platform/clock.h"
 #include "platform/file.h"
 

@@ -10,7 +10,7 @@
 #include <system_error>
 #include <thread>
 
-#include "model/time.h"
+#include "base/time.h"
 
 namespace gpumend {
 namespace {

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <utility>
 
-#include "model/result.h"
+#include "base/result.h"
 
 namespace gpumend {
 

@@ -15,7 +15,7 @@
 #include <boost/beast/http.hpp>
 // clang-format on
 
-#include "model/text.h"
+#include "base/text.h"
 #include "platform/clock.h"
 
 namespace gpumend {

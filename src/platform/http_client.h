@@ -7,8 +7,8 @@
 #include <stop_token>
 #include <string>
 
-#include "model/result.h"
-#include "model/time.h"
+#include "base/result.h"
+#include "base/time.h"
 
 namespace gpumend {
 

@@ -5,7 +5,7 @@
 
 #include <atomic>
 
-#include "model/text.h"
+#include "base/text.h"
 #include "platform/clock.h"
 
 namespace gpumend {

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <utility>
 
-#include "model/named.h"
+#include "base/named.h"
 
 // The programs' own log, on standard error. Control characters never reach it.
 namespace gpumend {

@@ -16,7 +16,7 @@
 #include <mutex>
 #include <thread>
 
-#include "model/text.h"
+#include "base/text.h"
 #include "platform/clock.h"
 #include "platform/file.h"
 #include "platform/supervisor.h"

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "model/result.h"
-#include "model/time.h"
+#include "base/result.h"
+#include "base/time.h"
 
 namespace gpumend {
 

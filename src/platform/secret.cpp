@@ -9,8 +9,8 @@
 #include <algorithm>
 #include <array>
 
-#include "model/encoding.h"
-#include "model/text.h"
+#include "base/encoding.h"
+#include "base/text.h"
 #include "platform/file.h"
 
 namespace gpumend {

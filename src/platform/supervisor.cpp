@@ -15,7 +15,7 @@
 #include <cstring>
 #include <thread>
 
-#include "model/text.h"
+#include "base/text.h"
 #include "platform/file.h"
 
 namespace gpumend::supervisor {

@@ -1,7 +1,7 @@
 #include "policy/authority.h"
 
+#include "base/text.h"
 #include "model/hours.h"
-#include "model/text.h"
 
 namespace gpumend {
 namespace {

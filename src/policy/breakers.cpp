@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "model/time_shift.h"
+#include "base/time_shift.h"
 
 namespace gpumend {
 namespace {

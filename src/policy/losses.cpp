@@ -2,8 +2,8 @@
 
 #include <map>
 
+#include "base/statistics.h"
 #include "model/hours.h"
-#include "model/statistics.h"
 
 namespace gpumend {
 

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "model/statistics.h"
+#include "base/statistics.h"
 
 namespace gpumend {
 namespace {

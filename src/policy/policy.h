@@ -7,11 +7,11 @@
 #include <string>
 #include <vector>
 
+#include "base/named.h"
+#include "base/time.h"
 #include "model/action.h"
 #include "model/inventory.h"
-#include "model/named.h"
 #include "model/scope.h"
-#include "model/time.h"
 
 namespace gpumend {
 

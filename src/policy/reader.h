@@ -1,8 +1,8 @@
 #pragma once
 
 #include "catalog/catalog.h"
+#include "codec/yaml/document.h"
 #include "policy/policy.h"
-#include "yaml/document.h"
 
 // The `policy` section, for the controller and for a replay alike.
 namespace gpumend {

@@ -1,7 +1,7 @@
 #include "policy/writer.h"
 
-#include "model/text.h"
-#include "yaml/node.h"
+#include "base/text.h"
+#include "codec/yaml/node.h"
 
 namespace gpumend {
 namespace {

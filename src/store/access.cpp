@@ -1,7 +1,7 @@
 // Who may call: the nodes' credentials, and the named tokens.
 
+#include "codec/token_fields.h"
 #include "store/rows.h"
-#include "wire/token_fields.h"
 
 namespace gpumend {
 

@@ -1,6 +1,6 @@
 #include "store/database.h"
 
-#include "model/text.h"
+#include "base/text.h"
 
 namespace gpumend {
 

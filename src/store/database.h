@@ -7,7 +7,7 @@
 #include <string>
 #include <variant>
 
-#include "model/result.h"
+#include "base/result.h"
 
 namespace gpumend {
 

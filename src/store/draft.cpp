@@ -7,7 +7,7 @@
 #include <array>
 #include <csignal>
 
-#include "model/text.h"
+#include "base/text.h"
 #include "store/sqlite.h"
 
 namespace gpumend {

@@ -1,7 +1,7 @@
 // The fabric's tables.
 
+#include "codec/fabric_fields.h"
 #include "store/rows.h"
-#include "wire/fabric_fields.h"
 
 namespace gpumend {
 namespace {

@@ -1,5 +1,5 @@
+#include "codec/model_fields.h"
 #include "store/rows.h"
-#include "wire/model_fields.h"
 
 namespace gpumend {
 namespace {

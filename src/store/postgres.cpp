@@ -9,7 +9,7 @@
 #include <deque>
 #include <unordered_map>
 
-#include "model/text.h"
+#include "base/text.h"
 #include "platform/clock.h"
 
 namespace gpumend {

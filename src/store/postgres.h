@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "model/time.h"
+#include "base/time.h"
 #include "store/database.h"
 
 namespace gpumend {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "codec/codec.h"
 #include "store/store.h"
-#include "wire/codec.h"
 
 // Internal to the store: records as rows.
 namespace gpumend {

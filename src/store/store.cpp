@@ -1,9 +1,9 @@
 #include "store/store.h"
 
+#include "engine/state_fields.h"
 #include "store/migrations.h"
 #include "store/postgres.h"
 #include "store/rows.h"
-#include "store/state_fields.h"
 
 namespace gpumend {
 namespace {

@@ -4,7 +4,7 @@
 #include <exception>
 #include <functional>
 
-#include "model/text.h"
+#include "base/text.h"
 #include "terminal/manual.h"
 #include "terminal/terminal.h"
 

@@ -2,8 +2,8 @@
 
 #include <cerrno>
 
+#include "base/text.h"
 #include "model/records.h"
-#include "model/text.h"
 #include "platform/log.h"
 
 namespace gpumend {

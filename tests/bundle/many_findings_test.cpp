@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "evidence/indexes.h"
+#include "detect/evidence/indexes.h"
 #include "support/evidence.h"
 
 namespace gpumend {

@@ -6,7 +6,7 @@
 
 #include "bundle/bundle.h"
 #include "bundle/files.h"
-#include "evidence/wrapping.h"
+#include "detect/evidence/wrapping.h"
 #include "support/evidence.h"
 
 // NOLINTBEGIN(performance-inefficient-string-concatenation): short logs read best as sums of their lines

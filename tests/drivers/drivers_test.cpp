@@ -1,6 +1,6 @@
+#include "codec/slurm/output.h"
 #include "drivers/command/command.h"
 #include "drivers/slurm/slurm.h"
-#include "slurm/output.h"
 #include "support/support.h"
 
 namespace gpumend {

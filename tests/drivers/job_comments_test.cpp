@@ -1,4 +1,4 @@
-#include "slurm/job_comments.h"
+#include "codec/slurm/job_comments.h"
 
 #include <random>
 

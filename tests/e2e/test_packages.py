@@ -50,9 +50,9 @@ def assert_needs_only_glibc_2_34(program):
 
 def unwinding_command(compiler, folder):
     """Builds a program that prints "caught" three times if exceptions work as the agent is linked."""
-    source = PROJECT / "tests/lean/unwinding.cc"
+    source = PROJECT / "tests/agent/lean/unwinding.cc"
     run(compiler, "-DLIBRARY", "-shared", "-fPIC", source, "-o", folder / "library.so")
-    linked = ["-static-libstdc++", "-static-libgcc", PROJECT / "src/lean/old_glibc.cpp"]
+    linked = ["-static-libstdc++", "-static-libgcc", PROJECT / "src/agent/lean/old_glibc.cpp"]
     run(compiler, "-std=c++20", source, *linked, "-o", folder / "unwinding")
     assert_needs_only_glibc_2_34(folder / "unwinding")
     return [folder / "unwinding", folder / "library.so"]

@@ -1,5 +1,5 @@
 #include "engine/rig.h"
-#include "sim/fabric_model.h"
+#include "simulation/safety/fabric_model.h"
 
 namespace gpumend {
 namespace {

@@ -1,6 +1,6 @@
 // Validation must prove something: that the parts are all there, and that the GPUs were loaded.
 
-#include "diagnosis/readiness.h"
+#include "detect/diagnosis/readiness.h"
 #include "engine/rig.h"
 
 namespace gpumend {

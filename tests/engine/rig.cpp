@@ -1,6 +1,6 @@
 #include "engine/rig.h"
 
-#include "evidence/kernel_log.h"
+#include "detect/evidence/kernel_log.h"
 
 namespace gpumend {
 

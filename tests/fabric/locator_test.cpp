@@ -1,4 +1,4 @@
-#include "sim/fabric_model.h"
+#include "simulation/safety/fabric_model.h"
 #include "support/evidence.h"
 
 namespace gpumend::sim {

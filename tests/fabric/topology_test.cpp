@@ -1,7 +1,7 @@
 #include "fabric/link_watch.h"
 #include "fabric/merge.h"
 #include "fabric/readers.h"
-#include "sim/fabric_model.h"
+#include "simulation/safety/fabric_model.h"
 #include "support/evidence.h"
 
 namespace gpumend {

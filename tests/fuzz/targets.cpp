@@ -5,15 +5,15 @@
 
 #include "bundle/bundle.h"
 #include "bundle/files.h"
+#include "codec/codec.h"
+#include "detect/evidence/job/flight_recorder.h"
+#include "detect/evidence/reader.h"
+#include "detect/report/report.h"
 #include "drivers/fabric/sweep_output.h"
-#include "evidence/job/flight_recorder.h"
-#include "evidence/reader.h"
 #include "fabric/graph.h"
 #include "fabric/merge.h"
 #include "fabric/readers.h"
-#include "replay/trace.h"
-#include "report/report.h"
-#include "wire/codec.h"
+#include "simulation/replay/trace.h"
 
 namespace gpumend {
 namespace {

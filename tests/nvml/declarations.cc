@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <type_traits>
 
-#include "health/nvml_api.h"
+#include "agent/checks/nvml_api.h"
 
 namespace gpumend::nvml {
 

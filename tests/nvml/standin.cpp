@@ -10,7 +10,7 @@
 #include <span>
 #include <string_view>
 
-#include "health/nvml_api.h"
+#include "agent/checks/nvml_api.h"
 #include "node_state.h"
 
 using namespace gpumend::nvml;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "diagnosis/assessment.h"
+#include "detect/diagnosis/assessment.h"
 #include "support/support.h"
 
 namespace gpumend {

@@ -2,7 +2,7 @@
 
 #include <fstream>
 
-#include "evidence/reader.h"
+#include "detect/evidence/reader.h"
 
 namespace gpumend {
 

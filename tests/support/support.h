@@ -7,7 +7,7 @@
 #include <stdexcept>
 
 #include "catalog/catalog.h"
-#include "evidence/findings.h"
+#include "detect/evidence/findings.h"
 #include "model/node_name.h"
 
 namespace gpumend {

@@ -1,5 +1,5 @@
+#include "base/text.h"
 #include "drivers/bmc/bmc.h"
-#include "model/text.h"
 #include "platform/clock.h"
 
 namespace gpumend {

@@ -1,9 +1,9 @@
 #include "drivers/command/command.h"
 
+#include "codec/codec.h"
 #include "inventory/csv.h"
 #include "platform/clock.h"
 #include "platform/process.h"
-#include "wire/codec.h"
 
 namespace gpumend {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "evidence/tools/tool.h"
-#include "wire/fabric_fields.h"
+#include "codec/fabric_fields.h"
+#include "detect/evidence/tools/tool.h"
 
 namespace gpumend {
 namespace {

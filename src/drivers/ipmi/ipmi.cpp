@@ -1,6 +1,6 @@
 #include "drivers/ipmi/ipmi.h"
 
-#include "model/text.h"
+#include "base/text.h"
 #include "platform/process.h"
 
 namespace gpumend {

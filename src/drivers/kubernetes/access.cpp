@@ -1,8 +1,8 @@
 #include "drivers/kubernetes/access.h"
 
+#include "codec/yaml/document.h"
 #include "drivers/document.h"
 #include "platform/file.h"
-#include "yaml/document.h"
 
 namespace gpumend {
 namespace {

@@ -1,8 +1,8 @@
 // What `gpumend doctor` asks of a cluster.
 
+#include "base/text.h"
 #include "drivers/document.h"
 #include "drivers/kubernetes/kubernetes.h"
-#include "model/text.h"
 
 namespace gpumend {
 namespace {

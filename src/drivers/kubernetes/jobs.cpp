@@ -1,11 +1,11 @@
 // Validation and sweeps as Jobs, one to a node. They go through the cluster's own scheduler, as a user's would.
 
+#include "codec/yaml/document.h"
 #include "drivers/document.h"
 #include "drivers/fabric/sweep_output.h"
 #include "drivers/kubernetes/kubernetes.h"
 #include "platform/clock.h"
 #include "platform/file.h"
-#include "yaml/document.h"
 
 namespace gpumend {
 namespace {

@@ -1,7 +1,7 @@
 #include "drivers/kubernetes/mirror.h"
 
+#include "base/text.h"
 #include "drivers/document.h"
-#include "model/text.h"
 #include "platform/log.h"
 
 namespace gpumend {

@@ -1,7 +1,7 @@
 #include "drivers/kubernetes/objects.h"
 
+#include "base/text.h"
 #include "drivers/document.h"
-#include "model/text.h"
 
 namespace gpumend::kube {
 namespace {

@@ -6,7 +6,7 @@
 #include <pugixml.hpp>
 #include <sstream>
 
-#include "model/text.h"
+#include "base/text.h"
 #include "platform/clock.h"
 #include "platform/file.h"
 #include "platform/process.h"

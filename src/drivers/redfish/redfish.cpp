@@ -1,7 +1,7 @@
 #include "drivers/redfish/redfish.h"
 
+#include "base/text.h"
 #include "drivers/document.h"
-#include "model/text.h"
 #include "platform/clock.h"
 
 namespace gpumend {

@@ -2,13 +2,13 @@
 
 #include <unistd.h>
 
+#include "base/text.h"
+#include "codec/slurm/job_comments.h"
+#include "codec/slurm/output.h"
 #include "inventory/csv.h"
 #include "model/host_list.h"
-#include "model/text.h"
 #include "platform/clock.h"
 #include "platform/log.h"
-#include "slurm/job_comments.h"
-#include "slurm/output.h"
 
 namespace gpumend {
 

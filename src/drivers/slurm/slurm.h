@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "codec/slurm/output.h"
 #include "drivers/driver.h"
 #include "platform/process.h"
-#include "slurm/output.h"
 
 namespace gpumend {
 

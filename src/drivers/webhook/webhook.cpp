@@ -1,10 +1,10 @@
 #include "drivers/webhook/webhook.h"
 
+#include "codec/model_fields.h"
+#include "codec/yaml/document.h"
 #include "drivers/command/command_template.h"
 #include "drivers/document.h"
 #include "platform/clock.h"
-#include "wire/model_fields.h"
-#include "yaml/document.h"
 
 namespace gpumend {
 namespace {

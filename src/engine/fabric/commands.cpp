@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "engine/fabric/care.h"
-#include "model/text.h"
 
 namespace gpumend {
 namespace {

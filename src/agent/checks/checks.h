@@ -1,0 +1,59 @@
+#pragma once
+
+#include <span>
+
+#include "agent/checks/look.h"
+
+// The checks that are safe under a running job. A new one is a function and a row in checks.cpp.
+namespace gpumend {
+
+struct BuiltInCheck {
+  std::string_view name;
+  void (*look)(Look&);
+  std::vector<ComponentKind> covers;
+  Duration every;
+  Duration hurried = 10s;  // while it is unsettled
+};
+
+[[nodiscard]] std::span<const BuiltInCheck> built_in_checks();
+
+// Null for a site's script.
+[[nodiscard]] const BuiltInCheck* built_in(const CheckSettings& check);
+
+[[nodiscard]] Sample take_sample(const NodeView& node, const CheckSettings& check, Stragglers& stragglers,
+                                 const std::stop_token& stop = {});
+
+// A check may run several programs, each with its own deadline, and a read of sysfs has none.
+[[nodiscard]] inline Duration longest_look(const CheckSettings& check) { return 5 * check.timeout + 1s; }
+[[nodiscard]] inline std::string no_answer(const CheckSettings& check) {
+  return "it has not answered within " + format_duration(longest_look(check));
+}
+
+// The board, the kernel and their versions.
+[[nodiscard]] std::vector<Part> host_parts(const NodeView& node);
+
+void look_at_gpus(Look& look);
+void look_at_ports(Look& look);
+void look_at_pcie(Look& look);
+void look_at_dimms(Look& look);
+void look_at_drives(Look& look);
+void look_at_filesystems(Look& look);
+void look_at_pressure(Look& look);
+void look_at_services(Look& look);
+void look_at_clock(Look& look);
+
+// The folder of each, in sysfs.
+[[nodiscard]] std::vector<std::filesystem::path> pci_devices(const NodeView& node);
+
+// Whether the PCI bus has a device of this vendor, such as "0x10de", whose class starts so. One that is passed through
+// to a virtual machine does not count.
+[[nodiscard]] bool has_device(const NodeView& node, std::string_view vendor, std::string_view kind);
+
+// One of the Instinct series, and not a display adapter.
+[[nodiscard]] bool has_amd_accelerator(const NodeView& node);
+
+// Asks each file system how full it is, and prints a line for each. A path that follows "--write" is also asked whether
+// it takes writes. On a hung file system the call never returns, so this is for a child.
+[[nodiscard]] int print_room(std::span<const std::string> arguments);
+
+}  // namespace gpumend

@@ -1,0 +1,108 @@
+#include <algorithm>
+
+#include "agent/checks/checks.h"
+#include "agent/checks/nvml_child.h"
+#include "base/statistics.h"
+#include "detect/evidence/tools/tool.h"
+
+namespace gpumend {
+namespace {
+
+constexpr std::string_view nvidia = "0x10de";
+constexpr std::string_view amd = "0x1002";
+constexpr double fully_loaded = 90;
+
+bool has_gpu_of(const NodeView& node, std::string_view vendor) {
+  return has_device(node, vendor, "0x03") || has_device(node, vendor, "0x12");
+}
+
+// The GPU whose lines come last is the one that it was asking about.
+void note_hang(Look& look, const Completion& child, std::string_view tool) {
+  static const Pattern heading = pattern(R"((?s).*\nGPU ([0-9A-F:.]+)\n(.*))");
+  const auto parts = tool == "NVML" ? heading.capture(child.output) : std::vector<std::string_view>();
+  const bool finished = parts.empty() || contains(parts[2], "\nend\n");
+  look.sample.cut_short = true;
+  look.recorder.understood(tool);
+  look.recorder.add("gpu-query-hung", {.kind = ComponentKind::gpu, .pci = finished ? std::nullopt : to_pci(parts[1])},
+                    {fmt::format("{} {}", tool, child.ending)});
+}
+
+// How much hotter its memory is than its core, beyond what is usual for the GPUs that work as hard.
+void gauge_temperature_gaps(Sample& sample) {
+  std::vector<const Reading*> loaded;
+  std::vector<double> gaps;
+  for (const Reading& gpu : sample.findings.readings) {
+    const auto core = gpu.value(Measure::temperature);
+    const auto memory = gpu.value(Measure::memory_temperature);
+    if (!core || !memory || *memory == 0 || gpu.value(Measure::utilization) < fully_loaded) continue;
+    loaded.push_back(&gpu);
+    gaps.push_back(*memory - *core);
+  }
+  if (gaps.size() < 3) return;
+  const double usual = median(gaps);
+  for (std::size_t i = 0; i < gaps.size(); ++i)
+    sample.gauges.push_back({"temperature_gap", loaded[i]->part, gaps[i] - usual});
+}
+
+void take_stock(Sample& sample, std::string_view output) {
+  std::map<PciAddress, std::string> firmware;
+  std::optional<PciAddress> current;
+  for (std::string_view line : split(output, '\n')) {
+    if (line = trim(line); line.starts_with("GPU 0") && to_pci(line.substr(4))) current = to_pci(line.substr(4));
+    if (current && line.starts_with("VBIOS Version") && !line.ends_with("N/A"))
+      firmware[*current] = printable(split_field(line).value, 64);
+  }
+  for (const Reading& gpu : sample.findings.readings) {
+    if (gpu.part.kind != ComponentKind::gpu || gpu.shows(Measure::lost)) continue;
+    sample.parts.push_back({gpu.part, gpu.model, gpu.part.pci ? firmware[*gpu.part.pci] : ""});
+    for (const auto& [limit, measure] : {std::pair{"gpu_corrected_errors", Measure::corrected_errors},
+                                         {"gpu_pcie_replays", Measure::pcie_replays},
+                                         {"nvlink_errors", Measure::nvlink_errors},
+                                         {"nvlink_recoveries", Measure::nvlink_recoveries}}) {
+      if (const auto value = gpu.value(measure)) sample.gauges.push_back({limit, gpu.part, *value});
+    }
+  }
+  if (!sample.findings.driver_version.empty())
+    sample.parts.push_back({{.kind = ComponentKind::driver}, "GPU driver", sample.findings.driver_version});
+  // Without a driver to ask, no GPU is known to be gone.
+  if (sample.parts.empty() && !sample.findings.signals.empty()) sample.cut_short = true;
+  gauge_temperature_gaps(sample);
+}
+
+}  // namespace
+
+bool has_amd_accelerator(const NodeView& node) {
+  return has_device(node, amd, "0x0380") || has_device(node, amd, "0x12");
+}
+
+void look_at_gpus(Look& look) {
+  const NodeView& node = look.node;
+  const std::string library = node.driver().library("libnvidia-ml.so.1");
+  std::string tool = "NVML";
+  Result<Completion> child = Completion{.exit_code = exit_no_nvml};
+  if (!library.empty()) child = look.run({node.agent, "nvml", library});
+  if (child && child->exit_code == exit_no_nvml) {
+    const bool has_nvidia = has_gpu_of(node, nvidia);
+    if (!has_nvidia && !has_gpu_of(node, amd)) {
+      look.sample.lists_parts = !pci_devices(node).empty();  // only a bus that was read shows that there is no GPU
+      return;
+    }
+    tool = has_nvidia ? "nvidia-smi" : "amd-smi";
+    child = has_nvidia ? look.run_tool({tool, "-q"}) : look.run_tool({tool, "metric", "--json"});
+  }
+  if (!child) return look.recorder.problem("the GPUs cannot be asked: " + child.error().message);
+
+  Findings& findings = look.sample.findings;
+  const bool understood = look.read(child->output);
+  if (child->hung) {
+    note_hang(look, *child, tool);
+  } else if (!child->succeeded() && findings.signals.empty()) {
+    look.recorder.problem(fmt::format("the GPUs could not be read: {} {}", tool, child->describe()));
+  } else if (!understood && findings.signals.empty() && (tool != "NVML" || has_gpu_of(node, nvidia))) {
+    look.recorder.problem(fmt::format("nothing that {} said of the GPUs was understood", tool));
+  }
+  if (tool == "NVML" && findings.sources.erase("nvidia-smi") > 0) look.recorder.understood(tool);
+  take_stock(look.sample, child->output);
+}
+
+}  // namespace gpumend

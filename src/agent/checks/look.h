@@ -1,0 +1,72 @@
+#pragma once
+
+#include <filesystem>
+#include <stop_token>
+
+#include "agent/checks/settings.h"
+#include "detect/diagnosis/trend.h"
+#include "detect/evidence/recorder.h"
+#include "platform/process.h"
+#include "probe/driver_root.h"
+
+namespace gpumend {
+
+// One node, and what it is held to. Threads share it, and none changes it.
+struct NodeView {
+  Catalog catalog;
+  HealthSettings settings;
+  std::filesystem::path root = "/";  // under any other, nothing of the real host is read or run
+  std::filesystem::path agent;       // this program, which runs itself for calls that may never return
+
+  [[nodiscard]] const Profile* profile() const { return settings.profile ? &*settings.profile : nullptr; }
+  [[nodiscard]] bool real() const { return root == "/"; }
+  // A system's program: found in PATH, or under the root in usr/bin.
+  [[nodiscard]] std::string program(const std::string& name) const;
+  // How to run a system's program with these arguments. nvidia-smi comes from wherever the driver is.
+  [[nodiscard]] Invocation command(std::vector<std::string> words, Duration timeout) const;
+  // Searched for at each call, since a container installs the driver minutes after a boot.
+  [[nodiscard]] DriverRoot driver() const;
+  // Whether it booted so recently that drivers, services and ports may still be coming up.
+  [[nodiscard]] bool is_starting() const;
+};
+
+// An empty `root` is this machine's.
+[[nodiscard]] Result<NodeView> view_node(const std::filesystem::path& root, const std::filesystem::path& config);
+
+// One check's look at a node, and what it has seen so far.
+class Look {
+ public:
+  Look(const NodeView& view, const CheckSettings& settings, Stragglers& stragglers, std::stop_token stop = {});
+  Look(const Look&) = delete;
+  Look& operator=(const Look&) = delete;
+  ~Look() = default;
+
+  // Within the check's time.
+  [[nodiscard]] Result<Completion> run(std::vector<std::string> arguments);
+  // As `run`, for a program that `NodeView::command` finds.
+  [[nodiscard]] Result<Completion> run_tool(std::vector<std::string> words);
+  // Takes a tool's output for whatever the readers of evidence make of it. Returns whether they knew it.
+  bool read(std::string_view output);
+  // Does nothing unless the file holds a number.
+  void gauge(std::string limit, const Component& part, const std::filesystem::path& file);
+  [[nodiscard]] bool ignores(std::string_view name) const;
+
+  const NodeView& node;
+  const CheckSettings& check;
+  Sample sample;
+  Recorder recorder;
+
+ private:
+  Stragglers* stragglers_;
+  std::stop_token stop_;
+};
+
+// In the order of their names; none if the folder cannot be read.
+[[nodiscard]] std::vector<std::filesystem::path> entries_of(const std::filesystem::path& folder);
+
+// Trimmed, and empty if it cannot be read.
+[[nodiscard]] std::string value_of(const std::filesystem::path& file);
+
+[[nodiscard]] bool present(const std::filesystem::path& path);
+
+}  // namespace gpumend

@@ -1,0 +1,214 @@
+#include "agent/checks/watch.h"
+
+#include <sys/eventfd.h>
+
+#include <algorithm>
+#include <condition_variable>
+#include <list>
+#include <mutex>
+#include <thread>
+
+#include "agent/checks/checks.h"
+#include "platform/clock.h"
+#include "platform/file.h"
+
+namespace gpumend {
+namespace {
+
+constexpr Duration between_glances = 1s;
+// The first results go out together, unless one is slow.
+constexpr Duration first_results_wait = 2s;
+
+Duration since_boot(Instant now) { return std::chrono::floor<Duration>(now.time_since_epoch()); }
+
+struct Lane {
+  const CheckSettings* check;
+  const BuiltInCheck* built_in;
+  Trend trend;
+  CheckResult result;
+  std::condition_variable wake;
+  Instant due;
+  std::optional<Instant> busy_since;
+  std::uint64_t asked = 1;  // for a look, so many times
+  std::uint64_t answered = 0;
+  bool unsettled = false;
+  bool ended = false;
+
+  [[nodiscard]] bool of_gpus() const { return built_in != nullptr && built_in->look == look_at_gpus; }
+  [[nodiscard]] bool overdue(Instant now) const { return busy_since && now > *busy_since + longest_look(*check); }
+};
+
+}  // namespace
+
+struct Watch::Shared {
+  std::shared_ptr<const NodeView> node;
+  Descriptor signal{::eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC)};
+  std::stop_source stop;
+  Instant started = steady_clock();
+
+  std::mutex mutex;
+  std::condition_variable_any progress;
+  std::list<Lane> lanes;
+  std::uint64_t epoch = 0;  // a look that began in an earlier one is thrown away
+  bool gpus_spared = false;
+  bool states_changed = false;
+  std::optional<std::vector<CheckResult>> told;
+
+  [[nodiscard]] TrendRules rules() const {
+    return {&node->catalog, &node->settings.bar, node->profile(),
+            nccl_transport_timeout(node->settings.nccl_ib_timeout)};
+  }
+
+  [[nodiscard]] std::vector<CheckResult> results() const {
+    std::vector<CheckResult> all;
+    for (const Lane& lane : lanes) {
+      CheckResult& result = all.emplace_back(lane.result);
+      result.name = lane.check->name;
+      result.kind = lane.built_in != nullptr ? CheckKind::passive : CheckKind::script;
+      result.observed = lane.check->mode == CheckMode::observe;
+      if (lane.built_in != nullptr) result.covers = lane.built_in->covers;
+      if (!lane.overdue(steady_clock()) || result.outcome == CheckOutcome::fail) continue;
+      result.outcome = CheckOutcome::unknown;
+      result.detail = no_answer(*lane.check);
+    }
+    return all;
+  }
+
+  void take(Lane& lane, const Sample& sample, bool early) {
+    const Instant now = steady_clock();
+    const TrendState before = lane.trend.state();
+    CheckResult result = lane.trend.take(sample, since_boot(now), early);
+    // The GPUs' driver may not be loaded yet, or a drive may not have answered.
+    const bool awaits_parts =
+        result.outcome == CheckOutcome::unknown && (lane.of_gpus() || sample.lists_parts == false);
+    lane.unsettled = lane.trend.unsettled() || (early && awaits_parts);
+    const Duration every = lane.check->every.value_or(1min);
+    const Duration hurried = lane.built_in != nullptr ? lane.built_in->hurried : BuiltInCheck().hurried;
+    lane.due = now + (lane.unsettled ? std::min(every, hurried) : every);
+    const bool moved = lane.trend.state() != before;
+    states_changed = states_changed || moved;
+    if (moved || !told || result != lane.result) ::eventfd_write(signal.get(), 1);
+    lane.result = std::move(result);
+  }
+
+  void serve(Lane& lane) {
+    Stragglers stragglers;
+    decltype(Sample::tripwires) tripwires;
+    std::unique_lock lock(mutex);
+    // Reads without the lock, since any read may hang.
+    const auto unlocked = [&](const auto& read) {
+      lane.busy_since = steady_clock();
+      lock.unlock();
+      auto result = read();
+      lock.lock();
+      lane.busy_since.reset();
+      return result;
+    };
+    const auto tripped = [&] {
+      return std::ranges::any_of(tripwires, [](const auto& each) { return value_of(each.first) != each.second; });
+    };
+    while (!stop.stop_requested()) {
+      if (lane.of_gpus() && gpus_spared) {
+        lane.wake.wait(lock);
+      } else if (lane.answered == lane.asked && steady_clock() < lane.due) {
+        const Instant next = tripwires.empty() ? lane.due : std::min(lane.due, steady_clock() + between_glances);
+        if (lane.wake.wait_until(lock, next) == std::cv_status::timeout && unlocked(tripped)) lane.due = {};
+      } else {
+        const std::uint64_t began_in = epoch;
+        const std::uint64_t asked = lane.asked;
+        auto [sample, early] = unlocked([&] {
+          return std::pair(take_sample(*node, *lane.check, stragglers, stop.get_token()), node->is_starting());
+        });
+        if (began_in != epoch || stop.stop_requested()) continue;
+        take(lane, sample, early);
+        tripwires = std::move(sample.tripwires);
+        lane.answered = asked;
+        progress.notify_all();
+      }
+    }
+    lane.ended = true;
+    progress.notify_all();
+  }
+
+  void ask_all() {
+    for (Lane& lane : lanes) {
+      ++lane.asked;
+      lane.wake.notify_one();
+    }
+  }
+};
+
+Watch::Watch(std::shared_ptr<const NodeView> node, TrendStates saved) : shared_(std::make_shared<Shared>()) {
+  shared_->node = std::move(node);
+  for (const CheckSettings& check : shared_->node->settings.checks) {
+    if (!check.every) continue;
+    TrendState& state = saved[check.name];
+    std::erase_if(state.conditions,
+                  [&](const Sighting& each) { return shared_->node->catalog.find(each.signal.signature) == nullptr; });
+    shared_->lanes.emplace_back(&check, built_in(check), Trend(shared_->rules(), std::move(state)));
+  }
+  for (Lane& lane : shared_->lanes) std::thread([shared = shared_, &lane] { shared->serve(lane); }).detach();
+}
+
+Watch::~Watch() {
+  std::unique_lock lock(shared_->mutex);
+  shared_->stop.request_stop();
+  shared_->ask_all();
+  shared_->progress.wait_for(lock, 2s, [&] { return std::ranges::all_of(shared_->lanes, &Lane::ended); });
+}
+
+int Watch::descriptor() const { return shared_->signal.get(); }
+
+Watch::News Watch::news() {
+  eventfd_t count = 0;
+  ::eventfd_read(shared_->signal.get(), &count);
+  const std::scoped_lock lock(shared_->mutex);
+  News news;
+  if (std::exchange(shared_->states_changed, false)) {
+    TrendStates& states = news.states.emplace();
+    for (const Lane& lane : shared_->lanes) states[lane.check->name] = lane.trend.state();
+  }
+  const Instant now = steady_clock();
+  const bool all_looked = std::ranges::all_of(shared_->lanes, [](const Lane& each) { return each.answered > 0; });
+  if (!shared_->told && !all_looked && now < shared_->started + first_results_wait) return news;
+  if (auto results = shared_->results(); results != shared_->told) news.results = shared_->told = std::move(results);
+  return news;
+}
+
+std::optional<std::vector<CheckResult>> Watch::look(const std::stop_token& stop) {
+  std::unique_lock lock(shared_->mutex);
+  shared_->ask_all();
+  const auto done = [&](const Lane& lane) {
+    const bool awaited = lane.answered != lane.asked || lane.unsettled;
+    return !awaited || lane.check->mode == CheckMode::observe || lane.overdue(steady_clock());
+  };
+  while (!shared_->progress.wait_for(lock, stop, 1s, [&] { return std::ranges::all_of(shared_->lanes, done); })) {
+    if (stop.stop_requested()) return std::nullopt;
+  }
+  return shared_->results();
+}
+
+void Watch::forget(Since what) {
+  const std::scoped_lock lock(shared_->mutex);
+  ++shared_->epoch;
+  for (Lane& lane : shared_->lanes) {
+    if (what == Since::boot) lane.trend = Trend(shared_->rules(), {});
+    lane.trend.forget();
+    if (what != Since::repair) lane.trend.forget_outages(since_boot(steady_clock()));
+    // Until it has looked again, it says nothing.
+    if (what == Since::boot || !lane.result.signals.empty()) lane.result = {};
+  }
+  if (what == Since::boot) {
+    shared_->told.reset();
+    shared_->started = steady_clock();
+  }
+  shared_->states_changed = true;
+  shared_->ask_all();
+}
+
+void Watch::spare_gpus(bool spare) {
+  const std::scoped_lock lock(shared_->mutex);
+  if (std::exchange(shared_->gpus_spared, spare) != spare) shared_->ask_all();
+}
+
+}  // namespace gpumend

@@ -1,0 +1,13 @@
+#include "codec/api_error.h"
+
+#include "codec/codec.h"
+
+namespace gpumend::wire {
+
+std::optional<ErrorCode> refusal_code(std::string_view body) {
+  const auto json = parse(body);
+  if (!json || !json->contains("code") || !json->at("code").is_string()) return std::nullopt;
+  return from_name<ErrorCode>(json->at("code").get<std::string>());
+}
+
+}  // namespace gpumend::wire

@@ -1,0 +1,121 @@
+#include "controller/api/dispatch.h"
+
+#include "controller/api/console.h"
+#include "platform/secret.h"
+
+namespace gpumend {
+namespace {
+
+std::string token_digest(const Request& request) {
+  const std::string_view header = request.authorization;
+  return lower(header.substr(0, 7)) == "bearer " ? digest(trim(header.substr(7))) : "";
+}
+
+Response unauthorized(const std::string& problem) {
+  if (!problem.empty()) return error_response(401, ErrorCode::token_ended, problem);
+  return error_response(401, "this needs a valid token, as 'Authorization: Bearer TOKEN'");
+}
+
+// Nothing was done.
+Response unavailable(const Controller::Office& office) {
+  return office.shared ? no_leader()
+                       : error_response(503, "the controller cannot write to its store; its log says why");
+}
+
+bool is_submission(const Route& route) { return route.path == evidence_path || route.path == diagnose_path; }
+
+}  // namespace
+
+struct Dispatch::Admitted {
+  Api::Match match;
+  std::string digest;
+  Request request;
+  Respond respond;
+  std::shared_ptr<const Assessment> assessment;
+  Answer answer;
+};
+
+Response Dispatch::readiness() const {
+  const Controller::Office office = controller_->office();
+  if (!office.leads && !relay_->has_leader()) return unavailable(office);
+  return {200, fmt::format(R"({{"status":"ok","leader":{}}})", office.leads)};
+}
+
+std::variant<Response, HttpServer::Admission> Dispatch::operator()(const Request& head) const {
+  const std::string_view path = std::string_view(head.target).substr(0, head.target.find('?'));
+  const bool reads = head.method == "GET" || head.method == "HEAD";
+  // The process lives, whatever its store does.
+  if (reads && path == "/healthz") return ok_response();
+  if (reads && path == "/readyz") return readiness();
+  if (auto file = console_file(head)) return std::move(*file);
+
+  const auto call = std::make_shared<Admitted>(Admitted{.digest = token_digest(head)});
+  Keyring& keyring = controller_->keyring();
+  const bool knows_all = keyring.has_credentials();
+  const Keyring::Finding found = keyring.identify(call->digest, wall_clock(), Keyring::Charge::one_request);
+  if (found.caller.role == Role::anyone) {
+    if (knows_all || call->digest.empty() || !found.problem.empty()) return unauthorized(found.problem);
+    if (path == "/metrics") return unauthorized("");
+    // It may be a node's, which only the leader knows.
+    return HttpServer::Admission{
+        .handle = [this](Request request, Respond respond) { pass_to_leader(std::move(request), std::move(respond)); }};
+  }
+  if (found.too_fast) return try_again(429, "this token makes requests faster than 'request_rate' allows");
+  auto match = api_->match(head, found.caller.role);
+  if (!match) return std::move(match.error());
+  call->match = std::move(*match);
+  const auto handle = [this, call](Request request, Respond respond) {
+    call->request = std::move(request);
+    call->respond = std::move(respond);
+    take(call);
+  };
+  return HttpServer::Admission{is_submission(*call->match.route) ? max_evidence_bytes : max_request_body, handle, true};
+}
+
+void Dispatch::pass_to_leader(Request request, Respond respond) const {
+  if (request.forwarded || !relay_->has_leader()) return respond(unavailable(controller_->office()));
+  relay_->pass(std::move(request), std::move(respond));
+}
+
+void Dispatch::take(const std::shared_ptr<Admitted>& call) const {
+  const Route& route = *call->match.route;
+  if (!route.of_any_controller && !controller_->office().leads)
+    return pass_to_leader(std::move(call->request), call->respond);
+  const auto post = [*this, call](std::shared_ptr<const Assessment> assessment) {
+    call->assessment = std::move(assessment);
+    controller_->post([*this, call](Controller&) { return run(call); });
+  };
+  if (!is_submission(route)) return post(nullptr);
+  submissions_->read(
+      {.submitter = call->digest, .body = std::move(call->request.body), .done = post, .turn_away = [call] {
+         call->respond(try_again(503, "too much evidence is waiting to be read; try again in a minute"));
+       }});
+}
+
+// On the controller's thread.
+Controller::AfterCommit Dispatch::run(const std::shared_ptr<Admitted>& call) const {
+  const Route& route = *call->match.route;
+  const bool may_write = controller_->health() && !route.of_any_controller;
+  // The token may have been revoked while the body came.
+  auto found = controller_->keyring().identify(call->digest, controller_->now(), Keyring::Charge::nothing);
+  if (!may_write && !route.of_any_controller) {
+    call->answer = unavailable(controller_->office());
+  } else if (!route.admits(found.caller.role)) {
+    call->answer = unauthorized(found.problem);
+  } else {
+    call->answer = route.handle({controller_, std::move(call->match.name), std::move(call->match.query),
+                                 call->request.body, std::move(found.caller), call->assessment.get()});
+  }
+  return [*this, call, may_write](const Result<>& committed) {
+    if (!committed && may_write) {
+      const Controller::Office office = controller_->office();
+      if (!office.shared || call->request.method == "GET") return call->respond(unavailable(office));
+      return call->respond(
+          error_response(503, "the store failed. This may have been carried out; look before you repeat it"));
+    }
+    if (auto* later = std::get_if<Later>(&call->answer)) return background_->finish(std::move(*later), call->respond);
+    call->respond(std::move(std::get<Response>(call->answer)));
+  };
+}
+
+}  // namespace gpumend

@@ -1,0 +1,204 @@
+#include "controller/doctor.h"
+
+#include <unistd.h>
+
+#include <atomic>
+#include <thread>
+
+#include "base/text.h"
+#include "controller/config/config.h"
+#include "controller/data_folder.h"
+#include "detect/diagnosis/readiness.h"
+
+namespace gpumend {
+namespace {
+
+constexpr std::size_t trials_at_once = 32;
+constexpr std::size_t nodes_named = 5;
+
+class Doctor {
+ public:
+  explicit Doctor(Config config) : config_(std::move(config)) {}
+
+  std::vector<Examination> run(const std::vector<NodeName>& only) {
+    read_store();
+    for (const std::string& program : config_.programs)
+      found_.push_back({"program " + program, find_program(program).map([] { return std::string("it is there"); })});
+    examine_scheduler();
+    examine_validation(only);
+    plan_machines(only);
+    plan_fabric();
+    for (const auto& entry : config_.targets)
+      plan("notify: " + entry.first, [target = entry.second] { return target->examine(); });
+
+    std::atomic<std::size_t> next = 0;
+    std::vector<std::jthread> threads;
+    while (threads.size() < std::min(trials_at_once, planned_.size())) {
+      threads.emplace_back([&] {
+        for (std::size_t i = next++; i < planned_.size(); i = next++)
+          found_[planned_[i].first].found = planned_[i].second();
+      });
+    }
+    threads.clear();
+    return std::move(found_);
+  }
+
+ private:
+  void plan(std::string subject, std::function<Result<std::string>()> trial) {
+    planned_.emplace_back(found_.size(), std::move(trial));
+    found_.push_back({std::move(subject)});
+  }
+
+  void add(std::vector<Examination> trials) { std::ranges::move(trials, std::back_inserter(found_)); }
+
+  void read_store() {
+    inventory_ = *config_.settings.inventory;
+    std::error_code error;
+    std::filesystem::path folder = config_.data;
+    while (!std::filesystem::exists(folder, error) && folder.has_relative_path()) folder = folder.parent_path();
+    Result<> usable =
+        ::access(folder.c_str(), W_OK) == 0 ? Result<>() : fail("this user cannot write in {}", folder.string());
+    std::string finding = "the store can be made";
+    const auto read = [&](std::optional<Store> store) -> Result<> {
+      if (!store) return DataFolder::may_start_afresh(config_.store);
+      finding = "the store can be read";
+      if (!config_.has_inventory_file) inventory_ = store->inventory().value_or(Inventory());
+      return store->load().map([&](Snapshot saved) {
+        health_ = std::move(saved.health);
+        for (const NodeRecord& node : saved.nodes) {
+          nodes_.insert(node.name);
+          if (node.incident && node.incident->stage == Stage::retired) retired_.insert(node.name);
+          if (node.host) inventory_[node.name].hypervisor = node.host;
+        }
+      });
+    };
+    if (usable) usable = Store::open_as_it_is(config_.store).and_then(read);
+    found_.push_back({"data", usable.map([&] { return finding; })});
+  }
+
+  void examine_scheduler() {
+    const Drivers& drivers = config_.drivers;
+    if (config_.settings.lists_nodes) {
+      const auto listed = drivers.scheduler->nodes({});
+      found_.push_back({"scheduler: nodes", listed.map([](const auto& all) { return counted(all.size(), "node"); })});
+      if (listed) nodes_.insert(listed->begin(), listed->end());
+    }
+    for (const auto& [name, place] : inventory_) {
+      if (!config_.settings.lists_nodes && !place.spare && place.gpus > 0) nodes_.insert(name);
+    }
+    if (!nodes_.empty()) {
+      found_.push_back({"scheduler: status of " + nodes_.begin()->str(),
+                        drivers.scheduler->status({*nodes_.begin()}, {}).map([](const NodeStatus& status) {
+                          return status.scheduled ? counted(status.jobs.size(), "job") : "there is no scheduler";
+                        })});
+    }
+    add(drivers.scheduler->examine());
+    if (drivers.test_job) add(drivers.kubernetes->examine(*drivers.test_job, "scheduler.validation"));
+    const auto reboot = drivers.executors.find(Action::reboot);
+    if (!drivers.slurm || reboot == drivers.executors.end() || reboot->second != drivers.slurm) return;
+    found_.push_back({"reboot", drivers.slurm->setting("RebootProgram").and_then([](const std::string& program) {
+                        return program.empty() ? fail("slurm.conf has no RebootProgram") : Result<std::string>(program);
+                      })});
+  }
+
+  // From what the agents last reported. A cause that many nodes share is named once.
+  void examine_validation(const std::vector<NodeName>& only) {
+    if (!config_.settings.policy.validation.enabled) return;
+    const std::set<NodeName> wanted(only.begin(), only.end());
+    std::map<std::string, std::vector<std::string>> gaps;  // the nodes that have each
+    std::vector<std::string> unloaded;
+    std::size_t ready = 0;
+    for (const PackedHealth& packed : health_) {
+      if (retired_.contains(packed.node) || (!wanted.empty() && !wanted.contains(packed.node))) continue;
+      const HealthRecord record = packed.unpack();
+      if (record.checks.empty()) continue;
+      const std::vector<std::string> own = validation_gaps(record);
+      for (const std::string& gap : own) gaps[gap].push_back(record.node.str());
+      if (own.empty() && record.testable_since) ++ready;
+      if (own.empty() && !record.testable_since) unloaded.push_back(record.node.str());
+    }
+    for (const auto& [gap, nodes] : gaps)
+      found_.push_back({"validation", fail("{} could not be validated after a repair, because {}",
+                                           some_of(nodes, nodes_named), gap)});
+    if (!unloaded.empty())
+      found_.push_back(
+          {"validation", some_of(unloaded, nodes_named) + " would return not load-tested, because of 'probe: none'"});
+    if (ready > 0) found_.push_back({"validation", counted(ready, "node") + " can be tested after a repair"});
+  }
+
+  void plan_machines(const std::vector<NodeName>& only) {
+    std::set<NodeName> nodes(only.begin(), only.end());
+    if (only.empty()) nodes = nodes_;
+    for (const auto& [name, place] : inventory_) {
+      if (only.empty() && (place.spare || place.gpus > 0 || !place.bmc.empty())) nodes.insert(name);
+    }
+    std::map<NodeName, std::vector<NodeName>> guests;  // by host
+    for (const NodeName& name : nodes) {
+      if (!nodes_.contains(name) && !inventory_.contains(name)) {
+        found_.push_back({name.str(), fail("neither the inventory nor the scheduler has such a node")});
+        continue;
+      }
+      const std::optional<NodeName> hypervisor = inventory_[name].hypervisor;
+      std::vector<NodeName>& there = guests[hypervisor.value_or(name)];
+      if (hypervisor) there.push_back(name);
+    }
+    const Drivers& drivers = config_.drivers;
+    for (const auto& entry : guests) {
+      const NodeName& host = entry.first;
+      const HostAccess access = access_of(host, inventory_[host], config_.settings.bmc_address.value_or(""));
+      for (const auto& kind : {std::pair{"redfish", drivers.redfish}, {"ipmi", drivers.ipmi}}) {
+        if (!kind.second) continue;
+        std::vector<Action> actions;
+        for (const auto& [action, executor] : drivers.executors) {
+          if (executor == kind.second) actions.push_back(action);
+        }
+        plan(fmt::format("{}: {}", kind.first, host.str()),
+             [bmc = kind.second, access, actions]() -> Result<std::string> {
+               return access.bmc.empty() ? fail("the inventory gives it no BMC") : bmc->examine(access, actions);
+             });
+      }
+      if (drivers.libvirt && (!entry.second.empty() || inventory_[host].spare))
+        plan("libvirt: " + host.str(),
+             [libvirt = drivers.libvirt, entry] { return libvirt->examine(entry.first, entry.second); });
+    }
+    if (guests.empty() && (drivers.bmc() != nullptr || drivers.libvirt))
+      found_.push_back({"machines", fail("no node is known, so no BMC or hypervisor was tried")});
+  }
+
+  void plan_fabric() {
+    const Drivers& drivers = config_.drivers;
+    if (!config_.settings.fabric.enabled) return;
+    plan("fabric: survey", [surveyor = drivers.surveyor]() -> Result<std::string> {
+      const Survey survey = surveyor->survey({}, {});
+      if (!survey.failures.empty()) return fail("{}", join(survey.failures, "; "));
+      return "every source was read";
+    });
+    if (!drivers.sweeper) return;
+    plan("fabric.sweep: idle nodes", [sweeper = drivers.sweeper] {
+      return sweeper->idle({}).map([](const auto& idle) { return counted(idle.size(), "node"); });
+    });
+    add(drivers.sweeper->examine());
+  }
+
+  Config config_;
+  Inventory inventory_;
+  std::set<NodeName> nodes_;
+  std::set<NodeName> retired_;
+  std::vector<PackedHealth> health_;
+  std::vector<Examination> found_;
+  std::vector<std::pair<std::size_t, std::function<Result<std::string>()>>> planned_;  // with its place in `found_`
+};
+
+}  // namespace
+
+Result<std::vector<Examination>> examine_site(const std::optional<std::filesystem::path>& config_file,
+                                              const std::vector<NodeName>& only) {
+  return Catalog::built_in()
+      .and_then([&](const Catalog& catalog) { return load_config(config_file, catalog); })
+      .map([&](Config config) {
+        log_warnings(config);
+        return Doctor(std::move(config)).run(only);
+      });
+}
+
+}  // namespace gpumend

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "controller/config/config.h"
+#include "controller/workers.h"
+#include "store/store.h"
+
+namespace gpumend {
+
+// Messages are stored in the transaction that gives rise to them, and sent at least once, in order for each target.
+// A target that fails delays no other. For the controller's thread.
+class Outbox {
+ public:
+  using Targets = std::map<std::string, std::shared_ptr<const Target>>;
+  // Called on another thread, to have `settle` called on the controller's.
+  using Done = std::function<void(Delivery, SendResult)>;
+
+  explicit Outbox(Done done);
+
+  [[nodiscard]] Result<> take(const Event& event, const Step& step, const Targets& targets, Store& store, Time now);
+  // Starts what is due. All that was taken has been committed.
+  void send(const Targets& targets, Store& store, Time now);
+  // Its try has ended. If it is not then settled, it is sent again.
+  void release(const Delivery& delivery) { lanes_[delivery.target].busy = false; }
+  [[nodiscard]] Result<> settle(Delivery delivery, const SendResult& result, Store& store, Time now);
+  // What to tell people of a try that ends in giving the message up; none otherwise.
+  [[nodiscard]] std::optional<HistoryEntry> page_for(const Delivery& delivery, const SendResult& result, Time now);
+  // The configuration may have been mended.
+  void hurry(const Targets& targets, Store& store);
+
+ private:
+  struct Lane {
+    bool busy = false;
+    bool empty = false;
+    Time next;
+    bool gave_up_a_page = false;
+  };
+
+  Done done_;
+  std::map<std::string, Lane> lanes_;
+  Workers senders_;
+};
+
+}  // namespace gpumend

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <map>
+#include <span>
+#include <tuple>
+#include <vector>
+
+#include "catalog/catalog.h"
+#include "detect/evidence/findings.h"
+
+// From what tools measured to signals. Harmless oddities become signals too, whose verdict is healthy.
+namespace gpumend {
+
+// `readings` are all of one node. Without a profile, only what is wrong anywhere is a fault.
+[[nodiscard]] std::vector<Signal> judge_readings(const Catalog& catalog, std::span<const Reading> readings,
+                                                 const Profile* profile);
+
+// Compares it with `all` the runs too. Appends to `notes` what the figures should be.
+[[nodiscard]] std::vector<Signal> judge_sweep(const Catalog& catalog, const Sweep& sweep,
+                                              std::span<const Sweep* const> all, const std::string& file,
+                                              const Profile* profile, std::vector<std::string>& notes);
+
+// Internal to the judges.
+class Judge {
+ public:
+  Judge(const Catalog& catalog, std::span<const Reading> readings, const Profile* profile)
+      : catalog_(&catalog), readings_(readings), profile_(profile) {}
+
+  [[nodiscard]] const Catalog& catalog() const { return *catalog_; }
+  [[nodiscard]] std::vector<const Reading*> all(ComponentKind kind) const;
+  // Null without a profile, or if it has no such figure.
+  [[nodiscard]] const Figure* expected(Expect what) const {
+    return profile_ != nullptr ? profile_->find(what) : nullptr;
+  }
+  [[nodiscard]] bool has_profile() const { return profile_ != nullptr; }
+
+  // What most parts of this model in the node reach, if at least `fewest` were measured.
+  [[nodiscard]] std::optional<double> usual(const Reading& reading, Measure measure, std::size_t fewest = 3);
+
+  // Why the value is too low: below the profile's figure, or by more than `margin` below its siblings'. Else empty.
+  [[nodiscard]] std::string shortfall(const Reading& reading, Measure measure, const Figure* figure, double margin,
+                                      std::string_view form);
+
+  // Quotes the line of `measure`.
+  void flag(std::string_view signature, const Reading& reading, Measure measure, std::string_view detail = {});
+  // Flags the first of the measures that shows. Returns whether one did.
+  bool flag_if(std::string_view signature, const Reading& reading, std::initializer_list<Measure> measures);
+
+  std::vector<Signal> signals;
+  SignalIndex index;  // of `signals`; reset it when they are reordered
+
+ private:
+  const Catalog* catalog_;
+  std::span<const Reading> readings_;
+  const Profile* profile_;
+  std::map<std::tuple<ComponentKind, std::string, Measure>, std::vector<double>> sorted_;
+};
+
+void judge_gpus(Judge& judge);
+void judge_ports(Judge& judge);
+void judge_disks(Judge& judge);
+void judge_pcie(Judge& judge, const Reading& device);
+
+}  // namespace gpumend

@@ -1,0 +1,129 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "catalog/catalog.h"
+#include "detect/evidence/findings.h"
+#include "model/health.h"
+
+// From a check's looks, one after another, to the faults that stand.
+namespace gpumend {
+
+// A number that one of the bar's limits is on.
+struct Gauge {
+  std::string limit;
+  Component part;
+  double value = 0;
+};
+
+// What one look saw. It does not apply to the node if it recognised nothing and has no problem.
+struct Sample {
+  Findings findings;
+  std::vector<Gauge> gauges;
+  std::vector<Part> parts;
+  std::vector<std::string> ignored;  // patterns for the parts that it left out
+  // Whether `parts` is the whole list, so that any other part is gone. By default it is, unless the look had a problem.
+  std::optional<bool> lists_parts;
+  bool cut_short = false;  // so what it did not see may still be there
+  // Files and what they held. A change to one is a reason to look again at once.
+  std::vector<std::pair<std::filesystem::path, std::string>> tripwires;
+};
+
+// The signals of gauges that are over a limit on their level.
+[[nodiscard]] std::vector<Signal> over_level(const Bar& bar, const Sample& sample);
+
+// Times are of a clock that starts at the node's boot.
+struct Rise {
+  Duration at{};
+  double by = 0;
+
+  bool operator==(const Rise&) const = default;
+};
+
+struct Counter {
+  std::string key;
+  double last = 0;
+  std::vector<Rise> rises;
+
+  bool operator==(const Counter&) const = default;
+};
+
+struct Sighting {
+  Signal signal;
+  Duration seen{};  // until it is raised
+  bool raised = false;
+  std::optional<Duration> absent_since;
+
+  bool operator==(const Sighting&) const = default;
+};
+
+// A port that has been active in this boot.
+struct UsedPort {
+  std::string name;
+  double rate = 0;
+  std::vector<Rise> outages;  // in seconds
+
+  bool operator==(const UsedPort&) const = default;
+};
+
+// What must outlast a restart of the agent. It changes only when something happens.
+struct TrendState {
+  std::vector<Counter> counters;  // in the order of their keys
+  std::vector<Sighting> conditions;
+  std::vector<UsedPort> ports;
+  double gpus = 0;  // the most that were seen
+
+  bool operator==(const TrendState&) const = default;
+};
+
+struct TrendRules {
+  const Catalog* catalog = nullptr;
+  const Bar* bar = nullptr;
+  const Profile* profile = nullptr;
+  Duration transport_timeout{};  // for which NCCL retries
+};
+
+class Trend {
+ public:
+  Trend(TrendRules rules, TrendState state) : rules_(rules), state_(std::move(state)) {}
+
+  // `starting`: the node has only just booted. Returns the check's outcome, with its signals.
+  [[nodiscard]] CheckResult take(const Sample& sample, Duration now, bool starting);
+
+  // It sees something that would take the node out if it lasted, so the next look should come soon.
+  [[nodiscard]] bool unsettled() const { return unsettled_; }
+
+  // As after a repair. It still knows which parts the node had, and when its ports were down.
+  void forget();
+  // As after work on the cables.
+  void forget_outages(Duration now);
+
+  [[nodiscard]] const TrendState& state() const { return state_; }
+
+ private:
+  [[nodiscard]] std::vector<Signal> seen_in(const Sample& sample, Duration now, std::vector<std::string>& notes);
+  void count(const Gauge& gauge, const Limit& limit, Duration now, std::vector<Signal>& signals);
+  void follow_ports(const Sample& sample, Duration now, std::vector<Signal>& signals);
+  void judge_outages(UsedPort& port, Duration now, std::vector<Signal>& signals) const;
+  void follow_gpus(const Sample& sample, std::vector<Signal>& signals);
+  void hold(const std::vector<Signal>& seen, bool whole, Duration now, bool starting);
+  [[nodiscard]] Persistence persistence(const std::string& signature) const;
+
+  TrendRules rules_;
+  TrendState state_;
+  std::optional<Duration> last_look_;
+  std::map<std::string, Duration> down_since_;
+  bool unsettled_ = false;
+  bool withheld_ = false;          // it sees a fault that is too new to raise, and that forbids a pass
+  std::vector<Signal> forgotten_;  // what stood at the last repair, until it has settled
+};
+
+// 4.096 microseconds times two to the power of NCCL_IB_TIMEOUT, for each of seven retries.
+[[nodiscard]] Duration nccl_transport_timeout(unsigned exponent);
+
+// Whether having fewer GPUs than before is a fault. It is not where a profile says how many will do.
+[[nodiscard]] bool must_keep_its_gpus(const Profile* profile);
+
+}  // namespace gpumend

@@ -1,0 +1,78 @@
+#include "detect/evidence/tools/tool.h"
+
+#include <algorithm>
+
+namespace gpumend {
+namespace {
+
+bool parts_words(char c) { return c == '.' || c == '_' || c == ' ' || c == '-'; }
+
+// In lower case, with a dot for whatever parts two words.
+std::string plainly_spelled(std::string_view text) {
+  std::string plain = lower(text);
+  std::ranges::replace_if(plain, parts_words, '.');
+  return plain;
+}
+
+char upper_case(char c) { return c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c; }
+
+}  // namespace
+
+bool ToolKind::wakes_at(std::string_view line) const {
+  if (std::ranges::any_of(keywords, [&](std::string_view word) { return contains(line, word); })) return true;
+  // Most lines of logs have a colon, and no heading has.
+  if (!in_any_spelling || contains(line, ":")) return false;
+  const std::string plain = plainly_spelled(line);
+  return std::ranges::any_of(keywords, [&](std::string_view word) { return contains(plain, plainly_spelled(word)); });
+}
+
+std::vector<std::string> ToolKind::spellings() const {
+  std::vector<std::string> all(keywords.begin(), keywords.end());
+  for (const std::string_view word : in_any_spelling ? keywords : std::vector<std::string_view>()) {
+    std::string capitals(word);
+    std::string titled(word);
+    for (std::size_t i = 0; i < word.size(); ++i) {
+      capitals[i] = upper_case(word[i]);
+      if (i == 0 || parts_words(word[i - 1])) titled[i] = capitals[i];
+    }
+    all.insert(all.end(), {capitals, titled});
+  }
+  return all;
+}
+
+const ToolKind* tool_starting_at(const Catalog& catalog, std::string_view line) {
+  for (const ToolKind& kind : tool_kinds()) {
+    if (!kind.wakes_at(line)) continue;
+    Findings scratch;
+    Recorder recorder(catalog, scratch);
+    if (kind.make()->read({line}, recorder)) return &kind;
+  }
+  return nullptr;
+}
+
+const std::vector<ToolKind>& tool_kinds() {
+  static const std::vector<ToolKind> kinds{
+      nvidia_query_tool(), nvidia_table_tool(), nvidia_csv_tool(), nvidia_list_tool(), dcgmi_tool(),
+      ibstat_tool(),       perfquery_tool(),    nccl_tests_tool(), gpu_burn_tool(),    nvbandwidth_tool(),
+      perftest_tool(),     lspci_tool(),        smartctl_tool(),   amd_smi_tool(),     rocm_smi_tool()};
+  return kinds;
+}
+
+std::optional<double> pcie_generation_of(std::optional<double> gigatransfers) {
+  constexpr std::array speeds{2.5, 5.0, 8.0, 16.0, 32.0, 64.0};
+  const auto* found = std::ranges::find(speeds, gigatransfers.value_or(0));
+  return found == speeds.end() ? std::nullopt : std::optional(static_cast<double>(found - speeds.begin() + 1));
+}
+
+Field split_field(std::string_view text, std::string_view separator) {
+  const auto at = text.substr(0, 100).find(separator);
+  if (at == std::string_view::npos) return {};
+  return {squeezed(text.substr(0, at)), trim(text.substr(at + separator.size()))};
+}
+
+std::optional<Measure> look_up(const FieldTable& table, std::string_view key) {
+  const auto found = std::ranges::find(table, key, &FieldTable::value_type::first);
+  return found == table.end() ? std::nullopt : std::optional(found->second);
+}
+
+}  // namespace gpumend

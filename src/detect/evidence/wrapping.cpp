@@ -1,0 +1,230 @@
+#include "detect/evidence/wrapping.h"
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "base/text.h"
+#include "detect/evidence/labels.h"
+#include "detect/evidence/line_splitter.h"
+#include "detect/evidence/log_line.h"
+#include "detect/evidence/nvidia_message.h"
+#include "detect/evidence/recorder.h"
+#include "detect/evidence/tools/tool.h"
+
+namespace gpumend {
+namespace {
+
+constexpr std::size_t terminal_width = 80;
+constexpr std::size_t enough_breaks = 200;
+constexpr std::size_t most_kinds_examined = 2000;
+constexpr std::size_t telling_kinds = 4;
+
+std::size_t columns_of(std::string_view line) {
+  if (!contains(line, "\t")) return line.size();
+  std::size_t columns = 0;
+  for (const char c : line) columns += c == '\t' ? 8 - (columns % 8) : 1;
+  return columns;
+}
+
+std::size_t widest_of(std::span<const std::string> lines) {
+  std::size_t width = 0;
+  for (const std::string& line : lines) width = std::max(width, columns_of(line));
+  return width;
+}
+
+// Its words that have no digit, which lines from one format have in common.
+std::string kind_of_line(std::string_view line) {
+  std::string kind;
+  for (const std::string_view word : split_words(line)) {
+    if (std::ranges::none_of(word, is_digit)) kind += word;
+  }
+  return kind;
+}
+
+// A reply quotes each piece.
+std::string_view without_quotation(std::string_view piece, std::string_view line) {
+  const std::string_view marks = line.starts_with('>') ? line.substr(0, line.find_first_not_of('>')) : "";
+  if (!marks.empty() && consume(piece, marks)) consume(piece, " ");
+  return piece;
+}
+
+// Whether the next piece's first word had no room on this one.
+bool is_full(std::string_view piece, std::string_view next, std::size_t width) {
+  const std::size_t columns = columns_of(piece);
+  return columns <= width && columns + 1 + std::min(next.find(' '), next.size()) > width;
+}
+
+bool is_table_row(std::string_view text) {
+  return text.size() > 2 && (text.starts_with('|') || text.starts_with("+-") || text.starts_with("+="));
+}
+
+bool ends_a_row(std::string_view text) { return trim(text).ends_with('|') || trim(text).ends_with('+'); }
+
+bool is_unfinished_row(std::string_view text) { return is_table_row(text) && !ends_a_row(text); }
+
+// At a comma and its blank. JSON is often written that way on purpose.
+bool splits_csv_row(std::string_view piece, std::string_view next) {
+  const bool at_comma = piece.ends_with(", ") || (piece.ends_with(',') && consume(next, " "));
+  return at_comma && !next.starts_with(' ') && std::ranges::count(piece, ',') > 2 && !contains(piece, "\":");
+}
+
+bool splits_json_string(std::string_view text, std::string_view next) {
+  return text.starts_with('"') && std::ranges::count(text, '"') % 2 == 1 && std::ranges::count(next, '"') == 1 &&
+         (next.ends_with('"') || next.ends_with("\","));
+}
+
+// After the colon of a padded "Name      : value", as nvidia-smi -q writes. A line of its own would be indented.
+bool splits_field(std::string_view text, std::string_view next) {
+  return text.ends_with("  :") && !next.starts_with(' ');
+}
+
+// Its first word and the mark after it, without digits: "gpu:" of "gpu02:[ 12.5] ...".
+std::string opening_of(std::string_view line) {
+  std::string word(line.substr(0, line.substr(0, 80).find_first_of(": \t") + 1));
+  std::erase_if(word, is_digit);
+  return word;
+}
+
+// What follows a first word that may be a host, or nothing. Alone, a line cannot show that "dgx-alpha: " is a label.
+std::string_view mark_after_host(std::string_view line) {
+  const auto end = line.find_first_of(": \t");
+  if (end == std::string_view::npos || line[end] == ' ' || !could_be_host(line.substr(0, end))) return {};
+  return line.substr(end, line.substr(end).starts_with(": ") ? 2 : 1);
+}
+
+// Whether `next` is a line of its own, and no piece of `line`.
+bool starts_anew(const Catalog& catalog, std::string_view line, std::string_view next) {
+  line = without_quotation(line, line);
+  const std::string_view mark = mark_after_host(line);
+  if (next.empty() || (!mark.empty() && mark == mark_after_host(next))) return true;
+  const std::string opening = opening_of(line);
+  if (opening.size() > 1 && opening == opening_of(next) && !is_table_row(trim(line))) return true;
+  const Labels own = strip_labels(line);
+  const Labels labels = strip_labels(next);
+  const bool both_labelled = own.text.size() < line.size() && labels.text.size() < next.size();
+  if (both_labelled || labels.rank || labels.time || !labels.pod.empty()) return true;
+  const std::string_view text = trim(own.text);
+  if (is_table_row(text)) return !is_unfinished_row(text) && (is_table_row(next) || next.size() > 24);
+  if (to_pci(line.substr(0, line.find(' '))) && to_pci(next.substr(0, next.find(' ')))) return true;  // lspci's
+  const LogLine prefix = parse_log_line(next);
+  // A date may well fall at a break, but not with a log's host and tag after it.
+  if (prefix.origin != Origin::unknown || next.starts_with("$ ") || next.starts_with("# ")) return true;
+  return catalog.opens_like_the_kernel(trim(next));
+}
+
+// The signature or the tool that the line would be taken for, if any.
+std::string_view meaning_of(const Catalog& catalog, std::string_view line) {
+  const std::string_view message = trim(parse_log_line(strip_labels(line).text).message);
+  if (const auto coded = parse_coded_message(message))
+    return catalog.code(coded->family, coded->code).decoder->decode(coded->body).signature;
+  for (const Speaker speaker : {Speaker::kernel, Speaker::program, Speaker::job}) {
+    if (const auto match = catalog.messages(speaker).match(message)) return match->signature;
+  }
+  const ToolKind* tool = tool_starting_at(catalog, message);
+  return tool == nullptr ? "" : tool->name;
+}
+
+// Counts what the breaks at the full width show.
+class Breaks {
+ public:
+  Breaks(const Catalog& catalog, std::size_t width) : catalog_(&catalog), width_(width) {}
+
+  void examine(std::string_view piece, std::string_view next) {
+    const bool exact = columns_of(piece) == width_;
+    const std::string kind = kind_of_line(piece);
+    ++count_;
+    // fold -s leaves the blank on, and an editor may have taken it off after fold.
+    const bool is_whole = exact || piece.ends_with(' ');
+    kept_whole_ += is_whole ? 1U : 0U;
+    (is_whole ? whole_kinds_ : short_kinds_).insert(kind);
+    const std::string_view text = trim(strip_labels(piece).text);
+    // Read alone, the rest of a line may seem to start with a host or a task.
+    makes_a_prefix_ =
+        makes_a_prefix_ || strip_labels(next).task || (find_driver_message(next) > 0U && !find_driver_message(piece));
+    if (makes_a_prefix_ && kept_whole_ > 1) proven_ = true;
+    if (parse_log_line(text).origin == Origin::kernel || catalog_->opens_like_the_kernel(text)) {
+      in_kernel_log_ += next.starts_with("    ") ? 0U : 1U;  // dmesg indents the later lines of one message
+    }
+    if (is_unfinished_row(text) && ends_a_row(next) && !is_table_row(next)) proven_ = true;
+    proven_ = proven_ || splits_csv_row(piece, next) || splits_json_string(text, next) || splits_field(text, next);
+    const bool is_rule = text.ends_with("===") || text.ends_with("---") || text.ends_with("___");
+    if (exact && !is_rule && !next.starts_with("  ") && !next.starts_with('\t')) {
+      const bool like_a_sentence = next[0] >= 'A' && next[0] <= 'Z';
+      if (width_ == terminal_width && (!like_a_sentence || count_ > 1)) proven_ = true;
+      // Lines of one kind may all be as long, but not lines of many kinds.
+      if (next.size() + 8 < width_) exact_kinds_.insert(kind);
+      if (exact_kinds_.size() >= telling_kinds) proven_ = true;
+    }
+    // What follows is slow.
+    if (kinds_.size() >= most_kinds_examined || !kinds_.insert(kind + kind_of_line(next)).second) return;
+    const auto means_more = [&](std::string_view gap) {
+      const std::string_view whole = meaning_of(*catalog_, fmt::format("{}{}{}", piece, gap, next));
+      return !whole.empty() && whole != meaning_of(*catalog_, piece) && whole != meaning_of(*catalog_, next);
+    };
+    const bool closed = means_more("");
+    const bool spaced = means_more(" ");
+    proven_ = proven_ || closed || spaced;
+    lost_blank_ = lost_blank_ || (spaced && !closed && count_ == 1);
+  }
+
+  [[nodiscard]] bool is_settled() const { return count_ >= enough_breaks && conclude(); }
+
+  [[nodiscard]] std::optional<Wrapping> conclude() const {
+    if (!proven_ && in_kernel_log_ < 2) return std::nullopt;
+    // Each kind of line has one vote: the copies of one that happens to break at the full width show nothing more.
+    const bool between_words = whole_kinds_.size() < 2 * short_kinds_.size();
+    return Wrapping{width_, between_words || (count_ == 1 && lost_blank_)};
+  }
+
+ private:
+  const Catalog* catalog_;
+  std::size_t width_;
+  std::size_t count_ = 0;
+  std::size_t kept_whole_ = 0;
+  std::size_t in_kernel_log_ = 0;
+  std::set<std::string> kinds_;
+  std::set<std::string> exact_kinds_;
+  std::set<std::string> whole_kinds_;
+  std::set<std::string> short_kinds_;
+  bool makes_a_prefix_ = false;
+  bool proven_ = false;
+  bool lost_blank_ = false;
+};
+
+}  // namespace
+
+bool rules_out_wrapping(std::span<const std::string> sample) { return widest_of(sample) > widest_wrap; }
+
+std::optional<Wrapping> find_wrapping(const Catalog& catalog, std::span<const std::string> sample) {
+  const std::size_t width = widest_of(sample);
+  if (width < narrowest_wrap || width > widest_wrap) return std::nullopt;
+  Breaks breaks(catalog, width);
+  for (std::size_t i = 0; i + 1 < sample.size() && !breaks.is_settled(); ++i) {
+    const std::string_view next = without_quotation(sample[i + 1], sample[i]);
+    if (is_full(sample[i], next, width) && !starts_anew(catalog, sample[i], next)) breaks.examine(sample[i], next);
+  }
+  return breaks.conclude();
+}
+
+void LineJoiner::feed(std::string_view piece, std::uint64_t number, const Sink& sink) {
+  const std::string_view next = without_quotation(piece, line_);
+  const std::size_t columns = columns_of(last_piece_);
+  const bool kept_whole = !wrapping_.between_words && (columns == wrapping_.width || last_piece_.ends_with(' '));
+  const bool lost_blank = wrapping_.between_words || columns + 1 == wrapping_.width || is_unfinished_row(line_);
+  if (number_ > 0 && (kept_whole || lost_blank) && is_full(last_piece_, next, wrapping_.width) &&
+      line_.size() < max_line_bytes && !starts_anew(*catalog_, line_, next)) {
+    line_.append(kept_whole ? "" : " ").append(next);
+  } else {
+    finish(sink);
+    line_ = piece;
+    number_ = number;
+  }
+  last_piece_ = piece;
+}
+
+void LineJoiner::finish(const Sink& sink) {
+  if (number_ > 0) sink(line_, std::exchange(number_, 0));
+}
+
+}  // namespace gpumend

@@ -1,0 +1,194 @@
+#pragma once
+
+#include "codec/fabric_fields.h"
+#include "engine/state.h"
+
+// The JSON keys of the engine's stored state. A new key needs a default that suits older records; any other
+// change needs a migration.
+namespace gpumend {
+
+template <class Visitor>
+void fields(Visitor& field, Attempt& value) {
+  field("signature", value.signature);
+  field("component", value.component);
+  field("action", value.action);
+  field("time", value.time);
+  field("case_id", value.case_id);
+  field("part_only", value.part_only);
+}
+
+template <class Visitor>
+void fields(Visitor& field, CordonRecord& value) {
+  field("reason", value.reason);
+  field("hold", value.hold);
+  field("foreign_reason", value.foreign_reason);
+  field("written", value.written);
+  field("expected", value.expected);
+  field("registration", value.registration);
+  field("held_for", value.held_for);
+}
+
+template <class Visitor>
+void fields(Visitor& field, Drain& value) {
+  field("since", value.since);
+  field("owners_told", value.owners_told);
+  field("first_eviction", value.first_eviction);
+  field("repair", value.repair);
+  field("postponed", value.postponed);
+  field("blocked", value.blocked);
+  field("rejected", value.rejected);
+}
+
+template <class Visitor>
+void fields(Visitor& field, Issued& value) {
+  field("log", value.log);
+  field("set_aside", value.set_aside);
+  field("deadline", value.deadline);
+  field("outcome", value.outcome);
+  field("detail", value.detail);
+  field("spare", value.spare);
+  field("by_agent", value.by_agent);
+  field("switches", value.switches);
+}
+
+template <class Visitor>
+void fields(Visitor& field, Validation& value) {
+  field("task", value.task);
+  field("retry_at", value.retry_at);
+  field("soak_until", value.soak_until);
+  field("needs_proof", value.needs_proof);
+  field("obstacle", value.obstacle);
+  field("requested", value.requested);
+  field("awaits_look", value.awaits_look);
+  field("under_load", value.under_load);
+  field("step", value.step);
+  field("proof", value.proof);
+  field("proof_since", value.proof_since);
+  field("job_passed", value.job_passed);
+  field("load_tested", value.load_tested);
+}
+
+template <class Visitor>
+void fields(Visitor& field, Incident& value) {
+  field.required("id", value.id);
+  field.required("stage", value.stage);
+  field("opened", value.opened);
+  field("stage_since", value.stage_since);
+  field("remind_at", value.remind_at);
+  field("fault", value.fault);
+  field("doubt", value.doubt);
+  field("acted", value.acted);
+  field("forced", value.forced);
+  field("cordon", value.cordon);
+  field("repair", value.repair);
+  field("ticket", value.ticket);
+  field("drain", value.drain);
+  field("issued", value.issued);
+  field("validation", value.validation);
+  field("fault_boot", value.fault_boot);
+  field("explores", value.explores);
+  field("fault_since", value.fault_since);
+  field("last_failure", value.last_failure);
+  field("burn_in", value.burn_in);
+  field("may_enrol", value.may_enrol);
+  field("ticket_boot", value.ticket_boot);
+  field("makes_room", value.makes_room);
+  field("found_in", value.found_in);
+  field("scripts", value.scripts);
+}
+
+template <class Visitor>
+void fields(Visitor& field, Noted& value) {
+  field("key", value.key);
+  field("time", value.time);
+}
+
+template <class Visitor>
+void fields(Visitor& field, OpenFault& value) {
+  field.required("diagnosis", value.diagnosis);
+  field("needs", value.needs);
+  field("progress", value.progress);
+  field("since", value.since);
+  field("boot", value.boot);
+  field("counted", value.counted);
+  field("on_ticket", value.on_ticket);
+}
+
+template <class Visitor>
+void fields(Visitor& field, NodeRecord& value) {
+  field.required("name", value.name);
+  field("log", value.log);
+  field("earlier_boots", value.earlier_boots);
+  field("enrolled_at", value.enrolled_at);
+  field("agent_run", value.identity.run);
+  field("machine", value.identity.machine);
+  field("disputed", value.identity.disputed);
+  field("copies", value.identity.copies);
+  field("refused_boot", value.identity.refused_boot);
+  field("vouched", value.identity.vouched);
+  field("may_enrol_until", value.may_enrol_until);
+  field("signals", value.signals);
+  field("noted", value.noted);
+  field("attempts", value.attempts);
+  field("returned", value.returned);
+  field("releases_in_doubt", value.releases_in_doubt);
+  field("incident", value.incident);
+  field("muted", value.muted);
+  field("old_fault", value.old_fault);
+  field("later_old_faults", value.later_old_faults);
+  field("onset", value.onset);
+  field("host", value.host);
+  field("quarantines", value.quarantines);
+  field("conditions", value.conditions);
+  field("job_refused", value.job_refused);
+  field("reserved", value.reserved);
+  field("requests", value.requests);
+  field("outage", value.outage);
+  field("faults", value.faults);
+  field("awaits_gpu_list", value.awaits_gpu_list);
+  field("seeks_cordon", value.seeks_cordon);
+}
+
+template <class Visitor>
+void fields(Visitor& field, FleetRecord& value) {
+  field("incidents", value.incidents);
+  field("repairs", value.repairs);
+  field("tickets", value.tickets);
+  field("tasks", value.tasks);
+  field("mutes", value.mutes);
+  field("breakers", value.breakers);
+  field("breaker_closed", value.breaker_closed);
+  field("suspensions", value.suspensions);
+  field("fabric_faults", value.fabric_faults);
+  field("fabric_tests", value.fabric_tests);
+  field("sweeps", value.sweeps);
+  field("restored", value.restored);
+  field("ever_restored", value.ever_restored);
+}
+
+template <class Visitor>
+void fields(Visitor& field, Case& value) {
+  field("id", value.id);
+  field("failed", value.failed);
+  field("cure", value.cure);
+  field("relapsed", value.relapsed);
+}
+
+template <class Visitor>
+void fields(Visitor& field, Pace& value) {
+  field("action", value.action);
+  field("hours", value.hours);
+}
+
+template <class Visitor>
+void fields(Visitor& field, Track& value) {
+  field.required("signature", value.signature);
+  field("model", value.model);
+  field("seen", value.seen);
+  field("cases", value.cases);
+  field("paces", value.paces);
+  field("tickets", value.tickets);
+  field("back_after_ticket", value.back_after_ticket);
+}
+
+}  // namespace gpumend
