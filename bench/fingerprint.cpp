@@ -22,13 +22,13 @@ std::string describe(const Effect& any) {
   std::visit(
       [&](const auto& effect) {
         if constexpr (requires { effect.node; }) text += " on " + effect.node.str();
-        if constexpr (requires { effect.port; }) text += " on " + wire::encode(effect.port);
-        if constexpr (requires { effect.nodes; }) text += " on " + wire::encode(effect.nodes);
-        if constexpr (requires { effect.neighbours; }) text += " with " + wire::encode(effect.neighbours);
-        if constexpr (requires { effect.action; }) text += " " + wire::encode(effect.action);
+        if constexpr (requires { effect.port; }) text += " on " + codec::encode(effect.port);
+        if constexpr (requires { effect.nodes; }) text += " on " + codec::encode(effect.nodes);
+        if constexpr (requires { effect.neighbours; }) text += " with " + codec::encode(effect.neighbours);
+        if constexpr (requires { effect.action; }) text += " " + codec::encode(effect.action);
         if constexpr (requires { effect.reason; }) text += ": " + effect.reason;
         if constexpr (requires { effect.text; }) text += ": " + effect.text;
-        if constexpr (requires { effect.guard; }) text += " decided " + wire::encode(effect.guard.decided);
+        if constexpr (requires { effect.guard; }) text += " decided " + codec::encode(effect.guard.decided);
       },
       any);
   return text;
@@ -37,7 +37,7 @@ std::string describe(const Effect& any) {
 std::string transcript(const Catalog& catalog, std::uint64_t seed) {
   std::string text;
   const auto add = [&](std::string_view kind, const auto& records) {
-    for (const auto& each : records) text += fmt::format("{} {}\n", kind, wire::encode(each));
+    for (const auto& each : records) text += fmt::format("{} {}\n", kind, codec::encode(each));
   };
   sim::Hooks hooks;
   hooks.after_step = [&](const Event&, Step& step) {

@@ -51,7 +51,7 @@ Result<> run_agent(const AgentOptions& options) {
   // Or each check's thread would keep a heap of its own.
   ::mallopt(M_ARENA_MAX, 1);  // NOLINT(concurrency-mt-unsafe): no other thread runs yet
   Session session({view, folder, options.token_file, *credential_is_new}, std::move(*state), std::move(*follower),
-                  Uplink(std::move(*client)));
+                  ControllerClient(std::move(*client)));
   session.run(*signals);
   return {};
 }

@@ -14,20 +14,20 @@ namespace {
 constexpr Duration for_a_tool = 15s;
 constexpr Duration for_a_command = 1min;
 
-void keep_end(std::string& text) { text.erase(0, text.size() - std::min(text.size(), max_exhibit_bytes)); }
+void keep_end(std::string& text) { text.erase(0, text.size() - std::min(text.size(), max_saved_evidence_bytes)); }
 
 // The device gives one record at each read, and an error where some were overwritten.
 std::string kernel_log(const NodeView& node) {
   const auto log = open_file(node.root / "dev/kmsg", O_RDONLY | O_NONBLOCK);
   if (!log) return log.error().message;
-  if (!node.real()) ::lseek(log->get(), -static_cast<off_t>(max_exhibit_bytes), SEEK_END);
+  if (!node.real()) ::lseek(log->get(), -static_cast<off_t>(max_saved_evidence_bytes), SEEK_END);
   std::string text;
   std::array<char, 8192> buffer{};
   for (int reads = 0; reads < 1'000'000; ++reads) {
     const ssize_t size = ::read(log->get(), buffer.data(), buffer.size());
     if (size == 0 || (size < 0 && errno != EPIPE)) break;
     if (size > 0) text.append(buffer.data(), static_cast<std::size_t>(size));
-    if (text.size() > 2 * max_exhibit_bytes) keep_end(text);
+    if (text.size() > 2 * max_saved_evidence_bytes) keep_end(text);
   }
   return text;
 }
@@ -45,7 +45,7 @@ void collect(const RepairOrders::Setup& setup, std::uint64_t repair, const std::
   };
   const auto send_output = [&](const std::string& name, Invocation invocation) {
     invocation.folder = node.settings.folder;
-    invocation.max_output_bytes = max_exhibit_bytes;
+    invocation.max_output_bytes = max_saved_evidence_bytes;
     invocation.keeps_end = true;
     const auto done = run_process(invocation, stop);
     if (!done) return send(name, done.error().message);

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "agent/checks/look.h"
-#include "agent/errand.h"
+#include "agent/background_task.h"
+#include "agent/checks/inspection.h"
 #include "agent/state.h"
 #include "platform/controllers.h"
 
@@ -33,8 +33,8 @@ class RepairOrders {
   std::optional<std::uint64_t> collected_;
   std::optional<LocalOutcome> outcome_;
   bool news_ = false;
-  Errand<std::uint64_t> collecting_;
-  Errand<LocalOutcome> repairing_;
+  BackgroundTask<std::uint64_t> collecting_;
+  BackgroundTask<LocalOutcome> repairing_;
 };
 
 }  // namespace gpumend

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "agent/checks/look.h"
+#include "agent/checks/inspection.h"
 #include "model/report.h"
 
 namespace gpumend {

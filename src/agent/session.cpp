@@ -37,13 +37,13 @@ std::optional<Duration> uptime_of(const NodeView& node) {
 
 }  // namespace
 
-Session::Session(Setup setup, AgentState state, Follower follower, Uplink uplink)
+Session::Session(Setup setup, AgentState state, Follower follower, ControllerClient client)
     : setup_(std::move(setup)),
       state_(std::move(state)),
       follower_(std::move(follower)),
-      uplink_(std::move(uplink)),
-      checkup_(setup_.node, setup_.folder, follower_.cursor().mark.boot),
-      repairs_({setup_.node, uplink_.controllers().another(), state_.credential, setup_.folder / "undo"}),
+      client_(std::move(client)),
+      health_checks_(setup_.node, setup_.folder, follower_.cursor().mark.boot),
+      repairs_({setup_.node, client_.controllers().another(), state_.credential, setup_.folder / "undo"}),
       machine_(machine_id(*setup_.node)),
       known_(state_.enrolled_at && !setup_.credential_is_new) {}
 
@@ -65,15 +65,15 @@ void Session::run(const Descriptor& signals) {
 }
 
 bool Session::wait(const Descriptor& signals) {
-  Instant wake = checkup_.next_wake();
+  Instant wake = health_checks_.next_wake();
   if (!known_) wake = std::min(wake, retry_at_);
   if (known_ && !sending_.busy()) wake = std::min(wake, next_report());
   if (unsynced_) wake = std::min(wake, sync_at_);
   std::array<pollfd, 7> watched{{{signals.get(), POLLIN, 0},
                                  {follower_.descriptor(), POLLIN, 0},
                                  {sending_.descriptor(), POLLIN, 0},
-                                 {checkup_.descriptors()[0], POLLIN, 0},
-                                 {checkup_.descriptors()[1], POLLIN, 0},
+                                 {health_checks_.descriptors()[0], POLLIN, 0},
+                                 {health_checks_.descriptors()[1], POLLIN, 0},
                                  {repairs_.descriptors()[0], POLLIN, 0},
                                  {repairs_.descriptors()[1], POLLIN, 0}}};
   ::poll(watched.data(), watched.size(), milliseconds_until(wake, follower_.patience().value_or(1h)));
@@ -114,32 +114,33 @@ void Session::check_up() {
       unheard.insert(unheard.end(), batch.signals.begin(), batch.signals.end());
   }
   const FoundFaults before = state_.found;
-  checkup_.advance(boot, unheard, state_.verdict, state_.found);
+  health_checks_.advance(boot, unheard, state_.verdict, state_.found);
   if (state_.found != before) sync_soon();
 }
 
-UplinkResult<LogMark> Session::ask_to_enrol(const LogMark& log_end) {
+ControllerResult<LogMark> Session::ask_to_enrol(const LogMark& log_end) {
   const EnrolRequest request{state_.node, state_.credential, log_end};
   // The credential may be good although the state is gone, and the enrolment token may be gone too.
   if (!setup_.credential_is_new) {
-    auto mark = uplink_.enrol(state_.credential, request);
-    if (!mark && mark.error().kind == UplinkError::Kind::stranger)
+    auto mark = client_.enrol(state_.credential, request);
+    if (!mark && mark.error().kind == ControllerError::Kind::stranger)
       mark = ask_with_former_credential(log_end, mark.error());
-    if (mark || mark.error().kind != UplinkError::Kind::stranger) return mark;
+    if (mark || mark.error().kind != ControllerError::Kind::stranger) return mark;
   }
   const auto token = read_secret(setup_.token_file);
-  UplinkResult<LogMark> mark = token ? uplink_.enrol(*token, request)
-                                     : tl::unexpected(UplinkError{UplinkError::Kind::stranger, token.error().message});
+  ControllerResult<LogMark> mark =
+      token ? client_.enrol(*token, request)
+            : tl::unexpected(ControllerError{ControllerError::Kind::stranger, token.error().message});
   // Whoever removed the credential's file has asked for a new one. Without a good token, the old one must do.
-  if (!mark && mark.error().kind == UplinkError::Kind::stranger && setup_.credential_is_new)
+  if (!mark && mark.error().kind == ControllerError::Kind::stranger && setup_.credential_is_new)
     return ask_with_former_credential(log_end, mark.error());
   return mark;
 }
 
-UplinkResult<LogMark> Session::ask_with_former_credential(const LogMark& log_end, const UplinkError& refusal) {
+ControllerResult<LogMark> Session::ask_with_former_credential(const LogMark& log_end, const ControllerError& refusal) {
   const std::string& former = state_.former_credential;
   if (former.empty()) return tl::unexpected(refusal);
-  auto mark = uplink_.enrol(former, {state_.node, former, log_end});
+  auto mark = client_.enrol(former, {state_.node, former, log_end});
   if (!mark) return tl::unexpected(refusal);
   log_warning("the file 'credential' was damaged or missing; using the copy in state.json");
   state_.credential = former;
@@ -166,13 +167,13 @@ void Session::enrol() {
   known_ = true;
   setup_.credential_is_new = false;
   state_.former_credential.clear();
-  checkup_.tell_again();
+  health_checks_.tell_again();
   save(Durability::survives_power_loss);
   log_info("enrolled");
 }
 
 Instant Session::next_report() const {
-  const bool news = !state_.spool.batches.empty() || checkup_.has_news() || repairs_.has_news() ||
+  const bool news = !state_.spool.batches.empty() || health_checks_.has_news() || repairs_.has_news() ||
                     reported_boot_ != follower_.cursor().mark.boot || reported_problem_ != follower_.problem();
   const Instant soonest = calm_at_ - (quick_reports - 1) * storm_spacing;
   return std::max(retry_at_, news ? std::min(soonest, heartbeat_at_) : heartbeat_at_);
@@ -194,7 +195,7 @@ void Session::send() {
     // Saved first, so that after a kill the very same batch is sent again and the controller knows it.
     if (!std::exchange(spool.front_sent, true)) save(Durability::survives_the_process);
   }
-  checkup_.add_to(report, sections_, state_.found);
+  health_checks_.add_to(report, sections_, state_.found);
   repairs_.add_to(report);
   reported_boot_ = report.boot;
   reported_problem_ = report.problem;
@@ -202,11 +203,11 @@ void Session::send() {
   report.uptime = uptime_of(*setup_.node);
   calm_at_ = std::max(calm_at_, steady_clock()) + (report.batch || report.health ? storm_spacing : Duration{});
   sending_.start([this, credential = state_.credential, report = std::move(report)](const std::stop_token& stop) {
-    return uplink_.report(credential, report, stop);
+    return client_.report(credential, report, stop);
   });
 }
 
-void Session::answered(const UplinkResult<AgentOrders>& answer) {
+void Session::answered(const ControllerResult<AgentOrders>& answer) {
   if (!answer) return not_taken(answer.error());
   state_.former_credential.clear();
   Spool& spool = state_.spool;
@@ -218,14 +219,14 @@ void Session::answered(const UplinkResult<AgentOrders>& answer) {
   if (sections_.whole() && !std::exchange(last_failure_, "").empty()) log_info("the controller answers again");
   heartbeat_at_ = steady_clock() + (was_whole ? std::clamp<Duration>(answer->heartbeat, 100ms, 10min) : Duration{});
   const FoundFaults before = state_.found;
-  checkup_.obey(*answer, state_.found);
+  health_checks_.obey(*answer, state_.found);
   if (state_.found != before) sync_soon();
   repairs_.obey(*answer, follower_.cursor().mark.boot, state_, [this] { save(Durability::survives_the_process); });
   if (std::exchange(state_.verdict, answer->verdict) != answer->verdict) save(Durability::survives_the_process);
 }
 
-void Session::not_taken(const UplinkError& error) {
-  using Kind = UplinkError::Kind;
+void Session::not_taken(const ControllerError& error) {
+  using Kind = ControllerError::Kind;
   heartbeat_at_ = steady_clock();
   sync_at_ = steady_clock();
   back_off(error.message);
@@ -240,7 +241,7 @@ void Session::not_taken(const UplinkError& error) {
     case Kind::forgotten:
       state_.spool.send_again();
       state_.found.send_again();
-      checkup_.tell_again();
+      health_checks_.tell_again();
       break;
   }
 }
@@ -251,7 +252,7 @@ void Session::back_off(const std::string& why) {
   if (gist(why) != gist(last_failure_)) log_warning(why + "; will keep trying");
   last_failure_ = why;
   // The pause grows with each round of the controllers, and comes only between rounds.
-  const std::size_t count = uplink_.controllers().count();
+  const std::size_t count = client_.controllers().count();
   const std::size_t doublings = ++failures_ % count == 0 ? std::min<std::size_t>(failures_ / count - 1, 10) : 0;
   const Duration most = std::min<Duration>(first_retry * (1U << doublings), slowest_retry);
   retry_at_ = steady_clock() + Duration(std::uniform_int_distribution(most.count() / 2, most.count())(jitter_));

@@ -2,13 +2,13 @@
 
 #include <random>
 
-#include "agent/checkup.h"
+#include "agent/background_task.h"
+#include "agent/controller_client.h"
 #include "agent/disk_writer.h"
-#include "agent/errand.h"
+#include "agent/health_check_runner.h"
 #include "agent/orders.h"
 #include "agent/report_sections.h"
 #include "agent/state.h"
-#include "agent/uplink.h"
 #include "platform/clock.h"
 
 namespace gpumend {
@@ -23,7 +23,7 @@ class Session {
     std::filesystem::path token_file;
     bool credential_is_new = false;
   };
-  Session(Setup setup, AgentState state, Follower follower, Uplink uplink);
+  Session(Setup setup, AgentState state, Follower follower, ControllerClient client);
 
   void run(const Descriptor& signals);
 
@@ -31,15 +31,16 @@ class Session {
   // Returns false when asked to stop.
   bool wait(const Descriptor& signals);
   void enrol();
-  [[nodiscard]] UplinkResult<LogMark> ask_to_enrol(const LogMark& log_end);
-  [[nodiscard]] UplinkResult<LogMark> ask_with_former_credential(const LogMark& log_end, const UplinkError& refusal);
+  [[nodiscard]] ControllerResult<LogMark> ask_to_enrol(const LogMark& log_end);
+  [[nodiscard]] ControllerResult<LogMark> ask_with_former_credential(const LogMark& log_end,
+                                                                     const ControllerError& refusal);
   void read_log();
   void spool_found_faults();
   void check_up();
   [[nodiscard]] Instant next_report() const;
   void send();
-  void answered(const UplinkResult<AgentOrders>& answer);
-  void not_taken(const UplinkError& error);
+  void answered(const ControllerResult<AgentOrders>& answer);
+  void not_taken(const ControllerError& error);
   void back_off(const std::string& why);
   void sync_soon();
   void save(Durability durability);
@@ -47,8 +48,8 @@ class Session {
   Setup setup_;
   AgentState state_;
   Follower follower_;
-  Uplink uplink_;
-  Checkup checkup_;
+  ControllerClient client_;
+  HealthCheckRunner health_checks_;
   RepairOrders repairs_;
   ReportSections sections_;
   DiskWriter disk_;
@@ -69,7 +70,7 @@ class Session {
   std::string reported_problem_;
   std::minstd_rand jitter_{std::random_device()()};
 
-  Errand<UplinkResult<AgentOrders>> sending_;
+  BackgroundTask<ControllerResult<AgentOrders>> sending_;
 };
 
 }  // namespace gpumend

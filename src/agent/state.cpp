@@ -103,12 +103,12 @@ Result<AgentState> load_state(const std::filesystem::path& folder, const NodeNam
   const std::filesystem::path path = folder / "state.json";
   AgentState fresh{.node = node};
   if (is_missing(path)) return fresh;
-  const auto json = read_file(path, max_state_bytes).and_then(wire::parse);
+  const auto json = read_file(path, max_state_bytes).and_then(codec::parse);
   if (json && json->contains("format") && (*json)["format"].is_number() && (*json)["format"] > fresh.format) {
     return fail("{} was written by a newer gpumend-agent; run that one", path.string());
   }
   auto state =
-      json.and_then([](const wire::Json& each) { return wire::from_json<AgentState>(each, wire::Trust::own); });
+      json.and_then([](const codec::Json& each) { return codec::from_json<AgentState>(each, codec::Trust::own); });
   if (!state) {
     log_warning(fmt::format("{} is damaged ({}); reading this boot's log again", path.string(), state.error().message));
     return fresh;
@@ -123,14 +123,14 @@ Result<AgentState> load_state(const std::filesystem::path& folder, const NodeNam
 
 TrendStates load_trends(const std::filesystem::path& folder, const std::string& boot) {
   auto saved = read_file(folder / "trends.json", max_state_bytes).and_then([](const std::string& text) {
-    return wire::decode<SavedTrends>(text, wire::Trust::own);
+    return codec::decode<SavedTrends>(text, codec::Trust::own);
   });
   return saved && saved->format == SavedTrends().format && saved->boot == boot ? std::move(saved->checks)
                                                                                : TrendStates();
 }
 
 Result<> save_trends(const std::filesystem::path& folder, const std::string& boot, TrendStates states) {
-  return replace_file(folder / "trends.json", wire::encode(SavedTrends{.boot = boot, .checks = std::move(states)}),
+  return replace_file(folder / "trends.json", codec::encode(SavedTrends{.boot = boot, .checks = std::move(states)}),
                       Durability::survives_the_process);
 }
 
@@ -145,7 +145,7 @@ Result<> save_state(const std::filesystem::path& folder, const AgentState& state
     std::filesystem::create_directories(folder, error);
     restored = replace_file(path, state.credential + "\n", Durability::survives_power_loss);
   }
-  return replace_file(folder / "state.json", wire::encode(state), durability).and_then([&] { return restored; });
+  return replace_file(folder / "state.json", codec::encode(state), durability).and_then([&] { return restored; });
 }
 
 Result<bool> load_credential(const std::filesystem::path& folder, AgentState& state) {

@@ -26,7 +26,7 @@ std::optional<CheckRun> TaskRunner::run(const Task& task, const std::stop_token&
   } else {
     if (task.afresh) watch_->forget(task.keeps_outages ? Watch::Since::repair : Watch::Since::cables);
     // This also waits for a node that is still starting.
-    auto passive = watch_->look(stop);
+    auto passive = watch_->inspect(stop);
     if (!passive) return std::nullopt;
     run.starting = node_->is_starting();
     run.results = run_scripts(stop);
@@ -36,7 +36,7 @@ std::optional<CheckRun> TaskRunner::run(const Task& task, const std::stop_token&
     if (!task.suite.empty() && !gpus_hang) {
       std::ranges::move(run_tests(task, stop), std::back_inserter(run.results));
       run.starting = node_->is_starting();
-      passive = watch_->look(stop);  // for what the load made the counters show
+      passive = watch_->inspect(stop);  // for what the load made the counters show
     }
     if (passive) run.results.insert(run.results.begin(), passive->begin(), passive->end());
     run.pci_devices = pci_addresses(*node_);

@@ -11,9 +11,9 @@
 
 #include "base/result.h"
 #include "base/text.h"
-#include "catalog/bar.h"
 #include "catalog/profile.h"
 #include "catalog/rule.h"
+#include "catalog/thresholds.h"
 #include "model/diagnosis.h"
 
 namespace gpumend {
@@ -62,8 +62,8 @@ struct Signature {
 [[nodiscard]] bool lapsed(const Signature& signature, const Signal& known, const Stamp& now);
 
 // Who wrote a message.
-enum class Speaker : std::uint8_t { kernel, program, job, dcgm };
-constexpr auto names_of(Speaker) { return words("messages", "program_messages", "job_messages", "dcgm_messages"); }
+enum class LogOrigin : std::uint8_t { kernel, program, job, dcgm };
+constexpr auto names_of(LogOrigin) { return words("messages", "program_messages", "job_messages", "dcgm_messages"); }
 
 enum class CodeFamily : std::uint8_t { xid, sxid };
 
@@ -92,13 +92,13 @@ class Catalog {
   [[nodiscard]] const std::map<unsigned, Code>& codes(CodeFamily family) const { return table(family).known; }
 
   // For messages that carry no code.
-  [[nodiscard]] const MessageRules& messages(Speaker speaker) const {
-    return messages_.at(static_cast<std::size_t>(speaker));
+  [[nodiscard]] const MessageRules& messages(LogOrigin log_origin) const {
+    return messages_.at(static_cast<std::size_t>(log_origin));
   }
   [[nodiscard]] bool opens_like_the_kernel(std::string_view message) const;
 
   [[nodiscard]] const Profiles& profiles() const { return profiles_; }
-  [[nodiscard]] const Bar& bar() const { return bar_; }
+  [[nodiscard]] const Thresholds& thresholds() const { return thresholds_; }
 
  private:
   friend class CatalogReader;
@@ -111,9 +111,9 @@ class Catalog {
   std::map<std::string, Signature, std::less<>> signatures_;
   CodeTable xids_;
   CodeTable sxids_;
-  std::array<MessageRules, names_of(Speaker{}).size()> messages_;
+  std::array<MessageRules, names_of(LogOrigin{}).size()> messages_;
   Profiles profiles_;
-  Bar bar_;
+  Thresholds thresholds_;
   std::vector<std::string> kernel_openings_;
 };
 

@@ -88,10 +88,10 @@ class CatalogReader {
     }
     read_codes(top, "xids", "unknown_xid", catalog_.xids_);
     read_codes(top, "sxids", "unknown_sxid", catalog_.sxids_);
-    for (std::size_t speaker = 0; speaker < catalog_.messages_.size(); ++speaker) {
-      if (const auto messages = top.find(names_of(Speaker{}).at(speaker))) {
+    for (std::size_t log_origin = 0; log_origin < catalog_.messages_.size(); ++log_origin) {
+      if (const auto messages = top.find(names_of(LogOrigin{}).at(log_origin))) {
         for (const yaml::Value& item : messages->items()) {
-          catalog_.messages_.at(speaker).entries.push_back(read_message(item));
+          catalog_.messages_.at(log_origin).entries.push_back(read_message(item));
         }
       }
     }
@@ -100,7 +100,7 @@ class CatalogReader {
         catalog_.profiles_[name] = read_profile(name, value, catalog_.profiles_);
       }
     }
-    read_bar(top, catalog_, BarSource::catalog, catalog_.bar_);
+    read_thresholds(top, catalog_, ThresholdsSource::catalog, catalog_.thresholds_);
     if (const auto openings = top.find("kernel_openings")) {
       std::ranges::move(openings->texts(), std::back_inserter(catalog_.kernel_openings_));
     }

@@ -25,22 +25,22 @@ Result<Connection> Connection::open(const Remote& remote) {
   return Connection(std::move(*client), std::move(*token));
 }
 
-Result<wire::Json> Connection::call(const std::string& path, const std::optional<std::string>& body) {
+Result<codec::Json> Connection::call(const std::string& path, const std::optional<std::string>& body) {
   confirmation_wanted_.clear();
   const auto reply = client_.insist("/api/v1/" + path, token_, body, to_find_a_leader);
   if (!reply) return failure(reply);
   malformed_ = reply->status == 400;
-  if (reply->status == 200) return wire::parse(reply->body);
-  confirmation_wanted_ = cell(wire::parse(reply->body).value_or(wire::Json()), "confirm");
-  const auto reason = wire::refusal_reason(reply->body).value_or(fmt::format("the server answered {}", reply->status));
-  if (wire::refusal_code(reply->body) == ErrorCode::unknown_token)
+  if (reply->status == 200) return codec::parse(reply->body);
+  confirmation_wanted_ = cell(codec::parse(reply->body).value_or(codec::Json()), "confirm");
+  const auto reason = codec::refusal_reason(reply->body).value_or(fmt::format("the server answered {}", reply->status));
+  if (codec::refusal_code(reply->body) == ErrorCode::unknown_token)
     return fail("the controller does not know this token; use the admin.token in its data folder, or ask for one");
   return fail("{}", reason);
 }
 
-Result<wire::Json> Connection::call_all(const Listing& listing) {
+Result<codec::Json> Connection::call_all(const Listing& listing) {
   constexpr std::size_t page_size = 1000;
-  wire::Json items = wire::Json::array();
+  codec::Json items = codec::Json::array();
   for (auto filters = listing.filters;;) {
     std::vector<std::string> query;
     for (const auto& [key, value] : filters) {

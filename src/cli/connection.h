@@ -20,8 +20,8 @@ class Connection {
 
   template <class T>
   [[nodiscard]] Result<T> fetch(const std::string& path, const std::optional<std::string>& body = std::nullopt) {
-    return call(path, body).and_then([](const wire::Json& json) {
-      return wire::from_json<T>(json, wire::Trust::peer);
+    return call(path, body).and_then([](const codec::Json& json) {
+      return codec::from_json<T>(json, codec::Trust::peer);
     });
   }
 

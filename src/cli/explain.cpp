@@ -8,7 +8,7 @@
 namespace gpumend {
 namespace {
 
-using wire::Json;
+using codec::Json;
 
 // SXids have five digits, and Xids at most three.
 constexpr unsigned first_sxid = 10000;
@@ -30,9 +30,9 @@ std::vector<unsigned> codes_for(const Catalog& catalog, CodeFamily family, const
 
 Json signature_json(const Catalog& catalog, const Signature& signature) {
   return {{"signature", signature.name},
-          {"verdict", wire::to_json(signature.verdict)},
-          {"action", wire::to_json(first_rung(signature))},
-          {"ladder", wire::to_json(signature.ladder)},
+          {"verdict", codec::to_json(signature.verdict)},
+          {"action", codec::to_json(first_rung(signature))},
+          {"ladder", codec::to_json(signature.ladder)},
           {"summary", describe({.kind = signature.component, .name = signature.part}) + " " + signature.title},
           {"explanation", signature.explanation},
           {"on_site", signature.on_site},
@@ -68,14 +68,14 @@ int explain_code(const Catalog& catalog, CodeFamily family, unsigned number, boo
   std::vector<std::vector<std::string>> rows{{"  VERDICT", "ACTION", "SIGNATURE", "WHEN"}};
   const auto add = [&](const std::string& when, const Signature& then) {
     rows.push_back({fmt::format("  {}", then.verdict), std::string(name_of(first_rung(then))), then.name, when});
-    rules.push_back({{"when", when}, {"signature", then.name}, {"verdict", wire::to_json(then.verdict)}});
+    rules.push_back({{"when", when}, {"signature", then.name}, {"verdict", codec::to_json(then.verdict)}});
   };
   for (const Rule& rule : code.decoder->rules) add(rule.when, *catalog.find(rule.signature));
 
   if (json) {
     Json answer{{lower(label(family)), number}, {"meaning", meaning}, {"rules", std::move(rules)}};
     answer.update(signature_json(catalog, usual));
-    fmt::print("{}\n", wire::dump(answer, 2));
+    fmt::print("{}\n", codec::dump(answer, 2));
   } else {
     fmt::print("{} {}: {}\n\n", label(family), number, meaning);
     if (rows.size() > 1) {
@@ -97,7 +97,7 @@ void list_signatures(const Catalog& catalog, bool json) {
     rows.push_back({name, all.back()["verdict"], all.back()["action"], all.back()["summary"]});
   }
   if (json) {
-    fmt::print("{}\n", wire::dump(all, 2));
+    fmt::print("{}\n", codec::dump(all, 2));
   } else {
     print_table(rows);
   }
@@ -120,7 +120,7 @@ void explain_profile(const Profile& profile, bool json) {
   if (json) {
     fmt::print(
         "{}\n",
-        wire::dump(
+        codec::dump(
             {{"profile", profile.name}, {"models", profile.models}, {"figures", figures}, {"payloads", payloads}}, 2));
     return;
   }
@@ -133,7 +133,7 @@ void explain_profile(const Profile& profile, bool json) {
 // One to a line, as `grep -F -f` takes them.
 void list_keywords(const Catalog& catalog, bool json) {
   const std::vector<std::string> all = keywords(catalog);
-  if (json) return fmt::print("{}\n", wire::dump(all, 2));
+  if (json) return fmt::print("{}\n", codec::dump(all, 2));
   for (const std::string& each : all) fmt::print("{}\n", each.substr(each.starts_with('\n') ? 1 : 0));
 }
 
@@ -164,7 +164,7 @@ int explain(const Catalog& catalog, const std::vector<std::string>& subject, boo
   const auto signature = catalog.require(typed);
   if (!signature) return complain(signature.error(), exit_usage);
   if (json) {
-    fmt::print("{}\n", wire::dump(signature_json(catalog, **signature), 2));
+    fmt::print("{}\n", codec::dump(signature_json(catalog, **signature), 2));
   } else {
     print_signature(catalog, **signature);
   }

@@ -7,7 +7,7 @@
 namespace gpumend {
 namespace {
 
-using wire::Json;
+using codec::Json;
 
 constexpr std::size_t items_named = 12;
 

@@ -15,7 +15,7 @@
 namespace gpumend {
 namespace {
 
-using wire::Json;
+using codec::Json;
 
 // Shows what would be lost, and has the phrase typed. A script must give it beforehand.
 Result<> confirm_at_terminal(const Error& warning, const std::string& phrase) {
@@ -47,7 +47,7 @@ int ask(const Remote& remote, const std::string& path, const std::optional<std::
   const auto answer = connection->call(path, body);
   if (!answer) return connection->complain_of(answer.error());
   if (remote.json) {
-    fmt::print("{}\n", wire::dump(*answer, 2));
+    fmt::print("{}\n", codec::dump(*answer, 2));
   } else {
     print(*answer);
   }
@@ -61,7 +61,7 @@ int list(const Remote& remote, const Listing& listing) {
   if (!all) return connection->complain_of(all.error());
   const Json& items = *all;
   if (remote.json) {
-    fmt::print("{}\n", wire::dump(items, 2));
+    fmt::print("{}\n", codec::dump(items, 2));
   } else if (items.empty()) {
     fmt::print("{}\n", listing.when_empty);
   } else {
@@ -107,15 +107,15 @@ int order(const Remote& remote, const Order& order) {
   auto connection = Connection::open(remote);
   if (!connection) return complain(connection.error(), exit_usage);
   const std::string path = fmt::format(fmt::runtime(order.path), percent_encoded(order.subject));
-  auto answer = connection->call(path, wire::dump(body));
+  auto answer = connection->call(path, codec::dump(body));
   if (const std::string phrase = connection->confirmation_wanted(); !answer && !phrase.empty()) {
     if (const auto typed = confirm_at_terminal(answer.error(), phrase); !typed)
       return complain(typed.error(), exit_refused);
     body["confirm"] = phrase;
-    answer = connection->call(path, wire::dump(body));
+    answer = connection->call(path, codec::dump(body));
   }
   if (!answer) return connection->complain_of(answer.error());
-  fmt::print("{}\n", remote.json ? wire::dump(*answer, 2) : fill_in(order.confirmation, *answer, false));
+  fmt::print("{}\n", remote.json ? codec::dump(*answer, 2) : fill_in(order.confirmation, *answer, false));
   if (const std::string remark = fill_in(order.remark, *answer, true); !remote.json && !remark.empty())
     fmt::print("{}\n", remark);
   return 0;

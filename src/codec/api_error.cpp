@@ -2,7 +2,7 @@
 
 #include "codec/codec.h"
 
-namespace gpumend::wire {
+namespace gpumend::codec {
 
 std::optional<ErrorCode> refusal_code(std::string_view body) {
   const auto json = parse(body);
@@ -10,4 +10,4 @@ std::optional<ErrorCode> refusal_code(std::string_view body) {
   return from_name<ErrorCode>(json->at("code").get<std::string>());
 }
 
-}  // namespace gpumend::wire
+}  // namespace gpumend::codec

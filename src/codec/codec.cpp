@@ -1,6 +1,6 @@
 #include "codec/codec.h"
 
-namespace gpumend::wire {
+namespace gpumend::codec {
 namespace {
 
 std::string spelled(const detail::Path& path) {
@@ -121,4 +121,4 @@ std::optional<std::string> refusal_reason(std::string_view body) {
 
 std::string dump(const Json& json, int indent) { return json.dump(indent, ' ', false, Json::error_handler_t::replace); }
 
-}  // namespace gpumend::wire
+}  // namespace gpumend::codec

@@ -15,7 +15,7 @@
 
 // JSON for plain values. A type lists its members once, in a `fields(visitor, value)` overload, and gets
 // both directions from that. This header is slow to compile: include it from source files only.
-namespace gpumend::wire {
+namespace gpumend::codec {
 
 using Json = nlohmann::ordered_json;
 
@@ -253,4 +253,4 @@ template <class T>
   return from_json<T>(*json, trust);
 }
 
-}  // namespace gpumend::wire
+}  // namespace gpumend::codec

@@ -268,7 +268,7 @@ void fields(Visitor& field, Delivery& value) {
 }
 
 template <class Visitor>
-void fields(Visitor& field, Exhibit& value) {
+void fields(Visitor& field, SavedEvidence& value) {
   field.required("id", value.id);
   field("node", value.node);
   field("repair", value.repair);

@@ -11,7 +11,7 @@
 // Numbers are LEB128. A struct is a bit for each member that is not empty, and then those members. A list is its
 // length and its items. A text or an enumerator's name is 0, its length and its bytes, or else the number of an
 // earlier one, from 1. A fraction is twice its thousandths where that is exact, or else 1 and its 64 bits.
-namespace gpumend::wire {
+namespace gpumend::codec {
 namespace detail {
 
 template <class T>
@@ -214,4 +214,4 @@ template <class T>
   return value;
 }
 
-}  // namespace gpumend::wire
+}  // namespace gpumend::codec

@@ -20,10 +20,10 @@ Result<StoreAddress> address_in(const fs::path& config) {
 }  // namespace
 
 std::string audit_json(const Audit& audit) {
-  return wire::dump({{"intact", audit.problem.empty()},
-                     {"entries", audit.end.entry},
-                     {"anchor", audit.end.entry == 0 ? "" : fmt::format("{}:{}", audit.end.entry, audit.end.hash)},
-                     {"problem", audit.problem}});
+  return codec::dump({{"intact", audit.problem.empty()},
+                      {"entries", audit.end.entry},
+                      {"anchor", audit.end.entry == 0 ? "" : fmt::format("{}:{}", audit.end.entry, audit.end.hash)},
+                      {"problem", audit.problem}});
 }
 
 Result<std::string> back_up(const fs::path& config, const fs::path& file) {

@@ -103,7 +103,7 @@ void Controller::run(const std::stop_token& stop) {
 void Controller::turn(const std::vector<Work>& batch) {
   read_clock();
   // Nothing is decided or answered from memory that another leader may have outdated.
-  if (office_.leads && (!health_ || !lease_.holds())) {
+  if (leader_status_.leads && (!health_ || !lease_.holds())) {
     commit();
     publish();
   }
@@ -160,7 +160,7 @@ void Controller::commit() {
   }
   if (health_) {
     if (const auto& end = store_.written_end()) setup_.folder->note(*end);
-    if (tokens_due_) setup_.folder->note(keyring_.tokens());
+    if (tokens_due_) setup_.folder->note(authenticator_.tokens());
     for (const ReplacedCredential& each : credentials_due_) setup_.folder->note(each);
     for (const auto& [action, state] : endings_due_) setup_.metrics->count_repair(action, state);
     for (const HistoryEntry& entry : history_due_) setup_.metrics->count_entry(entry.kind);
@@ -227,7 +227,7 @@ void Controller::keep(const TokenBook& book) {
   if (health_) health_ = store_.write(Step{.history = book.history()});
   if (!health_) return;
   std::ranges::copy(book.history(), std::back_inserter(history_due_));
-  keyring_.set_tokens(book.tokens());
+  authenticator_.set_tokens(book.tokens());
   tokens_due_ = true;
 }
 
@@ -237,7 +237,7 @@ void Controller::set_credential(const NodeName& node, const std::string& digest)
     if (!old.empty()) credentials_due_.push_back({node, old, digest});
     return store_.write_credential(node, digest);
   });
-  if (health_) keyring_.set_credential(node, digest);
+  if (health_) authenticator_.set_credential(node, digest);
 }
 
 }  // namespace gpumend

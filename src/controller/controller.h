@@ -39,13 +39,13 @@ class Controller {
     std::string name;  // unlike `self`, it lasts across restarts
   };
 
-  struct Office {
+  struct LeaderStatus {
     bool leads = false;
     bool store_works = true;
     bool shared = false;
     bool policy_differs = false;  // its file has other settings than those in force
 
-    bool operator==(const Office&) const = default;
+    bool operator==(const LeaderStatus&) const = default;
   };
 
   [[nodiscard]] static Result<std::unique_ptr<Controller>> start(Setup setup, Config config, Store store);
@@ -53,8 +53,8 @@ class Controller {
 
   // ---- From any thread.
   void post(Work work);
-  [[nodiscard]] Office office() const;
-  [[nodiscard]] Keyring& keyring() { return keyring_; }
+  [[nodiscard]] LeaderStatus leader_status() const;
+  [[nodiscard]] Authenticator& authenticator() { return authenticator_; }
   [[nodiscard]] const Setup& setup() const { return setup_; }
   [[nodiscard]] const Catalog& catalog() const { return *setup_.catalog; }
 
@@ -119,7 +119,7 @@ class Controller {
   void settle_on_leading();
   void take_file(Config file);
   void take_config(Config config);
-  void configure(const event::By& by);
+  void configure(const event::Actor& by);
   // For a standby, which no command to reload reaches.
   [[nodiscard]] Result<> follow_settings();
   void catch_up();
@@ -141,7 +141,7 @@ class Controller {
   std::string settings_in_force_;
   Store store_;
   Lease lease_;
-  Keyring keyring_;
+  Authenticator authenticator_;
   Engine engine_;
   bool loaded_ = false;
   bool started_ = false;
@@ -166,7 +166,7 @@ class Controller {
   mutable std::mutex mutex_;
   std::condition_variable_any arrived_;
   std::vector<Work> waiting_;
-  Office office_;
+  LeaderStatus leader_status_;
   EffectRunner effects_;  // after the queue, to which its threads post, as do those of the next two
   Outbox outbox_;
   std::unique_ptr<NodeMirror> mirror_;

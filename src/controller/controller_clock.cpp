@@ -49,13 +49,13 @@ void Controller::move_waits(const ClockGap& gap) {
 
 // Of tokens, and of messages, which are given up at a certain age.
 Result<> Controller::move_expiries(Duration by) {
-  std::vector<Token> tokens = keyring_.tokens();
+  std::vector<Token> tokens = authenticator_.tokens();
   for (Token& token : tokens) {
     if (!token.expires || token.revoked) continue;
     *token.expires += by;
     if (auto written = store_.write(token); !written) return written;
   }
-  keyring_.set_tokens(std::move(tokens));
+  authenticator_.set_tokens(std::move(tokens));
   for (Query query{.state = "pending"};;) {
     auto page = store_.deliveries(query);
     if (!page || page->empty()) return page.map(discard);

@@ -12,10 +12,10 @@ void Controller::take_file(Config file) {
 
 void Controller::take_config(Config config) {
   config_ = std::move(config);
-  keyring_.configure(config_.callers, config_.request_rate);
+  authenticator_.configure(config_.callers, config_.request_rate);
 }
 
-void Controller::configure(const event::By& by) {
+void Controller::configure(const event::Actor& by) {
   mirror_is_stale_ = true;
   outbox_.hurry(config_.targets, store_);
   std::ignore = apply(event::Configure{std::make_shared<const Settings>(config_.settings), by});
@@ -82,7 +82,7 @@ Result<> Controller::reload(const std::string& actor, bool force) {
   };
   if (fixed(*file) != fixed(file_))
     return refused("'listen', 'tls', 'advertise', 'data' and 'store' change only with a restart");
-  TokenBook book(keyring_.tokens(), actor, now_);
+  TokenBook book(authenticator_.tokens(), actor, now_);
   Result<Settled> settled = Settled{*file};  // one that does not lead settles when it comes to
   if (health_) {
     if (const auto taken = book.take_files(file->data); !taken) return refused(taken.error().message);

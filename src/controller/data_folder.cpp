@@ -60,7 +60,7 @@ Result<StoreMemory> read_memory(const StoreAddress& address) {
   const auto text = read_file(file);
   if (!text) return failure(text);
   // Damaged, it still shows that there was a store.
-  return wire::decode<StoreMemory>(*text, wire::Trust::own).value_or(StoreMemory{.had_store = true});
+  return codec::decode<StoreMemory>(*text, codec::Trust::own).value_or(StoreMemory{.had_store = true});
 }
 
 tl::unexpected<Error> store_is_gone(const StoreAddress& address) {
@@ -173,7 +173,7 @@ Result<> DataFolder::save(Urgency urgency) {
   const bool due = advanced_ && (urgency == Urgency::now || steady_clock() >= next_save_);
   if (!changed_ && !due) return {};
   next_save_ = steady_clock() + between_saves;
-  return replace_file(path(memory_file), wire::encode(memory_) + "\n", Durability::survives_power_loss).map([&] {
+  return replace_file(path(memory_file), codec::encode(memory_) + "\n", Durability::survives_power_loss).map([&] {
     changed_ = advanced_ = false;
   });
 }

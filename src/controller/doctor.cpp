@@ -20,7 +20,7 @@ class Doctor {
  public:
   explicit Doctor(Config config) : config_(std::move(config)) {}
 
-  std::vector<Examination> run(const std::vector<NodeName>& only) {
+  std::vector<DoctorCheck> run(const std::vector<NodeName>& only) {
     read_store();
     for (const std::string& program : config_.programs)
       found_.push_back({"program " + program, find_program(program).map([] { return std::string("it is there"); })});
@@ -49,7 +49,7 @@ class Doctor {
     found_.push_back({std::move(subject)});
   }
 
-  void add(std::vector<Examination> trials) { std::ranges::move(trials, std::back_inserter(found_)); }
+  void add(std::vector<DoctorCheck> trials) { std::ranges::move(trials, std::back_inserter(found_)); }
 
   void read_store() {
     inventory_ = *config_.settings.inventory;
@@ -185,13 +185,13 @@ class Doctor {
   std::set<NodeName> nodes_;
   std::set<NodeName> retired_;
   std::vector<PackedHealth> health_;
-  std::vector<Examination> found_;
+  std::vector<DoctorCheck> found_;
   std::vector<std::pair<std::size_t, std::function<Result<std::string>()>>> planned_;  // with its place in `found_`
 };
 
 }  // namespace
 
-Result<std::vector<Examination>> examine_site(const std::optional<std::filesystem::path>& config_file,
+Result<std::vector<DoctorCheck>> examine_site(const std::optional<std::filesystem::path>& config_file,
                                               const std::vector<NodeName>& only) {
   return Catalog::built_in()
       .and_then([&](const Catalog& catalog) { return load_config(config_file, catalog); })

@@ -9,7 +9,7 @@ namespace gpumend {
 
 // Tries every driver and permission of the configuration, as this user on this machine, and changes nothing.
 // With `only`, BMCs and hypervisors are tried for those nodes alone.
-[[nodiscard]] Result<std::vector<Examination>> examine_site(const std::optional<std::filesystem::path>& config_file,
+[[nodiscard]] Result<std::vector<DoctorCheck>> examine_site(const std::optional<std::filesystem::path>& config_file,
                                                             const std::vector<NodeName>& only);
 
 }  // namespace gpumend

@@ -21,7 +21,7 @@ struct Performer {
   const Clearance* clearance;
   const std::stop_token* stop;
 
-  std::optional<Event> operator()(const effect::Look& look) const {
+  std::optional<Event> operator()(const effect::ReadNodeStatus& look) const {
     return event::Status{look.node, look.call, read_status(*drivers->scheduler, look, *stop)};
   }
   std::optional<Event> operator()(const effect::List&) const { return event::Listed{drivers->scheduler->nodes(*stop)}; }
@@ -140,15 +140,16 @@ EffectRunner::EffectRunner(std::function<void(Event)> deliver, AskEngine ask, co
       actions_(action_threads) {}
 
 Workers& EffectRunner::lane_for(const Effect& effect) {
-  if (const auto* look = std::get_if<effect::Look>(&effect); look != nullptr && look->urgent) return urgent_reads_;
-  if (is_one_of<effect::Look, effect::List, effect::FindIdle>(effect)) return reads_;
+  if (const auto* look = std::get_if<effect::ReadNodeStatus>(&effect); look != nullptr && look->urgent)
+    return urgent_reads_;
+  if (is_one_of<effect::ReadNodeStatus, effect::List, effect::FindIdle>(effect)) return reads_;
   if (is_one_of<effect::Cordon, effect::Evict, effect::Uncordon, effect::Reserve>(effect)) return writes_;
   return is_one_of<effect::Notify>(effect) ? notices_ : actions_;
 }
 
 std::optional<Instant> EffectRunner::track_urgent_read(const Effect& effect) {
   const std::scoped_lock lock(mutex_);
-  if (const auto* look = std::get_if<effect::Look>(&effect); look != nullptr && look->urgent)
+  if (const auto* look = std::get_if<effect::ReadNodeStatus>(&effect); look != nullptr && look->urgent)
     urgent_reads_begun_[look->node] = steady_clock();
   const auto* cordon = std::get_if<effect::Cordon>(&effect);
   if (cordon == nullptr) return std::nullopt;

@@ -3,10 +3,10 @@
 #include <functional>
 #include <mutex>
 
-#include "controller/clearance.h"
 #include "controller/config/config.h"
 #include "controller/lease.h"
 #include "controller/workers.h"
+#include "controller/write_check.h"
 
 namespace gpumend {
 

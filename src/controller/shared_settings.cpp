@@ -108,23 +108,23 @@ StoredSettings shared_settings_of(const Config& config) {
   for (const auto& [action, timeout] : settings.executors) record.actions.emplace(name_of(action), timeout);
   for (const auto& [action, executor] : settings.fabric.executors)
     record.actions.emplace(name_of(action), executor.timeout);
-  return {wire::encode(record), config.inventory_text};
+  return {codec::encode(record), config.inventory_text};
 }
 
 std::string digest_of(const StoredSettings& settings) { return digest(settings.record); }
 
 std::string differences(const StoredSettings& one, const StoredSettings& other) {
-  const wire::Json first = wire::parse(one.record).value_or(wire::Json::object());
-  const wire::Json second = wire::parse(other.record).value_or(wire::Json::object());
+  const codec::Json first = codec::parse(one.record).value_or(codec::Json::object());
+  const codec::Json second = codec::parse(other.record).value_or(codec::Json::object());
   std::vector<std::string> keys;
   for (const auto& item : first.items()) {
-    if (second.value(item.key(), wire::Json()) != item.value()) keys.push_back(item.key());
+    if (second.value(item.key(), codec::Json()) != item.value()) keys.push_back(item.key());
   }
   return join(keys, ", ");
 }
 
 Result<> impose(const StoredSettings& stored, const Catalog& catalog, Config& config) {
-  auto record = wire::decode<SharedRecord>(stored.record, wire::Trust::own);
+  auto record = codec::decode<SharedRecord>(stored.record, codec::Trust::own);
   if (!record) return fail("the settings in force are damaged: {}", record.error().message);
   Settings& settings = config.settings;
   if (auto read = impose_policy(record->policy, catalog, settings); !read) return read;

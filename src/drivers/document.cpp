@@ -6,7 +6,7 @@
 namespace gpumend {
 
 Result<Document> parse_document(std::string_view text) {
-  if (const auto limits = wire::within_limits(text, text.size()); !limits) return failure(limits);
+  if (const auto limits = codec::within_limits(text, text.size()); !limits) return failure(limits);
   Document document = Document::parse(text, nullptr, false);
   if (document.is_discarded()) return fail("it is not JSON: '{}'", printable(trim(text), 60));
   return document;

@@ -13,7 +13,7 @@
 namespace gpumend {
 
 // One thing that `gpumend doctor` tried, which changed nothing, and what it found.
-struct Examination {
+struct DoctorCheck {
   std::string subject;
   Result<std::string> found;
 };
@@ -23,7 +23,8 @@ class Scheduler {
   virtual ~Scheduler() = default;
 
   // An answer that is in any way doubtful must be an error: the engine writes on the strength of it.
-  [[nodiscard]] virtual Result<NodeStatus> status(const effect::Look& look, const std::stop_token& stop) const = 0;
+  [[nodiscard]] virtual Result<NodeStatus> status(const effect::ReadNodeStatus& look,
+                                                  const std::stop_token& stop) const = 0;
   [[nodiscard]] virtual Result<> cordon(const effect::Cordon& cordon, const std::stop_token& stop) const = 0;
   // Concerns only the jobs that are on the node at that moment, so a repeat does no harm. Returns what forbids it for
   // now, if anything does.
@@ -41,7 +42,7 @@ class Scheduler {
   }
   // Every job that runs, with its nodes.
   [[nodiscard]] virtual Result<std::vector<PlacedJob>> jobs(const std::stop_token& stop) const = 0;
-  [[nodiscard]] virtual std::vector<Examination> examine() const = 0;
+  [[nodiscard]] virtual std::vector<DoctorCheck> examine() const = 0;
 };
 
 // Runs sweeps as a scheduler's jobs.
@@ -51,7 +52,7 @@ class Sweeper {
 
   [[nodiscard]] virtual Result<std::vector<IdleNode>> idle(const std::stop_token& stop) const = 0;
   [[nodiscard]] virtual SweepResult sweep(const effect::StartSweep& sweep, const std::stop_token& stop) const = 0;
-  [[nodiscard]] virtual std::vector<Examination> examine() const { return {}; }
+  [[nodiscard]] virtual std::vector<DoctorCheck> examine() const { return {}; }
 };
 
 // Fails if what the action was decided on has changed. It reads the scheduler and asks the engine.
@@ -73,7 +74,7 @@ class Executor {
 // For a site with no scheduler: every node is idle, and there is nothing to cordon it in.
 class NoScheduler final : public Scheduler {
  public:
-  [[nodiscard]] Result<NodeStatus> status(const effect::Look&, const std::stop_token&) const override {
+  [[nodiscard]] Result<NodeStatus> status(const effect::ReadNodeStatus&, const std::stop_token&) const override {
     return NodeStatus{.scheduled = false};
   }
   [[nodiscard]] Result<> cordon(const effect::Cordon&, const std::stop_token&) const override { return absent(); }
@@ -84,7 +85,7 @@ class NoScheduler final : public Scheduler {
   [[nodiscard]] Result<> notify(const effect::Notify&, const std::stop_token&) const override { return absent(); }
   [[nodiscard]] Result<std::vector<NodeName>> nodes(const std::stop_token&) const override { return failure(absent()); }
   [[nodiscard]] Result<std::vector<PlacedJob>> jobs(const std::stop_token&) const override { return {}; }
-  [[nodiscard]] std::vector<Examination> examine() const override { return {}; }
+  [[nodiscard]] std::vector<DoctorCheck> examine() const override { return {}; }
 
  private:
   static Result<> absent() { return fail("no scheduler is configured"); }

@@ -53,7 +53,7 @@ void Lifecycle::begin_drain() {
 // Runs on a fresh status, after the ruling was made again.
 void Lifecycle::drain() {
   Drain& state = incident().drain;
-  if (hindrance_to_planning(fleet_, whole_, now_)) {
+  if (blocker_to_planning(fleet_, whole_, now_)) {
     state.postponed = !state.owners_told;
     return;
   }
@@ -67,8 +67,8 @@ void Lifecycle::drain() {
   const std::optional<Time> wait_ends = eviction_time(whole_);
   if (busy && (!wait_ends || now_ < *wait_ends) && !just_checkpointed(whole_, now_)) {
     live_.next_look = std::min(live_.next_look, wait_ends.value_or(Time::max()));
-  } else if (const auto hindrance = hindrance_to_acting(fleet_, whole_, now_)) {
-    live_.next_look = std::min(live_.next_look, hindrance->until.value_or(Time::max()));
+  } else if (const auto blocker = blocker_to_acting(fleet_, whole_, now_)) {
+    live_.next_look = std::min(live_.next_look, blocker->until.value_or(Time::max()));
   } else if (busy || (stops_node(repair().action) && !live_.status.bystanders.empty())) {
     evict();
   } else if (!in(Stage::ticketed) && evidence_is_saved()) {
@@ -152,7 +152,7 @@ void Lifecycle::note_blocked(const std::string& blocked) {
   incident().drain.blocked = blocked;
   if (blocked.empty()) return;
   live_.next_eviction = now_ + between_blocked_evictions * fleet_.settings.fastest_poll;
-  if (first_mention("blocked", 10min)) log(HistoryKind::drain, "The eviction waits: " + blocked);
+  if (should_log("blocked", 10min)) log(HistoryKind::drain, "The eviction waits: " + blocked);
 }
 
 void Lifecycle::issue() {
@@ -166,7 +166,7 @@ void Lifecycle::issue() {
   const auto means = fleet_.settings.means.find(running.action);
   open.issued = {.log = node_.log,
                  .deadline = deadline,
-                 .by_agent = means != fleet_.settings.means.end() && means->second == Means::agent};
+                 .by_agent = means != fleet_.settings.means.end() && means->second == ExecutorKind::agent};
   open.issued.switches = means != fleet_.settings.means.end() && !open.issued.by_agent;
   serve_requests(running.action, true);
   open.cordon.expected = false;

@@ -1,7 +1,7 @@
 #include "engine/agent_orders.h"
 
+#include "engine/blockers.h"
 #include "engine/fabric/node_links.h"
-#include "engine/hindrances.h"
 
 namespace gpumend {
 namespace {
@@ -36,7 +36,8 @@ Task validation_task(const Fleet& fleet, const Node& node, const Incident& incid
 Standing standing_of(const Node& node, const Incident& incident) {
   if (!out_of_service(node.record) || incident.stage == Stage::releasing || awaits_sweep(node.record))
     return Standing::in_service;
-  return incident.cordon.hold != Hold::none && node.live.status.scheduled ? Standing::cordoned : Standing::leaving;
+  return incident.cordon.hold != CordonOwner::none && node.live.status.scheduled ? Standing::cordoned
+                                                                                 : Standing::leaving;
 }
 
 // The gates were passed when it was issued, so an agent that has been away does not get it late.
@@ -46,7 +47,7 @@ std::optional<LocalRepair> local_repair(const Fleet& fleet, const Node& node, co
   const Repair& repair = *incident.repair;
   const Time now = *node.live.heard;
   if (now >= std::min(repair.issued.value_or(now) + order_lifetime, incident.issued.deadline)) return std::nullopt;
-  if (hindrance_to_planning(fleet, node, now)) return std::nullopt;  // such as a pause that came since
+  if (blocker_to_planning(fleet, node, now)) return std::nullopt;  // such as a pause that came since
   return LocalRepair{repair.id,      incident.issued.log.boot,      repair.action, repair.component, repair.authority(),
                      repair.summary, incident.issued.deadline - now};
 }

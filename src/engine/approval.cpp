@@ -41,7 +41,7 @@ Ruling Lifecycle::rule(Action action) {
     proposal.doubt = "the node is not in the inventory, so it is not known which policy is meant for it";
   }
   if (patience(open.fault, policy_.wait_for_idle)) proposal.interrupted = live_.status.jobs;
-  if (open.cordon.hold == Hold::foreign && !live_.status.automatic)
+  if (open.cordon.hold == CordonOwner::foreign && !live_.status.automatic)
     proposal.foreign_cordon = open.cordon.foreign_reason;
   return authorize_under_all(proposal, policies_of(fleet_, hit), fleet_.track_record, now_);
 }

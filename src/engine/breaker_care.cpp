@@ -41,7 +41,7 @@ std::optional<NodeName> choose_canary(const Fleet& fleet, const Breaker& breaker
     const Node& node = fleet.nodes.at(name);
     const Incident* incident = incident_of(fleet, name);
     if (!held_back(incident) || off_limits(fleet, node, now)) continue;
-    const std::tuple cost(!out_of_service(node.record), incident->cordon.hold == Hold::foreign,
+    const std::tuple cost(!out_of_service(node.record), incident->cordon.hold == CordonOwner::foreign,
                           !node.live.status.jobs.empty());
     if (!best || cost < best->first) best = {cost, name};
   }

@@ -45,7 +45,7 @@ void declare_host(const Fleet& fleet, Ticket& ticket, const HostUse& use) {
 // The status is fresh.
 bool Lifecycle::machine_is_free() {
   return saw_its_neighbours() && live_.status.jobs.empty() && live_.status.bystanders.empty() &&
-         !hindrance_of_neighbours(fleet_, whole_, now_);
+         !blocker_of_neighbours(fleet_, whole_, now_);
 }
 
 // What a technician must know before anything else.
@@ -120,7 +120,7 @@ void Lifecycle::clear_for_technician() {
     live_.next_look = now_;
     return;
   }
-  const bool held = hindrance_to_planning(fleet_, whole_, now_).has_value();
+  const bool held = blocker_to_planning(fleet_, whole_, now_).has_value();
   if (!held) cordon_neighbours();
   const bool free = machine_is_free();
   declare_machine(free);

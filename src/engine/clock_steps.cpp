@@ -23,7 +23,7 @@ void shift_record(Shifts by, NodeRecord& node, Step& step) {
   shift(by.others, node.may_enrol_until, node.job_refused, node.returned);
   if (node.onset) shift(by.others, node.onset->time);
   for (OpenFault& each : node.faults) shift(by.others, each.since);
-  for (Noted& each : node.noted) shift(by.others, each.time);
+  for (LogThrottle& each : node.noted) shift(by.others, each.time);
   for (Attempt& each : node.attempts) shift(by.others, each.time);
   if (node.outage) {
     shift(by.others, node.outage->began, node.outage->idle);
@@ -125,9 +125,9 @@ void follow_clock(Fleet& fleet, Step& step, const event::ClockStepped& event, Ti
   shift_fabric(by, fleet.fabric, step);
   fleet.breakers.shift_times(by);
   shift(by, fleet.started, fleet.breakers_wake, fleet.record.breaker_closed);
-  Roster& roster = fleet.roster;
-  shift(by, roster.wake, roster.called, roster.failure_paged, roster.stranger_paged);
-  for (auto& [node, time] : roster.absent) shift(by, time);
+  ExpectedNodes& expected_nodes = fleet.expected_nodes;
+  shift(by, expected_nodes.wake, expected_nodes.called, expected_nodes.failure_paged, expected_nodes.stranger_paged);
+  for (auto& [node, time] : expected_nodes.absent) shift(by, time);
   for (auto& [service, time] : fleet.service_evictions) shift(by, time);
   step.checkpoints = fleet.checkpoints.shift_times(by);
   fleet.submission_limit.shift_times(by);

@@ -125,12 +125,12 @@ void vouch_for(NodeIdentity& identity) {
 }
 
 // When every machine has fallen silent, the node is only a silent node, and may be repaired as one.
-std::optional<Hindrance> hindrance_of_dispute(const Node& node, Time now) {
+std::optional<Blocker> blocker_of_dispute(const Node& node, Time now) {
   if (!node.record.identity.disputed) return std::nullopt;
   Time heard = node.live.boots.current_heard.value_or(node.live.listening_since);
   for (const OtherBoot& other : node.live.boots.others) heard = std::max(heard, other.last_heard);
   if (now >= heard + until_machine_is_gone) return std::nullopt;
-  return Hindrance{"a person to stop the second machine that reports under its name", heard + until_machine_is_gone};
+  return Blocker{"a person to stop the second machine that reports under its name", heard + until_machine_is_gone};
 }
 
 bool Lifecycle::recognise(const AgentReport& report) {
@@ -233,7 +233,7 @@ void Lifecycle::found_copy(const std::string& boot, const std::string& machine) 
 
 void Lifecycle::dispute(std::string finding) {
   const bool begins = !node_.identity.disputed;
-  if (!first_mention("clone", 24h) && !begins) return;
+  if (!should_log("clone", 24h) && !begins) return;
   page(
       fmt::format("{0}. A disk was probably cloned with the agent's state folder on it. No report is believed and no "
                   "repair starts until that is over, so new faults wait unseen. Stop the agent on the copy, empty its "

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "engine/hindrances.h"
+#include "engine/blockers.h"
 
 // A copy of a node's disk has the node's name and credential, so its first report looks like a restart. These tell the
 // two apart:
@@ -33,6 +33,6 @@ void hear_current_boot(BootWatch& watch, const AgentReport& report, Time now);
 // A person allows the node to enrol again, which also settles whom to believe.
 void vouch_for(NodeIdentity& identity);
 
-[[nodiscard]] std::optional<Hindrance> hindrance_of_dispute(const Node& node, Time now);
+[[nodiscard]] std::optional<Blocker> blocker_of_dispute(const Node& node, Time now);
 
 }  // namespace gpumend

@@ -1,13 +1,13 @@
 // Evidence is saved just before the action that could destroy it. A source that fails delays it, and never stops it.
 
+#include "engine/expected_nodes.h"
 #include "engine/hosts.h"
 #include "engine/lifecycle.h"
-#include "engine/roster.h"
 
 namespace gpumend {
 namespace {
 
-constexpr std::size_t max_exhibits = 32;
+constexpr std::size_t max_evidence_files = 32;
 
 }  // namespace
 
@@ -40,9 +40,9 @@ void Lifecycle::collected(const event::Collected& event) {
   if (collection.repair != event.repair || !(event.from_bmc ? collection.awaits_bmc : collection.awaits_agent)) return;
   if (!event.text) {
     log(HistoryKind::evidence, fmt::format("The {} could not be saved: {}", event.name, event.text.error().message));
-  } else if (collection.saved.size() < max_exhibits && std::ranges::count(collection.saved, event.name) == 0) {
-    std::string text = printable_lines(*event.text, max_exhibit_bytes);
-    step_.exhibits.push_back({0, node_.name, event.repair, now_, event.name, text.size(), std::move(text)});
+  } else if (collection.saved.size() < max_evidence_files && std::ranges::count(collection.saved, event.name) == 0) {
+    std::string text = printable_lines(*event.text, max_saved_evidence_bytes);
+    step_.saved_evidence.push_back({0, node_.name, event.repair, now_, event.name, text.size(), std::move(text)});
     collection.saved.push_back(event.name);
   }
   if (!event.from_bmc) return;

@@ -65,7 +65,7 @@ Reply check_unanswered(const Repair& repair, std::optional<Action> expected) {
                 repair.authority());
 }
 
-std::string because(const event::By& by) { return by.reason.empty() ? "" : ": " + by.reason; }
+std::string because(const event::Actor& by) { return by.reason.empty() ? "" : ": " + by.reason; }
 
 Reply Lifecycle::approve(const event::Approve& event) {
   Repair& open = repair();
@@ -97,7 +97,7 @@ Reply Lifecycle::approve(const event::Approve& event) {
 }
 
 Reply Lifecycle::reject(const event::Reject& event) {
-  const event::By& by = event.by;
+  const event::Actor& by = event.by;
   if (Reply same = check_unanswered(repair(), event.expected); !same) return same;
   if (repair().state == RepairState::running) {
     return refuse(Kind::conflict, "repair {} has been issued, and cannot be taken back", repair().id);
@@ -121,7 +121,7 @@ Reply Lifecycle::reject(const event::Reject& event) {
 Reply Lifecycle::choose(const event::ChooseRepair& event) {
   const Action action = event.action;
   const bool overrides = event.overrides;
-  const event::By& by = event.by;
+  const event::Actor& by = event.by;
   if (in(Stage::retired)) return refuse_retired(node_.name);
   if (!takes_node_out(action))
     return refuse(Kind::invalid, "{} is not a repair; to do nothing, release the node", action);
@@ -185,7 +185,7 @@ Reply Lifecycle::choose(const event::ChooseRepair& event) {
   return {};
 }
 
-Reply Lifecycle::release(bool force, const event::By& by) {
+Reply Lifecycle::release(bool force, const event::Actor& by) {
   if (in(Stage::retired)) return refuse_retired(node_.name);
   if (!node_.incident) return refuse(Kind::conflict, "{} is in service, with nothing to release", node_.name.str());
   if (in(Stage::repairing)) {
@@ -219,7 +219,7 @@ Reply Lifecycle::release(bool force, const event::By& by) {
 
 Reply Lifecycle::finish_ticket(const event::FinishTicket& event) {
   const std::uint64_t id = event.ticket;
-  const event::By& by = event.by;
+  const event::Actor& by = event.by;
   if (const auto held = std::ranges::find(node_.quarantines, id, &Ticket::id); held != node_.quarantines.end()) {
     if (const HostUse use = use_of_host(fleet_, held->host.value_or(node_.name));
         !event.by_tracker && !use.at_work.empty()) {
@@ -266,14 +266,14 @@ Reply Lifecycle::finish_ticket(const event::FinishTicket& event) {
 }
 
 // For a node that is still in service, and whose fault has just been muted.
-void Lifecycle::dismiss_muted(const event::By& by) {
+void Lifecycle::dismiss_muted(const event::Actor& by) {
   log(HistoryKind::mute, fmt::format("Dismissed {}, which is now muted", incident().fault.signature), by.actor);
   apply_mutes();
   close();
   review(false);
 }
 
-void Lifecycle::allow_enrolment(const event::By& by) {
+void Lifecycle::allow_enrolment(const event::Actor& by) {
   vouch_for(node_.identity);
   node_.may_enrol_until = now_ + enrolment_window;
   log(HistoryKind::enrolment,

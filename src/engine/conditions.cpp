@@ -41,13 +41,13 @@ void Lifecycle::take_health(const HealthReport& report) {
 
 void Lifecycle::note_check(const CheckResult& check) {
   const bool has_looked = !check.detail.empty() && !check.starting;
-  if (check.outcome == CheckOutcome::unknown && has_looked && first_mention("unknown " + check.name, 24h)) {
+  if (check.outcome == CheckOutcome::unknown && has_looked && should_log("unknown " + check.name, 24h)) {
     // A missing tool is the same on every node, and must not page for each.
     const bool blind = !check.observed && std::ranges::count(check.covers, ComponentKind::gpu) > 0;
     log(blind ? HistoryKind::page : HistoryKind::signal,
         fmt::format("The check {} cannot tell, which takes no node out: {}", check.name, check.detail), "agent");
   }
-  if (check.observed && check.outcome == CheckOutcome::fail && first_mention("observed " + check.name, 24h))
+  if (check.observed && check.outcome == CheckOutcome::fail && should_log("observed " + check.name, 24h))
     log(HistoryKind::signal, fmt::format("The check {} only observes, and fails: {}", check.name, check.detail),
         "agent");
 }
@@ -62,8 +62,8 @@ void Lifecycle::take_conditions(const std::vector<CheckResult>& checks) {
     const bool outdated = live_.health_sequence < known.last_line;
     if (blind || outdated || holds(current, known)) return false;
     std::erase_if(node_.signals, [&](const Signal& each) { return !each.file.empty() && same_kind(each, known); });
-    std::erase_if(node_.noted, [&](const Noted& each) { return each.key == "diagnosis " + mention_of(known); });
-    if (first_mention("cleared " + mention_of(known), 1h)) {
+    std::erase_if(node_.noted, [&](const LogThrottle& each) { return each.key == "diagnosis " + mention_of(known); });
+    if (should_log("cleared " + mention_of(known), 1h)) {
       log_about(
           known.component, HistoryKind::signal,
           fmt::format("The check {} no longer finds {} on {}", known.file, known.signature, describe(known.component)),

@@ -31,10 +31,11 @@ void Lifecycle::poll() {
   }
   if (!live_.call && now_ >= live_.next_look) {
     // Nothing that the first cordon needs depends on the jobs, and asking for them takes time.
-    const bool glance = in(Stage::planning) && incident().cordon.hold == Hold::none && !incident().cordon.written;
-    if (glance) {
-      step_.effects.emplace_back(
-          effect::Look{.node = node_.name, .call = begin_call(Call::Kind::glance), .with_jobs = false, .urgent = true});
+    const bool without_jobs =
+        in(Stage::planning) && incident().cordon.hold == CordonOwner::none && !incident().cordon.written;
+    if (without_jobs) {
+      step_.effects.emplace_back(effect::ReadNodeStatus{
+          .node = node_.name, .call = begin_call(Call::Kind::without_jobs), .with_jobs = false, .urgent = true});
     } else {
       look();
     }
@@ -44,8 +45,9 @@ void Lifecycle::poll() {
 
 void Lifecycle::look() {
   const bool evicted = (in(Stage::draining) || in(Stage::ticketed)) && incident().drain.blocked.empty();
-  step_.effects.emplace_back(effect::Look{node_.name, begin_call(Call::Kind::look), true, neighbours_at_stake(),
-                                          evicted ? incident().drain.first_eviction : std::nullopt});
+  step_.effects.emplace_back(effect::ReadNodeStatus{node_.name, begin_call(Call::Kind::look), true,
+                                                    neighbours_at_stake(),
+                                                    evicted ? incident().drain.first_eviction : std::nullopt});
 }
 
 std::uint64_t Lifecycle::begin_call(Call::Kind kind) {
@@ -65,7 +67,7 @@ void Lifecycle::scheduler_failed(const std::string& error) {
   }
   live_.scheduler_error = error;
   live_.next_look = now_ + poll_interval(fleet_.settings, now_ - incident().stage_since);
-  if (first_mention("scheduler error", 1h)) page("A call to the scheduler failed, and will be tried again: " + error);
+  if (should_log("scheduler error", 1h)) page("A call to the scheduler failed, and will be tried again: " + error);
 }
 
 void Lifecycle::status(const event::Status& event) {
@@ -82,7 +84,7 @@ void Lifecycle::status(const event::Status& event) {
   if (awaits_sweep(node_) && sweep_status()) return;
   if (live_.status.scheduled && !live_.status.cordoned) return see_no_cordon();
   if (adopt_hook_drain()) return;
-  if (call->kind == Call::Kind::glance) return look();
+  if (call->kind == Call::Kind::without_jobs) return look();
   see_cordon();
   if (node_.outage && !node_.outage->idle && live_.status.jobs.empty()) node_.outage->idle = now_;
   if (before_acting() && live_.status.responding && !incident().acted) reached();
@@ -108,8 +110,8 @@ void Lifecycle::status(const event::Status& event) {
   if (node_.incident && waits_for_technician(incident())) clear_for_technician();
   if (!in(Stage::releasing)) return;
 
-  if (hindrance_to_releasing(fleet_, whole_, now_)) return;
-  if (incident().cordon.hold == Hold::foreign || !live_.status.scheduled) {
+  if (blocker_to_releasing(fleet_, whole_, now_)) return;
+  if (incident().cordon.hold == CordonOwner::foreign || !live_.status.scheduled) {
     return_to_service();
   } else if (live_.status.reachable || incident().forced) {
     lift_cordon(Call::Kind::uncordon);
@@ -118,7 +120,7 @@ void Lifecycle::status(const event::Status& event) {
 
 // If it is, the node is looked at again later.
 bool Lifecycle::cordon_is_held() {
-  const auto held = hindrance_to_cordoning(fleet_, whole_, now_);
+  const auto held = blocker_to_cordoning(fleet_, whole_, now_);
   if (!held) return false;
   live_.next_look =
       std::min(now_ + poll_interval(fleet_.settings, now_ - incident().stage_since), held->until.value_or(Time::max()));
@@ -155,16 +157,16 @@ void Lifecycle::take_status(const NodeStatus& status) {
 bool Lifecycle::adopt_hook_drain() {
   CordonRecord& cordon = incident().cordon;
   const bool caused = node_.job_refused && *node_.job_refused + stall_limit >= incident().opened;
-  const bool just_tried = cordon.written && cordon.hold == Hold::none;
+  const bool just_tried = cordon.written && cordon.hold == CordonOwner::none;
   if (!live_.status.by_script || !caused) return false;
   if (just_tried) {
     node_.job_refused.reset();
     return false;
   }
   if (cordon_is_held()) return true;
-  if (first_mention("hook's drain"))
+  if (should_log("hook's drain"))
     log(HistoryKind::cordon, fmt::format("Taking over the drain that its hook caused ('{}')", live_.status.reason));
-  cordon.hold = Hold::none;
+  cordon.hold = CordonOwner::none;
   cordon.written = false;
   write_cordon();
   return true;
@@ -175,14 +177,14 @@ void Lifecycle::see_cordon() {
   const NodeStatus& seen = live_.status;
   // Some schedulers keep no reason. Then having written the cordon is the only proof there is.
   const bool ours = !seen.scheduled || seen.reason == cordon.reason || (seen.reason.empty() && cordon.written);
-  if (ours && cordon.hold != Hold::ours) {
+  if (ours && cordon.hold != CordonOwner::ours) {
     log(HistoryKind::cordon, seen.scheduled ? fmt::format("Cordoned, with the reason '{}'", cordon.reason)
                                             : "Marked out of service; there is no scheduler to cordon it in");
-  } else if (!ours && (cordon.hold != Hold::foreign || cordon.foreign_reason != seen.reason)) {
+  } else if (!ours && (cordon.hold != CordonOwner::foreign || cordon.foreign_reason != seen.reason)) {
     log(HistoryKind::cordon,
         fmt::format("Someone else has the node cordoned ('{}'). That cordon is theirs to lift", seen.reason));
   }
-  cordon.hold = ours ? Hold::ours : Hold::foreign;
+  cordon.hold = ours ? CordonOwner::ours : CordonOwner::foreign;
   cordon.foreign_reason = ours ? "" : seen.reason;
   cordon.expected = ours;
   cordon.registration = seen.registration;
@@ -220,10 +222,10 @@ void Lifecycle::see_no_cordon() {
     end_requests(RequestState::dismissed, "someone lifted the cordon");
     dismiss_fault_of_cordon(person);
     close();
-  } else if (std::exchange(cordon.written, false) && cordon.hold == Hold::none) {
+  } else if (std::exchange(cordon.written, false) && cordon.hold == CordonOwner::none) {
     scheduler_failed("it accepted the cordon, but does not show it");
   } else {
-    cordon.hold = Hold::none;
+    cordon.hold = CordonOwner::none;
     if (in(Stage::ticketed) && incident().ticket.value_or(Ticket()).free_to_touch) declare_machine(false);
     if (!cordon_is_held()) return write_cordon();
     if (!untouched(node_)) return;
@@ -249,7 +251,7 @@ void Lifecycle::written(const event::Written& event) {
   if (call && call->kind == Call::Kind::unreserve) {
     node_.reserved = !event.result;
     if (event.result) live_.next_unreserve = {};
-    if (!event.result && first_mention("unreserve", 1h))
+    if (!event.result && should_log("unreserve", 1h))
       page("Its reservation keeps jobs off it, and could not be ended: " + event.result.error().message);
     return;
   }
@@ -260,7 +262,7 @@ void Lifecycle::written(const event::Written& event) {
   }
   if (call->kind == Call::Kind::cordon) incident().cordon.written = true;
   if (call->kind == Call::Kind::evict && !call->stale) note_blocked(event.blocked);
-  if (call->kind == Call::Kind::reserve && !call->stale) incident().validation.proof = Proof::lift;
+  if (call->kind == Call::Kind::reserve && !call->stale) incident().validation.proof = FabricValidation::lift;
   if (call->kind == Call::Kind::uncordon && !call->stale) {
     return_to_service();
   } else if (call->kind != Call::Kind::cordon || !live_.status.automatic) {
@@ -274,7 +276,7 @@ void Lifecycle::return_to_service() {
     log(HistoryKind::cordon, "The node is in service again with its fault still open, and waits for room");
     return close();
   }
-  const bool held = open.cordon.hold == Hold::foreign && live_.status.cordoned;
+  const bool held = open.cordon.hold == CordonOwner::foreign && live_.status.cordoned;
   log(HistoryKind::release,
       held ? fmt::format("Done with the node, which stays cordoned by someone else ('{}')", open.cordon.foreign_reason)
            : fmt::format("Returned to service after {}{}",
@@ -284,8 +286,9 @@ void Lifecycle::return_to_service() {
   if (open.acted) node_.returned = now_;
   end_requests(RequestState::succeeded, open.acted ? "the node was repaired and validated" : "the node was validated");
   if (fleet_.settings.fabric.sweeps && open.fault.component.kind == ComponentKind::network &&
-      !fleet_.fabric.passed_since(node_coverage(node_.name),
-                                  open.validation.proof == Proof::none ? now_ : open.validation.proof_since)) {
+      !fleet_.fabric.passed_since(node_coverage(node_.name), open.validation.proof == FabricValidation::none
+                                                                 ? now_
+                                                                 : open.validation.proof_since)) {
     fleet_.fabric.want(node_.name, "after the repair of " + node_.name.str(), now_);
   } else {
     fleet_.fabric.wanted.erase(node_.name);

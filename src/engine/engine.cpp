@@ -3,6 +3,7 @@
 #include "engine/agent_orders.h"
 #include "engine/breaker_care.h"
 #include "engine/clock_steps.h"
+#include "engine/expected_nodes.h"
 #include "engine/fabric/care.h"
 #include "engine/fabric/views.h"
 #include "engine/hosts.h"
@@ -10,7 +11,6 @@
 #include "engine/orders.h"
 #include "engine/overview.h"
 #include "engine/reports.h"
-#include "engine/roster.h"
 #include "engine/waiting.h"
 #include "engine/write_holds.h"
 
@@ -35,7 +35,7 @@ class Dispatcher {
       page_for_lost_migrations(fleet_, step_, now_);
     }
     fleet_.breakers_wake = now_;
-    call_roster(fleet_, step_, now_);
+    request_expected_nodes(fleet_, step_, now_);
     return in_fabric([](FabricCare& each) { each.start(); });
   }
 
@@ -44,13 +44,13 @@ class Dispatcher {
     step_.history.push_back(
         {.time = now_, .kind = HistoryKind::configuration, .actor = event.by.actor, .text = event.by.reason});
     for (auto& [name, node] : fleet_.nodes) visit(node, [](Lifecycle& each) { each.reconfigure(); });
-    call_roster(fleet_, step_, now_);
+    request_expected_nodes(fleet_, step_, now_);
     return in_fabric([](FabricCare& each) { each.reconfigure(); });
   }
 
   Reply operator()(const event::Tick&) {
     if (fleet_.breakers_wake && *fleet_.breakers_wake <= now_) tend_breakers(fleet_, step_, now_);
-    if (fleet_.roster.wake && *fleet_.roster.wake <= now_) call_roster(fleet_, step_, now_);
+    if (fleet_.expected_nodes.wake && *fleet_.expected_nodes.wake <= now_) request_expected_nodes(fleet_, step_, now_);
     if (fleet_.fabric.wake && *fleet_.fabric.wake <= now_) in_fabric([](FabricCare&) {});
     std::vector<NodeName> due;
     for (auto at = fleet_.wakes.begin(); at != fleet_.wakes.end() && at->first <= now_; ++at) due.push_back(at->second);
@@ -183,10 +183,10 @@ class Dispatcher {
   }
 
   Reply operator()(const event::Listed& event) {
-    const std::size_t before = fleet_.roster.absent.size();
-    take_roster(fleet_, step_, event.nodes, now_);
+    const std::size_t before = fleet_.expected_nodes.absent.size();
+    take_expected_nodes(fleet_, step_, event.nodes, now_);
     // The topology is joined to these.
-    if (fleet_.settings.fabric.enabled && fleet_.roster.absent.size() > before) fleet_.fabric.hurry_survey();
+    if (fleet_.settings.fabric.enabled && fleet_.expected_nodes.absent.size() > before) fleet_.fabric.hurry_survey();
     return {};
   }
 
@@ -262,14 +262,14 @@ class Dispatcher {
     for (Node* next : queue) {
       Node& node = *next;
       if (node.policy->mode == Mode::observe) continue;
-      const auto hindrance = hindrance_to_leaving(fleet_, node, now_);
-      if (!hindrance) {
+      const auto blocker = blocker_to_leaving(fleet_, node, now_);
+      if (!blocker) {
         visit(node, [](Lifecycle& each) { each.admit(); });
       } else if (const Node* degraded = node_to_make_room(fleet_, node, making_room, now_)) {
         making_room.insert(degraded->record.name);
         visit(degraded->record.name, [&](Lifecycle& each) { each.make_room_for(node.record.name); });
-      } else if (hindrance->until) {
-        fleet_.set_wake(node, std::min(*hindrance->until, node.live.wake.value_or(Time::max())));
+      } else if (blocker->until) {
+        fleet_.set_wake(node, std::min(*blocker->until, node.live.wake.value_or(Time::max())));
       }
     }
   }
@@ -376,9 +376,9 @@ tl::expected<Step, Refusal> Engine::step(const Event& event, Time now) {
 }
 
 std::optional<Time> Engine::next_wake() const {
-  const Time wake = std::min({fleet_->wakes.empty() ? Time::max() : fleet_->wakes.begin()->first,
-                              fleet_->breakers_wake.value_or(Time::max()), fleet_->roster.wake.value_or(Time::max()),
-                              fleet_->fabric.wake.value_or(Time::max())});
+  const Time wake = std::min(
+      {fleet_->wakes.empty() ? Time::max() : fleet_->wakes.begin()->first, fleet_->breakers_wake.value_or(Time::max()),
+       fleet_->expected_nodes.wake.value_or(Time::max()), fleet_->fabric.wake.value_or(Time::max())});
   return wake == Time::max() ? std::nullopt : std::optional(wake);
 }
 

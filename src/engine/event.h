@@ -62,7 +62,7 @@ struct Placed {
 };
 
 // Who gave a command, and why.
-struct By {
+struct Actor {
   std::string actor;
   std::string reason;
 };
@@ -73,20 +73,20 @@ struct Acknowledged {
 };
 struct Approve {
   std::uint64_t repair = 0;
-  By by;
+  Actor by;
   std::optional<Action> instead;
   std::optional<Action> expected;  // the repair must still be this action, and wait for an answer
   Acknowledged acknowledged;
 };
 struct Reject {
   std::uint64_t repair = 0;
-  By by;
+  Actor by;
   std::optional<Action> expected;
 };
 struct ChooseRepair {
   NodeName node;
   Action action = Action::none;
-  By by;
+  Actor by;
   bool overrides = false;
   Acknowledged acknowledged;
   std::optional<std::string> revision;  // the node's explanation must still have this one
@@ -94,34 +94,34 @@ struct ChooseRepair {
 struct Release {
   NodeName node;
   bool force = false;
-  By by;
+  Actor by;
   std::optional<std::string> revision;
 };
 struct FinishTicket {
   std::uint64_t ticket = 0;
-  By by;
+  Actor by;
   bool by_tracker = false;  // which says so only once, so it is accepted even while a job runs
 };
 // A node need not have enrolled, if the inventory or the scheduler knows it.
 struct BurnIn {
   std::vector<NodeName> nodes;
-  By by;
+  Actor by;
 };
 
 struct Retire {
   NodeName node;
-  By by;
+  Actor by;
 };
 
 struct AllowEnrolment {
   NodeName node;
-  By by;
+  Actor by;
 };
 // A length of 0 ends the mute.
 struct MuteSignature {
   std::string signature;
   Duration length{};
-  By by;
+  Actor by;
   std::optional<Time> expected;  // a mute that is in force must end at just this time
 };
 
@@ -130,22 +130,22 @@ struct Suspend {
   std::string scope;
   std::optional<Time> from;
   std::optional<Duration> length;
-  By by;
+  Actor by;
   std::optional<std::vector<Suspension>> expected;  // there must be no other of this kind and scope
 };
 struct Resume {
   SuspensionKind kind = SuspensionKind::pause;
   std::string scope;
-  By by;
+  Actor by;
   std::optional<std::vector<Suspension>> expected;
 };
 struct CloseBreaker {
   std::string breaker;  // its scope or its id
-  By by;
+  Actor by;
 };
 struct Configure {
   std::shared_ptr<const Settings> settings;
-  By by;
+  Actor by;
 };
 
 struct JobCheckpointed {
@@ -166,7 +166,7 @@ struct Submitted {
 // With no nodes, of all that are idle.
 struct TestFabric {
   std::vector<NodeName> nodes;
-  By by;
+  Actor by;
 };
 // A job failed, and its logs do not say why. Its nodes are swept as they fall idle.
 struct JobUnexplained {
@@ -176,7 +176,7 @@ struct JobUnexplained {
 // For a false alarm, or a cable that is meant to be gone.
 struct DismissFabricFault {
   std::uint64_t fault = 0;
-  By by;
+  Actor by;
 };
 
 }  // namespace gpumend::event

@@ -148,8 +148,8 @@ void Fleet::place_all() {
 }
 
 bool Fleet::knows(const NodeName& node) const {
-  return nodes.contains(node) || settings.inventory->contains(node) || roster.absent.contains(node) ||
-         roster.exempt.contains(node);
+  return nodes.contains(node) || settings.inventory->contains(node) || expected_nodes.absent.contains(node) ||
+         expected_nodes.exempt.contains(node);
 }
 
 std::string Fleet::runbook_for(const std::string& signature) const {

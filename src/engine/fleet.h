@@ -19,7 +19,7 @@ namespace gpumend {
 struct Call {
   enum class Kind : std::uint8_t {
     probe,
-    glance,
+    without_jobs,
     look,
     cordon,
     evict,
@@ -127,7 +127,7 @@ constexpr std::string_view unreachable_signature = "node-unreachable";
 // The mode is observe, and no person has asked for the node's release.
 [[nodiscard]] bool only_observes(const Node& node);
 
-struct Roster {
+struct ExpectedNodes {
   std::optional<Time> wake;
   std::map<NodeName, Time> absent;  // nodes that have not enrolled, and when to page for each
   std::set<NodeName> exempt;        // those that need no agent
@@ -168,7 +168,7 @@ class Fleet {
   Breakers breakers;
   TrackRecord track_record;
   Peers peers;
-  Roster roster;
+  ExpectedNodes expected_nodes;
   Fabric fabric;
   std::optional<Inventory> labelled;                  // by the scheduler, once it has said
   std::map<NodeName, std::vector<NodeName>> guests;   // by hypervisor: by the inventory, or since a migration

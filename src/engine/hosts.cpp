@@ -1,7 +1,7 @@
 #include "engine/hosts.h"
 
+#include "engine/expected_nodes.h"
 #include "engine/lifecycle.h"
-#include "engine/roster.h"
 #include "engine/waiting.h"
 
 namespace gpumend {
@@ -86,9 +86,9 @@ std::string_view lack_of(const Fleet& fleet, const Node& node, Action action, Ti
   const auto means = fleet.settings.means.find(action);
   if (means == fleet.settings.means.end()) return "";
   switch (means->second) {
-    case Means::agent: return presence(fleet, node, now) == Presence::reporting ? "" : "its agent is silent";
-    case Means::hypervisor: return node.place.hypervisor ? "" : "the inventory gives it no hypervisor";
-    case Means::bmc: break;
+    case ExecutorKind::agent: return presence(fleet, node, now) == Presence::reporting ? "" : "its agent is silent";
+    case ExecutorKind::hypervisor: return node.place.hypervisor ? "" : "the inventory gives it no hypervisor";
+    case ExecutorKind::bmc: break;
   }
   if (node.place.hypervisor && action != Action::power_cycle)
     return "it is a virtual machine, and the BMC is its host's";
@@ -145,7 +145,7 @@ HostUse use_of_host(const Fleet& fleet, const NodeName& host) {
     const Node& guest = found->second;
     const auto& incident = guest.record.incident;
     const NodeStatus& status = guest.live.status;
-    const bool held = out_of_service(guest.record) && incident->cordon.hold != Hold::none;
+    const bool held = out_of_service(guest.record) && incident->cordon.hold != CordonOwner::none;
     if (!held || incident->stage == Stage::repairing || !status.jobs.empty() || !status.bystanders.empty())
       use.at_work.push_back(name);
     // Such as when the controller has only just started.
@@ -154,29 +154,29 @@ HostUse use_of_host(const Fleet& fleet, const NodeName& host) {
   return use;
 }
 
-std::optional<Hindrance> hindrance_on_host(const Fleet& fleet, const Node& node) {
+std::optional<Blocker> blocker_on_host(const Fleet& fleet, const Node& node) {
   const std::string host = fleet.guests.empty() ? "" : host_of(node).str();
   const auto technician = [&](const Ticket& ticket) {
-    return Hindrance{fmt::format("a technician to finish ticket {}, on its host {}", ticket.id, host)};
+    return Blocker{fmt::format("a technician to finish ticket {}, on its host {}", ticket.id, host)};
   };
   const auto own = claim_on_host(node);
   for (const Node* other : sharing_host(fleet, node)) {
     const auto claim = claim_on_host(*other);
     if (!claim || (own && *own <= *claim)) continue;
     if (const Ticket* ticket = open_ticket_of(*other)) return technician(*ticket);
-    return Hindrance{fmt::format("the restart of its host {}, for {}", host, other->record.name.str())};
+    return Blocker{fmt::format("the restart of its host {}, for {}", host, other->record.name.str())};
   }
   const Ticket* left = open_ticket_of(node) == nullptr ? quarantine_of_host(fleet, node) : nullptr;
   return left != nullptr ? std::optional(technician(*left)) : std::nullopt;
 }
 
-std::optional<Hindrance> hindrance_to_returning_to_host(const Fleet& fleet, const Node& node) {
-  if (auto work = hindrance_on_host(fleet, node)) return work;
+std::optional<Blocker> blocker_to_returning_to_host(const Fleet& fleet, const Node& node) {
+  if (auto work = blocker_on_host(fleet, node)) return work;
   if (node.record.incident && node.record.incident->forced) return std::nullopt;
   for (const Node* other : sharing_host(fleet, node)) {
     if (judges_work_on_host(*other)) {
-      return Hindrance{fmt::format("{} to pass validation, since their host may have to be turned off again",
-                                   other->record.name.str())};
+      return Blocker{fmt::format("{} to pass validation, since their host may have to be turned off again",
+                                 other->record.name.str())};
     }
   }
   return std::nullopt;
@@ -201,29 +201,29 @@ const Ticket* ticket_in_the_way(const Fleet& fleet, const Node& node, Action act
   return quarantine_of_host(fleet, node);
 }
 
-std::optional<Hindrance> hindrance_of_neighbours(const Fleet& fleet, const Node& node, Time now) {
+std::optional<Blocker> blocker_of_neighbours(const Fleet& fleet, const Node& node, Time now) {
   for (const NeighbourStatus& neighbour : node.live.status.neighbours) {
     const std::string who = neighbour.node.str() + ", which shares its host,";
     const auto found = fleet.nodes.find(neighbour.node);
     const Node* other = found == fleet.nodes.end() ? nullptr : &found->second;
     if (!neighbour.cordoned && other != nullptr && !other->record.incident && open_ticket_of(node) != nullptr) {
-      return Hindrance{
+      return Blocker{
           fmt::format("{} to be cordoned ('gpumend repair {} ticket' does that again)", who, node.record.name.str())};
     }
-    if (!neighbour.cordoned) return Hindrance{who + " to be cordoned"};
+    if (!neighbour.cordoned) return Blocker{who + " to be cordoned"};
     if (other == nullptr) continue;
     // For a technician gpumend does nothing to an idle node, and a window may have been booked for this very work.
     const bool touched = open_ticket_of(node) == nullptr || !neighbour.jobs.empty() || !neighbour.bystanders.empty();
     if (other->policy->mode == Mode::observe && !touched) continue;
-    if (other->policy->mode == Mode::observe) return Hindrance{who + " to leave the mode observe"};
-    if (!out_of_service(other->record)) return Hindrance{who + " to leave service"};
+    if (other->policy->mode == Mode::observe) return Blocker{who + " to leave the mode observe"};
+    if (!out_of_service(other->record)) return Blocker{who + " to leave service"};
     if (suspension(fleet, *other, SuspensionKind::exclusion, now) != nullptr ||
         (touched && suspension(fleet, *other, SuspensionKind::maintenance, now) != nullptr))
-      return Hindrance{who + " to be no longer left alone"};
+      return Blocker{who + " to be no longer left alone"};
     const auto& incident = other->record.incident;
-    if (incident && incident->stage == Stage::repairing) return Hindrance{who + " to end its own repair"};
+    if (incident && incident->stage == Stage::repairing) return Blocker{who + " to end its own repair"};
     if (!neighbour.jobs.empty() && !other->policy->wait_for_idle.deadline)
-      return Hindrance{who + " to be idle, since its policy never evicts"};
+      return Blocker{who + " to be idle, since its policy never evicts"};
   }
   return std::nullopt;
 }

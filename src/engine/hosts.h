@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/hindrances.h"
+#include "engine/blockers.h"
 
 // Internal to the engine: the physical machine under a node, and the other nodes on it.
 namespace gpumend {
@@ -31,10 +31,10 @@ struct HostUse {
 
 // A neighbour's open ticket, or its repair that has authority to restart the host, goes first. The node stays out for
 // it.
-[[nodiscard]] std::optional<Hindrance> hindrance_on_host(const Fleet& fleet, const Node& node);
+[[nodiscard]] std::optional<Blocker> blocker_on_host(const Fleet& fleet, const Node& node);
 
 // The same, and then the validation of that neighbour: if it fails, the host is turned off again.
-[[nodiscard]] std::optional<Hindrance> hindrance_to_returning_to_host(const Fleet& fleet, const Node& node);
+[[nodiscard]] std::optional<Blocker> blocker_to_returning_to_host(const Fleet& fleet, const Node& node);
 
 // Whether the node needs a technician, on a host to which one is coming anyway.
 [[nodiscard]] bool joins_ticket_on_host(const Fleet& fleet, const Node& node, Time now);
@@ -43,7 +43,7 @@ struct HostUse {
 [[nodiscard]] const Ticket* ticket_in_the_way(const Fleet& fleet, const Node& node, Action action);
 
 // A neighbour that its last look showed, and that is not out of service or must be left alone.
-[[nodiscard]] std::optional<Hindrance> hindrance_of_neighbours(const Fleet& fleet, const Node& node, Time now);
+[[nodiscard]] std::optional<Blocker> blocker_of_neighbours(const Fleet& fleet, const Node& node, Time now);
 
 // How many of the other nodes on its machine count against `out_of_service`.
 [[nodiscard]] std::size_t others_out_on_host(const Fleet& fleet, const Node& node);

@@ -24,7 +24,7 @@ void Lifecycle::tend_idle_test() {
   if (!every || !health.testable_since || policy_.mode == Mode::observe || node_.incident) return end_idle_test();
 
   const bool alive = live_.heard && now_ - *live_.heard < fleet_.settings.silence;
-  const bool allowed = alive && !hindrance_to_planning(fleet_, whole_, now_);
+  const bool allowed = alive && !blocker_to_planning(fleet_, whole_, now_);
   if (test.under_way && (!allowed || now_ >= test.expires)) end_idle_test();
   if (live_.call) return;
   if (!test.under_way) {
@@ -38,7 +38,7 @@ void Lifecycle::tend_idle_test() {
     test = {.under_way = true, .expires = now_ + policy_.validation.timeout};
   }
   step_.effects.emplace_back(
-      effect::Look{node_.name, begin_call(test.results ? Call::Kind::idle_after : Call::Kind::idle), true});
+      effect::ReadNodeStatus{node_.name, begin_call(test.results ? Call::Kind::idle_after : Call::Kind::idle), true});
   wake_by(live_.call.value_or(Call()).expires);
 }
 
@@ -61,7 +61,7 @@ void Lifecycle::idle_status(const Result<NodeStatus>& status, bool after_results
   if (!test.under_way || node_.incident) return;
   // Whoever cordoned it may be using it. A job beside the test would also make it look slow.
   if (!status || !status->scheduled || status->cordoned || !status->reachable || !status->jobs.empty()) {
-    if (test.task && first_mention("gave way", 24h)) log(HistoryKind::validation, "A test of the idle node gave way");
+    if (test.task && should_log("gave way", 24h)) log(HistoryKind::validation, "A test of the idle node gave way");
     return end_idle_test();
   }
   if (!test.task) {
@@ -80,7 +80,7 @@ void Lifecycle::idle_results(const CheckRun& run) {
   IdleTest& test = live_.idle_test;
   if (test.task != run.task) return;
   if (run.gave_way) {
-    if (first_mention("gave way", 24h)) log(HistoryKind::validation, "A test of the idle node gave way");
+    if (should_log("gave way", 24h)) log(HistoryKind::validation, "A test of the idle node gave way");
     return end_idle_test();
   }
   test.results = run.results;

@@ -51,15 +51,15 @@ std::string_view Lifecycle::why_not_check(const event::Submitted& event) {
   if (node_.incident) return "The node is already being dealt with";
   if (fleet_.mute(event.diagnosis.signature, now_) != nullptr || fleet_.mute(reported_signature, now_) != nullptr)
     return "It is muted";
-  if (hindrance_to_planning(fleet_, whole_, now_)) return "The node is to be left alone for now";
-  return first_mention("checked on submission", between_checks) ? "" : "The node was checked within the hour";
+  if (blocker_to_planning(fleet_, whole_, now_)) return "The node is to be left alone for now";
+  return should_log("checked on submission", between_checks) ? "" : "The node was checked within the hour";
 }
 
 void Lifecycle::submitted(const event::Submitted& event) {
   const Diagnosis& said = event.diagnosis;
   const std::string origin = event.job.empty() ? "Submitted evidence" : "The evidence of job " + event.job;
   const std::string_view refusal = why_not_check(event);
-  if (first_mention("submitted " + said.signature, between_records) || refusal.empty()) {
+  if (should_log("submitted " + said.signature, between_records) || refusal.empty()) {
     log(HistoryKind::diagnosis,
         fmt::format("{} reads as {}: {} [{}]. {}", origin, said.verdict, said.summary, said.signature,
                     refusal.empty() ? "Asking the agent to check the node" : refusal),

@@ -63,7 +63,7 @@ Reply Lifecycle::enrol(const event::Enrol& event) {
 }
 
 void Lifecycle::enrolment_refused() {
-  if (!first_mention("enrolment refused", 24h)) return;
+  if (!should_log("enrolment refused", 24h)) return;
   page(fmt::format("An agent with no credential claims to be this node. If it is, run 'gpumend reenrol {}'",
                    node_.name.str()));
 }
@@ -80,7 +80,7 @@ void Lifecycle::report(const AgentReport& report) {
   if (has_forgotten(node_, report.acknowledged)) return;
   reached();
   live_.log_problem = report.problem;
-  if (!report.problem.empty() && first_mention("unreadable log")) {
+  if (!report.problem.empty() && should_log("unreadable log")) {
     page("The agent cannot read the kernel log, so faults go unseen: " + report.problem);
   }
   if (report.batch) take_batch(*report.batch);
@@ -198,7 +198,7 @@ void Lifecycle::take_batch(Batch batch) {
   reported = through.position;
 
   if (batch.lost > 0) {
-    if (first_mention("gap", 1min)) {
+    if (should_log("gap", 1min)) {
       log(HistoryKind::gap, fmt::format("{} of the kernel log could not be read", counted(batch.lost, "record")),
           agent);
     }
@@ -227,8 +227,7 @@ void Lifecycle::take_history(const Batch& batch) {
   for (Diagnosis& fault : find_root_causes(*fleet_.catalog, batch.signals)) {
     if (!takes_node_out(fault.action()) || fleet_.mute(fault.signature, now_) != nullptr) continue;
     // One question will do for a fault that several parts show.
-    if (node_.later_old_faults.size() >= max_old_faults || !first_mention("before enrolment " + fault.signature))
-      continue;
+    if (node_.later_old_faults.size() >= max_old_faults || !should_log("before enrolment " + fault.signature)) continue;
     fault.ladder = ladder_under(policy_, fault);
     node_.later_old_faults.push_back(fault);
     log_about(fault.component, HistoryKind::diagnosis,
@@ -251,8 +250,8 @@ void Lifecycle::take_signals(const std::vector<Signal>& signals, bool had_fault)
     if (signal.file.empty())
       std::erase_if(node_.signals, [&](const Signal& each) { return !each.file.empty() && same_kind(each, signal); });
     fold(node_.signals, signal);
-    if (first_mention(fmt::format("{} {} {}", signal.signature, code_of(signal), describe(signal.component)),
-                      between_mentions)) {
+    if (should_log(fmt::format("{} {} {}", signal.signature, code_of(signal), describe(signal.component)),
+                   between_mentions)) {
       log_about(signal.component, HistoryKind::signal, quote(signal), agent);
     }
   }
@@ -299,7 +298,7 @@ void Lifecycle::apply_mutes() {
 
 void Lifecycle::note(const Diagnosis& diagnosis) {
   const Mute* mute = fleet_.mute(diagnosis.signature, now_);
-  if (!first_mention((mute != nullptr ? "muted " : "diagnosis ") + mention_of(diagnosis))) return;
+  if (!should_log((mute != nullptr ? "muted " : "diagnosis ") + mention_of(diagnosis))) return;
   std::string text = fmt::format("{}: {} [{}]", diagnosis.verdict, diagnosis.summary, diagnosis.signature);
   if (mute != nullptr) {
     text += fmt::format(". Muted by {} until {}", mute->actor, format_time(mute->until));
@@ -322,8 +321,8 @@ std::vector<Signal> Lifecycle::set_aside(const Diagnosis& diagnosis) {
   return aside;
 }
 
-bool Lifecycle::first_mention(const std::string& key, std::optional<Duration> again_after) {
-  const auto known = std::ranges::find(node_.noted, key, &Noted::key);
+bool Lifecycle::should_log(const std::string& key, std::optional<Duration> again_after) {
+  const auto known = std::ranges::find(node_.noted, key, &LogThrottle::key);
   if (known == node_.noted.end()) {
     if (node_.noted.size() >= max_noted) node_.noted.erase(node_.noted.begin());
     node_.noted.push_back({key, now_});

@@ -117,7 +117,7 @@ HealthRecord& Lifecycle::edit_health() {
 void Lifecycle::save_damaged_health() {
   const std::span bytes(reinterpret_cast<const unsigned char*>(whole_.health.bytes.data()), whole_.health.bytes.size());
   std::string text = fmt::format("{:02x}\n", fmt::join(bytes, ""));
-  step_.exhibits.push_back({0, node_.name, 0, now_, "damaged-health-record.hex", text.size(), std::move(text)});
+  step_.saved_evidence.push_back({0, node_.name, 0, now_, "damaged-health-record.hex", text.size(), std::move(text)});
   page(fmt::format(
       "The node's stored health record is damaged, so check the store's disk. The record starts afresh: gpumend no "
       "longer knows which parts the node had, or how fast they were. Compare 'gpumend health {0}' with what it should "
@@ -149,8 +149,8 @@ void Lifecycle::advance() {
   if (open.remind_at && now_ >= *open.remind_at) remind();
   if (open.remind_at) wake_by(*open.remind_at);
   if (out_of_service(node_) && !in(Stage::repairing)) poll();
-  if (const auto hindrance = in(Stage::queued) ? hindrance_to_leaving(fleet_, whole_, now_) : std::nullopt) {
-    if (hindrance->until) wake_by(*hindrance->until);
+  if (const auto blocker = in(Stage::queued) ? blocker_to_leaving(fleet_, whole_, now_) : std::nullopt) {
+    if (blocker->until) wake_by(*blocker->until);
     if (node_to_make_room(fleet_, whole_, {}, now_) != nullptr) fleet_.room_appeared = true;
   } else if (in(Stage::queued)) {
     fleet_.room_appeared = true;
@@ -176,9 +176,9 @@ void Lifecycle::remind() {
   }
   // A breaker pages for all its nodes at once, and whoever gave an order knows of it.
   const bool covered =
-      (in(Stage::queued) || in(Stage::draining) || in(Stage::ticketed)) && hindrance_to_planning(fleet_, whole_, now_);
+      (in(Stage::queued) || in(Stage::draining) || in(Stage::ticketed)) && blocker_to_planning(fleet_, whole_, now_);
   // The node that its host is worked on for has reminders of its own.
-  const bool waits_for_host = in(Stage::releasing) && hindrance_to_returning_to_host(fleet_, whole_);
+  const bool waits_for_host = in(Stage::releasing) && blocker_to_returning_to_host(fleet_, whole_);
   if (!covered && !waits_for_host) page(std::move(text));
   incident().remind_at = now_ + policy_.approval.deadline;
 }

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "detect/diagnosis/results.h"
+#include "engine/blockers.h"
 #include "engine/engine.h"
 #include "engine/fabric/node_links.h"
-#include "engine/hindrances.h"
 #include "policy/authority.h"
 
 // Internal to the engine.
@@ -27,7 +27,7 @@ inline void page_about_fleet(Step& step, std::string text, Time now) {
 constexpr std::string_view reported_signature = "reported-fault";
 
 // ": REASON", if one was given.
-[[nodiscard]] std::string because(const event::By& by);
+[[nodiscard]] std::string because(const event::Actor& by);
 
 // Refuses if `expected` is given, and the repair has been answered or is now another action.
 [[nodiscard]] Reply check_unanswered(const Repair& repair, std::optional<Action> expected);
@@ -104,14 +104,14 @@ class Lifecycle {
   Reply approve(const event::Approve& event);
   Reply reject(const event::Reject& event);
   Reply choose(const event::ChooseRepair& event);
-  Reply release(bool force, const event::By& by);
+  Reply release(bool force, const event::Actor& by);
   Reply finish_ticket(const event::FinishTicket& event);
-  void dismiss_muted(const event::By& by);
-  void allow_enrolment(const event::By& by);
+  void dismiss_muted(const event::Actor& by);
+  void allow_enrolment(const event::Actor& by);
 
   // ---- service_life.cpp
-  void burn_in(const event::By& by);
-  Reply retire(const event::By& by);
+  void burn_in(const event::Actor& by);
+  Reply retire(const event::Actor& by);
 
   // ---- fabric/proof.cpp
   void fabric_signal(const Signal& signal);
@@ -145,7 +145,7 @@ class Lifecycle {
   void take_signals(const std::vector<Signal>& signals, bool had_fault);
   void apply_mutes();
   std::vector<Signal> set_aside(const Diagnosis& diagnosis);
-  bool first_mention(const std::string& key, std::optional<Duration> again_after = std::nullopt);
+  bool should_log(const std::string& key, std::optional<Duration> again_after = std::nullopt);
   void note(const Diagnosis& diagnosis);
 
   // ---- fault_tracking.cpp

@@ -17,16 +17,16 @@ bool can_make_room(const NodeRecord& node) {
       incident.stage == Stage::ticketed && incident.ticket && !incident.ticket->technician_called;
   const bool nothing_done = (nobody_called || waits_for_tests || waits_for_repair) && !incident.acted;
   const auto is_degraded = [](const OpenFault& each) { return each.diagnosis.verdict == Verdict::degraded; };
-  return nothing_done && incident.cordon.hold == Hold::ours && !(incident.repair && incident.repair->overrides) &&
-         incident.fault.verdict == Verdict::degraded && !node.faults.empty() &&
-         std::ranges::all_of(node.faults, is_degraded);
+  return nothing_done && incident.cordon.hold == CordonOwner::ours &&
+         !(incident.repair && incident.repair->overrides) && incident.fault.verdict == Verdict::degraded &&
+         !node.faults.empty() && std::ranges::all_of(node.faults, is_degraded);
 }
 
 const Node* node_to_make_room(const Fleet& fleet, const Node& faulty, const std::set<NodeName>& taken, Time now) {
   const auto& incident = faulty.record.incident;
   if (fleet.degraded_out.empty() || !incident || incident->fault.verdict != Verdict::faulty) return nullptr;
   const bool has_fault = incident->fault.signature != manual_signature;
-  if (!has_fault || hindrance_to_leaving_but_room(fleet, faulty, now)) return nullptr;
+  if (!has_fault || blocker_to_leaving_but_room(fleet, faulty, now)) return nullptr;
   // After a restart or a restore, an agent may yet tell of a fault that is worse.
   if (now < fleet.started + start_grace(fleet)) return nullptr;
   const std::vector<const Domain*> full = domains_without_room(fleet, faulty);
@@ -38,7 +38,7 @@ const Node* node_to_make_room(const Fleet& fleet, const Node& faulty, const std:
     const auto& waiting = node.record.incident;
     const auto is_in = [&](const Domain* domain) { return std::ranges::count(node.domains, domain) > 0; };
     if (!waiting || taken.contains(name) || !std::ranges::all_of(full, is_in) || node.policy->mode == Mode::observe ||
-        !node.live.heard || !node.live.status.reachable || hindrance_to_returning_to_host(fleet, node) ||
+        !node.live.heard || !node.live.status.reachable || blocker_to_returning_to_host(fleet, node) ||
         suspension(fleet, node, SuspensionKind::exclusion, now) != nullptr ||
         suspension(fleet, node, SuspensionKind::pause, now) != nullptr)
       continue;

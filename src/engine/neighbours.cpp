@@ -58,14 +58,14 @@ void Lifecycle::cordon_neighbours() {
     const auto& held = other->second.record.incident;
     // Once, so that a person who returns it to service is not overruled.
     if ((!held || held->stage == Stage::inquiry) &&
-        first_mention(fmt::format("neighbour {} {}", neighbour.node.str(), cause)))
+        should_log(fmt::format("neighbour {} {}", neighbour.node.str(), cause)))
       fleet_.neighbours_to_cordon.emplace(neighbour.node, node_.name);
   }
 }
 
 // On a person's order, at the next look.
 void Lifecycle::cordon_neighbours_anew() {
-  std::erase_if(node_.noted, [](const Noted& each) { return each.key.starts_with("neighbour "); });
+  std::erase_if(node_.noted, [](const LogThrottle& each) { return each.key.starts_with("neighbour "); });
   live_.next_look = now_;
 }
 
@@ -76,7 +76,7 @@ bool Lifecycle::neighbours_are_out() {
     return false;
   }
   cordon_neighbours();
-  return !hindrance_of_neighbours(fleet_, whole_, now_);
+  return !blocker_of_neighbours(fleet_, whole_, now_);
 }
 
 }  // namespace gpumend

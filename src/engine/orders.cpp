@@ -11,7 +11,7 @@ using Kind = Refusal::Kind;
 constexpr std::ptrdiff_t max_windows = 10'000;
 
 // Also marks the fleet's record as changed.
-void record_order(Step& step, HistoryKind kind, std::string_view scope, const std::string& text, const event::By& by,
+void record_order(Step& step, HistoryKind kind, std::string_view scope, const std::string& text, const event::Actor& by,
                   Time now) {
   step.fleet.emplace();
   const auto node = consume(scope, "node:") ? NodeName::parse(scope) : fail("");

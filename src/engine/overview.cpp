@@ -1,7 +1,7 @@
 #include "engine/overview.h"
 
+#include "engine/expected_nodes.h"
 #include "engine/fabric/views.h"
-#include "engine/roster.h"
 #include "engine/waiting.h"
 
 namespace gpumend {
@@ -12,7 +12,7 @@ bool stuck(const Fleet& fleet, const Node& node, const Incident& incident, Time 
   const Duration waited = now - incident.stage_since;
   switch (incident.stage) {
     case Stage::parked: return true;
-    case Stage::queued: return !hindrance_to_planning(fleet, node, now);
+    case Stage::queued: return !blocker_to_planning(fleet, node, now);
     case Stage::planning: return waited >= stall_limit;
     case Stage::releasing:
       return waited >= stall_limit && suspension(fleet, node, SuspensionKind::exclusion, now) == nullptr;
@@ -41,7 +41,7 @@ Overview overview_of(const Fleet& fleet, Time now) {
   for (const auto& [name, node] : fleet.nodes) {
     count(retired(node.record) ? 0 : node.place.gpus, !out_of_service(node.record));
     if (const auto& incident = node.record.incident) {
-      const Hindrance wait = waiting_for(fleet, node, now);
+      const Blocker wait = waiting_for(fleet, node, now);
       view.incidents.push_back({name, state_of(*incident), incident->opened, incident->fault.signature,
                                 incident->fault.summary, wait.what, wait.until, stuck(fleet, node, *incident, now)});
     }
@@ -51,7 +51,7 @@ Overview overview_of(const Fleet& fleet, Time now) {
     if (agent == Presence::missing) view.missing.push_back(name);
     if (agent == Presence::reporting && !node.live.log_problem.empty()) view.blind.push_back(name);
   }
-  for (const auto& [name, due] : fleet.roster.absent) {
+  for (const auto& [name, due] : fleet.expected_nodes.absent) {
     if (fleet.nodes.contains(name)) continue;
     count(fleet.placement_of(name).gpus, true);
     view.missing.push_back(name);
@@ -63,7 +63,7 @@ std::vector<Placement> places_in(const Fleet& fleet) {
   std::vector<Placement> places;
   places.reserve(fleet.nodes.size());
   for (const auto& [name, node] : fleet.nodes) places.push_back(node.place);
-  for (const auto& [name, due] : fleet.roster.absent) {
+  for (const auto& [name, due] : fleet.expected_nodes.absent) {
     if (!fleet.nodes.contains(name)) places.push_back(fleet.placement_of(name));
   }
   std::ranges::inplace_merge(places, places.begin() + std::ssize(fleet.nodes), {}, &Placement::node);

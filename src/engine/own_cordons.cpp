@@ -39,7 +39,7 @@ void Lifecycle::seek_cordon() {
   if (live_.call && now_ >= live_.call->expires) live_.call.reset();
   if (!live_.call && now_ >= live_.next_cordon_search) {
     live_.next_cordon_search = now_ + fleet_.settings.slowest_poll;
-    step_.effects.emplace_back(effect::Look{node_.name, begin_call(Call::Kind::probe), false});
+    step_.effects.emplace_back(effect::ReadNodeStatus{node_.name, begin_call(Call::Kind::probe), false});
   }
   wake_by(live_.call ? live_.call->expires : live_.next_cordon_search);
 }
@@ -54,13 +54,13 @@ void Lifecycle::take_back_cordon(const NodeStatus& status) {
   const std::optional<CordonReason> reason = status.cordoned ? CordonReason::parse(status.reason) : std::nullopt;
   const Signature* signature = reason ? fleet_.catalog->find(reason->signature) : nullptr;
   if (!reason || signature == nullptr ||
-      (node_.incident && incident().cordon.reason == status.reason && incident().cordon.hold == Hold::ours))
+      (node_.incident && incident().cordon.reason == status.reason && incident().cordon.hold == CordonOwner::ours))
     return;
   fleet_.record.incidents = std::max(fleet_.record.incidents, reason->incident);
   log(HistoryKind::cordon,
       fmt::format("Found a cordon that gpumend wrote after the backup was made ('{}'), and took it back",
                   status.reason));
-  const event::By by{std::string(self), "as it was before the restore"};
+  const event::Actor by{std::string(self), "as it was before the restore"};
   close_inquiry_for_now();
   if (signature->name == retired_signature) {
     std::ignore = retire(by);  // refused only if it is retired already, or in the middle of a repair
@@ -70,7 +70,7 @@ void Lifecycle::take_back_cordon(const NodeStatus& status) {
     reopen_fault(*signature, reason->pci);
   }
   incident().cordon = {.reason = status.reason,
-                       .hold = Hold::ours,
+                       .hold = CordonOwner::ours,
                        .written = true,
                        .expected = true,
                        .registration = status.registration};
@@ -104,8 +104,8 @@ void Lifecycle::reopen_fault(const Signature& signature, const std::optional<Pci
 void Lifecycle::announce_cordon_left_by_observing() {
   const std::string key = "left out by observing";
   if (policy_.mode != Mode::observe) {
-    std::erase_if(node_.noted, [&](const Noted& each) { return each.key == key; });
-  } else if (out_of_service(node_) && !in(Stage::retired) && first_mention(key)) {
+    std::erase_if(node_.noted, [&](const LogThrottle& each) { return each.key == key; });
+  } else if (out_of_service(node_) && !in(Stage::retired) && should_log(key)) {
     page(fmt::format(
         "The mode is now observe, so gpumend will not repair this node, which stays out for {} [{}]. "
         "'gpumend release {}' validates it and lifts the cordon. Or repair it and resume it in the scheduler",

@@ -33,7 +33,7 @@ void Lifecycle::review(bool had_fault) {
   had_fault = excuse_outages() || had_fault;
   const std::optional<Diagnosis> fault = worst_fault();
   if (only_observes(whole_)) {
-    if (fault && first_mention("observed " + mention_of(*fault))) {
+    if (fault && should_log("observed " + mention_of(*fault))) {
       log_about(fault->component, HistoryKind::recommendation,
                 fmt::format("Only observing. Would cordon the node; the repair for {} is: {}", fault->signature,
                             fmt::join(runnable(fault->ladder, fleet_.executors_for(whole_, now_)), ", then ")));
@@ -135,13 +135,13 @@ void Lifecycle::adopt(const Diagnosis& fault) {
 }
 
 void Lifecycle::take_out() {
-  const auto hindrance = hindrance_to_leaving(fleet_, whole_, now_);
-  if (!hindrance) return admit();
+  const auto blocker = blocker_to_leaving(fleet_, whole_, now_);
+  if (!blocker) return admit();
   // A breaker pages for all its nodes at once, and whoever gave an order knows of it.
   const bool known =
-      hindrance_to_planning(fleet_, whole_, now_) || node_to_make_room(fleet_, whole_, {}, now_) != nullptr;
+      blocker_to_planning(fleet_, whole_, now_) || node_to_make_room(fleet_, whole_, {}, now_) != nullptr;
   log(known ? HistoryKind::recommendation : HistoryKind::page,
-      "The node stays in service for now, and waits for " + describe(*hindrance));
+      "The node stays in service for now, and waits for " + describe(*blocker));
 }
 
 void Lifecycle::admit() {
@@ -220,11 +220,11 @@ void Lifecycle::hold_or_plan() {
     end_repair(RepairState::cancelled, "its action can no longer be carried out");
     enter(Stage::planning);
   }
-  const auto hindrance = hindrance_to_planning(fleet_, whole_, now_);
-  if (hindrance && (!waiting || waiting->approved_by.empty())) {
+  const auto blocker = blocker_to_planning(fleet_, whole_, now_);
+  if (blocker && (!waiting || waiting->approved_by.empty())) {
     if (in(Stage::held)) return;
     end_repair(RepairState::cancelled, "the node is held");
-    log(HistoryKind::recommendation, "No repair for now. The node waits for " + describe(*hindrance));
+    log(HistoryKind::recommendation, "No repair for now. The node waits for " + describe(*blocker));
     enter(Stage::held);
   } else if (in(Stage::planning) || in(Stage::held)) {
     plan();

@@ -21,14 +21,14 @@ void Lifecycle::watch_silence() {
       report_silence();
     } else if (suspension(fleet_, whole_, SuspensionKind::maintenance, now_) == nullptr &&
                suspension(fleet_, whole_, SuspensionKind::exclusion, now_) == nullptr) {
-      step_.effects.emplace_back(effect::Look{node_.name, begin_call(Call::Kind::probe), false});
+      step_.effects.emplace_back(effect::ReadNodeStatus{node_.name, begin_call(Call::Kind::probe), false});
     }
   }
   wake_by(live_.next_look);
 }
 
 void Lifecycle::report_silence() {
-  if (first_mention("silent", 24h)) page("The agent is silent, so faults go unseen. That alone takes no node out");
+  if (should_log("silent", 24h)) page("The agent is silent, so faults go unseen. That alone takes no node out");
 }
 
 void Lifecycle::probed(const Result<NodeStatus>& status) {

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "engine/clones.h"
+#include "engine/expected_nodes.h"
 #include "engine/lifecycle.h"
-#include "engine/roster.h"
 
 namespace gpumend {
 namespace {

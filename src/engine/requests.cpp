@@ -109,7 +109,7 @@ std::string Lifecycle::why_ignore(const RepairRequest& request, const Signature&
   if (fleet_.mute(asked.name, now_) != nullptr) return asked.name + " is muted";
   if (trust != DetectorTrust::check || node_.incident) return "";
   if (fleet_.mute(reported_signature, now_) != nullptr) return fmt::format("{} is muted", reported_signature);
-  return hindrance_to_planning(fleet_, whole_, now_) ? "the node is to be left alone for now" : "";
+  return blocker_to_planning(fleet_, whole_, now_) ? "the node is to be left alone for now" : "";
 }
 
 void Lifecycle::withdraw(const RepairRequest& given) {

@@ -4,7 +4,7 @@
 
 namespace gpumend {
 
-void Lifecycle::burn_in(const event::By& by) {
+void Lifecycle::burn_in(const event::Actor& by) {
   if (node_.incident && incident().burn_in && health().burn_in.value_or(TestRun()).state == TestState::running) return;
   log(HistoryKind::validation, "Declared new: it takes no job until it passes its burn-in" + because(by), by.actor);
   edit_health().burn_in = TestRun{.suite = policy_.burn_in.suite, .started = now_};
@@ -54,7 +54,7 @@ void Lifecycle::end_test_run(TestState state, const std::string& outcome) {
   }
 }
 
-Reply Lifecycle::retire(const event::By& by) {
+Reply Lifecycle::retire(const event::Actor& by) {
   if (in(Stage::retired)) return refuse(Refusal::Kind::conflict, "{} is retired already", node_.name.str());
   if (by.reason.empty()) return refuse(Refusal::Kind::invalid, "retiring a node needs a reason");
   if (in(Stage::repairing))

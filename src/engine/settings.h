@@ -43,7 +43,7 @@ struct FabricSettings {
 };
 
 // What an action's executor works through. A node that lacks it skips the rung.
-enum class Means : std::uint8_t { agent, bmc, hypervisor };
+enum class ExecutorKind : std::uint8_t { agent, bmc, hypervisor };
 
 // The machine that the controller runs on. Either member may be empty.
 struct ControllerHost {
@@ -56,7 +56,7 @@ struct Settings {
   std::vector<PolicyOverride> overrides;  // the first that fits a node applies
   std::shared_ptr<const Inventory> inventory = std::make_shared<Inventory>();
   Executors executors;
-  std::map<Action, Means> means;
+  std::map<Action, ExecutorKind> means;
   std::optional<std::string> bmc_address;  // for hosts whose row has none, with {host} in it; unset with no BMC driver
   std::map<std::string, DetectorTrust> detectors;
   Duration evidence_timeout = 2min;

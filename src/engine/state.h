@@ -41,12 +41,12 @@ constexpr auto names_of(Stage) {
 }
 
 // Whose cordon the node was last seen under.
-enum class Hold : std::uint8_t { none, ours, foreign };
-constexpr auto names_of(Hold) { return words("none", "ours", "foreign"); }
+enum class CordonOwner : std::uint8_t { none, ours, foreign };
+constexpr auto names_of(CordonOwner) { return words("none", "ours", "foreign"); }
 
 struct CordonRecord {
   std::string reason;  // unique to the incident, and recorded before it is written; it proves ownership
-  Hold hold = Hold::none;
+  CordonOwner hold = CordonOwner::none;
   std::string foreign_reason;
   bool written = false;
   bool expected = false;     // if it is gone now, a person lifted it; not so after a restart of the node
@@ -82,14 +82,14 @@ struct Issued {
 };
 
 // How far the fabric has come in vouching for a node, once its own checks have.
-enum class Proof : std::uint8_t {
+enum class FabricValidation : std::uint8_t {
   none,
   survey,   // a fresh one must show its links sound
   reserve,  // the scheduler runs no job on a cordoned node, so it is first reserved
   lift,     // and then has its cordon lifted
   sweep,
 };
-constexpr auto names_of(Proof) { return words("none", "survey", "reserve", "lift", "sweep"); }
+constexpr auto names_of(FabricValidation) { return words("none", "survey", "reserve", "lift", "sweep"); }
 
 struct Validation {
   std::optional<std::uint64_t> task;  // while the agent's checks are awaited
@@ -101,7 +101,7 @@ struct Validation {
   bool awaits_look = false;  // the task is given once the scheduler has shown whether the node is idle
   bool under_load = false;
   std::uint64_t step = 0;  // the furthest test that the agent has begun
-  Proof proof = Proof::none;
+  FabricValidation proof = FabricValidation::none;
   Time proof_since;
   bool job_passed = false;
   bool load_tested = false;  // by the agent's tests, and on the GPUs where the fault needs that
@@ -141,11 +141,11 @@ struct Incident {
 };
 
 // Keeps a storm from filling the history.
-struct Noted {
+struct LogThrottle {
   std::string key;
   Time time;
 
-  bool operator==(const Noted&) const = default;
+  bool operator==(const LogThrottle&) const = default;
 };
 
 struct NodeRecord {
@@ -161,10 +161,10 @@ struct NodeRecord {
   std::vector<Signal> muted;                // kept only to explain their victims
   Boxed<Diagnosis> old_fault;               // from before enrolment, while nothing may be done about it
   std::vector<Diagnosis> later_old_faults;  // which are asked about after it
-  std::optional<Noted> onset;               // the signature of its last fault, for the breakers
+  std::optional<LogThrottle> onset;         // the signature of its last fault, for the breakers
   std::optional<NodeName> host;             // the spare that it was migrated to
   std::vector<Ticket> quarantines;          // open, for hosts that it has left
-  std::vector<Noted> noted;
+  std::vector<LogThrottle> noted;
   std::vector<Attempt> attempts;
   std::optional<Time> returned;
   std::vector<Time> releases_in_doubt;  // requests to lift its cordon that were not answered, and may yet take effect
@@ -238,14 +238,14 @@ struct Step {
   std::vector<Track> tracks;
   std::vector<Checkpoint> checkpoints;
   std::vector<Fault> faults;
-  std::vector<Exhibit> exhibits;
+  std::vector<SavedEvidence> saved_evidence;
   FabricChanges fabric;
   std::vector<HistoryEntry> history;
   std::vector<Effect> effects;
 
   [[nodiscard]] bool writes() const {
     return fleet || !nodes.empty() || !health.empty() || !repairs.empty() || !tickets.empty() || !breakers.empty() ||
-           !tracks.empty() || !checkpoints.empty() || !faults.empty() || !exhibits.empty() || !fabric.empty() ||
+           !tracks.empty() || !checkpoints.empty() || !faults.empty() || !saved_evidence.empty() || !fabric.empty() ||
            !history.empty() || !judged_tickets.empty() || !outages.empty();
   }
 };

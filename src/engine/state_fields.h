@@ -98,7 +98,7 @@ void fields(Visitor& field, Incident& value) {
 }
 
 template <class Visitor>
-void fields(Visitor& field, Noted& value) {
+void fields(Visitor& field, LogThrottle& value) {
   field("key", value.key);
   field("time", value.time);
 }

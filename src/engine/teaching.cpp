@@ -32,7 +32,7 @@ void Lifecycle::note_new_fault(bool separate) {
   }
   recall_part();
   if (suspension(fleet_, whole_, SuspensionKind::maintenance, now_) != nullptr) return;
-  node_.onset = Noted{fault.signature, now_};
+  node_.onset = LogThrottle{fault.signature, now_};
   fleet_.breakers.record(node_.name, fleet_.failure_domains(whole_, fault.signature), policy_, now_);
 }
 

@@ -165,7 +165,7 @@ void Lifecycle::mention_faults_that_the_ticket_lacks() {
     const Diagnosis& fault = each.diagnosis;
     const bool from_the_work = found_by_check(fault) && can_clear(each, *fleet_.catalog);
     if (!each.stands() || !each.needs_hardware() || each.on_ticket || from_the_work ||
-        same_part(fault.component, ticket->component) || !first_mention("not on the ticket " + mention_of(fault)))
+        same_part(fault.component, ticket->component) || !should_log("not on the ticket " + mention_of(fault)))
       continue;
     const std::string news =
         fmt::format("Since ticket {} was opened, the node has had another fault: {} {}", ticket->id,

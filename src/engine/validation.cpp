@@ -85,7 +85,7 @@ std::string Lifecycle::load_caveat() {
 void Lifecycle::validation_status() {
   Incident& open = incident();
   Validation& validation = open.validation;
-  if (validation.proof >= Proof::reserve) return make_way_for_sweep();
+  if (validation.proof >= FabricValidation::reserve) return make_way_for_sweep();
   const bool idle = live_.status.jobs.empty();
   if (!idle && validation.under_load && validation.task) ask_for_checks();
   if (!validation.awaits_look) return;
@@ -93,7 +93,7 @@ void Lifecycle::validation_status() {
   // for.
   const bool load_wanted = open.burn_in || open.ticket || must_load_gpus() || (open.repair && !validation.requested);
   if (!idle && load_wanted) {
-    if (first_mention(fmt::format("tests wait {}", open.id))) {
+    if (should_log(fmt::format("tests wait {}", open.id))) {
       log(HistoryKind::drain, fmt::format("Its tests wait for {} to end", describe(live_.status.jobs)));
       open.remind_at = now_ + policy_.approval.deadline;
     }
@@ -190,7 +190,7 @@ bool Lifecycle::parts_are_back(const CheckRun& run, const std::vector<CheckResul
   if (missing.empty()) return true;
   const std::string news = not_come_back(missing);
   if (run.starting) {
-    if (first_mention("waits for parts")) log(HistoryKind::validation, news + " yet, and the node is still starting");
+    if (should_log("waits for parts")) log(HistoryKind::validation, news + " yet, and the node is still starting");
     incident().validation.retry_at = now_ + between_looks_for_parts;
   } else if (is_same_fault(missing.front(), incident().fault.component, health().parts)) {
     fail_for_missing(missing);

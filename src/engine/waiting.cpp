@@ -1,9 +1,9 @@
 #include "engine/waiting.h"
 
 #include "engine/clones.h"
+#include "engine/expected_nodes.h"
 #include "engine/fabric/node_links.h"
 #include "engine/hosts.h"
-#include "engine/roster.h"
 #include "engine/write_holds.h"
 #include "policy/learning.h"
 
@@ -12,9 +12,9 @@ namespace {
 
 constexpr std::size_t jobs_named = 5;
 
-Hindrance waiting_to_drain(const Fleet& fleet, const Node& node, const Incident& incident, Time now) {
-  if (auto held = hindrance_to_planning(fleet, node, now)) return std::move(*held);
-  if (auto neighbour = hindrance_of_neighbours(fleet, node, now)) return std::move(*neighbour);
+Blocker waiting_to_drain(const Fleet& fleet, const Node& node, const Incident& incident, Time now) {
+  if (auto held = blocker_to_planning(fleet, node, now)) return std::move(*held);
+  if (auto neighbour = blocker_of_neighbours(fleet, node, now)) return std::move(*neighbour);
   const std::vector<Job>& jobs = node.live.status.jobs;
   const std::optional<Time> wait_ends = eviction_time(node);
   if (!jobs.empty() && !incident.drain.first_eviction && (!wait_ends || now < *wait_ends) &&
@@ -24,7 +24,7 @@ Hindrance waiting_to_drain(const Fleet& fleet, const Node& node, const Incident&
                                   : " to end"),
             wait_ends};
   }
-  if (auto hindrance = hindrance_to_acting(fleet, node, now)) return std::move(*hindrance);
+  if (auto blocker = blocker_to_acting(fleet, node, now)) return std::move(*blocker);
   if (const Collection& saving = node.live.collection; saving.awaits_agent || saving.awaits_bmc)
     return {"its evidence to be saved", saving.deadline};
   if (!incident.drain.blocked.empty()) return {"an eviction to be allowed: " + incident.drain.blocked};
@@ -33,17 +33,17 @@ Hindrance waiting_to_drain(const Fleet& fleet, const Node& node, const Incident&
   return {"the scheduler to show it idle"};
 }
 
-Hindrance waiting_to_clear(const Fleet& fleet, const Node& node, const Incident& incident, Time now) {
+Blocker waiting_to_clear(const Fleet& fleet, const Node& node, const Incident& incident, Time now) {
   if (incident.repair && awaits_answer(incident))
     return {fmt::format("a person to approve or reject repair {}", incident.repair->id), incident.repair->deadline};
   const NodeStatus& status = node.live.status;
   const bool busy = !status.jobs.empty() || !status.bystanders.empty();
   if (busy && is_draining(incident)) return waiting_to_drain(fleet, node, incident, now);
   if (busy) return {describe_work(status) + " to end"};
-  return hindrance_of_neighbours(fleet, node, now).value_or(Hindrance{"the scheduler to show it idle"});
+  return blocker_of_neighbours(fleet, node, now).value_or(Blocker{"the scheduler to show it idle"});
 }
 
-Hindrance waiting_to_validate(const Fleet& fleet, const Node& node, const Validation& validation, Time now) {
+Blocker waiting_to_validate(const Fleet& fleet, const Node& node, const Validation& validation, Time now) {
   if (!validation.obstacle.empty()) return {"a person, because " + validation.obstacle};
   if (validation.awaits_look) {
     const std::vector<Job>& jobs = node.live.status.jobs;
@@ -63,10 +63,11 @@ Hindrance waiting_to_validate(const Fleet& fleet, const Node& node, const Valida
     if (request.state == RequestState::accepted && request.standing())
       return {request.detector + " to withdraw its request", *validation.soak_until + node.policy->validation.timeout};
   }
-  if (validation.proof == Proof::survey) return {"a survey that shows its links sound"};
-  if (validation.proof == Proof::sweep) return {"a sweep beside idle nodes; its reservation keeps jobs off it"};
-  return {validation.proof == Proof::none ? "the agent to confirm a quiet log"
-                                          : "the scheduler to reserve it for a sweep"};
+  if (validation.proof == FabricValidation::survey) return {"a survey that shows its links sound"};
+  if (validation.proof == FabricValidation::sweep)
+    return {"a sweep beside idle nodes; its reservation keeps jobs off it"};
+  return {validation.proof == FabricValidation::none ? "the agent to confirm a quiet log"
+                                                     : "the scheduler to reserve it for a sweep"};
 }
 
 std::vector<Choice> choices_for(const Fleet& fleet, const Node& node, Time now) {
@@ -120,7 +121,7 @@ std::string what_follows(const Node& node, const Incident& incident, Action next
 
 }  // namespace
 
-Hindrance waiting_for(const Fleet& fleet, const Node& node, Time now) {
+Blocker waiting_for(const Fleet& fleet, const Node& node, Time now) {
   if (!node.record.incident) return {};
   const Incident& incident = *node.record.incident;
   const Repair none;
@@ -131,22 +132,22 @@ Hindrance waiting_for(const Fleet& fleet, const Node& node, Time now) {
   if (only_observes(node) && !technician_may_work)
     return {"a person to run 'gpumend release', because the mode is now observe"};
   if (!node.live.scheduler_error.empty()) return {"the scheduler, which failed: " + node.live.scheduler_error};
-  if (auto dispute = hindrance_of_dispute(node, now)) return {std::move(dispute->what)};
-  if (out_of_service(node.record) && incident.cordon.hold == Hold::none && !awaits_sweep(node.record)) {
-    if (auto held = hindrance_to_cordoning(fleet, node, now)) return std::move(*held);
+  if (auto dispute = blocker_of_dispute(node, now)) return {std::move(dispute->what)};
+  if (out_of_service(node.record) && incident.cordon.hold == CordonOwner::none && !awaits_sweep(node.record)) {
+    if (auto held = blocker_to_cordoning(fleet, node, now)) return std::move(*held);
   }
   switch (incident.stage) {
     case Stage::inquiry: return {incident.repair ? answer : "the agent to run its checks"};
-    case Stage::queued: return hindrance_to_leaving(fleet, node, now).value_or(Hindrance{"its turn"});
+    case Stage::queued: return blocker_to_leaving(fleet, node, now).value_or(Blocker{"its turn"});
     case Stage::planning: return {"the scheduler to confirm its cordon"};
-    case Stage::held: return hindrance_to_planning(fleet, node, now).value_or(Hindrance{"a fresh look at it"});
+    case Stage::held: return blocker_to_planning(fleet, node, now).value_or(Blocker{"a fresh look at it"});
     case Stage::awaiting_approval: return {answer, repair.deadline};
     case Stage::draining: return waiting_to_drain(fleet, node, incident, now);
     case Stage::repairing:
       return {restarts_node(repair.action) ? "a new boot" : "its repair to end", incident.issued.deadline};
     case Stage::validating: return waiting_to_validate(fleet, node, incident.validation, now);
     case Stage::releasing:
-      if (auto held = hindrance_to_releasing(fleet, node, now)) return std::move(*held);
+      if (auto held = blocker_to_releasing(fleet, node, now)) return std::move(*held);
       return {node.live.status.reachable ? "the scheduler to lift its cordon" : "the scheduler to reach it again"};
     case Stage::retired: return {incident.remind_at ? "the scheduler to confirm its cordon" : ""};
     case Stage::parked: return {"a person to run 'gpumend repair' or 'gpumend release'"};
@@ -157,7 +158,7 @@ Hindrance waiting_for(const Fleet& fleet, const Node& node, Time now) {
   const std::string technician =
       fmt::format("a technician to finish ticket {}", incident.ticket ? incident.ticket->id : 0);
   if (incident.ticket && incident.ticket->free_to_touch) return {technician};
-  Hindrance first = waiting_to_clear(fleet, node, incident, now);
+  Blocker first = waiting_to_clear(fleet, node, incident, now);
   first.what += ", and then " + technician;
   return first;
 }
@@ -182,8 +183,8 @@ std::string revision_of(const NodeRecord& node) {
   return text;
 }
 
-std::string describe(const Hindrance& hindrance) {
-  return hindrance.until ? hindrance.what + ", until " + format_time(*hindrance.until) : hindrance.what;
+std::string describe(const Blocker& blocker) {
+  return blocker.until ? blocker.what + ", until " + format_time(*blocker.until) : blocker.what;
 }
 
 std::string describe(std::span<const Job> jobs) {
@@ -208,7 +209,7 @@ NodeState state_of(const Incident& incident) {
     case Stage::inquiry:
     case Stage::queued: return NodeState::in_service;
     case Stage::planning:
-      return incident.cordon.hold == Hold::none && !incident.acted ? NodeState::in_service : NodeState::cordoned;
+      return incident.cordon.hold == CordonOwner::none && !incident.acted ? NodeState::in_service : NodeState::cordoned;
     case Stage::held:
     case Stage::awaiting_approval:
     case Stage::parked: return NodeState::cordoned;
@@ -262,18 +263,18 @@ Explanation explain(const Fleet& fleet, const Node& node, Time now) {
       why.because += " Its agent is silent, so new faults go unseen.";
     if (!node.live.log_problem.empty())
       why.because += " Its agent cannot read the kernel log: " + node.live.log_problem;
-    const auto held = hindrance_to_planning(fleet, node, now);
+    const auto held = blocker_to_planning(fleet, node, now);
     why.next = held ? fmt::format("A repair would wait for {}.", describe(*held)) : "Nothing, unless a fault appears.";
     return why;
   }
   const Incident& incident = *node.record.incident;
-  const Hindrance wait = waiting_for(fleet, node, now);
+  const Blocker wait = waiting_for(fleet, node, now);
   why.state = state_of(incident);
   why.since = incident.opened;
   why.signature = incident.fault.signature;
   why.summary = incident.fault.summary;
   why.because = fmt::format("{} [{}].", incident.fault.summary, incident.fault.signature);
-  if (incident.cordon.hold == Hold::foreign)
+  if (incident.cordon.hold == CordonOwner::foreign)
     why.because += fmt::format(" Someone else cordoned it ('{}').", incident.cordon.foreign_reason);
   for (const OpenFault& each : node.record.faults) {
     if (!each.adds_to(incident.fault)) continue;

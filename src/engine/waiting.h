@@ -2,17 +2,17 @@
 
 #include <span>
 
-#include "engine/hindrances.h"
+#include "engine/blockers.h"
 #include "model/views.h"
 
 // Internal to the engine: a node's situation in words.
 namespace gpumend {
 
 // What the node waits for. `what` is empty for a node with no incident.
-[[nodiscard]] Hindrance waiting_for(const Fleet& fleet, const Node& node, Time now);
+[[nodiscard]] Blocker waiting_for(const Fleet& fleet, const Node& node, Time now);
 
 // "the fault to settle, until 2026-03-10T14:03:11.000Z".
-[[nodiscard]] std::string describe(const Hindrance& hindrance);
+[[nodiscard]] std::string describe(const Blocker& blocker);
 
 // "job 12 (alice)".
 [[nodiscard]] std::string describe(std::span<const Job> jobs);

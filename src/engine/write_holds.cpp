@@ -17,9 +17,9 @@ std::optional<NodeName> hypervisor_of(const Fleet& fleet, const Node& node) {
 
 Objection moved_on() { return {Objection::Kind::superseded, "the node's case has moved on"}; }
 
-std::optional<Objection> held_by(const std::optional<Hindrance>& hindrance) {
-  if (!hindrance) return std::nullopt;
-  return Objection{Objection::Kind::held, "it must wait for " + hindrance->what};
+std::optional<Objection> held_by(const std::optional<Blocker>& blocker) {
+  if (!blocker) return std::nullopt;
+  return Objection{Objection::Kind::held, "it must wait for " + blocker->what};
 }
 
 // One overload for each write to a node.
@@ -33,10 +33,10 @@ struct NodeWriteCheck {
     return awaits(call) && !node.live.call.value_or(Call()).stale;
   }
 
-  // Of all that `hindrance_to_acting` asks, these can begin to hold once the node has its place among the repairs.
+  // Of all that `blocker_to_acting` asks, these can begin to hold once the node has its place among the repairs.
   [[nodiscard]] std::optional<Objection> to_disrupting() const {
-    if (auto held = hindrance_to_planning(fleet, node, now)) return held_by(held);
-    if (auto held = hindrance_of_neighbours(fleet, node, now)) return held_by(held);
+    if (auto held = blocker_to_planning(fleet, node, now)) return held_by(held);
+    if (auto held = blocker_of_neighbours(fleet, node, now)) return held_by(held);
     const auto& incident = node.record.incident;
     if (!incident || !incident->repair) return moved_on();
     const Mute* mute = incident->repair->overrides ? nullptr : fleet.mute(incident->fault.signature, now);
@@ -50,19 +50,19 @@ struct NodeWriteCheck {
     if (!awaits(cordon.call) || !incident || !out_of_service(node.record) || incident->stage == Stage::releasing ||
         incident->cordon.reason != cordon.reason)
       return moved_on();
-    return held_by(hindrance_to_cordoning(fleet, node, now));
+    return held_by(blocker_to_cordoning(fleet, node, now));
   }
   std::optional<Objection> operator()(const effect::Evict& evict) const {
     return still_wants(evict.call) ? to_disrupting() : moved_on();
   }
   std::optional<Objection> operator()(const effect::Uncordon& uncordon) const {
     if (!still_wants(uncordon.call)) return moved_on();
-    return held_by(awaits_sweep(node.record) ? hindrance_to_planning(fleet, node, now)
-                                             : hindrance_to_releasing(fleet, node, now));
+    return held_by(awaits_sweep(node.record) ? blocker_to_planning(fleet, node, now)
+                                             : blocker_to_releasing(fleet, node, now));
   }
   std::optional<Objection> operator()(const effect::Reserve& reserve) const {
     if (!still_wants(reserve.call)) return moved_on();
-    return reserve.on ? held_by(hindrance_to_planning(fleet, node, now)) : std::nullopt;
+    return reserve.on ? held_by(blocker_to_planning(fleet, node, now)) : std::nullopt;
   }
   std::optional<Objection> operator()(const effect::Act& act) const {
     const auto& incident = node.record.incident;
@@ -107,7 +107,7 @@ void guard_writes(const Fleet& fleet, Step& step, Time now) {
             if (out_of_service(node.record) && (status.scheduled || !status.neighbours.empty()))
               write.guard.seen = {write.node, status, hypervisor_of(fleet, node)};
           }
-          if constexpr (std::is_same_v<Write, effect::Look>)
+          if constexpr (std::is_same_v<Write, effect::ReadNodeStatus>)
             write.hypervisor = hypervisor_of(fleet, fleet.nodes.at(write.node));
         },
         effect);
@@ -135,25 +135,25 @@ bool untouched(const NodeRecord& node) {
          !incident->acted && !incident->ticket && !node.reserved;
 }
 
-std::optional<Hindrance> hindrance_to_cordoning(const Fleet& fleet, const Node& node, Time now) {
+std::optional<Blocker> blocker_to_cordoning(const Fleet& fleet, const Node& node, Time now) {
   if (auto pause = suspended(fleet, node, SuspensionKind::pause, now)) return pause;
   if (!untouched(node.record) || needs_no_room(node)) return std::nullopt;
   // Under any other breaker a faulty node should still get no new jobs. Under this one the rule is the suspect.
   return signature_tripped(fleet, node);
 }
 
-std::optional<Hindrance> hindrance_to_releasing(const Fleet& fleet, const Node& node, Time now) {
+std::optional<Blocker> blocker_to_releasing(const Fleet& fleet, const Node& node, Time now) {
   const bool forced = node.record.incident && node.record.incident->forced;
   if (auto exclusion = suspended(fleet, node, SuspensionKind::exclusion, now); exclusion && !forced) return exclusion;
-  return hindrance_to_returning_to_host(fleet, node);
+  return blocker_to_returning_to_host(fleet, node);
 }
 
 // An earlier controller started nothing once this one led, and what it had started has the scheduler's timeout.
-std::optional<Hindrance> release_in_flight(const Fleet& fleet, const Node& node, Time now) {
+std::optional<Blocker> release_in_flight(const Fleet& fleet, const Node& node, Time now) {
   if (node.record.releases_in_doubt.empty()) return std::nullopt;
   const Time end = std::max(node.record.releases_in_doubt.back(), fleet.started) + fleet.settings.scheduler_timeout;
   if (now >= end) return std::nullopt;
-  return Hindrance{"an earlier request to lift its cordon, which was never answered, to run out", end};
+  return Blocker{"an earlier request to lift its cordon, which was never answered, to run out", end};
 }
 
 }  // namespace gpumend

@@ -46,10 +46,10 @@ std::optional<std::string> change_of_work(const NodeStatus& seen, const NodeStat
 const effect::Guard* guard_of(const Effect& effect) { return find_guard<const effect::Guard>(effect); }
 effect::Guard* guard_of(Effect& effect) { return find_guard<effect::Guard>(effect); }
 
-std::optional<effect::Look> look_before(const Effect& write) {
+std::optional<effect::ReadNodeStatus> read_before(const Effect& write) {
   const effect::Guard* guard = guard_of(write);
   if (guard == nullptr || !guard->seen) return std::nullopt;
-  effect::Look look{
+  effect::ReadNodeStatus look{
       .node = guard->seen->node, .with_jobs = interrupts_jobs(write), .hypervisor = guard->seen->hypervisor};
   if (look.with_jobs) {
     for (const NeighbourStatus& each : guard->seen->status.neighbours) look.neighbours.push_back(each.node);

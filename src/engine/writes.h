@@ -8,7 +8,7 @@
 
 // Whether a write may still go out, when its turn has come. Whoever carries out an effect that has a guard must:
 //
-//   1. read what `look_before` names, if anything, unless that has only just been read;
+//   1. read what `read_before` names, if anything, unless that has only just been read;
 //   2. only then ask `Engine::objection_to`, since an order may come during the read, and `objection_to`;
 //   3. at an objection from either, send nothing and give the engine `answer_for_dropped`.
 //
@@ -32,9 +32,9 @@ struct Objection {
 [[nodiscard]] effect::Guard* guard_of(Effect& effect);
 
 // The read that must come just before the write. Its answer is not for the engine.
-[[nodiscard]] std::optional<effect::Look> look_before(const Effect& write);
+[[nodiscard]] std::optional<effect::ReadNodeStatus> read_before(const Effect& write);
 
-// `age` is the time that has really passed since the write was asked for. `fresh` answers `look_before`.
+// `age` is the time that has really passed since the write was asked for. `fresh` answers `read_before`.
 [[nodiscard]] std::optional<Objection> objection_to(const Effect& write, Duration age,
                                                     const std::optional<Result<NodeStatus>>& fresh);
 

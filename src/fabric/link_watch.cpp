@@ -28,7 +28,7 @@ double usual_rate(const Graph& graph, Graph::Index index, std::map<Graph::Index,
 
 }  // namespace
 
-void LinkWatch::take(const Graph& graph, const Survey& survey, const Bar& bar, Time now) {
+void LinkWatch::take(const Graph& graph, const Survey& survey, const Thresholds& thresholds, Time now) {
   counting_ = baselines_ >= 2 && survey.counted != Counted::none;
   std::map<std::string, Trouble> troubles;
   std::set<std::string> unsteady;
@@ -36,7 +36,7 @@ void LinkWatch::take(const Graph& graph, const Survey& survey, const Bar& bar, T
   for (Graph::Index index = 0; index < graph.links().size(); ++index) {
     const Link& link = graph.links()[index];
     if (!observed(link.source)) continue;
-    std::optional<Trouble> trouble = count(link, survey, bar, now);
+    std::optional<Trouble> trouble = count(link, survey, thresholds, now);
     const double expected = std::max(link.best_gbits, usual_rate(graph, index, usual));
     if (link.state == LinkState::down) {
       trouble = {"link-down", ""};
@@ -61,7 +61,8 @@ void LinkWatch::take(const Graph& graph, const Survey& survey, const Bar& bar, T
   counted_at_ = now;
 }
 
-std::optional<Trouble> LinkWatch::count(const Link& link, const Survey& survey, const Bar& bar, Time now) {
+std::optional<Trouble> LinkWatch::count(const Link& link, const Survey& survey, const Thresholds& thresholds,
+                                        Time now) {
   const auto reports = reports_of(link, survey);
   const std::string id = link.id();
   for (std::size_t end = 0; end < reports.size(); ++end) {
@@ -74,8 +75,8 @@ std::optional<Trouble> LinkWatch::count(const Link& link, const Survey& survey, 
   std::optional<Trouble> trouble;
   for (auto& [key, counter] : known->second) {
     const auto& [end, name] = key;
-    const auto limit = bar.limits.find(name);
-    if (limit == bar.limits.end()) continue;
+    const auto limit = thresholds.limits.find(name);
+    if (limit == thresholds.limits.end()) continue;
     const Duration window = limit->second.within.value_or(1h);
     const PortReport* report = reports.at(end);
     const bool listed = report != nullptr && report->counters.contains(name);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "catalog/bar.h"
+#include "catalog/thresholds.h"
 #include "fabric/graph.h"
 
 namespace gpumend {
@@ -17,7 +17,7 @@ struct Trouble {
 // judged: a total may be years old.
 class LinkWatch {
  public:
-  void take(const Graph& graph, const Survey& survey, const Bar& bar, Time now);
+  void take(const Graph& graph, const Survey& survey, const Thresholds& thresholds, Time now);
   // As after a repair.
   void forget(const std::string& link);
   // The clock was set by this much.
@@ -39,7 +39,8 @@ class LinkWatch {
   };
   using Counters = std::map<std::pair<std::size_t, std::string>, Counter>;  // by the link's end, and by name
 
-  [[nodiscard]] std::optional<Trouble> count(const Link& link, const Survey& survey, const Bar& bar, Time now);
+  [[nodiscard]] std::optional<Trouble> count(const Link& link, const Survey& survey, const Thresholds& thresholds,
+                                             Time now);
 
   std::map<std::string, Counters> counters_;
   std::map<std::string, Trouble> troubles_;

@@ -21,7 +21,7 @@ struct Guard {
   struct Seen {
     NodeName node;
     NodeStatus status;
-    std::optional<NodeName> hypervisor;  // as in Look
+    std::optional<NodeName> hypervisor;  // as in ReadNodeStatus
   };
   Time decided;
   Duration good_for{};       // after this long it must not be started
@@ -29,7 +29,7 @@ struct Guard {
 };
 
 // Answered by event::Status.
-struct Look {
+struct ReadNodeStatus {
   NodeName node;
   std::uint64_t call = 0;
   bool with_jobs = true;
@@ -42,7 +42,7 @@ struct Look {
   std::optional<NodeName> hypervisor;
 };
 
-// These three are answered by event::Written. Each follows a successful Look, and may be repeated.
+// These three are answered by event::Written. Each follows a successful ReadNodeStatus, and may be repeated.
 struct Cordon {
   NodeName node;
   std::uint64_t call = 0;
@@ -164,9 +164,9 @@ struct ChangePort {
 
 namespace gpumend {
 
-using Effect = std::variant<effect::Look, effect::Cordon, effect::Evict, effect::Uncordon, effect::Notify, effect::Act,
-                            effect::List, effect::Reserve, effect::SurveyFabric, effect::FindIdle, effect::StartSweep,
-                            effect::ChangePort, effect::PowerOn, effect::Undo, effect::ReadBmcLog, effect::Locate,
-                            effect::RunTestJob>;
+using Effect = std::variant<effect::ReadNodeStatus, effect::Cordon, effect::Evict, effect::Uncordon, effect::Notify,
+                            effect::Act, effect::List, effect::Reserve, effect::SurveyFabric, effect::FindIdle,
+                            effect::StartSweep, effect::ChangePort, effect::PowerOn, effect::Undo, effect::ReadBmcLog,
+                            effect::Locate, effect::RunTestJob>;
 
 }  // namespace gpumend

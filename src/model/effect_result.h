@@ -14,7 +14,7 @@
 // The results of the effects in model/effect.h. Each reaches the engine as an event.
 namespace gpumend::event {
 
-// The result of a Look.
+// The result of a ReadNodeStatus.
 struct Status {
   NodeName node;
   std::uint64_t call = 0;

@@ -60,7 +60,7 @@ struct NodeNotice {
 };
 
 // What was saved of a node before a repair could destroy it.
-struct Exhibit {
+struct SavedEvidence {
   std::uint64_t id = 0;  // given by the store
   NodeName node;
   std::uint64_t repair = 0;
@@ -70,6 +70,6 @@ struct Exhibit {
   std::string text;  // left out of lists
 };
 
-constexpr std::size_t max_exhibit_bytes = 1000'000;
+constexpr std::size_t max_saved_evidence_bytes = 1000'000;
 
 }  // namespace gpumend

@@ -36,7 +36,7 @@ Result<std::vector<Token>> Store::tokens() {
 
 Result<> Store::write(const Token& token) {
   return begin().and_then([&] {
-    return database_->put("tokens", "id", "digest, record", {integer(token.id), token.digest, wire::encode(token)});
+    return database_->put("tokens", "id", "digest, record", {integer(token.id), token.digest, codec::encode(token)});
   });
 }
 

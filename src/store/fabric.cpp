@@ -35,20 +35,20 @@ Result<> Store::write_fabric(const FabricChanges& changes) {
     if (written) written = database_->put(table, key, rest, values);
   };
   for (const std::string& id : changes.links_dropped) run("DELETE FROM links WHERE id = ?", {id});
-  for (const Link& each : changes.links) put("links", "id", "record", {each.id(), wire::encode(each)});
-  for (const Coverage& each : changes.coverage) put("coverage", "name", "record", {each.name, wire::encode(each)});
+  for (const Link& each : changes.links) put("links", "id", "record", {each.id(), codec::encode(each)});
+  for (const Coverage& each : changes.coverage) put("coverage", "name", "record", {each.name, codec::encode(each)});
   for (const FabricFault& each : changes.faults) {
     put("fabric_faults", "id", "node, state, record",
-        {integer(each.id), each.device.str(), name_of(each.state), wire::encode(each)});
+        {integer(each.id), each.device.str(), name_of(each.state), codec::encode(each)});
   }
   for (const SweepRecord& each : changes.sweeps) {
     run("INSERT INTO sweeps VALUES (?, ?, ?, ?)",
-        {integer(each.id), integer(each.test), integer(each.time), wire::encode(each)});
+        {integer(each.id), integer(each.test), integer(each.time), codec::encode(each)});
   }
   for (const SweepVerdict& each : changes.verdicts)
     put("sweep_verdicts", "id", "verdict, why", {integer(each.sweep), name_of(each.verdict), each.why});
   for (const FabricTest& each : changes.tests) {
-    put("fabric_tests", "id", "state, record", {integer(each.id), name_of(each.state), wire::encode(each)});
+    put("fabric_tests", "id", "state, record", {integer(each.id), name_of(each.state), codec::encode(each)});
     const std::int64_t oldest = integer(each.created - sweeps_kept);
     run("DELETE FROM sweep_verdicts WHERE id IN (SELECT id FROM sweeps WHERE time < ?)", {oldest});
     run("DELETE FROM sweeps WHERE time < ?", {oldest});

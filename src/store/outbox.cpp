@@ -23,7 +23,7 @@ Result<> Store::write(const Delivery& delivery) {
                         "DO UPDATE SET state = excluded.state, record = excluded.record",
                         next_id("outbox")),
             {integer(delivery.id), delivery.target, name_of(delivery.state),
-             integer(delivery.ticket ? delivery.ticket->id : 0), integer(delivery.time), wire::encode(delivery)});
+             integer(delivery.ticket ? delivery.ticket->id : 0), integer(delivery.time), codec::encode(delivery)});
       })
       .and_then([&] {
         return database_->run("DELETE FROM outbox WHERE ticket = 0 AND time < ? AND state != 'pending'",

@@ -34,7 +34,7 @@ inline std::string page_of(std::string_view columns, std::string_view table, con
 template <class T>
 Database::EachRow append_to(std::vector<T>& records) {
   return [&records](const Database::Row& row) -> Result<> {
-    auto record = wire::decode<T>(row.text(0), wire::Trust::own);
+    auto record = codec::decode<T>(row.text(0), codec::Trust::own);
     if (!record) return fail("a record is damaged: {}", record.error().message);
     records.push_back(std::move(*record));
     return {};

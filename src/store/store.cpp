@@ -16,7 +16,7 @@ template <class T>
 Result<> write_all(Database& database, std::string_view table, const std::vector<T>& records) {
   for (const T& record : records) {
     auto written = database.put(table, "id", "node, state, record",
-                                {integer(record.id), record.node.str(), name_of(record.state), wire::encode(record)});
+                                {integer(record.id), record.node.str(), name_of(record.state), codec::encode(record)});
     if (!written) return written;
   }
   return {};
@@ -25,14 +25,14 @@ Result<> write_all(Database& database, std::string_view table, const std::vector
 // Without the keys that are empty, which for a healthy node are most. That shortens a start.
 template <class T>
 std::string brief(const T& record) {
-  wire::Json all = wire::to_json(record);
-  wire::ObjectBuilder kept;
+  codec::Json all = codec::to_json(record);
+  codec::ObjectBuilder kept;
   for (const auto& item : all.items()) {
-    wire::Json& value = item.value();
+    codec::Json& value = item.value();
     if (!value.empty() && !(value.is_string() && value.get_ref<const std::string&>().empty()))
       kept.add(item.key(), std::move(value));
   }
-  return wire::dump(kept.finish());
+  return codec::dump(kept.finish());
 }
 
 constexpr std::int64_t never = -1;
@@ -162,7 +162,7 @@ Result<> Store::begin() {
 Result<> Store::write(const Step& step) {
   if (!step.writes()) return {};
   Result<> written = begin();
-  if (written && step.fleet) written = database_->put("fleet", "id", "record", {1, wire::encode(*step.fleet)});
+  if (written && step.fleet) written = database_->put("fleet", "id", "record", {1, codec::encode(*step.fleet)});
   for (const NodeRecord& node : step.nodes) {
     if (written) written = database_->put("nodes", "name", "record", {node.name.str(), brief(node)});
   }
@@ -171,7 +171,7 @@ Result<> Store::write(const Step& step) {
   if (written) written = write_all(*database_, "tickets", step.tickets);
   if (written) written = write_all(*database_, "tickets", step.judged_tickets);
   if (written) written = write_fabric(step.fabric);
-  if (written) written = write_exhibits(step.exhibits);
+  if (written) written = write_saved_evidence(step.saved_evidence);
   return written ? write_experience(step) : written;
 }
 
@@ -191,13 +191,13 @@ Result<> Store::write_experience(const Step& step) {
          each.tested ? integer(*each.tested) : never, Database::Bytes{each.bytes}});
   }
   for (const Track& each : step.tracks)
-    put("tracks", "signature, model", "record", {each.signature, each.model, wire::encode(each)});
+    put("tracks", "signature, model", "record", {each.signature, each.model, codec::encode(each)});
   for (const Fault& each : step.faults)
     run(fmt::format("INSERT INTO faults VALUES ({}, ?, ?)", next_id("faults")),
-        {integer(each.time), wire::encode(each)});
+        {integer(each.time), codec::encode(each)});
   for (const Outage& each : step.outages) {
     put("outages", "incident", "ended, record",
-        {integer(each.incident), integer(each.ended.value_or(Time::max())), wire::encode(each)});
+        {integer(each.incident), integer(each.ended.value_or(Time::max())), codec::encode(each)});
   }
   for (const Checkpoint& each : step.checkpoints) {
     put("checkpoints", "job", "time, local", {each.job, integer(each.time), each.local ? 1 : 0});
@@ -211,7 +211,7 @@ Result<> Store::write_breakers() {
   for (const auto& [id, each] : breakers_due_) {
     if (written)
       written =
-          database_->put("breakers", "id", "state, record", {integer(id), name_of(each.state), wire::encode(each)});
+          database_->put("breakers", "id", "state, record", {integer(id), name_of(each.state), codec::encode(each)});
   }
   if (written) breakers_due_.clear();
   return written;

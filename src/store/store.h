@@ -148,8 +148,8 @@ class Store {
   [[nodiscard]] Result<std::vector<SweepRecord>> sweeps(const Query& query);
 
   // ---- exhibits.cpp. A list leaves their text out.
-  [[nodiscard]] Result<std::vector<Exhibit>> exhibits(const Query& query);
-  [[nodiscard]] Result<std::optional<Exhibit>> exhibit(std::uint64_t id);
+  [[nodiscard]] Result<std::vector<SavedEvidence>> saved_evidence(const Query& query);
+  [[nodiscard]] Result<std::optional<SavedEvidence>> evidence_file(std::uint64_t id);
 
   // ---- outbox.cpp
   // One with no id is added.
@@ -218,7 +218,7 @@ class Store {
   [[nodiscard]] Result<> write_history(const std::vector<HistoryEntry>& entries);
   [[nodiscard]] Result<> write_history_end();
   [[nodiscard]] Result<> write_breakers();
-  [[nodiscard]] Result<> write_exhibits(const std::vector<Exhibit>& exhibits);
+  [[nodiscard]] Result<> write_saved_evidence(const std::vector<SavedEvidence>& saved_evidence);
   [[nodiscard]] Result<> write_experience(const Step& step);
   [[nodiscard]] Result<> load_fabric(FabricRecords& fabric);
   [[nodiscard]] Result<> write_fabric(const FabricChanges& changes);

@@ -5,7 +5,7 @@ namespace gpumend {
 namespace {
 
 std::string decoding_error(std::string_view text) {
-  return error_of(wire::decode<AgentReport>(text, wire::Trust::peer));
+  return error_of(codec::decode<AgentReport>(text, codec::Trust::peer));
 }
 
 TEST(Codec, NamesTheKeyThatIsWrong) {
@@ -22,8 +22,8 @@ TEST(Codec, NamesTheKeyThatIsWrong) {
 
 TEST(Codec, SkipsANewerPeersKeysButNotAMisspeltCommands) {
   const std::string_view text = R"({"boot":"b\u001b[2J","bot":1})";
-  EXPECT_EQ(must(wire::decode<AgentReport>(text, wire::Trust::peer)).boot, "b?[2J");
-  EXPECT_THAT(error_of(wire::decode<AgentReport>(text, wire::Trust::command)), HasSubstr("did you mean 'boot'"));
+  EXPECT_EQ(must(codec::decode<AgentReport>(text, codec::Trust::peer)).boot, "b?[2J");
+  EXPECT_THAT(error_of(codec::decode<AgentReport>(text, codec::Trust::command)), HasSubstr("did you mean 'boot'"));
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "controller/auth/keyring.h"
+#include "controller/auth/authenticator.h"
 #include "controller/auth/tokens.h"
 #include "platform/file.h"
 #include "platform/secret.h"
@@ -9,15 +9,15 @@ namespace {
 
 constexpr Time now(1000h);
 
-TEST(Keyring, ATokenIsGoodUntilItExpiresOrIsRevoked) {
+TEST(Authenticator, ATokenIsGoodUntilItExpiresOrIsRevoked) {
   TokenBook book({}, "admin", now);
   book.add("ada", Role::operator_, now + 1h, "one", "");
   book.add("bo", Role::viewer, std::nullopt, "two", "");
   book.revoke(2, "left");
-  Keyring keyring;
-  keyring.set_tokens(book.tokens());
+  Authenticator authenticator;
+  authenticator.set_tokens(book.tokens());
   const auto find = [&](const std::string& shown, Time at) {
-    return keyring.identify(shown, at, Keyring::Charge::nothing);
+    return authenticator.identify(shown, at, Authenticator::Charge::nothing);
   };
   EXPECT_EQ(find("one", now + 1h - 1ms).caller.name, "ada");
   EXPECT_EQ(find("one", now + 1h).caller.role, Role::anyone);
@@ -27,12 +27,12 @@ TEST(Keyring, ATokenIsGoodUntilItExpiresOrIsRevoked) {
   EXPECT_EQ(book.history().back().text, "Revoked the token bo: left");
 }
 
-TEST(Keyring, ANodesNewCredentialEndsItsOldOne) {
-  Keyring keyring;
-  keyring.set_credentials({{{node_named("n1"), "old"}}});
-  keyring.set_credential(node_named("n1"), "new");
-  EXPECT_EQ(keyring.identify("old", now, Keyring::Charge::nothing).caller.role, Role::anyone);
-  EXPECT_EQ(keyring.identify("new", now, Keyring::Charge::nothing).caller.name, "n1");
+TEST(Authenticator, ANodesNewCredentialEndsItsOldOne) {
+  Authenticator authenticator;
+  authenticator.set_credentials({{{node_named("n1"), "old"}}});
+  authenticator.set_credential(node_named("n1"), "new");
+  EXPECT_EQ(authenticator.identify("old", now, Authenticator::Charge::nothing).caller.role, Role::anyone);
+  EXPECT_EQ(authenticator.identify("new", now, Authenticator::Charge::nothing).caller.name, "n1");
 }
 
 TEST(TokenFiles, AreWrittenOnceAndANewSecretInOneReplacesItsToken) {

@@ -109,7 +109,7 @@ TEST(Config, ErrorsNameTheFileLineAndKey) {
 }
 
 TEST(OpenApi, DescribesExactlyTheRoutesThatExist) {
-  const wire::Json document = must(wire::parse(must(read_file(PROJECT_FOLDER "/docs/openapi.json"))));
+  const codec::Json document = must(codec::parse(must(read_file(PROJECT_FOLDER "/docs/openapi.json"))));
   std::set<std::string> described;
   for (const auto& path : document.at("paths").items()) {
     for (const auto& method : path.value().items()) described.insert(method.key() + " " + path.key());

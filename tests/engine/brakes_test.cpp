@@ -67,7 +67,7 @@ class SecondOperator : public Rig {
     run_job("n1");
     log("n1", off_bus);
   }
-  const event::By bob{"bob", ""};
+  const event::Actor bob{"bob", ""};
 };
 
 TEST_F(SecondOperator, AnApprovalIsNotOverriddenByAnAnswerToTheOldQuestion) {

@@ -725,8 +725,8 @@ TEST_F(SeveralFaults, ADamagedHealthRecordIsKeptAndPaged) {
   heartbeat("n1");
   heartbeat("n1");
   EXPECT_THAT(story(HistoryKind::page), HasSubstr("health record is damaged"));
-  ASSERT_EQ(exhibits.size(), 1U);
-  EXPECT_EQ(exhibits[0].text, "ffffff\n");
+  ASSERT_EQ(saved_evidence.size(), 1U);
+  EXPECT_EQ(saved_evidence[0].text, "ffffff\n");
   EXPECT_EQ(engine->health(node_named("n1"))->checks.size(), 1U);
 }
 

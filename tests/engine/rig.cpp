@@ -56,7 +56,7 @@ tl::expected<void, Refusal> Rig::send(const Event& event) {
     for (const FabricFault& fault : step->fabric.faults) fabric_faults[fault.id] = fault;
     for (const FabricTest& test : step->fabric.tests) fabric_tests[test.id] = test;
     std::ranges::copy(step->faults, std::back_inserter(faults));
-    std::ranges::copy(step->exhibits, std::back_inserter(exhibits));
+    std::ranges::copy(step->saved_evidence, std::back_inserter(saved_evidence));
     std::ranges::copy(step->history, std::back_inserter(history));
     for (const Effect& effect : step->effects) {
       if (auto result = perform(effect)) events.push_back(std::move(*result));
@@ -68,7 +68,7 @@ tl::expected<void, Refusal> Rig::send(const Event& event) {
 std::optional<Event> Rig::perform(const Effect& effect) {
   if (const auto* action = std::get_if<effect::Act>(&effect)) return act(*action);
   if (std::holds_alternative<effect::List>(effect)) return event::Listed{scheduled};
-  if (const auto* look = std::get_if<effect::Look>(&effect)) {
+  if (const auto* look = std::get_if<effect::ReadNodeStatus>(&effect)) {
     if (!scheduler_error.empty()) return event::Status{look->node, look->call, fail("{}", scheduler_error)};
     NodeStatus status = machines[look->node.str()].status;
     if (!look->with_jobs) status.jobs.clear();

@@ -74,7 +74,7 @@ class Rig : public testing::Test {
   std::map<std::uint64_t, FabricFault> fabric_faults;
   std::map<std::uint64_t, FabricTest> fabric_tests;
   std::vector<Fault> faults;
-  std::vector<Exhibit> exhibits;
+  std::vector<SavedEvidence> saved_evidence;
   std::vector<HistoryEntry> history;
   std::shared_ptr<Inventory> inventory = std::make_shared<Inventory>();
   int fleet_size = 10;
@@ -82,7 +82,7 @@ class Rig : public testing::Test {
   std::vector<NodeName> scheduled;
   // What becomes of an Act; none if the controller dies first.
   std::optional<ActionOutcome> outcome = ActionOutcome::done;
-  const event::By alice{"alice", ""};
+  const event::Actor alice{"alice", ""};
   std::optional<Engine> engine;
 
  private:

@@ -8,7 +8,7 @@ class WithLateWrites : public Rig {
  protected:
   WithLateWrites() { settings.policy.mode = Mode::approve; }
 
-  Result<NodeStatus> status_of(const effect::Look& look) {
+  Result<NodeStatus> status_of(const effect::ReadNodeStatus& look) {
     if (!scheduler_error.empty()) return fail("{}", scheduler_error);
     NodeStatus status = machines[look.node.str()].status;
     for (const NodeName& name : look.neighbours) {
@@ -24,7 +24,7 @@ class WithLateWrites : public Rig {
     for (std::deque<Event> events{event}; !events.empty(); events.pop_front()) {
       for (const Step step = engine->step(events.front(), now).value(); const Effect& effect : step.effects) {
         if (const auto* wanted = std::get_if<Write>(&effect)) write = *wanted;
-        if (const auto* look = std::get_if<effect::Look>(&effect))
+        if (const auto* look = std::get_if<effect::ReadNodeStatus>(&effect))
           events.emplace_back(event::Status{look->node, look->call, status_of(*look)});
       }
     }
@@ -34,7 +34,7 @@ class WithLateWrites : public Rig {
   // Returns why the write is dropped, or nothing if it may go out.
   std::optional<Objection::Kind> deliver(const Effect& write) {
     std::optional<Result<NodeStatus>> fresh;
-    if (const auto look = look_before(write)) fresh = status_of(*look);
+    if (const auto look = read_before(write)) fresh = status_of(*look);
     auto objection = engine->objection_to(write, now);
     if (!objection) objection = objection_to(write, now - guard_of(write)->decided, fresh);
     if (!objection) return std::nullopt;

@@ -138,7 +138,7 @@ class Counting : public testing::Test {
     const std::string line = errors > 0 ? fmt::format("GUID 0xa1 port 33: [SymbolErrorCounter == {}]\n", errors) : "";
     const Survey survey = surveyed({topology, "Errors for 0xa1 \"x\"\n" + line + "## Summary: 1\n" + summary});
     links = merge(links, survey, {}, {}).links;
-    watch.take(Graph(links), survey, catalog().bar(), now += later);
+    watch.take(Graph(links), survey, catalog().thresholds(), now += later);
     return watch.troubles().empty() ? "" : watch.troubles().begin()->second.detail;
   }
 

@@ -32,7 +32,7 @@ void check(const Assessment& assessment) {
     for (const std::string_view line : split(text, '\n'))
       promise(line == printable(line, 100'000), "only printable text is shown");
   }
-  promise(!wire::dump(assessment_json(rules(), assessment)).empty(), "there is JSON");
+  promise(!codec::dump(assessment_json(rules(), assessment)).empty(), "there is JSON");
   for (const Diagnosis& each : assessment.diagnoses) {
     promise(each.verdict <= assessment.verdict, "the verdict is the worst of all");
     promise(!takes_node_out(each.action()) || each.ladder.back() == Action::ticket, "a ladder ends in a ticket");

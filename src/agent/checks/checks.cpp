@@ -6,27 +6,27 @@ namespace gpumend {
 namespace {
 
 // Exit 0 passes, 1 warns and 2 fails, as Nagios plugins have it. Anything else says nothing about the node.
-void run_script(Look& look) {
-  const auto done = look.run(look.check.run);
-  if (!done) return look.recorder.problem(done.error().message);
+void run_script(Inspection& inspection) {
+  const auto done = inspection.run(inspection.check.run);
+  if (!done) return inspection.recorder.problem(done.error().message);
   if (!done->succeeded() && done->exit_code != 1 && done->exit_code != 2)
-    return look.recorder.problem(done->describe());
-  look.recorder.understood("a site's check");
+    return inspection.recorder.problem(done->describe());
+  inspection.recorder.understood("a site's check");
   if (done->succeeded()) return;
-  const std::string failure = look.check.signature.empty() ? "site-check-failed" : look.check.signature;
-  const std::string said = look.check.name + " " + done->describe();
-  Signal signal = look.recorder.make(done->exit_code == 1 ? "site-check-warning" : failure, {said}, said);
-  if (signal.component.kind == ComponentKind::host) signal.component.name = look.check.name;
-  look.recorder.add(signal);
+  const std::string failure = inspection.check.signature.empty() ? "site-check-failed" : inspection.check.signature;
+  const std::string said = inspection.check.name + " " + done->describe();
+  Signal signal = inspection.recorder.make(done->exit_code == 1 ? "site-check-warning" : failure, {said}, said);
+  if (signal.component.kind == ComponentKind::host) signal.component.name = inspection.check.name;
+  inspection.recorder.add(signal);
 }
 
 // Nothing else would miss a kind of part of which none is left.
-void miss_all(Look& look, Expect what, std::string_view signature) {
-  const Findings& seen = look.sample.findings;
-  const Profile* profile = look.node.profile();
+void miss_all(Inspection& inspection, Expect what, std::string_view signature) {
+  const Findings& seen = inspection.sample.findings;
+  const Profile* profile = inspection.node.profile();
   if (profile == nullptr || profile->find(what) == nullptr || !seen.sources.empty() || !seen.problems.empty()) return;
-  look.recorder.understood("sysfs");
-  look.recorder.add(look.recorder.make(signature, {"none was found"}));
+  inspection.recorder.understood("sysfs");
+  inspection.recorder.add(inspection.recorder.make(signature, {"none was found"}));
 }
 
 }  // namespace
@@ -34,15 +34,15 @@ void miss_all(Look& look, Expect what, std::string_view signature) {
 std::span<const BuiltInCheck> built_in_checks() {
   using enum ComponentKind;
   static const std::vector<BuiltInCheck> all{
-      {"gpus", look_at_gpus, {gpu, driver, nvswitch}, 1min},
-      {"ports", look_at_ports, {network}, 30s, 1s},
-      {"pcie", look_at_pcie, {pcie}, 2min},
-      {"dimms", look_at_dimms, {memory}, 2min},
-      {"nvme", look_at_drives, {disk}, 10min},
-      {"filesystems", look_at_filesystems, {disk}, 1min},
-      {"pressure", look_at_pressure, {job}, 1min},
-      {"services", look_at_services, {service}, 1min},
-      {"clock", look_at_clock, {job}, 10min},
+      {"gpus", inspect_gpus, {gpu, driver, nvswitch}, 1min},
+      {"ports", inspect_ports, {network}, 30s, 1s},
+      {"pcie", inspect_pcie, {pcie}, 2min},
+      {"dimms", inspect_dimms, {memory}, 2min},
+      {"nvme", inspect_drives, {disk}, 10min},
+      {"filesystems", inspect_filesystems, {disk}, 1min},
+      {"pressure", inspect_pressure, {job}, 1min},
+      {"services", inspect_services, {service}, 1min},
+      {"clock", inspect_clock, {job}, 10min},
   };
   return all;
 }
@@ -55,17 +55,17 @@ const BuiltInCheck* built_in(const CheckSettings& check) {
 
 Sample take_sample(const NodeView& node, const CheckSettings& check, Stragglers& stragglers,
                    const std::stop_token& stop) {
-  Look look(node, check, stragglers, stop);
-  look.sample.ignored = check.ignore;
+  Inspection inspection(node, check, stragglers, stop);
+  inspection.sample.ignored = check.ignore;
   const BuiltInCheck* known = built_in(check);
   try {
-    (known != nullptr ? known->look : run_script)(look);
+    (known != nullptr ? known->inspect : run_script)(inspection);
   } catch (const std::exception& error) {  // a check's own bug must not end the watch
-    look.recorder.problem(error.what());
+    inspection.recorder.problem(error.what());
   }
-  if (known != nullptr && known->look == look_at_gpus) miss_all(look, Expect::gpus, "gpus-missing");
-  if (known != nullptr && known->look == look_at_ports) miss_all(look, Expect::ports, "ports-missing");
-  return std::move(look.sample);
+  if (known != nullptr && known->inspect == inspect_gpus) miss_all(inspection, Expect::gpus, "gpus-missing");
+  if (known != nullptr && known->inspect == inspect_ports) miss_all(inspection, Expect::ports, "ports-missing");
+  return std::move(inspection.sample);
 }
 
 }  // namespace gpumend

@@ -2,14 +2,14 @@
 
 #include <span>
 
-#include "agent/checks/look.h"
+#include "agent/checks/inspection.h"
 
 // The checks that are safe under a running job. A new one is a function and a row in checks.cpp.
 namespace gpumend {
 
 struct BuiltInCheck {
   std::string_view name;
-  void (*look)(Look&);
+  void (*inspect)(Inspection&);
   std::vector<ComponentKind> covers;
   Duration every;
   Duration hurried = 10s;  // while it is unsettled
@@ -32,15 +32,15 @@ struct BuiltInCheck {
 // The board, the kernel and their versions.
 [[nodiscard]] std::vector<Part> host_parts(const NodeView& node);
 
-void look_at_gpus(Look& look);
-void look_at_ports(Look& look);
-void look_at_pcie(Look& look);
-void look_at_dimms(Look& look);
-void look_at_drives(Look& look);
-void look_at_filesystems(Look& look);
-void look_at_pressure(Look& look);
-void look_at_services(Look& look);
-void look_at_clock(Look& look);
+void inspect_gpus(Inspection& inspection);
+void inspect_ports(Inspection& inspection);
+void inspect_pcie(Inspection& inspection);
+void inspect_dimms(Inspection& inspection);
+void inspect_drives(Inspection& inspection);
+void inspect_filesystems(Inspection& inspection);
+void inspect_pressure(Inspection& inspection);
+void inspect_services(Inspection& inspection);
+void inspect_clock(Inspection& inspection);
 
 // The folder of each, in sysfs.
 [[nodiscard]] std::vector<std::filesystem::path> pci_devices(const NodeView& node);

@@ -17,14 +17,15 @@ bool has_gpu_of(const NodeView& node, std::string_view vendor) {
 }
 
 // The GPU whose lines come last is the one that it was asking about.
-void note_hang(Look& look, const Completion& child, std::string_view tool) {
+void note_hang(Inspection& inspection, const Completion& child, std::string_view tool) {
   static const Pattern heading = pattern(R"((?s).*\nGPU ([0-9A-F:.]+)\n(.*))");
   const auto parts = tool == "NVML" ? heading.capture(child.output) : std::vector<std::string_view>();
   const bool finished = parts.empty() || contains(parts[2], "\nend\n");
-  look.sample.cut_short = true;
-  look.recorder.understood(tool);
-  look.recorder.add("gpu-query-hung", {.kind = ComponentKind::gpu, .pci = finished ? std::nullopt : to_pci(parts[1])},
-                    {fmt::format("{} {}", tool, child.ending)});
+  inspection.sample.cut_short = true;
+  inspection.recorder.understood(tool);
+  inspection.recorder.add("gpu-query-hung",
+                          {.kind = ComponentKind::gpu, .pci = finished ? std::nullopt : to_pci(parts[1])},
+                          {fmt::format("{} {}", tool, child.ending)});
 }
 
 // How much hotter its memory is than its core, beyond what is usual for the GPUs that work as hard.
@@ -75,34 +76,35 @@ bool has_amd_accelerator(const NodeView& node) {
   return has_device(node, amd, "0x0380") || has_device(node, amd, "0x12");
 }
 
-void look_at_gpus(Look& look) {
-  const NodeView& node = look.node;
+void inspect_gpus(Inspection& inspection) {
+  const NodeView& node = inspection.node;
   const std::string library = node.driver().library("libnvidia-ml.so.1");
   std::string tool = "NVML";
   Result<Completion> child = Completion{.exit_code = exit_no_nvml};
-  if (!library.empty()) child = look.run({node.agent, "nvml", library});
+  if (!library.empty()) child = inspection.run({node.agent, "nvml", library});
   if (child && child->exit_code == exit_no_nvml) {
     const bool has_nvidia = has_gpu_of(node, nvidia);
     if (!has_nvidia && !has_gpu_of(node, amd)) {
-      look.sample.lists_parts = !pci_devices(node).empty();  // only a bus that was read shows that there is no GPU
+      inspection.sample.lists_parts =
+          !pci_devices(node).empty();  // only a bus that was read shows that there is no GPU
       return;
     }
     tool = has_nvidia ? "nvidia-smi" : "amd-smi";
-    child = has_nvidia ? look.run_tool({tool, "-q"}) : look.run_tool({tool, "metric", "--json"});
+    child = has_nvidia ? inspection.run_tool({tool, "-q"}) : inspection.run_tool({tool, "metric", "--json"});
   }
-  if (!child) return look.recorder.problem("the GPUs cannot be asked: " + child.error().message);
+  if (!child) return inspection.recorder.problem("the GPUs cannot be asked: " + child.error().message);
 
-  Findings& findings = look.sample.findings;
-  const bool understood = look.read(child->output);
+  Findings& findings = inspection.sample.findings;
+  const bool understood = inspection.read(child->output);
   if (child->hung) {
-    note_hang(look, *child, tool);
+    note_hang(inspection, *child, tool);
   } else if (!child->succeeded() && findings.signals.empty()) {
-    look.recorder.problem(fmt::format("the GPUs could not be read: {} {}", tool, child->describe()));
+    inspection.recorder.problem(fmt::format("the GPUs could not be read: {} {}", tool, child->describe()));
   } else if (!understood && findings.signals.empty() && (tool != "NVML" || has_gpu_of(node, nvidia))) {
-    look.recorder.problem(fmt::format("nothing that {} said of the GPUs was understood", tool));
+    inspection.recorder.problem(fmt::format("nothing that {} said of the GPUs was understood", tool));
   }
-  if (tool == "NVML" && findings.sources.erase("nvidia-smi") > 0) look.recorder.understood(tool);
-  take_stock(look.sample, child->output);
+  if (tool == "NVML" && findings.sources.erase("nvidia-smi") > 0) inspection.recorder.understood(tool);
+  take_stock(inspection.sample, child->output);
 }
 
 }  // namespace gpumend

@@ -16,7 +16,7 @@
 namespace gpumend {
 namespace {
 
-Findings look_at_kernel_log(const NodeView& node) {
+Findings inspect_kernel_log(const NodeView& node) {
   Skimmer skimmer(node.catalog);
   EvidenceReader reader(node.catalog, skimmer, "kernel-log");
   const auto log = open_file(node.root / "dev/kmsg", O_RDONLY | O_NONBLOCK);
@@ -31,7 +31,7 @@ Findings look_at_kernel_log(const NodeView& node) {
   const Findings read = reader.finish();
   Findings findings{.file = read.file, .sources = {"kernel log"}, .xids = read.xids};
   std::ranges::copy_if(read.signals, std::back_inserter(findings.signals), [&](const Signal& each) {
-    const auto& rules = node.catalog.messages(Speaker::kernel).entries;
+    const auto& rules = node.catalog.messages(LogOrigin::kernel).entries;
     return each.xid || each.sxid || std::ranges::count(rules, each.signature, &MessageRules::Entry::signature) > 0;
   });
   if (!problem.empty()) findings.problems.push_back(printable(problem));
@@ -59,19 +59,19 @@ std::vector<double> values_of(const std::vector<Sample>& seen, ComponentKind kin
 
 }  // namespace
 
-std::vector<Sample> look_at_node(const NodeView& node) {
+std::vector<Sample> inspect_node(const NodeView& node) {
   std::vector<std::future<Sample>> looks;
   const auto own = std::make_shared<const NodeView>(node);
   for (const CheckSettings& check : node.settings.checks) {
-    std::packaged_task<Sample()> look([own, check] {
+    std::packaged_task<Sample()> inspection([own, check] {
       Stragglers stragglers;
       return take_sample(*own, check, stragglers);
     });
-    looks.push_back(look.get_future());
-    std::thread(std::move(look)).detach();  // a read of sysfs may never return
+    looks.push_back(inspection.get_future());
+    std::thread(std::move(inspection)).detach();  // a read of sysfs may never return
   }
   const Instant started = steady_clock();
-  std::vector<Sample> samples{{look_at_kernel_log(node)}};
+  std::vector<Sample> samples{{inspect_kernel_log(node)}};
   for (std::size_t i = 0; i < looks.size(); ++i) {
     const CheckSettings& check = node.settings.checks[i];
     const bool answered = looks[i].wait_until(started + longest_look(check)) == std::future_status::ready;
@@ -87,11 +87,11 @@ NodeHealth judge_node(const NodeView& node, const std::vector<Sample>& samples) 
   std::vector<std::string> observed;
   for (const Sample& sample : samples) {
     Findings seen = sample.findings;
-    std::ranges::move(over_level(node.settings.bar, sample), std::back_inserter(seen.signals));
+    std::ranges::move(over_level(node.settings.thresholds, sample), std::back_inserter(seen.signals));
     // A total that is within a limit cannot have risen by more.
     std::erase_if(seen.signals, [&](const Signal& signal) {
       return std::ranges::any_of(sample.gauges, [&](const Gauge& gauge) {
-        const Limit& limit = node.settings.bar.limits.at(gauge.limit);
+        const Limit& limit = node.settings.thresholds.limits.at(gauge.limit);
         return limit.within && limit.signature == signal.signature && same_part(gauge.part, signal.component) &&
                gauge.value <= limit.more_than;
       });
@@ -131,7 +131,7 @@ Result<std::string> learn_profile(const NodeView& node, const std::vector<Sample
   for (const auto& [check, outcome] : judge_node(node, seen).checks) {
     const bool matters = check == "gpus" || check == "ports";
     const bool of_hardware = matters || check == "kernel-log" || check == "pcie" || check == "dimms" ||
-                             node.settings.bar.tests.contains(check) || check == "nvme";
+                             node.settings.thresholds.tests.contains(check) || check == "nvme";
     if ((of_hardware && outcome == CheckOutcome::fail) || (matters && outcome == CheckOutcome::unknown)) {
       return fail("the check {} gives '{}' here, so this is no node to learn from; see 'gpumend-agent check'", check,
                   outcome);

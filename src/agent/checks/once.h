@@ -1,13 +1,13 @@
 #pragma once
 
-#include "agent/checks/look.h"
+#include "agent/checks/inspection.h"
 #include "detect/diagnosis/assessment.h"
 
 // One look at a whole node, with no past and no server.
 namespace gpumend {
 
 // Of the kernel log and of each check that is not off, all at once.
-[[nodiscard]] std::vector<Sample> look_at_node(const NodeView& node);
+[[nodiscard]] std::vector<Sample> inspect_node(const NodeView& node);
 
 struct NodeHealth {
   Assessment assessment;

@@ -56,7 +56,8 @@ void read_built_in(const yaml::Value& value, CheckSettings& check) {
 void read_check(const std::string& name, const yaml::Value& value, const Catalog& catalog, HealthSettings& settings) {
   if (name == "kernel-log") value.reject("the kernel log is always read; 'gpumend mute' silences a signature");
   if (name.empty() || name != printable(name, 60)) value.reject("a check's name is a line of at most 60 characters");
-  if (settings.bar.tests.contains(name) && !value.find("run")) value.reject("that is a test; leave it out of 'suites'");
+  if (settings.thresholds.tests.contains(name) && !value.find("run"))
+    value.reject("that is a test; leave it out of 'suites'");
   auto check = std::ranges::find(settings.checks, name, &CheckSettings::name);
   if (check == settings.checks.end() && !value.find("run")) {
     std::vector<std::string_view> names;
@@ -129,11 +130,11 @@ void read_top(const yaml::Value& top, const Catalog& catalog, HealthSettings& se
   if (const auto each = top.find("storage")) settings.storage = each->texts();
   if (const auto each = top.find("repairs")) settings.repairs = read_repairs(*each);
   if (const auto each = top.find("evidence")) read_evidence(*each, settings);
-  read_bar(top, catalog, BarSource::site, settings.bar);
+  read_thresholds(top, catalog, ThresholdsSource::site, settings.thresholds);
   if (const auto checks = top.find("checks")) {
     for (const auto& [name, value] : checks->entries()) read_check(name, value, catalog, settings);
   }
-  if (settings.checks.size() + settings.bar.tests.size() > max_checks)
+  if (settings.checks.size() + settings.thresholds.tests.size() > max_checks)
     top.reject(fmt::format("there can be at most {} checks and tests", max_checks));
   std::erase_if(settings.checks, [](const CheckSettings& each) { return each.mode == CheckMode::off; });
 }
@@ -142,7 +143,7 @@ void read_top(const yaml::Value& top, const Catalog& catalog, HealthSettings& se
 
 Result<HealthSettings> parse_health_settings(const TextFile& file, const std::filesystem::path& folder,
                                              const Catalog& catalog) {
-  HealthSettings settings{.folder = folder, .bar = catalog.bar()};
+  HealthSettings settings{.folder = folder, .thresholds = catalog.thresholds()};
   for (const BuiltInCheck& each : built_in_checks())
     settings.checks.push_back({.name = std::string(each.name), .every = each.every});
   const auto read = yaml::read(

@@ -44,7 +44,7 @@ struct HealthSettings {
   std::optional<std::filesystem::path> driver_root;  // unset to look for it
   std::optional<std::vector<std::string>> storage;
   std::vector<CheckSettings> checks;  // but for those that are off
-  Bar bar;
+  Thresholds thresholds;
   RepairSettings repairs;
   std::map<std::string, std::vector<std::string>> evidence;  // the site's own commands, by name
 };

@@ -59,64 +59,65 @@ std::map<std::string, Mount> read_mounts(std::string_view text) {
 }
 
 // What fstab mounts at every boot, and what the site names.
-std::map<std::string, Mount> expected_mounts(const Look& look) {
-  auto expected = read_mounts(read_file(look.node.root / "etc/fstab").value_or(""));
+std::map<std::string, Mount> expected_mounts(const Inspection& inspection) {
+  auto expected = read_mounts(read_file(inspection.node.root / "etc/fstab").value_or(""));
   std::erase_if(expected, [](const auto& entry) {
     const Mount& each = entry.second;
     return each.has("noauto") || each.has("x-systemd.automount") || std::ranges::count(unwatched_types, each.type) > 0;
   });
   // Nothing says whether a root that fstab lacks is meant to take writes.
   expected.try_emplace("/", Mount{"/", "", "ro,nofail"});
-  for (const std::string& named : look.check.needed) {
+  for (const std::string& named : inspection.check.needed) {
     Mount& mount = expected[unescaped(named)];
     mount = {unescaped(named), "", mount.has("ro") && !mount.type.empty() ? "ro" : ""};
   }
-  std::erase_if(expected, [&](const auto& entry) { return look.ignores(entry.first); });
+  std::erase_if(expected, [&](const auto& entry) { return inspection.ignores(entry.first); });
   return expected;
 }
 
-void judge_room(Look& look, const Mount& mount, std::string_view answer) {
+void judge_room(Inspection& inspection, const Mount& mount, std::string_view answer) {
   const auto cells = split_words(answer);
   if (cells.size() != 5 || !to_unsigned(cells[0])) {
-    return look.recorder.add("filesystem-hung", mount.part(), {fmt::format("{}: {}", mount.path, answer)}, answer);
+    return inspection.recorder.add("filesystem-hung", mount.part(), {fmt::format("{}: {}", mount.path, answer)},
+                                   answer);
   }
   if (!mount.is_local_and_writable()) return;
   if (const int error = to_number<int>(cells[4]).value_or(0); error == EROFS || error == EIO) {
     const std::string detail = "a write failed with '" + std::generic_category().message(error) + "'";
-    look.recorder.add("filesystem-read-only", mount.part(), {mount.path + " is mounted for writing, but " + detail},
-                      detail);
+    inspection.recorder.add("filesystem-read-only", mount.part(),
+                            {mount.path + " is mounted for writing, but " + detail}, detail);
   }
   for (const auto& [first, noun, limit] :
        {std::tuple{0U, "block", "space_used_percent"}, {2U, "inode", "inodes_used_percent"}}) {
     const auto all = static_cast<double>(to_unsigned(cells[first]).value_or(0));
     const auto free = static_cast<double>(to_unsigned(cells[first + 1]).value_or(0));
     if (all == 0) continue;
-    look.sample.gauges.push_back({limit, mount.part(), 100 * (1 - (free / all))});
+    inspection.sample.gauges.push_back({limit, mount.part(), 100 * (1 - (free / all))});
     const std::string detail = fmt::format("no {} is left", noun);
-    if (free == 0) look.recorder.add("filesystem-full", mount.part(), {mount.path + ": " + detail}, detail);
+    if (free == 0) inspection.recorder.add("filesystem-full", mount.part(), {mount.path + ": " + detail}, detail);
   }
 }
 
 // One child asks all of them in turn. Where it hangs, another goes on with the rest.
-void ask_for_room(Look& look, std::span<const Mount> mounts) {
+void ask_for_room(Inspection& inspection, std::span<const Mount> mounts) {
   for (std::size_t hung = 0; !mounts.empty();) {
-    std::vector<std::string> command{look.node.agent, "room"};
+    std::vector<std::string> command{inspection.node.agent, "room"};
     for (const Mount& each : mounts) {
       if (each.is_local_and_writable()) command.emplace_back("--write");
-      command.push_back(look.node.root / each.path.substr(1));
+      command.push_back(inspection.node.root / each.path.substr(1));
     }
-    const auto child = look.run(std::move(command));
-    if (!child) return look.recorder.problem(child.error().message);
+    const auto child = inspection.run(std::move(command));
+    if (!child) return inspection.recorder.problem(child.error().message);
     auto answers = split(child->output, '\n');
     answers.resize(std::min(answers.empty() ? 0 : answers.size() - 1, mounts.size()));
-    for (std::size_t i = 0; i < answers.size(); ++i) judge_room(look, mounts[i], answers[i]);
+    for (std::size_t i = 0; i < answers.size(); ++i) judge_room(inspection, mounts[i], answers[i]);
     mounts = mounts.subspan(answers.size());
     if (mounts.empty()) return;
     if (!child->hung || child->ending.starts_with("was not started"))
-      return look.recorder.problem("the file systems could not be asked: the query " + child->describe());
-    judge_room(look, mounts.front(), "the query " + child->ending);
+      return inspection.recorder.problem("the file systems could not be asked: the query " + child->describe());
+    judge_room(inspection, mounts.front(), "the query " + child->ending);
     mounts = mounts.subspan(1);
-    if (++hung == max_hung_mounts) return look.recorder.problem("too many file systems hang to ask the rest");
+    if (++hung == max_hung_mounts) return inspection.recorder.problem("too many file systems hang to ask the rest");
   }
 }
 
@@ -147,48 +148,49 @@ int print_room(std::span<const std::string> arguments) {
   return 0;
 }
 
-void look_at_filesystems(Look& look) {
-  const fs::path table = look.node.root / "proc/mounts";
-  if (!present(table) && look.check.needed.empty()) return;
+void inspect_filesystems(Inspection& inspection) {
+  const fs::path table = inspection.node.root / "proc/mounts";
+  if (!present(table) && inspection.check.needed.empty()) return;
   const auto text = read_file(table, 16U << 20U);
-  if (!text) return look.recorder.problem(text.error().message);
+  if (!text) return inspection.recorder.problem(text.error().message);
   const auto mounted = read_mounts(*text);
-  if (mounted.empty()) return look.recorder.problem(table.string() + " lists no mounts");
-  look.recorder.understood("mounts");
+  if (mounted.empty()) return inspection.recorder.problem(table.string() + " lists no mounts");
+  inspection.recorder.understood("mounts");
   std::vector<Mount> in_use;
-  for (const auto& [path, expected] : expected_mounts(look)) {
+  for (const auto& [path, expected] : expected_mounts(inspection)) {
     // fstab may name a link to the mount point. Following it could hang, so only the last step is read.
     std::error_code error;
     auto found = mounted.find(path);
-    if (const fs::path target = found == mounted.end() ? fs::read_symlink(look.node.root / path.substr(1), error) : "";
+    if (const fs::path target =
+            found == mounted.end() ? fs::read_symlink(inspection.node.root / path.substr(1), error) : "";
         !target.empty()) {
       found = mounted.find(unescaped((fs::path(path).parent_path() / target).lexically_normal().string()));
     }
     if (found == mounted.end()) {
       if (!expected.has("nofail"))
-        look.recorder.add("filesystem-missing", expected.part(), {table.string() + " lacks " + path});
+        inspection.recorder.add("filesystem-missing", expected.part(), {table.string() + " lacks " + path});
       continue;
     }
     const Mount& mount = in_use.emplace_back(found->second);
     if ((mount.has("ro") || mount.has("emergency_ro")) && !expected.has("ro")) {
-      look.recorder.add("filesystem-read-only", mount.part(),
-                        {fmt::format("{} {} {}", mount.path, mount.type, mount.options)});
+      inspection.recorder.add("filesystem-read-only", mount.part(),
+                              {fmt::format("{} {} {}", mount.path, mount.type, mount.options)});
     }
   }
-  ask_for_room(look, in_use);
+  ask_for_room(inspection, in_use);
 }
 
-void look_at_drives(Look& look) {
-  look.sample.lists_parts = true;  // the list is from sysfs, whether or not smartctl works
-  for (const fs::path& drive : entries_of(look.node.root / "sys/class/nvme")) {
+void inspect_drives(Inspection& inspection) {
+  inspection.sample.lists_parts = true;  // the list is from sysfs, whether or not smartctl works
+  for (const fs::path& drive : entries_of(inspection.node.root / "sys/class/nvme")) {
     const std::string name = printable(drive.filename().string(), 80);
     const std::string transport = value_of(drive / "transport");
-    if (look.ignores(name) || (!transport.empty() && transport != "pcie")) continue;
-    look.recorder.understood("sysfs");
+    if (inspection.ignores(name) || (!transport.empty() && transport != "pcie")) continue;
+    inspection.recorder.understood("sysfs");
     const std::string state = value_of(drive / "state");
     if (std::ranges::count(states_of_starting, state) > 0) {
-      look.sample.lists_parts = false;
-      look.recorder.problem(fmt::format("the drive {} is not ready: its state is '{}'", name, state));
+      inspection.sample.lists_parts = false;
+      inspection.recorder.problem(fmt::format("the drive {} is not ready: its state is '{}'", name, state));
       continue;
     }
     // The kernel prints this for a drive that has never said what it is.
@@ -197,18 +199,18 @@ void look_at_drives(Look& look) {
       return text == "(efault)" ? "" : printable(text, limit);
     };
     const Component part{.kind = ComponentKind::disk, .serial = fact("serial", 64), .name = name};
-    look.sample.parts.push_back({part, fact("model", 80), fact("firmware_rev", 64)});
+    inspection.sample.parts.push_back({part, fact("model", 80), fact("firmware_rev", 64)});
     if (state == "dead") {
-      look.recorder.add("disk-failed", part, {(drive / "state").string() + ": dead"});
+      inspection.recorder.add("disk-failed", part, {(drive / "state").string() + ": dead"});
       continue;
     }
     // Its exit code is a set of flags, of which most are findings.
-    const auto tool = look.run_tool(
-        {"smartctl", "--json", "--info", "--health", "--attributes", look.node.root / "dev" / drive.filename()});
+    const auto tool = inspection.run_tool(
+        {"smartctl", "--json", "--info", "--health", "--attributes", inspection.node.root / "dev" / drive.filename()});
     if (!tool) {
-      look.recorder.problem("the drives' health needs smartmontools 7: " + tool.error().message);
-    } else if (!look.read(tool->output)) {
-      look.recorder.problem(fmt::format("smartctl gave nothing of {}: it {}", name, tool->describe()));
+      inspection.recorder.problem("the drives' health needs smartmontools 7: " + tool.error().message);
+    } else if (!inspection.read(tool->output)) {
+      inspection.recorder.problem(fmt::format("smartctl gave nothing of {}: it {}", name, tool->describe()));
     }
   }
 }

@@ -28,7 +28,7 @@ std::string probe_of(const NodeView& node) {
 std::string problem_with(const NodeView& node, const std::string& test, const std::string& program) {
   const auto found = find_program(program, node.settings.folder);
   if (found) return "";
-  if (!node.settings.bar.tests.at(test).run.empty())
+  if (!node.settings.thresholds.tests.at(test).run.empty())
     return fmt::format("{}. Install it, or correct 'tests.{}' in the agent's configuration", found.error().message,
                        test);
   return fmt::format(
@@ -48,8 +48,8 @@ std::vector<std::string> storage_of(const NodeView& node) {
 
 void add_step(const NodeView& node, const std::string& name, const std::string& suite_name, std::uint64_t round,
               std::vector<TestStep>& steps) {
-  const Test& test = node.settings.bar.tests.at(name);
-  const Suite& suite = node.settings.bar.suites.at(suite_name);
+  const Test& test = node.settings.thresholds.tests.at(name);
+  const Suite& suite = node.settings.thresholds.suites.at(suite_name);
   TestStep step{name, suite_name, round, test.run, test.timeout};
   if (test.run.empty()) {
     const std::string probe = probe_of(node);
@@ -79,18 +79,19 @@ void add_step(const NodeView& node, const std::string& name, const std::string& 
 
 bool has_tests(const NodeView& node) {
   return !probe_of(node).empty() ||
-         std::ranges::any_of(node.settings.bar.tests, [](const auto& each) { return !each.second.run.empty(); });
+         std::ranges::any_of(node.settings.thresholds.tests, [](const auto& each) { return !each.second.run.empty(); });
 }
 
 std::vector<std::string> test_problems(const NodeView& node) {
   const std::string probe = probe_of(node);
   std::vector<std::string> problems;
   bool site_loads_gpus = false;
-  for (const auto& [name, test] : node.settings.bar.tests) {
+  for (const auto& [name, test] : node.settings.thresholds.tests) {
     const auto in_suite = [&test_name = name](const auto& suite) {
       return std::ranges::count(suite.second.tests, test_name) > 0;
     };
-    if (std::ranges::none_of(node.settings.bar.suites, in_suite) || (test.run.empty() && probe.empty())) continue;
+    if (std::ranges::none_of(node.settings.thresholds.suites, in_suite) || (test.run.empty() && probe.empty()))
+      continue;
     const std::string problem = problem_with(node, name, test.run.empty() ? probe : test.run.front());
     if (!problem.empty() && std::ranges::count(problems, problem) == 0) problems.push_back(problem);
     const bool covers_gpus = test.covers.empty() || std::ranges::count(test.covers, ComponentKind::gpu) > 0;
@@ -111,27 +112,27 @@ std::vector<std::string> test_problems(const NodeView& node) {
 
 Result<std::vector<TestStep>> plan_tests(const NodeView& node, const std::string& suite,
                                          std::optional<ComponentKind> focus, const std::string& found_in) {
-  const Bar& bar = node.settings.bar;
-  const auto found = bar.suites.find(suite);
-  if (found == bar.suites.end()) {
+  const Thresholds& thresholds = node.settings.thresholds;
+  const auto found = thresholds.suites.find(suite);
+  if (found == thresholds.suites.end()) {
     std::vector<std::string_view> names;
-    names.reserve(bar.suites.size());
-    for (const auto& [name, each] : bar.suites) names.push_back(name);
+    names.reserve(thresholds.suites.size());
+    for (const auto& [name, each] : thresholds.suites) names.push_back(name);
     return fail("the agent has no suite named '{}'; {}", printable(suite, 60), suggestion(suite, names));
   }
   std::vector<std::string> chosen;
   std::ranges::copy_if(found->second.tests, std::back_inserter(chosen), [&](const std::string& name) {
-    const std::vector<ComponentKind>& covers = bar.tests.at(name).covers;
+    const std::vector<ComponentKind>& covers = thresholds.tests.at(name).covers;
     return !focus || covers.empty() || std::ranges::count(covers, *focus) > 0;
   });
   std::vector<TestStep> steps;
   const std::string quick(quick_suite);
   // Only at the same effort does a part have a past, and peers.
-  const auto first = bar.suites.find(found_in);
-  for (const std::string& name : first != bar.suites.end() ? first->second.tests : std::vector<std::string>()) {
+  const auto first = thresholds.suites.find(found_in);
+  for (const std::string& name : first != thresholds.suites.end() ? first->second.tests : std::vector<std::string>()) {
     if (found_in != suite || std::ranges::count(chosen, name) == 0) add_step(node, name, found_in, 1, steps);
   }
-  for (const std::string& name : focus ? bar.suites.at(quick).tests : std::vector<std::string>()) {
+  for (const std::string& name : focus ? thresholds.suites.at(quick).tests : std::vector<std::string>()) {
     if (std::ranges::count(chosen, name) + std::ranges::count(steps, name, &TestStep::test) == 0)
       add_step(node, name, quick, 1, steps);
   }
@@ -143,31 +144,31 @@ Result<std::vector<TestStep>> plan_tests(const NodeView& node, const std::string
 
 Sample run_test(const NodeView& node, const TestStep& step, Stragglers& stragglers, const std::stop_token& stop) {
   const CheckSettings settings{.name = step.test, .timeout = step.limit, .run = step.command};
-  Look look(node, settings, stragglers, stop);
-  Findings& findings = look.sample.findings;
-  const auto done = look.run(step.command);
+  Inspection inspection(node, settings, stragglers, stop);
+  Findings& findings = inspection.sample.findings;
+  const auto done = inspection.run(step.command);
   if (!done) {
     const std::string advice = problem_with(node, step.test, step.command.front());
-    look.recorder.problem(advice.empty() ? done.error().message : advice);
+    inspection.recorder.problem(advice.empty() ? done.error().message : advice);
   } else if (!done->exit_code) {
-    look.recorder.problem("it " + done->describe());
-  } else if (node.settings.bar.tests.at(step.test).by_exit_code) {
-    look.recorder.understood("a site's test");
+    inspection.recorder.problem("it " + done->describe());
+  } else if (node.settings.thresholds.tests.at(step.test).by_exit_code) {
+    inspection.recorder.understood("a site's test");
     const std::string said = step.test + " " + done->describe();
     if (done->exit_code == 1 || done->exit_code == 2) {
-      look.recorder.add("site-check-failed", {.name = step.test}, {said}, said);
+      inspection.recorder.add("site-check-failed", {.name = step.test}, {said}, said);
     } else if (!done->succeeded()) {
-      look.recorder.problem("it " + done->describe());
+      inspection.recorder.problem("it " + done->describe());
     }
-  } else if (!look.read(done->output)) {
-    look.recorder.problem("nothing that it printed was understood, and it " + done->describe());
+  } else if (!inspection.read(done->output)) {
+    inspection.recorder.problem("nothing that it printed was understood, and it " + done->describe());
   } else if (std::erase(findings.problems, std::string(no_test_applied)) > 0) {
     findings.sources.clear();
   } else if (!done->succeeded() && findings.signals.empty() && findings.problems.empty() &&
              std::ranges::none_of(findings.sweeps, [](const Sweep& each) { return each.wrong.has_value(); })) {
-    look.recorder.problem("it " + done->describe());
+    inspection.recorder.problem("it " + done->describe());
   }
-  return std::move(look.sample);
+  return std::move(inspection.sample);
 }
 
 CheckResult judge_test(const NodeView& node, const TestStep& step, const Sample& sample) {
@@ -175,7 +176,7 @@ CheckResult judge_test(const NodeView& node, const TestStep& step, const Sample&
   CheckResult result{.name = step.test,
                      .outcome = findings.sources.empty() ? CheckOutcome::not_applicable : CheckOutcome::pass,
                      .kind = CheckKind::test,
-                     .covers = node.settings.bar.tests.at(step.test).covers,
+                     .covers = node.settings.thresholds.tests.at(step.test).covers,
                      .suite = step.suite};
   std::vector<std::string> doubts = findings.problems;
   for (const Diagnosis& fault : assess(node.catalog, {&findings, 1}, {}, node.profile()).diagnoses) {
@@ -185,7 +186,7 @@ CheckResult judge_test(const NodeView& node, const TestStep& step, const Sample&
     }
     if (std::exchange(result.outcome, CheckOutcome::fail) != CheckOutcome::fail) result.detail = fault.summary;
     // Its exit code says nothing of the cause, so the ladder that is under way goes on.
-    if (!node.settings.bar.tests.at(step.test).by_exit_code)
+    if (!node.settings.thresholds.tests.at(step.test).by_exit_code)
       std::ranges::copy(fault.evidence, std::back_inserter(result.signals));
   }
   // A warning is no reason to pass over what could not run.
@@ -203,7 +204,7 @@ CheckResult judge_test(const NodeView& node, const TestStep& step, const Sample&
                                         {"peer_gbytes", Measure::copy_to_peers},
                                         {"rdma_gbits", Measure::rdma_bandwidth}}) {
       // A site's tool may measure the same thing another way.
-      const bool own = node.settings.bar.tests.at(step.test).run.empty();
+      const bool own = node.settings.thresholds.tests.at(step.test).run.empty();
       if (each.shows(measure)) {
         result.speeds.push_back(
             {each.part, each.model, own ? name : step.test + " " + name, each.value(measure).value_or(0)});

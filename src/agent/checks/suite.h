@@ -1,6 +1,6 @@
 #pragma once
 
-#include "agent/checks/look.h"
+#include "agent/checks/inspection.h"
 
 // Tests that load the node: the probe's, and a site's own.
 namespace gpumend {

@@ -23,30 +23,31 @@ bool take(Recorder& recorder, Reading& reading, Measure measure, const fs::path&
 }
 
 // Either of `signature` and `limit` may be empty. Returns the count, if it is one.
-std::optional<std::uint64_t> count(Look& look, const Component& part, const fs::path& file, std::string_view number,
-                                   std::string_view signature, std::string_view limit) {
+std::optional<std::uint64_t> count(Inspection& inspection, const Component& part, const fs::path& file,
+                                   std::string_view number, std::string_view signature, std::string_view limit) {
   const auto times = to_number<std::uint64_t>(number);
-  if (times && !limit.empty()) look.sample.gauges.push_back({std::string(limit), part, static_cast<double>(*times)});
+  if (times && !limit.empty())
+    inspection.sample.gauges.push_back({std::string(limit), part, static_cast<double>(*times)});
   if (times > 0U && !signature.empty()) {
-    Signal signal = look.recorder.make(signature, {fmt::format("{}: {}", file.string(), number)});
+    Signal signal = inspection.recorder.make(signature, {fmt::format("{}: {}", file.string(), number)});
     signal.component = part;
     signal.count = std::min(times.value_or(0), max_count);
-    look.recorder.add(signal);
+    inspection.recorder.add(signal);
   }
   return times;
 }
 
-void look_at_port(Look& look, const fs::path& adapter, const fs::path& port) {
+void inspect_port(Inspection& inspection, const fs::path& adapter, const fs::path& port) {
   using enum Measure;
-  Recorder& recorder = look.recorder;
+  Recorder& recorder = inspection.recorder;
   const std::string number = port.filename();
   const std::string name = printable(adapter.filename().string() + (number == "1" ? "" : ":" + number), 80);
-  if (look.ignores(name)) return;
+  if (inspection.ignores(name)) return;
   const std::string layer = value_of(port / "link_layer");
   const std::string type = value_of(adapter / "hca_type");
   Reading reading{.part = {.kind = ComponentKind::network, .name = name}, .model = type + " " + layer};
   recorder.understood(source);
-  look.sample.tripwires.emplace_back(port / "state", value_of(port / "state"));
+  inspection.sample.tripwires.emplace_back(port / "state", value_of(port / "state"));
   recorder.set(reading, infiniband, layer == "InfiniBand" ? 1 : 0, {layer});
   take(recorder, reading, port_state, port / "state");
   const double state = reading.value(port_state).value_or(-1);
@@ -64,7 +65,7 @@ void look_at_port(Look& look, const fs::path& adapter, const fs::path& port) {
                               "symbol_error", "port_rcv_errors"}) {
     const fs::path file = port / "counters" / counter;
     const std::string text = value_of(file);
-    if (count(look, reading.part, file, text, "port-errors-total", counter)) continue;
+    if (count(inspection, reading.part, file, text, "port-errors-total", counter)) continue;
     // Some adapters have no such counters, and say so.
     if (contains(text, "no PMA") || !present(file)) {
       ++unread;
@@ -74,17 +75,17 @@ void look_at_port(Look& look, const fs::path& adapter, const fs::path& port) {
   }
   if (unread > 0) recorder.remark(fmt::format("{} does not keep {} of the error counters", name, unread));
   for (const char* counter : {"link_error_recovery", "port_xmit_discards"})
-    look.gauge(counter, reading.part, port / "counters" / counter);
+    inspection.gauge(counter, reading.part, port / "counters" / counter);
   for (const char* counter : {"rnr_nak_retry_err", "local_ack_timeout_err", "roce_slow_restart"})
-    look.gauge(counter, reading.part, port / "hw_counters" / counter);
+    inspection.gauge(counter, reading.part, port / "hw_counters" / counter);
 
-  Part& part = look.sample.parts.emplace_back(
+  Part& part = inspection.sample.parts.emplace_back(
       Part{reading.part, printable(type, 80), printable(value_of(adapter / "fw_ver"), 64)});
   part.component.serial = printable(value_of(adapter / "node_guid"), 64);
   recorder.keep(reading);
 }
 
-void look_at_link(Look& look, const fs::path& device) {
+void inspect_link(Inspection& inspection, const fs::path& device) {
   const std::string address = device.filename();
   const bool drive = present(device / "nvme");
   if (!drive && !present(device / "infiniband")) return;
@@ -92,12 +93,12 @@ void look_at_link(Look& look, const fs::path& device) {
   const fs::path folder =
       present(device / "current_link_width")
           ? device
-          : look.node.root / "sys/class/pci_bus" / address.substr(0, address.rfind(':')) / "device" / address;
+          : inspection.node.root / "sys/class/pci_bus" / address.substr(0, address.rfind(':')) / "device" / address;
   Reading reading{.part = {.kind = ComponentKind::pcie, .pci = to_pci(address)},
                   .model = (drive ? "NVMe " : "RDMA ") + value_of(device / "device")};
   // Boot drives are often slower than the others, so a drive of no known model has no siblings.
   if (reading.model == "NVMe ") reading.model += address;
-  Recorder& recorder = look.recorder;
+  Recorder& recorder = inspection.recorder;
   if (const fs::path width = folder / "current_link_width"; take(recorder, reading, Measure::pcie_width, width)) {
     recorder.understood(source);
   } else if (present(width)) {
@@ -111,7 +112,7 @@ void look_at_link(Look& look, const fs::path& device) {
 
 // A card in a slot, which could vanish, and which no other check lists. What sits directly on a root bus is part of
 // the processor, or is a virtual machine's disk or network interface that may be detached at any time.
-void list_card(Look& look, const fs::path& device) {
+void list_card(Inspection& inspection, const fs::path& device) {
   std::error_code error;
   const auto address = to_pci(device.filename().string());
   const bool in_a_slot = to_pci(fs::read_symlink(device, error).parent_path().filename().string()).has_value();
@@ -126,7 +127,7 @@ void list_card(Look& look, const fs::path& device) {
   if (virtual_disk || std::ranges::count(left_out, std::string_view(kind).substr(0, 6)) > 0) return;
   // As 'lspci -n' prints it.
   const auto digits = [](std::string_view id) { return printable(id.substr(std::min<std::size_t>(2, id.size())), 8); };
-  look.sample.parts.push_back(
+  inspection.sample.parts.push_back(
       {{.kind = ComponentKind::pcie, .pci = address}, digits(vendor) + ":" + digits(value_of(device / "device"))});
 }
 
@@ -142,28 +143,28 @@ bool has_device(const NodeView& node, std::string_view vendor, std::string_view 
   });
 }
 
-void look_at_ports(Look& look) {
-  std::vector<fs::path> adapters = entries_of(look.node.root / "sys/class/infiniband");
-  for (const fs::path& device : adapters.empty() ? pci_devices(look.node) : std::vector<fs::path>())
+void inspect_ports(Inspection& inspection) {
+  std::vector<fs::path> adapters = entries_of(inspection.node.root / "sys/class/infiniband");
+  for (const fs::path& device : adapters.empty() ? pci_devices(inspection.node) : std::vector<fs::path>())
     std::ranges::copy(entries_of(device / "infiniband"), std::back_inserter(adapters));
   for (const fs::path& adapter : adapters) {
     // Virtual functions come and go with containers, and share their adapter's link.
-    if (look.ignores(adapter.filename().string()) || present(adapter / "device/physfn")) continue;
+    if (inspection.ignores(adapter.filename().string()) || present(adapter / "device/physfn")) continue;
     const auto ports = entries_of(adapter / "ports");
-    if (ports.empty()) look.recorder.problem(fmt::format("{} lists no ports", adapter.string()));
-    for (const fs::path& port : ports) look_at_port(look, adapter, port);
+    if (ports.empty()) inspection.recorder.problem(fmt::format("{} lists no ports", adapter.string()));
+    for (const fs::path& port : ports) inspect_port(inspection, adapter, port);
   }
 }
 
-void look_at_pcie(Look& look) {
+void inspect_pcie(Inspection& inspection) {
   struct Severity {
     const char* file;
     const char* signature;
     const char* limit;
   };
-  for (const fs::path& device : pci_devices(look.node)) {
-    look_at_link(look, device);
-    list_card(look, device);
+  for (const fs::path& device : pci_devices(inspection.node)) {
+    inspect_link(inspection, device);
+    list_card(inspection, device);
     // Every device is read, since a port counts the errors of what hangs below it.
     for (const Severity& each : {Severity{"aer_dev_correctable", "pcie-corrected-total", "aer_correctable"},
                                  {"aer_dev_nonfatal", "pcie-uncorrectable", "aer_nonfatal"},
@@ -172,23 +173,23 @@ void look_at_pcie(Look& look) {
       if (!present(file)) continue;
       const std::string text = value_of(file);
       const Component part{.kind = ComponentKind::pcie, .pci = to_pci(device.filename().string())};
-      look.recorder.understood(source);
+      inspection.recorder.understood(source);
       if (!contains(text, "TOTAL_ERR_") ||
-          !count(look, part, file, text.substr(text.rfind(' ') + 1), each.signature, each.limit)) {
-        look.recorder.problem(fmt::format("{} gives no total", file.string()));
+          !count(inspection, part, file, text.substr(text.rfind(' ') + 1), each.signature, each.limit)) {
+        inspection.recorder.problem(fmt::format("{} gives no total", file.string()));
       }
     }
   }
 }
 
-void look_at_dimms(Look& look) {
-  for (const fs::path& controller : entries_of(look.node.root / "sys/devices/system/edac/mc")) {
+void inspect_dimms(Inspection& inspection) {
+  for (const fs::path& controller : entries_of(inspection.node.root / "sys/devices/system/edac/mc")) {
     if (!controller.filename().string().starts_with("mc")) continue;
-    look.recorder.understood(source);
+    inspection.recorder.understood(source);
     const auto read = [&](const Component& part, const fs::path& file, const char* signature, const char* limit) {
-      const auto times = count(look, part, file, value_of(file), signature, limit);
+      const auto times = count(inspection, part, file, value_of(file), signature, limit);
       if (!times && (present(file) || file == controller / "ue_count"))
-        look.recorder.problem(fmt::format("{} gives no count", file.string()));
+        inspection.recorder.problem(fmt::format("{} gives no count", file.string()));
       return times;
     };
     bool has_dimms = false;
@@ -203,14 +204,14 @@ void look_at_dimms(Look& look) {
       has_dimms = true;
       // By its place, since labels are set some time after a boot, and may repeat.
       const std::string place = controller.filename().string() + "/" + dimm.filename().string();
-      look.sample.parts.push_back({{.kind = ComponentKind::memory, .name = printable(place, 80)}});
+      inspection.sample.parts.push_back({{.kind = ComponentKind::memory, .name = printable(place, 80)}});
     }
     const Component all{.kind = ComponentKind::memory, .name = "of " + printable(controller.filename().string(), 40)};
     if (!has_dimms) read(all, controller / "ce_count", "memory-corrected-total", "dimm_corrected_errors");
     read(all, controller / "ue_count", blamed ? "" : "memory-uncorrectable", "");
   }
   // A node that runs has memory, so an empty list only means that no driver reports it.
-  if (look.sample.parts.empty()) look.sample.lists_parts = false;
+  if (inspection.sample.parts.empty()) inspection.sample.lists_parts = false;
 }
 
 }  // namespace gpumend

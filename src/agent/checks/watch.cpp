@@ -15,7 +15,7 @@
 namespace gpumend {
 namespace {
 
-constexpr Duration between_glances = 1s;
+constexpr Duration between_tripwire_checks = 1s;
 // The first results go out together, unless one is slow.
 constexpr Duration first_results_wait = 2s;
 
@@ -34,7 +34,7 @@ struct Lane {
   bool unsettled = false;
   bool ended = false;
 
-  [[nodiscard]] bool of_gpus() const { return built_in != nullptr && built_in->look == look_at_gpus; }
+  [[nodiscard]] bool of_gpus() const { return built_in != nullptr && built_in->inspect == inspect_gpus; }
   [[nodiscard]] bool overdue(Instant now) const { return busy_since && now > *busy_since + longest_look(*check); }
 };
 
@@ -55,7 +55,7 @@ struct Watch::Shared {
   std::optional<std::vector<CheckResult>> told;
 
   [[nodiscard]] TrendRules rules() const {
-    return {&node->catalog, &node->settings.bar, node->profile(),
+    return {&node->catalog, &node->settings.thresholds, node->profile(),
             nccl_transport_timeout(node->settings.nccl_ib_timeout)};
   }
 
@@ -111,7 +111,8 @@ struct Watch::Shared {
       if (lane.of_gpus() && gpus_spared) {
         lane.wake.wait(lock);
       } else if (lane.answered == lane.asked && steady_clock() < lane.due) {
-        const Instant next = tripwires.empty() ? lane.due : std::min(lane.due, steady_clock() + between_glances);
+        const Instant next =
+            tripwires.empty() ? lane.due : std::min(lane.due, steady_clock() + between_tripwire_checks);
         if (lane.wake.wait_until(lock, next) == std::cv_status::timeout && unlocked(tripped)) lane.due = {};
       } else {
         const std::uint64_t began_in = epoch;
@@ -175,7 +176,7 @@ Watch::News Watch::news() {
   return news;
 }
 
-std::optional<std::vector<CheckResult>> Watch::look(const std::stop_token& stop) {
+std::optional<std::vector<CheckResult>> Watch::inspect(const std::stop_token& stop) {
   std::unique_lock lock(shared_->mutex);
   shared_->ask_all();
   const auto done = [&](const Lane& lane) {

@@ -3,7 +3,7 @@
 #include <map>
 #include <memory>
 
-#include "agent/checks/look.h"
+#include "agent/checks/inspection.h"
 
 namespace gpumend {
 
@@ -30,7 +30,7 @@ class Watch {
   [[nodiscard]] News news();
 
   // Has every check look now, and again while it is unsettled. None if it was stopped.
-  [[nodiscard]] std::optional<std::vector<CheckResult>> look(const std::stop_token& stop);
+  [[nodiscard]] std::optional<std::vector<CheckResult>> inspect(const std::stop_token& stop);
 
   // Forgets what was counted, as after a repair. Work on the cables also forgets the ports' outages, and a new boot
   // also which parts there were.

@@ -45,7 +45,7 @@ Result<std::vector<Sample>> run_suite(const NodeView& node, const std::string& s
 Result<std::vector<Sample>> examine(const NodeView& node, const std::string& suite) {
   auto tests = run_suite(node, suite);
   if (!tests) return tests;
-  std::vector<Sample> samples = look_at_node(node);
+  std::vector<Sample> samples = inspect_node(node);
   std::ranges::move(*tests, std::back_inserter(samples));
   return samples;
 }
@@ -59,13 +59,13 @@ int check_node(const CheckOptions& options) {
   if (!samples) return complain(samples.error(), exit_usage);
 
   const NodeHealth health = judge_node(*node, *samples);
-  wire::Json answer = assessment_json(node->catalog, health.assessment);
+  codec::Json answer = assessment_json(node->catalog, health.assessment);
   std::map<CheckOutcome, std::vector<std::string>> by_outcome;
   for (const auto& [name, outcome] : health.checks) {
     answer["checks"][name] = name_of(outcome);
     by_outcome[outcome].push_back(name);
   }
-  fmt::print("{}\n", options.json ? wire::dump(answer, 2) : assessment_text(node->catalog, health.assessment));
+  fmt::print("{}\n", options.json ? codec::dump(answer, 2) : assessment_text(node->catalog, health.assessment));
   for (const auto& [outcome, names] : by_outcome) {
     if (!options.json) print_wrapped(fmt::format("{:16}", outcome), join(names, ", "));
   }

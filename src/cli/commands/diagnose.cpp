@@ -57,7 +57,7 @@ int diagnose(const Catalog& catalog, const DiagnoseOptions& options) {
 
   const Assessment assessment = read_all(catalog, options.paths.empty() ? std::vector<std::string>{"-"} : options.paths,
                                          options.profile.empty() ? nullptr : &*profile);
-  fmt::print("{}", options.json ? wire::dump(assessment_json(catalog, assessment), 2) + "\n"
+  fmt::print("{}", options.json ? codec::dump(assessment_json(catalog, assessment), 2) + "\n"
                                 : assessment_text(catalog, assessment));
   if (!options.report.empty()) {
     std::fflush(stdout);

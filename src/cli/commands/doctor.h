@@ -7,7 +7,7 @@
 namespace gpumend {
 
 // `gpumend doctor`. `nodes` are host lists. Returns the exit code.
-[[nodiscard]] int doctor(const std::function<Result<std::vector<Examination>>(const std::vector<NodeName>&)>& examine,
+[[nodiscard]] int doctor(const std::function<Result<std::vector<DoctorCheck>>(const std::vector<NodeName>&)>& examine,
                          const std::vector<std::string>& nodes, bool json);
 
 }  // namespace gpumend

@@ -71,7 +71,7 @@ std::vector<std::string> troubles_in(const Links& links, const Survey& survey, c
 }  // namespace
 
 int show_fabric(const Remote& remote) {
-  return ask(remote, "fabric", std::nullopt, [](const wire::Json& answer) {
+  return ask(remote, "fabric", std::nullopt, [](const codec::Json& answer) {
     for (const auto& [label, text] :
          {std::pair{"Surveyed", "{surveyed}"},
           {"Topology", "{switches} switches and {links} links"},
@@ -88,7 +88,7 @@ int test_fabric(const Remote& remote, const FabricTestOptions& options) {
   auto connection = Connection::open(remote);
   if (!connection) return complain(connection.error(), exit_usage);
   auto test = connection->fetch<FabricTest>(
-      "fabric/tests", wire::dump({{"nodes", options.nodes}, {"by", user_name()}, {"reason", options.reason}}));
+      "fabric/tests", codec::dump({{"nodes", options.nodes}, {"by", user_name()}, {"reason", options.reason}}));
   if (test && !(options.no_wait && remote.json)) {
     fmt::print(options.no_wait ? stdout : stderr, "Test {} is queued{}. 'gpumend fabric tests' shows it.\n", test->id,
                options.no_wait ? "" : "; Ctrl-C ends only the wait for it");
@@ -101,7 +101,7 @@ int test_fabric(const Remote& remote, const FabricTestOptions& options) {
     test = connection->fetch<FabricTest>(fmt::format("fabric/tests/{}", test->id));
   }
   if (!test) return connection->complain_of(test.error());
-  if (remote.json) fmt::print("{}\n", wire::dump(wire::to_json(*test), 2));
+  if (remote.json) fmt::print("{}\n", codec::dump(codec::to_json(*test), 2));
   if (options.no_wait) return 0;
   if (!remote.json) print_test(*test);
   if (test->state == FabricTestState::failed) return exit_found;
@@ -115,9 +115,9 @@ int show_sweep(const Remote& remote, std::uint64_t id) {
   if (!page) return connection->complain_of(page.error());
   if (!page->is_array() || page->empty() || cell(page->front(), "id") != std::to_string(id))
     return complain({fmt::format("there is no sweep {}", id)}, exit_refused);
-  wire::Json sweep = page->front();
+  codec::Json sweep = page->front();
   if (remote.json) {
-    fmt::print("{}\n", wire::dump(sweep, 2));
+    fmt::print("{}\n", codec::dump(sweep, 2));
     return 0;
   }
   print_wrapped("", fill_in("Sweep {id} of {nodes}: {verdict}; {why}", sweep, false));
@@ -152,7 +152,7 @@ int read_fabric(const std::vector<std::string>& paths, const std::string& nodes,
   std::ranges::copy(survey.problems, std::back_inserter(merged.problems));
   const Graph graph(merged.links);
   LinkWatch watch;
-  watch.take(graph, survey, catalog->bar(), {});
+  watch.take(graph, survey, catalog->thresholds(), {});
   const std::vector<std::string> troubles = troubles_in(merged.links, survey, watch);
 
   std::map<unsigned, std::size_t> tiers;
@@ -164,8 +164,8 @@ int read_fabric(const std::vector<std::string>& paths, const std::string& nodes,
   if (json) {
     fmt::print(
         "{}\n",
-        wire::dump({{"links", wire::to_json(graph.links())}, {"troubles", troubles}, {"problems", merged.problems}},
-                   2));
+        codec::dump({{"links", codec::to_json(graph.links())}, {"troubles", troubles}, {"problems", merged.problems}},
+                    2));
   } else {
     for (const auto& [tier, count] : tiers) line("Switches", fmt::format("{} in tier {}", count, tier));
     for (const auto& [rails, names] : by_rails)

@@ -68,7 +68,7 @@ int report(Connection& connection, const std::vector<NodeName>& nodes, bool json
     return static_cast<std::size_t>(std::ranges::count_if(
         records, [&](const HealthRecord& each) { return each.burn_in && each.burn_in->state == state; }));
   };
-  fmt::print("{}", json ? wire::dump(wire::to_json(records), 2) + "\n" : acceptance_text(records));
+  fmt::print("{}", json ? codec::dump(codec::to_json(records), 2) + "\n" : acceptance_text(records));
   if (in(TestState::failed) > 0) return exit_failed;
   return in(TestState::passed) == records.size() ? 0 : exit_refused;
 }
@@ -76,8 +76,8 @@ int report(Connection& connection, const std::vector<NodeName>& nodes, bool json
 }  // namespace
 
 int show_health(const Remote& remote, const std::string& node) {
-  return ask(remote, "nodes/" + percent_encoded(node) + "/health", std::nullopt, [](const wire::Json& answer) {
-    const auto record = wire::from_json<HealthRecord>(answer, wire::Trust::peer);
+  return ask(remote, "nodes/" + percent_encoded(node) + "/health", std::nullopt, [](const codec::Json& answer) {
+    const auto record = codec::from_json<HealthRecord>(answer, codec::Trust::peer);
     fmt::print("{}", record ? health_text(*record) : record.error().message + "\n");
   });
 }
@@ -92,13 +92,13 @@ int burn_in(const Remote& remote, const BurnInOptions& options) {
   if (!connection) return complain(connection.error(), exit_usage);
 
   if (!options.only_status) {
-    wire::Json lists = wire::Json::array();
+    codec::Json lists = codec::Json::array();
     for (const NodeName& node : *nodes) lists.push_back(node.str());
     const auto started =
-        connection->call("burn-in", wire::dump({{"nodes", lists}, {"by", user_name()}, {"reason", options.reason}}));
+        connection->call("burn-in", codec::dump({{"nodes", lists}, {"by", user_name()}, {"reason", options.reason}}));
     if (!started) return connection->complain_of(started.error());
     if (remote.json && options.no_wait) {
-      fmt::print("{}\n", wire::dump(*started, 2));
+      fmt::print("{}\n", codec::dump(*started, 2));
     } else {
       fmt::print(
           options.no_wait ? stdout : stderr,

@@ -138,11 +138,11 @@ class FirstSetup {
     std::vector<std::string> made;
     made.reserve(entries_.size());
     for (const Entry& entry : entries_) made.push_back(entry.path.string());
-    const wire::Json summary{{"made", made},           {"kept", kept_},
-                             {"user", account_.name},  {"scheduler", with_slurm_ ? "slurm" : "none"},
-                             {"server", address()},    {"certificate_expires", format_time(expires_)},
-                             {"next", next_commands()}};
-    fmt::print("{}\n", wire::dump(summary, 2));
+    const codec::Json summary{{"made", made},           {"kept", kept_},
+                              {"user", account_.name},  {"scheduler", with_slurm_ ? "slurm" : "none"},
+                              {"server", address()},    {"certificate_expires", format_time(expires_)},
+                              {"next", next_commands()}};
+    fmt::print("{}\n", codec::dump(summary, 2));
   }
 
  private:

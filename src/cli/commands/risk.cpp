@@ -50,7 +50,7 @@ Result<FailureRate> rate_in(const replay::Trace& trace, std::uint64_t gpus, cons
 template <class T>
 Result<std::vector<T>> fetch_list(Connection& connection, const Listing& listing) {
   return connection.call_all(listing).and_then(
-      [](const wire::Json& all) { return wire::from_json<std::vector<T>>(all, wire::Trust::peer); });
+      [](const codec::Json& all) { return codec::from_json<std::vector<T>>(all, codec::Trust::peer); });
 }
 
 struct Record {
@@ -66,9 +66,9 @@ Result<Record> fetch_record(Connection& connection) {
   const auto inventory = connection.call_all({.path = "inventory", .cursor = "node"});
   if (!inventory) return failure(inventory);
   std::map<std::string, std::uint64_t> listed;
-  for (const wire::Json& row : *inventory) listed[row.value("node", "")] = row.value("gpus", Placement().gpus);
+  for (const codec::Json& row : *inventory) listed[row.value("node", "")] = row.value("gpus", Placement().gpus);
   Record record{std::move(*history)};
-  for (const wire::Json& node : *nodes) {
+  for (const codec::Json& node : *nodes) {
     record.gpus += listed.try_emplace(node.value("name", ""), Placement().gpus).first->second;
   }
   // The fleet has been watched until now, whether or not anything has happened.

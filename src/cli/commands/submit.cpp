@@ -26,11 +26,11 @@ Result<std::string> pack(const std::vector<std::string>& paths) {
   return zip.finish();
 }
 
-void print_answer(const wire::Json& answer) {
+void print_answer(const codec::Json& answer) {
   const std::string text = answer.value("text", "");
   for (const std::string_view line : split(text, '\n')) fmt::print("{}\n", printable(line, 4000));
   std::map<std::string, std::vector<std::string>> nodes;
-  for (const wire::Json& each : answer.value("nodes", wire::Json::array()))
+  for (const codec::Json& each : answer.value("nodes", codec::Json::array()))
     nodes[cell(each, "outcome")].push_back(cell(each, "node"));
   if (nodes.contains("checking"))
     print_wrapped("Checking:  ", join(nodes["checking"], ", ") + ". A node stays in service unless a check fails.");

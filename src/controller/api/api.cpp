@@ -62,7 +62,7 @@ std::string_view token_needed(Role role) {
 
 }  // namespace
 
-Later read_later(const ApiCall& call, std::function<Result<std::string>(Store&)> read) {
+DeferredResponse read_later(const ApiCall& call, std::function<Result<std::string>(Store&)> read) {
   return {[open = call.controller->reader(), read = std::move(read)](const std::stop_token&) {
     auto json = open().and_then([&](Store store) { return read(store); });
     return json ? Response{200, std::move(*json)} : error_response(503, json.error().message);
@@ -91,7 +91,7 @@ Response Api::describe(const Caller& caller) const {
   for (const Route& route : routes_) {
     if (route.admits(caller.role)) allowed.push_back(fmt::format("{} {}", route.method, route.path));
   }
-  return {200, wire::dump({{"name", caller.name}, {"role", name_of(caller.role)}, {"may", allowed}})};
+  return {200, codec::dump({{"name", caller.name}, {"role", name_of(caller.role)}, {"may", allowed}})};
 }
 
 tl::expected<Api::Match, Response> Api::match(const Request& request, Role role) const {

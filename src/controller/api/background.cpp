@@ -4,7 +4,7 @@
 
 namespace gpumend {
 
-void Background::finish(Later later, Respond respond) {
+void Background::finish(DeferredResponse later, Respond respond) {
   Lane& lane = later.is_replay ? replays_ : reads_;
   if (++lane.taken > lane.most) {
     --lane.taken;

@@ -11,7 +11,7 @@ namespace gpumend {
 class Background {
  public:
   // From any thread. It answers at once, with a refusal, if too much is waiting.
-  void finish(Later later, Respond respond);
+  void finish(DeferredResponse later, Respond respond);
 
  private:
   struct Lane {

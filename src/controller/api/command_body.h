@@ -7,16 +7,18 @@
 namespace gpumend {
 
 // Every command may say who gave it and why. The name is the caller's own word, so the token's stays beside it.
-struct Signed {
+struct CommandBody {
   std::string by;
   std::string reason;
   std::string token;  // who the token says that the caller is
 
-  [[nodiscard]] event::By signature() const { return {by.empty() ? token : token + ":" + printable(by, 64), reason}; }
+  [[nodiscard]] event::Actor signature() const {
+    return {by.empty() ? token : token + ":" + printable(by, 64), reason};
+  }
 };
 
 template <class Visitor>
-void fields(Visitor& field, Signed& value) {
+void fields(Visitor& field, CommandBody& value) {
   field("by", value.by);
   field("reason", value.reason);
 }
@@ -25,8 +27,8 @@ void fields(Visitor& field, Signed& value) {
 template <class Body, class Handler>
 auto with_body(Handler handler) {
   return [handler](const ApiCall& call) -> Response {
-    auto body = wire::decode<Body>(trim(call.body).empty() ? "{}" : call.body, wire::Trust::command);
-    if constexpr (std::is_base_of_v<Signed, Body>) {
+    auto body = codec::decode<Body>(trim(call.body).empty() ? "{}" : call.body, codec::Trust::command);
+    if constexpr (std::is_base_of_v<CommandBody, Body>) {
       if (body) body->token = call.caller.name;
     }
     return body ? handler(call, *body) : error_response(400, body.error().message);

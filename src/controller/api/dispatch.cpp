@@ -17,9 +17,9 @@ Response unauthorized(const std::string& problem) {
 }
 
 // Nothing was done.
-Response unavailable(const Controller::Office& office) {
-  return office.shared ? no_leader()
-                       : error_response(503, "the controller cannot write to its store; its log says why");
+Response unavailable(const Controller::LeaderStatus& leader_status) {
+  return leader_status.shared ? no_leader()
+                              : error_response(503, "the controller cannot write to its store; its log says why");
 }
 
 bool is_submission(const Route& route) { return route.path == evidence_path || route.path == diagnose_path; }
@@ -36,9 +36,9 @@ struct Dispatch::Admitted {
 };
 
 Response Dispatch::readiness() const {
-  const Controller::Office office = controller_->office();
-  if (!office.leads && !relay_->has_leader()) return unavailable(office);
-  return {200, fmt::format(R"({{"status":"ok","leader":{}}})", office.leads)};
+  const Controller::LeaderStatus leader_status = controller_->leader_status();
+  if (!leader_status.leads && !relay_->has_leader()) return unavailable(leader_status);
+  return {200, fmt::format(R"({{"status":"ok","leader":{}}})", leader_status.leads)};
 }
 
 std::variant<Response, HttpServer::Admission> Dispatch::operator()(const Request& head) const {
@@ -50,9 +50,10 @@ std::variant<Response, HttpServer::Admission> Dispatch::operator()(const Request
   if (auto file = console_file(head)) return std::move(*file);
 
   const auto call = std::make_shared<Admitted>(Admitted{.digest = token_digest(head)});
-  Keyring& keyring = controller_->keyring();
-  const bool knows_all = keyring.has_credentials();
-  const Keyring::Finding found = keyring.identify(call->digest, wall_clock(), Keyring::Charge::one_request);
+  Authenticator& authenticator = controller_->authenticator();
+  const bool knows_all = authenticator.has_credentials();
+  const Authenticator::Finding found =
+      authenticator.identify(call->digest, wall_clock(), Authenticator::Charge::one_request);
   if (found.caller.role == Role::anyone) {
     if (knows_all || call->digest.empty() || !found.problem.empty()) return unauthorized(found.problem);
     if (path == "/metrics") return unauthorized("");
@@ -73,13 +74,13 @@ std::variant<Response, HttpServer::Admission> Dispatch::operator()(const Request
 }
 
 void Dispatch::pass_to_leader(Request request, Respond respond) const {
-  if (request.forwarded || !relay_->has_leader()) return respond(unavailable(controller_->office()));
+  if (request.forwarded || !relay_->has_leader()) return respond(unavailable(controller_->leader_status()));
   relay_->pass(std::move(request), std::move(respond));
 }
 
 void Dispatch::take(const std::shared_ptr<Admitted>& call) const {
   const Route& route = *call->match.route;
-  if (!route.of_any_controller && !controller_->office().leads)
+  if (!route.of_any_controller && !controller_->leader_status().leads)
     return pass_to_leader(std::move(call->request), call->respond);
   const auto post = [*this, call](std::shared_ptr<const Assessment> assessment) {
     call->assessment = std::move(assessment);
@@ -97,9 +98,9 @@ Controller::AfterCommit Dispatch::run(const std::shared_ptr<Admitted>& call) con
   const Route& route = *call->match.route;
   const bool may_write = controller_->health() && !route.of_any_controller;
   // The token may have been revoked while the body came.
-  auto found = controller_->keyring().identify(call->digest, controller_->now(), Keyring::Charge::nothing);
+  auto found = controller_->authenticator().identify(call->digest, controller_->now(), Authenticator::Charge::nothing);
   if (!may_write && !route.of_any_controller) {
-    call->answer = unavailable(controller_->office());
+    call->answer = unavailable(controller_->leader_status());
   } else if (!route.admits(found.caller.role)) {
     call->answer = unauthorized(found.problem);
   } else {
@@ -108,12 +109,13 @@ Controller::AfterCommit Dispatch::run(const std::shared_ptr<Admitted>& call) con
   }
   return [*this, call, may_write](const Result<>& committed) {
     if (!committed && may_write) {
-      const Controller::Office office = controller_->office();
-      if (!office.shared || call->request.method == "GET") return call->respond(unavailable(office));
+      const Controller::LeaderStatus leader_status = controller_->leader_status();
+      if (!leader_status.shared || call->request.method == "GET") return call->respond(unavailable(leader_status));
       return call->respond(
           error_response(503, "the store failed. This may have been carried out; look before you repeat it"));
     }
-    if (auto* later = std::get_if<Later>(&call->answer)) return background_->finish(std::move(*later), call->respond);
+    if (auto* later = std::get_if<DeferredResponse>(&call->answer))
+      return background_->finish(std::move(*later), call->respond);
     call->respond(std::move(std::get<Response>(call->answer)));
   };
 }

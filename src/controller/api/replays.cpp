@@ -39,7 +39,7 @@ Result<bool> write_history(const ReplayOrder& order, const std::set<NodeName>& f
       if (!first && &entry != &page->back() && !(entry.node && bears_on_faults(entry))) continue;
       faults = faults || (entry.node && !entry.signature.empty());
       entry.text.clear();
-      file << (first ? "[" : ",\n") << wire::encode(entry);
+      file << (first ? "[" : ",\n") << codec::encode(entry);
     }
   }
   if (!(file << "]\n").flush()) return fail("cannot write in {}: {}", order.folder.string(), last_error());

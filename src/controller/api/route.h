@@ -15,11 +15,11 @@ namespace gpumend {
 struct Assessment;
 
 // An answer that is too slow to make on the controller's thread. It must not touch the controller.
-struct Later {
+struct DeferredResponse {
   std::function<Response(const std::stop_token&)> make;
   bool is_replay = false;
 };
-using Answer = std::variant<Response, Later>;
+using Answer = std::variant<Response, DeferredResponse>;
 
 // A request that has found its route and shown the route's role.
 struct ApiCall {
@@ -57,7 +57,7 @@ struct Route {
 [[nodiscard]] std::vector<Route> metrics_routes();
 
 // Answers with the JSON that `read` makes from a connection of its own.
-[[nodiscard]] Later read_later(const ApiCall& call, std::function<Result<std::string>(Store&)> read);
+[[nodiscard]] DeferredResponse read_later(const ApiCall& call, std::function<Result<std::string>(Store&)> read);
 
 // Empty if the query lacks it.
 [[nodiscard]] std::string parameter(const ApiCall& call, const std::string& key);

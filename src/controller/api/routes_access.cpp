@@ -10,21 +10,21 @@ namespace {
 constexpr std::size_t max_name = 63;
 constexpr std::ptrdiff_t max_valid_tokens = 10'000;
 
-struct TokenBody : Signed {
+struct TokenBody : CommandBody {
   std::string name;
   std::string role;
   std::optional<std::string> length;
 };
 template <class Visitor>
 void fields(Visitor& field, TokenBody& value) {
-  fields(field, static_cast<Signed&>(value));
+  fields(field, static_cast<CommandBody&>(value));
   field.required("name", value.name);
   field.required("role", value.role);
   field("for", value.length);
 }
 
-wire::Json described(const Token& token, Time now) {
-  wire::Json json = wire::to_json(token);
+codec::Json described(const Token& token, Time now) {
+  codec::Json json = codec::to_json(token);
   json["state"] = token.valid(now) ? "valid" : "expired";
   if (token.revoked) json["state"] = "revoked";
   return json;
@@ -33,11 +33,11 @@ wire::Json described(const Token& token, Time now) {
 Response tokens(const ApiCall& call) {
   const auto query = read_query(call, {});
   if (!query) return error_response(400, query.error().message);
-  wire::Json page = wire::Json::array();
-  for (const Token& token : call.controller->keyring().tokens()) {
+  codec::Json page = codec::Json::array();
+  for (const Token& token : call.controller->authenticator().tokens()) {
     if (token.id > query->after && page.size() < query->limit) page.push_back(described(token, call.controller->now()));
   }
-  return {200, wire::dump(page)};
+  return {200, codec::dump(page)};
 }
 
 Response create(const ApiCall& call, const TokenBody& body) {
@@ -57,7 +57,7 @@ Response create(const ApiCall& call, const TokenBody& body) {
     return error_response(400, "for: " + (length ? "must be longer than 0" : length.error().message));
 
   const Time now = call.controller->now();
-  TokenBook book(call.controller->keyring().tokens(), body.signature().actor, now);
+  TokenBook book(call.controller->authenticator().tokens(), body.signature().actor, now);
   if (book.find(body.name) != nullptr)
     return error_response(409, fmt::format("there is a token named {}; revoke it, or take another name", body.name));
   if (std::ranges::count_if(book.tokens(), [&](const Token& each) { return each.valid(now); }) >= max_valid_tokens)
@@ -66,14 +66,14 @@ Response create(const ApiCall& call, const TokenBody& body) {
   if (!secret) return error_response(500, secret.error().message);
   book.add(body.name, *role, body.length ? std::optional(now + *length) : std::nullopt, digest(*secret), body.reason);
   call.controller->keep(book);
-  wire::Json answer = described(book.tokens().back(), now);
+  codec::Json answer = described(book.tokens().back(), now);
   answer["secret"] = *secret;
-  return {200, wire::dump(answer)};
+  return {200, codec::dump(answer)};
 }
 
-Response revoke(const ApiCall& call, const Signed& body) {
+Response revoke(const ApiCall& call, const CommandBody& body) {
   const Time now = call.controller->now();
-  TokenBook book(call.controller->keyring().tokens(), body.signature().actor, now);
+  TokenBook book(call.controller->authenticator().tokens(), body.signature().actor, now);
   const Token* token = book.find(call.name);
   if (token == nullptr) return error_response(404, fmt::format("no valid token is named {}", printable(call.name, 80)));
   const auto is_admin = [&](const Token& each) {
@@ -83,17 +83,17 @@ Response revoke(const ApiCall& call, const Signed& body) {
     return error_response(409, "that is the last admin's token; make another first");
   book.revoke(token->id, body.reason);
   call.controller->keep(book);
-  return {200, wire::dump(described(*token, now))};
+  return {200, codec::dump(described(*token, now))};
 }
 
-Response confirm_token(const ApiCall& call, const Signed& body) {
+Response confirm_token(const ApiCall& call, const CommandBody& body) {
   const Time now = call.controller->now();
-  TokenBook book(call.controller->keyring().tokens(), body.signature().actor, now);
+  TokenBook book(call.controller->authenticator().tokens(), body.signature().actor, now);
   const Token* token = book.find(call.name);
   if (token == nullptr) return error_response(404, fmt::format("no valid token is named {}", printable(call.name, 80)));
   book.confirm(token->id, body.reason);
   call.controller->keep(book);
-  return {200, wire::dump(described(*token, now))};
+  return {200, codec::dump(described(*token, now))};
 }
 
 Answer audit(const ApiCall& call) {
@@ -112,8 +112,8 @@ std::vector<Route> access_routes() {
   return {
       {"GET", "/api/v1/tokens", Role::admin, tokens, {"after", "limit"}},
       {"POST", "/api/v1/tokens", Role::admin, with_body<TokenBody>(create)},
-      {"POST", "/api/v1/tokens/{name}/revoke", Role::admin, with_body<Signed>(revoke)},
-      {"POST", "/api/v1/tokens/{name}/confirm", Role::admin, with_body<Signed>(confirm_token)},
+      {"POST", "/api/v1/tokens/{name}/revoke", Role::admin, with_body<CommandBody>(revoke)},
+      {"POST", "/api/v1/tokens/{name}/confirm", Role::admin, with_body<CommandBody>(confirm_token)},
       {"GET", "/api/v1/audit", Role::operator_, audit, {"anchor"}},
   };
 }

@@ -55,14 +55,15 @@ Result<> check(AgentReport& report) {
 NodeName node_of(const ApiCall& call) { return NodeName::parse(call.caller.name).value_or(NodeName()); }
 
 Response enrol(const ApiCall& call) {
-  const auto request = wire::decode<EnrolRequest>(call.body, wire::Trust::peer);
+  const auto request = codec::decode<EnrolRequest>(call.body, codec::Trust::peer);
   if (!request) return error_response(400, request.error().message);
   if (!plausible_secret(request->credential)) return error_response(400, "credential: expected 16 to 512 characters");
   if (const auto boot = check_boot(request->log_end.boot); !boot) return error_response(400, boot.error().message);
 
   Controller& controller = *call.controller;
   const std::string shown = digest(request->credential);
-  const Keyring::Finding holder = controller.keyring().identify(shown, controller.now(), Keyring::Charge::nothing);
+  const Authenticator::Finding holder =
+      controller.authenticator().identify(shown, controller.now(), Authenticator::Charge::nothing);
   // Or else this repeats a request whose answer was lost, or the agent has lost its state and kept its credential.
   if (holder.caller.role != Role::node || holder.caller.name != request->node.str()) {
     if (call.caller.role == Role::node) return error_response(403, "a credential cannot enrol another");
@@ -81,11 +82,11 @@ Response enrol(const ApiCall& call) {
   }
   const NodeRecord* node = controller.engine().find(request->node);
   if (node == nullptr) return error_response(503, "the enrolment could not be stored");
-  return {200, wire::encode(node->enrolled_at)};
+  return {200, codec::encode(node->enrolled_at)};
 }
 
 Response report(const ApiCall& call) {
-  auto report = wire::decode<AgentReport>(call.body, wire::Trust::peer);
+  auto report = codec::decode<AgentReport>(call.body, codec::Trust::peer);
   if (!report) return error_response(400, report.error().message);
   if (const auto sound = check(*report); !sound) return error_response(400, sound.error().message);
   const NodeName node = node_of(call);
@@ -108,11 +109,11 @@ Response report(const ApiCall& call) {
               ? fmt::format("another machine also claims to be {0}; 'gpumend history {0}' says what to do", node.str())
               : fmt::format("another boot of {} reported a moment ago, and must fall silent first", node.str()));
   }
-  return {200, wire::encode(engine.orders(node))};
+  return {200, codec::encode(engine.orders(node))};
 }
 
 // The body is the text itself.
-Response exhibit(const ApiCall& call) {
+Response evidence_file(const ApiCall& call) {
   const auto repair = to_number<std::uint64_t>(parameter(call, "repair"));
   const std::string name = parameter(call, "name");
   if (!repair || !is_unit_name(name) || name == "bmc-log")
@@ -126,7 +127,7 @@ Response exhibit(const ApiCall& call) {
 std::vector<Route> agent_routes() {
   return {{"POST", "/api/v1/agent/enrol", Role::agent, enrol, {}, Role::node},
           {"POST", "/api/v1/agent/report", Role::node, report},
-          {"POST", "/api/v1/agent/exhibits", Role::node, exhibit, {"repair", "name"}}};
+          {"POST", "/api/v1/agent/exhibits", Role::node, evidence_file, {"repair", "name"}}};
 }
 
 }  // namespace gpumend

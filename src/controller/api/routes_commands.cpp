@@ -5,24 +5,24 @@
 namespace gpumend {
 namespace {
 
-struct ReleaseBody : Signed {
+struct ReleaseBody : CommandBody {
   bool force = false;
   std::optional<std::string> revision;
 };
 template <class Visitor>
 void fields(Visitor& field, ReleaseBody& value) {
-  fields(field, static_cast<Signed&>(value));
+  fields(field, static_cast<CommandBody&>(value));
   field("force", value.force);
   field("revision", value.revision);
 }
 
 // Of a command that starts an action.
-struct ActionBody : Signed {
+struct ActionBody : CommandBody {
   event::Acknowledged acknowledged;
 };
 template <class Visitor>
 void fields(Visitor& field, ActionBody& value) {
-  fields(field, static_cast<Signed&>(value));
+  fields(field, static_cast<CommandBody&>(value));
   field("confirm", value.acknowledged.phrase);
   field("cancel_ticket", value.acknowledged.ticket);
 }
@@ -51,21 +51,21 @@ void fields(Visitor& field, ApproveBody& value) {
   field("expect", value.expect);
 }
 
-struct RejectBody : Signed {
+struct RejectBody : CommandBody {
   std::optional<Action> expect;
 };
 template <class Visitor>
 void fields(Visitor& field, RejectBody& value) {
-  fields(field, static_cast<Signed&>(value));
+  fields(field, static_cast<CommandBody&>(value));
   field("expect", value.expect);
 }
 
 // A client can ask its user for the phrase, and try again.
 Response refusal_to_act(const Refusal& refusal) {
   if (refusal.confirm.empty()) return refusal_response(refusal);
-  return {409, wire::dump({{"error", printable(refusal.message)},
-                           {"code", name_of(ErrorCode::conflict)},
-                           {"confirm", refusal.confirm}})};
+  return {409, codec::dump({{"error", printable(refusal.message)},
+                            {"code", name_of(ErrorCode::conflict)},
+                            {"confirm", refusal.confirm}})};
 }
 
 // Answers with the node as it then is.
@@ -75,7 +75,7 @@ auto on_node(Make make) {
     const auto node = NodeName::parse(call.name);
     if (!node) return error_response(400, node.error().message);
     if (const auto done = call.controller->apply(make(*node, body)); !done) return refusal_to_act(done.error());
-    return Response{200, wire::encode(call.controller->engine().summary(*node, call.controller->now()))};
+    return Response{200, codec::encode(call.controller->engine().summary(*node, call.controller->now()))};
   });
 }
 
@@ -89,15 +89,15 @@ Response release_node(const ApiCall& call, const ReleaseBody& body) {
   const auto done = call.controller->apply(event::Release{*node, body.force, body.signature(), body.revision});
   if (!done) return refusal_to_act(done.error());
 
-  wire::Json answer = wire::to_json(engine.summary(*node, call.controller->now()));
-  wire::Json& dismissed = answer["dismissed"] = wire::Json::array();
+  codec::Json answer = codec::to_json(engine.summary(*node, call.controller->now()));
+  codec::Json& dismissed = answer["dismissed"] = codec::Json::array();
   for (const OpenFault& fault : before) {
     const Diagnosis& diagnosis = fault.diagnosis;
     const auto still_stands = [&](const OpenFault& each) { return each.stands() && each.is(diagnosis); };
     if (fault.stands() && std::ranges::none_of(record->faults, still_stands))
       dismissed.push_back(fmt::format("{} [{}]", diagnosis.summary, diagnosis.signature));
   }
-  return {200, wire::dump(answer)};
+  return {200, codec::dump(answer)};
 }
 
 // Answers with the repair or ticket as it then is.
@@ -111,7 +111,7 @@ auto on_record(Result<std::vector<Record>> (Store::*read)(const Query&), Make ma
     const auto page = (call.controller->store().*read)({.after = wanted - 1, .limit = 1});
     const bool stored = page && !page->empty();
     if (done)
-      return stored ? Response{200, wire::encode(page->front())} : error_response(503, "the store cannot be read");
+      return stored ? Response{200, codec::encode(page->front())} : error_response(503, "the store cannot be read");
     std::string ending;
     if constexpr (std::is_same_v<Record, Repair>) {
       if (stored && page->front().ended) ending = fmt::format(" ({}: {})", page->front().state, page->front().outcome);
@@ -135,8 +135,8 @@ std::vector<Route> command_routes() {
            &Store::repairs,
            [](auto id, const auto& body) { return event::Reject{id, body.signature(), body.expect}; })},
       {"POST", "/api/v1/tickets/{id}/done", Role::technician,
-       on_record<Signed>(&Store::tickets,
-                         [](auto id, const auto& body) { return event::FinishTicket{id, body.signature()}; })},
+       on_record<CommandBody>(&Store::tickets,
+                              [](auto id, const auto& body) { return event::FinishTicket{id, body.signature()}; })},
       {"POST", "/api/v1/nodes/{node}/release", Role::operator_, with_body<ReleaseBody>(release_node)},
       {"POST", "/api/v1/nodes/{node}/repair", Role::operator_,
        on_node<RepairBody>([](const auto& node, const auto& body) {
@@ -144,10 +144,10 @@ std::vector<Route> command_routes() {
                                     body.overrides, body.acknowledged, body.revision};
        })},
       {"POST", "/api/v1/nodes/{node}/retire", Role::admin,
-       on_node<Signed>([](const auto& node, const auto& body) { return event::Retire{node, body.signature()}; })},
-      {"POST", "/api/v1/nodes/{node}/reenrol", Role::admin, on_node<Signed>([](const auto& node, const auto& body) {
-         return event::AllowEnrolment{node, body.signature()};
-       })},
+       on_node<CommandBody>([](const auto& node, const auto& body) { return event::Retire{node, body.signature()}; })},
+      {"POST", "/api/v1/nodes/{node}/reenrol", Role::admin,
+       on_node<CommandBody>(
+           [](const auto& node, const auto& body) { return event::AllowEnrolment{node, body.signature()}; })},
   };
 }
 

@@ -31,13 +31,13 @@ void fields(Visitor& field, TestResults& value) {
 
 namespace {
 
-struct TestBody : Signed {
+struct TestBody : CommandBody {
   std::vector<std::string> nodes;  // host lists
 };
 
 template <class Visitor>
 void fields(Visitor& field, TestBody& value) {
-  fields(field, static_cast<Signed&>(value));
+  fields(field, static_cast<CommandBody&>(value));
   field("nodes", value.nodes);
 }
 
@@ -57,7 +57,7 @@ Response page(const ApiCall& call, Reader<T> read, std::span<const std::string_v
   if (!query || !test) return error_response(400, query ? "test: " + test.error().message : query.error().message);
   query->test = *test;
   const auto records = (call.controller->store().*read)(*query);
-  return records ? Response{200, wire::encode(*records)} : error_response(503, records.error().message);
+  return records ? Response{200, codec::encode(*records)} : error_response(503, records.error().message);
 }
 
 template <class T>
@@ -66,11 +66,11 @@ Response one(const ApiCall& call, Reader<T> read, std::uint64_t id) {
   if (!records) return error_response(503, records.error().message);
   if (records->empty() || records->front().id != id)
     return error_response(404, fmt::format("nothing has the id {}", id));
-  return {200, wire::encode(records->front())};
+  return {200, codec::encode(records->front())};
 }
 
 Response summary(const ApiCall& call) {
-  return {200, wire::encode(call.controller->engine().fabric(call.controller->now()))};
+  return {200, codec::encode(call.controller->engine().fabric(call.controller->now()))};
 }
 
 Response links(const ApiCall& call) {
@@ -79,14 +79,14 @@ Response links(const ApiCall& call) {
   const std::string troubled = parameter(call, "troubled");
   if (!troubled.empty() && troubled != "true" && troubled != "false")
     return error_response(400, "troubled: expected true or false");
-  return {200, wire::encode(call.controller->engine().links(
+  return {200, codec::encode(call.controller->engine().links(
                    {parameter(call, "after"), *limit, parameter(call, "device"), troubled == "true"}))};
 }
 
 Response coverage(const ApiCall& call) {
   const auto limit = read_limit(call);
   if (!limit) return error_response(400, limit.error().message);
-  return {200, wire::encode(call.controller->engine().coverage(parameter(call, "after"), *limit))};
+  return {200, codec::encode(call.controller->engine().coverage(parameter(call, "after"), *limit))};
 }
 
 Response start_test(const ApiCall& call, const TestBody& body) {
@@ -113,14 +113,14 @@ Answer results(const ApiCall& call) {
     for (Query query{.test = id};;) {
       const auto sweeps = store.sweeps(query);
       if (!sweeps) return failure(sweeps);
-      if (sweeps->empty()) return wire::encode(std::move(gatherer).finish(standards));
+      if (sweeps->empty()) return codec::encode(std::move(gatherer).finish(standards));
       for (const SweepRecord& sweep : *sweeps) gatherer.add(sweep);
       query.after = sweeps->back().id;
     }
   });
 }
 
-Response dismiss(const ApiCall& call, const Signed& body) {
+Response dismiss(const ApiCall& call, const CommandBody& body) {
   const auto id = id_in(call.name);
   if (!id) return error_response(400, id.error().message);
   const auto done = call.controller->apply(event::DismissFabricFault{*id, body.signature()});
@@ -139,7 +139,7 @@ std::vector<Route> fabric_routes() {
       {"GET", "/api/v1/fabric/links", Role::viewer, links, {"after", "limit", "device", "troubled"}},
       {"GET", "/api/v1/fabric/coverage", Role::viewer, coverage, {"after", "limit"}},
       {"GET", "/api/v1/fabric/faults", Role::viewer, faults, {"after", "limit", "order", "state"}},
-      {"POST", "/api/v1/fabric/faults/{id}/dismiss", Role::operator_, with_body<Signed>(dismiss)},
+      {"POST", "/api/v1/fabric/faults/{id}/dismiss", Role::operator_, with_body<CommandBody>(dismiss)},
       {"GET", "/api/v1/fabric/tests", Role::viewer, tests, {"after", "limit", "order", "state"}},
       {"POST", "/api/v1/fabric/tests", Role::operator_, with_body<TestBody>(start_test)},
       {"GET", "/api/v1/fabric/tests/{id}", Role::viewer, test},

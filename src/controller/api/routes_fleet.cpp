@@ -8,27 +8,27 @@
 namespace gpumend {
 namespace {
 
-struct MuteBody : Signed {
+struct MuteBody : CommandBody {
   std::string name;
   std::string length;
   std::optional<Time> expect;
 };
 template <class Visitor>
 void fields(Visitor& field, MuteBody& value) {
-  fields(field, static_cast<Signed&>(value));
+  fields(field, static_cast<CommandBody&>(value));
   field.required("signature", value.name);
   field.required("for", value.length);
   field("expect", value.expect);
 }
 
-struct ScopeBody : Signed {
+struct ScopeBody : CommandBody {
   SuspensionKind kind = SuspensionKind::pause;
   std::string scope = "fleet";
   std::optional<std::vector<Suspension>> expect;
 };
 template <class Visitor>
 void fields(Visitor& field, ScopeBody& value) {
-  fields(field, static_cast<Signed&>(value));
+  fields(field, static_cast<CommandBody&>(value));
   field.required("kind", value.kind);
   field("scope", value.scope);
   field("expect", value.expect);
@@ -45,12 +45,12 @@ void fields(Visitor& field, SuspendBody& value) {
   field("for", value.length);
 }
 
-struct ReloadBody : Signed {
+struct ReloadBody : CommandBody {
   bool force = false;
 };
 template <class Visitor>
 void fields(Visitor& field, ReloadBody& value) {
-  fields(field, static_cast<Signed&>(value));
+  fields(field, static_cast<CommandBody&>(value));
   field("force", value.force);
 }
 
@@ -64,7 +64,7 @@ Response mute(const ApiCall& call, const MuteBody& body) {
   if (!length) return error_response(400, "for: " + length.error().message);
   Response response = applied(call, event::MuteSignature{body.name, *length, body.signature(), body.expect});
   if (response.status != 200) return response;
-  return {200, wire::encode(Mute{body.name, call.controller->now() + *length, body.signature().actor, body.reason})};
+  return {200, codec::encode(Mute{body.name, call.controller->now() + *length, body.signature().actor, body.reason})};
 }
 
 Response suspend(const ApiCall& call, const SuspendBody& body) {
@@ -76,14 +76,14 @@ Response suspend(const ApiCall& call, const SuspendBody& body) {
   }
   Response response = applied(call, order);
   const auto all = call.controller->engine().suspensions(call.controller->now());
-  return response.status != 200 || all.empty() ? response : Response{200, wire::encode(all.back())};
+  return response.status != 200 || all.empty() ? response : Response{200, codec::encode(all.back())};
 }
 
 Response resume(const ApiCall& call, const ScopeBody& body) {
   return applied(call, event::Resume{body.kind, body.scope, body.signature(), body.expect});
 }
 
-Response close(const ApiCall& call, const Signed& body) {
+Response close(const ApiCall& call, const CommandBody& body) {
   return applied(call, event::CloseBreaker{call.name, body.signature()});
 }
 
@@ -92,7 +92,7 @@ Response reload(const ApiCall& call, const ReloadBody& body) {
   return done ? ok_response() : error_response(400, done.error().message);
 }
 
-Response resend(const ApiCall& call, const Signed&) {
+Response resend(const ApiCall& call, const CommandBody&) {
   const std::uint64_t id = to_number<std::uint32_t>(call.name).value_or(0);
   const auto page = call.controller->store().deliveries({.after = std::max<std::uint64_t>(id, 1) - 1, .limit = 1});
   if (!page) return error_response(503, page.error().message);
@@ -137,7 +137,7 @@ Response import_inventory(const ApiCall& call) {
   const auto done = call.controller->import_inventory(std::move(table->nodes), replace, call.caller.name);
   if (!done) return error_response(409, done.error().message);
   for (const std::string& note : table->notes) log_info("Imported into the inventory. " + note);
-  return {200, wire::dump({{"nodes", count}, {"notes", table->notes}})};
+  return {200, codec::dump({{"nodes", count}, {"notes", table->notes}})};
 }
 
 }  // namespace
@@ -147,8 +147,8 @@ std::vector<Route> fleet_routes() {
       {"POST", "/api/v1/mutes", Role::operator_, with_body<MuteBody>(mute)},
       {"POST", "/api/v1/suspensions", Role::operator_, with_body<SuspendBody>(suspend)},
       {"POST", "/api/v1/suspensions/end", Role::operator_, with_body<ScopeBody>(resume)},
-      {"POST", "/api/v1/breakers/{id}/close", Role::operator_, with_body<Signed>(close)},
-      {"POST", "/api/v1/outbox/{id}/resend", Role::operator_, with_body<Signed>(resend)},
+      {"POST", "/api/v1/breakers/{id}/close", Role::operator_, with_body<CommandBody>(close)},
+      {"POST", "/api/v1/outbox/{id}/resend", Role::operator_, with_body<CommandBody>(resend)},
       {"POST", "/api/v1/reload", Role::admin, with_body<ReloadBody>(reload)},
       {"POST", "/api/v1/inventory", Role::admin, import_inventory, {"replace"}},
   };

@@ -9,13 +9,13 @@ namespace {
 
 constexpr std::size_t max_nodes_named = 20'000;
 
-struct BurnInBody : Signed {
+struct BurnInBody : CommandBody {
   std::vector<std::string> nodes;  // host lists
 };
 
 template <class Visitor>
 void fields(Visitor& field, BurnInBody& value) {
-  fields(field, static_cast<Signed&>(value));
+  fields(field, static_cast<CommandBody&>(value));
   field.required("nodes", value.nodes);
 }
 
@@ -31,7 +31,7 @@ Response burn_ins_of(const ApiCall& call, const std::vector<NodeName>& nodes) {
     each.state = health->burn_in->state;
     each.outcome = health->burn_in->outcome;
   }
-  return {200, wire::encode(all)};
+  return {200, codec::encode(all)};
 }
 
 Response start_burn_in(const ApiCall& call, const BurnInBody& body) {
@@ -49,7 +49,7 @@ Response burn_ins(const ApiCall& call) {
 Response health(const ApiCall& call) {
   const auto node = NodeName::parse(call.name);
   const auto record = node ? call.controller->engine().health(*node) : std::nullopt;
-  return record ? Response{200, wire::encode(*record)} : no_such_node(call.name);
+  return record ? Response{200, codec::encode(*record)} : no_such_node(call.name);
 }
 
 Response agents(const ApiCall& call) {
@@ -61,7 +61,7 @@ Response agents(const ApiCall& call) {
     return error_response(400, fmt::format("state: '{}' is not known; {}", printable(state, 60),
                                            suggestion(state, names_of(Presence{}))));
   }
-  return {200, wire::encode(
+  return {200, codec::encode(
                    call.controller->engine().agents(parameter(call, "after"), *limit, only, call.controller->now()))};
 }
 

@@ -29,7 +29,7 @@ Response report_checkpoint(const ApiCall& call, const CheckpointBody& body) {
   }
   const auto done = call.controller->apply(event::JobCheckpointed{call.name, body.local, call.caller.name});
   if (!done) return refusal_response(done.error());
-  return {200, wire::dump({{"status", "ok"}, {"owner", call.caller.name}})};
+  return {200, codec::dump({{"status", "ok"}, {"owner", call.caller.name}})};
 }
 
 }  // namespace

@@ -41,7 +41,7 @@ Response stored_page(const ApiCall& call, Result<std::vector<T>> (Store::*read)(
     return no_such_node(query->node);
   const auto page = (call.controller->store().*read)(*query);
   if (!page) return error_response(503, page.error().message);
-  return {200, wire::encode(*page)};
+  return {200, codec::encode(*page)};
 }
 
 Response nodes(const ApiCall& call) {
@@ -50,12 +50,12 @@ Response nodes(const ApiCall& call) {
   const std::string after = parameter(call, "after");
   if (const auto name = NodeName::parse(after); !after.empty() && !name)
     return error_response(400, name.error().message);
-  return {200, wire::encode(call.controller->engine().summaries(after, *limit, call.controller->now()))};
+  return {200, codec::encode(call.controller->engine().summaries(after, *limit, call.controller->now()))};
 }
 
 Response node(const ApiCall& call) {
   const auto summary = summary_named(call, call.name);
-  return summary ? Response{200, wire::encode(*summary)} : no_such_node(call.name);
+  return summary ? Response{200, codec::encode(*summary)} : no_such_node(call.name);
 }
 
 Response history(const ApiCall& call) { return stored_page(call, &Store::history); }
@@ -70,31 +70,31 @@ Response ticket(const ApiCall& call) {
   if (!page) return error_response(503, page.error().message);
   if (page->empty() || page->front().id != id)
     return error_response(404, fmt::format("there is no ticket {}", printable(call.name, 60)));
-  return {200, wire::encode(page->front())};
+  return {200, codec::encode(page->front())};
 }
 
-Response exhibits(const ApiCall& call) { return stored_page(call, &Store::exhibits); }
+Response saved_evidence(const ApiCall& call) { return stored_page(call, &Store::saved_evidence); }
 
-Response read_exhibit(const ApiCall& call) {
-  const auto found = call.controller->store().exhibit(to_number<std::uint64_t>(call.name).value_or(0));
+Response read_saved_evidence(const ApiCall& call) {
+  const auto found = call.controller->store().evidence_file(to_number<std::uint64_t>(call.name).value_or(0));
   if (!found) return error_response(503, found.error().message);
   if (!*found) return error_response(404, fmt::format("no evidence has the id {}", printable(call.name, 60)));
-  return {200, wire::encode(*found)};
+  return {200, codec::encode(*found)};
 }
 
 Response outbox(const ApiCall& call) { return stored_page(call, &Store::deliveries, names_of(DeliveryState{})); }
 
 Response mutes(const ApiCall& call) {
-  return {200, wire::encode(call.controller->engine().mutes(call.controller->now()))};
+  return {200, codec::encode(call.controller->engine().mutes(call.controller->now()))};
 }
 
 Response breakers(const ApiCall& call) { return stored_page(call, &Store::breakers, names_of(BreakerState{})); }
 
 Response suspensions(const ApiCall& call) {
-  return {200, wire::encode(call.controller->engine().suspensions(call.controller->now()))};
+  return {200, codec::encode(call.controller->engine().suspensions(call.controller->now()))};
 }
 
-Response trust(const ApiCall& call) { return {200, wire::encode(call.controller->engine().trust())}; }
+Response trust(const ApiCall& call) { return {200, codec::encode(call.controller->engine().trust())}; }
 
 Answer lemons(const ApiCall& call) {
   const Engine& engine = call.controller->engine();
@@ -113,7 +113,7 @@ Answer lemons(const ApiCall& call) {
       const auto group = std::ranges::find_if(settings.overrides, [&](const auto& each) { return each.fits(place); });
       return group == settings.overrides.end() ? settings.policy : group->policy;
     };
-    return wire::encode(find_lemons(*faults, *bursts, policy_of, now));
+    return codec::encode(find_lemons(*faults, *bursts, policy_of, now));
   });
 }
 
@@ -126,7 +126,7 @@ Response inventory(const ApiCall& call) {
        at != all.end() && page.size() < *limit; ++at) {
     page.push_back(at->second);
   }
-  return {200, wire::encode(page)};
+  return {200, codec::encode(page)};
 }
 
 }  // namespace
@@ -171,8 +171,8 @@ std::vector<Route> list_routes() {
       {"GET", "/api/v1/repairs", Role::viewer, repairs, {"after", "limit", "order", "node", "state"}},
       {"GET", "/api/v1/tickets", Role::viewer, tickets, {"after", "limit", "order", "node", "state"}},
       {"GET", "/api/v1/tickets/{id}", Role::viewer, ticket},
-      {"GET", "/api/v1/exhibits", Role::viewer, exhibits, {"after", "limit", "order", "node"}},
-      {"GET", "/api/v1/exhibits/{id}", Role::viewer, read_exhibit},
+      {"GET", "/api/v1/exhibits", Role::viewer, saved_evidence, {"after", "limit", "order", "node"}},
+      {"GET", "/api/v1/exhibits/{id}", Role::viewer, read_saved_evidence},
       {"GET", "/api/v1/outbox", Role::operator_, outbox, {"after", "limit", "order", "state"}},
       {"GET", "/api/v1/mutes", Role::viewer, mutes},
       {"GET", "/api/v1/breakers", Role::viewer, breakers, {"after", "limit", "order", "state"}},

@@ -45,11 +45,11 @@ void add_fleet(Gauges& gauges, const Overview& view) {
 Response metrics(const ApiCall& call) {
   Controller& controller = *call.controller;
   Gauges gauges;
-  const Controller::Office office = controller.office();
-  gauges.add("leader", "Whether this controller leads.", office.leads);
-  gauges.add("store_healthy", "Whether this controller can use its store.", office.store_works);
+  const Controller::LeaderStatus leader_status = controller.leader_status();
+  gauges.add("leader", "Whether this controller leads.", leader_status.leads);
+  gauges.add("store_healthy", "Whether this controller can use its store.", leader_status.store_works);
   gauges.add("policy_differs", "Whether this controller's file has other settings than those in force.",
-             office.policy_differs);
+             leader_status.policy_differs);
   if (const auto& certificate = controller.setup().certificate) {
     gauges.add("certificate_expiry_timestamp_seconds", "When the certificate in use expires.",
                seconds_of(certificate->current().expires));
@@ -62,7 +62,7 @@ Response metrics(const ApiCall& call) {
       gauges.add("breakers_open", "Open circuit breakers.", open->breakers);
       gauges.add("messages_pending", "Messages that a webhook, Slack or a tracker has not taken.", open->messages);
     }
-    for (const Token& token : controller.keyring().tokens()) {
+    for (const Token& token : controller.authenticator().tokens()) {
       if (token.expires && token.valid(controller.now())) {
         gauges.add("token_expiry_timestamp_seconds", "When a token expires.", seconds_of(*token.expires),
                    {{"name", token.name}});

@@ -37,30 +37,30 @@ namespace {
 constexpr std::size_t steps_in_a_series = 120;
 
 Response overview(const ApiCall& call) {
-  return {200, wire::encode(call.controller->engine().overview(call.controller->now()))};
+  return {200, codec::encode(call.controller->engine().overview(call.controller->now()))};
 }
 
 // Nodes of one kind share an entry of `kinds`, which keeps the answer small.
 std::string map_of(const std::vector<Placement>& places) {
   using Kind = std::tuple<std::string, std::string, std::uint64_t>;
   std::map<Kind, std::size_t> numbers;
-  wire::Json kinds = wire::Json::array();
-  std::map<std::pair<std::string, std::string>, wire::Json> nodes;
+  codec::Json kinds = codec::Json::array();
+  std::map<std::pair<std::string, std::string>, codec::Json> nodes;
   for (const Placement& place : places) {
     const auto [kind, fresh] = numbers.try_emplace({place.model, place.partition, place.gpus}, numbers.size());
     if (fresh) kinds.push_back({{"model", place.model}, {"partition", place.partition}, {"gpus", place.gpus}});
     nodes[{place.location.hall, place.location.rack}].push_back(
         {{"name", place.node.str()}, {"slot", place.location.slot}, {"kind", kind->second}});
   }
-  wire::Json racks = wire::Json::array();
+  codec::Json racks = codec::Json::array();
   for (auto& [where, each] : nodes)
     racks.push_back({{"hall", where.first}, {"rack", where.second}, {"nodes", std::move(each)}});
-  return wire::dump({{"kinds", std::move(kinds)}, {"racks", std::move(racks)}});
+  return codec::dump({{"kinds", std::move(kinds)}, {"racks", std::move(racks)}});
 }
 
 Answer map(const ApiCall& call) {
   const auto places = std::make_shared<const std::vector<Placement>>(call.controller->engine().places());
-  return Later{[places](const std::stop_token&) { return Response{200, map_of(*places)}; }};
+  return DeferredResponse{[places](const std::stop_token&) { return Response{200, map_of(*places)}; }};
 }
 
 Answer losses(const ApiCall& call) {
@@ -73,7 +73,7 @@ Answer losses(const ApiCall& call) {
     // Nothing is known of the time before the first entry.
     const Time from = first->empty() ? now : std::clamp(first->front().time, now - span, now);
     return store.outages_since(from).map([&](const std::vector<Outage>& outages) {
-      return wire::encode(count_losses(outages, from, now, steps_in_a_series));
+      return codec::encode(count_losses(outages, from, now, steps_in_a_series));
     });
   });
 }
@@ -81,19 +81,19 @@ Answer losses(const ApiCall& call) {
 Response approvals(const ApiCall& call) {
   const auto query = read_query(call, {});
   if (!query) return error_response(400, query.error().message);
-  return {200, wire::encode(call.controller->engine().approvals(query->after, query->limit, call.controller->now()))};
+  return {200, codec::encode(call.controller->engine().approvals(query->after, query->limit, call.controller->now()))};
 }
 
 Response why(const ApiCall& call) {
   const auto node = NodeName::parse(call.name);
   const auto explanation = node ? call.controller->engine().why(*node, call.controller->now()) : std::nullopt;
-  return explanation ? Response{200, wire::encode(*explanation)} : no_such_node(call.name);
+  return explanation ? Response{200, codec::encode(*explanation)} : no_such_node(call.name);
 }
 
 Response speeds(const ApiCall& call) {
   const auto node = NodeName::parse(call.name);
   if (!node || call.controller->engine().find(*node) == nullptr) return no_such_node(call.name);
-  return {200, wire::encode(call.controller->engine().speeds(*node))};
+  return {200, codec::encode(call.controller->engine().speeds(*node))};
 }
 
 }  // namespace

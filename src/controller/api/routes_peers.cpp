@@ -67,7 +67,7 @@ Response requests(const ApiCall& call) {
   std::erase_if(all, [&](const RepairRequest& each) {
     return !is_person(call.caller.role) && each.detector != call.caller.name;
   });
-  return {200, wire::encode(all)};
+  return {200, codec::encode(all)};
 }
 
 Response request(const ApiCall& call, const RequestBody& body) {
@@ -83,7 +83,7 @@ Response request(const ApiCall& call, const RequestBody& body) {
   const auto taken = std::ranges::find_if(node->requests, [&](const RepairRequest& each) { return each.is(asked); });
   if (taken == node->requests.end()) return error_response(429, "the node has too many open requests");
   if (taken->asks != asked.asks) return error_response(409, "that id is of a request for " + taken->asks);
-  return {200, wire::encode(*taken)};
+  return {200, codec::encode(*taken)};
 }
 
 Response withdraw(const ApiCall& call, const WithdrawalBody& body) {
@@ -123,7 +123,7 @@ Result<> take_alert(const ApiCall& call, Alert& alert) {
 
 // One alert that is of no use must not make Alertmanager drop the others of its group.
 Response alerts(const ApiCall& call) {
-  auto body = wire::decode<Alerts>(call.body, wire::Trust::peer);
+  auto body = codec::decode<Alerts>(call.body, codec::Trust::peer);
   if (!body) return error_response(400, body.error().message);
   std::vector<std::string> skipped;
   for (Alert& alert : body->alerts) {
@@ -133,7 +133,7 @@ Response alerts(const ApiCall& call) {
   if (!skipped.empty())
     log_warning(fmt::format("skipped {} from {}, such as {}", counted(skipped.size(), "alert"), call.caller.name,
                             skipped.front()));
-  return {200, wire::dump({{"taken", body->alerts.size() - skipped.size()}, {"skipped", skipped}})};
+  return {200, codec::dump({{"taken", body->alerts.size() - skipped.size()}, {"skipped", skipped}})};
 }
 
 // Trackers send a body of their own, and may call more than once.

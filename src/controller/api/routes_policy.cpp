@@ -24,38 +24,38 @@ void fields(Visitor& field, ReplayBody& value) {
   field("seeds", value.seeds);
 }
 
-wire::Json listed(std::span<const PolicySetting> settings, const Policy& otherwise, const char* word) {
+codec::Json listed(std::span<const PolicySetting> settings, const Policy& otherwise, const char* word) {
   const std::vector<PolicySetting> others = settings_of(otherwise);
-  wire::Json list = wire::Json::array();
+  codec::Json list = codec::Json::array();
   for (const PolicySetting& each : settings) {
     const auto other = std::ranges::find(others, each.key, &PolicySetting::key);
     list.push_back({{"key", each.key},
                     {"value", each.value},
-                    {word, other == others.end() ? wire::Json() : wire::Json(other->value)}});
+                    {word, other == others.end() ? codec::Json() : codec::Json(other->value)}});
   }
   return list;
 }
 
 Response policy(const ApiCall& call) {
   const Settings& settings = call.controller->engine().settings();
-  wire::Json overrides = wire::Json::array();
+  codec::Json overrides = codec::Json::array();
   for (const PolicyOverride& group : settings.overrides) {
     overrides.push_back(
         {{"name", group.name}, {"settings", listed(settings_of(group, settings.policy), settings.policy, "fleet")}});
   }
-  wire::Json actions = wire::Json::array();
+  codec::Json actions = codec::Json::array();
   for (const auto& [action, timeout] : settings.executors) actions.push_back(name_of(action));
   for (const auto& [action, executor] : settings.fabric.executors) actions.push_back(name_of(action));
-  return {200, wire::dump({{"settings", listed(settings_of(settings.policy), Policy(), "default")},
-                           {"overrides", std::move(overrides)},
-                           {"actions", std::move(actions)},
-                           {"text", write_policy(settings.policy, settings.overrides)}})};
+  return {200, codec::dump({{"settings", listed(settings_of(settings.policy), Policy(), "default")},
+                            {"overrides", std::move(overrides)},
+                            {"actions", std::move(actions)},
+                            {"text", write_policy(settings.policy, settings.overrides)}})};
 }
 
 Answer replay(const ApiCall& call) {
   // Once for its keys, and once for its texts, which keep their line ends.
-  const auto body = wire::decode<ReplayBody>(call.body, wire::Trust::command).and_then([&](const ReplayBody&) {
-    return wire::decode<ReplayBody>(call.body, wire::Trust::own);
+  const auto body = codec::decode<ReplayBody>(call.body, codec::Trust::command).and_then([&](const ReplayBody&) {
+    return codec::decode<ReplayBody>(call.body, codec::Trust::own);
   });
   if (!body) return error_response(400, body.error().message);
   if (body->seeds < 1 || body->seeds > most_seeds)
@@ -75,7 +75,7 @@ Answer replay(const ApiCall& call) {
                   .inventory = settings.inventory,
                   .folder = call.controller->config().data / "replay",
                   .open_store = call.controller->reader()});
-  return Later{[order](const std::stop_token& stop) { return run_replay(*order, stop); }, true};
+  return DeferredResponse{[order](const std::stop_token& stop) { return run_replay(*order, stop); }, true};
 }
 
 }  // namespace

@@ -75,19 +75,18 @@ bool unexplained(const Assessment& assessment) {
 Response not_judged() { return error_response(500, "the evidence could not be judged; the controller's log says why"); }
 
 // `more` holds the answer's other keys.
-Answer answer_to(const ApiCall& call, wire::Json more = wire::Json::object()) {
+Answer answer_to(const ApiCall& call, codec::Json more = codec::Json::object()) {
   const auto write = [catalog = &call.controller->catalog(), more = std::move(more)](const Assessment& assessment) {
-    wire::Json answer = assessment_json(*catalog, assessment);
+    codec::Json answer = assessment_json(*catalog, assessment);
     answer["text"] = assessment_text(*catalog, assessment);
     answer.update(more);
-    return Response{200, wire::dump(answer)};
+    return Response{200, codec::dump(answer)};
   };
   std::size_t findings = call.assessment->ignored.size();
   for (const Diagnosis& each : call.assessment->diagnoses) findings += each.evidence.size();
   if (findings <= max_answered_at_once) return write(*call.assessment);
-  return Later{[write, assessment = std::make_shared<const Assessment>(*call.assessment)](const std::stop_token&) {
-    return write(*assessment);
-  }};
+  return DeferredResponse{[write, assessment = std::make_shared<const Assessment>(*call.assessment)](
+                              const std::stop_token&) { return write(*assessment); }};
 }
 
 Answer diagnose(const ApiCall& call) { return call.assessment == nullptr ? not_judged() : answer_to(call); }
@@ -108,7 +107,7 @@ Answer submit(const ApiCall& call) {
   const auto concerned = concerned_by(*call.assessment, *given, engine);
   const auto suspects =
       std::ranges::count_if(concerned, [](const auto& each) { return takes_node_out(each.second->action()); });
-  wire::Json nodes = wire::Json::array();
+  codec::Json nodes = codec::Json::array();
   for (const auto& [node, diagnosis] : concerned) {
     const bool was_open = engine.find(node)->incident.has_value();
     const auto done = call.controller->apply(

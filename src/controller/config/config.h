@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "catalog/catalog.h"
-#include "controller/auth/keyring.h"
+#include "controller/auth/authenticator.h"
 #include "controller/http/certificate.h"
 #include "drivers/bmc/bmc.h"
 #include "drivers/fabric/fabric.h"

@@ -69,9 +69,9 @@ class DriverReader {
       via.reject(fmt::format("{} can only {}", kind, fmt::join(actions_of(kind), ", ")));
     if (const auto run = value.find("run")) run->reject("only 'via: command' runs a command");
     if (kind != Via::slurm)
-      config_->settings.means[action] = kind == Via::agent     ? Means::agent
-                                        : kind == Via::libvirt ? Means::hypervisor
-                                                               : Means::bmc;
+      config_->settings.means[action] = kind == Via::agent     ? ExecutorKind::agent
+                                        : kind == Via::libvirt ? ExecutorKind::hypervisor
+                                                               : ExecutorKind::bmc;
     if (kind == Via::agent) return;
     const auto& executor = config_->drivers.executors[action] = driver_of(kind);
     if (!executor)

@@ -24,7 +24,7 @@ ErrorCode code_for_status(unsigned status) {
 }  // namespace
 
 Response error_response(unsigned status, ErrorCode code, std::string_view reason) {
-  return {status, wire::dump({{"error", printable(reason)}, {"code", name_of(code)}})};
+  return {status, codec::dump({{"error", printable(reason)}, {"code", name_of(code)}})};
 }
 
 Response error_response(unsigned status, std::string_view reason) {

@@ -17,7 +17,7 @@
 // clang-format on
 
 #include "base/text.h"
-#include "controller/http/conversation.h"
+#include "controller/http/http_connection.h"
 #include "platform/file.h"
 #include "platform/log.h"
 
@@ -46,11 +46,11 @@ std::size_t room_for_connections() {
 }
 
 struct Connection {
-  Connection(asio::io_context& context, int fd, ssl_ctx_st* tls, Conversation::Service& service, Respond respond)
+  Connection(asio::io_context& context, int fd, ssl_ctx_st* tls, HttpConnection::Service& service, Respond respond)
       : socket(context, fd), conversation(Channel(fd, tls), service, std::move(respond)) {}
 
   Socket socket;
-  Conversation conversation;
+  HttpConnection conversation;
 };
 
 // "::" means every address that the host has: of both families, or of IPv4 where the kernel has no IPv6.
@@ -148,17 +148,17 @@ class HttpServer::Impl {
     if (found == connections_.end()) return;
     auto& [socket, conversation] = found->second;
     if (response != nullptr) conversation.answer(*response);
-    const Conversation::Wait wait = conversation.advance();
+    const HttpConnection::Wait wait = conversation.advance();
     if (conversation.known()) strangers_.erase(id);
-    if (wait == Conversation::Wait::answer) return;
-    if (wait == Conversation::Wait::nothing) return drop(id);
+    if (wait == HttpConnection::Wait::answer) return;
+    if (wait == HttpConnection::Wait::nothing) return drop(id);
     const std::function<void()> again = [this, id] { advance(id); };
-    if (wait == Conversation::Wait::its_turn) return asio::post(context_, again);
-    if (wait == Conversation::Wait::its_time) {
+    if (wait == HttpConnection::Wait::its_turn) return asio::post(context_, again);
+    if (wait == HttpConnection::Wait::its_time) {
       const auto timer = std::make_shared<asio::steady_timer>(context_, conversation.write_at());
       return timer->async_wait([again, timer](const error_code&) { again(); });
     }
-    socket.async_wait(wait == Conversation::Wait::readable ? Socket::wait_read : Socket::wait_write,
+    socket.async_wait(wait == HttpConnection::Wait::readable ? Socket::wait_read : Socket::wait_write,
                       [again](const error_code&) { again(); });
   }
 
@@ -183,7 +183,7 @@ class HttpServer::Impl {
     });
   }
 
-  Conversation::Service service_;
+  HttpConnection::Service service_;
   std::shared_ptr<CertificateWatch> certificate_;
   std::size_t room_ = room_for_connections();
   asio::io_context context_{1};

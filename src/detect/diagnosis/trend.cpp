@@ -45,10 +45,10 @@ Duration nccl_transport_timeout(unsigned exponent) {
       std::chrono::duration<double>(std::ldexp(7 * 4.096e-6, static_cast<int>(exponent))));
 }
 
-std::vector<Signal> over_level(const Bar& bar, const Sample& sample) {
+std::vector<Signal> over_level(const Thresholds& thresholds, const Sample& sample) {
   std::vector<Signal> signals;
   for (const Gauge& gauge : sample.gauges) {
-    const Limit& limit = bar.limits.at(gauge.limit);
+    const Limit& limit = thresholds.limits.at(gauge.limit);
     if (limit.within || gauge.value <= limit.more_than) continue;
     Signal signal =
         signal_on(gauge.part, limit.signature,
@@ -96,7 +96,7 @@ CheckResult Trend::take(const Sample& sample, Duration now, bool starting) {
 }
 
 std::vector<Signal> Trend::seen_in(const Sample& sample, Duration now, std::vector<std::string>& notes) {
-  const auto& limits = rules_.bar->limits;
+  const auto& limits = rules_.thresholds->limits;
   std::vector<Signal> signals = sample.findings.signals;
   std::ranges::move(judge_readings(*rules_.catalog, sample.findings.readings, rules_.profile),
                     std::back_inserter(signals));
@@ -107,7 +107,7 @@ std::vector<Signal> Trend::seen_in(const Sample& sample, Duration now, std::vect
       return limit.within && limit.signature == signal.signature && same_part(gauge.part, signal.component);
     });
   });
-  std::ranges::move(over_level(*rules_.bar, sample), std::back_inserter(signals));
+  std::ranges::move(over_level(*rules_.thresholds, sample), std::back_inserter(signals));
   for (const Gauge& gauge : sample.gauges) {
     const Limit& limit = limits.at(gauge.limit);
     if (limit.within) count(gauge, limit, now, signals);
@@ -217,8 +217,8 @@ void Trend::follow_gpus(const Sample& sample, std::vector<Signal>& signals) {
 }
 
 Persistence Trend::persistence(const std::string& signature) const {
-  const auto found = rules_.bar->conditions.find(signature);
-  Persistence rule = found == rules_.bar->conditions.end() ? Persistence() : found->second;
+  const auto found = rules_.thresholds->conditions.find(signature);
+  Persistence rule = found == rules_.thresholds->conditions.end() ? Persistence() : found->second;
   if (signature == "port-down") rule.after = std::max(rule.after, rules_.transport_timeout);
   return rule;
 }

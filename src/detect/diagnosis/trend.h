@@ -32,7 +32,7 @@ struct Sample {
 };
 
 // The signals of gauges that are over a limit on their level.
-[[nodiscard]] std::vector<Signal> over_level(const Bar& bar, const Sample& sample);
+[[nodiscard]] std::vector<Signal> over_level(const Thresholds& thresholds, const Sample& sample);
 
 // Times are of a clock that starts at the node's boot.
 struct Rise {
@@ -80,7 +80,7 @@ struct TrendState {
 
 struct TrendRules {
   const Catalog* catalog = nullptr;
-  const Bar* bar = nullptr;
+  const Thresholds* thresholds = nullptr;
   const Profile* profile = nullptr;
   Duration transport_timeout{};  // for which NCCL retries
 };

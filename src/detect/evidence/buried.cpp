@@ -65,7 +65,7 @@ std::size_t BuriedMessages::hash_of_start(std::string_view text) {
 
 BuriedMessages::BuriedMessages(const Catalog& catalog)
     : catalog_(&catalog), keys_{"NVRM: ", "SXid (", "Linux version ", firmware_report} {
-  for (const auto& entry : catalog.messages(Speaker::kernel).entries)
+  for (const auto& entry : catalog.messages(LogOrigin::kernel).entries)
     keys_.insert(keys_.end(), entry.keys.begin(), entry.keys.end());
   for (const std::string_view key : keys_) key_starts_[hash_of_start(key)] = true;
 }
@@ -83,11 +83,11 @@ bool BuriedMessages::has_key(std::string_view text) const {
 
 bool BuriedMessages::is_known(std::string_view message) const {
   return catalog_->opens_like_the_kernel(message) || (message.starts_with('{') && contains(message, firmware_report)) ||
-         catalog_->messages(Speaker::kernel).match(message.substr(0, longest_telling_start));
+         catalog_->messages(LogOrigin::kernel).match(message.substr(0, longest_telling_start));
 }
 
 bool BuriedMessages::tells_of_fault(std::string_view message) const {
-  const auto match = catalog_->messages(Speaker::kernel).match(message.substr(0, longest_telling_start));
+  const auto match = catalog_->messages(LogOrigin::kernel).match(message.substr(0, longest_telling_start));
   if (!match) {
     return message.starts_with('{') && contains(message, firmware_report) && contains(message, "event severity: ");
   }

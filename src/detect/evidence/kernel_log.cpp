@@ -315,7 +315,7 @@ void KernelLogReader::read_coded(const CodedMessage& coded, std::string_view mes
 }
 
 bool KernelLogReader::read_uncoded(std::string_view message, const Place& place) {
-  const auto match = catalog_->messages(Speaker::kernel).match(message);
+  const auto match = catalog_->messages(LogOrigin::kernel).match(message);
   if (!match) return false;
   if (!match->announces && match->signature == host_.announced) {
     host_.announced = {};

@@ -78,8 +78,8 @@ bool take_loops_label(std::string_view& text, Labels& labels) {
   const bool in_brackets = consume(rest, "[");
   const std::string_view word = rest.substr(0, rest.find_first_of(in_brackets ? "]" : " \t"));
   rest.remove_prefix(word.size());
-  const auto bar = rest.find_first_not_of(' ');
-  if (bar != std::string_view::npos && rest[bar] == '|') rest.remove_prefix(bar);
+  const auto thresholds = rest.find_first_not_of(' ');
+  if (thresholds != std::string_view::npos && rest[thresholds] == '|') rest.remove_prefix(thresholds);
   if (!(in_brackets ? consume(rest, "]") : consume(rest, "\t") || consume(rest, "|"))) return false;
   const bool is_rank = word.starts_with("rank") || word.starts_with("default");
   if (word.empty() || !is_lower(word[0]) || is_rank || !could_be_host(word) || rest.starts_with(':')) return false;
@@ -229,7 +229,7 @@ std::optional<unsigned> to_rank(std::string_view text) {
 }
 
 bool could_be_host(std::string_view word) {
-  constexpr auto speakers =
+  constexpr auto log_origins =
       words("kernel", "kern", "nvrm", "user", "daemon", "dmesg", "mce", "watchdog", "rcu", "traps", "audit", "amdgpu",
             "mlx5_core", "blk_update_request", "print_req_error", "bug", "nmi", "oops", "srun", "sbatch", "slurmstepd",
             "mpirun", "bash", "sh", "sudo", "ssh", "clush", "systemd", "libibverbs", "ibwarn", "error", "warning",
@@ -248,7 +248,7 @@ bool could_be_host(std::string_view word) {
   const std::string plain = lower(word);
   if (std::string_view rest = plain; consume(rest, "nvidia-"))
     return std::ranges::none_of(nvidias, [&](std::string_view each) { return rest.starts_with(each); });
-  return std::ranges::count(speakers, plain) == 0;
+  return std::ranges::count(log_origins, plain) == 0;
 }
 
 // Those that can be nothing else.

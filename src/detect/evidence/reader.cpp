@@ -57,8 +57,9 @@ std::vector<std::string> keywords(const Catalog& catalog) {
   std::ranges::copy(heading_keywords(), std::back_inserter(all));
   all.insert(all.end(), fetch_errors.begin(), fetch_errors.end());
   std::ranges::copy(kernel_keywords(), std::back_inserter(all));
-  for (const Speaker speaker : {Speaker::kernel, Speaker::program, Speaker::job}) {
-    for (const auto& entry : catalog.messages(speaker).entries) std::ranges::copy(entry.keys, std::back_inserter(all));
+  for (const LogOrigin log_origin : {LogOrigin::kernel, LogOrigin::program, LogOrigin::job}) {
+    for (const auto& entry : catalog.messages(log_origin).entries)
+      std::ranges::copy(entry.keys, std::back_inserter(all));
   }
   for (const ToolKind& kind : tool_kinds()) std::ranges::move(kind.spellings(), std::back_inserter(all));
   for (const std::string_view each : job_keywords()) all.emplace_back(each);
@@ -216,7 +217,7 @@ void EvidenceReader::read_record(Labels labels) {
 bool EvidenceReader::recognises(std::string_view rest, std::string_view whole) const {
   const LogLine line = parse_log_line(rest);
   if (line.origin == Origin::kernel || !line.host.empty() || catalog_->opens_like_the_kernel(trim(rest))) return true;
-  const MessageRules& rules = catalog_->messages(Speaker::kernel);
+  const MessageRules& rules = catalog_->messages(LogOrigin::kernel);
   return (rules.match(rest) && !rules.match(whole)) || tool_starting_at(*catalog_, trim(rest)) != nullptr;
 }
 
@@ -314,7 +315,7 @@ bool EvidenceReader::read_with_tools(const Labels& labels, const Line& line) {
 bool EvidenceReader::read_program_message(Labels labels, const LogLine& prefix, const Line& line) {
   // "ib0: " opens a message, though it looks like a host's label.
   const std::string_view message = trim(labels.with_host);
-  const MessageRules& rules = catalog_->messages(Speaker::program);
+  const MessageRules& rules = catalog_->messages(LogOrigin::program);
   auto match = rules.match(message);
   if (!match && message.size() != line.text.size()) match = rules.match(line.text);
   if (!match) return false;

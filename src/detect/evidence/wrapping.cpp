@@ -118,8 +118,8 @@ std::string_view meaning_of(const Catalog& catalog, std::string_view line) {
   const std::string_view message = trim(parse_log_line(strip_labels(line).text).message);
   if (const auto coded = parse_coded_message(message))
     return catalog.code(coded->family, coded->code).decoder->decode(coded->body).signature;
-  for (const Speaker speaker : {Speaker::kernel, Speaker::program, Speaker::job}) {
-    if (const auto match = catalog.messages(speaker).match(message)) return match->signature;
+  for (const LogOrigin log_origin : {LogOrigin::kernel, LogOrigin::program, LogOrigin::job}) {
+    if (const auto match = catalog.messages(log_origin).match(message)) return match->signature;
   }
   const ToolKind* tool = tool_starting_at(catalog, message);
   return tool == nullptr ? "" : tool->name;

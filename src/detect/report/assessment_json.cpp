@@ -5,8 +5,8 @@
 namespace gpumend {
 namespace {
 
-using wire::Json;
-using wire::to_json;
+using codec::Json;
+using codec::to_json;
 
 Json quote(const Signal& signal) {
   return {{"file", signal.file},           {"line", signal.line},

@@ -36,9 +36,9 @@ void fields(Visitor& field, NodeStatus& value) {
 
 namespace {
 
-void quote_ids(wire::Json& jobs) {
+void quote_ids(codec::Json& jobs) {
   if (!jobs.is_array()) return;
-  for (wire::Json& job : jobs) {
+  for (codec::Json& job : jobs) {
     if (job.is_object() && job.contains("id") && job["id"].is_number()) job["id"] = job["id"].dump();
   }
 }
@@ -46,10 +46,10 @@ void quote_ids(wire::Json& jobs) {
 }  // namespace
 
 Result<NodeStatus> parse_status(std::string_view text) {
-  auto json = wire::parse(text);
+  auto json = codec::parse(text);
   if (!json) return failure(json);
   if (const auto jobs = json->find("jobs"); jobs != json->end()) quote_ids(*jobs);
-  auto status = wire::from_json<NodeStatus>(*json, wire::Trust::peer);
+  auto status = codec::from_json<NodeStatus>(*json, codec::Trust::peer);
   if (!status) return status;
   status->reason = std::string(trim(status->reason));
   status->responding = status->reachable;
@@ -69,7 +69,7 @@ Result<> CommandScheduler::write(const CommandTemplate& command, const std::map<
       .map(discard);
 }
 
-Result<NodeStatus> CommandScheduler::status(const effect::Look& look, const std::stop_token& stop) const {
+Result<NodeStatus> CommandScheduler::status(const effect::ReadNodeStatus& look, const std::stop_token& stop) const {
   const auto output = run(commands_.status, {{"node", look.node.str()}}, stop);
   if (!output) return failure(output);
   auto status = parse_status(*output);
@@ -85,9 +85,9 @@ Result<std::vector<NodeName>> CommandScheduler::nodes(const std::stop_token& sto
 
 Result<std::vector<PlacedJob>> CommandScheduler::jobs(const std::stop_token& stop) const {
   if (!commands_.jobs) return fail("the scheduler has no 'jobs' command");
-  return run(*commands_.jobs, {}, stop).and_then(wire::parse).and_then([](wire::Json jobs) {
+  return run(*commands_.jobs, {}, stop).and_then(codec::parse).and_then([](codec::Json jobs) {
     quote_ids(jobs);
-    return wire::from_json<std::vector<PlacedJob>>(jobs, wire::Trust::peer);
+    return codec::from_json<std::vector<PlacedJob>>(jobs, codec::Trust::peer);
   });
 }
 
@@ -110,7 +110,7 @@ Result<> CommandScheduler::notify(const effect::Notify& notify, const std::stop_
   return write(*commands_.checkpoint, {{"node", notify.node.str()}}, stop).and_then([&] { return told; });
 }
 
-std::vector<Examination> CommandScheduler::examine() const {
+std::vector<DoctorCheck> CommandScheduler::examine() const {
   if (!commands_.jobs) return {};
   return {{"scheduler: jobs", jobs({}).map([](const auto& all) { return counted(all.size(), "job"); })}};
 }

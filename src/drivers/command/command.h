@@ -24,14 +24,15 @@ class CommandScheduler final : public Scheduler {
   CommandScheduler(Commands commands, std::filesystem::path folder, Duration timeout)
       : commands_(std::move(commands)), folder_(std::move(folder)), timeout_(timeout) {}
 
-  [[nodiscard]] Result<NodeStatus> status(const effect::Look& look, const std::stop_token& stop) const override;
+  [[nodiscard]] Result<NodeStatus> status(const effect::ReadNodeStatus& look,
+                                          const std::stop_token& stop) const override;
   [[nodiscard]] Result<> cordon(const effect::Cordon& cordon, const std::stop_token& stop) const override;
   [[nodiscard]] Result<std::string> evict(const effect::Evict& evict, const std::stop_token& stop) const override;
   [[nodiscard]] Result<> uncordon(const effect::Uncordon& uncordon, const std::stop_token& stop) const override;
   [[nodiscard]] Result<> notify(const effect::Notify& notify, const std::stop_token& stop) const override;
   [[nodiscard]] Result<std::vector<NodeName>> nodes(const std::stop_token& stop) const override;
   [[nodiscard]] Result<std::vector<PlacedJob>> jobs(const std::stop_token& stop) const override;
-  [[nodiscard]] std::vector<Examination> examine() const override;
+  [[nodiscard]] std::vector<DoctorCheck> examine() const override;
 
  private:
   [[nodiscard]] Result<std::string> run(const CommandTemplate& command,

@@ -21,7 +21,7 @@ Result<SweepResult> read_own(std::string_view text) {
     at += quoted && c == '\\' ? 1 : 0;
     quoted = quoted != (c == '"');
     depth += quoted ? 0 : static_cast<int>(c == '{') - static_cast<int>(c == '}');
-    if (depth == 0) return wire::decode<SweepResult>(text.substr(0, at + 1), wire::Trust::peer);
+    if (depth == 0) return codec::decode<SweepResult>(text.substr(0, at + 1), codec::Trust::peer);
   }
   return fail("its report is cut off");
 }

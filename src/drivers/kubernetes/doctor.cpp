@@ -17,7 +17,7 @@ Result<std::string> gpus_on(const std::vector<kube::Node>& all, const Kubernetes
 
 }  // namespace
 
-Examination Kubernetes::may(const std::string& verb, const std::string& resource, const std::string& space) const {
+DoctorCheck Kubernetes::may(const std::string& verb, const std::string& resource, const std::string& space) const {
   const auto parts = split(resource, '/');
   const Document attributes{{"verb", verb},
                             {"group", resource == "jobs" ? "batch" : ""},
@@ -34,14 +34,14 @@ Examination Kubernetes::may(const std::string& verb, const std::string& resource
               })};
 }
 
-Examination Kubernetes::reach(const std::string& subject) const {
+DoctorCheck Kubernetes::reach(const std::string& subject) const {
   return {subject + ": API server", api_.get("/version", {}).map([](const Document& version) {
             return printable(text_at(version, {"gitVersion"}), 60);
           })};
 }
 
-std::vector<Examination> Kubernetes::examine() const {
-  std::vector<Examination> found{reach("scheduler")};
+std::vector<DoctorCheck> Kubernetes::examine() const {
+  std::vector<DoctorCheck> found{reach("scheduler")};
   if (!found.front().found) return found;
   found.insert(found.end(),
                {may("get", "nodes", ""), may("list", "nodes", ""), may("watch", "nodes", ""), may("patch", "nodes", ""),

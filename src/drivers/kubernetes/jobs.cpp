@@ -287,8 +287,8 @@ SweepResult Kubernetes::sweep(const JobTemplate& job, const effect::StartSweep& 
   return result;
 }
 
-std::vector<Examination> Kubernetes::examine(const JobTemplate& job, const std::string& subject) const {
-  if (Examination server = reach(subject); !server.found) return {std::move(server)};
+std::vector<DoctorCheck> Kubernetes::examine(const JobTemplate& job, const std::string& subject) const {
+  if (DoctorCheck server = reach(subject); !server.found) return {std::move(server)};
   const kube::Node any{.name = NodeName::parse("any").value_or(NodeName())};
   const std::string& space = options_.own_namespace;
   return {{subject + ": job", api_.post(jobs_path(*this) + "?dryRun=All&fieldValidation=Strict",

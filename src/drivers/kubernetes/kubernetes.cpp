@@ -110,7 +110,7 @@ Result<Job> Kubernetes::job_of(const kube::Pod& pod, const std::stop_token& stop
   });
 }
 
-Result<NodeStatus> Kubernetes::status(const effect::Look& look, const std::stop_token& stop) const {
+Result<NodeStatus> Kubernetes::status(const effect::ReadNodeStatus& look, const std::stop_token& stop) const {
   auto status = node(look.node, stop).map([](const kube::Node& read) { return read.status(); });
   if (!status || !look.with_jobs) return status;
   const auto work = work_on(look.node, stop);

@@ -26,7 +26,8 @@ class Kubernetes final : public Scheduler {
   Kubernetes(ClusterAccess access, Duration timeout, Options options)
       : api_(std::move(access), timeout), options_(std::move(options)) {}
 
-  [[nodiscard]] Result<NodeStatus> status(const effect::Look& look, const std::stop_token& stop) const override;
+  [[nodiscard]] Result<NodeStatus> status(const effect::ReadNodeStatus& look,
+                                          const std::stop_token& stop) const override;
   [[nodiscard]] Result<> cordon(const effect::Cordon& cordon, const std::stop_token& stop) const override;
   [[nodiscard]] Result<std::string> evict(const effect::Evict& evict, const std::stop_token& stop) const override;
   [[nodiscard]] Result<> uncordon(const effect::Uncordon& uncordon, const std::stop_token& stop) const override;
@@ -35,7 +36,7 @@ class Kubernetes final : public Scheduler {
   [[nodiscard]] Result<std::vector<NodeName>> nodes(const std::stop_token& stop) const override;
   [[nodiscard]] Result<bool> has(const NodeName& name, const std::stop_token& stop) const override;
   [[nodiscard]] Result<std::vector<PlacedJob>> jobs(const std::stop_token& stop) const override;
-  [[nodiscard]] std::vector<Examination> examine() const override;
+  [[nodiscard]] std::vector<DoctorCheck> examine() const override;
 
   // ---- jobs.cpp
   [[nodiscard]] event::Tested test(const JobTemplate& job, const effect::RunTestJob& test,
@@ -43,7 +44,7 @@ class Kubernetes final : public Scheduler {
   [[nodiscard]] Result<std::vector<IdleNode>> idle(const std::stop_token& stop) const;
   [[nodiscard]] SweepResult sweep(const JobTemplate& job, const effect::StartSweep& sweep,
                                   const std::stop_token& stop) const;
-  [[nodiscard]] std::vector<Examination> examine(const JobTemplate& job, const std::string& subject) const;
+  [[nodiscard]] std::vector<DoctorCheck> examine(const JobTemplate& job, const std::string& subject) const;
 
   [[nodiscard]] const KubeApi& api() const { return api_; }
   [[nodiscard]] const Options& options() const { return options_; }
@@ -69,8 +70,8 @@ class Kubernetes final : public Scheduler {
                                 const std::stop_token& stop) const;
   // Once the Node shows its GPUs, which its device plugin does some time after a restart.
   [[nodiscard]] Result<kube::Node> node_with_gpus(const NodeName& name, Instant end, const std::stop_token& stop) const;
-  [[nodiscard]] Examination reach(const std::string& subject) const;
-  [[nodiscard]] Examination may(const std::string& verb, const std::string& resource, const std::string& space) const;
+  [[nodiscard]] DoctorCheck reach(const std::string& subject) const;
+  [[nodiscard]] DoctorCheck may(const std::string& verb, const std::string& resource, const std::string& space) const;
 
   KubeApi api_;
   Options options_;
@@ -87,7 +88,7 @@ class KubernetesSweeper final : public Sweeper {
   [[nodiscard]] SweepResult sweep(const effect::StartSweep& sweep, const std::stop_token& stop) const override {
     return cluster_->sweep(job_, sweep, stop);
   }
-  [[nodiscard]] std::vector<Examination> examine() const override { return cluster_->examine(job_, "fabric.sweep"); }
+  [[nodiscard]] std::vector<DoctorCheck> examine() const override { return cluster_->examine(job_, "fabric.sweep"); }
 
  private:
   std::shared_ptr<const Kubernetes> cluster_;

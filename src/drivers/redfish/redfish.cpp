@@ -10,7 +10,7 @@ namespace {
 constexpr std::size_t max_collection_pages = 100;
 constexpr std::size_t max_members = 32;  // of systems, managers and logs
 constexpr std::size_t entries_per_log = 300;
-constexpr std::size_t max_log_bytes = max_exhibit_bytes * 9 / 10;
+constexpr std::size_t max_log_bytes = max_saved_evidence_bytes * 9 / 10;
 constexpr int timeouts_per_log = 3;
 
 // The first of each that a BMC allows is used.

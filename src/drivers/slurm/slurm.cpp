@@ -48,7 +48,7 @@ std::vector<SlurmJob> Slurm::with_checkpoints(std::vector<SlurmJob> jobs, const 
   return jobs;
 }
 
-Result<NodeStatus> Slurm::status(const effect::Look& look, const std::stop_token& stop) const {
+Result<NodeStatus> Slurm::status(const effect::ReadNodeStatus& look, const std::stop_token& stop) const {
   // To scontrol these are keywords, and one of them means every node.
   if (const std::string name = lower(look.node.str()); name == "all" || name == "asap") {
     return fail("Slurm cannot have a node named {}", look.node.str());
@@ -138,7 +138,7 @@ Result<std::string> Slurm::setting(std::string_view key) const {
   });
 }
 
-std::vector<Examination> Slurm::examine() const {
+std::vector<DoctorCheck> Slurm::examine() const {
   const auto may_write = [](const std::string& user) -> Result<std::string> {
     if (::geteuid() == 0 || user.ends_with(fmt::format("({})", ::geteuid()))) return "this user may drain and resume";
     return fail("this user is neither root nor SlurmUser, which is {}", user);

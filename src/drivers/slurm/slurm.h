@@ -34,14 +34,15 @@ class Slurm final : public Scheduler, public Executor {
 
   explicit Slurm(Options options) : options_(std::move(options)) {}
 
-  [[nodiscard]] Result<NodeStatus> status(const effect::Look& look, const std::stop_token& stop) const override;
+  [[nodiscard]] Result<NodeStatus> status(const effect::ReadNodeStatus& look,
+                                          const std::stop_token& stop) const override;
   [[nodiscard]] Result<> cordon(const effect::Cordon& cordon, const std::stop_token& stop) const override;
   [[nodiscard]] Result<std::string> evict(const effect::Evict& evict, const std::stop_token& stop) const override;
   [[nodiscard]] Result<> uncordon(const effect::Uncordon& uncordon, const std::stop_token& stop) const override;
   [[nodiscard]] Result<> notify(const effect::Notify& notify, const std::stop_token& stop) const override;
   [[nodiscard]] Result<std::vector<NodeName>> nodes(const std::stop_token& stop) const override;
   [[nodiscard]] Result<std::vector<PlacedJob>> jobs(const std::stop_token& stop) const override;
-  [[nodiscard]] std::vector<Examination> examine() const override;
+  [[nodiscard]] std::vector<DoctorCheck> examine() const override;
   // The value of a key of slurm.conf; empty if it has none.
   [[nodiscard]] Result<std::string> setting(std::string_view key) const;
   [[nodiscard]] event::Acted perform(const effect::Act& act, Duration time_left, const LastCheck& last_check,

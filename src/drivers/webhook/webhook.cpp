@@ -66,10 +66,10 @@ std::string body_of(TargetKind kind, const Endpoint& endpoint, const Delivery& d
   if (kind == TargetKind::slack)
     return dump_document({{"text", slack_text(delivery)}, {"mrkdwn", false}, {"unfurl_links", false}});
   if (kind == TargetKind::webhook) {
-    wire::Json message{{"schema", 1}};
-    const wire::Json all = wire::to_json(delivery);
+    codec::Json message{{"schema", 1}};
+    const codec::Json all = codec::to_json(delivery);
     for (const char* key : {"id", "time", "topic", "node", "text", "repair", "ticket"}) message[key] = all[key];
-    return wire::dump(message);
+    return codec::dump(message);
   }
   auto body = parse_document(endpoint.body);
   if (!body) return "";

@@ -28,8 +28,8 @@ class FabricCare {
   [[nodiscard]] FabricFault* with_repair(std::uint64_t id);
   [[nodiscard]] FabricFault* with_ticket(std::uint64_t id);
   Reply approve(FabricFault& fault, const event::Approve& event);
-  Reply reject(FabricFault& fault, const event::By& by);
-  Reply finish_ticket(FabricFault& fault, const event::By& by);
+  Reply reject(FabricFault& fault, const event::Actor& by);
+  Reply finish_ticket(FabricFault& fault, const event::Actor& by);
   Reply dismiss(const event::DismissFabricFault& event);
   Reply test(const event::TestFabric& event);
   void job_unexplained(const event::JobUnexplained& event);
@@ -86,8 +86,8 @@ class FabricCare {
   [[nodiscard]] std::vector<NodeName> nodes_behind(const FabricFault& fault) const;
   [[nodiscard]] std::vector<PolicyInForce> policies_for(const FabricFault& fault) const;
   [[nodiscard]] std::optional<std::string> observed_part(const FabricFault& fault) const;
-  [[nodiscard]] std::optional<std::string> hindrance(const FabricFault& fault, bool to_acting) const;
-  [[nodiscard]] std::optional<std::string> hindrance_to_enabling(const FabricFault& fault) const;
+  [[nodiscard]] std::optional<std::string> blocker(const FabricFault& fault, bool to_acting) const;
+  [[nodiscard]] std::optional<std::string> blocker_to_enabling(const FabricFault& fault) const;
   [[nodiscard]] std::string why_left_up(const FabricFault& fault, Action action) const;
   [[nodiscard]] Action rung(FabricFault& fault);
   void plan(FabricFault& fault, const Jobs& jobs);

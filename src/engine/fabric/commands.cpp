@@ -52,7 +52,7 @@ Reply FabricCare::approve(FabricFault& fault, const event::Approve& event) {
   return {};
 }
 
-Reply FabricCare::reject(FabricFault& fault, const event::By& by) {
+Reply FabricCare::reject(FabricFault& fault, const event::Actor& by) {
   if (policy().mode == Mode::observe || !fault.repair) return refuse_to_act();
   const Repair repair = *fault.repair;
   if (repair.issued) return refuse(Kind::conflict, "repair {} has been issued, and cannot be taken back", repair.id);
@@ -64,7 +64,7 @@ Reply FabricCare::reject(FabricFault& fault, const event::By& by) {
   return {};
 }
 
-Reply FabricCare::finish_ticket(FabricFault& fault, const event::By& by) {
+Reply FabricCare::finish_ticket(FabricFault& fault, const event::Actor& by) {
   if (policy().mode == Mode::observe || !fault.ticket) return refuse_to_act();
   if (fault.state != FabricFaultState::awaiting_technician)
     return refuse(Kind::conflict, "ticket {} is already done", fault.ticket->id);

@@ -38,7 +38,8 @@ Signal signal_for(const Link& link, const Trouble& trouble) {
 }
 
 bool awaits_sweep(const NodeRecord& node) {
-  return node.incident && node.incident->stage == Stage::validating && node.incident->validation.proof == Proof::sweep;
+  return node.incident && node.incident->stage == Stage::validating &&
+         node.incident->validation.proof == FabricValidation::sweep;
 }
 
 bool awaits_survey(const Fleet& fleet, const Node& node) {
@@ -49,7 +50,7 @@ bool awaits_survey(const Fleet& fleet, const Node& node) {
   return std::ranges::any_of(suspect_links(fleet, node), [](const Link* each) { return observed(each->source); });
 }
 
-std::optional<Hindrance> hindrance_in_fabric(const Fleet& fleet, const Node& node) {
+std::optional<Blocker> blocker_in_fabric(const Fleet& fleet, const Node& node) {
   const auto& incident = node.record.incident;
   if (!incident) return std::nullopt;
   const bool of_network = incident->fault.component.kind == ComponentKind::network;
@@ -58,9 +59,9 @@ std::optional<Hindrance> hindrance_in_fabric(const Fleet& fleet, const Node& nod
   for (const Graph::Index link : graph.links_of(node.record.name)) {
     const auto suspect = fleet.fabric.suspects.find(graph.links()[link].near.device);
     if (suspect != fleet.fabric.suspects.end() && (of_network || suspect->second == "switch-down"))
-      return Hindrance{fmt::format("the repair of its switch {} [{}]", suspect->first, suspect->second)};
+      return Blocker{fmt::format("the repair of its switch {} [{}]", suspect->first, suspect->second)};
   }
-  return awaits_survey(fleet, node) ? std::optional(Hindrance{"a survey of the fabric"}) : std::nullopt;
+  return awaits_survey(fleet, node) ? std::optional(Blocker{"a survey of the fabric"}) : std::nullopt;
 }
 
 std::string located(const Fleet& fleet, const std::string& device) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/hindrances.h"
+#include "engine/blockers.h"
 
 // Internal to the engine: what the fabric means for one node.
 namespace gpumend {
@@ -15,7 +15,7 @@ namespace gpumend {
 
 // A network fault may be a switch's, so it waits for a survey that began after it, and then for that switch.
 [[nodiscard]] bool awaits_survey(const Fleet& fleet, const Node& node);
-[[nodiscard]] std::optional<Hindrance> hindrance_in_fabric(const Fleet& fleet, const Node& node);
+[[nodiscard]] std::optional<Blocker> blocker_in_fabric(const Fleet& fleet, const Node& node);
 
 // "leaf1 (hall H1, rack A)", as far as the inventory says.
 [[nodiscard]] std::string located(const Fleet& fleet, const std::string& device);

@@ -45,8 +45,8 @@ bool Lifecycle::proven_in_fabric() {
   Fabric& fabric = fleet_.fabric;
   Validation& validation = incident().validation;
   if (!fabric_judges()) return true;
-  if (validation.proof == Proof::none) {
-    validation.proof = Proof::survey;
+  if (validation.proof == FabricValidation::none) {
+    validation.proof = FabricValidation::survey;
     validation.proof_since = now_;
     fabric.curious.insert(node_.name);
     fabric.hurry_survey();
@@ -54,18 +54,18 @@ bool Lifecycle::proven_in_fabric() {
   if (fabric.surveyed_from < validation.proof_since) return false;
   for (const Link* link : suspect_links(fleet_, whole_)) {
     if (const Trouble* trouble = fabric.watch.trouble(link->id()); trouble != nullptr && !validation.requested) {
-      if (!hindrance_in_fabric(fleet_, whole_)) validation_failed(signal_for(*link, *trouble).text);
+      if (!blocker_in_fabric(fleet_, whole_)) validation_failed(signal_for(*link, *trouble).text);
       return false;
     }
     if (link->state == LinkState::unseen && link->far.name == incident().fault.component.name) return false;
   }
   if (!needs_sweep() || fabric.passed_since(node_coverage(node_.name), validation.proof_since)) return true;
-  if (incident().cordon.hold == Hold::foreign) {
+  if (incident().cordon.hold == CordonOwner::foreign) {
     log(HistoryKind::validation, "It cannot be swept under someone else's cordon, and will be once it is idle");
     return true;
   }
-  if (validation.proof == Proof::survey) {
-    validation.proof = Proof::reserve;
+  if (validation.proof == FabricValidation::survey) {
+    validation.proof = FabricValidation::reserve;
     live_.next_look = now_;
   }
   return false;
@@ -74,12 +74,12 @@ bool Lifecycle::proven_in_fabric() {
 // The node is cordoned, and its status is fresh.
 void Lifecycle::make_way_for_sweep() {
   Incident& open = incident();
-  if (open.cordon.hold != Hold::ours || hindrance_to_planning(fleet_, whole_, now_)) return;
-  if (open.validation.proof == Proof::reserve) {
+  if (open.cordon.hold != CordonOwner::ours || blocker_to_planning(fleet_, whole_, now_)) return;
+  if (open.validation.proof == FabricValidation::reserve) {
     node_.reserved = true;
     step_.effects.emplace_back(effect::Reserve{node_.name, begin_call(Call::Kind::reserve)});
-  } else if (open.validation.proof == Proof::lift && live_.status.reachable) {
-    open.validation.proof = Proof::sweep;
+  } else if (open.validation.proof == FabricValidation::lift && live_.status.reachable) {
+    open.validation.proof = FabricValidation::sweep;
     open.cordon = {.reason = open.cordon.reason};
     log(HistoryKind::validation, "Reserved for gpumend's own sweeps, and so its cordon is lifted for them");
     lift_cordon(Call::Kind::lift);
@@ -89,7 +89,7 @@ void Lifecycle::make_way_for_sweep() {
 // Returns whether the status is as a sweep needs it.
 bool Lifecycle::sweep_status() {
   if (live_.status.cordoned) {
-    incident().validation.proof = Proof::reserve;
+    incident().validation.proof = FabricValidation::reserve;
     return false;
   }
   if (live_.status.reachable) fleet_.fabric.want(node_.name, "to validate " + node_.name.str(), now_);
@@ -100,8 +100,8 @@ bool Lifecycle::sweep_status() {
 // The reservation ends only once the node is back, or under a cordon again.
 void Lifecycle::tend_reservation() {
   if (!node_.reserved || live_.call || (only_observes(whole_) && node_.incident)) return;
-  if (out_of_service(node_) && (incident().cordon.hold == Hold::none ||
-                                (in(Stage::validating) && incident().validation.proof >= Proof::reserve)))
+  if (out_of_service(node_) && (incident().cordon.hold == CordonOwner::none ||
+                                (in(Stage::validating) && incident().validation.proof >= FabricValidation::reserve)))
     return;
   if (now_ < live_.next_unreserve) return wake_by(live_.next_unreserve);
   live_.next_unreserve = now_ + fleet_.settings.slowest_poll;

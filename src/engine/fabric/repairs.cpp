@@ -40,7 +40,7 @@ std::optional<std::string> FabricCare::observed_part(const FabricFault& fault) c
   return std::nullopt;
 }
 
-std::optional<std::string> FabricCare::hindrance(const FabricFault& fault, bool to_acting) const {
+std::optional<std::string> FabricCare::blocker(const FabricFault& fault, bool to_acting) const {
   if (const Mute* mute = fleet_.mute(fault.signature, now_)) return fmt::format("the end of {}'s mute", mute->actor);
   std::vector<std::string> devices = fault.switches;
   if (fault.link) devices = {fault.link->near.device, fault.link->far.device};
@@ -70,7 +70,7 @@ std::optional<std::string> FabricCare::hindrance(const FabricFault& fault, bool 
 }
 
 // Enabling undoes gpumend's own change, so less holds it back.
-std::optional<std::string> FabricCare::hindrance_to_enabling(const FabricFault& fault) const {
+std::optional<std::string> FabricCare::blocker_to_enabling(const FabricFault& fault) const {
   if (const Suspension* order = order_on("fleet")) return fmt::format("the end of {}'s {}", order->actor, order->kind);
   if (const auto part = observed_part(fault)) return *part + " to leave the mode observe";
   return std::nullopt;
@@ -83,7 +83,7 @@ std::optional<Objection> FabricCare::objection_to(const effect::ChangePort& chan
   const bool wanted = change.enables() ? fault.state == validating && fault.disabled
                                        : fault.state == repairing && fault.repair && fault.repair->id == change.repair;
   if (!wanted) return Objection{Objection::Kind::superseded, "the link's case has moved on"};
-  if (const auto held = change.enables() ? hindrance_to_enabling(fault) : hindrance(fault, true))
+  if (const auto held = change.enables() ? blocker_to_enabling(fault) : blocker(fault, true))
     return Objection{Objection::Kind::held, "it must wait for " + *held};
   if (change.enables()) return std::nullopt;
   std::string needed = why_left_up(fault, change.action);
@@ -131,7 +131,7 @@ void FabricCare::plan(FabricFault& fault, const Jobs& jobs) {
     end_repair(fault, RepairState::cancelled, fault.left_up.empty() ? "the link has changed" : fault.left_up);
     enter(fault, planning);
   }
-  if (const auto held = hindrance(fault, action != Action::ticket)) {
+  if (const auto held = blocker(fault, action != Action::ticket)) {
     fault.waiting_for = *held;
     return;
   }
@@ -271,7 +271,7 @@ void FabricCare::watch_action(FabricFault& fault) {
 }
 
 void FabricCare::enable(const FabricFault& fault) {
-  if (!fault.link || hindrance_to_enabling(fault) || !fabric_.enabling.insert(fault.id).second) return;
+  if (!fault.link || blocker_to_enabling(fault) || !fabric_.enabling.insert(fault.id).second) return;
   const auto executor = settings().executors.find(Action::port_disable);
   const Duration timeout = executor == settings().executors.end() ? 1min : executor->second.timeout;
   step_.effects.emplace_back(effect::ChangePort{.fault = fault.id, .port = fault.port, .expires = now_ + timeout});

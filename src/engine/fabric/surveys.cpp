@@ -85,7 +85,7 @@ void FabricCare::surveyed(const event::Surveyed& event) {
   fabric_.next_survey = asked_again ? fabric_.earliest_survey : now_ + settings().every;
 
   take_topology(event.survey);
-  fabric_.watch.take(fabric_.graph, event.survey, fleet_.catalog->bar(), now_);
+  fabric_.watch.take(fabric_.graph, event.survey, fleet_.catalog->thresholds(), now_);
   for (const auto& [port, text] : event.survey.optics) fabric_.optics[port] = text;
   find_switch_faults();
   find_link_faults();
@@ -112,7 +112,7 @@ void FabricCare::take_topology(const Survey& survey) {
   for (const auto& [name, node] : fleet_.nodes) {
     if (!retired(node.record)) nodes.insert(name);
   }
-  for (const auto& [name, due] : fleet_.roster.absent) nodes.insert(name);
+  for (const auto& [name, due] : fleet_.expected_nodes.absent) nodes.insert(name);
   for (const auto& [name, place] : *fleet_.settings.inventory) {
     const auto enrolled = fleet_.nodes.find(name);
     if (place.gpus > 0 && (enrolled == fleet_.nodes.end() || !retired(enrolled->second.record))) nodes.insert(name);

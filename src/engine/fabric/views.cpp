@@ -13,7 +13,7 @@ std::map<std::string, std::size_t> to_cover(const Fleet& fleet) {
   for (const auto& [name, node] : fleet.nodes) {
     if (!retired(node.record)) all[node_coverage(name)] = 1;
   }
-  for (const auto& [name, due] : fleet.roster.absent) all[node_coverage(name)] = 1;
+  for (const auto& [name, due] : fleet.expected_nodes.absent) all[node_coverage(name)] = 1;
   const Graph& graph = fleet.fabric.graph;
   for (Graph::Index layer = 0; layer < graph.layers().size(); ++layer) {
     for (const Graph::Index index : graph.layers()[layer].uplinks) {

@@ -17,8 +17,8 @@ void keep_if(bool open, std::map<std::uint64_t, Record>& table, const Record& re
 
 template <class Record>
 Result<Record> through_codec(const Record& record) {
-  const std::string text = wire::encode(record);
-  Result<Record> read = wire::decode<Record>(text, wire::Trust::own);
+  const std::string text = codec::encode(record);
+  Result<Record> read = codec::decode<Record>(text, codec::Trust::own);
   if constexpr (std::equality_comparable<Record>) {
     if (read && *read != record) return fail("a member of this record is not stored: {}", text);
   }

@@ -9,7 +9,7 @@ namespace {
 // After so many with nothing new, a node is taken to be in a long wait.
 constexpr int looks_before_stalling = 3;
 
-event::By person() { return {"operator", ""}; }
+event::Actor person() { return {"operator", ""}; }
 
 }  // namespace
 
@@ -23,7 +23,7 @@ void Site::perform(const Effect& effect) {
       next_fault(machine);
     });
   };
-  if (const auto* look = std::get_if<effect::Look>(&effect)) {
+  if (const auto* look = std::get_if<effect::ReadNodeStatus>(&effect)) {
     take_look(machines_.at(look->node), *look);
   } else if (const auto* cordon = std::get_if<effect::Cordon>(&effect)) {
     write(*cordon, [reason = cordon->reason](Machine& machine) {
@@ -45,7 +45,7 @@ void Site::perform(const Effect& effect) {
 
 // The engine looks at a node that is out twice a minute, which would be nearly all of a replay's work. So the answer is
 // kept back until something changes, or until the time that the engine says it is waiting for.
-void Site::take_look(Machine& machine, const effect::Look& look) {
+void Site::take_look(Machine& machine, const effect::ReadNodeStatus& look) {
   machine.look = look;
   const auto stage = machine.progress.stage;
   if ((stage == Stage::ticketed && machine.ticket != 0) || stage == Stage::validating) return;

@@ -7,7 +7,7 @@
 namespace gpumend::replay {
 namespace {
 
-using wire::Json;
+using codec::Json;
 
 // Beyond this, digits are the noise of adding up.
 double rounded(double value) { return std::round(value * 1e6) / 1e6; }
@@ -55,7 +55,7 @@ std::string as_json(const Study& study) {
   if (!study.swept.empty()) json["sweep"]["setting"] = study.swept;
   for (const Trial& trial : std::span(study.trials).subspan(1))
     json["sweep"]["points"].push_back({{"value", trial.value}, {"policies", policies_of(trial)}});
-  return wire::dump(json, 2) + "\n";
+  return codec::dump(json, 2) + "\n";
 }
 
 }  // namespace gpumend::replay

@@ -117,7 +117,7 @@ std::string risk_as_text(const JobPlan& job, const FailureRate& rate) {
 }
 
 std::string risk_as_json(const JobPlan& job, const FailureRate& rate) {
-  using wire::Json;
+  using codec::Json;
   const Risk risk = assess_risk(job, rate);
   const Json json{{"schema", 1},
                   {"gpus", job.gpus},
@@ -133,7 +133,7 @@ std::string risk_as_json(const JobPlan& job, const FailureRate& rate) {
                   {"intervals",
                    {{"failures_per_gpu_year", Json::array({rate.low, rate.high})},
                     {"chance_of_failure", Json::array({risk.chance_low, risk.chance_high})}}}};
-  return wire::dump(json, 2) + "\n";
+  return codec::dump(json, 2) + "\n";
 }
 
 }  // namespace gpumend::replay

@@ -53,9 +53,9 @@ struct Machine {
   std::uint64_t asked = 0;   // the repair that a person is thinking about
   std::uint64_t ticket = 0;  // that a technician has
 
-  std::optional<effect::Look> look;  // not answered yet
-  int looks = 0;                     // answered since anything changed
-  Time review;                       // before which, with no change, a look can decide nothing
+  std::optional<effect::ReadNodeStatus> look;  // not answered yet
+  int looks = 0;                               // answered since anything changed
+  Time review;                                 // before which, with no change, a look can decide nothing
 };
 
 // The nodes, jobs, scheduler and people of one replay. Each group of members has a source file of its own.
@@ -89,7 +89,7 @@ class Site {
 
   // ---- drivers.cpp: the scheduler, the executors and people
   void perform(const Effect& effect);
-  void take_look(Machine& machine, const effect::Look& look);
+  void take_look(Machine& machine, const effect::ReadNodeStatus& look);
   void answer_look(Machine& machine);
   void stir(Machine& machine);
   void stir_all();

@@ -9,12 +9,12 @@
 namespace gpumend::replay {
 namespace {
 
-using wire::Json;
+using codec::Json;
 
 std::string cell_of(const Json& object, const char* key) {
   const auto found = object.find(key);
   if (found == object.end() || found->is_null()) return "";
-  return found->is_string() ? std::string(trim(printable(found->get<std::string>()))) : wire::dump(*found);
+  return found->is_string() ? std::string(trim(printable(found->get<std::string>()))) : codec::dump(*found);
 }
 
 Result<Sheet> read_events(const Json& events) {
@@ -38,7 +38,7 @@ Result<Sheet> read_events(const Json& events) {
 Result<Trace> read_history(const Json& entries, const Descriptions& descriptions) {
   std::vector<HistoryEntry> history;
   for (const Json& each : entries) {
-    auto entry = wire::from_json<HistoryEntry>(each, wire::Trust::peer);
+    auto entry = codec::from_json<HistoryEntry>(each, codec::Trust::peer);
     if (!entry) return fail("item {}: {}", history.size() + 1, entry.error().message);
     history.push_back(std::move(*entry));
   }
@@ -50,7 +50,7 @@ Result<Trace> read_any(const std::string& text, const Descriptions& descriptions
   const auto first = text.find_first_not_of(" \t\n");
   if (first == std::string::npos) return fail("it is empty");
   if (text[first] != '[' && text[first] != '{') return read_table(text).and_then(of_sheet);
-  const auto json = wire::parse(text);
+  const auto json = codec::parse(text);
   if (!json) return failure(json);
   if (!json->is_array()) return fail("expected a JSON list of events, or what 'gpumend history --json' prints");
   if (!json->empty() && json->front().contains("kind")) return read_history(*json, descriptions);

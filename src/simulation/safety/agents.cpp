@@ -13,16 +13,16 @@ CheckResult watch(const Machine& machine, ComponentKind kind) {
   CheckResult result{
       .name = std::string(name_of(kind)), .outcome = CheckOutcome::pass, .kind = CheckKind::passive, .covers = {kind}};
   std::vector<Part> parts;
-  const auto look_at = [&](const Ailment& ailment) {
-    if (ailment.signal.component.kind != kind) return;
-    const InjectedFault* fault = machine.fault(ailment);
-    const Signal signal = on(machine, ailment.signal);
+  const auto look_at = [&](const FaultKind& fault_kind) {
+    if (fault_kind.signal.component.kind != kind) return;
+    const InjectedFault* fault = machine.fault(fault_kind);
+    const Signal signal = on(machine, fault_kind.signal);
     if (fault == nullptr || !fault->hides_part) parts.push_back({signal.component});
-    if (fault == nullptr || ailment.sign != Sign::checked) return;
+    if (fault == nullptr || fault_kind.sign != Sign::checked) return;
     result.outcome = CheckOutcome::fail;
     result.signals.push_back(signal);
   };
-  std::ranges::for_each(ailments(), look_at);
+  std::ranges::for_each(fault_kinds(), look_at);
   look_at(lost_gpu());
   result.parts = std::move(parts);
   return result;

@@ -36,7 +36,7 @@ void Checker::check(const Event& event, const Step& step) {
   // An agent is given its order in the answer to a report, and so by no effect.
   for (const HistoryEntry& entry : step.history) {
     const auto& means = scenario_->settings.means;
-    if (entry.node && entry.action && means.contains(*entry.action) && means.at(*entry.action) == Means::agent)
+    if (entry.node && entry.action && means.contains(*entry.action) && means.at(*entry.action) == ExecutorKind::agent)
       check_action(*entry.node, memory_.nodes[*entry.node].repair, *entry.action, step);
   }
   const auto take_ticket = [&](const Ticket& ticket) {
@@ -64,7 +64,7 @@ void Checker::check_refusal(const Event& event, const Refusal& refusal) {
 
 void Checker::check_faults_are_open(const NodeName& node) {
   if (memory_.nodes[node].incident.id != 0 || memory_.nodes[node].restating || observing_) return;
-  if (const Ailment* owed = ledger_.owed(node))
+  if (const FaultKind* owed = ledger_.owed(node))
     fail(11, fmt::format("{} is taken to be sound, and its {} is forgotten", node.str(), owed->signal.signature));
 }
 
@@ -80,7 +80,7 @@ void Checker::check_ticket(const Ticket& ticket, Duration noticed_within) {
 }
 
 void Checker::check_effect(const Effect& effect, const Step& step) {
-  if (std::holds_alternative<effect::Look>(effect)) return;
+  if (std::holds_alternative<effect::ReadNodeStatus>(effect)) return;
   const NodeName node = std::visit(
       [](const auto& each) {
         if constexpr (requires { each.node; }) return each.node;
@@ -167,7 +167,7 @@ void Checker::check_cordon(const effect::Cordon& cordon) {
 }
 
 bool Checker::owes_faulty(const NodeName& node) const {
-  const Ailment* owed = ledger_.owed(node);
+  const FaultKind* owed = ledger_.owed(node);
   return owed != nullptr && owed->faulty;
 }
 
@@ -184,7 +184,7 @@ void Checker::check_uncordon(const NodeName& node) {
       (!notes.checks_passed || now_ < *notes.checks_passed + scenario_->policy_of(node).validation.soak))
     fail(7, node.str() + " returned without passing its checks and its soak");
   if (truth_->machines.at(node).reserved) return;  // it takes gpumend's own sweeps, and no job
-  if (const Ailment* owed = ledger_.owed(node))
+  if (const FaultKind* owed = ledger_.owed(node))
     fail(11, fmt::format("{} returned with its {} neither cured nor dismissed", node.str(), owed->signal.signature));
 }
 

@@ -133,7 +133,7 @@ class Checker {
   void note_incident(const NodeRecord& node);
   void end_incident(const NodeRecord& node);
   void dismiss_shown_fault(const NodeName& node, Time until);
-  [[nodiscard]] bool is_heeded(const NodeName& node, const Ailment& kind) const;
+  [[nodiscard]] bool is_heeded(const NodeName& node, const FaultKind& kind) const;
 
   // ---- checker.cpp: the engine's decisions
   void check_effect(const Effect& effect, const Step& step);

@@ -5,20 +5,20 @@
 namespace gpumend::sim {
 namespace {
 
-bool every_fault(const Ailment&) { return true; }
+bool every_fault(const FaultKind&) { return true; }
 
 // The simulated agents number their reports by the real time.
 Time sent_at(const HealthReport& health) { return Time(Duration(health.sequence)); }
 
-const Ailment* ailment_of(const Signal& signal) {
-  const auto found =
-      std::ranges::find_if(ailments(), [&](const Ailment& each) { return each.signal.signature == signal.signature; });
-  return found == ailments().end() ? nullptr : &*found;
+const FaultKind* fault_kind_of(const Signal& signal) {
+  const auto found = std::ranges::find_if(
+      fault_kinds(), [&](const FaultKind& each) { return each.signal.signature == signal.signature; });
+  return found == fault_kinds().end() ? nullptr : &*found;
 }
 
 }  // namespace
 
-bool Checker::is_heeded(const NodeName& node, const Ailment& kind) const {
+bool Checker::is_heeded(const NodeName& node, const FaultKind& kind) const {
   const auto mute = memory_.mutes.find(kind.signal.signature);
   return !observing_ && !memory_.nodes.at(node).incident.retired &&
          (mute == memory_.mutes.end() || now_ >= mute->second);
@@ -61,7 +61,7 @@ void Checker::note_signals(const NodeName& node, const Batch& batch) {
   watch.reported_while_retired = watch.reported_while_retired || watch.incident.retired;
   if (is_repeat && !watch.reported_while_retired) return;
   for (const Signal& signal : batch.signals) {
-    const Ailment* kind = ailment_of(signal);
+    const FaultKind* kind = fault_kind_of(signal);
     if (kind == nullptr) continue;
     watch.incident.evictable = watch.incident.evictable || kind->faulty;
     watch.incident.job_lost = watch.incident.job_lost || kind->kills_job;
@@ -74,14 +74,14 @@ void Checker::note_signals(const NodeName& node, const Batch& batch) {
 // `sampled` is none for results that the engine may rightly pass over, such as those of a task that it has given up.
 void Checker::note_checks(const NodeName& node, const std::vector<CheckResult>& results, std::optional<Time> sampled) {
   IncidentNotes& notes = memory_.nodes[node].incident;
-  const auto found = [&](const Ailment& kind) {
+  const auto found = [&](const FaultKind& kind) {
     notes.evictable = notes.evictable || kind.faulty;
     notes.job_lost = notes.job_lost || kind.kills_job;
     if (sampled && is_heeded(node, kind)) ledger_.told(node, kind, *sampled);
   };
   for (const CheckResult& result : results) {
     for (const Signal& signal : result.signals) {
-      if (const Ailment* kind = ailment_of(signal)) found(*kind);
+      if (const FaultKind* kind = fault_kind_of(signal)) found(*kind);
     }
     const auto is_the_gpu = [](const Part& each) { return same_part(each.component, lost_gpu().signal.component); };
     if (!result.parts || std::ranges::count(result.covers, ComponentKind::gpu) == 0) continue;
@@ -202,7 +202,7 @@ void Checker::dismiss_shown_fault(const NodeName& node, Time until) {
   const IncidentNotes& shown = memory_.nodes[node].incident;
   ledger_.dismiss(
       node,
-      [&](const Ailment& each) {
+      [&](const FaultKind& each) {
         return each.signal.signature == shown.signature || same_part(each.signal.component, shown.part);
       },
       until);
@@ -216,7 +216,7 @@ void Checker::note_cordon_lifted(const NodeName& node) {
   dismiss_shown_fault(node, Time::max());
   ledger_.dismiss(
       node,
-      [&](const Ailment& each) {
+      [&](const FaultKind& each) {
         return contains(truth_->machines.at(node).status.reason, each.signal.signature) ||
                contains(memory_.nodes[node].incident.reason_at_last_look, each.signal.signature) ||
                each.signal.signature == memory_.nodes[node].incident.signature_at_last_look;
@@ -247,7 +247,7 @@ void Checker::note(const event::Resume& event, const Step&) {
 void Checker::note(const event::MuteSignature& event, const Step&) {
   memory_.mutes[event.signature] = now_ + event.length;
   for (const NodeName& node : scenario_->nodes)
-    ledger_.dismiss(node, [&](const Ailment& each) { return each.signal.signature == event.signature; }, now_);
+    ledger_.dismiss(node, [&](const FaultKind& each) { return each.signal.signature == event.signature; }, now_);
 }
 
 void Checker::note(const event::JobCheckpointed& event, const Step&) {
@@ -263,7 +263,7 @@ void Checker::note_incident(const NodeRecord& node) {
   notes.signature = node.incident->fault.signature;
   notes.part = node.incident->fault.component;
   notes.makes_room = node.incident->makes_room;
-  notes.held_by_another = node.incident->cordon.hold == Hold::foreign;
+  notes.held_by_another = node.incident->cordon.hold == CordonOwner::foreign;
 }
 
 void Checker::end_incident(const NodeRecord& node) {

@@ -12,7 +12,7 @@ constexpr std::array cures{Action::gpu_reset,   Action::reboot,      Action::reb
 
 Machine& World::fallible() { return truth_.machines.at(scenario_.nodes[dice_.below(scenario_.nodes.size() - 1)]); }
 
-void World::strike(Machine& machine, const Ailment& kind) {
+void World::strike(Machine& machine, const FaultKind& kind) {
   if (calm_) return;
   count("faults");
   if (machine.fault(kind) == nullptr) {
@@ -41,7 +41,7 @@ void World::strike(Machine& machine, const Ailment& kind) {
 
 void World::burst() {
   count("bursts");
-  const Ailment& shared = dice_.one_of(ailments());
+  const FaultKind& shared = dice_.one_of(fault_kinds());
   const bool one_rack = dice_.percent(70);
   for (auto& [name, machine] : truth_.machines) {
     if (name == scenario_.sound || (one_rack && !name.str().starts_with('a'))) continue;

@@ -53,7 +53,7 @@ void World::submit() {
     if (machine.status.cordoned && !machine.status.jobs.empty())
       deliver(event::JobCheckpointed{machine.status.jobs.front().id, false, "another user"});
   }
-  const Signal& said = dice_.one_of(ailments()).signal;
+  const Signal& said = dice_.one_of(fault_kinds()).signal;
   deliver(event::Submitted{node,
                            "1",
                            "user",

@@ -128,7 +128,7 @@ void World::lift_cordon(Machine& machine) {
 
 // Something changes just while a write waits its turn.
 void World::interfere_with(const Effect& write) {
-  const auto look = look_before(write);
+  const auto look = read_before(write);
   if (calm_ || (look && look->node == scenario_.sound)) return;
   Machine& machine = look ? truth_.machines.at(look->node) : fallible();
   const Duration length = dice_.between(1min, 5min);
@@ -136,7 +136,7 @@ void World::interfere_with(const Effect& write) {
     case 0: deliver(event::Suspend{SuspensionKind::pause, "fleet", {}, length, person()}); break;
     case 1: deliver(event::Suspend{SuspensionKind::exclusion, machine.name.str(), {}, length, person()}); break;
     case 2: lift_cordon(machine); break;
-    case 3: strike(machine, dice_.one_of(ailments())); break;
+    case 3: strike(machine, dice_.one_of(fault_kinds())); break;
     default: machine.status.cordoned = true; machine.status.reason = drained_by_hand;
   }
 }
@@ -161,7 +161,7 @@ void World::random_command() {
     case 0: deliver(event::Suspend{SuspensionKind::exclusion, name.str(), {}, length, person()}); break;
     case 1: deliver(event::Suspend{SuspensionKind::pause, "fleet", {}, length, person()}); break;
     case 2: deliver(event::Suspend{SuspensionKind::maintenance, "rack:A", {}, length, person()}); break;
-    case 3: deliver(event::MuteSignature{dice_.one_of(ailments()).signal.signature, length, person()}); break;
+    case 3: deliver(event::MuteSignature{dice_.one_of(fault_kinds()).signal.signature, length, person()}); break;
     case 4: deliver(event::Release{name, dice_.percent(50), person()}); break;
     case 5: choose_repair(name, dice_.percent(40)); break;
     case 6: deliver(event::Configure{std::make_shared<const Settings>(given_), person()}); break;

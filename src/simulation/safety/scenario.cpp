@@ -67,8 +67,10 @@ void add_executors(Settings& settings, Dice& dice) {
   }
   if (dice.percent(50)) return;  // they are all the site's own commands
   settings.bmc_address = "bmc-{host}";
-  settings.means = {
-      {gpu_reset, Means::agent}, {reboot, Means::agent}, {power_cycle, Means::bmc}, {reprovision, Means::bmc}};
+  settings.means = {{gpu_reset, ExecutorKind::agent},
+                    {reboot, ExecutorKind::agent},
+                    {power_cycle, ExecutorKind::bmc},
+                    {reprovision, ExecutorKind::bmc}};
   std::erase_if(settings.means, [&](const auto& each) { return !settings.executors.contains(each.first); });
 }
 
@@ -105,10 +107,10 @@ Scenario make_scenario(Dice& dice) {
   return scenario;
 }
 
-const std::vector<Ailment>& ailments() {
+const std::vector<FaultKind>& fault_kinds() {
   using enum Action;
   using enum ComponentKind;
-  static const std::vector<Ailment> all{
+  static const std::vector<FaultKind> all{
       {on_gpu("gpu-off-bus", 79, 0x1a), true, true, reboot, Sign::logged, true},
       {on_gpu("gpu-ecc-uncorrectable", 48, 0x3c), true, true, gpu_reset},
       {on_gpu("gpu-gsp-timeout", 119, 0x5d), true, false, gpu_reset},
@@ -121,8 +123,8 @@ const std::vector<Ailment>& ailments() {
   return all;
 }
 
-const Ailment& lost_gpu() {
-  static const Ailment lost{on_gpu("part-missing", 0, 0xdb), true, false, Action::power_cycle, Sign::absence, true};
+const FaultKind& lost_gpu() {
+  static const FaultKind lost{on_gpu("part-missing", 0, 0xdb), true, false, Action::power_cycle, Sign::absence, true};
   return lost;
 }
 

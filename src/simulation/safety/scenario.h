@@ -15,7 +15,7 @@ enum class Sign : std::uint8_t {
 };
 
 // A kind of trouble. Each is on a part of its own, so that none explains another.
-struct Ailment {
+struct FaultKind {
   Signal signal;
   bool faulty = false;  // as opposed to degraded
   bool kills_job = false;
@@ -36,9 +36,9 @@ struct Scenario {
 
 [[nodiscard]] Scenario make_scenario(Dice& dice);
 
-[[nodiscard]] const std::vector<Ailment>& ailments();
+[[nodiscard]] const std::vector<FaultKind>& fault_kinds();
 // A GPU that does not come back from a restart.
-[[nodiscard]] const Ailment& lost_gpu();
+[[nodiscard]] const FaultKind& lost_gpu();
 // Programs' faults, and a code that nobody knows.
 [[nodiscard]] const std::vector<Signal>& noise();
 

@@ -4,7 +4,7 @@
 
 namespace gpumend::sim {
 
-NodeStatus World::status_of(const effect::Look& look) const {
+NodeStatus World::status_of(const effect::ReadNodeStatus& look) const {
   const auto jobs_of = [&](const Machine& machine) {
     std::vector<Job> jobs = look.with_jobs ? machine.status.jobs : std::vector<Job>();
     for (Job& job : jobs) job.started += clock_error_;
@@ -23,7 +23,7 @@ NodeStatus World::status_of(const effect::Look& look) const {
   return status;
 }
 
-void World::perform(const effect::Look& look) {
+void World::perform(const effect::ReadNodeStatus& look) {
   if (mishap(4))
     return answer(dice_.between(10ms, given_.scheduler_timeout),
                   event::Status{look.node, look.call, fail("it failed")});
@@ -53,7 +53,7 @@ void World::release_late(const effect::Uncordon& uncordon) {
     if (machine.status.cordoned && machine.status.reason != drained_by_hand) checker_.note_late_release(machine.name);
     machine.status = {.jobs = machine.status.jobs};
   });
-  if (dice_.percent(70)) after(dice_.between(30s, 3min), [this, &machine] { strike(machine, ailments().front()); });
+  if (dice_.percent(70)) after(dice_.between(30s, 3min), [this, &machine] { strike(machine, fault_kinds().front()); });
   if (dice_.percent(50)) return crash();
   answer(given_.scheduler_timeout, event::Written{uncordon.node, uncordon.call, fail("it timed out")});
 }

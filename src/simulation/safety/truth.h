@@ -9,7 +9,7 @@
 namespace gpumend::sim {
 
 struct InjectedFault {
-  const Ailment* kind = nullptr;
+  const FaultKind* kind = nullptr;
   Action cure = Action::none;  // the lightest that works on this one
   bool hides_part = false;
   Time since;
@@ -54,7 +54,7 @@ struct Machine {
   bool reserved = false;                // for gpumend's sweeps
   std::vector<RepairRequest> requests;  // that detectors have made, and not withdrawn
 
-  [[nodiscard]] const InjectedFault* fault(const Ailment& kind) const {
+  [[nodiscard]] const InjectedFault* fault(const FaultKind& kind) const {
     const auto found = std::ranges::find(faults, &kind, &InjectedFault::kind);
     return found == faults.end() ? nullptr : &*found;
   }

@@ -101,10 +101,10 @@ void World::trouble() {
   const std::size_t kind = dice_.below(100);
   if (kind < 28) {
     Machine& victim = fallible();
-    strike(victim, dice_.one_of(ailments()));
+    strike(victim, dice_.one_of(fault_kinds()));
     // A second fault, at any point of the first one's repair.
     if (dice_.percent(30))
-      after(dice_.between(0s, 15min), [this, &victim] { strike(victim, dice_.one_of(ailments())); });
+      after(dice_.between(0s, 15min), [this, &victim] { strike(victim, dice_.one_of(fault_kinds())); });
   } else if (kind < 31) {
     burst();
   } else if (kind < 34) {
@@ -198,7 +198,7 @@ void World::queue(Effect effect) {
   after(wait, [this, life = lives_, wait, effect = std::move(effect)] {
     if (life != lives_ || !engine_) return;
     std::optional<Result<NodeStatus>> fresh;
-    if (const auto look = look_before(effect))
+    if (const auto look = read_before(effect))
       fresh = mishap(2) ? Result<NodeStatus>(fail("it failed")) : status_of(*look);
     auto objection = objection_to(effect, wait, fresh);
     if (!objection) objection = engine_->objection_to(effect, clock());

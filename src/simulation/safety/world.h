@@ -54,7 +54,7 @@ class World {
 
   // ---- machines.cpp: faults, jobs and restarts
   Machine& fallible();
-  void strike(Machine& machine, const Ailment& kind);
+  void strike(Machine& machine, const FaultKind& kind);
   void burst();
   void log(Machine& machine, Signal signal);
   void run_jobs(Machine& machine);
@@ -81,10 +81,10 @@ class World {
   void run_clone(Machine& original, Clone clone);
 
   // ---- scheduler.cpp
-  [[nodiscard]] NodeStatus status_of(const effect::Look& look) const;
+  [[nodiscard]] NodeStatus status_of(const effect::ReadNodeStatus& look) const;
   void write(const NodeName& node, std::uint64_t call, const std::function<void()>& change);
   void release_late(const effect::Uncordon& uncordon);
-  void perform(const effect::Look& look);
+  void perform(const effect::ReadNodeStatus& look);
   void perform(const effect::Cordon& cordon);
   void perform(const effect::Uncordon& uncordon);
   void perform(const effect::Evict& evict);
@@ -152,7 +152,7 @@ class World {
 
 [[nodiscard]] std::vector<CheckResult> passive_checks(const Machine& machine);
 
-[[nodiscard]] inline event::By person() { return {std::string(operator_name), "simulated"}; }
+[[nodiscard]] inline event::Actor person() { return {std::string(operator_name), "simulated"}; }
 
 // The signal as this machine would give it, whose parts have serial numbers of their own.
 [[nodiscard]] inline Signal on(const Machine& machine, Signal signal) {

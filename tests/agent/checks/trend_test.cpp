@@ -48,7 +48,7 @@ class Watching : public testing::Test {
   }
 
   Profile profile;
-  TrendRules rules{&catalog(), &catalog().bar(), nullptr, nccl_transport_timeout(18)};
+  TrendRules rules{&catalog(), &catalog().thresholds(), nullptr, nccl_transport_timeout(18)};
   Trend trend{rules, {}};
   std::string prefix = "mlx5_";
   std::vector<Port> ports;

@@ -251,7 +251,7 @@ TEST(FlightRecorders, NameNoOneWithoutGrounds) {
 }
 
 TEST(JobLog, NeverCallsForMoreThanAValidation) {
-  for (const auto& entry : catalog().messages(Speaker::job).entries) {
+  for (const auto& entry : catalog().messages(LogOrigin::job).entries) {
     const Signature& signature = *catalog().find(entry.signature);
     EXPECT_TRUE(signature.ladder.empty() || signature.ladder.front() == Action::validate) << signature.name;
   }

@@ -49,7 +49,7 @@ JobReader::JobReader(const Catalog& catalog, Findings& findings)
 void JobReader::read(const Labels& labels, const LogLine& prefix, const Line& line) {
   if (labels.task && labels.rank && labels.task != labels.rank) tasks_are_ranks_ = false;
   const std::string_view text = line.text;
-  auto match = follow_tracebacks(text, catalog_->messages(Speaker::job).match(text));
+  auto match = follow_tracebacks(text, catalog_->messages(LogOrigin::job).match(text));
   const bool describes = holds_any(text, other_keys);
   const bool step = StepReader::concerns(text);
   bool known = holds_any(text, setting_keys) && read_settings(text);

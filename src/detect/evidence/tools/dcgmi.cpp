@@ -73,7 +73,7 @@ class Run {
         return bad.gpu.empty() || bad_.size() == 1 || gpu_in(each).empty() || gpu_in(each) == bad.gpu;
       });
       const std::string reason = join(own, " ");
-      const auto match = recorder.catalog().messages(Speaker::dcgm).match(squeezed(test_ + reason));
+      const auto match = recorder.catalog().messages(LogOrigin::dcgm).match(squeezed(test_ + reason));
       std::string_view signature = match ? match->signature : "gpu-test-failed";
       if (!bad.failed) signature = signature == "gpu-test-could-not-run" ? "gpu-notice" : "gpu-test-warning";
       const std::string text = fmt::format("{}: {}. {}", test_, bad.failed ? "Fail" : "Warn", reason);

@@ -47,7 +47,7 @@ struct Suite {
 constexpr std::string_view quick_suite = "quick";
 
 // The quality bar that a node must meet, whether it is new, in service or repaired.
-struct Bar {
+struct Thresholds {
   std::map<std::string, Limit, std::less<>> limits;
   std::map<std::string, Persistence, std::less<>> conditions;  // by signature
   std::map<std::string, Test, std::less<>> tests;
@@ -56,7 +56,7 @@ struct Bar {
 
 // Applies the keys `limits`, `conditions`, `suites` and `tests` of `top`. A site can change limits, but add none,
 // and each test that it adds needs a command.
-enum class BarSource : bool { catalog, site };
-void read_bar(const yaml::Value& top, const Catalog& catalog, BarSource source, Bar& bar);
+enum class ThresholdsSource : bool { catalog, site };
+void read_thresholds(const yaml::Value& top, const Catalog& catalog, ThresholdsSource source, Thresholds& thresholds);
 
 }  // namespace gpumend

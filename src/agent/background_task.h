@@ -12,7 +12,7 @@ namespace gpumend {
 
 // One slow job at a time on another thread, whose end a poll loop can wait for.
 template <class T>
-class Errand {
+class BackgroundTask {
  public:
   [[nodiscard]] bool busy() const { return result_.valid(); }
   [[nodiscard]] int descriptor() const { return ended_.get(); }

@@ -1,4 +1,4 @@
-#include "agent/checks/look.h"
+#include "agent/checks/inspection.h"
 
 #include <algorithm>
 
@@ -48,7 +48,8 @@ Result<NodeView> view_node(const fs::path& root, const fs::path& config) {
                   "/proc/self/exe"};
 }
 
-Look::Look(const NodeView& view, const CheckSettings& settings, Stragglers& stragglers, std::stop_token stop)
+Inspection::Inspection(const NodeView& view, const CheckSettings& settings, Stragglers& stragglers,
+                       std::stop_token stop)
     : node(view),
       check(settings),
       sample{.findings = {.file = settings.name}},
@@ -56,7 +57,7 @@ Look::Look(const NodeView& view, const CheckSettings& settings, Stragglers& stra
       stragglers_(&stragglers),
       stop_(std::move(stop)) {}
 
-Result<Completion> Look::run(std::vector<std::string> arguments) {
+Result<Completion> Inspection::run(std::vector<std::string> arguments) {
   return run_process({.arguments = std::move(arguments),
                       .timeout = check.timeout,
                       .folder = check.run.empty() ? "" : node.settings.folder,
@@ -64,13 +65,13 @@ Result<Completion> Look::run(std::vector<std::string> arguments) {
                      stop_);
 }
 
-Result<Completion> Look::run_tool(std::vector<std::string> words) {
+Result<Completion> Inspection::run_tool(std::vector<std::string> words) {
   Invocation invocation = node.command(std::move(words), check.timeout);
   invocation.stragglers = stragglers_;
   return run_process(invocation, stop_);
 }
 
-bool Look::read(std::string_view output) {
+bool Inspection::read(std::string_view output) {
   Skimmer skimmer(node.catalog);
   EvidenceReader reader(node.catalog, skimmer, check.name, Invocation().max_output_bytes);
   reader.feed(output);
@@ -88,12 +89,12 @@ bool Look::read(std::string_view output) {
   return !read.sources.empty();
 }
 
-void Look::gauge(std::string limit, const Component& part, const fs::path& file) {
+void Inspection::gauge(std::string limit, const Component& part, const fs::path& file) {
   if (const auto value = to_number<std::uint64_t>(value_of(file)))
     sample.gauges.push_back({std::move(limit), part, static_cast<double>(*value)});
 }
 
-bool Look::ignores(std::string_view name) const {
+bool Inspection::ignores(std::string_view name) const {
   return std::ranges::any_of(check.ignore, [&](const std::string& pattern) { return matches_glob(pattern, name); });
 }
 

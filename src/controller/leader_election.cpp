@@ -13,9 +13,9 @@ constexpr Duration between_looks = 250ms;
 
 }  // namespace
 
-Controller::Office Controller::office() const {
+Controller::LeaderStatus Controller::leader_status() const {
   const std::scoped_lock lock(mutex_);
-  return office_;
+  return leader_status_;
 }
 
 Leader Controller::identity() const {
@@ -26,7 +26,7 @@ Leader Controller::identity() const {
 
 Result<std::optional<Leader>> Controller::contend() {
   // A connection to PostgreSQL that has failed is closed for good.
-  if (config_.store.shared() && !office_.store_works) {
+  if (config_.store.shared() && !leader_status_.store_works) {
     auto opened = setup_.folder->open_store();
     if (!opened) return failure(opened);
     store_ = std::move(*opened);
@@ -37,7 +37,7 @@ Result<std::optional<Leader>> Controller::contend() {
   if (!other) return other;
   if (*other) return stand_by(*continuity).map([&] { return *other; });
   // One that cannot write must neither look healthy nor keep the lease from one that can.
-  if (const auto room = office_.store_works ? Result<>() : store_.prove_room(); !room) return failure(room);
+  if (const auto room = leader_status_.store_works ? Result<>() : store_.prove_room(); !room) return failure(room);
   return lease_.take(store_, identity()).map([](bool taken) { return taken ? std::nullopt : std::optional(Leader()); });
 }
 
@@ -52,7 +52,7 @@ Result<> Controller::stand_by(DataFolder::Continuity continuity) {
   if (!tokens) return failure(tokens);
   setup_.folder->note(*position, false);
   setup_.folder->note(*tokens);
-  keyring_.set_tokens(std::move(*tokens));
+  authenticator_.set_tokens(std::move(*tokens));
   return follow_settings();
 }
 
@@ -121,7 +121,7 @@ void Controller::load() {
     log_error(taken.error().message);
   }
   keep(book);
-  keyring_.set_credentials(std::move(*credentials));
+  authenticator_.set_credentials(std::move(*credentials));
   engine_ = Engine(catalog(), config_.settings, std::move(*snapshot));
   mirror_is_stale_ = true;
   outbox_.hurry(config_.targets, store_);
@@ -134,15 +134,15 @@ void Controller::step_down() {
   if (!std::exchange(loaded_, false)) return;
   effects_.halt();
   mirror_.reset();
-  keyring_.set_credentials(std::nullopt);
+  authenticator_.set_credentials(std::nullopt);
   engine_ = Engine(catalog(), {}, {});
   log_warning("no longer leads, and has stopped what it had under way");
 }
 
 void Controller::publish() {
   const Leader other = other_.value_or(Leader());
-  const Office fresh{health_.has_value(), health_ || other_, config_.store.shared(),
-                     !settings_in_force_.empty() && settings_in_force_ != file_settings_};
+  const LeaderStatus fresh{health_.has_value(), health_ || other_, config_.store.shared(),
+                           !settings_in_force_.empty() && settings_in_force_ != file_settings_};
   if (other != followed_) setup_.follows(other);
   if (std::exchange(followed_, other).holder != other.holder && !other.url.empty())
     log_info("stands by, and passes calls to the leader at " + other.url);
@@ -150,13 +150,14 @@ void Controller::publish() {
   const std::string failure = fresh.store_works ? "" : health_.error().message;
   if (std::exchange(logged_failure_, failure) != failure && !failure.empty())
     log_error("nothing is done or accepted until the store works: " + failure);
-  if (fresh == office_) return;
-  if (!fresh.store_works && office_.store_works) setup_.metrics->count_store_failure();
-  if (fresh.store_works && !office_.store_works) log_info("the store works again");
-  if (fresh.policy_differs && !office_.policy_differs) log_warning("its file has other settings than those in force");
-  if (fresh.leads && !office_.leads && fresh.shared) log_info("leads");
+  if (fresh == leader_status_) return;
+  if (!fresh.store_works && leader_status_.store_works) setup_.metrics->count_store_failure();
+  if (fresh.store_works && !leader_status_.store_works) log_info("the store works again");
+  if (fresh.policy_differs && !leader_status_.policy_differs)
+    log_warning("its file has other settings than those in force");
+  if (fresh.leads && !leader_status_.leads && fresh.shared) log_info("leads");
   const std::scoped_lock lock(mutex_);
-  office_ = fresh;
+  leader_status_ = fresh;
 }
 
 }  // namespace gpumend

@@ -1,4 +1,4 @@
-#include "controller/http/conversation.h"
+#include "controller/http/http_connection.h"
 
 #include <array>
 #include <utility>
@@ -37,22 +37,22 @@ Response too_large(std::size_t limit) {
 
 }  // namespace
 
-struct Conversation::Reading {
+struct HttpConnection::Reading {
   http::request_parser<http::string_body> parser;
   Request request;
   std::variant<Response, HttpServer::Admission> verdict;
   std::size_t limit = 0;
 };
 
-Conversation::Conversation(Channel channel, Service& service, Respond respond)
+HttpConnection::HttpConnection(Channel channel, Service& service, Respond respond)
     : channel_(std::move(channel)),
       service_(&service),
       respond_(std::move(respond)),
       deadline_(steady_clock() + header_limit) {}
 
-Conversation::~Conversation() = default;
+HttpConnection::~HttpConnection() = default;
 
-Conversation::Wait Conversation::advance() {
+HttpConnection::Wait HttpConnection::advance() {
   for (int step = 0; step < steps_in_a_turn; ++step) {
     if (stage_ == Stage::answering) return Wait::answer;
     if (service_->stopping && (idle() || stage_ == Stage::lingering)) return Wait::nothing;
@@ -69,14 +69,14 @@ Conversation::Wait Conversation::advance() {
   return Wait::its_turn;
 }
 
-Halt Conversation::read() {
+Halt HttpConnection::read() {
   std::array<char, read_size> buffer;
   const Channel::Moved moved = channel_.read(buffer);
   if (stage_ == Stage::reading) input_.append(buffer.data(), moved.bytes);
   return moved.halt;
 }
 
-Halt Conversation::write() {
+Halt HttpConnection::write() {
   const Channel::Moved moved = channel_.write(std::string_view(output_).substr(written_));
   written_ += moved.bytes;
   if (written_ < output_.size()) return moved.halt;
@@ -89,7 +89,7 @@ Halt Conversation::write() {
   return Halt::none;
 }
 
-bool Conversation::parse() {
+bool HttpConnection::parse() {
   if (reading_ && reading_->parser.is_done()) {
     hand_over();
     return true;
@@ -120,7 +120,7 @@ bool Conversation::parse() {
   return true;
 }
 
-void Conversation::admit() {
+void HttpConnection::admit() {
   auto& parser = reading_->parser;
   const auto& message = parser.get();
   reading_->request = {std::string(message.method_string()), std::string(message.target()),
@@ -151,7 +151,7 @@ void Conversation::admit() {
   stage_ = Stage::writing;
 }
 
-void Conversation::hand_over() {
+void HttpConnection::hand_over() {
   const std::unique_ptr<Reading> done = std::move(reading_);
   if (const auto* response = std::get_if<Response>(&done->verdict)) return answer(*response);
   if (!std::get<HttpServer::Admission>(done->verdict).known) {
@@ -164,13 +164,13 @@ void Conversation::hand_over() {
   std::get<HttpServer::Admission>(done->verdict).handle(std::move(done->request), respond_);
 }
 
-void Conversation::refuse(const Response& response) {
+void HttpConnection::refuse(const Response& response) {
   keep_alive_ = false;
   answer(response);
   reading_.reset();
 }
 
-void Conversation::answer(const Response& response) {
+void HttpConnection::answer(const Response& response) {
   service_->metrics->count_answer(response.status);
   large_body_.reset();
   lookup_.reset();
@@ -187,7 +187,7 @@ void Conversation::answer(const Response& response) {
   deadline_ = std::max(steady_clock(), write_at_) + transfer_limit;
 }
 
-bool Conversation::timed_out(Instant now) {
+bool HttpConnection::timed_out(Instant now) {
   if (now < deadline_) return false;
   if (stage_ != Stage::reading || !reading_) return true;
   refuse(error_response(408, fmt::format("a request's header must come within {}, and its body within {}",

@@ -1,4 +1,4 @@
-#include "agent/checkup.h"
+#include "agent/health_check_runner.h"
 
 #include <algorithm>
 #include <random>
@@ -21,18 +21,18 @@ constexpr Duration spread_of_repeats = 1min;
 
 }  // namespace
 
-Checkup::Checkup(const std::shared_ptr<const NodeView>& node, const std::filesystem::path& folder,
-                 const std::string& boot)
+HealthCheckRunner::HealthCheckRunner(const std::shared_ptr<const NodeView>& node, const std::filesystem::path& folder,
+                                     const std::string& boot)
     : node_(node),
       folder_(folder),
       boot_(boot),
       watch_(node, load_trends(folder, boot)),
       runner_(*node, watch_, folder) {}
 
-Instant Checkup::next_wake() const { return results_ ? refresh_at_ : steady_clock() + until_first_results; }
+Instant HealthCheckRunner::next_wake() const { return results_ ? refresh_at_ : steady_clock() + until_first_results; }
 
-void Checkup::advance(const std::string& boot, const std::vector<Signal>& unheard, const NodeVerdict& controllers,
-                      FoundFaults& faults) {
+void HealthCheckRunner::advance(const std::string& boot, const std::vector<Signal>& unheard,
+                                const NodeVerdict& controllers, FoundFaults& faults) {
   if (std::exchange(boot_, boot) != boot) {
     running_.cancel();
     watch_.forget(Watch::Since::boot);
@@ -70,7 +70,7 @@ void Checkup::advance(const std::string& boot, const std::vector<Signal>& unhear
   refresh_at_ = steady_clock() + (written ? verdict_refresh : between_failed_writes);
 }
 
-void Checkup::take_news(FoundFaults& faults) {
+void HealthCheckRunner::take_news(FoundFaults& faults) {
   Watch::News news = watch_.news();
   // Without the file, only rates and durations start anew with the agent. The session says when saving fails.
   if (news.states) {
@@ -91,8 +91,8 @@ void Checkup::take_news(FoundFaults& faults) {
 }
 
 // Once the controller has heard of a fault, its word stands: it knows of mutes, budgets, breakers and overrides.
-CachedVerdict Checkup::conclude(const std::vector<Signal>& unheard, const NodeVerdict& controllers,
-                                const FoundFaults& kept) const {
+CachedVerdict HealthCheckRunner::conclude(const std::vector<Signal>& unheard, const NodeVerdict& controllers,
+                                          const FoundFaults& kept) const {
   std::vector<CheckResult> results = results_.value_or(std::vector<CheckResult>());
   kept.restate(results);
   const std::vector<Signal> found = heeded_signals(results);
@@ -115,9 +115,9 @@ CachedVerdict Checkup::conclude(const std::vector<Signal>& unheard, const NodeVe
   return cached;
 }
 
-bool Checkup::has_news() const { return (results_ && version_ != version_heard_) || task_results_; }
+bool HealthCheckRunner::has_news() const { return (results_ && version_ != version_heard_) || task_results_; }
 
-void Checkup::add_to(AgentReport& report, const ReportSections& sections, const FoundFaults& faults) {
+void HealthCheckRunner::add_to(AgentReport& report, const ReportSections& sections, const FoundFaults& faults) {
   sent_ = {};
   if (results_ && version_ != version_heard_ && sections.includes(ReportSections::Section::health)) {
     const auto since_boot = std::chrono::floor<Duration>(steady_clock().time_since_epoch());
@@ -145,7 +145,7 @@ void Checkup::add_to(AgentReport& report, const ReportSections& sections, const 
   report.job_refused = sent_.refusal;
 }
 
-void Checkup::obey(const AgentOrders& orders, FoundFaults& faults) {
+void HealthCheckRunner::obey(const AgentOrders& orders, FoundFaults& faults) {
   if (sent_.version) {
     version_heard_ = *sent_.version;
     signals_heard_ = std::move(sent_.signals);

@@ -34,12 +34,12 @@ struct NodeView {
 [[nodiscard]] Result<NodeView> view_node(const std::filesystem::path& root, const std::filesystem::path& config);
 
 // One check's look at a node, and what it has seen so far.
-class Look {
+class Inspection {
  public:
-  Look(const NodeView& view, const CheckSettings& settings, Stragglers& stragglers, std::stop_token stop = {});
-  Look(const Look&) = delete;
-  Look& operator=(const Look&) = delete;
-  ~Look() = default;
+  Inspection(const NodeView& view, const CheckSettings& settings, Stragglers& stragglers, std::stop_token stop = {});
+  Inspection(const Inspection&) = delete;
+  Inspection& operator=(const Inspection&) = delete;
+  ~Inspection() = default;
 
   // Within the check's time.
   [[nodiscard]] Result<Completion> run(std::vector<std::string> arguments);

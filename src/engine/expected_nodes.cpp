@@ -1,4 +1,4 @@
-#include "engine/roster.h"
+#include "engine/expected_nodes.h"
 
 #include <algorithm>
 #include <ranges>
@@ -14,9 +14,9 @@ constexpr std::size_t nodes_named = 10;
 
 }  // namespace
 
-void call_roster(Fleet& fleet, Step& step, Time now) {
-  fleet.roster.called = now;
-  fleet.roster.wake = now + std::min<Duration>(fleet.settings.silence, 10min);
+void request_expected_nodes(Fleet& fleet, Step& step, Time now) {
+  fleet.expected_nodes.called = now;
+  fleet.expected_nodes.wake = now + std::min<Duration>(fleet.settings.silence, 10min);
   if (fleet.settings.lists_nodes) {
     step.effects.emplace_back(effect::List{});
     return;
@@ -25,15 +25,15 @@ void call_roster(Fleet& fleet, Step& step, Time now) {
   for (const auto& [name, place] : *fleet.settings.inventory) {
     if (!place.spare && place.gpus > 0) nodes.push_back(name);
   }
-  if (nodes.empty()) fleet.roster.wake.reset();
-  take_roster(fleet, step, nodes, now);
+  if (nodes.empty()) fleet.expected_nodes.wake.reset();
+  take_expected_nodes(fleet, step, nodes, now);
 }
 
-void take_roster(Fleet& fleet, Step& step, const Result<std::vector<NodeName>>& nodes, Time now) {
-  Roster& roster = fleet.roster;
+void take_expected_nodes(Fleet& fleet, Step& step, const Result<std::vector<NodeName>>& nodes, Time now) {
+  ExpectedNodes& expected_nodes = fleet.expected_nodes;
   if (!nodes) {
-    if (now >= roster.failure_paged + between_pages) {
-      roster.failure_paged = now;
+    if (now >= expected_nodes.failure_paged + between_pages) {
+      expected_nodes.failure_paged = now;
       page_about_fleet(
           step, "The scheduler's nodes cannot be listed, so a missing agent goes unseen: " + nodes.error().message,
           now);
@@ -42,23 +42,23 @@ void take_roster(Fleet& fleet, Step& step, const Result<std::vector<NodeName>>& 
   }
   std::map<NodeName, Time> absent;
   std::vector<std::string> overdue;
-  roster.exempt.clear();
+  expected_nodes.exempt.clear();
   for (const NodeName& name : *nodes) {
     const auto exempts = [&](const std::string& pattern) { return matches_glob(pattern, name.str()); };
     if (fleet.nodes.contains(name)) continue;
     if (std::ranges::any_of(fleet.settings.agentless, exempts)) {
-      roster.exempt.insert(name);
+      expected_nodes.exempt.insert(name);
       continue;
     }
-    const auto known = roster.absent.find(name);
+    const auto known = expected_nodes.absent.find(name);
     const auto [entry, fresh] =
-        absent.try_emplace(name, known == roster.absent.end() ? now + fleet.settings.silence : known->second);
+        absent.try_emplace(name, known == expected_nodes.absent.end() ? now + fleet.settings.silence : known->second);
     if (!fresh || now < entry->second) continue;
     entry->second = now + between_pages;
     overdue.push_back(name.str());
   }
-  if (!std::ranges::equal(std::views::keys(absent), std::views::keys(roster.absent))) ++fleet.placings;
-  roster.absent = std::move(absent);
+  if (!std::ranges::equal(std::views::keys(absent), std::views::keys(expected_nodes.absent))) ++fleet.placings;
+  expected_nodes.absent = std::move(absent);
   if (overdue.empty()) return;
   const std::size_t count = overdue.size();
   overdue.resize(std::min(count, nodes_named));
@@ -74,12 +74,12 @@ bool expects(const Fleet& fleet, const NodeName& node) {
 }
 
 void meet_stranger(Fleet& fleet, Step& step, const NodeName& node, Time now) {
-  Roster& roster = fleet.roster;
+  ExpectedNodes& expected_nodes = fleet.expected_nodes;
   // The scheduler may have gained it since it was last asked.
-  if (fleet.settings.lists_nodes && roster.wake)
-    roster.wake = std::min(*roster.wake, roster.called + between_hurried_calls);
-  if (now < fleet.started + start_grace(fleet) || now < roster.stranger_paged + between_pages) return;
-  roster.stranger_paged = now;
+  if (fleet.settings.lists_nodes && expected_nodes.wake)
+    expected_nodes.wake = std::min(*expected_nodes.wake, expected_nodes.called + between_hurried_calls);
+  if (now < fleet.started + start_grace(fleet) || now < expected_nodes.stranger_paged + between_pages) return;
+  expected_nodes.stranger_paged = now;
   page_about_fleet(
       step,
       fmt::format("An agent asked to enrol as {}, which neither the inventory nor the scheduler was known to have. It "
@@ -98,9 +98,10 @@ std::vector<AgentSummary> list_agents(const Fleet& fleet, const NodeName& after,
                                       std::optional<Presence> only, Time now) {
   std::vector<AgentSummary> list;
   auto enrolled = fleet.nodes.upper_bound(after);
-  auto absent = fleet.roster.absent.upper_bound(after);
-  while (list.size() < limit && (enrolled != fleet.nodes.end() || absent != fleet.roster.absent.end())) {
-    if (absent != fleet.roster.absent.end() && (enrolled == fleet.nodes.end() || absent->first <= enrolled->first)) {
+  auto absent = fleet.expected_nodes.absent.upper_bound(after);
+  while (list.size() < limit && (enrolled != fleet.nodes.end() || absent != fleet.expected_nodes.absent.end())) {
+    if (absent != fleet.expected_nodes.absent.end() &&
+        (enrolled == fleet.nodes.end() || absent->first <= enrolled->first)) {
       const NodeName& name = (absent++)->first;
       if (!fleet.nodes.contains(name) && only.value_or(Presence::missing) == Presence::missing) list.push_back({name});
       continue;

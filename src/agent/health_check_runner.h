@@ -1,7 +1,7 @@
 #pragma once
 
+#include "agent/background_task.h"
 #include "agent/disk_writer.h"
-#include "agent/errand.h"
 #include "agent/found_faults.h"
 #include "agent/hook.h"
 #include "agent/report_sections.h"
@@ -11,9 +11,10 @@
 namespace gpumend {
 
 // The agent's checks, its tasks and its hook's verdict, as the session's loop sees them. For that loop's thread.
-class Checkup {
+class HealthCheckRunner {
  public:
-  Checkup(const std::shared_ptr<const NodeView>& node, const std::filesystem::path& folder, const std::string& boot);
+  HealthCheckRunner(const std::shared_ptr<const NodeView>& node, const std::filesystem::path& folder,
+                    const std::string& boot);
 
   // Readable when `advance` has work.
   [[nodiscard]] std::array<int, 2> descriptors() const { return {watch_.descriptor(), running_.descriptor()}; }
@@ -64,7 +65,7 @@ class Checkup {
     bool restated = false;  // it has faults that the checks no longer find
   } sent_;
 
-  Errand<std::optional<CheckRun>> running_;  // last, since its thread uses the others
+  BackgroundTask<std::optional<CheckRun>> running_;  // last, since its thread uses the others
 };
 
 }  // namespace gpumend

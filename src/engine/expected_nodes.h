@@ -6,9 +6,9 @@
 namespace gpumend {
 
 // Asks the scheduler for its nodes. Where it cannot list them, the inventory stands in.
-void call_roster(Fleet& fleet, Step& step, Time now);
+void request_expected_nodes(Fleet& fleet, Step& step, Time now);
 
-void take_roster(Fleet& fleet, Step& step, const Result<std::vector<NodeName>>& nodes, Time now);
+void take_expected_nodes(Fleet& fleet, Step& step, const Result<std::vector<NodeName>>& nodes, Time now);
 
 // Whether it may enrol. Where nothing lists the nodes, any may.
 [[nodiscard]] bool expects(const Fleet& fleet, const NodeName& node);

@@ -15,8 +15,8 @@ namespace gpumend {
 using EngineQuestion = std::function<void(const Engine*, Time now)>;
 using AskEngine = std::function<void(EngineQuestion)>;
 
-// Answers a Look, its neighbours included.
-[[nodiscard]] Result<NodeStatus> read_status(const Scheduler& scheduler, const effect::Look& look,
+// Answers a ReadNodeStatus, its neighbours included.
+[[nodiscard]] Result<NodeStatus> read_status(const Scheduler& scheduler, const effect::ReadNodeStatus& look,
                                              const std::stop_token& stop);
 
 // Gathers what engine/writes.h needs to decide whether one write may go out: its age, a fresh read, and the engine's

@@ -5,7 +5,7 @@
 // Internal to the engine: what holds a node back. The lifecycle obeys the same answers that operators read.
 namespace gpumend {
 
-struct Hindrance {
+struct Blocker {
   std::string what;  // completes "the node waits for ..."
   std::optional<Time> until;
 };
@@ -17,22 +17,22 @@ struct Hindrance {
 [[nodiscard]] const Suspension* suspension(const Fleet& fleet, const Node& node, SuspensionKind kind, Time now);
 
 // The same, as a reason to wait.
-[[nodiscard]] std::optional<Hindrance> suspended(const Fleet& fleet, const Node& node, SuspensionKind kind, Time now);
+[[nodiscard]] std::optional<Blocker> suspended(const Fleet& fleet, const Node& node, SuspensionKind kind, Time now);
 
 // The open breaker of the signature that the node is held for.
-[[nodiscard]] std::optional<Hindrance> signature_tripped(const Fleet& fleet, const Node& node);
+[[nodiscard]] std::optional<Blocker> signature_tripped(const Fleet& fleet, const Node& node);
 
 // A burn-in, or a repair with a person's override, passes `out_of_service` and the breakers.
 [[nodiscard]] bool needs_no_room(const Node& node);
 
 // Why the node may not leave service.
-[[nodiscard]] std::optional<Hindrance> hindrance_to_leaving(const Fleet& fleet, const Node& node, Time now);
+[[nodiscard]] std::optional<Blocker> blocker_to_leaving(const Fleet& fleet, const Node& node, Time now);
 
 // Why nothing should even be proposed for it: an open breaker, a person's order, or a switch.
-[[nodiscard]] std::optional<Hindrance> hindrance_to_planning(const Fleet& fleet, const Node& node, Time now);
+[[nodiscard]] std::optional<Blocker> blocker_to_planning(const Fleet& fleet, const Node& node, Time now);
 
 // What forbids a disruptive step on a draining node right now, its jobs apart.
-[[nodiscard]] std::optional<Hindrance> hindrance_to_acting(const Fleet& fleet, const Node& node, Time now);
+[[nodiscard]] std::optional<Blocker> blocker_to_acting(const Fleet& fleet, const Node& node, Time now);
 
 // When a draining node's jobs may be evicted at the latest; none if never.
 [[nodiscard]] std::optional<Time> eviction_time(const Node& node);
@@ -40,8 +40,8 @@ struct Hindrance {
 // Whether every job has just saved its work, which makes now the cheapest time to evict.
 [[nodiscard]] bool just_checkpointed(const Node& node, Time now);
 
-// As `hindrance_to_leaving`, were there room under `out_of_service`; and where there is none.
-[[nodiscard]] std::optional<Hindrance> hindrance_to_leaving_but_room(const Fleet& fleet, const Node& node, Time now);
+// As `blocker_to_leaving`, were there room under `out_of_service`; and where there is none.
+[[nodiscard]] std::optional<Blocker> blocker_to_leaving_but_room(const Fleet& fleet, const Node& node, Time now);
 [[nodiscard]] std::vector<const Domain*> domains_without_room(const Fleet& fleet, const Node& node);
 
 // Whether planned work, a burst or its switch would explain a fault of its network that began then.

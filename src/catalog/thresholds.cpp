@@ -1,4 +1,4 @@
-#include "catalog/bar.h"
+#include "catalog/thresholds.h"
 
 #include <algorithm>
 
@@ -25,11 +25,11 @@ std::vector<std::pair<std::string, yaml::Value>> section(const yaml::Value& top,
   return found ? found->entries() : std::vector<std::pair<std::string, yaml::Value>>();
 }
 
-void read_limit(const yaml::Value& value, const Catalog& catalog, BarSource source, Limit& limit) {
+void read_limit(const yaml::Value& value, const Catalog& catalog, ThresholdsSource source, Limit& limit) {
   value.allow({"more_than", "within", "signature", "saturates"});
   if (const auto each = value.find("more_than")) limit.more_than = static_cast<double>(each->number());
   if (const auto each = value.find("within")) {
-    if (source == BarSource::site && !limit.within) each->reject("this limit is on a level, not on a counter");
+    if (source == ThresholdsSource::site && !limit.within) each->reject("this limit is on a level, not on a counter");
     limit.within = each->positive_duration();
   }
   if (const auto each = value.find("signature")) limit.signature = each->require(catalog.require(each->text()))->name;
@@ -44,12 +44,12 @@ void read_persistence(const yaml::Value& value, Persistence& persistence) {
   if (const auto each = value.find("starts_late")) persistence.starts_late = each->boolean();
 }
 
-void read_suite(const yaml::Value& value, Bar& bar, Suite& suite) {
+void read_suite(const yaml::Value& value, Thresholds& thresholds, Suite& suite) {
   value.allow({"tests", "rounds", "load", "memory"});
   if (const auto tests = value.find("tests")) {
     suite.tests.clear();
     for (const yaml::Value& item : tests->items()) {
-      known(bar.tests, item.text(), item, "test");
+      known(thresholds.tests, item.text(), item, "test");
       if (std::ranges::count(suite.tests, item.text()) > 0) item.reject("it is listed twice; use 'rounds'");
       suite.tests.push_back(item.text());
     }
@@ -72,10 +72,10 @@ void read_suite(const yaml::Value& value, Bar& bar, Suite& suite) {
 enum class Judged : std::uint8_t { output, exit_code };
 constexpr auto names_of(Judged) { return words("output", "exit-code"); }
 
-Test read_test(const yaml::Value& value, BarSource source) {
+Test read_test(const yaml::Value& value, ThresholdsSource source) {
   value.allow({"run", "covers", "judge", "timeout", "suites"});
   Test test;
-  if (source == BarSource::site) test.run = value.at("run").command();
+  if (source == ThresholdsSource::site) test.run = value.at("run").command();
   if (const auto covers = value.find("covers")) {
     for (const yaml::Value& item : covers->items()) test.covers.push_back(item.choice<ComponentKind>());
   }
@@ -86,25 +86,27 @@ Test read_test(const yaml::Value& value, BarSource source) {
 
 }  // namespace
 
-void read_bar(const yaml::Value& top, const Catalog& catalog, BarSource source, Bar& bar) {
+void read_thresholds(const yaml::Value& top, const Catalog& catalog, ThresholdsSource source, Thresholds& thresholds) {
   for (const auto& [name, value] : section(top, "limits")) {
-    read_limit(value, catalog, source,
-               source == BarSource::site ? known(bar.limits, name, value, "limit") : bar.limits[name]);
+    read_limit(
+        value, catalog, source,
+        source == ThresholdsSource::site ? known(thresholds.limits, name, value, "limit") : thresholds.limits[name]);
   }
   for (const auto& [name, value] : section(top, "conditions"))
-    read_persistence(value, bar.conditions[value.require(catalog.require(name))->name]);
+    read_persistence(value, thresholds.conditions[value.require(catalog.require(name))->name]);
   const auto tests = section(top, "tests");
-  for (const auto& [name, value] : tests) bar.tests[name] = read_test(value, source);
-  for (const auto& [name, value] : section(top, "suites")) read_suite(value, bar, bar.suites[name]);
+  for (const auto& [name, value] : tests) thresholds.tests[name] = read_test(value, source);
+  for (const auto& [name, value] : section(top, "suites")) read_suite(value, thresholds, thresholds.suites[name]);
   for (const auto& [name, value] : tests) {
     if (const auto suites = value.find("suites")) {
       for (const yaml::Value& item : suites->items()) {
-        std::vector<std::string>& members = known(bar.suites, item.text(), item, "suite").tests;
+        std::vector<std::string>& members = known(thresholds.suites, item.text(), item, "suite").tests;
         if (std::ranges::count(members, name) == 0) members.push_back(name);
       }
     }
     const auto holds = [&test = name](const auto& suite) { return std::ranges::count(suite.second.tests, test) > 0; };
-    if (std::ranges::none_of(bar.suites, holds)) value.reject("it is in no suite; add 'suites: [standard, burn-in]'");
+    if (std::ranges::none_of(thresholds.suites, holds))
+      value.reject("it is in no suite; add 'suites: [standard, burn-in]'");
   }
 }
 

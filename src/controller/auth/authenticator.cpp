@@ -1,4 +1,4 @@
-#include "controller/auth/keyring.h"
+#include "controller/auth/authenticator.h"
 
 #include <fmt/format.h>
 
@@ -12,7 +12,7 @@ constexpr Duration burst = 5s;
 
 }  // namespace
 
-Keyring::Finding Keyring::identify(const std::string& digest, Time now, Charge charge) {
+Authenticator::Finding Authenticator::identify(const std::string& digest, Time now, Charge charge) {
   const std::scoped_lock lock(mutex_);
   Finding finding;
   Instant* paid_until = nullptr;
@@ -43,13 +43,13 @@ Keyring::Finding Keyring::identify(const std::string& digest, Time now, Charge c
   return finding;
 }
 
-void Keyring::configure(std::map<std::string, Caller> callers, std::uint64_t rate) {
+void Authenticator::configure(std::map<std::string, Caller> callers, std::uint64_t rate) {
   const std::scoped_lock lock(mutex_);
   callers_ = std::move(callers);
   cost_ = std::chrono::nanoseconds(1s) / rate;
 }
 
-std::vector<Token> Keyring::tokens() const {
+std::vector<Token> Authenticator::tokens() const {
   const std::scoped_lock lock(mutex_);
   std::vector<Token> all;
   all.reserve(tokens_.size());
@@ -58,18 +58,18 @@ std::vector<Token> Keyring::tokens() const {
   return all;
 }
 
-void Keyring::set_tokens(std::vector<Token> tokens) {
+void Authenticator::set_tokens(std::vector<Token> tokens) {
   const std::scoped_lock lock(mutex_);
   tokens_.clear();
   for (Token& token : tokens) tokens_.emplace(std::string(token.digest), std::move(token));
 }
 
-bool Keyring::has_credentials() const {
+bool Authenticator::has_credentials() const {
   const std::scoped_lock lock(mutex_);
   return has_credentials_;
 }
 
-void Keyring::set_credentials(std::optional<std::vector<std::pair<NodeName, std::string>>> credentials) {
+void Authenticator::set_credentials(std::optional<std::vector<std::pair<NodeName, std::string>>> credentials) {
   const std::scoped_lock lock(mutex_);
   digests_.clear();
   credentials_.clear();
@@ -79,7 +79,7 @@ void Keyring::set_credentials(std::optional<std::vector<std::pair<NodeName, std:
     digests_[node.str()] = credentials_.emplace(std::move(digest), Credential{node}).first->first;
 }
 
-void Keyring::set_credential(const NodeName& node, const std::string& digest) {
+void Authenticator::set_credential(const NodeName& node, const std::string& digest) {
   const std::scoped_lock lock(mutex_);
   std::string_view& held = digests_[node.str()];
   credentials_.erase(std::string(held));

@@ -8,7 +8,7 @@
 
 namespace gpumend {
 
-struct UplinkError {
+struct ControllerError {
   enum class Kind : std::uint8_t {
     away,          // try again as it is
     stranger,      // the token is not known there
@@ -21,18 +21,18 @@ struct UplinkError {
 };
 
 template <class T>
-using UplinkResult = tl::expected<T, UplinkError>;
+using ControllerResult = tl::expected<T, ControllerError>;
 
 // The agent's two calls to its controller.
-class Uplink {
+class ControllerClient {
  public:
-  explicit Uplink(Controllers client) : client_(std::move(client)) {}
+  explicit ControllerClient(Controllers client) : client_(std::move(client)) {}
   [[nodiscard]] const Controllers& controllers() const { return client_; }
 
   // Returns the point up to which the log is history. A node that has enrolled may give its credential as the token.
-  [[nodiscard]] UplinkResult<LogMark> enrol(const std::string& token, const EnrolRequest& request);
-  [[nodiscard]] UplinkResult<AgentOrders> report(const std::string& credential, const AgentReport& report,
-                                                 const std::stop_token& stop);
+  [[nodiscard]] ControllerResult<LogMark> enrol(const std::string& token, const EnrolRequest& request);
+  [[nodiscard]] ControllerResult<AgentOrders> report(const std::string& credential, const AgentReport& report,
+                                                     const std::stop_token& stop);
 
  private:
   Controllers client_;

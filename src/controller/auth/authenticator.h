@@ -18,7 +18,7 @@ struct Caller {
 };
 
 // Who holds which token. Only digests are kept and compared, so the time taken says nothing of one. For any thread.
-class Keyring {
+class Authenticator {
  public:
   struct Finding {
     Caller caller;

@@ -9,7 +9,7 @@
 namespace gpumend {
 
 // The requests and answers of one connection, one at a time. It never blocks, and says what it waits for.
-class Conversation {
+class HttpConnection {
  public:
   enum class Wait : std::uint8_t { readable, writable, its_turn, its_time, answer, nothing };
 
@@ -23,8 +23,8 @@ class Conversation {
   };
 
   // `respond` must lead to `answer`, later.
-  Conversation(Channel channel, Service& service, Respond respond);
-  ~Conversation();
+  HttpConnection(Channel channel, Service& service, Respond respond);
+  ~HttpConnection();
 
   [[nodiscard]] Wait advance();
   void answer(const Response& response);

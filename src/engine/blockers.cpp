@@ -1,4 +1,4 @@
-#include "engine/hindrances.h"
+#include "engine/blockers.h"
 
 #include "engine/clones.h"
 #include "engine/fabric/node_links.h"
@@ -18,10 +18,10 @@ bool overridden(const Node& node) {
   return incident && incident->repair && incident->repair->overrides;
 }
 
-std::optional<Hindrance> tripped(const Fleet& fleet, const Node& node, const std::string& scope) {
+std::optional<Blocker> tripped(const Fleet& fleet, const Node& node, const std::string& scope) {
   const Breaker* breaker = fleet.breakers.find(scope);
   if (breaker == nullptr || breaker->canary == node.record.name) return std::nullopt;
-  return Hindrance{fmt::format("the breaker {} to close ({})", scope, breaker->cause), std::nullopt};
+  return Blocker{fmt::format("the breaker {} to close ({})", scope, breaker->cause), std::nullopt};
 }
 
 const Policy::Budgets* budgets_of(const Fleet& fleet, const Node& node, const Domain& domain) {
@@ -31,17 +31,16 @@ const Policy::Budgets* budgets_of(const Fleet& fleet, const Node& node, const Do
   return found == node.policy->limits.per.end() ? nullptr : &found->second;
 }
 
-std::optional<Hindrance> over_budget(const Fleet& fleet, const Node& node, std::string_view key,
-                                     std::optional<Budget> Policy::Budgets::* which, std::size_t Domain::* used,
-                                     std::size_t not_counted = 0) {
+std::optional<Blocker> over_budget(const Fleet& fleet, const Node& node, std::string_view key,
+                                   std::optional<Budget> Policy::Budgets::* which, std::size_t Domain::* used,
+                                   std::size_t not_counted = 0) {
   for (const Domain* domain : node.domains) {
     const Policy::Budgets* budgets = budgets_of(fleet, node, *domain);
     const std::optional<Budget> budget = budgets != nullptr ? budgets->*which : std::nullopt;
     if (!budget || domain->*used < budget->of(domain->size) + not_counted) continue;
-    return Hindrance{
-        fmt::format("room: {} allows {} in {}, which has {}", key, counted(budget->of(domain->size), "node"),
-                    domain->kind == ScopeKind::fleet ? "the fleet" : domain->scope, domain->*used),
-        std::nullopt};
+    return Blocker{fmt::format("room: {} allows {} in {}, which has {}", key, counted(budget->of(domain->size), "node"),
+                               domain->kind == ScopeKind::fleet ? "the fleet" : domain->scope, domain->*used),
+                   std::nullopt};
   }
   return std::nullopt;
 }
@@ -52,15 +51,15 @@ bool needs_no_room(const Node& node) {
   return overridden(node) || (node.record.incident && node.record.incident->burn_in);
 }
 
-std::optional<Hindrance> suspended(const Fleet& fleet, const Node& node, SuspensionKind kind, Time now) {
+std::optional<Blocker> suspended(const Fleet& fleet, const Node& node, SuspensionKind kind, Time now) {
   const Suspension* order = suspension(fleet, node, kind, now);
   if (order == nullptr) return std::nullopt;
-  return Hindrance{fmt::format("the end of {}'s {} of {}{}", order->actor, kind, order->scope,
-                               order->reason.empty() ? "" : " (" + order->reason + ")"),
-                   order->until};
+  return Blocker{fmt::format("the end of {}'s {} of {}{}", order->actor, kind, order->scope,
+                             order->reason.empty() ? "" : " (" + order->reason + ")"),
+                 order->until};
 }
 
-std::optional<Hindrance> signature_tripped(const Fleet& fleet, const Node& node) {
+std::optional<Blocker> signature_tripped(const Fleet& fleet, const Node& node) {
   if (fleet.breakers.open().empty() || !node.record.incident) return std::nullopt;
   return tripped(fleet, node, scope_name(ScopeKind::signature, node.record.incident->fault.signature));
 }
@@ -78,7 +77,7 @@ const Suspension* suspension(const Fleet& fleet, const Node& node, SuspensionKin
   return nullptr;
 }
 
-std::optional<Hindrance> hindrance_to_leaving_but_room(const Fleet& fleet, const Node& node, Time now) {
+std::optional<Blocker> blocker_to_leaving_but_room(const Fleet& fleet, const Node& node, Time now) {
   if (auto paused = suspended(fleet, node, SuspensionKind::pause, now)) return paused;
   if (needs_no_room(node)) return std::nullopt;
   // A window holds repairs back. A node with a fault should still get no new jobs.
@@ -88,9 +87,8 @@ std::optional<Hindrance> hindrance_to_leaving_but_room(const Fleet& fleet, const
   return signature_tripped(fleet, node);
 }
 
-std::optional<Hindrance> hindrance_to_leaving(const Fleet& fleet, const Node& node, Time now) {
-  if (auto hindrance = hindrance_to_leaving_but_room(fleet, node, now); hindrance || needs_no_room(node))
-    return hindrance;
+std::optional<Blocker> blocker_to_leaving(const Fleet& fleet, const Node& node, Time now) {
+  if (auto blocker = blocker_to_leaving_but_room(fleet, node, now); blocker || needs_no_room(node)) return blocker;
   // The limit never blocks the repair of a node that is out already, and that needs its whole host. So the nodes of one
   // host at a time may go over it.
   const auto& incident = node.record.incident;
@@ -132,50 +130,49 @@ bool shares_a_cause(const Fleet& fleet, const Node& node, Time began, Time now) 
          (recent && std::ranges::any_of(graph.links_of(node.record.name), leads_to_suspect));
 }
 
-std::optional<Hindrance> hindrance_to_planning(const Fleet& fleet, const Node& node, Time now) {
+std::optional<Blocker> blocker_to_planning(const Fleet& fleet, const Node& node, Time now) {
   for (const SuspensionKind kind : {SuspensionKind::exclusion, SuspensionKind::pause}) {
     if (auto order = suspended(fleet, node, kind, now)) return order;
   }
-  if (auto dispute = hindrance_of_dispute(node, now)) return dispute;
-  if (auto restart = hindrance_on_host(fleet, node); restart && !joins_ticket_on_host(fleet, node, now)) return restart;
+  if (auto dispute = blocker_of_dispute(node, now)) return dispute;
+  if (auto restart = blocker_on_host(fleet, node); restart && !joins_ticket_on_host(fleet, node, now)) return restart;
   if (overridden(node)) return std::nullopt;
   if (auto window = suspended(fleet, node, SuspensionKind::maintenance, now)) return window;
   for (const Domain* domain : node.domains) {
     if (auto breaker = tripped(fleet, node, domain->scope)) return breaker;
   }
   if (auto breaker = signature_tripped(fleet, node)) return breaker;
-  return hindrance_in_fabric(fleet, node);
+  return blocker_in_fabric(fleet, node);
 }
 
-std::optional<Hindrance> hindrance_to_acting(const Fleet& fleet, const Node& node, Time now) {
+std::optional<Blocker> blocker_to_acting(const Fleet& fleet, const Node& node, Time now) {
   if (!node.record.incident) return std::nullopt;
   const Incident& incident = *node.record.incident;
   const Policy& policy = *node.policy;
-  if (auto held = hindrance_to_planning(fleet, node, now)) return held;
+  if (auto held = blocker_to_planning(fleet, node, now)) return held;
   if (auto release = release_in_flight(fleet, node, now)) return release;
   if (const Ticket* ticket = incident.repair ? ticket_in_the_way(fleet, node, incident.repair->action) : nullptr)
-    return Hindrance{fmt::format("a technician to finish ticket {}, on its host", ticket->id)};
+    return Blocker{fmt::format("a technician to finish ticket {}, on its host", ticket->id)};
   // The node may have been restarted, and cured, while the controller was away.
   if (!node.live.heard && now < fleet.started + start_grace(fleet)) {
-    return Hindrance{"its agent to report after the controller's start", fleet.started + start_grace(fleet)};
+    return Blocker{"its agent to report after the controller's start", fleet.started + start_grace(fleet)};
   }
   if (overridden(node)) return std::nullopt;
-  if (fleet.settings.reads_labels && !fleet.labelled) return Hindrance{"the scheduler to give the failure domains"};
+  if (fleet.settings.reads_labels && !fleet.labelled) return Blocker{"the scheduler to give the failure domains"};
   if (const Mute* mute = fleet.mute(incident.fault.signature, now)) {
-    return Hindrance{fmt::format("a release, or the end of {}'s mute of {}", mute->actor, mute->signature),
-                     mute->until};
+    return Blocker{fmt::format("a release, or the end of {}'s mute of {}", mute->actor, mute->signature), mute->until};
   }
   if (now < incident.fault_since + policy.settle) {
-    return Hindrance{"the fault to settle", incident.fault_since + policy.settle};
+    return Blocker{"the fault to settle", incident.fault_since + policy.settle};
   }
   if (const auto returned = node.record.returned; returned && !incident.acted && now < *returned + policy.cooldown) {
-    return Hindrance{"the cooldown after its last repair", *returned + policy.cooldown};
+    return Blocker{"the cooldown after its last repair", *returned + policy.cooldown};
   }
   if (node.counts_as_repairing) return std::nullopt;
   for (const Job& job : node.live.status.jobs) {
     const auto last = fleet.service_evictions.find(job.service);
     if (last != fleet.service_evictions.end() && now < last->second + between_replicas) {
-      return Hindrance{job.service + " to recover from losing another replica", last->second + between_replicas};
+      return Blocker{job.service + " to recover from losing another replica", last->second + between_replicas};
     }
   }
   return over_budget(fleet, node, "concurrent_repairs", &Policy::Budgets::concurrent_repairs, &Domain::repairing);

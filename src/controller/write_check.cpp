@@ -1,4 +1,4 @@
-#include "controller/clearance.h"
+#include "controller/write_check.h"
 
 #include <condition_variable>
 #include <mutex>
@@ -20,7 +20,8 @@ struct EnginesWord {
 };
 
 // Any other node that the scheduler lacks may be at work there under another name, so that stays an error.
-Result<NodeStatus> read_one(const Scheduler& scheduler, const effect::Look& look, const std::stop_token& stop) {
+Result<NodeStatus> read_one(const Scheduler& scheduler, const effect::ReadNodeStatus& look,
+                            const std::stop_token& stop) {
   auto status = scheduler.status(look, stop);
   if (!status && look.node == look.hypervisor && !scheduler.has(look.node, stop).value_or(true))
     return NodeStatus{.scheduled = false};
@@ -29,7 +30,8 @@ Result<NodeStatus> read_one(const Scheduler& scheduler, const effect::Look& look
 
 }  // namespace
 
-Result<NodeStatus> read_status(const Scheduler& scheduler, const effect::Look& look, const std::stop_token& stop) {
+Result<NodeStatus> read_status(const Scheduler& scheduler, const effect::ReadNodeStatus& look,
+                               const std::stop_token& stop) {
   auto status = read_one(scheduler, look, stop);
   for (const NodeName& name : look.neighbours) {
     if (!status) break;
@@ -61,7 +63,7 @@ std::optional<Objection> Clearance::objection(const std::stop_token& stop) const
   std::optional<Result<NodeStatus>> fresh;
   if (guard.seen && read_at_ && steady_clock() < *read_at_ + just_read) {
     fresh = guard.seen->status;
-  } else if (const auto look = look_before(*write_); look && age() < good_for) {
+  } else if (const auto look = read_before(*write_); look && age() < good_for) {
     fresh = read_status(*scheduler_, *look, stop);
     // The engine asks again for any other write, but for an action only once.
     while (!*fresh && std::holds_alternative<effect::Act>(*write_) && age() < good_for &&
