@@ -27,7 +27,7 @@ bool calls_for_repair(const Catalog& catalog, const Signal& signal) {
 bool outlasts_its_check(const Catalog& catalog, const Signal& signal) {
   const Signature* signature = catalog.find(signal.signature);
   if (signature != nullptr && signature->happened) return true;
-  const auto needs_no_hardware = [](Action rung) { return rung < Action::migrate && !on_a_port(rung); };
+  const auto needs_no_hardware = [](Action rung) { return !replaces_hardware(rung) && !on_a_port(rung); };
   return std::ranges::any_of(find_root_causes(catalog, std::span(&signal, 1)), [&](const Diagnosis& each) {
     return each.verdict == Verdict::faulty && std::ranges::none_of(each.ladder, needs_no_hardware);
   });

@@ -42,9 +42,6 @@ struct FabricSettings {
   std::optional<Sweeps> sweeps;
 };
 
-// What an action's executor works through. A node that lacks it skips the rung.
-enum class ExecutorKind : std::uint8_t { agent, bmc, hypervisor };
-
 // The machine that the controller runs on. Either member may be empty.
 struct ControllerHost {
   std::string name;

@@ -22,8 +22,10 @@ std::vector<Action> tried_against(const Diagnosis& fault, std::span<const Attemp
 std::vector<Action> ladder_under(const Policy& policy, const Diagnosis& fault) {
   const bool replaced = !policy.ladder.empty() && !fault.signature.starts_with("requested-");
   std::vector<Action> ladder = replaced ? policy.ladder : fault.ladder;
-  std::erase_if(ladder,
-                [&](Action rung) { return rung < Action::reboot && std::ranges::count(fault.ladder, rung) == 0; });
+  // A restart or a technician suits any fault. A narrower repair suits only a fault whose own ladder has it.
+  std::erase_if(ladder, [&](Action rung) {
+    return !restarts_node(rung) && !replaces_hardware(rung) && std::ranges::count(fault.ladder, rung) == 0;
+  });
   if (!policy.validation.enabled) std::erase(ladder, Action::validate);
   return ladder;
 }

@@ -150,11 +150,12 @@ class Experience {
 
     // Rungs that are left out after a run of bad luck are not put right by their own results. So those that keep the
     // data are taken to cure as often as the record allows.
+    const auto keeps_data = [](Action rung) { return !loses_data(rung) && !replaces_hardware(rung); };
     Action heaviest = rungs.front();
-    for (const Action rung : rungs) heaviest = rung < Action::reprovision ? rung : heaviest;
+    for (const Action rung : rungs) heaviest = keeps_data(rung) ? rung : heaviest;
     const double likely = std::clamp(cures(heaviest), 0.001, 0.999);
     const double tries = own.telling_of(heaviest) + cases_borrowed;
-    const double hoped = heaviest < Action::reprovision ? 1 - wilson_lower_bound((1 - likely) * tries, tries) : likely;
+    const double hoped = keeps_data(heaviest) ? 1 - wilson_lower_bound((1 - likely) * tries, tries) : likely;
 
     Odds odds{.escape = (own.relapses + others.relapses) / (own.failures + others.failures + 1)};
     for (const Action rung : rungs) {

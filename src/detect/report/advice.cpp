@@ -37,19 +37,8 @@ std::string next_step(const Catalog& catalog, const Diagnosis& diagnosis) {
     case Action::port_disable:
       return "If its switch has enough other uplinks, run 'ibportstate LID PORT disable'. Then have the cable "
              "replaced.";
-    case Action::reboot:
-      return fmt::format("{} reboot it with 'systemctl reboot'. That ends its jobs; local data is kept.", when);
-    case Action::power_cycle:
-      return fmt::format(
-          "{} run 'ipmitool chassis power cycle', or stop and start the VM. That ends its jobs, and loses writes that "
-          "are not yet on disk.",
-          when);
-    case Action::reprovision: return fmt::format("{} install it afresh. Its local data is lost.", when);
-    case Action::migrate: return fmt::format("{} move it to a spare host. Its local data is lost.", when);
-    case Action::ticket: break;
+    default: return fmt::format("{} {}", when, traits_of(diagnosis.action()).by_hand);
   }
-  return fmt::format(
-      "{} have a technician or your provider look at it. No reset or reboot helps, and it stays out until then.", when);
 }
 
 }  // namespace gpumend
