@@ -2,12 +2,10 @@
 
 #include "catalog/catalog.h"
 #include "codec/yaml/document.h"
-#include "policy/policy.h"
+#include "policy/keys.h"
 
 // The `policy` section, for the controller and for a replay alike.
 namespace gpumend {
-
-enum class PolicyUse : std::uint8_t { fleet, replay };
 
 [[nodiscard]] bool is_policy_key(std::string_view key);
 
