@@ -5,8 +5,8 @@ include(GNUInstallDirs)
 # They come from Debian's packages, on which ours are built. Boost and GCC's runtime ask for no notice.
 function(gpumend_write_copyright file)
   file(READ ${PROJECT_SOURCE_DIR}/LICENSE text)
-  foreach(package libcli11-dev libexpected-dev libfmt-dev libpugixml-dev libre2-dev libspdlog-dev libssl-dev
-                  libutfcpp-dev libyaml-dev nlohmann-json3-dev)
+  foreach(package libcli11-dev libexpected-dev libfmt-dev libhowardhinnant-date-dev libpugixml-dev libre2-dev
+                  libspdlog-dev libssl-dev libutfcpp-dev libyaml-dev nlohmann-json3-dev)
     if(EXISTS /usr/share/doc/${package}/copyright)
       file(READ /usr/share/doc/${package}/copyright notice)
       string(APPEND text "\n==== Code from Debian's package ${package} is under these terms ====\n\n${notice}")

@@ -56,7 +56,7 @@ gpumend_library(engine PUBLIC gpumend_policy gpumend_fabric PRIVATE gpumend_diag
 gpumend_library(simulation/kernel NAME simulation_kernel PUBLIC gpumend_engine PRIVATE gpumend_codec)
 gpumend_library(simulation/safety PUBLIC gpumend_simulation_kernel PRIVATE gpumend_codec)
 gpumend_library(simulation/replay PUBLIC gpumend_engine
-                PRIVATE gpumend_diagnosis gpumend_inventory gpumend_codec Boost::headers)
+                PRIVATE gpumend_diagnosis gpumend_inventory gpumend_codec Boost::headers date::date)
 # The policies are replayed in this order.
 gpumend_embed(gpumend_replay replay_files
               replay/world.yaml replay/descriptions.yaml replay/generated.yaml replay/report.html

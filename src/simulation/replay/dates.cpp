@@ -1,7 +1,13 @@
 #include "simulation/replay/dates.h"
 
+// Months have their English names, whatever the locale is.
+#define ONLY_C_LOCALE 1
+#include <date/date.h>
+
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <sstream>
 
 #include "base/named.h"
 #include "base/text.h"
@@ -11,8 +17,6 @@ namespace {
 
 constexpr std::string_view digits = "0123456789";
 constexpr std::string_view letters = "abcdefghijklmnopqrstuvwxyz";
-constexpr auto months = words("january", "february", "march", "april", "may", "june", "july", "august", "september",
-                              "october", "november", "december");
 constexpr auto weekdays = words("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday");
 
 std::string_view take(std::string_view& text, std::string_view characters) {
@@ -92,45 +96,73 @@ std::optional<Duration> cut_time_of_day(std::string& text) {
   return clock;
 }
 
-std::optional<Duration> midnight(std::string_view year, std::string_view month, std::string_view day) {
-  if ((year.size() != 2 && year.size() != 4) || month.size() > 2 || day.size() > 2) return std::nullopt;
-  const auto number = [](std::string_view text) { return to_number<unsigned>(text).value_or(0); };
-  const auto time =
-      make_time(static_cast<int>(number(year)) + (year.size() == 2 ? 2000 : 0), number(month), number(day), "00:00:00");
-  return time && plausible(*time) ? std::optional(time->time_since_epoch()) : std::nullopt;
-}
+// A way to write a day, for `date::from_stream`, with a slash between its parts.
+struct DayFormat {
+  const char* format;
+  const char* month_first = nullptr;  // the other reading, if the format does not show which part is the month
+  bool short_year = false;
+};
 
-Moment calendar_day(std::string_view text) {
-  const bool dotted = contains(text, ".");
-  const bool dashed = contains(text, "-");
-  std::vector<std::string_view> numbers;
-  std::string month;
+constexpr std::array day_formats{
+    DayFormat{"%Y/%m/%d"},
+    DayFormat{"%Y/%b/%d"},
+    DayFormat{"%d/%b/%Y"},
+    DayFormat{"%b/%d/%Y"},
+    DayFormat{"%d/%m/%Y", "%m/%d/%Y"},
+    DayFormat{"%d/%b/%y", nullptr, true},
+    DayFormat{"%b/%d/%y", nullptr, true},
+    DayFormat{"%d/%m/%y", "%m/%d/%y", true},
+};
+
+// The year, the month and the day in their written order, without separators, weekdays and words such as "at".
+std::vector<std::string> parts_of_day(std::string_view text) {
+  std::vector<std::string> parts;
   while (!text.empty()) {
-    const std::string_view word = take(text, letters);
-    const auto abbreviates = [&](std::string_view name) { return word.size() >= 3 && name.starts_with(word); };
-    if (const auto* named = std::ranges::find_if(months, abbreviates); named != months.end() && month.empty()) {
-      month = std::to_string(named - months.begin() + 1);
-    } else if (!word.empty()) {
-      const bool harmless = std::ranges::count(words("t", "at", "st", "nd", "rd", "th", "utc"), word) > 0;
-      if (!harmless && std::ranges::none_of(weekdays, abbreviates)) return {};
-    } else if (const std::string_view number = take(text, digits); !number.empty()) {
-      numbers.push_back(number);
+    if (const std::string_view word = take(text, letters); !word.empty()) {
+      const auto abbreviates = [&](std::string_view name) { return word.size() >= 3 && name.starts_with(word); };
+      const bool filler = std::ranges::count(words("t", "at", "st", "nd", "rd", "th", "utc"), word) > 0;
+      if (!filler && std::ranges::none_of(weekdays, abbreviates)) parts.emplace_back(word == "sept" ? "sep" : word);
+    } else if (const std::string_view number = take(text, digits); number.size() == 8) {
+      for (const std::string_view part : {number.substr(0, 4), number.substr(4, 2), number.substr(6)})
+        parts.emplace_back(part);
+    } else if (!number.empty()) {
+      parts.emplace_back(number);
     } else if (take(text, " ,./-").empty()) {
       return {};
     }
   }
-  if (numbers.size() == 1 && numbers[0].size() == 8)
-    numbers = {numbers[0].substr(0, 4), numbers[0].substr(4, 2), numbers[0].substr(6)};
-  if (numbers.size() != (month.empty() ? 3 : 2)) return {};
-  const auto surely = [](std::optional<Duration> day) { return Moment{day, day}; };
-  if (numbers[0].size() == 4) return surely(midnight(numbers[0], month.empty() ? numbers[1] : month, numbers.back()));
-  if (!month.empty()) return surely(midnight(numbers[1], month, numbers[0]));
-  const bool short_year = numbers[2].size() == 2;
-  if (short_year && dashed) return {};  // as often written with the year first as last
-  return {.day_first = midnight(numbers[2], numbers[1], numbers[0]),
-          .month_first = midnight(numbers[2], numbers[0], numbers[1]),
-          .dotted = dotted,
-          .short_year = short_year};
+  return parts;
+}
+
+std::optional<Duration> read_midnight(const std::string& text, const char* format) {
+  std::istringstream in(text);
+  date::year_month_day day{};
+  if (!date::from_stream(in, format, day) || in.peek() != std::istringstream::traits_type::eof()) return std::nullopt;
+  const Time time = date::sys_days(day);
+  return plausible(time) ? std::optional(time.time_since_epoch()) : std::nullopt;
+}
+
+Moment calendar_day(std::string_view text) {
+  const std::vector<std::string> parts = parts_of_day(text);
+  if (parts.size() != 3) return {};
+  const std::string slashed = join(parts, "/");
+  for (const DayFormat& each : day_formats) {
+    if (each.short_year && parts.back().size() != 2) continue;
+    const auto day_first = read_midnight(slashed, each.format);
+    if (each.month_first == nullptr) {
+      if (day_first) return {day_first, day_first};
+      continue;
+    }
+    // "26-03-10" is written as often with the year first as with the year last.
+    if (each.short_year && contains(text, "-")) continue;
+    const auto month_first = read_midnight(slashed, each.month_first);
+    if (day_first || month_first)
+      return {.day_first = day_first,
+              .month_first = month_first,
+              .dotted = contains(text, "."),
+              .short_year = each.short_year};
+  }
+  return {};
 }
 
 Moment numbered(double number, std::optional<Duration> unit) {

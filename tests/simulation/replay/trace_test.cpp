@@ -1,5 +1,7 @@
 #include "simulation/replay/trace.h"
 
+#include <random>
+
 #include "engine/rig.h"
 #include "simulation/replay/dates.h"
 
@@ -135,6 +137,27 @@ TEST(Dates, AreReadInTheUsualSpellings) {
   for (const char* text : {"26-03-10", "1,440", "20261310100000", "2026-03-10 18:00 CEST", "2026-03-10 25:00",
                            "March 2026", "-1", "nan", "1e300"})
     EXPECT_FALSE(parse_moment(text, std::nullopt)) << text;
+}
+
+TEST(Dates, KeepBothReadingsOnlyWhereTheDayCouldBeTheMonth) {
+  std::mt19937 dice(1);
+  for (int round = 0; round < 300; ++round) {
+    const std::chrono::sys_days day(std::chrono::days(11'000 + (dice() % 20'000)));
+    const std::chrono::year_month_day date(day);
+    const int year = static_cast<int>(date.year());
+    const auto month = static_cast<unsigned>(date.month());
+    const auto of_month = static_cast<unsigned>(date.day());
+    for (const std::string& text : {fmt::format("{}/{}/{}", of_month, month, year),
+                                    fmt::format("{:02}.{:02}.{:02}", of_month, month, year % 100)}) {
+      const Moment moment = must(parse_moment(text, std::nullopt));
+      EXPECT_EQ(moment.day_first, day.time_since_epoch()) << text;
+      EXPECT_EQ(moment.month_first.has_value(), of_month <= 12) << text;
+      EXPECT_EQ(moment.dotted, moment.short_year) << text;
+    }
+  }
+  for (const char* text : {"30/2/2026", "3/4/6", "3/4/202", "2026/3/104", "10 Marsh 2026"})
+    EXPECT_FALSE(parse_moment(text, std::nullopt)) << text;
+  EXPECT_TRUE(parse_moment("Tues 8 Sept 2026", std::nullopt));
 }
 
 TEST(Descriptions, TakeASitesOwnWords) {
