@@ -19,15 +19,15 @@ class DeviceLog final : public LogSource {
   explicit DeviceLog(Descriptor device) : device_(std::move(device)) {}
 
   Result<bool> read(const Sink& sink) override {
-    // Lines with no header are a record's key=value additions.
-    const LineSplitter::Sink each = [&](std::string_view line) {
-      if (const auto sequence = parse_log_line(line).sequence) sink(line, *sequence + 1);
-    };
     std::array<char, 16384> record;
     for (int i = 0; i < records_per_round; ++i) {
       const ssize_t size = ::read(device_.get(), record.data(), record.size());
       if (size > 0) {
-        lines_.feed({record.data(), static_cast<std::size_t>(size)}, each);
+        lines_.feed({record.data(), static_cast<std::size_t>(size)});
+        while (const auto line = lines_.next()) {
+          // A line with no header holds a record's key=value additions.
+          if (const auto sequence = parse_log_line(line->text).sequence) sink(line->text, *sequence + 1);
+        }
       } else if (size == 0) {
         return fail("the kernel log device gives no records");
       } else if (errno == EAGAIN) {

@@ -140,9 +140,12 @@ class FileLog final : public LogSource {
     if (unfinished) taken = chunk.size();
     if (taken == 0) return false;
 
-    const LineSplitter::Sink each = [&](std::string_view line) { sink(line, ++position_); };
-    lines_.feed(std::string_view(chunk).substr(0, taken), each);
-    if (unfinished || replaying) lines_.finish(each);
+    lines_.feed(std::string_view(chunk).substr(0, taken));
+    while (const auto line = lines_.next()) sink(line->text, ++position_);
+    if (unfinished || replaying) {
+      lines_.feed_end();
+      while (const auto line = lines_.next()) sink(line->text, ++position_);
+    }
     partial_.reset();
     next_ += taken;
     if (next_ > cursor_.offset) {

@@ -57,7 +57,7 @@ std::vector<CheckResult> TaskRunner::run_scripts(const std::stop_token& stop) {
   std::vector<CheckResult> results;
   for (const CheckSettings& check : node_->settings.checks) {
     if (check.every || stop.stop_requested()) continue;
-    const Findings seen = take_sample(*node_, check, stragglers_[check.name], stop).findings;
+    const Findings seen = take_sample(*node_, check, stuck_processes_[check.name], stop).findings;
     CheckResult& result = results.emplace_back(
         CheckResult{.name = check.name, .outcome = CheckOutcome::pass, .observed = check.mode == CheckMode::observe});
     if (!seen.problems.empty()) {
@@ -83,7 +83,7 @@ std::vector<CheckResult> TaskRunner::run_tests(const Task& task, const std::stop
     const TestStep& step = (*steps)[i];
     if (i > 0 && step.round != (*steps)[i - 1].round && condemn(results)) break;
     announce(TestProgress{task.id, i + 1, steps->size(), step.test, step.limit});
-    CheckResult result = judge_test(*node_, step, run_test(*node_, step, stragglers_[step.test], stop));
+    CheckResult result = judge_test(*node_, step, run_test(*node_, step, stuck_processes_[step.test], stop));
     const auto earlier = std::ranges::find_if(
         results, [&](const CheckResult& each) { return each.name == step.test && each.suite == step.suite; });
     if (earlier == results.end()) {

@@ -29,7 +29,7 @@ class TaskRunner {
   const NodeView* node_;
   Watch* watch_;
   std::filesystem::path folder_;
-  std::map<std::string, Stragglers> stragglers_;
+  std::map<std::string, StuckProcesses> stuck_processes_;
   mutable std::mutex mutex_;
   std::optional<TestProgress> progress_;
 };

@@ -5,17 +5,17 @@
 
 #include "bundle/unpack.h"
 #include "detect/diagnosis/assessment.h"
-#include "detect/evidence/skimmer.h"
+#include "detect/evidence/line_filter.h"
 
 namespace gpumend {
 
-// Everything that someone handed in, read as it is added.
+// Collects the findings of everything that someone handed in. Each input is unpacked and read as it is added.
 class Bundle {
  public:
-  // Once the files so far have given `most_findings`, of about a kilobyte each, no more are read.
+  // Once the files have given `most_findings` findings, which take about a kilobyte each, no more files are read.
   explicit Bundle(const Catalog& catalog, UnpackLimits limits = {}, std::size_t most_findings = 200'000);
 
-  // An input with no name gives its members theirs alone.
+  // If `name` is empty, the members of an archive are known by their own names alone.
   void add(const std::string& name, bool asked_for, const ByteSource& bytes);
   void add_unread(std::string_view why);
 
@@ -25,12 +25,14 @@ class Bundle {
   [[nodiscard]] Assessment assess(const Profile* profile = nullptr) const;
 
  private:
+  Result<> read_file(Unpacker& unpacker, const std::string& name, bool asked_for);
+
   const Catalog* catalog_;
   UnpackLimits limits_;
   std::size_t most_findings_;
   std::size_t findings_ = 0;
   bool outgrew_limits_ = false;
-  Skimmer skimmer_;
+  LineFilter filter_;
   std::uint64_t bytes_read_ = 0;
   std::vector<Findings> inputs_;
   std::vector<std::string> unread_;

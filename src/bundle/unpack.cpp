@@ -3,12 +3,15 @@
 #include <archive.h>
 #include <archive_entry.h>
 
+#include <algorithm>
 #include <memory>
+#include <utility>
+#include <vector>
 
 namespace gpumend {
 namespace {
 
-constexpr std::size_t telling_bytes = 512;
+constexpr std::size_t signature_bytes = 512;
 constexpr std::size_t unpacked_chunk_bytes = 128U << 10U;
 
 using Archive = std::unique_ptr<archive, int (*)(archive*)>;
@@ -31,131 +34,148 @@ Packing packing_of(std::string_view start) {
   return {};
 }
 
-// A source whose start can be looked at first.
-class Peeked {
+// A stream of bytes whose start can be looked at before it is read.
+class PeekedSource {
  public:
-  explicit Peeked(const ByteSource& source) : source_(&source) {
-    while (start_.size() < telling_bytes) {
-      next_ = source();
+  explicit PeekedSource(ByteSource source) : source_(std::move(source)) {
+    while (start_.size() < signature_bytes) {
+      next_ = source_();
       if (!next_ || next_->empty()) break;
-      const std::string_view taken = next_->substr(0, telling_bytes - start_.size());
+      const std::string_view taken = next_->substr(0, signature_bytes - start_.size());
       start_ += taken;
       next_->remove_prefix(taken.size());
     }
-    ended_ = next_ && start_.size() < telling_bytes;
+    ended_ = next_ && start_.size() < signature_bytes;
   }
 
   [[nodiscard]] std::string_view start() const { return start_; }
 
-  Result<std::string_view> operator()() {
+  Result<std::string_view> read() {
     if (!std::exchange(started_, true) && !start_.empty()) return start_;
     if (!next_ || ended_) return next_;
-    return next_->empty() ? (*source_)() : std::exchange(*next_, {});
+    return next_->empty() ? source_() : std::exchange(*next_, {});
   }
 
  private:
-  const ByteSource* source_;
+  ByteSource source_;
   std::string start_;
   Result<std::string_view> next_;
   bool started_ = false;
   bool ended_ = false;
 };
 
-class Unpacker {
+// Counts the files and bytes of one input against the limits.
+class Quota {
  public:
-  Unpacker(const UnpackLimits& limits, const UnpackVisitor& visitor) : limits_(&limits), visitor_(&visitor) {}
+  explicit Quota(const UnpackLimits& limits) : limits_(limits) {}
 
-  void run(const std::string& name, const ByteSource& input) {
-    visit(name, false, 0, [&] {
-      auto bytes = input();
-      packed_ += bytes ? bytes->size() : 0;
-      return bytes;
-    });
-    if (!within_limits_) visitor_->failed(name, within_limits_.error());
+  [[nodiscard]] const Result<>& within_limits() const { return within_limits_; }
+  [[nodiscard]] unsigned max_depth() const { return limits_.depth; }
+
+  void count_packed(std::uint64_t bytes) { packed_ += bytes; }
+
+  void count_file() {
+    if (++files_ > limits_.files) within_limits_ = fail("it holds more than {} files", limits_.files);
   }
 
-  [[nodiscard]] bool within_limits() const { return within_limits_.has_value(); }
+  void count_unpacked(std::uint64_t bytes) {
+    unpacked_ += bytes;
+    if (!within_limits_ || unpacked_ <= limits_.allowance + (limits_.ratio * packed_)) return;
+    within_limits_ = limits_.ratio == 0
+                         ? fail("it unpacks to more than {} MiB, so the rest was not read", limits_.allowance >> 20U)
+                         : fail(
+                               "it unpacks to more than {} MiB and {} times its size, so the rest was not read; if "
+                               "that is right, unpack it into standard input",
+                               limits_.allowance >> 20U, limits_.ratio);
+  }
 
  private:
-  struct Feed {
-    Peeked* source;
-    Result<> result;
-  };
+  UnpackLimits limits_;
+  Result<> within_limits_;
+  std::uint64_t packed_ = 0;
+  std::uint64_t unpacked_ = 0;
+  std::uint64_t files_ = 0;
+};
 
-  void visit(const std::string& name, bool member, unsigned depth, const ByteSource& source) {
-    Peeked peeked(source);
-    const Packing packing = packing_of(peeked.start());
-    const Result<> done = packing.support == nullptr ? visitor_->file(name, member, std::ref(peeked))
-                                                     : open(name, member, depth, packing, peeked);
-    if (!done && within_limits_) visitor_->failed(name, done.error());
+// The input, or an entry of an archive in it. It may be a plain file, or another archive.
+struct PackedEntry {
+  std::string name;
+  bool member = false;
+  unsigned depth = 0;  // how many layers of packing are around it
+  PeekedSource source;
+};
+
+// One layer of packing: an archive with members, or a compressed file, which reads as an archive with one entry.
+class ArchiveReader {
+ public:
+  ArchiveReader(PackedEntry own, const Packing& packing, Quota& quota)
+      : own_(std::move(own)), packing_(packing), quota_(&quota) {}
+  ArchiveReader(const ArchiveReader&) = delete;
+  ArchiveReader& operator=(const ArchiveReader&) = delete;
+  ~ArchiveReader() = default;
+
+  [[nodiscard]] const std::string& name() const { return own_.name; }
+
+  Result<> open() {
+    // With a warning, libarchive would run an outside program to do it.
+    if (!reader_ || packing_.support(reader_.get()) != ARCHIVE_OK) return fail("this build cannot unpack it");
+    if (!packing_.has_members) {
+      archive_read_support_format_raw(reader_.get());
+      archive_read_support_format_empty(reader_.get());
+    }
+    if (archive_read_open(reader_.get(), this, nullptr, supply, nullptr) != ARCHIVE_OK) return broken();
+    if (!packing_.has_members && archive_filter_count(reader_.get()) < 2) return broken();
+    // libarchive removes all the layers of one kind at once.
+    own_.depth += static_cast<unsigned>(std::max(1, archive_filter_count(reader_.get()) - 1));
+    if (own_.depth > quota_->max_depth()) return fail("it is packed more than {} layers deep", quota_->max_depth());
+    chunk_.resize(unpacked_chunk_bytes);
+    return {};
   }
 
-  Result<> open(const std::string& name, bool member, unsigned depth, const Packing& packing, Peeked& source) {
-    const Archive reader(archive_read_new(), archive_read_free);
-    // With a warning, libarchive would run an outside program to do it.
-    if (!reader || packing.support(reader.get()) != ARCHIVE_OK) return fail("this build cannot unpack it");
-    if (!packing.has_members) {
-      archive_read_support_format_raw(reader.get());
-      archive_read_support_format_empty(reader.get());
+  // Moves on to the next regular file. Returns nothing at the end.
+  Result<std::optional<PackedEntry>> next_entry() {
+    // libarchive would unpack the rest of the last entry to get past it, so that rest counts against the limits too.
+    if (std::exchange(in_entry_, false) && packing_.has_members && !damaged_) {
+      for (auto rest = read(); rest && !rest->empty();) rest = read();
     }
-    Feed feed{&source};
-    const auto broken = [&] {
-      const char* why = archive_error_string(reader.get());
-      return feed.result
-                 ? fail("it is cut off, damaged or encrypted ({})", printable(why != nullptr ? why : "unreadable", 100))
-                 : failure(feed.result);
-    };
-    if (archive_read_open(reader.get(), &feed, nullptr, supply, nullptr) != ARCHIVE_OK) return broken();
-    if (!packing.has_members && archive_filter_count(reader.get()) < 2) return broken();
-    // libarchive peels layers of one kind all at once.
-    depth += static_cast<unsigned>(std::max(1, archive_filter_count(reader.get()) - 1));
-    if (depth > limits_->depth) return fail("it is packed more than {} layers deep", limits_->depth);
-
-    std::string chunk(unpacked_chunk_bytes, '\0');
-    bool sound = true;
-    const ByteSource contents = [&]() -> Result<std::string_view> {
-      const auto size = within_limits_ ? archive_read_data(reader.get(), chunk.data(), chunk.size()) : 0;
-      sound = sound && size >= 0;
-      if (size < 0) return broken();
-      return count(static_cast<std::uint64_t>(size)).map([&] {
-        return std::string_view(chunk).substr(0, static_cast<std::size_t>(size));
-      });
-    };
-    for (archive_entry* entry = nullptr; within_limits_ && sound;) {
-      const int status = archive_read_next_header(reader.get(), &entry);
+    for (archive_entry* entry = nullptr; quota_->within_limits() && !damaged_;) {
+      const int status = archive_read_next_header(reader_.get(), &entry);
       if (status == ARCHIVE_EOF) break;
       if (status < ARCHIVE_WARN) return broken();
-      if (++files_ > limits_->files) within_limits_ = fail("it holds more than {} files", limits_->files);
+      quota_->count_file();
       if (archive_entry_filetype(entry) != AE_IFREG || archive_entry_hardlink(entry) != nullptr) continue;
       const char* path = archive_entry_pathname(entry);
       std::string_view inner = path != nullptr ? path : "?";
       consume(inner, "./");
-      visit(packing.has_members ? fmt::format("{}/{}", name, printable(inner, 300)) : name,
-            member || packing.has_members, depth, contents);
-      // What the visitor left would be unpacked to pass it, so it counts too.
-      for (auto rest = packing.has_members && sound ? contents() : ""; rest && !rest->empty();) rest = contents();
+      in_entry_ = true;
+      return PackedEntry{packing_.has_members ? fmt::format("{}/{}", own_.name, printable(inner, 300)) : own_.name,
+                         own_.member || packing_.has_members, own_.depth, PeekedSource([this] { return read(); })};
     }
-    return {};
+    return std::nullopt;
   }
 
-  Result<> count(std::uint64_t bytes) {
-    unpacked_ += bytes;
-    if (within_limits_ && unpacked_ > limits_->allowance + (limits_->ratio * packed_)) {
-      within_limits_ = limits_->ratio == 0
-                           ? fail("it unpacks to more than {} MiB, so the rest was not read", limits_->allowance >> 20U)
-                           : fail(
-                                 "it unpacks to more than {} MiB and {} times its size, so the rest was not read; if "
-                                 "that is right, unpack it into standard input",
-                                 limits_->allowance >> 20U, limits_->ratio);
-    }
-    return within_limits_;
+ private:
+  Result<std::string_view> read() {
+    const auto size = quota_->within_limits() ? archive_read_data(reader_.get(), chunk_.data(), chunk_.size()) : 0;
+    damaged_ = damaged_ || size < 0;
+    if (size < 0) return broken();
+    quota_->count_unpacked(static_cast<std::uint64_t>(size));
+    if (!quota_->within_limits()) return failure(quota_->within_limits());
+    return std::string_view(chunk_).substr(0, static_cast<std::size_t>(size));
   }
 
+  [[nodiscard]] tl::unexpected<Error> broken() const {
+    if (!supplied_) return failure(supplied_);
+    const char* why = archive_error_string(reader_.get());
+    return fail("it is cut off, damaged or encrypted ({})", printable(why != nullptr ? why : "unreadable", 100));
+  }
+
+  // libarchive calls this when it needs more packed bytes.
   static la_ssize_t supply(archive* reader, void* data, const void** buffer) {
-    Feed& feed = *static_cast<Feed*>(data);
-    const auto bytes = (*feed.source)();
+    ArchiveReader& self = *static_cast<ArchiveReader*>(data);
+    const auto bytes = self.own_.source.read();
     if (!bytes) {
-      feed.result = failure(bytes);
+      self.supplied_ = failure(bytes);
       archive_set_error(reader, EIO, "read error");
       return ARCHIVE_FATAL;
     }
@@ -163,21 +183,65 @@ class Unpacker {
     return static_cast<la_ssize_t>(bytes->size());
   }
 
-  const UnpackLimits* limits_;
-  const UnpackVisitor* visitor_;
-  Result<> within_limits_;
-  std::uint64_t packed_ = 0;
-  std::uint64_t unpacked_ = 0;
-  std::uint64_t files_ = 0;
+  PackedEntry own_;
+  Packing packing_;
+  Quota* quota_;
+  Result<> supplied_;
+  std::string chunk_;
+  bool in_entry_ = false;
+  bool damaged_ = false;
+  Archive reader_{archive_read_new(), archive_read_free};
 };
 
 }  // namespace
 
-bool unpack(const std::string& name, const ByteSource& input, const UnpackLimits& limits,
-            const UnpackVisitor& visitor) {
-  Unpacker unpacker(limits, visitor);
-  unpacker.run(name, input);
-  return unpacker.within_limits();
+struct Unpacker::State {
+  Quota quota;
+  std::optional<PackedEntry> input;                    // until `next_file` is first called
+  std::vector<std::unique_ptr<ArchiveReader>> layers;  // each reads an entry of the one before it
+  std::optional<PeekedSource> file;
+};
+
+Unpacker::Unpacker(std::string name, ByteSource input, const UnpackLimits& limits)
+    : state_(std::make_unique<State>(State{Quota(limits)})) {
+  ByteSource counted_input = [source = std::move(input), quota = &state_->quota] {
+    auto bytes = source();
+    if (bytes) quota->count_packed(bytes->size());
+    return bytes;
+  };
+  state_->input = PackedEntry{.name = std::move(name), .source = PeekedSource(std::move(counted_input))};
 }
+
+Unpacker::~Unpacker() = default;
+
+std::optional<Unpacker::File> Unpacker::next_file() {
+  auto& layers = state_->layers;
+  const auto leave_layer = [&](Result<> why) {
+    File archive{.name = layers.back()->name(), .opened = std::move(why)};
+    layers.pop_back();
+    return archive;
+  };
+  state_->file.reset();
+  for (std::optional<PackedEntry> entry = std::exchange(state_->input, {}); entry || !layers.empty();) {
+    if (entry) {
+      const Packing packing = packing_of(entry->source.start());
+      if (packing.support == nullptr) {
+        state_->file = std::move(entry->source);
+        return File{std::move(entry->name), entry->member};
+      }
+      layers.push_back(std::make_unique<ArchiveReader>(std::move(*entry), packing, state_->quota));
+      if (auto opened = layers.back()->open(); !opened) return leave_layer(std::move(opened));
+    }
+    auto next = layers.back()->next_entry();
+    if (!next) return leave_layer(failure(next));
+    entry = std::move(*next);
+    if (!entry) layers.pop_back();
+  }
+  return std::nullopt;
+}
+
+Result<std::string_view> Unpacker::read() { return state_->file ? state_->file->read() : std::string_view(); }
+
+const Result<>& Unpacker::within_limits() const { return state_->quota.within_limits(); }
 
 }  // namespace gpumend

@@ -2,6 +2,8 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -10,25 +12,45 @@
 
 namespace gpumend {
 
-// The next bytes, which stay valid until the next call. Empty at the end.
+// Each call returns the next bytes, which stay valid until the call after it. They are empty at the end.
 using ByteSource = std::function<Result<std::string_view>()>;
 
 struct UnpackLimits {
   unsigned depth = 4;  // a .tar.gz is two
   std::uint64_t files = 100'000;
-  // What one input unpacks to may be `allowance` bytes, and `ratio` times what has been read of it.
+  // One input may unpack to `allowance` bytes, plus `ratio` times what has been read of it so far.
   std::uint64_t allowance = 256U << 20U;
   std::uint64_t ratio = 200;
 };
 
-struct UnpackVisitor {
-  // `member` is false for the input itself, compressed or not. It need not read to the end.
-  std::function<Result<>(const std::string& name, bool member, const ByteSource& bytes)> file;
-  std::function<void(const std::string& name, const Error& error)> failed;
-};
+// Goes through the plain files in one input, which may be packed with gz, xz, zstd, bzip2, tar and zip. Formats are
+// told by their first bytes. It writes nothing to disk, follows no link and runs no program.
+//
+//   while (const auto file = unpacker.next_file()) ... unpacker.read() ...
+class Unpacker {
+ public:
+  struct File {
+    std::string name;
+    bool member = false;  // false for the input itself, compressed or not
+    Result<> opened;      // an error if this is an archive that could not be opened, or not be read to its end
+  };
 
-// Shows the visitor each plain file in gz, xz, zstd, bzip2, tar and zip, told by their first bytes. It writes
-// nothing to disk, follows no link and runs no program. Returns false if it stopped at the limit on files or bytes.
-bool unpack(const std::string& name, const ByteSource& input, const UnpackLimits& limits, const UnpackVisitor& visitor);
+  Unpacker(std::string name, ByteSource input, const UnpackLimits& limits);
+  Unpacker(const Unpacker&) = delete;
+  Unpacker& operator=(const Unpacker&) = delete;
+  ~Unpacker();
+
+  // Returns nothing at the end, which comes early if a limit is passed. The last file need not be read to its end.
+  [[nodiscard]] std::optional<File> next_file();
+  // The next bytes of a file that was opened, as from a `ByteSource`.
+  [[nodiscard]] Result<std::string_view> read();
+
+  // An error once the input has held more files or bytes than the limits allow.
+  [[nodiscard]] const Result<>& within_limits() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
 
 }  // namespace gpumend

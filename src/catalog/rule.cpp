@@ -29,12 +29,15 @@ std::uint16_t hash_at(std::string_view text, std::size_t at) {
   return static_cast<std::uint16_t>((group * 0x9e3779b1U) >> (32 - mark_bits));
 }
 
-bool holds(const Condition& condition, const std::vector<std::string_view>& groups) {
-  const auto number = groups.empty() ? std::nullopt : to_unsigned(groups.at(condition.group));
-  if (!number) return false;
-  const std::uint64_t value = (*number >> condition.shift) & condition.mask;
+bool holds(const Condition& condition, std::uint64_t number) {
+  const std::uint64_t value = (number >> condition.shift) & condition.mask;
   return (condition.one_of.empty() || std::ranges::count(condition.one_of, value) > 0) &&
          (condition.some_bits == 0 || (value & condition.some_bits) != 0) && (value & ~condition.only_bits) == 0;
+}
+
+bool holds(const Condition& condition, const std::vector<std::string_view>& groups) {
+  const auto number = groups.empty() ? std::nullopt : to_unsigned(groups.at(condition.group));
+  return number && holds(condition, *number);
 }
 
 }  // namespace
@@ -82,6 +85,14 @@ Match Decoder::decode(std::string_view body) const {
   });
   if (fits != rules.end()) match.signature = fits->signature;
   return match;
+}
+
+std::string_view Decoder::decode(const std::string& field, std::uint64_t value) const {
+  const auto group = fields ? fields->group(field) : std::nullopt;
+  const auto is_met = [&](const Condition& each) { return each.group == group && holds(each, value); };
+  const auto fits = std::ranges::find_if(
+      rules, [&](const Rule& rule) { return !rule.pattern && std::ranges::all_of(rule.conditions, is_met); });
+  return fits == rules.end() ? otherwise : fits->signature;
 }
 
 MessageRules::Mark MessageRules::mark_of(std::string_view key) {

@@ -10,7 +10,7 @@
 #include "base/named.h"
 #include "base/result.h"
 
-// The catalog's means of telling from a line's text which signature it is.
+// The rules by which the catalog tells a line's signature from its text.
 namespace gpumend {
 
 // An RE2 expression, matched against bytes in time linear in the text.
@@ -81,6 +81,9 @@ struct Decoder {
   std::string otherwise;
 
   [[nodiscard]] Match decode(std::string_view body) const;
+  // The signature for a value that is known without any text, such as from NVML. `field` names a group of `fields`.
+  // Rules that need the text or another field do not fit.
+  [[nodiscard]] std::string_view decode(const std::string& field, std::uint64_t value) const;
 };
 
 constexpr std::size_t shortest_keyword = 5;

@@ -2,7 +2,7 @@
 
 #include "codec/codec.h"
 #include "detect/diagnosis/root_cause.h"
-#include "detect/evidence/reader.h"
+#include "detect/evidence/keywords.h"
 #include "terminal/terminal.h"
 
 namespace gpumend {

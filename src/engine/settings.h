@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "fabric/judge.h"
+#include "detect/diagnosis/sweep_judge.h"
 #include "model/inventory.h"
 #include "model/request.h"
 #include "policy/ladder.h"

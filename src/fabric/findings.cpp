@@ -14,17 +14,7 @@ constexpr std::size_t lines_kept = 6;
 }  // namespace
 
 SweepVerdict Locator::verdict(std::size_t index) const {
-  const Judgement& judgement = judgements_[index];
-  if (!judgement.share) return {.why = judgement.why};
-  const double least = 1 - standards_.tolerance;
-  const auto slowest = std::ranges::min_element(judgement.rails);
-  if (slowest == judgement.rails.end() || *slowest >= least)
-    return {.verdict = *judgement.share < least ? CheckOutcome::fail : CheckOutcome::pass, .why = judgement.why};
-  std::vector<std::string> ports;
-  for (const RailPort& port : trials_[index].rails[static_cast<std::size_t>(slowest - judgement.rails.begin())].ports)
-    ports.push_back(port.host + ":" + port.adapter);
-  return {.verdict = CheckOutcome::fail,
-          .why = fmt::format("{}; the rail of {} reached {:.0f}%", judgement.why, join(ports, ", "), 100 * *slowest)};
+  return verdict_on(trials_[index], judgements_[index], standards_);
 }
 
 std::string Locator::describe_trial(std::size_t trial) const {

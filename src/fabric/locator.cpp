@@ -159,7 +159,7 @@ void Locator::observe(std::size_t index) {
 void Locator::weigh() {
   for (Trial& trial : trials_)
     trial.height = graph_.path(graph_.links_of(trial.nodes[0]), graph_.links_of(trial.nodes[1])).height;
-  judgements_ = judge(trials_, standards_);
+  judgements_ = judge_trials(trials_, standards_);
   observations_.clear();
   trial_of_.clear();
   for (std::size_t trial = 0; trial < trials_.size(); ++trial) observe(trial);

@@ -2,9 +2,9 @@
 
 #include <set>
 
+#include "detect/diagnosis/sweep_judge.h"
 #include "fabric/graph.h"
 #include "fabric/inference.h"
-#include "fabric/judge.h"
 
 namespace gpumend {
 

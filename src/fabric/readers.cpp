@@ -51,10 +51,8 @@ std::vector<Output> take_apart(std::string_view bytes) {
   std::vector<std::string> sample;
   for (const std::string_view line : std::span(lines).first(std::min(lines.size(), lines_studied)))
     sample.push_back(without_decoration(line));
-  LabelReader reader([](std::string_view rest, std::string_view) {
-    return rest.starts_with("lldp.") || rest.starts_with("LLDP neighbors:") || rest.starts_with("Errors for ") ||
-           rest.starts_with("## Summary: ");
-  });
+  constexpr auto starts = words("lldp.", "LLDP neighbors:", "Errors for ", "## Summary: ");
+  LabelReader reader(KnownStarts{.texts = starts});
   reader.study(sample);
 
   Headings headings;

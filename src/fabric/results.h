@@ -1,6 +1,6 @@
 #pragma once
 
-#include "fabric/judge.h"
+#include "detect/diagnosis/sweep_judge.h"
 
 // The sweeps of one test, cut down to what a person compares.
 namespace gpumend {

@@ -22,6 +22,7 @@ void Reading::update(const Reading& later) {
   complete(part, later.part);
   // lspci has no UUIDs, and often only a number for a name.
   if (model.empty() || (!later.model.empty() && !later.part.uuid.empty())) model = later.model;
+  if (!later.firmware.empty()) firmware = later.firmware;
   for (const auto& [measure, fact] : later.facts) update(measure, fact);
 }
 

@@ -119,6 +119,7 @@ struct Reading {
   Component part;
   std::string model;  // parts of one model in one node are siblings
   std::map<Measure, Fact> facts;
+  std::string firmware;  // its version, if the tool gives one
 
   [[nodiscard]] std::optional<double> value(Measure measure) const;
   // Known, and above 0.

@@ -209,7 +209,7 @@ void kill_group(pid_t pid, const Invocation& invocation) {
   for (const Instant end = steady_clock() + patience; steady_clock() < end; std::this_thread::sleep_for(2ms)) {
     if (::waitpid(pid, nullptr, WNOHANG) != 0) return;
   }
-  if (invocation.stragglers != nullptr) invocation.stragglers->add(pid);
+  if (invocation.stuck_processes != nullptr) invocation.stuck_processes->add(pid);
 }
 
 Result<Completion> await_end(Child& child, const Invocation& invocation, Instant deadline,
@@ -254,7 +254,7 @@ Result<Completion> await_end(Child& child, const Invocation& invocation, Instant
 
 }  // namespace
 
-std::size_t Stragglers::count() {
+std::size_t StuckProcesses::count() {
   std::erase_if(pids_, [](pid_t pid) { return ::waitpid(pid, nullptr, WNOHANG) != 0; });
   return pids_.size();
 }
@@ -269,8 +269,8 @@ Result<Completion> run_process(const Invocation& invocation, const std::stop_tok
   if (invocation.arguments.empty()) return fail("the command is empty");
   if (invocation.supervised && !invocation.may_outlive_us && stop.stop_requested())
     return fail("{} was called off", invocation.arguments.front());
-  if (invocation.stragglers != nullptr && invocation.stragglers->count() >= Stragglers::most)
-    return Completion{.ending = fmt::format("was not started, since {} before it are stuck", Stragglers::most),
+  if (invocation.stuck_processes != nullptr && invocation.stuck_processes->count() >= StuckProcesses::most)
+    return Completion{.ending = fmt::format("was not started, since {} before it are stuck", StuckProcesses::most),
                       .hung = true};
   const Instant deadline = steady_clock() + invocation.timeout;
   auto child = invocation.supervised ? spawn_supervised(invocation, deadline) : spawn(&invocation);

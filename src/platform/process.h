@@ -12,7 +12,7 @@
 namespace gpumend {
 
 // Children that outlived SIGKILL, as one does that is stuck in a sick GPU's driver. For one thread at a time.
-class Stragglers {
+class StuckProcesses {
  public:
   static constexpr std::size_t most = 2;
 
@@ -31,9 +31,9 @@ struct Invocation {
   std::vector<std::string> environment;  // "NAME=value" to set, or "PREFIX*" to remove
   bool supervised = false;               // it and its descendants end on time even if this process is killed or frozen
   bool may_outlive_us = false;           // half a power cycle is worse than a whole one
-  Stragglers* stragglers = nullptr;      // while it has too many, no other is started, and the run counts as hung
-  std::size_t max_output_bytes = 4U << 20U;  // a little more is kept, to show that there was more
-  bool keeps_end = false;                    // of more output than that, and not its start
+  StuckProcesses* stuck_processes = nullptr;  // while it has too many, no other is started, and the run counts as hung
+  std::size_t max_output_bytes = 4U << 20U;   // a little more is kept, to show that there was more
+  bool keeps_end = false;                     // of more output than that, and not its start
 };
 
 struct Completion {

@@ -345,6 +345,30 @@ TEST(AWrappedLog, GetsNoHostOrTaskFromTheRestOfALine) {
   }
 }
 
+TEST(AWrappedLog, GetsNoTaskFromANumberThatABreakPutFirstOnALine) {
+  const std::string log = sample("fabricmanager-dead-error802.txt");
+  const auto truth = faults_of(handed_in(log));
+  for (const Disguise& wrap : wraps_at({87, 88, 89, 129, 130, 131, 132, 133, 251, 252, 253, 254, 255, 256}))
+    EXPECT_EQ(faults_of(handed_in(wrap.apply(log))), truth) << wrap.name;
+}
+
+TEST(AWrappedLog, KeepsItsRealTaskWhereABreakMakesAnother) {
+  const std::string log =
+      "3: RuntimeError: Unexpected error from cudaGetDeviceCount(). Did you run some cuda functions? Error\n"
+      "802: system not yet initialized\n";
+  EXPECT_THAT(faults_of(handed_in(log)), ElementsAre(testing::EndsWith(" on task 3")));
+}
+
+TEST(ATasksLabel, IsNotTakenForTheRestOfALongLineBeforeIt) {
+  const std::string longest = "the batch script says at some length that it will now start the step";
+  for (const std::vector<std::string>& lines :
+       std::vector<std::vector<std::string>>{{longest, "0: loading"},
+                                             {longest, "7: loading", "12: loading"},
+                                             {"9: " + longest, "10: loading"},
+                                             {"  3: " + longest, "802: loading"}})
+    EXPECT_FALSE(find_wrapping(catalog(), lines)) << lines.at(1);
+}
+
 TEST(AWrappedOutput, IsNotLostBesideALogWithShortLines) {
   std::string log;
   for (int i = 0; i < 50; ++i) log += "[   13.000000] usb 1-1: new device\n";

@@ -19,6 +19,15 @@ std::string xid74(std::uint32_t r1, std::uint32_t r3 = 0, std::uint32_t r4 = 0, 
                      r5);
 }
 
+TEST(Decoder, GivesAValueTheSameSignatureAsTheLineThatHoldsIt) {
+  const Decoder& decoder = *catalog().code(CodeFamily::xid, 154).decoder;
+  for (unsigned action = 0; action < 8; ++action) {
+    const std::string body = fmt::format("GPU recovery action changed from 0x0 (None) to {:#x} (x)", action);
+    EXPECT_EQ(decoder.decode("new", action), decoded(154, body).name) << action;
+  }
+  EXPECT_EQ(decoder.decode("another", 1), decoder.otherwise);
+}
+
 TEST(Catalog, ExplainsEveryXidUpTo176) {
   for (unsigned code = 1; code <= 176; ++code) EXPECT_NE(catalog().code(CodeFamily::xid, code).meaning, "") << code;
 }

@@ -193,7 +193,7 @@ def test_each_test_lasts_as_long_as_it_was_asked_to(root, test):
 def test_it_names_the_same_gpus_as_nvml(root, node):
     run = Run(root, node, "gpu-memory")
     nvml = subprocess.check_output([BIN / "gpumend-agent", "nvml", root / "usr/lib/libnvidia-ml.so.1"], text=True)
-    uuids = [line.split()[-1] for line in nvml.splitlines() if line.startswith("GPU UUID")]
+    uuids = [line["value"] for line in map(json.loads, nvml.splitlines()) if line.get("field") == "uuid"]
     assert [each["uuid"] for each in run.results] == uuids
 
 

@@ -46,7 +46,7 @@ TEST(Locating, HoldsPairsAcrossTheTreeToThoseUnderOneSwitchUnlessItIsOversubscri
                           std::vector{node_named(fmt::format("a{}", pair)), node_named(fmt::format("b{}", pair))}, "",
                           pair < 2 ? 1 : 2, standards);
     }
-    return judge(trials, standards).back().share.value_or(0);
+    return judge_trials(trials, standards).back().share.value_or(0);
   };
   EXPECT_DOUBLE_EQ(share_across(1), 0.5);
   EXPECT_DOUBLE_EQ(share_across(2), 1);

@@ -7,7 +7,9 @@
 #include "bundle/files.h"
 #include "codec/codec.h"
 #include "detect/evidence/job/flight_recorder.h"
+#include "detect/evidence/keywords.h"
 #include "detect/evidence/reader.h"
+#include "detect/evidence/tools/registry.h"
 #include "detect/report/report.h"
 #include "drivers/fabric/sweep_output.h"
 #include "fabric/graph.h"
@@ -46,9 +48,10 @@ void judge(const Findings& findings) {
 
 void for_lines(std::string_view bytes, const std::function<void(const Line&)>& read) {
   LineSplitter lines;
-  const LineSplitter::Sink each = [&](std::string_view line) { read({trim(line), lines.line_number()}); };
-  lines.feed(bytes, each);
-  lines.finish(each);
+  lines.feed(bytes);
+  while (const auto line = lines.next()) read({trim(line->text), line->number});
+  lines.feed_end();
+  while (const auto line = lines.next()) read({trim(line->text), line->number});
 }
 
 FuzzTarget recording(const std::function<void(std::string_view, Recorder&)>& read) {

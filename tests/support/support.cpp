@@ -14,8 +14,8 @@ const Catalog& catalog() {
 NodeName node_named(std::string_view name) { return must(NodeName::parse(name)); }
 
 Findings read_log(std::string_view text, const std::string& file) {
-  static Skimmer skimmer(catalog());
-  EvidenceReader reader(catalog(), skimmer, file);
+  static LineFilter filter(catalog());
+  EvidenceReader reader(catalog(), filter, file);
   reader.feed(text);
   return reader.finish();
 }

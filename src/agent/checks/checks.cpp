@@ -20,8 +20,8 @@ void run_script(Inspection& inspection) {
   inspection.recorder.add(signal);
 }
 
-// Nothing else would miss a kind of part of which none is left.
-void miss_all(Inspection& inspection, Expect what, std::string_view signature) {
+// If the profile expects a kind of part and the check found none at all, no reading exists that could show it.
+void flag_if_none_found(Inspection& inspection, Expect what, std::string_view signature) {
   const Findings& seen = inspection.sample.findings;
   const Profile* profile = inspection.node.profile();
   if (profile == nullptr || profile->find(what) == nullptr || !seen.sources.empty() || !seen.problems.empty()) return;
@@ -53,9 +53,9 @@ const BuiltInCheck* built_in(const CheckSettings& check) {
   return found == all.end() || !check.run.empty() ? nullptr : &*found;
 }
 
-Sample take_sample(const NodeView& node, const CheckSettings& check, Stragglers& stragglers,
+Sample take_sample(const NodeView& node, const CheckSettings& check, StuckProcesses& stuck_processes,
                    const std::stop_token& stop) {
-  Inspection inspection(node, check, stragglers, stop);
+  Inspection inspection(node, check, stuck_processes, stop);
   inspection.sample.ignored = check.ignore;
   const BuiltInCheck* known = built_in(check);
   try {
@@ -63,8 +63,9 @@ Sample take_sample(const NodeView& node, const CheckSettings& check, Stragglers&
   } catch (const std::exception& error) {  // a check's own bug must not end the watch
     inspection.recorder.problem(error.what());
   }
-  if (known != nullptr && known->inspect == inspect_gpus) miss_all(inspection, Expect::gpus, "gpus-missing");
-  if (known != nullptr && known->inspect == inspect_ports) miss_all(inspection, Expect::ports, "ports-missing");
+  if (known != nullptr && known->inspect == inspect_gpus) flag_if_none_found(inspection, Expect::gpus, "gpus-missing");
+  if (known != nullptr && known->inspect == inspect_ports)
+    flag_if_none_found(inspection, Expect::ports, "ports-missing");
   return std::move(inspection.sample);
 }
 

@@ -20,13 +20,13 @@ struct BuiltInCheck {
 // Null for a site's script.
 [[nodiscard]] const BuiltInCheck* built_in(const CheckSettings& check);
 
-[[nodiscard]] Sample take_sample(const NodeView& node, const CheckSettings& check, Stragglers& stragglers,
+[[nodiscard]] Sample take_sample(const NodeView& node, const CheckSettings& check, StuckProcesses& stuck_processes,
                                  const std::stop_token& stop = {});
 
 // A check may run several programs, each with its own deadline, and a read of sysfs has none.
-[[nodiscard]] inline Duration longest_look(const CheckSettings& check) { return 5 * check.timeout + 1s; }
+[[nodiscard]] inline Duration longest_run(const CheckSettings& check) { return 5 * check.timeout + 1s; }
 [[nodiscard]] inline std::string no_answer(const CheckSettings& check) {
-  return "it has not answered within " + format_duration(longest_look(check));
+  return "it has not answered within " + format_duration(longest_run(check));
 }
 
 // The board, the kernel and their versions.

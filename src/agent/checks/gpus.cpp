@@ -2,8 +2,8 @@
 
 #include "agent/checks/checks.h"
 #include "agent/checks/nvml_child.h"
+#include "agent/checks/nvml_output.h"
 #include "base/statistics.h"
-#include "detect/evidence/tools/tool.h"
 
 namespace gpumend {
 namespace {
@@ -16,19 +16,15 @@ bool has_gpu_of(const NodeView& node, std::string_view vendor) {
   return has_device(node, vendor, "0x03") || has_device(node, vendor, "0x12");
 }
 
-// The GPU whose lines come last is the one that it was asking about.
-void note_hang(Inspection& inspection, const Completion& child, std::string_view tool) {
-  static const Pattern heading = pattern(R"((?s).*\nGPU ([0-9A-F:.]+)\n(.*))");
-  const auto parts = tool == "NVML" ? heading.capture(child.output) : std::vector<std::string_view>();
-  const bool finished = parts.empty() || contains(parts[2], "\nend\n");
+// `gpu` is the one that the tool was asking about, if that is known.
+void note_hang(Inspection& inspection, const Completion& child, std::string_view tool, std::optional<PciAddress> gpu) {
   inspection.sample.cut_short = true;
   inspection.recorder.understood(tool);
-  inspection.recorder.add("gpu-query-hung",
-                          {.kind = ComponentKind::gpu, .pci = finished ? std::nullopt : to_pci(parts[1])},
+  inspection.recorder.add("gpu-query-hung", {.kind = ComponentKind::gpu, .pci = gpu},
                           {fmt::format("{} {}", tool, child.ending)});
 }
 
-// How much hotter its memory is than its core, beyond what is usual for the GPUs that work as hard.
+// Measures how much hotter each GPU's memory is than its core, beyond what is usual among the fully loaded GPUs.
 void gauge_temperature_gaps(Sample& sample) {
   std::vector<const Reading*> loaded;
   std::vector<double> gaps;
@@ -45,17 +41,10 @@ void gauge_temperature_gaps(Sample& sample) {
     sample.gauges.push_back({"temperature_gap", loaded[i]->part, gaps[i] - usual});
 }
 
-void take_stock(Sample& sample, std::string_view output) {
-  std::map<PciAddress, std::string> firmware;
-  std::optional<PciAddress> current;
-  for (std::string_view line : split(output, '\n')) {
-    if (line = trim(line); line.starts_with("GPU 0") && to_pci(line.substr(4))) current = to_pci(line.substr(4));
-    if (current && line.starts_with("VBIOS Version") && !line.ends_with("N/A"))
-      firmware[*current] = printable(split_field(line).value, 64);
-  }
+void list_parts_and_gauges(Sample& sample) {
   for (const Reading& gpu : sample.findings.readings) {
     if (gpu.part.kind != ComponentKind::gpu || gpu.shows(Measure::lost)) continue;
-    sample.parts.push_back({gpu.part, gpu.model, gpu.part.pci ? firmware[*gpu.part.pci] : ""});
+    sample.parts.push_back({gpu.part, gpu.model, gpu.firmware});
     for (const auto& [limit, measure] : {std::pair{"gpu_corrected_errors", Measure::corrected_errors},
                                          {"gpu_pcie_replays", Measure::pcie_replays},
                                          {"nvlink_errors", Measure::nvlink_errors},
@@ -79,7 +68,7 @@ bool has_amd_accelerator(const NodeView& node) {
 void inspect_gpus(Inspection& inspection) {
   const NodeView& node = inspection.node;
   const std::string library = node.driver().library("libnvidia-ml.so.1");
-  std::string tool = "NVML";
+  std::string tool(nvml_source);
   Result<Completion> child = Completion{.exit_code = exit_no_nvml};
   if (!library.empty()) child = inspection.run({node.agent, "nvml", library});
   if (child && child->exit_code == exit_no_nvml) {
@@ -95,16 +84,21 @@ void inspect_gpus(Inspection& inspection) {
   if (!child) return inspection.recorder.problem("the GPUs cannot be asked: " + child.error().message);
 
   Findings& findings = inspection.sample.findings;
-  const bool understood = inspection.read(child->output);
+  std::optional<PciAddress> unfinished;
+  if (tool == nvml_source) {
+    unfinished = read_nvml_output(child->output, inspection.recorder);
+  } else {
+    inspection.read(child->output);
+  }
   if (child->hung) {
-    note_hang(inspection, *child, tool);
-  } else if (!child->succeeded() && findings.signals.empty()) {
+    note_hang(inspection, *child, tool, unfinished);
+  } else if (!child->succeeded() && (findings.signals.empty() || unfinished)) {
     inspection.recorder.problem(fmt::format("the GPUs could not be read: {} {}", tool, child->describe()));
-  } else if (!understood && findings.signals.empty() && (tool != "NVML" || has_gpu_of(node, nvidia))) {
+  } else if (findings.sources.empty() && findings.signals.empty() &&
+             (tool != nvml_source || has_gpu_of(node, nvidia))) {
     inspection.recorder.problem(fmt::format("nothing that {} said of the GPUs was understood", tool));
   }
-  if (tool == "NVML" && findings.sources.erase("nvidia-smi") > 0) inspection.recorder.understood(tool);
-  take_stock(inspection.sample, child->output);
+  list_parts_and_gauges(inspection.sample);
 }
 
 }  // namespace gpumend

@@ -48,32 +48,32 @@ Result<NodeView> view_node(const fs::path& root, const fs::path& config) {
                   "/proc/self/exe"};
 }
 
-Inspection::Inspection(const NodeView& view, const CheckSettings& settings, Stragglers& stragglers,
+Inspection::Inspection(const NodeView& view, const CheckSettings& settings, StuckProcesses& stuck_processes,
                        std::stop_token stop)
     : node(view),
       check(settings),
       sample{.findings = {.file = settings.name}},
       recorder(view.catalog, sample.findings),
-      stragglers_(&stragglers),
+      stuck_processes_(&stuck_processes),
       stop_(std::move(stop)) {}
 
 Result<Completion> Inspection::run(std::vector<std::string> arguments) {
   return run_process({.arguments = std::move(arguments),
                       .timeout = check.timeout,
                       .folder = check.run.empty() ? "" : node.settings.folder,
-                      .stragglers = stragglers_},
+                      .stuck_processes = stuck_processes_},
                      stop_);
 }
 
 Result<Completion> Inspection::run_tool(std::vector<std::string> words) {
   Invocation invocation = node.command(std::move(words), check.timeout);
-  invocation.stragglers = stragglers_;
+  invocation.stuck_processes = stuck_processes_;
   return run_process(invocation, stop_);
 }
 
 bool Inspection::read(std::string_view output) {
-  Skimmer skimmer(node.catalog);
-  EvidenceReader reader(node.catalog, skimmer, check.name, Invocation().max_output_bytes);
+  LineFilter filter(node.catalog);
+  EvidenceReader reader(node.catalog, filter, check.name, Invocation().max_output_bytes);
   reader.feed(output);
   Findings read = reader.finish();
   Findings& all = sample.findings;

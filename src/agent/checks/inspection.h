@@ -11,7 +11,7 @@
 
 namespace gpumend {
 
-// One node, and what it is held to. Threads share it, and none changes it.
+// One node, and the settings that it is checked against. Threads share it, and none changes it.
 struct NodeView {
   Catalog catalog;
   HealthSettings settings;
@@ -33,19 +33,20 @@ struct NodeView {
 // An empty `root` is this machine's.
 [[nodiscard]] Result<NodeView> view_node(const std::filesystem::path& root, const std::filesystem::path& config);
 
-// One check's look at a node, and what it has seen so far.
+// One run of a check on a node, and what it has seen so far.
 class Inspection {
  public:
-  Inspection(const NodeView& view, const CheckSettings& settings, Stragglers& stragglers, std::stop_token stop = {});
+  Inspection(const NodeView& view, const CheckSettings& settings, StuckProcesses& stuck_processes,
+             std::stop_token stop = {});
   Inspection(const Inspection&) = delete;
   Inspection& operator=(const Inspection&) = delete;
   ~Inspection() = default;
 
-  // Within the check's time.
+  // Runs a program, with the check's timeout.
   [[nodiscard]] Result<Completion> run(std::vector<std::string> arguments);
   // As `run`, for a program that `NodeView::command` finds.
   [[nodiscard]] Result<Completion> run_tool(std::vector<std::string> words);
-  // Takes a tool's output for whatever the readers of evidence make of it. Returns whether they knew it.
+  // Reads a tool's output as `gpumend diagnose` would, and records the findings. Returns whether it was recognised.
   bool read(std::string_view output);
   // Does nothing unless the file holds a number.
   void gauge(std::string limit, const Component& part, const std::filesystem::path& file);
@@ -57,7 +58,7 @@ class Inspection {
   Recorder recorder;
 
  private:
-  Stragglers* stragglers_;
+  StuckProcesses* stuck_processes_;
   std::stop_token stop_;
 };
 

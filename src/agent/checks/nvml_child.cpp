@@ -5,6 +5,7 @@
 #include <dlfcn.h>
 
 #include <cstdio>
+#include <string_view>
 #include <vector>
 
 #include "agent/checks/nvml_api.h"
@@ -30,147 +31,146 @@ struct Library {
 #undef GPUMEND_LOAD
 };
 
-template <class Part>
-void append(std::string& text, const Part& part) {
-  if constexpr (std::is_arithmetic_v<Part>) {
-    text += std::to_string(part);
-  } else {
-    text += part;
-  }
-}
-
-template <class... Parts>
-std::string joined(const Parts&... parts) {
-  std::string text;
-  (append(text, parts), ...);
-  return text;
-}
-
-// At once, so that the parent sees how far it got.
-void say(const std::string& line) {
-  std::puts(line.c_str());
-  std::fflush(stdout);
-}
-
-std::string failure_of(Status status) {
-  if (status == gpu_is_lost) return "GPU is lost";
-  if (status == reset_required) return "GPU requires reset";
-  return status == unknown_error ? "Unknown Error" : "N/A";
-}
-
-class Printer {
+// One JSON object on a line of standard output.
+class JsonLine {
  public:
-  Printer(const Library& library, Gpu gpu) : nvml_(&library), gpu_(gpu) {}
+  JsonLine& number(const char* key, unsigned long long value) { return add(key, std::to_string(value)); }
+  JsonLine& flag(const char* key) { return add(key, "true"); }
 
-  void identity(unsigned index) {
-    const std::string name = text(nvml_->nvmlDeviceGetName);
-    const std::string uuid = text(nvml_->nvmlDeviceGetUUID);
-    say(joined("Product Name : ", name, "\nGPU UUID : ", uuid));
-    say("Serial Number : " + text(nvml_->nvmlDeviceGetSerial));
-    say("VBIOS Version : " + text(nvml_->nvmlDeviceGetVbiosVersion));
+  // NVML's texts are printable ASCII. Any other byte is replaced, so that the line is always valid JSON.
+  JsonLine& text(const char* key, std::string_view value) {
+    std::string quoted = "\"";
+    for (const char c : value) {
+      if (c == '"' || c == '\\') quoted += '\\';
+      quoted += c >= ' ' && c <= '~' ? c : '?';
+    }
+    return add(key, quoted + '"');
+  }
+
+  JsonLine& error(Status status) {
+    if (status == gpu_is_lost) return text("error", "lost");
+    if (status == reset_required) return text("error", "reset-required");
+    return text("error", status == unknown_error ? "unknown" : "unavailable");
+  }
+
+  void print() const {
+    std::printf("{%s}\n", members_.c_str());
+    std::fflush(stdout);
+  }
+
+ private:
+  JsonLine& add(const char* key, const std::string& json) {
+    members_.append(members_.empty() ? "\"" : ", \"").append(key).append("\": ").append(json);
+    return *this;
+  }
+
+  std::string members_;
+};
+
+// Asks NVML about one GPU, and prints each answer.
+class GpuPrinter {
+ public:
+  GpuPrinter(const Library& library, Gpu gpu, unsigned index) : nvml_(&library), gpu_(gpu), index_(index) {}
+
+  void identity() {
+    text("model", nvml_->nvmlDeviceGetName);
+    text("uuid", nvml_->nvmlDeviceGetUUID);
+    text("serial", nvml_->nvmlDeviceGetSerial);
+    text("vbios", nvml_->nvmlDeviceGetVbiosVersion);
     unsigned pending = 0;
-    number("mig.mode.current", [&](unsigned* value) { return nvml_->nvmlDeviceGetMigMode(gpu_, value, &pending); });
-    listing_ = joined("GPU ", index, ": ", name, " (UUID: ", uuid, ")");
+    number("mig", [&](unsigned* value) { return nvml_->nvmlDeviceGetMigMode(gpu_, value, &pending); });
   }
 
   void load() {
-    number("temperature.gpu",
-           [&](unsigned* value) { return nvml_->nvmlDeviceGetTemperature(gpu_, core_sensor, value); });
-    number("temperature.memory", [&](unsigned* value) { return field(memory_temperature_field, value); });
-    number("clocks.current.sm", [&](unsigned* value) { return nvml_->nvmlDeviceGetClockInfo(gpu_, sm_clock, value); });
-    member("utilization.gpu", nvml_->nvmlDeviceGetUtilizationRates, &Utilization::gpu);
-    number<unsigned long long>("clocks_event_reasons.active", [&](auto* value) {
-      return nvml_->nvmlDeviceGetCurrentClocksThrottleReasons(gpu_, value);
-    });
+    number("temperature", [&](unsigned* value) { return nvml_->nvmlDeviceGetTemperature(gpu_, core_sensor, value); });
+    number("memory_temperature", [&](unsigned* value) { return field(memory_temperature_field, value); });
+    number("sm_clock", [&](unsigned* value) { return nvml_->nvmlDeviceGetClockInfo(gpu_, sm_clock, value); });
+    member("utilization", nvml_->nvmlDeviceGetUtilizationRates, &Utilization::gpu);
+    number<unsigned long long>(
+        "throttle_reasons", [&](auto* value) { return nvml_->nvmlDeviceGetCurrentClocksThrottleReasons(gpu_, value); });
   }
 
   void memory() {
-    const auto errors = [&](const char* key, unsigned kind, unsigned since) {
+    const auto errors = [&](const char* name, unsigned kind, unsigned since) {
       number<unsigned long long>(
-          key, [&](auto* value) { return nvml_->nvmlDeviceGetTotalEccErrors(gpu_, kind, since, value); });
+          name, [&](auto* value) { return nvml_->nvmlDeviceGetTotalEccErrors(gpu_, kind, since, value); });
     };
-    errors("ecc.errors.corrected.volatile.total", corrected, since_load);
-    errors("ecc.errors.uncorrected.volatile.total", uncorrected, since_load);
-    errors("ecc.errors.uncorrected.aggregate.total", uncorrected, lifetime);
+    errors("corrected_errors", corrected, since_load);
+    errors("uncorrected_errors", uncorrected, since_load);
+    errors("uncorrected_errors_lifetime", uncorrected, lifetime);
     unsigned rows = 0;
     unsigned pending = 0;
     unsigned failed = 0;
     const Status status = nvml_->nvmlDeviceGetRemappedRows(gpu_, &rows, &rows, &pending, &failed);
-    show("remapped_rows.pending", status, pending);
-    show("remapped_rows.failure", status, failed);
-    member("row_remapper_histogram.none", nvml_->nvmlDeviceGetRowRemapperHistogram, &Spares::none);
-    member("SRAM Threshold Exceeded", nvml_->nvmlDeviceGetSramEccErrorStatus, &SramStatus::threshold_exceeded);
+    show("remap_pending", status, pending);
+    show("remap_failed", status, failed);
+    member("banks_without_spares", nvml_->nvmlDeviceGetRowRemapperHistogram, &Spares::none);
+    member("sram_threshold_exceeded", nvml_->nvmlDeviceGetSramEccErrorStatus, &SramStatus::threshold_exceeded);
   }
 
   void pcie() {
-    for (const auto& [key, function] : {std::pair{"pcie.link.width.current", nvml_->nvmlDeviceGetCurrPcieLinkWidth},
-                                        {"pcie.link.width.max", nvml_->nvmlDeviceGetMaxPcieLinkWidth},
-                                        {"pcie.link.gen.current", nvml_->nvmlDeviceGetCurrPcieLinkGeneration},
-                                        {"pcie.link.gen.max", nvml_->nvmlDeviceGetMaxPcieLinkGeneration},
-                                        {"Replays Since Reset", nvml_->nvmlDeviceGetPcieReplayCounter}}) {
+    for (const auto& [name, function] : {std::pair{"pcie_width", nvml_->nvmlDeviceGetCurrPcieLinkWidth},
+                                         {"pcie_width_max", nvml_->nvmlDeviceGetMaxPcieLinkWidth},
+                                         {"pcie_generation", nvml_->nvmlDeviceGetCurrPcieLinkGeneration},
+                                         {"pcie_generation_max", nvml_->nvmlDeviceGetMaxPcieLinkGeneration},
+                                         {"pcie_replays", nvml_->nvmlDeviceGetPcieReplayCounter}}) {
       unsigned value = 0;
       const Status status = function(gpu_, &value);
-      show(key, status, value);
+      show(name, status, value);
     }
   }
 
   void state() {
-    constexpr std::array actions{"None", "Reset", "Reboot", "Drain P2P", "Drain and Reset", "Recover IMEX Domain"};
-    unsigned action = 0;
-    const Status status = field(recovery_action_field, &action);
-    show("GPU Recovery Action", status, action < actions.size() ? actions.at(action) : "N/A");
+    number("recovery_action", [&](unsigned* value) { return field(recovery_action_field, value); });
     FabricInfo fabric{};
-    if (nvml_->nvmlDeviceGetGpuFabricInfo(gpu_, &fabric) == success && fabric.state >= fabric_not_started) {
-      say(fabric.state == fabric_completed && fabric.status == success ? "fabric.state : Completed"
-                                                                       : "fabric.state : In Progress");
-    }
+    if (nvml_->nvmlDeviceGetGpuFabricInfo(gpu_, &fabric) == success && fabric.state >= fabric_not_started)
+      show("fabric_not_ready", success, fabric.state == fabric_completed && fabric.status == success ? 0 : 1);
   }
 
   void links() {
-    say(listing_);
-    std::string lines;
     std::vector<FieldValue> counters;
     for (unsigned link = 0; link < max_links; ++link) {
       unsigned active = 0;
       if (nvml_->nvmlDeviceGetNvLinkState(gpu_, link, &active) != success) continue;
-      lines += joined("Link ", link, active != 0 ? ": <active>\n" : ": <inactive>\n");
+      about("nvlink_active").number("link", link).number("value", active).print();
       for (const unsigned id : {link_replays_field, link_recoveries_field, link_crc_errors_field})
         counters.push_back({.field = id, .scope = link, .status = not_supported});
     }
     if (!counters.empty()) nvml_->nvmlDeviceGetFieldValues(gpu_, static_cast<int>(counters.size()), counters.data());
-    constexpr std::array names{"Replay", "Recovery", "CRC"};
+    constexpr std::array names{"nvlink_replays", "nvlink_recoveries", "nvlink_crc_errors"};
     for (const FieldValue& each : counters) {
       const std::uint64_t count = each.value + (std::uint64_t{each.rest} << 32U);
-      // One line of 0 shows that there are counters.
+      // A count of 0 is printed only for the first link, which is enough to show that the counter exists.
       if (each.status == success && (count > 0 || each.scope == counters.front().scope))
-        lines += joined("Link ", each.scope, ": ", names.at(each.field - link_replays_field), " Errors: ", count, "\n");
+        about(names.at(each.field - link_replays_field)).number("link", each.scope).number("value", count).print();
     }
-    say(lines + "end");
   }
 
  private:
-  template <class T>
-  static void show(const char* key, Status status, const T& value) {
-    say(status == success ? joined(key, " : ", value) : joined(key, " : ", failure_of(status)));
+  [[nodiscard]] JsonLine about(const char* name) const { return JsonLine().number("gpu", index_).text("field", name); }
+
+  void show(const char* name, Status status, unsigned long long value) const {
+    JsonLine line = about(name);
+    (status == success ? line.number("value", value) : line.error(status)).print();
   }
 
   template <class T = unsigned, class Read>
-  void number(const char* key, const Read& read) {
+  void number(const char* name, const Read& read) {
     T value{};
     const Status status = read(&value);
-    show(key, status, value);
+    show(name, status, value);
   }
 
   template <class Whole>
-  void member(const char* key, Function<Gpu, Whole*> read, unsigned Whole::* part) {
+  void member(const char* name, Function<Gpu, Whole*> read, unsigned Whole::* part) {
     Whole whole{};
     const Status status = read(gpu_, &whole);
-    show(key, status, whole.*part);
+    show(name, status, whole.*part);
   }
 
-  std::string text(Function<Gpu, char*, unsigned> read) {
+  void text(const char* name, Function<Gpu, char*, unsigned> read) {
     std::array<char, 128> buffer{};
-    return read(gpu_, buffer.data(), buffer.size() - 1) == success ? buffer.data() : "N/A";
+    if (read(gpu_, buffer.data(), buffer.size() - 1) == success) about(name).text("value", buffer.data()).print();
   }
 
   Status field(unsigned id, unsigned* value) {
@@ -182,7 +182,7 @@ class Printer {
 
   const Library* nvml_;
   Gpu gpu_;
-  std::string listing_;
+  unsigned index_;
 };
 
 // Returns whether the GPU could be asked, or is known to be lost.
@@ -193,20 +193,21 @@ bool print_gpu(const Library& nvml, unsigned index) {
   if (status == success) status = nvml.nvmlDeviceGetPciInfo_v3(gpu, &pci);
   if (status != success) {
     const bool lost = status == gpu_is_lost || status == unknown_error;
-    if (lost) say(joined("Unable to determine the device handle for GPU", index, ": ", failure_of(status)));
+    if (lost) JsonLine().number("gpu", index).error(status).print();
     if (!lost) std::fprintf(stderr, "NVML cannot open GPU %u: error %u\n", index, status);
     return lost;
   }
-  std::array<char, 40> heading{};
-  std::snprintf(heading.data(), heading.size(), "GPU %08X:%02X:%02X.0", pci.domain, pci.bus, pci.device);
-  say(heading.data());
-  Printer printer(nvml, gpu);
-  printer.identity(index);
+  std::array<char, 40> address{};
+  std::snprintf(address.data(), address.size(), "%04x:%02x:%02x.0", pci.domain, pci.bus, pci.device);
+  JsonLine().number("gpu", index).text("pci", address.data()).print();
+  GpuPrinter printer(nvml, gpu, index);
+  printer.identity();
   printer.load();
   printer.memory();
   printer.pcie();
   printer.state();
   printer.links();
+  JsonLine().number("gpu", index).flag("done").print();
   return true;
 }
 
@@ -221,7 +222,7 @@ int print_gpus(const std::string& library) {
   if (status == success) status = nvml.nvmlDeviceGetCount_v2(&count);
   if (status == driver_not_loaded) return exit_no_nvml;
   if (status == version_mismatch) {
-    say("Failed to initialize NVML: Driver/library version mismatch");
+    JsonLine().text("error", "version-mismatch").print();
     return 0;
   }
   if (status != success) {
@@ -230,7 +231,7 @@ int print_gpus(const std::string& library) {
   }
   std::array<char, 96> version{};
   nvml.nvmlSystemGetDriverVersion(version.data(), version.size() - 1);
-  say(joined("Attached GPUs : ", count, "\nDriver Version : ", version.data()));
+  JsonLine().number("gpus", count).text("driver", version.data()).print();
   bool all = true;
   for (unsigned index = 0; index < count; ++index) all = print_gpu(nvml, index) && all;
   return all ? 0 : exit_nvml_failed;

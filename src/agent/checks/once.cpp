@@ -17,8 +17,8 @@ namespace gpumend {
 namespace {
 
 Findings inspect_kernel_log(const NodeView& node) {
-  Skimmer skimmer(node.catalog);
-  EvidenceReader reader(node.catalog, skimmer, "kernel-log");
+  LineFilter filter(node.catalog);
+  EvidenceReader reader(node.catalog, filter, "kernel-log");
   const auto log = open_file(node.root / "dev/kmsg", O_RDONLY | O_NONBLOCK);
   std::string problem = log ? "" : log.error().message;
   for (std::array<char, 16384> record{}; problem.empty();) {
@@ -64,8 +64,8 @@ std::vector<Sample> inspect_node(const NodeView& node) {
   const auto own = std::make_shared<const NodeView>(node);
   for (const CheckSettings& check : node.settings.checks) {
     std::packaged_task<Sample()> inspection([own, check] {
-      Stragglers stragglers;
-      return take_sample(*own, check, stragglers);
+      StuckProcesses stuck_processes;
+      return take_sample(*own, check, stuck_processes);
     });
     looks.push_back(inspection.get_future());
     std::thread(std::move(inspection)).detach();  // a read of sysfs may never return
@@ -74,7 +74,7 @@ std::vector<Sample> inspect_node(const NodeView& node) {
   std::vector<Sample> samples{{inspect_kernel_log(node)}};
   for (std::size_t i = 0; i < looks.size(); ++i) {
     const CheckSettings& check = node.settings.checks[i];
-    const bool answered = looks[i].wait_until(started + longest_look(check)) == std::future_status::ready;
+    const bool answered = looks[i].wait_until(started + longest_run(check)) == std::future_status::ready;
     samples.push_back(answered ? looks[i].get() : Sample{{.file = check.name, .problems = {no_answer(check)}}});
   }
   return samples;

@@ -142,9 +142,10 @@ Result<std::vector<TestStep>> plan_tests(const NodeView& node, const std::string
   return steps;
 }
 
-Sample run_test(const NodeView& node, const TestStep& step, Stragglers& stragglers, const std::stop_token& stop) {
+Sample run_test(const NodeView& node, const TestStep& step, StuckProcesses& stuck_processes,
+                const std::stop_token& stop) {
   const CheckSettings settings{.name = step.test, .timeout = step.limit, .run = step.command};
-  Inspection inspection(node, settings, stragglers, stop);
+  Inspection inspection(node, settings, stuck_processes, stop);
   Findings& findings = inspection.sample.findings;
   const auto done = inspection.run(step.command);
   if (!done) {
@@ -165,7 +166,9 @@ Sample run_test(const NodeView& node, const TestStep& step, Stragglers& straggle
   } else if (std::erase(findings.problems, std::string(no_test_applied)) > 0) {
     findings.sources.clear();
   } else if (!done->succeeded() && findings.signals.empty() && findings.problems.empty() &&
-             std::ranges::none_of(findings.sweeps, [](const Sweep& each) { return each.wrong.has_value(); })) {
+             std::ranges::none_of(findings.sweeps, [](const Sweep& each) {
+               return each.result.outcome == SweepOutcome::wrong_results;
+             })) {
     inspection.recorder.problem("it " + done->describe());
   }
   return std::move(inspection.sample);

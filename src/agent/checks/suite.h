@@ -23,7 +23,7 @@ struct TestStep {
                                                        std::optional<ComponentKind> focus = {},
                                                        const std::string& found_in = "");
 
-[[nodiscard]] Sample run_test(const NodeView& node, const TestStep& step, Stragglers& stragglers,
+[[nodiscard]] Sample run_test(const NodeView& node, const TestStep& step, StuckProcesses& stuck_processes,
                               const std::stop_token& stop = {});
 
 // Each GPU is judged against the profile and its siblings. The speeds are for the controller, which knows the fleet.

@@ -47,7 +47,7 @@ void inspect_port(Inspection& inspection, const fs::path& adapter, const fs::pat
   const std::string type = value_of(adapter / "hca_type");
   Reading reading{.part = {.kind = ComponentKind::network, .name = name}, .model = type + " " + layer};
   recorder.understood(source);
-  inspection.sample.tripwires.emplace_back(port / "state", value_of(port / "state"));
+  inspection.sample.watched_files.emplace_back(port / "state", value_of(port / "state"));
   recorder.set(reading, infiniband, layer == "InfiniBand" ? 1 : 0, {layer});
   take(recorder, reading, port_state, port / "state");
   const double state = reading.value(port_state).value_or(-1);

@@ -15,7 +15,7 @@
 namespace gpumend {
 namespace {
 
-constexpr Duration between_tripwire_checks = 1s;
+constexpr Duration between_file_checks = 1s;
 // The first results go out together, unless one is slow.
 constexpr Duration first_results_wait = 2s;
 
@@ -35,7 +35,7 @@ struct Lane {
   bool ended = false;
 
   [[nodiscard]] bool of_gpus() const { return built_in != nullptr && built_in->inspect == inspect_gpus; }
-  [[nodiscard]] bool overdue(Instant now) const { return busy_since && now > *busy_since + longest_look(*check); }
+  [[nodiscard]] bool overdue(Instant now) const { return busy_since && now > *busy_since + longest_run(*check); }
 };
 
 }  // namespace
@@ -92,8 +92,8 @@ struct Watch::Shared {
   }
 
   void serve(Lane& lane) {
-    Stragglers stragglers;
-    decltype(Sample::tripwires) tripwires;
+    StuckProcesses stuck_processes;
+    decltype(Sample::watched_files) watched_files;
     std::unique_lock lock(mutex);
     // Reads without the lock, since any read may hang.
     const auto unlocked = [&](const auto& read) {
@@ -104,25 +104,25 @@ struct Watch::Shared {
       lane.busy_since.reset();
       return result;
     };
-    const auto tripped = [&] {
-      return std::ranges::any_of(tripwires, [](const auto& each) { return value_of(each.first) != each.second; });
+    const auto a_file_changed = [&] {
+      return std::ranges::any_of(watched_files, [](const auto& each) { return value_of(each.first) != each.second; });
     };
     while (!stop.stop_requested()) {
       if (lane.of_gpus() && gpus_spared) {
         lane.wake.wait(lock);
       } else if (lane.answered == lane.asked && steady_clock() < lane.due) {
         const Instant next =
-            tripwires.empty() ? lane.due : std::min(lane.due, steady_clock() + between_tripwire_checks);
-        if (lane.wake.wait_until(lock, next) == std::cv_status::timeout && unlocked(tripped)) lane.due = {};
+            watched_files.empty() ? lane.due : std::min(lane.due, steady_clock() + between_file_checks);
+        if (lane.wake.wait_until(lock, next) == std::cv_status::timeout && unlocked(a_file_changed)) lane.due = {};
       } else {
         const std::uint64_t began_in = epoch;
         const std::uint64_t asked = lane.asked;
         auto [sample, early] = unlocked([&] {
-          return std::pair(take_sample(*node, *lane.check, stragglers, stop.get_token()), node->is_starting());
+          return std::pair(take_sample(*node, *lane.check, stuck_processes, stop.get_token()), node->is_starting());
         });
         if (began_in != epoch || stop.stop_requested()) continue;
         take(lane, sample, early);
-        tripwires = std::move(sample.tripwires);
+        watched_files = std::move(sample.watched_files);
         lane.answered = asked;
         progress.notify_all();
       }

@@ -35,8 +35,8 @@ Result<std::vector<Sample>> run_suite(const NodeView& node, const std::string& s
   std::vector<Sample> samples;
   for (const TestStep& step : *steps) {
     fmt::print(stderr, "Test {} of {}: {}\n", samples.size() + 1, steps->size(), step.test);
-    Stragglers stragglers;
-    samples.push_back(run_test(node, step, stragglers));
+    StuckProcesses stuck_processes;
+    samples.push_back(run_test(node, step, stuck_processes));
   }
   return samples;
 }

@@ -8,19 +8,9 @@
 #include "catalog/catalog.h"
 #include "detect/evidence/findings.h"
 
-// From what tools measured to signals. Harmless oddities become signals too, whose verdict is healthy.
 namespace gpumend {
 
-// `readings` are all of one node. Without a profile, only what is wrong anywhere is a fault.
-[[nodiscard]] std::vector<Signal> judge_readings(const Catalog& catalog, std::span<const Reading> readings,
-                                                 const Profile* profile);
-
-// Compares it with `all` the runs too. Appends to `notes` what the figures should be.
-[[nodiscard]] std::vector<Signal> judge_sweep(const Catalog& catalog, const Sweep& sweep,
-                                              std::span<const Sweep* const> all, const std::string& file,
-                                              const Profile* profile, std::vector<std::string>& notes);
-
-// Internal to the judges.
+// What the judge_*.cpp files share: the readings of one node, ways to compare them, and the signals so far.
 class Judge {
  public:
   Judge(const Catalog& catalog, std::span<const Reading> readings, const Profile* profile)

@@ -101,9 +101,10 @@ void judge_driver_state(Judge& judge, const Reading& gpu) {
   judge.flag_if("fabric-not-ready", gpu, {fabric_not_ready});
   judge.flag_if("gpu-reset-required", gpu, {reset_required});
   if (!gpu.shows(recovery_action)) return;
-  const std::string change = fmt::format("GPU recovery action changed from 0x0 (None) to {:#x} (x)",
-                                         static_cast<unsigned>(gpu.value(recovery_action).value_or(0)));
-  judge.flag(judge.catalog().code(CodeFamily::xid, 154).decoder->decode(change).signature, gpu, recovery_action);
+  // Xid 154 reports the same value, so its rules in the catalog decide.
+  const Decoder& decoder = *judge.catalog().code(CodeFamily::xid, 154).decoder;
+  const auto action = static_cast<std::uint64_t>(gpu.value(recovery_action).value_or(0));
+  judge.flag(decoder.decode("new", action), gpu, recovery_action);
 }
 
 void judge_count(Judge& judge, const std::vector<const Reading*>& gpus) {
@@ -125,7 +126,7 @@ void judge_count(Judge& judge, const std::vector<const Reading*>& gpus) {
   }
 }
 
-// Heat, power or a harmless oddity that every GPU shows is one matter, and the chassis's.
+// If every GPU shows the same heat, power limit or oddity, the cause is the chassis, and one signal is enough.
 void fold_what_all_share(Judge& judge, std::size_t gpus) {
   for (const std::string_view signature : {"gpu-power-brake", "gpu-overheating", "gpu-running-hot", "gpu-slowed",
                                            "gpu-power-capped", "pcie-link-reduced", "nvlink-unused"}) {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "detect/diagnosis/judge.h"
+#include "detect/diagnosis/readings.h"
 #include "detect/diagnosis/root_cause.h"
 
 namespace gpumend {

@@ -8,27 +8,28 @@
 #include "detect/evidence/findings.h"
 #include "model/health.h"
 
-// From a check's looks, one after another, to the faults that stand.
+// Follows the samples of one check over time, and says which faults stand.
 namespace gpumend {
 
-// A number that one of the bar's limits is on.
+// A measured number, and the name of the limit in `Thresholds` that applies to it.
 struct Gauge {
   std::string limit;
   Component part;
   double value = 0;
 };
 
-// What one look saw. It does not apply to the node if it recognised nothing and has no problem.
+// What one run of a check saw. If it recognised nothing and had no problem, the check does not apply to the node.
 struct Sample {
   Findings findings;
   std::vector<Gauge> gauges;
   std::vector<Part> parts;
   std::vector<std::string> ignored;  // patterns for the parts that it left out
-  // Whether `parts` is the whole list, so that any other part is gone. By default it is, unless the look had a problem.
+  // Whether `parts` is the whole list, so that any other part is gone. By default it is, unless the check had a
+  // problem.
   std::optional<bool> lists_parts;
   bool cut_short = false;  // so what it did not see may still be there
-  // Files and what they held. A change to one is a reason to look again at once.
-  std::vector<std::pair<std::filesystem::path, std::string>> tripwires;
+  // Files and their contents. If one changes, the check runs again at once.
+  std::vector<std::pair<std::filesystem::path, std::string>> watched_files;
 };
 
 // The signals of gauges that are over a limit on their level.

@@ -100,6 +100,8 @@ void DocumentCollector::finish(Recorder& recorder) {
 }
 
 void read_pickle(std::string_view bytes, Recorder& recorder) {
+  if (bytes.size() > max_pickle_bytes)
+    return recorder.problem(fmt::format("its pickle is larger than {} MiB", max_pickle_bytes >> 20U));
   Tree tree;
   if (const auto parsed = parse_pickle(bytes, tree); !parsed) {
     recorder.problem(parsed.error().message);

@@ -8,8 +8,10 @@
 
 #include "detect/evidence/indexes.h"
 #include "detect/evidence/job/job_log.h"
+#include "detect/evidence/line.h"
 #include "model/reading.h"
 #include "model/signal.h"
+#include "model/sweep.h"
 
 namespace gpumend {
 
@@ -18,22 +20,15 @@ constexpr std::size_t max_signals_per_input = 4096;
 constexpr std::size_t max_readings_per_input = 8192;
 constexpr std::size_t max_sweeps_per_input = 1024;
 
-// One run of nccl-tests, or of the probe's sweep.
+// One run of nccl-tests or of the probe's sweep, with the lines that it was read from.
 struct Sweep {
-  struct Row {
-    double bytes = 0;
-    double microseconds = 0;
-    double algorithm = 0;  // GB/s
-    double bus = 0;        // GB/s
-    std::uint64_t line = 0;
-    std::string text;
-  };
+  SweepResult result;
   std::set<std::string> hosts;
-  std::string model;
-  unsigned ranks = 0;
-  std::vector<Row> rows;
-  std::optional<Row> wrong;
-  std::optional<Row> average;
+  std::vector<Quote> payload_lines;  // one for each of the result's payloads
+  Quote wrong_line;                  // the first line that tells of wrong values
+  // nccl-tests ends with its mean bus bandwidth over all sizes, in GB/s.
+  std::optional<double> average;
+  Quote average_line;
 };
 
 // A stretch for which a network link was down.
@@ -62,15 +57,15 @@ struct Findings {
   std::map<std::string, Time> last_boot;  // by host, where the log dates it
   bool has_years = true;
   bool binary = false;
-  // Of the lines that were taken apart, which in a long input are only a sample.
+  // These count the lines that were parsed, which in a long input are only a sample.
   std::uint64_t lines = 0;
   std::uint64_t kernel_lines = 0;
-  std::uint64_t prefixed_lines = 0;  // with a log's prefix, whoever wrote them
-  std::uint64_t foreign_lines = 0;   // with no prefix, and not known as the kernel's
-  std::uint64_t quoted_lines = 0;    // a GPU error's text, written by something other than the kernel
-  std::uint64_t broken_lines = 0;    // an Xid or SXid line that could not be taken apart
-  std::uint64_t buried_lines = 0;    // a fault's words, behind an unknown prefix or across a line break
-  std::uint64_t lines_cut = 0;       // too long to read whole
+  std::uint64_t prefixed_lines = 0;   // with a log's prefix, whoever wrote them
+  std::uint64_t foreign_lines = 0;    // with no prefix, and not known as the kernel's
+  std::uint64_t quoted_lines = 0;     // a GPU error's text, written by something other than the kernel
+  std::uint64_t broken_lines = 0;     // an Xid or SXid line that could not be taken apart
+  std::uint64_t misplaced_lines = 0;  // a fault's words, behind an unknown prefix or across a line break
+  std::uint64_t lines_cut = 0;        // too long to read whole
   std::uint64_t signals_dropped = 0;
 };
 

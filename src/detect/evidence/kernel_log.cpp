@@ -76,7 +76,7 @@ KernelLogReader::Heard KernelLogReader::read(std::string_view text, std::uint64_
   }
   LogLine line = parse_log_line(text);
   const std::size_t with_unknown_prefix = line.message.size();
-  if (source_ == Source::saved && line.origin != Origin::kernel) line = unbury(line);
+  if (source_ == Source::saved && line.origin != Origin::kernel) line = find_behind_prefix(line);
   unfinished_.clear();
   // dmesg indents the later lines of a record, which belong to whoever wrote its first.
   const bool continues = line.origin == Origin::unknown && text.front() == ' ';
@@ -124,14 +124,14 @@ KernelLogReader::Heard KernelLogReader::read(std::string_view text, std::uint64_
   return {line, judged};
 }
 
-LogLine KernelLogReader::unbury(const LogLine& line) {
+LogLine KernelLogReader::find_behind_prefix(const LogLine& line) {
   if (line.sequence) return line;
-  if (!buried_) buried_.emplace(*catalog_);
-  const auto found = buried_->behind_prefix(line);
+  if (!misplaced_) misplaced_.emplace(*catalog_);
+  const auto found = misplaced_->behind_prefix(line);
   if (found && found->certain) return found->line;
   const bool may_go_on =
       !unfinished_.empty() && line.origin == Origin::unknown && !catalog_->opens_like_the_kernel(trim(line.message));
-  if (found || (may_go_on && buried_->across_break(unfinished_, trim(line.message)))) ++findings_.buried_lines;
+  if (found || (may_go_on && misplaced_->across_break(unfinished_, trim(line.message)))) ++findings_.misplaced_lines;
   return line;
 }
 

@@ -9,9 +9,9 @@
 #include <vector>
 
 #include "catalog/catalog.h"
-#include "detect/evidence/buried.h"
 #include "detect/evidence/findings.h"
 #include "detect/evidence/log_line.h"
+#include "detect/evidence/misplaced_messages.h"
 #include "detect/evidence/signal_table.h"
 
 namespace gpumend {
@@ -95,7 +95,7 @@ class KernelLogReader {
     std::string body;
   };
 
-  [[nodiscard]] LogLine unbury(const LogLine& line);
+  [[nodiscard]] LogLine find_behind_prefix(const LogLine& line);
   void switch_host(std::string_view name);
   [[nodiscard]] Stamp with_year(const LogLine& line);
   void track_boots(std::string_view message, const Stamp& stamp);
@@ -118,8 +118,8 @@ class KernelLogReader {
   std::string file_;
   Findings findings_;
   SignalTable signals_;
-  std::optional<BuriedMessages> buried_;  // made for the first line that needs it
-  std::string unfinished_;                // the line before, if it may be the first half of a message
+  std::optional<MisplacedMessages> misplaced_;  // made for the first line that needs it
+  std::string unfinished_;                      // the line before, if it may be the first half of a message
   std::map<std::string, Host, std::less<>> hosts_;
   std::string host_name_;
   Host host_;

@@ -78,8 +78,8 @@ bool take_loops_label(std::string_view& text, Labels& labels) {
   const bool in_brackets = consume(rest, "[");
   const std::string_view word = rest.substr(0, rest.find_first_of(in_brackets ? "]" : " \t"));
   rest.remove_prefix(word.size());
-  const auto thresholds = rest.find_first_not_of(' ');
-  if (thresholds != std::string_view::npos && rest[thresholds] == '|') rest.remove_prefix(thresholds);
+  const auto bar = rest.find_first_not_of(' ');
+  if (bar != std::string_view::npos && rest[bar] == '|') rest.remove_prefix(bar);
   if (!(in_brackets ? consume(rest, "]") : consume(rest, "\t") || consume(rest, "|"))) return false;
   const bool is_rank = word.starts_with("rank") || word.starts_with("default");
   if (word.empty() || !is_lower(word[0]) || is_rank || !could_be_host(word) || rest.starts_with(':')) return false;
@@ -196,7 +196,7 @@ std::optional<LineNumber> line_number_of(std::string_view text) {
 }
 
 // Prompts, grep's "--", and what pdsh, clush and stern say themselves, which stand between lines that have labels.
-bool is_aside(std::string_view line) {
+bool is_tool_remark(std::string_view line) {
   const std::string_view first = line.substr(0, line.find(' '));
   return trim(line).empty() || line == "--" || contains(first, "@") || first == "$" || first == "#" ||
          first == "clush:" || ((first == "+" || first == "-") && contains(line, " › "));
@@ -204,8 +204,8 @@ bool is_aside(std::string_view line) {
 
 template <class Holds>
 bool on_every_line(std::span<const std::string> sample, const Holds& holds) {
-  return std::ranges::all_of(sample, [&](std::string_view line) { return is_aside(line) || holds(line); }) &&
-         std::ranges::count_if(sample, [](std::string_view line) { return !is_aside(line); }) > 1;
+  return std::ranges::all_of(sample, [&](std::string_view line) { return is_tool_remark(line) || holds(line); }) &&
+         std::ranges::count_if(sample, [](std::string_view line) { return !is_tool_remark(line); }) > 1;
 }
 
 // Whether the lines are numbered as grep numbers them. Tasks' numbers start at 0, and repeat.
@@ -223,13 +223,8 @@ bool are_numbered(std::span<const Labels> lines) {
 
 }  // namespace
 
-std::optional<unsigned> to_rank(std::string_view text) {
-  const auto number = to_number<unsigned>(text);
-  return number < max_rank ? number : std::nullopt;
-}
-
 bool could_be_host(std::string_view word) {
-  constexpr auto log_origins =
+  constexpr auto programs =
       words("kernel", "kern", "nvrm", "user", "daemon", "dmesg", "mce", "watchdog", "rcu", "traps", "audit", "amdgpu",
             "mlx5_core", "blk_update_request", "print_req_error", "bug", "nmi", "oops", "srun", "sbatch", "slurmstepd",
             "mpirun", "bash", "sh", "sudo", "ssh", "clush", "systemd", "libibverbs", "ibwarn", "error", "warning",
@@ -248,10 +243,10 @@ bool could_be_host(std::string_view word) {
   const std::string plain = lower(word);
   if (std::string_view rest = plain; consume(rest, "nvidia-"))
     return std::ranges::none_of(nvidias, [&](std::string_view each) { return rest.starts_with(each); });
-  return std::ranges::count(log_origins, plain) == 0;
+  return std::ranges::count(programs, plain) == 0;
 }
 
-// Those that can be nothing else.
+// Takes the labels that cannot be mistaken for anything else.
 void LabelReader::take_plain_labels(Labels& line) {
   std::string_view& text = line.text;
   while (take_quotation_mark(text) || take_backticks(text) || take_container_time(text, line) ||
@@ -267,19 +262,20 @@ unsigned LabelReader::count_sterns_words(std::span<const std::string> sample) co
       Labels rest{.text = line};
       if (!take_sterns_label(rest.text, rest, words)) return false;
       take_container_time(rest.text, rest);
-      count += recognises_(rest.text, line) ? 1U : 0U;
+      count += starts_.include(rest.text, line) ? 1U : 0U;
       return true;
     });
     return all_have_them ? count : 0;
   };
-  const std::size_t after_two = recognises_ ? lines_read_after(2) : 0;
-  if (recognises_ && lines_read_after(3) > after_two) return 3;
+  if (starts_.empty()) return 0;
+  const std::size_t after_two = lines_read_after(2);
+  if (lines_read_after(3) > after_two) return 3;
   return after_two > 0 && after_two > lines_read_after(1) ? 2 : 0;
 }
 
 void LabelReader::study(std::span<const std::string> sample) {
   sterns_words_ = count_sterns_words(sample);
-  const auto first = std::ranges::find_if_not(sample, is_aside);
+  const auto first = std::ranges::find_if_not(sample, is_tool_remark);
   const std::string_view margin = first == sample.end() ? "" : margin_of(*first);
   if (!margin.empty() && on_every_line(sample, [&](std::string_view line) { return margin_of(line) == margin; }))
     margin_ = trim(margin);
@@ -293,7 +289,7 @@ void LabelReader::study(std::span<const std::string> sample) {
   for (const std::string& each : sample) {
     Labels line{.text = each};
     take_plain_labels(line);
-    if (is_aside(line.text)) continue;
+    if (is_tool_remark(line.text)) continue;
     // grep may have numbered a parallel shell's lines, or the shell may have run grep.
     Labels inner = line;
     if (const auto number = line_number_of(inner.text); number && number->certain) inner.text = number->rest;
@@ -366,7 +362,7 @@ bool LabelReader::take_host(std::string_view& text, Labels& labels, bool is_seco
     if (number && number->certain) inner = number->rest;
     Labels ignored;
     const bool ranked = spaced && inner.starts_with('[') && take_bracket(inner, ignored);
-    sure = (spaced && !is_second && (every_line_has_a_host_ || ranked)) || (recognises_ && recognises_(inner, text));
+    sure = (spaced && !is_second && (every_line_has_a_host_ || ranked)) || starts_.include(inner, text);
     if (!sure && (!spaced || is_second || !has_digit || contains(word, "_"))) return false;
     if (sure && hosts_.size() < max_hosts_learned) hosts_.emplace(key);
   }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <optional>
 #include <set>
 #include <span>
@@ -9,6 +8,8 @@
 #include <string_view>
 
 #include "base/time.h"
+#include "detect/evidence/known_starts.h"
+#include "detect/evidence/rank.h"
 
 // The one place where prefixes come off a line, for every reader. A log's own prefix, such as syslog's, stays on:
 // log_line.h takes that apart.
@@ -35,10 +36,7 @@ struct Labels {
 // the input and the lines so far settle which it is.
 class LabelReader {
  public:
-  // Whether `rest` starts something that the caller can read, which shows that what precedes it in `whole` is a label.
-  using Recognises = std::function<bool(std::string_view rest, std::string_view whole)>;
-
-  explicit LabelReader(Recognises recognises = {}) : recognises_(std::move(recognises)) {}
+  explicit LabelReader(KnownStarts starts = {}) : starts_(starts) {}
 
   // Give it the first lines before any is stripped.
   void study(std::span<const std::string> sample);
@@ -58,7 +56,7 @@ class LabelReader {
   bool take_host(std::string_view& text, Labels& labels, bool is_second);
   bool take_word(std::string_view& text, Labels& labels, Taken& taken);
 
-  Recognises recognises_;
+  KnownStarts starts_;
   // What the sample showed of every line.
   std::string margin_;
   unsigned sterns_words_ = 0;
@@ -76,10 +74,5 @@ class LabelReader {
 
 // Whether a host could have this name, which rules out the programs and drivers that open their messages with theirs.
 [[nodiscard]] bool could_be_host(std::string_view word);
-
-constexpr unsigned max_rank = 1U << 20U;
-
-// The number, if it could be a rank.
-[[nodiscard]] std::optional<unsigned> to_rank(std::string_view text);
 
 }  // namespace gpumend

@@ -14,7 +14,7 @@ constexpr std::string_view no_break_space = "\xc2\xa0";  // a log pasted through
 
 constexpr char shift_in = '\x0f';  // 'tput sgr0' ends in this on a console and in tmux
 
-// What follows an ESC, by ECMA-48's grammar.
+// Skips what follows an ESC, by the grammar of ECMA-48.
 void skip_control_sequence(std::string_view& text) {
   const auto skip_range = [&](char least, char most) {
     while (!text.empty() && text.front() >= least && text.front() <= most) text.remove_prefix(1);
@@ -36,7 +36,7 @@ std::size_t limit_for(std::string_view start) {
 }
 
 // Counting into bytes lets the compiler take a whole vector at a time.
-// The choice of a clone is made before TSan has started, and would crash in it.
+// A build with TSan has no AVX2 clone, because the clone is chosen before TSan has started, and that crashes.
 #if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
 [[gnu::target_clones("avx2", "default")]]
 #endif
@@ -75,63 +75,72 @@ std::string without_decoration(std::string_view line) {
   return plain;
 }
 
-void LineSplitter::feed(std::string_view bytes, const Sink& sink, const Skip& skip) {
-  split(decoder_.feed(bytes), sink, skip);
+void LineSplitter::feed(std::string_view bytes) { start(decoder_.feed(bytes), false); }
+
+void LineSplitter::feed_end() { start(decoder_.finish(), true); }
+
+void LineSplitter::start(std::string_view text, bool at_end) {
+  rest_ = text;
+  after_feed_ = std::string_view::npos;
+  at_end_ = at_end;
 }
 
-void LineSplitter::finish(const Sink& sink) {
-  split(decoder_.finish(), sink, {});
-  if (!partial_.empty()) emit(partial_, sink);
-  partial_.clear();
+// Forgets the line that was returned last, and passes the LF of its CRLF, which may have come in a later `feed`.
+void LineSplitter::leave_last_line() {
+  if (std::exchange(partial_returned_, false)) partial_.clear();
+  if (!rest_.empty() && std::exchange(after_carriage_return_, false) && consume(rest_, "\n")) ++line_feeds_;
 }
 
-void LineSplitter::split(std::string_view text, const Sink& sink, const Skip& skip) {
-  constexpr auto npos = std::string_view::npos;
-  std::size_t after_feed = npos;  // the size of the text from the next LF on, so that a run of CRs finds it once
-  for (bool fresh = true; !text.empty();) {
-    if (std::exchange(after_carriage_return_, false) && consume(text, "\n")) {
-      ++line_feeds_;
-      continue;
-    }
-    if (skip && partial_.empty()) {
-      const std::size_t passed = skip(text, std::exchange(fresh, false));
-      if (passed > 0) line_feeds_ += count_line_feeds(std::to_address(text.begin()), passed);
-      text.remove_prefix(passed);
-    }
-    if (after_feed > text.size()) after_feed = text.size() - std::min(text.find('\n'), text.size());
-    const std::string_view piece =
-        text.substr(0, text.substr(0, text.size() - after_feed).find('\r')).substr(0, text.size() - after_feed);
-    const bool ends = piece.size() < text.size();
-    if (!ends || !partial_.empty()) hold(piece);
-    if (!ends) return;
-    emit(partial_.empty() ? piece : std::string_view(partial_), sink);
-    partial_.clear();
-    after_carriage_return_ = text[piece.size()] == '\r';
+std::string_view LineSplitter::upcoming() {
+  leave_last_line();
+  return partial_.empty() ? rest_ : std::string_view();
+}
+
+void LineSplitter::skip(std::size_t bytes) {
+  line_feeds_ += count_line_feeds(std::to_address(rest_.begin()), bytes);
+  rest_.remove_prefix(bytes);
+}
+
+std::optional<Line> LineSplitter::next() {
+  leave_last_line();
+  if (after_feed_ > rest_.size()) after_feed_ = rest_.size() - std::min(rest_.find('\n'), rest_.size());
+  const std::string_view before_feed = rest_.substr(0, rest_.size() - after_feed_);
+  const std::string_view piece = before_feed.substr(0, before_feed.find('\r'));
+  const bool has_line_end = piece.size() < rest_.size();
+  if (!has_line_end || !partial_.empty()) hold(piece);
+  rest_.remove_prefix(piece.size());
+  if (!has_line_end && (!at_end_ || partial_.empty())) return std::nullopt;
+
+  partial_returned_ = !partial_.empty();
+  const Line line = cleaned(partial_returned_ ? std::string_view(partial_) : piece);
+  if (has_line_end) {
+    after_carriage_return_ = rest_.front() == '\r';
     line_feeds_ += after_carriage_return_ ? 0 : 1;
-    text.remove_prefix(piece.size() + 1);
+    rest_.remove_prefix(1);
   }
+  return line;
 }
 
-// One byte over the limit is kept, so that `emit` sees that the line was too long.
+// One byte over the limit is kept, so that `cleaned` sees that the line was too long.
 void LineSplitter::hold(std::string_view piece) {
-  constexpr std::size_t telling = 8;
-  const std::string_view start = piece.substr(0, partial_.size() < telling ? telling : 0);
+  constexpr std::size_t format_bytes = 8;
+  const std::string_view start = piece.substr(0, partial_.size() < format_bytes ? format_bytes : 0);
   partial_ += start;
   partial_ += piece.substr(start.size(), limit_for(partial_) + 1 - partial_.size());
 }
 
-void LineSplitter::emit(std::string_view line, const Sink& sink) {
-  if (line.size() > max_line_bytes && line.size() > limit_for(line)) {
+Line LineSplitter::cleaned(std::string_view text) {
+  if (text.size() > max_line_bytes && text.size() > limit_for(text)) {
     ++lines_cut_;
-    line = line.substr(0, limit_for(line));
+    text = text.substr(0, limit_for(text));
   }
-  consume(line, "\xef\xbb\xbf");
-  if (line.find(escape) == std::string_view::npos && line.find('\0') == std::string_view::npos &&
-      !contains(line, no_break_space) && !line.starts_with(shift_in)) {
-    sink(line);
-  } else {
-    sink(without_decoration(line));
+  consume(text, "\xef\xbb\xbf");
+  if (text.find(escape) != std::string_view::npos || text.find('\0') != std::string_view::npos ||
+      contains(text, no_break_space) || text.starts_with(shift_in)) {
+    plain_ = without_decoration(text);
+    text = plain_;
   }
+  return {text, line_feeds_ + 1};
 }
 
 }  // namespace gpumend

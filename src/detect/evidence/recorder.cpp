@@ -107,7 +107,7 @@ void Recorder::keep(Reading& reading) {
   Reading kept = std::exchange(reading, {.part = {.kind = reading.part.kind}});
   if (kept.facts.empty() && kept.model.empty()) return;
   kept.host = host_;
-  for (std::string* text : {&kept.model, &kept.part.name, &kept.part.uuid, &kept.part.serial})
+  for (std::string* text : {&kept.model, &kept.firmware, &kept.part.name, &kept.part.uuid, &kept.part.serial})
     *text = printable(*text, 80);
   std::vector<Reading>& all = findings_->readings;
   const std::size_t known = findings_->reading_index.find(all, host_, kept.part, ReadingIndex::Prefer::last);

@@ -5,26 +5,12 @@
 
 #include "catalog/catalog.h"
 #include "detect/evidence/findings.h"
+#include "detect/evidence/line.h"
 
 namespace gpumend {
 
-// With its labels and the blanks around it removed.
-struct Line {
-  std::string_view text;
-  std::uint64_t number = 0;
-};
-
-// A line that is kept for later.
-struct Quote {
-  Quote() = default;
-  explicit Quote(const Line& line) : text(line.text.substr(0, 1000)), number(line.number) {}
-  [[nodiscard]] Line line() const { return {text, number}; }
-
-  std::string text;
-  std::uint64_t number = 0;
-};
-
-// Where a reader puts what it finds about one host. It makes all text printable, and keeps the findings bounded.
+// A reader uses this to record what it finds about one host. It makes all text printable, and keeps the findings
+// bounded.
 class Recorder {
  public:
   Recorder(const Catalog& catalog, Findings& findings, std::string_view host = {});
@@ -36,7 +22,7 @@ class Recorder {
   void problem(std::string_view text);
   void remark(std::string_view text);
 
-  // A signal that is not yet recorded. A part with no kind of its own takes the signature's.
+  // Makes a signal without recording it. Its part is of the kind that the signature names.
   [[nodiscard]] Signal make(std::string_view signature, const Line& line, std::string_view detail = {}) const;
   [[nodiscard]] Signal make(const Match& match, const Line& line) const;
   void add(const Signal& signal);
@@ -44,7 +30,7 @@ class Recorder {
 
   // Does nothing without a value.
   void set(Reading& reading, Measure measure, std::optional<double> value, const Line& line) const;
-  // Joins it to what is known of its part, and leaves it empty.
+  // Merges the reading into what is known of its part, and empties `reading`.
   void keep(Reading& reading);
 
  private:
@@ -53,10 +39,10 @@ class Recorder {
   std::string host_;
 };
 
-// The signal that a rule found, with no place yet.
+// The signal that a rule found. It has no host, file or line yet.
 [[nodiscard]] Signal signal_of(const Catalog& catalog, const Match& match);
 
-// For an expression that is part of the program.
+// Compiles an expression that is part of the program, and so is known to be valid.
 [[nodiscard]] Pattern pattern(const std::string& expression);
 
 [[nodiscard]] std::optional<PciAddress> to_pci(std::string_view text);

@@ -10,7 +10,7 @@
 #include "detect/evidence/log_line.h"
 #include "detect/evidence/nvidia_message.h"
 #include "detect/evidence/recorder.h"
-#include "detect/evidence/tools/tool.h"
+#include "detect/evidence/tools/registry.h"
 
 namespace gpumend {
 namespace {
@@ -42,7 +42,7 @@ std::string kind_of_line(std::string_view line) {
   return kind;
 }
 
-// A reply quotes each piece.
+// A reply by mail puts its quotation marks before each piece of a line.
 std::string_view without_quotation(std::string_view piece, std::string_view line) {
   const std::string_view marks = line.starts_with('>') ? line.substr(0, line.find_first_not_of('>')) : "";
   if (!marks.empty() && consume(piece, marks)) consume(piece, " ");
@@ -113,6 +113,44 @@ bool starts_anew(const Catalog& catalog, std::string_view line, std::string_view
   return catalog.opens_like_the_kernel(trim(next));
 }
 
+// The number at the start of a line such as "802: system not yet initialized", which goes on in mid-sentence.
+std::optional<unsigned> number_in_mid_sentence(std::string_view line) {
+  consume(line, " ");  // fold may break before the blank
+  const auto digits = static_cast<std::size_t>(std::ranges::find_if_not(line, is_digit) - line.begin());
+  std::string_view rest = line.substr(digits);
+  if (!consume(rest, ": ") || rest.empty() || rest.front() < 'a' || rest.front() > 'z') return std::nullopt;
+  return to_rank(line.substr(0, digits));
+}
+
+// srun labels every line of a step, counts its tasks from 0, and pads their numbers to one width. So a number is not
+// its label if it stands only after full lines whose own label is narrower, and lies beyond all the other tasks.
+std::set<unsigned> find_false_tasks(std::span<const std::string> sample, std::size_t width) {
+  std::set<unsigned> suspects;
+  std::set<std::size_t> suspect_lines;
+  for (std::size_t i = 1; i < sample.size(); ++i) {
+    const std::string_view piece = without_quotation(sample[i - 1], sample[i - 1]);
+    const std::string_view next = without_quotation(sample[i], sample[i - 1]);
+    const auto number = number_in_mid_sentence(next);
+    if (!number || !is_full(sample[i - 1], next, width) || piece.ends_with('.')) continue;
+    if (strip_labels(piece).task && piece.find(':') >= next.find(':')) continue;
+    suspects.insert(*number);
+    suspect_lines.insert(i);
+  }
+  // Task 0 is always plausible, and so is the task after any real one.
+  suspects.erase(0);
+  for (std::size_t i = 0; i < sample.size() && !suspects.empty(); ++i) {
+    if (const auto task = suspect_lines.contains(i) ? std::nullopt : strip_labels(sample[i]).task)
+      suspects.erase(suspects.begin(), suspects.upper_bound(*task + 1));
+  }
+  return suspects;
+}
+
+bool continues(const Catalog& catalog, std::string_view line, std::string_view next,
+               const std::set<unsigned>& false_tasks) {
+  const auto number = false_tasks.empty() ? std::nullopt : number_in_mid_sentence(next);
+  return (number && false_tasks.contains(*number)) || !starts_anew(catalog, line, next);
+}
+
 // The signature or the tool that the line would be taken for, if any.
 std::string_view meaning_of(const Catalog& catalog, std::string_view line) {
   const std::string_view message = trim(parse_log_line(strip_labels(line).text).message);
@@ -128,7 +166,8 @@ std::string_view meaning_of(const Catalog& catalog, std::string_view line) {
 // Counts what the breaks at the full width show.
 class Breaks {
  public:
-  Breaks(const Catalog& catalog, std::size_t width) : catalog_(&catalog), width_(width) {}
+  Breaks(const Catalog& catalog, std::size_t width, const std::set<unsigned>& false_tasks)
+      : catalog_(&catalog), width_(width), false_tasks_(&false_tasks), proven_(!false_tasks.empty()) {}
 
   void examine(std::string_view piece, std::string_view next) {
     const bool exact = columns_of(piece) == width_;
@@ -156,7 +195,7 @@ class Breaks {
       if (next.size() + 8 < width_) exact_kinds_.insert(kind);
       if (exact_kinds_.size() >= telling_kinds) proven_ = true;
     }
-    // What follows is slow.
+    // The rest is slow, so it is done only once for each kind of break.
     if (kinds_.size() >= most_kinds_examined || !kinds_.insert(kind + kind_of_line(next)).second) return;
     const auto means_more = [&](std::string_view gap) {
       const std::string_view whole = meaning_of(*catalog_, fmt::format("{}{}{}", piece, gap, next));
@@ -174,12 +213,14 @@ class Breaks {
     if (!proven_ && in_kernel_log_ < 2) return std::nullopt;
     // Each kind of line has one vote: the copies of one that happens to break at the full width show nothing more.
     const bool between_words = whole_kinds_.size() < 2 * short_kinds_.size();
-    return Wrapping{width_, between_words || (count_ == 1 && lost_blank_)};
+    return Wrapping{width_, between_words || (count_ == 1 && lost_blank_), *false_tasks_};
   }
 
  private:
   const Catalog* catalog_;
   std::size_t width_;
+  const std::set<unsigned>* false_tasks_;
+  bool proven_;
   std::size_t count_ = 0;
   std::size_t kept_whole_ = 0;
   std::size_t in_kernel_log_ = 0;
@@ -188,7 +229,6 @@ class Breaks {
   std::set<std::string> whole_kinds_;
   std::set<std::string> short_kinds_;
   bool makes_a_prefix_ = false;
-  bool proven_ = false;
   bool lost_blank_ = false;
 };
 
@@ -198,33 +238,41 @@ bool rules_out_wrapping(std::span<const std::string> sample) { return widest_of(
 
 std::optional<Wrapping> find_wrapping(const Catalog& catalog, std::span<const std::string> sample) {
   const std::size_t width = widest_of(sample);
-  if (width < narrowest_wrap || width > widest_wrap) return std::nullopt;
-  Breaks breaks(catalog, width);
+  if (width < narrowest_wrap) return std::nullopt;
+  const std::set<unsigned> false_tasks = find_false_tasks(sample, width);
+  // A false label would name a wrong origin, so it is looked for at any width.
+  if (width > widest_wrap && false_tasks.empty()) return std::nullopt;
+  Breaks breaks(catalog, width, false_tasks);
   for (std::size_t i = 0; i + 1 < sample.size() && !breaks.is_settled(); ++i) {
     const std::string_view next = without_quotation(sample[i + 1], sample[i]);
-    if (is_full(sample[i], next, width) && !starts_anew(catalog, sample[i], next)) breaks.examine(sample[i], next);
+    if (is_full(sample[i], next, width) && continues(catalog, sample[i], next, false_tasks))
+      breaks.examine(sample[i], next);
   }
   return breaks.conclude();
 }
 
-void LineJoiner::feed(std::string_view piece, std::uint64_t number, const Sink& sink) {
-  const std::string_view next = without_quotation(piece, line_);
+std::optional<Line> LineJoiner::feed(const Line& piece) {
+  const std::string_view next = without_quotation(piece.text, line_);
   const std::size_t columns = columns_of(last_piece_);
   const bool kept_whole = !wrapping_.between_words && (columns == wrapping_.width || last_piece_.ends_with(' '));
   const bool lost_blank = wrapping_.between_words || columns + 1 == wrapping_.width || is_unfinished_row(line_);
+  std::optional<Line> whole;
   if (number_ > 0 && (kept_whole || lost_blank) && is_full(last_piece_, next, wrapping_.width) &&
-      line_.size() < max_line_bytes && !starts_anew(*catalog_, line_, next)) {
+      line_.size() < max_line_bytes && continues(*catalog_, line_, next, wrapping_.false_tasks)) {
     line_.append(kept_whole ? "" : " ").append(next);
   } else {
-    finish(sink);
-    line_ = piece;
-    number_ = number;
+    whole = finish();
+    line_ = piece.text;
+    number_ = piece.number;
   }
-  last_piece_ = piece;
+  last_piece_ = piece.text;
+  return whole;
 }
 
-void LineJoiner::finish(const Sink& sink) {
-  if (number_ > 0) sink(line_, std::exchange(number_, 0));
+std::optional<Line> LineJoiner::finish() {
+  if (number_ == 0) return std::nullopt;
+  finished_.swap(line_);
+  return Line{finished_, std::exchange(number_, 0)};
 }
 
 }  // namespace gpumend

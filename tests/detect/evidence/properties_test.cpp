@@ -72,11 +72,16 @@ TEST(AnyText, SplitsIntoTheSameLinesWhereverItsChunksEnd) {
     const std::string text = *shuffled_log();
     const auto lines_of = [&](std::size_t chunk) {
       std::vector<std::string> lines;
-      const LineSplitter::Sink each = [&](std::string_view line) { lines.emplace_back(line); };
       LineSplitter splitter;
-      for (std::size_t at = 0; at < text.size(); at += chunk)
-        splitter.feed(std::string_view(text).substr(at, chunk), each);
-      splitter.finish(each);
+      const auto keep_lines = [&] {
+        while (const auto line = splitter.next()) lines.push_back(fmt::format("{}: {}", line->number, line->text));
+      };
+      for (std::size_t at = 0; at < text.size(); at += chunk) {
+        splitter.feed(std::string_view(text).substr(at, chunk));
+        keep_lines();
+      }
+      splitter.feed_end();
+      keep_lines();
       return lines;
     };
     RC_ASSERT(lines_of(*rc::gen::inRange<std::size_t>(1, 9)) == lines_of(text.size()));

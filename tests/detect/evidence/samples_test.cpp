@@ -2,6 +2,7 @@
 
 #include <random>
 
+#include "detect/evidence/keywords.h"
 #include "detect/evidence/reader.h"
 #include "fuzz/targets.h"
 #include "support/evidence.h"
@@ -44,9 +45,9 @@ TEST(EverySample, GivesTheSameAnswerHoweverItsLinesAreDressed) {
   }
 }
 
-Findings read_skimming(std::string_view text, std::size_t chunk) {
-  Skimmer skimmer(catalog());
-  EvidenceReader reader(catalog(), skimmer, "log", 0);
+Findings read_filtered(std::string_view text, std::size_t chunk) {
+  LineFilter filter(catalog());
+  EvidenceReader reader(catalog(), filter, "log", 0);
   for (std::size_t at = 0; at < text.size(); at += chunk) reader.feed(text.substr(at, chunk));
   return reader.finish();
 }
@@ -57,11 +58,11 @@ TEST(EverySample, IsFoundAtItsLineInALongLog) {
     const std::string log = fmt::format("{0}{1}\n{0}", filler, text);
     const Assessment whole = assessed(log);
     for (const std::size_t chunk : {997U, 1U << 20U}) {
-      const Findings findings = read_skimming(log, chunk);
-      const Assessment skimmed = assess(catalog(), {&findings, 1});
+      const Findings findings = read_filtered(log, chunk);
+      const Assessment filtered = assess(catalog(), {&findings, 1});
       EXPECT_LT(findings.lines, 800U) << name;
-      EXPECT_TRUE(skimmed.diagnoses == whole.diagnoses) << name;
-      EXPECT_EQ(oddities(skimmed), oddities(whole)) << name;
+      EXPECT_TRUE(filtered.diagnoses == whole.diagnoses) << name;
+      EXPECT_EQ(oddities(filtered), oddities(whole)) << name;
     }
   }
 }

@@ -12,15 +12,15 @@ constexpr std::size_t max_ranks_timed = 4096;
 constexpr std::size_t losses_compared = 8;
 constexpr double spike_factor = 2;
 
-constexpr auto keys = words("time per iteration", "tep_tim", "tep time", "ter_time", "ter time", "teration time",
-                            "time/step", "time/iter", "loss:", "Loss:", "loss=", "loss'", "loss\"", " loss ");
+constexpr auto step_keys = words("time per iteration", "tep_tim", "tep time", "ter_time", "ter time", "teration time",
+                                 "time/step", "time/iter", "loss:", "Loss:", "loss=", "loss'", "loss\"", " loss ");
 
 }  // namespace
 
-std::vector<std::string_view> step_keywords() { return {keys.begin(), keys.end()}; }
+std::vector<std::string_view> step_keywords() { return {step_keys.begin(), step_keys.end()}; }
 
 bool StepReader::concerns(std::string_view text) {
-  return std::ranges::any_of(keys, [&](std::string_view key) { return contains(text, key); });
+  return std::ranges::any_of(step_keys, [&](std::string_view key) { return contains(text, key); });
 }
 
 StepReader::Seen StepReader::read(const Line& line, std::optional<unsigned> rank) {

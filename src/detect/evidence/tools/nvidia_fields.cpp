@@ -94,7 +94,9 @@ bool take_identity(Reading& gpu, std::string_view key, std::string_view value) {
   return text != nullptr;
 }
 
-void take_reasons(Reading& gpu, std::uint64_t bits, const Line& line, const Recorder& recorder) {
+}  // namespace
+
+void take_throttle_reasons(Reading& gpu, std::uint64_t bits, const Line& line, const Recorder& recorder) {
   for (const auto& [bit, measure] : {std::pair{0x4U, power_cap},
                                      {0x8U, hardware_slowdown},
                                      {0x20U, software_thermal_slowdown},
@@ -103,8 +105,6 @@ void take_reasons(Reading& gpu, std::uint64_t bits, const Line& line, const Reco
     recorder.set(gpu, measure, (bits & bit) != 0 ? 1 : 0, line);
   }
 }
-
-}  // namespace
 
 bool take_nvidia_field(Reading& gpu, std::string_view section, std::string_view key, std::string_view value,
                        const Line& line, Recorder& recorder) {
@@ -116,7 +116,7 @@ bool take_nvidia_field(Reading& gpu, std::string_view section, std::string_view 
   for (const std::string_view prefix : {"clocksthrottlereason", "clockseventreason"}) {
     if (!consume(key, prefix)) continue;
     if (key == "sactive") {
-      if (const auto bits = to_unsigned(value)) take_reasons(gpu, *bits, line, recorder);
+      if (const auto bits = to_unsigned(value)) take_throttle_reasons(gpu, *bits, line, recorder);
       return true;
     }
     if (section.empty()) consume(key, "s");  // CSV has the plural

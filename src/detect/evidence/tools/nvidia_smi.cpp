@@ -35,6 +35,7 @@ class Query : public Tool {
     }
     // A width always has its "x", unless the line was cut.
     if (section_ == "linkwidth" && !value.ends_with('x')) return true;
+    if (key == "vbiosversion" && value != "N/A") gpu_.firmware = value;
     if (key == "name" || key == "index") return true;  // of a process or a MIG device
     if (take_nvidia_field(gpu_, section_, key, value, line, recorder) && !gpu_.facts.empty())
       recorder.understood(nvidia_smi);
@@ -245,7 +246,7 @@ class List : public Tool {
  public:
   bool read(const Line& line, Recorder& recorder) override {
     static const Pattern heading = pattern(R"(^GPU (\d+): (.*) \(UUID: (GPU-[\w-]+)\))");
-    static const Pattern link = pattern(R"(^Link \d+: +(?:(<inactive>|<active>)|([\d.]+) GB/s|([A-Za-z ]+): (\d+)$)?)");
+    static const Pattern link = pattern(R"(^Link \d+: +(?:(<inactive>)|([\d.]+) GB/s|([A-Za-z ]+): (\d+)$)?)");
     if (const auto parts = heading.capture(line.text); !parts.empty()) {
       finish(recorder);
       recorder.understood(nvidia_smi);
@@ -282,7 +283,6 @@ class List : public Tool {
 
  private:
   void read_link(const std::vector<std::string_view>& state, const Line& line) {
-    if (state[1] == "<active>") ++up_;  // as the agent writes it
     if (state[1] == "<inactive>" && ++down_ == 1) first_down_ = Quote(line);
     if (const auto rate = leading_number(state[2])) {
       ++up_;

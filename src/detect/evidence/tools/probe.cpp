@@ -1,6 +1,6 @@
 // What `gpumend-probe --json` prints.
 
-#include "detect/evidence/labels.h"
+#include "detect/evidence/tools/sweeps.h"
 #include "detect/evidence/tools/tool.h"
 
 namespace gpumend {
@@ -13,30 +13,13 @@ std::string_view signature_for(ComponentKind kind, std::string_view fault) {
   return wrong ? "host-wrong-results" : "host-test-failed";
 }
 
-// Its all-reduce, which is what a profile has floors for.
-void read_sweep(Tree::Value top, Recorder& recorder) {
+void record_sweep(Tree::Value top, Recorder& recorder) {
   recorder.understood("gpumend-probe");
-  const std::string_view outcome = top["outcome"].text();
-  const std::string detail = top["detail"].str();
-  Sweep sweep{.model = top["library"].text() == "nccl" ? top["model"].str() : "",
-              .ranks = to_rank(top["ranks"].str()).value_or(0)};
-  for (const Tree::Value host : top["hosts"].items(1024)) sweep.hosts.insert(host.str());
-  for (const Tree::Value each : top["payloads"].items(256)) {
-    if (each["collective"].text() != "all-reduce") continue;
-    sweep.rows.push_back(
-        {.bytes = each["bytes"].number().value_or(0),
-         .algorithm = each["algorithm_gbytes"].number().value_or(0),
-         .bus = each["bus_gbytes"].number().value_or(0),
-         .line = each.line(),
-         .text = fmt::format("all-reduce of {} bytes: {} GB/s", each["bytes"].str(), each["bus_gbytes"].str())});
-  }
-  if (outcome == "wrong-results") {
-    sweep.wrong = {.line = top.line(), .text = detail};
-  } else if (outcome == "error") {
-    recorder.add("collective-failed", {.kind = ComponentKind::network}, {detail, top.line()}, "");
-  } else if (outcome != "measured" || sweep.rows.empty()) {
-    recorder.problem("the sweep had no result: " + detail);
-  }
+  Sweep sweep = read_probe_sweep(top);
+  const SweepResult& result = sweep.result;
+  if (result.outcome == SweepOutcome::error)
+    recorder.add("collective-failed", {.kind = ComponentKind::network}, {result.detail, top.line()}, "");
+  if (result.outcome == SweepOutcome::no_result) recorder.problem("the sweep had no result: " + result.detail);
   if (recorder.findings().sweeps.size() < max_sweeps_per_input) recorder.findings().sweeps.push_back(std::move(sweep));
 }
 
@@ -49,7 +32,7 @@ bool read_probe_json(Tree::Value top, Recorder& recorder) {
                                    {"to_device_gbytes", Measure::copy_to_gpu},
                                    {"from_device_gbytes", Measure::copy_from_gpu},
                                    {"peer_gbytes", Measure::copy_to_peers}};
-  if (top["gpumend_sweep"]) read_sweep(top, recorder);
+  if (top["gpumend_sweep"]) record_sweep(top, recorder);
   if (!top["gpumend_probe"]) return static_cast<bool>(top["gpumend_sweep"]);
   recorder.understood("gpumend-probe");
   bool any_ran = false;

@@ -18,7 +18,7 @@ char upper_case(char c) { return c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a
 
 }  // namespace
 
-bool ToolKind::wakes_at(std::string_view line) const {
+bool ToolKind::has_keyword_in(std::string_view line) const {
   if (std::ranges::any_of(keywords, [&](std::string_view word) { return contains(line, word); })) return true;
   // Most lines of logs have a colon, and no heading has.
   if (!in_any_spelling || contains(line, ":")) return false;
@@ -38,24 +38,6 @@ std::vector<std::string> ToolKind::spellings() const {
     all.insert(all.end(), {capitals, titled});
   }
   return all;
-}
-
-const ToolKind* tool_starting_at(const Catalog& catalog, std::string_view line) {
-  for (const ToolKind& kind : tool_kinds()) {
-    if (!kind.wakes_at(line)) continue;
-    Findings scratch;
-    Recorder recorder(catalog, scratch);
-    if (kind.make()->read({line}, recorder)) return &kind;
-  }
-  return nullptr;
-}
-
-const std::vector<ToolKind>& tool_kinds() {
-  static const std::vector<ToolKind> kinds{
-      nvidia_query_tool(), nvidia_table_tool(), nvidia_csv_tool(), nvidia_list_tool(), dcgmi_tool(),
-      ibstat_tool(),       perfquery_tool(),    nccl_tests_tool(), gpu_burn_tool(),    nvbandwidth_tool(),
-      perftest_tool(),     lspci_tool(),        smartctl_tool(),   amd_smi_tool(),     rocm_smi_tool()};
-  return kinds;
 }
 
 std::optional<double> pcie_generation_of(std::optional<double> gigatransfers) {

@@ -7,14 +7,14 @@
 #include "detect/evidence/recorder.h"
 #include "detect/evidence/tree.h"
 
-// The readers of tools' output. They record what a tool said; src/diagnosis judges it.
+// The readers of tools' output. They record what a tool said; detect/diagnosis judges it.
 namespace gpumend {
 
 constexpr std::string_view bug_report = "nvidia-bug-report";
 constexpr std::string_view no_test_applied = "none of the probe's tests applied to this node";
 
-// Made at a line with one of its key words, and then shown every line, other tools' too. Indentation is gone by
-// then, since pasting seldom keeps it.
+// A reader is made at a line that has one of its keywords. It is then shown every line, including those of other
+// tools. The lines have no indentation, since pasting seldom keeps it.
 class Tool {
  public:
   Tool() = default;
@@ -34,8 +34,8 @@ struct ToolKind {
   // For a table, whose headings a spreadsheet may have respelled: "PCI.BUS_ID", "Pci Bus Id".
   bool in_any_spelling = false;
 
-  [[nodiscard]] bool wakes_at(std::string_view line) const;
-  // The key words, for a search that takes them letter for letter.
+  [[nodiscard]] bool has_keyword_in(std::string_view line) const;
+  // Every spelling of the keywords, for a search that matches letter for letter.
   [[nodiscard]] std::vector<std::string> spellings() const;
 };
 
@@ -43,11 +43,6 @@ template <class T>
 ToolKind kind_of(std::string_view name, std::vector<std::string_view> keywords) {
   return {name, std::move(keywords), []() -> std::unique_ptr<Tool> { return std::make_unique<T>(); }};
 }
-
-[[nodiscard]] const std::vector<ToolKind>& tool_kinds();
-
-// The first whose reader would begin at this line, or null.
-[[nodiscard]] const ToolKind* tool_starting_at(const Catalog& catalog, std::string_view line);
 
 ToolKind nvidia_query_tool();
 ToolKind nvidia_table_tool();
@@ -72,7 +67,6 @@ bool read_dcgm_json(Tree::Value top, Recorder& recorder);
 bool read_redfish(Tree::Value top, Recorder& recorder);
 bool read_amd_json(Tree::Value top, Recorder& recorder);
 
-[[nodiscard]] std::vector<Sweep> read_nccl_tests_runs(std::string_view text);
 void read_nvidia_xml(std::string_view text, std::uint64_t first_line, Recorder& recorder);
 
 // "Physical state: LinkUp" as "physicalstate" and "LinkUp". Without the separator, the key is empty.

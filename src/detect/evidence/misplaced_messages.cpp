@@ -1,4 +1,4 @@
-#include "detect/evidence/buried.h"
+#include "detect/evidence/misplaced_messages.h"
 
 #include <algorithm>
 #include <cstring>
@@ -57,20 +57,20 @@ std::string_view syslog_host_within(std::string_view text) {
   return {};
 }
 
-std::size_t BuriedMessages::hash_of_start(std::string_view text) {
+std::size_t MisplacedMessages::hash_of_start(std::string_view text) {
   std::uint32_t start = 0;
   std::memcpy(&start, std::to_address(text.begin()), sizeof start);
   return (start * 0x9e3779b1U) >> (32 - hash_bits);
 }
 
-BuriedMessages::BuriedMessages(const Catalog& catalog)
+MisplacedMessages::MisplacedMessages(const Catalog& catalog)
     : catalog_(&catalog), keys_{"NVRM: ", "SXid (", "Linux version ", firmware_report} {
   for (const auto& entry : catalog.messages(LogOrigin::kernel).entries)
     keys_.insert(keys_.end(), entry.keys.begin(), entry.keys.end());
   for (const std::string_view key : keys_) key_starts_[hash_of_start(key)] = true;
 }
 
-bool BuriedMessages::has_key(std::string_view text) const {
+bool MisplacedMessages::has_key(std::string_view text) const {
   for (text = text.substr(0, longest_prefix + longest_telling_start); text.size() >= shortest_keyword;
        text.remove_prefix(1)) {
     if (key_starts_[hash_of_start(text)] &&
@@ -81,12 +81,12 @@ bool BuriedMessages::has_key(std::string_view text) const {
   return false;
 }
 
-bool BuriedMessages::is_known(std::string_view message) const {
+bool MisplacedMessages::is_known(std::string_view message) const {
   return catalog_->opens_like_the_kernel(message) || (message.starts_with('{') && contains(message, firmware_report)) ||
          catalog_->messages(LogOrigin::kernel).match(message.substr(0, longest_telling_start));
 }
 
-bool BuriedMessages::tells_of_fault(std::string_view message) const {
+bool MisplacedMessages::tells_of_fault(std::string_view message) const {
   const auto match = catalog_->messages(LogOrigin::kernel).match(message.substr(0, longest_telling_start));
   if (!match) {
     return message.starts_with('{') && contains(message, firmware_report) && contains(message, "event severity: ");
@@ -95,7 +95,7 @@ bool BuriedMessages::tells_of_fault(std::string_view message) const {
   return signature.verdict > Verdict::application || signature.escalation || signature.outage;
 }
 
-std::optional<BuriedMessages::Found> BuriedMessages::behind_prefix(const LogLine& line) const {
+std::optional<MisplacedMessages::Found> MisplacedMessages::behind_prefix(const LogLine& line) const {
   const std::string_view text = trim(line.message);
   if (line.origin == Origin::user_space) {
     // After a time from some other program, "nvme nvme2: " reads as syslog's host and tag.
@@ -128,7 +128,7 @@ std::optional<BuriedMessages::Found> BuriedMessages::behind_prefix(const LogLine
   return std::nullopt;
 }
 
-bool BuriedMessages::across_break(std::string_view first, std::string_view second) const {
+bool MisplacedMessages::across_break(std::string_view first, std::string_view second) const {
   return std::ranges::any_of(words("", " "), [&](std::string_view gap) {
     const std::string whole = fmt::format("{}{}{}", first, gap, second.substr(0, longest_telling_start));
     return has_key(whole) && tells_of_fault(whole);

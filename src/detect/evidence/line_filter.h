@@ -10,14 +10,15 @@
 
 namespace gpumend {
 
-// Finds the lines of a long text that need reading. For one thread at a time.
-class Skimmer {
+// Finds the lines of a long text that hold a keyword, so that the others need not be parsed. Only one thread may use
+// it at a time.
+class LineFilter {
  public:
-  explicit Skimmer(const Catalog& catalog) : catalog_(&catalog) {}
+  explicit LineFilter(const Catalog& catalog) : catalog_(&catalog) {}
 
-  // Searches `text`, which starts at the start of a line.
+  // Searches `text`, which must begin at the start of a line.
   void scan(std::string_view text);
-  // The bytes of whole lines before the next that matters. `rest` is an end of the scanned text.
+  // Returns the size of the whole lines before the next one that matters. `rest` is a suffix of the scanned text.
   [[nodiscard]] std::size_t skippable(std::string_view rest);
 
  private:

@@ -1,8 +1,8 @@
-#include "detect/evidence/skimmer.h"
+#include "detect/evidence/line_filter.h"
 
 #include <algorithm>
 
-#include "detect/evidence/reader.h"
+#include "detect/evidence/keywords.h"
 
 namespace gpumend {
 namespace {
@@ -24,7 +24,7 @@ void find_byte(std::string_view text, char byte, std::vector<std::size_t>& hits,
 
 }  // namespace
 
-void Skimmer::scan(std::string_view text) {
+void LineFilter::scan(std::string_view text) {
   omitted_ = scans_to_omit_ > 0;
   if (omitted_) {
     --scans_to_omit_;
@@ -35,7 +35,7 @@ void Skimmer::scan(std::string_view text) {
   next_ = 0;
   scanned_ = text.size();
   finder_->find(text, hits_);
-  // Colour codes and no-break spaces may split a key word, and are removed only from lines that are read.
+  // Colour codes and no-break spaces may split a keyword, and are removed only from lines that are read.
   find_byte(text, '\x1b', hits_, [](std::size_t) { return true; });
   find_byte(text, '\xc2', hits_, [&](std::size_t at) { return text.substr(at + 1).starts_with('\xa0'); });
   find_byte(text, '{', hits_, [&](std::size_t at) {
@@ -47,12 +47,13 @@ void Skimmer::scan(std::string_view text) {
   if (hits_.size() * dense_bytes > text.size() && hits_.size() > dense_bytes) scans_to_omit_ = 15;
 }
 
-std::size_t Skimmer::skippable(std::string_view rest) {
+std::size_t LineFilter::skippable(std::string_view rest) {
   if (omitted_) return 0;
   const std::size_t from = scanned_ - rest.size();
   const std::size_t before = next_;
   while (next_ < hits_.size() && hits_[next_] < from) ++next_;
-  // The line after a hit dates a boot that the hit announced. The first line is a sample of the rest.
+  // The line after a hit is read too, since it gives the time of a boot that the hit announced. So is the first line
+  // of the text, as a sample of the rest.
   if (next_ != before || from == 0) return 0;
   std::size_t start = line_start(rest, next_ < hits_.size() ? hits_[next_] - from : rest.size());
   // An indented line belongs to whoever wrote the line that began its record.

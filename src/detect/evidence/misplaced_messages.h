@@ -11,15 +11,15 @@
 
 namespace gpumend {
 
-// Finds the kernel's messages where the rules, which read from a line's start, would pass over them: behind a prefix
-// that labels.h does not know, or across a line break. So that no such thing can make a faulty node look healthy.
-class BuriedMessages {
+// The catalog's rules match from the start of a line. This finds the kernel messages that they would miss, because they
+// are behind an unknown prefix or split across two lines. Otherwise a faulty node could look healthy.
+class MisplacedMessages {
  public:
-  explicit BuriedMessages(const Catalog& catalog);
+  explicit MisplacedMessages(const Catalog& catalog);
 
   struct Found {
     LogLine line;  // with a host, if the unknown prefix plainly names one
-    // If not, nothing shows that the kernel wrote it, and it only casts doubt on a healthy answer.
+    // Whether the kernel surely wrote it. If not, the message only keeps the verdict from being healthy.
     bool certain = false;
   };
   // For a line whose prefix does not show it to be the kernel's.
@@ -28,7 +28,7 @@ class BuriedMessages {
   // Whether the two lines are the halves of a message about a fault.
   [[nodiscard]] bool across_break(std::string_view first, std::string_view second) const;
 
-  // Whether the text holds a key word of one of the kernel's messages.
+  // Whether the text holds a keyword of one of the kernel's messages.
   [[nodiscard]] bool has_key(std::string_view text) const;
 
  private:
