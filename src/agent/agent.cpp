@@ -14,7 +14,7 @@ namespace {
 
 constexpr Duration request_timeout = 10s;
 
-// As Slurm has it: without the domain.
+// Returns the host's name without its domain, as Slurm uses it.
 std::string short_host_name() {
   std::array<char, 256> name{};
   ::gethostname(name.data(), name.size() - 1);
@@ -48,7 +48,7 @@ Result<> run_agent(const AgentOptions& options) {
   const auto claim = claim_state_folder(folder);
   if (!claim) return failure(claim);
 
-  // Or each check's thread would keep a heap of its own.
+  // Otherwise each check's thread would keep a heap of its own.
   ::mallopt(M_ARENA_MAX, 1);  // NOLINT(concurrency-mt-unsafe): no other thread runs yet
   Session session({view, folder, options.token_file, *credential_is_new}, std::move(*state), std::move(*follower),
                   ControllerClient(std::move(*client)));

@@ -20,7 +20,7 @@ struct AgentOptions {
   std::filesystem::path config;
 };
 
-// Runs the agent until SIGINT or SIGTERM. Once it has started, it waits out every failure.
+// Runs the agent until SIGINT or SIGTERM. Once it has started, it retries after every failure and never gives up.
 [[nodiscard]] Result<> run_agent(const AgentOptions& options);
 
 }  // namespace gpumend

@@ -10,7 +10,7 @@
 
 namespace gpumend {
 
-// One slow job at a time on another thread, whose end a poll loop can wait for.
+// Runs one slow job at a time on another thread. A poll loop can wait for the job to end.
 template <class T>
 class BackgroundTask {
  public:
@@ -29,7 +29,7 @@ class BackgroundTask {
         });
   }
 
-  // It still ends through `take`.
+  // Asks the job to stop. Its result must still be collected with `take`.
   void cancel() { thread_.request_stop(); }
 
   [[nodiscard]] std::optional<T> take() {

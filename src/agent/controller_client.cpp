@@ -10,17 +10,17 @@ using Kind = ControllerError::Kind;
 
 template <class T>
 ControllerResult<T> interpret(const Result<HttpReply>& reply) {
-  if (!reply) return tl::unexpected(ControllerError{Kind::away, reply.error().message});
+  if (!reply) return tl::unexpected(ControllerError{Kind::unavailable, reply.error().message});
   if (reply->status == 200) {
     return codec::decode<T>(reply->body, codec::Trust::peer).map_error([](const Error& error) {
-      return ControllerError{Kind::away, "the answer is not a controller's: " + error.message};
+      return ControllerError{Kind::unavailable, "the answer is not a controller's: " + error.message};
     });
   }
-  // Anyone on the way may have answered, so no answer but an acknowledgement makes the agent let go of anything.
+  // A proxy may have sent this answer. So the agent drops signals only after an acknowledgement, never after an error.
   const auto code = codec::refusal_code(reply->body);
-  Kind kind = Kind::away;
+  Kind kind = Kind::unavailable;
   if (reply->status == 401 || code == ErrorCode::too_many_strangers || code == ErrorCode::forbidden) {
-    kind = Kind::stranger;
+    kind = Kind::unauthenticated;
   } else if (reply->status == 400 || reply->status == 403 || reply->status == 413) {
     kind = Kind::refused;
   } else if (code == ErrorCode::not_believed) {

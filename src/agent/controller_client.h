@@ -10,13 +10,13 @@ namespace gpumend {
 
 struct ControllerError {
   enum class Kind : std::uint8_t {
-    away,          // try again as it is
-    stranger,      // the token is not known there
-    refused,       // something on the way does not take a request like this one
-    not_believed,  // the controller is not yet sure that this machine is the node
-    forgotten,     // it has lost batches that it once acknowledged
+    unavailable,      // send the same request again later
+    unauthenticated,  // the controller does not know the token
+    refused,          // the controller or a proxy rejects the request's content
+    not_believed,     // the controller is not yet sure that this machine is the node
+    forgotten,        // it has lost batches that it once acknowledged
   };
-  Kind kind = Kind::away;
+  Kind kind = Kind::unavailable;
   std::string message;
 };
 

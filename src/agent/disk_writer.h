@@ -11,7 +11,7 @@ namespace gpumend {
 // just when the agent must report.
 class DiskWriter {
  public:
-  // `write` must own all that it uses, since it may outlast the caller. While an earlier one hangs, it is not begun.
+  // `write` must own all that it uses, since it may outlive the caller. It is not started while an earlier one hangs.
   [[nodiscard]] Result<> run(std::function<Result<>()> write);
 
  private:

@@ -61,7 +61,7 @@ class FileLog final : public LogSource {
       if (next_ >= cursor_.offset) cursor_.modified = modified(info);
       return false;
     }
-    // Only now, when the old file has been read to its end, follow the name to a new one.
+    // After a rotation, the new file is opened only now, when the old one has been read to its end.
     struct stat named{};
     if (::stat(path_.c_str(), &named) != 0 || named.st_ino == info.st_ino) return true;
     file_ = {};
@@ -70,7 +70,7 @@ class FileLog final : public LogSource {
   }
 
   [[nodiscard]] int descriptor() const override { return changes_.get(); }
-  [[nodiscard]] bool restless() const override { return unwatched_ || (partial_ && !partial_->judged); }
+  [[nodiscard]] bool needs_polling() const override { return unwatched_ || (partial_ && !partial_->judged); }
   [[nodiscard]] FileCursor cursor() const override { return cursor_; }
 
  private:
@@ -133,7 +133,7 @@ class FileLog final : public LogSource {
     if (size <= next_) return false;
     const std::string chunk = read_at(file_, next_, std::min<std::uint64_t>(size - next_, chunk_bytes));
     std::size_t taken = chunk.rfind('\n') + 1;
-    // An earlier run may have taken a line that had no end, and its lines must be counted alike.
+    // An earlier run may have taken a line that had no line end. A replay must count the lines as that run did.
     const bool replaying = next_ < cursor_.offset && cursor_.offset - next_ <= chunk.size();
     if (replaying) taken = cursor_.offset - next_;
     const bool unfinished = taken == 0 && (chunk.size() == chunk_bytes || abandoned(chunk));
@@ -155,7 +155,7 @@ class FileLog final : public LogSource {
     return true;
   }
 
-  // Whether a last line with no line end has stopped growing, and says something as it is.
+  // Whether a last line with no line end has stopped growing, and is a complete message.
   bool abandoned(std::string_view line) {
     const std::uint64_t end = next_ + line.size();
     if (!partial_ || partial_->end != end) partial_ = Partial{end, steady_clock()};
@@ -183,7 +183,7 @@ class FileLog final : public LogSource {
 Result<std::unique_ptr<LogSource>> open_file_log(const std::filesystem::path& path,
                                                  const std::filesystem::path& boot_id, FileLogStart start,
                                                  std::function<bool(std::string_view)> complete) {
-  // Were it found unreadable now and readable later, lines from before enrolment would pass for news.
+  // This must fail now. If the file became readable later, lines from before enrolment would be taken for new ones.
   if (::access(path.c_str(), R_OK) != 0 && errno != ENOENT)
     return fail("cannot read {}: {}", path.string(), last_error());
   Descriptor changes(::inotify_init1(IN_NONBLOCK | IN_CLOEXEC));

@@ -64,10 +64,10 @@ Result<> Follower::open_source(const std::string& boot) {
   return {};
 }
 
-std::optional<Duration> Follower::patience() const {
+std::optional<Duration> Follower::poll_interval() const {
   if (!problem_.empty()) return between_tries;
   if (!at_end_) return Duration{};
-  return source_->restless() ? std::optional(between_tries) : std::nullopt;
+  return source_->needs_polling() ? std::optional(between_tries) : std::nullopt;
 }
 
 std::vector<Batch> Follower::advance() {
@@ -87,7 +87,7 @@ std::vector<Batch> Follower::advance() {
   at_end_ = reached_end.value_or(false);
   problem_ = reached_end ? "" : reached_end.error().message;
   if (reached_end) cursor_.file = source_->cursor();
-  // If the boot changed meanwhile, its wake-up has been used; the next round reads the new boot from its start.
+  // If the boot changed meanwhile, the descriptor will not wake for it again. The next round reads the new boot's log.
   if (at_end_ && !numbered_ && boot_id().value_or("") != cursor_.mark.boot) at_end_ = false;
   return batches;
 }

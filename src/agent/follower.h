@@ -22,11 +22,11 @@ struct Cursor {
 // Follows one node's kernel log across restarts of the agent and boots of the node.
 class Follower {
  public:
-  // `root` is "/" on a real node. No batch will span `split`, the point of enrolment.
+  // `root` is "/" on a real node. `split` is the log's position at enrolment, and no batch will span it.
   [[nodiscard]] static Result<Follower> open(const Catalog& catalog, const std::filesystem::path& root, Cursor cursor,
                                              LogMark split);
 
-  // Reads a bounded amount without blocking, and returns what it held beyond the cursor.
+  // Reads a bounded amount without blocking, and returns the signals that lie beyond the cursor.
   [[nodiscard]] std::vector<Batch> advance();
 
   [[nodiscard]] const Cursor& cursor() const { return cursor_; }
@@ -37,7 +37,7 @@ class Follower {
   // Readable when `advance` has work; -1 if there is nothing to wait on.
   [[nodiscard]] int descriptor() const { return source_ && problem_.empty() ? source_->descriptor() : -1; }
   // How soon to call `advance` even if the descriptor stays quiet.
-  [[nodiscard]] std::optional<Duration> patience() const;
+  [[nodiscard]] std::optional<Duration> poll_interval() const;
 
  private:
   Follower(const Catalog& catalog, const std::filesystem::path& root, Cursor cursor, LogMark split);

@@ -23,7 +23,8 @@ bool calls_for_repair(const Catalog& catalog, const Signal& signal) {
                              [](const Diagnosis& each) { return takes_node_out(each.action()); });
 }
 
-// An outage has happened, and broken hardware does not mend because a counter was reset.
+// Some faults stand after their check stops seeing them. An outage still happened, and resetting a counter does not
+// repair hardware.
 bool outlasts_its_check(const Catalog& catalog, const Signal& signal) {
   const Signature* signature = catalog.find(signal.signature);
   if (signature != nullptr && signature->happened) return true;
@@ -45,20 +46,20 @@ void FoundFaults::see(const Catalog& catalog, std::span<const CheckResult> resul
   for (const Signal& signal : current) {
     if (has_finding(showing, signal) || !calls_for_repair(catalog, signal)) continue;
     add_finding(showing, signal);
-    add_finding(unheard, signal);
+    add_finding(unacknowledged, signal);
   }
   // A check that a site has since removed, or set to observe, takes no node out.
-  std::erase_if(unheard, [&](const Signal& each) {
+  std::erase_if(unacknowledged, [&](const Signal& each) {
     const auto check = std::ranges::find(results, each.file, &CheckResult::name);
     return check == results.end() || check->observed;
   });
-  std::erase_if(unheard,
+  std::erase_if(unacknowledged,
                 [&](const Signal& each) { return !has_finding(showing, each) && !outlasts_its_check(catalog, each); });
 }
 
 void FoundFaults::restate(std::vector<CheckResult>& results) const {
   const std::vector<Signal> current = heeded_signals(results);
-  for (const Signal& signal : unheard) {
+  for (const Signal& signal : unacknowledged) {
     const auto check = std::ranges::find(results, signal.file, &CheckResult::name);
     if (check == results.end() || has_finding(current, signal) || check->signals.size() >= max_signals_per_batch)
       continue;
@@ -68,14 +69,14 @@ void FoundFaults::restate(std::vector<CheckResult>& results) const {
 }
 
 void FoundFaults::acknowledge(const Catalog& catalog, std::span<const Signal> heard) {
-  for (const Signal& signal : unheard) {
+  for (const Signal& signal : unacknowledged) {
     if (has_finding(heard, signal) && outlasts_its_check(catalog, signal)) add_finding(unsettled, signal);
   }
-  std::erase_if(unheard, [&](const Signal& each) { return has_finding(heard, each); });
+  std::erase_if(unacknowledged, [&](const Signal& each) { return has_finding(heard, each); });
 }
 
 void FoundFaults::send_again() {
-  for (const Signal& signal : std::exchange(unsettled, {})) add_finding(unheard, signal);
+  for (const Signal& signal : std::exchange(unsettled, {})) add_finding(unacknowledged, signal);
 }
 
 }  // namespace gpumend

@@ -12,7 +12,7 @@
 namespace gpumend {
 namespace {
 
-// So that a fault that was muted strikes once the mute has ended.
+// Results are sent again this often, so that a muted fault is acted on once its mute has ended.
 constexpr Duration between_repeats = 10min;
 constexpr Duration until_first_results = 500ms;
 constexpr Duration between_failed_writes = 5s;
@@ -31,18 +31,18 @@ HealthCheckRunner::HealthCheckRunner(const std::shared_ptr<const NodeView>& node
 
 Instant HealthCheckRunner::next_wake() const { return results_ ? refresh_at_ : steady_clock() + until_first_results; }
 
-void HealthCheckRunner::advance(const std::string& boot, const std::vector<Signal>& unheard,
+void HealthCheckRunner::advance(const std::string& boot, const std::vector<Signal>& unacknowledged,
                                 const NodeVerdict& controllers, FoundFaults& faults) {
   if (std::exchange(boot_, boot) != boot) {
     running_.cancel();
     watch_.forget(Watch::Since::boot);
     results_.reset();
-    signals_heard_.clear();
+    acknowledged_signals_.clear();
     sent_.signals.clear();
     task_results_.reset();
     cached_.reset();
   }
-  // Before the news, so that no report has the results of a task beside a health that is older.
+  // A task's results are taken before the checks' news, so that no report pairs them with older health.
   if (auto ended = running_.take()) {
     task_results_ = std::move(*ended);
     if (!task_results_) task_.reset();
@@ -50,19 +50,19 @@ void HealthCheckRunner::advance(const std::string& boot, const std::vector<Signa
   take_news(faults);
   if (steady_clock() >= repeat_at_) {
     repeat_at_ = steady_clock() + between_repeats;
-    tell_again();
+    resend_results();
   }
   if (steady_clock() >= look_for_tests_at_) {
     if (auto problems = test_problems(*node_); problems != test_problems_) {
       test_problems_ = std::move(problems);
-      tell_again();
+      resend_results();
     }
     // Whoever installs what was missing wants to see soon that it worked.
     look_for_tests_at_ = steady_clock() + (test_problems_.empty() ? Duration(1min) : Duration(10s));
   }
-  // Until the checks have looked, the last run's verdict is the better one.
-  if (!results_ && unheard.empty()) return;
-  CachedVerdict verdict = conclude(unheard, controllers, faults);
+  // Until the checks have run, the verdict that the agent's last run left is the better one.
+  if (!results_ && unacknowledged.empty()) return;
+  CachedVerdict verdict = conclude(unacknowledged, controllers, faults);
   if (verdict == cached_ && steady_clock() < refresh_at_) return;
   const auto written = disk_.run([folder = folder_, boot, verdict] { return write_verdict(folder, boot, verdict); });
   if (!written && verdict != cached_) log_warning(written.error().message + "; the hook has no verdict");
@@ -72,7 +72,8 @@ void HealthCheckRunner::advance(const std::string& boot, const std::vector<Signa
 
 void HealthCheckRunner::take_news(FoundFaults& faults) {
   Watch::News news = watch_.news();
-  // Without the file, only rates and durations start anew with the agent. The session says when saving fails.
+  // A failure here is not logged, since `Session` logs its own. Without the file, a restart loses only rates and
+  // durations.
   if (news.states) {
     std::ignore = disk_.run([folder = folder_, boot = boot_, states = std::move(*news.states)] {
       return save_trends(folder, boot, states);
@@ -90,15 +91,15 @@ void HealthCheckRunner::take_news(FoundFaults& faults) {
   ++version_;
 }
 
-// Once the controller has heard of a fault, its word stands: it knows of mutes, budgets, breakers and overrides.
-CachedVerdict HealthCheckRunner::conclude(const std::vector<Signal>& unheard, const NodeVerdict& controllers,
+// Once the controller knows of a fault, its verdict wins, because it knows of mutes, budgets, breakers and overrides.
+CachedVerdict HealthCheckRunner::conclude(const std::vector<Signal>& unacknowledged, const NodeVerdict& controllers,
                                           const FoundFaults& kept) const {
   std::vector<CheckResult> results = results_.value_or(std::vector<CheckResult>());
   kept.restate(results);
   const std::vector<Signal> found = heeded_signals(results);
-  std::vector<Signal> fresh = unheard;
+  std::vector<Signal> fresh = unacknowledged;
   std::ranges::copy_if(found, std::back_inserter(fresh), [&](const Signal& signal) {
-    return std::ranges::none_of(signals_heard_, [&](const Signal& each) { return same_kind(each, signal); });
+    return std::ranges::none_of(acknowledged_signals_, [&](const Signal& each) { return same_kind(each, signal); });
   });
   CachedVerdict cached{controllers};
   const bool held = controllers.standing == Standing::leaving || controllers.standing == Standing::cordoned;
@@ -115,11 +116,11 @@ CachedVerdict HealthCheckRunner::conclude(const std::vector<Signal>& unheard, co
   return cached;
 }
 
-bool HealthCheckRunner::has_news() const { return (results_ && version_ != version_heard_) || task_results_; }
+bool HealthCheckRunner::has_news() const { return (results_ && version_ != acknowledged_version_) || task_results_; }
 
 void HealthCheckRunner::add_to(AgentReport& report, const ReportSections& sections, const FoundFaults& faults) {
   sent_ = {};
-  if (results_ && version_ != version_heard_ && sections.includes(ReportSections::Section::health)) {
+  if (results_ && version_ != acknowledged_version_ && sections.includes(ReportSections::Section::health)) {
     const auto since_boot = std::chrono::floor<Duration>(steady_clock().time_since_epoch());
     report.health = {.sequence = static_cast<std::uint64_t>(since_boot.count()),
                      .checks = *results_,
@@ -139,33 +140,33 @@ void HealthCheckRunner::add_to(AgentReport& report, const ReportSections& sectio
     sent_.task = task_results_->task;
   }
   report.progress = runner_.progress();
-  // Only after the fault that it was for.
+  // A refused job is reported only after the fault for which it was refused.
   refusal_is_stuck_ = refusal_is_stuck_ && !forget_refusal(folder_);
   sent_.refusal = report.caught_up && sections.whole() && results_ && !refusal_is_stuck_ && refusal_noted(folder_);
   report.job_refused = sent_.refusal;
 }
 
-void HealthCheckRunner::obey(const AgentOrders& orders, FoundFaults& faults) {
+void HealthCheckRunner::apply_orders(const AgentOrders& orders, FoundFaults& faults) {
   if (sent_.version) {
-    version_heard_ = *sent_.version;
-    signals_heard_ = std::move(sent_.signals);
-    faults.acknowledge(node_->catalog, signals_heard_);
-    if (sent_.restated) tell_again();
+    acknowledged_version_ = *sent_.version;
+    acknowledged_signals_ = std::move(sent_.signals);
+    faults.acknowledge(node_->catalog, acknowledged_signals_);
+    if (sent_.restated) resend_results();
   }
-  const bool seen_to = orders.task && orders.task->afresh && !orders.task->keeps_outages;
-  // A controller that was restored calls settled what it has never heard of.
-  if (!seen_to && faults.heard_by && faults.heard_by != orders.controller_started) {
+  const bool repaired = orders.task && orders.task->afresh && !orders.task->keeps_outages;
+  // A controller that was restored from a backup reports as settled the faults that it has lost.
+  if (!repaired && faults.acknowledged_by && faults.acknowledged_by != orders.controller_started) {
     faults.send_again();
-    tell_again();
+    resend_results();
   }
-  // Either way, nobody would want to hear of them again.
-  if (orders.settled || seen_to) faults.unsettled.clear();
-  faults.heard_by = faults.unsettled.empty() ? std::nullopt : orders.controller_started;
+  // In both cases the faults have been dealt with, and must not be sent again.
+  if (orders.settled || repaired) faults.unsettled.clear();
+  faults.acknowledged_by = faults.unsettled.empty() ? std::nullopt : orders.controller_started;
   if (task_results_ && sent_.task == task_results_->task) task_results_.reset();
   if (sent_.refusal) refusal_is_stuck_ = !forget_refusal(folder_);
   sent_ = {};
   if (orders.lacks_health && results_) {
-    // Its record may be from a backup. That is urgent if either side thinks that something is wrong.
+    // The controller's record may come from a backup. Sending is urgent if either side thinks that something is wrong.
     std::random_device random;
     const Duration delay(std::uniform_int_distribution<Duration::rep>(0, spread_of_repeats.count())(random));
     const bool urgent = !orders.settled || std::ranges::count(*results_, CheckOutcome::fail, &CheckResult::outcome) > 0;

@@ -10,7 +10,8 @@
 
 namespace gpumend {
 
-// The agent's checks, its tasks and its hook's verdict, as the session's loop sees them. For that loop's thread.
+// Connects the checks, the controller's tasks and the hook's verdict to the session's loop. Only that thread may call
+// it.
 class HealthCheckRunner {
  public:
   HealthCheckRunner(const std::shared_ptr<const NodeView>& node, const std::filesystem::path& folder,
@@ -20,20 +21,20 @@ class HealthCheckRunner {
   [[nodiscard]] std::array<int, 2> descriptors() const { return {watch_.descriptor(), running_.descriptor()}; }
   [[nodiscard]] Instant next_wake() const;
 
-  // `unheard` is what the kernel has logged in this boot and the controller has not yet acknowledged.
-  void advance(const std::string& boot, const std::vector<Signal>& unheard, const NodeVerdict& controllers,
+  // `unacknowledged` is what the kernel has logged in this boot and the controller has not yet acknowledged.
+  void advance(const std::string& boot, const std::vector<Signal>& unacknowledged, const NodeVerdict& controllers,
                FoundFaults& faults);
 
   [[nodiscard]] bool has_news() const;
   void add_to(AgentReport& report, const ReportSections& sections, const FoundFaults& faults);
-  // The last report was answered with these orders.
-  void obey(const AgentOrders& orders, FoundFaults& faults);
-  // The controller knows nothing of this node's checks.
-  void tell_again() { ++version_; }
+  // Call it with the orders that answered the last report.
+  void apply_orders(const AgentOrders& orders, FoundFaults& faults);
+  // Makes the next report carry the checks' results, even if they have not changed.
+  void resend_results() { ++version_; }
 
  private:
   void take_news(FoundFaults& faults);
-  [[nodiscard]] CachedVerdict conclude(const std::vector<Signal>& unheard, const NodeVerdict& controllers,
+  [[nodiscard]] CachedVerdict conclude(const std::vector<Signal>& unacknowledged, const NodeVerdict& controllers,
                                        const FoundFaults& kept) const;
 
   std::shared_ptr<const NodeView> node_;
@@ -45,8 +46,8 @@ class HealthCheckRunner {
 
   std::optional<std::vector<CheckResult>> results_;
   std::uint64_t version_ = 0;  // of `results_`
-  std::uint64_t version_heard_ = 0;
-  std::vector<Signal> signals_heard_;
+  std::uint64_t acknowledged_version_ = 0;
+  std::vector<Signal> acknowledged_signals_;
   Instant repeat_at_;
   std::vector<std::string> test_problems_;
   Instant look_for_tests_at_;
@@ -54,7 +55,7 @@ class HealthCheckRunner {
   Instant refresh_at_;
   std::optional<std::uint64_t> task_;  // the last that was begun
   std::optional<CheckRun> task_results_;
-  bool refusal_is_stuck_ = false;  // it was reported, and its note could not be removed
+  bool refusal_is_stuck_ = false;  // a refusal was reported, but its file could not be removed
 
   // What the report under way holds.
   struct Sent {

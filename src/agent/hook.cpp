@@ -17,7 +17,7 @@ constexpr Duration stale_after = 10min;
 constexpr Duration longest_wait = 10s;
 // The scheduler was read a moment before the test was asked for, and a job may have started since.
 constexpr Duration recent = 5s;
-constexpr Duration between_looks = 10ms;
+constexpr Duration between_polls = 10ms;
 
 void touch(const fs::path& path) {
   if (const auto file = open_file(path, O_WRONLY | O_CREAT)) ::futimens(file->get(), nullptr);
@@ -37,7 +37,7 @@ Result<> write_verdict(const fs::path& folder, const std::string& boot, const Ca
   const NodeVerdict& said = cached.verdict;
   auto written = replace_file(folder / "verdict",
                               fmt::format("{}\n{}\n{}\n{}\n{}\n{}\n", heading, boot, said.verdict, said.standing,
-                                          cached.unheard ? "unheard" : "heard", printable(said.summary)),
+                                          cached.unacknowledged ? "unheard" : "heard", printable(said.summary)),
                               Durability::survives_the_process);
   // On a full disk, an old verdict would go on turning jobs away.
   if (std::error_code error; !written) fs::remove(folder / "verdict", error);
@@ -70,25 +70,26 @@ bool forget_refusal(const fs::path& folder) {
   return !refusal_noted(folder);
 }
 
-// The hook marks and then looks at the lock; the test locks and then looks at the mark. So one sees the other.
-bool make_way(const fs::path& folder) {
+// The hook touches the mark and then tests the lock. The test takes the lock and then reads the mark. So at least one
+// of them sees the other.
+bool stop_test_for_job(const fs::path& folder) {
   touch(folder / "job-started");
   const auto lock = open_file(folder / "testing", O_RDONLY);
   for (const Instant end = steady_clock() + longest_wait; lock && ::flock(lock->get(), LOCK_SH | LOCK_NB) != 0;) {
     if (steady_clock() >= end) return false;
-    std::this_thread::sleep_for(between_looks);
+    std::this_thread::sleep_for(between_polls);
   }
   return true;
 }
 
-RightOfWay::RightOfWay(const fs::path& folder, std::stop_source stop) {
+JobStartWatcher::JobStartWatcher(const fs::path& folder, std::stop_source stop) {
   if (auto lock = open_file(folder / "testing", O_RDWR | O_CREAT)) lock_ = std::move(*lock);
   const bool locked = lock_ && ::flock(lock_.get(), LOCK_EX | LOCK_NB) == 0;
   const fs::path mark = folder / "job-started";
   const auto last = changed(mark);
   if (!locked || last > fs::file_time_type::clock::now() - recent) stop.request_stop();
-  lookout_ = std::jthread([mark, last, stop = std::move(stop)](const std::stop_token& over) mutable {
-    while (!over.stop_requested() && changed(mark) == last) std::this_thread::sleep_for(between_looks);
+  watcher_ = std::jthread([mark, last, stop = std::move(stop)](const std::stop_token& over) mutable {
+    while (!over.stop_requested() && changed(mark) == last) std::this_thread::sleep_for(between_polls);
     if (!over.stop_requested()) stop.request_stop();
   });
 }

@@ -16,7 +16,7 @@ namespace gpumend {
 
 struct CachedVerdict {
   NodeVerdict verdict;
-  bool unheard = false;  // the controller has not yet had the chance to act on it
+  bool unacknowledged = false;  // the controller has not yet had the chance to act on it
 
   bool operator==(const CachedVerdict&) const = default;
 };
@@ -27,27 +27,27 @@ constexpr Duration verdict_refresh = 1min;
 [[nodiscard]] Result<> write_verdict(const std::filesystem::path& folder, const std::string& boot,
                                      const CachedVerdict& cached);
 
-// An error if there is none, or it is old, or of another boot.
+// Fails if there is no verdict, or if it is stale or from another boot.
 [[nodiscard]] Result<CachedVerdict> read_verdict(const std::filesystem::path& folder,
                                                  const std::filesystem::path& root);
 
-// The hook has turned a job away, and the agent has yet to say so.
+// Records that the hook has refused a job, until the agent has reported it.
 void note_refusal(const std::filesystem::path& folder);
 [[nodiscard]] bool refusal_noted(const std::filesystem::path& folder);
 // Returns whether the note is gone.
 [[nodiscard]] bool forget_refusal(const std::filesystem::path& folder);
 
-// For a prolog: ends any test that yields, and waits a while for it to let go of the node. Returns whether it did.
-[[nodiscard]] bool make_way(const std::filesystem::path& folder);
+// A job's prolog calls this to stop an idle-time test. Returns whether the test ended within a short wait.
+[[nodiscard]] bool stop_test_for_job(const std::filesystem::path& folder);
 
-// Held during a test that yields. It triggers `stop` as soon as a job's prolog runs.
-class RightOfWay {
+// An idle-time test holds this while it runs. It triggers `stop` as soon as a job's prolog runs.
+class JobStartWatcher {
  public:
-  RightOfWay(const std::filesystem::path& folder, std::stop_source stop);
+  JobStartWatcher(const std::filesystem::path& folder, std::stop_source stop);
 
  private:
   Descriptor lock_;
-  std::jthread lookout_;
+  std::jthread watcher_;
 };
 
 }  // namespace gpumend

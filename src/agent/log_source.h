@@ -17,7 +17,8 @@ struct FileCursor {
   std::uint64_t offset = 0;  // just after the last whole line that was read
   std::uint64_t tail = 0;    // a hash of the bytes before `offset`, which tells a rewritten file from a grown one
   std::uint64_t modified = 0;
-  bool emptied = false;  // in this boot, and not as the late half of the reboot that began it
+  // The file was emptied during this boot, and not as the late second step of the reboot that began it.
+  bool emptied = false;
 
   bool operator==(const FileCursor&) const = default;
 };
@@ -34,7 +35,7 @@ class LogSource {
   // Becomes readable when there may be more.
   [[nodiscard]] virtual int descriptor() const = 0;
   // Whether to read again shortly, even if the descriptor stays quiet.
-  [[nodiscard]] virtual bool restless() const { return false; }
+  [[nodiscard]] virtual bool needs_polling() const { return false; }
   [[nodiscard]] virtual FileCursor cursor() const { return {}; }
 };
 

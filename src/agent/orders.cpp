@@ -10,7 +10,7 @@
 namespace gpumend {
 namespace {
 
-// A sick GPU's tools hang, and the repair waits meanwhile.
+// Tools hang on a faulty GPU, and the repair waits for them, so they get little time.
 constexpr Duration for_a_tool = 15s;
 constexpr Duration for_a_command = 1min;
 
@@ -87,8 +87,8 @@ void RepairOrders::add_to(AgentReport& report) {
   news_ = false;
 }
 
-void RepairOrders::obey(const AgentOrders& orders, const std::string& boot, AgentState& state,
-                        const std::function<void()>& save) {
+void RepairOrders::apply_orders(const AgentOrders& orders, const std::string& boot, AgentState& state,
+                                const std::function<void()>& save) {
   if (orders.collect != collected_) collected_.reset();
   if (!orders.collect && collecting_.busy()) collecting_.cancel();
   if (orders.collect && !collected_ && !collecting_.busy()) {

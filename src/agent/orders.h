@@ -7,7 +7,7 @@
 
 namespace gpumend {
 
-// The controller's orders to save evidence and to repair, as the session's loop sees them. For that loop's thread.
+// Carries out the controller's orders to save evidence and to repair. Only the session's thread may call it.
 class RepairOrders {
  public:
   struct Setup {
@@ -25,8 +25,9 @@ class RepairOrders {
 
   [[nodiscard]] bool has_news() const { return news_; }
   void add_to(AgentReport& report);
-  // A repair is noted in `state`, and that is saved, before it starts. So none runs twice.
-  void obey(const AgentOrders& orders, const std::string& boot, AgentState& state, const std::function<void()>& save);
+  // A repair is recorded in `state` and saved before it starts, so that none runs twice.
+  void apply_orders(const AgentOrders& orders, const std::string& boot, AgentState& state,
+                    const std::function<void()>& save);
 
  private:
   Setup setup_;

@@ -21,7 +21,7 @@ std::string_view without_suffix(std::string_view unit) {
   return unit.ends_with(suffix) ? unit.substr(0, unit.size() - suffix.size()) : unit;
 }
 
-// One command to a line, in the order to run them. No word of them has a space in it.
+// The file has one command on each line, in the order in which to run them. No argument contains a space.
 Result<> restore(const NodeView& node, std::string_view steps, const fs::path& undo_file) {
   Result<> all;
   for (const std::string_view step : split(steps, '\n')) {
@@ -90,7 +90,7 @@ class Repairer {
     return done->succeeded() ? Result<>() : fail("its command {}", done->describe());
   }
 
-  // Whatever it stops, it starts again, however the reset goes.
+  // Every service that it stops is started again, whether or not the reset works.
   Ending reset_gpu(const RepairSettings::GpuReset& settings) {
     const std::string tool = node_->command({"nvidia-smi"}, {}).arguments.front();
     if (const auto there = find_program(tool); !there) return failure(there);
@@ -135,7 +135,8 @@ class Repairer {
     return fail("it was not reset, since it is still held by {}", join(clients, ", "));
   }
 
-  // The processes that have its device open; those of every GPU, if the driver does not say which device is its.
+  // Finds the processes that have the GPU's device open. If the driver does not name the device, those of every GPU
+  // count.
   [[nodiscard]] std::vector<std::string> clients_of(const std::string& gpu) const {
     const std::string information =
         gpu.empty() ? "" : value_of(node_->root / "proc/driver/nvidia/gpus" / gpu / "information");

@@ -5,13 +5,13 @@
 
 namespace gpumend {
 
-// Carries the repair out if the agent's configuration allows it, and says so first in the host's log. Under another
-// root it runs only the programs that are there.
+// Carries out the repair if the agent's configuration allows it, and first notes it in the host's log. With another
+// root than "/", it runs only the programs under that root.
 [[nodiscard]] LocalOutcome repair_node(const NodeView& node, const LocalRepair& repair,
                                        const std::filesystem::path& undo_file, const std::stop_token& stop);
 
-// A reset notes in `undo_file` what it is about to stop. This starts it all again, for an agent that was killed
-// meanwhile.
+// A reset writes the services that it will stop into `undo_file`. This starts them again, in case the agent was killed
+// during the reset.
 [[nodiscard]] Result<> restore_after_reset(const NodeView& node, const std::filesystem::path& undo_file);
 
 }  // namespace gpumend

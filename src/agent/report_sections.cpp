@@ -5,9 +5,9 @@
 namespace gpumend {
 namespace {
 
-// Enough to have halved a full batch down to one signal.
+// After this many refusals, a full batch has been halved down to one signal.
 constexpr unsigned refusals_before_trimming = 10;
-constexpr unsigned refusals_before_telling = 15;
+constexpr unsigned refusals_before_reporting = 15;
 
 constexpr std::size_t index_of(ReportSections::Section section) { return static_cast<std::size_t>(section); }
 
@@ -25,9 +25,9 @@ void ReportSections::prepare(AgentReport& report) {
     report.health->parts.clear();
     for (CheckResult& check : report.health->checks) check.parts.reset();
   }
-  // What is being held back may be a fault.
+  // A section that is held back may contain a fault.
   if (only_) report.caught_up = false;
-  if (report.problem.empty() && std::ranges::max(refusals_) >= refusals_before_telling)
+  if (report.problem.empty() && std::ranges::max(refusals_) >= refusals_before_reporting)
     report.problem = "part of its reports is refused on the way to the controller; the agent's own log has the answer";
 }
 

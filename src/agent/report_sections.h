@@ -7,8 +7,8 @@
 
 namespace gpumend {
 
-// Gets reports past a refusal of their content, such as a proxy's limit on their size. Nothing is ever dropped. After a
-// refusal the sections of a report take turns, so that none holds up another, and one that is refused is made smaller.
+// Gets reports through when their content is refused, as by a proxy's limit on size. No signal is ever dropped. After a
+// refusal the sections of a report are sent in turn, so that none delays another, and a refused one is made smaller.
 class ReportSections {
  public:
   enum class Section : std::uint8_t { log, results, health };
@@ -17,8 +17,8 @@ class ReportSections {
   [[nodiscard]] bool includes(Section section) const { return !only_ || only_ == section; }
   [[nodiscard]] std::size_t most_signals() const { return most_signals_; }
 
-  // The last step before a report is sent. It leaves details out of a section that does not get through with them, and
-  // says so if that does not help either.
+  // Call it just before a report is sent. It removes details from a section that keeps being refused. If that does not
+  // help, it adds a problem to the report.
   void prepare(AgentReport& report);
 
   void accepted(bool spool_is_empty);

@@ -13,17 +13,17 @@
 namespace gpumend {
 namespace {
 
-// News goes out at once. In a storm, reports are spaced out after the first few, and repeats fold meanwhile.
+// New signals are sent at once. In a storm, reports after the first few are spaced out, and repeats become counts.
 constexpr Duration storm_spacing = 500ms;
 constexpr int quick_reports = 5;
 
 constexpr Duration between_syncs = 1s;
 constexpr Duration first_retry = 200ms;
 constexpr Duration slowest_retry = 5s;
-// After an answer that shows the controller to be there.
+// The pause after an error which shows that the controller is running.
 constexpr Duration steady_retry = 1s;
 
-// A copy of the disk does not take this along.
+// This comes from the firmware, so a machine with a cloned disk has a different one.
 std::string machine_id(const NodeView& node) {
   const std::string uuid = value_of(node.root / "sys/class/dmi/id/product_uuid");
   return printable(uuid.empty() ? value_of(node.root / "sys/class/dmi/id/board_serial") : uuid, 64);
@@ -49,16 +49,16 @@ Session::Session(Setup setup, AgentState state, Follower follower, ControllerCli
 
 void Session::run(const Descriptor& signals) {
   log_info(fmt::format("watching {} as the node {}", (setup_.node->root / "dev/kmsg").string(), state_.node.str()));
-  // A new credential is saved before it is shown, so that a lost answer loses nothing.
+  // A new credential is saved before it is sent, so that it is not lost if the answer is.
   save(Durability::survives_power_loss);
   do {
     if (auto answer = sending_.take()) answered(*answer);
     read_log();
-    check_up();
+    advance_checks();
     repairs_.advance();
     if (!known_ && steady_clock() >= retry_at_ && (follower_.at_end() || !follower_.problem().empty())) enrol();
     if (known_ && !sending_.busy() && steady_clock() >= next_report()) send();
-    // What the controller takes at once never needs to reach the disk.
+    // Saving is delayed, because signals that the controller acknowledges at once never need to reach the disk.
     if (unsynced_ && steady_clock() >= sync_at_) save(Durability::survives_power_loss);
   } while (wait(signals));
   if (state_.enrolled_at) save(Durability::survives_power_loss);
@@ -76,7 +76,7 @@ bool Session::wait(const Descriptor& signals) {
                                  {health_checks_.descriptors()[1], POLLIN, 0},
                                  {repairs_.descriptors()[0], POLLIN, 0},
                                  {repairs_.descriptors()[1], POLLIN, 0}}};
-  ::poll(watched.data(), watched.size(), milliseconds_until(wake, follower_.patience().value_or(1h)));
+  ::poll(watched.data(), watched.size(), milliseconds_until(wake, follower_.poll_interval().value_or(1h)));
   return watched[0].revents == 0 || next_signal(signals) == SIGHUP;
 }
 
@@ -90,31 +90,31 @@ void Session::read_log() {
   for (Batch& batch : batches) state_.spool.add(setup_.node->catalog, std::move(batch), *state_.enrolled_at);
 }
 
-// The cursor's boot is over, and no check will find its faults again. They become the last batch of its log.
+// The cursor's boot is over, so no check will find its faults again. They are spooled as that boot's last batch.
 void Session::spool_found_faults() {
   FoundFaults faults = std::exchange(state_.found, {});
-  // The controller may have been restored meanwhile. If not, it knows them for repeats.
+  // The controller may have been restored from a backup meanwhile. If it was not, it recognises them as repeats.
   faults.send_again();
-  if (faults.unheard.empty()) return;
+  if (faults.unacknowledged.empty()) return;
   const LogMark enrolled = state_.enrolled_at.value_or(LogMark());
   LogMark end = state_.cursor.mark;
   if (end.boot == enrolled.boot) end.position = std::max(end.position, enrolled.position);
   ++end.position;
-  for (Signal& signal : faults.unheard) signal.line = signal.last_line = end.position;
-  state_.spool.add(setup_.node->catalog, {std::move(end), std::move(faults.unheard)}, enrolled);
+  for (Signal& signal : faults.unacknowledged) signal.line = signal.last_line = end.position;
+  state_.spool.add(setup_.node->catalog, {std::move(end), std::move(faults.unacknowledged)}, enrolled);
 }
 
-void Session::check_up() {
+void Session::advance_checks() {
   const std::string& boot = follower_.cursor().mark.boot;
   const LogMark enrolled = state_.enrolled_at.value_or(LogMark());
-  std::vector<Signal> unheard;
+  std::vector<Signal> unacknowledged;
   for (const Batch& batch : state_.spool.batches) {
     const bool history = boot == enrolled.boot && batch.through.position <= enrolled.position;
     if (batch.through.boot == boot && !history)
-      unheard.insert(unheard.end(), batch.signals.begin(), batch.signals.end());
+      unacknowledged.insert(unacknowledged.end(), batch.signals.begin(), batch.signals.end());
   }
   const FoundFaults before = state_.found;
-  health_checks_.advance(boot, unheard, state_.verdict, state_.found);
+  health_checks_.advance(boot, unacknowledged, state_.verdict, state_.found);
   if (state_.found != before) sync_soon();
 }
 
@@ -123,16 +123,16 @@ ControllerResult<LogMark> Session::ask_to_enrol(const LogMark& log_end) {
   // The credential may be good although the state is gone, and the enrolment token may be gone too.
   if (!setup_.credential_is_new) {
     auto mark = client_.enrol(state_.credential, request);
-    if (!mark && mark.error().kind == ControllerError::Kind::stranger)
+    if (!mark && mark.error().kind == ControllerError::Kind::unauthenticated)
       mark = ask_with_former_credential(log_end, mark.error());
-    if (mark || mark.error().kind != ControllerError::Kind::stranger) return mark;
+    if (mark || mark.error().kind != ControllerError::Kind::unauthenticated) return mark;
   }
   const auto token = read_secret(setup_.token_file);
   ControllerResult<LogMark> mark =
       token ? client_.enrol(*token, request)
-            : tl::unexpected(ControllerError{ControllerError::Kind::stranger, token.error().message});
-  // Whoever removed the credential's file has asked for a new one. Without a good token, the old one must do.
-  if (!mark && mark.error().kind == ControllerError::Kind::stranger && setup_.credential_is_new)
+            : tl::unexpected(ControllerError{ControllerError::Kind::unauthenticated, token.error().message});
+  // Removing the credential's file asks for a new credential. Without a valid token, the old one is used again.
+  if (!mark && mark.error().kind == ControllerError::Kind::unauthenticated && setup_.credential_is_new)
     return ask_with_former_credential(log_end, mark.error());
   return mark;
 }
@@ -150,14 +150,15 @@ ControllerResult<LogMark> Session::ask_with_former_credential(const LogMark& log
 
 void Session::enrol() {
   LogMark log_end = follower_.cursor().mark;
-  // What the spool holds was news, and is news to a controller that has forgotten the node. The kernel may no longer
-  // have those lines.
+  // Signals in the spool must stay new, not history, for a controller that has forgotten the node. The kernel may no
+  // longer have their lines.
   const bool holds_news = state_.enrolled_at && state_.spool.holds(log_end.boot);
   if (holds_news) log_end.position = state_.enrolled_at->boot == log_end.boot ? state_.enrolled_at->position : 0;
   const auto mark = ask_to_enrol(log_end);
   if (!mark) return back_off("cannot enrol: " + mark.error().message);
   if (!holds_news && state_.enrolled_at != *mark) {
-    // From the start of the boot, so that the controller hears of everything and can tell history from news.
+    // The log is read from the start of the boot, so that the controller gets everything and can tell old lines from
+    // new.
     auto follower = Follower::open(setup_.node->catalog, setup_.node->root, {}, *mark);
     if (!follower) return back_off(follower.error().message);
     follower_ = std::move(*follower);
@@ -167,7 +168,7 @@ void Session::enrol() {
   known_ = true;
   setup_.credential_is_new = false;
   state_.former_credential.clear();
-  health_checks_.tell_again();
+  health_checks_.resend_results();
   save(Durability::survives_power_loss);
   log_info("enrolled");
 }
@@ -175,7 +176,7 @@ void Session::enrol() {
 Instant Session::next_report() const {
   const bool news = !state_.spool.batches.empty() || health_checks_.has_news() || repairs_.has_news() ||
                     reported_boot_ != follower_.cursor().mark.boot || reported_problem_ != follower_.problem();
-  const Instant soonest = calm_at_ - (quick_reports - 1) * storm_spacing;
+  const Instant soonest = allowance_full_at_ - (quick_reports - 1) * storm_spacing;
   return std::max(retry_at_, news ? std::min(soonest, heartbeat_at_) : heartbeat_at_);
 }
 
@@ -192,7 +193,7 @@ void Session::send() {
     report.batch = spool.front(sections_.most_signals());
     sent_through_ = report.batch->through;
     report.caught_up = follower_.at_end() && sent_through_ == spool.batches.back().through;
-    // Saved first, so that after a kill the very same batch is sent again and the controller knows it.
+    // The batch is saved first. If the agent is killed, it sends the same batch again and the controller recognises it.
     if (!std::exchange(spool.front_sent, true)) save(Durability::survives_the_process);
   }
   health_checks_.add_to(report, sections_, state_.found);
@@ -201,14 +202,15 @@ void Session::send() {
   reported_problem_ = report.problem;
   sections_.prepare(report);
   report.uptime = uptime_of(*setup_.node);
-  calm_at_ = std::max(calm_at_, steady_clock()) + (report.batch || report.health ? storm_spacing : Duration{});
+  allowance_full_at_ =
+      std::max(allowance_full_at_, steady_clock()) + (report.batch || report.health ? storm_spacing : Duration{});
   sending_.start([this, credential = state_.credential, report = std::move(report)](const std::stop_token& stop) {
     return client_.report(credential, report, stop);
   });
 }
 
 void Session::answered(const ControllerResult<AgentOrders>& answer) {
-  if (!answer) return not_taken(answer.error());
+  if (!answer) return handle_error(answer.error());
   state_.former_credential.clear();
   Spool& spool = state_.spool;
   if (sent_through_) spool.acknowledge(setup_.node->catalog, *sent_through_, state_.enrolled_at.value_or(LogMark()));
@@ -219,20 +221,21 @@ void Session::answered(const ControllerResult<AgentOrders>& answer) {
   if (sections_.whole() && !std::exchange(last_failure_, "").empty()) log_info("the controller answers again");
   heartbeat_at_ = steady_clock() + (was_whole ? std::clamp<Duration>(answer->heartbeat, 100ms, 10min) : Duration{});
   const FoundFaults before = state_.found;
-  health_checks_.obey(*answer, state_.found);
+  health_checks_.apply_orders(*answer, state_.found);
   if (state_.found != before) sync_soon();
-  repairs_.obey(*answer, follower_.cursor().mark.boot, state_, [this] { save(Durability::survives_the_process); });
+  repairs_.apply_orders(*answer, follower_.cursor().mark.boot, state_,
+                        [this] { save(Durability::survives_the_process); });
   if (std::exchange(state_.verdict, answer->verdict) != answer->verdict) save(Durability::survives_the_process);
 }
 
-void Session::not_taken(const ControllerError& error) {
+void Session::handle_error(const ControllerError& error) {
   using Kind = ControllerError::Kind;
   heartbeat_at_ = steady_clock();
   sync_at_ = steady_clock();
   back_off(error.message);
   switch (error.kind) {
-    case Kind::away: break;
-    case Kind::stranger: known_ = false; break;
+    case Kind::unavailable: break;
+    case Kind::unauthenticated: known_ = false; break;
     case Kind::refused:
       sections_.refused();
       retry_at_ = std::max(retry_at_, steady_clock() + steady_retry);
@@ -241,7 +244,7 @@ void Session::not_taken(const ControllerError& error) {
     case Kind::forgotten:
       state_.spool.send_again();
       state_.found.send_again();
-      health_checks_.tell_again();
+      health_checks_.resend_results();
       break;
   }
 }
@@ -251,7 +254,7 @@ void Session::back_off(const std::string& why) {
   const auto gist = [](std::string_view text) { return text.substr(0, text.find(" after ")); };
   if (gist(why) != gist(last_failure_)) log_warning(why + "; will keep trying");
   last_failure_ = why;
-  // The pause grows with each round of the controllers, and comes only between rounds.
+  // The pause doubles only after every controller has been tried.
   const std::size_t count = client_.controllers().count();
   const std::size_t doublings = ++failures_ % count == 0 ? std::min<std::size_t>(failures_ / count - 1, 10) : 0;
   const Duration most = std::min<Duration>(first_retry * (1U << doublings), slowest_retry);
@@ -263,7 +266,7 @@ void Session::sync_soon() {
   sync_at_ = failures_ > 0 ? std::max(sync_at_, steady_clock()) : steady_clock() + between_syncs;
 }
 
-// A node whose disk has failed is just the one that must go on reporting.
+// A failure to save is not fatal, because a node whose disk has failed is exactly the one that must go on reporting.
 void Session::save(Durability durability) {
   const Result<> saved = disk_.run([folder = setup_.folder, state = state_, known = known_, durability] {
     return save_state(folder, state, known, durability);

@@ -36,11 +36,11 @@ class Session {
                                                                      const ControllerError& refusal);
   void read_log();
   void spool_found_faults();
-  void check_up();
+  void advance_checks();
   [[nodiscard]] Instant next_report() const;
   void send();
   void answered(const ControllerResult<AgentOrders>& answer);
-  void not_taken(const ControllerError& error);
+  void handle_error(const ControllerError& error);
   void back_off(const std::string& why);
   void sync_soon();
   void save(Durability durability);
@@ -59,7 +59,7 @@ class Session {
 
   Instant heartbeat_at_;
   Instant retry_at_;
-  Instant calm_at_;  // when the allowance of quick reports is whole again
+  Instant allowance_full_at_;  // when the full allowance of quick reports is back
   Instant sync_at_;
   bool unsynced_ = false;
   bool known_ = false;  // the controller accepts the credential, as far as is known

@@ -31,7 +31,7 @@ void append_batch(const Catalog& catalog, std::vector<Batch>& batches, std::size
   fold_into(catalog, batches.back(), batch);
 }
 
-// Only many boots get this far. An old one's signals move into the next, which is also long over.
+// This is needed only after many boots. An old boot's signals move into the next boot, which is also long over.
 void merge_old_boots(const Catalog& catalog, std::vector<Batch>& batches, std::size_t most) {
   while (batches.size() > most) {
     Batch oldest = std::move(batches[1]);

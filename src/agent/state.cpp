@@ -34,9 +34,9 @@ void fields(Visitor& field, AgentState& value) {
   field("credential", value.credential);
   field("former_credential", value.former_credential);
   field("showing_faults", value.found.showing);
-  field("unheard_faults", value.found.unheard);
+  field("unheard_faults", value.found.unacknowledged);
   field("unsettled_faults", value.found.unsettled);
-  field("faults_heard_by", value.found.heard_by);
+  field("faults_heard_by", value.found.acknowledged_by);
 }
 
 struct SavedTrends {
@@ -59,7 +59,7 @@ void fields(Visitor& field, Counter& value) {
 }
 
 template <class Visitor>
-void fields(Visitor& field, Sighting& value) {
+void fields(Visitor& field, TrackedCondition& value) {
   field("signal", value.signal);
   field("seen_ms", value.seen);
   field("raised", value.raised);

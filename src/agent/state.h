@@ -19,10 +19,10 @@ struct AgentState {
   Cursor cursor;
   Spool spool;
   FoundFaults found;        // in the cursor's boot
-  NodeVerdict verdict;      // the controller's last
-  std::string last_repair;  // that was begun: its boot and its id
+  NodeVerdict verdict;      // the last that the controller gave
+  std::string last_repair;  // the boot and the id of the last repair that was started
   std::string credential;   // a second copy, for when its own file is damaged
-  // The copy that `credential` took the place of, until the controller has accepted one of the two.
+  // The credential that `credential` replaced. It is kept until the controller has accepted one of the two.
   std::string former_credential;
 };
 
@@ -34,14 +34,14 @@ struct AgentState {
 [[nodiscard]] Result<> save_state(const std::filesystem::path& folder, const AgentState& state, bool accepted,
                                   Durability durability);
 
-// Gives `state` its credential: from its own file, or else the copy, or else a new one. To remove that file is to ask
-// for a new one. Returns whether it is new.
+// Loads the credential from its own file, or else from the copy in `state`, or else makes a new one. Removing that file
+// asks for a new one. Returns whether the credential is new.
 [[nodiscard]] Result<bool> load_credential(const std::filesystem::path& folder, AgentState& state);
 
-// Keeps a second agent out of the folder. That is the only error: a folder that cannot be written is done without.
+// Locks the folder against a second agent. It fails only if there is one: the agent can run without a writable folder.
 [[nodiscard]] Result<Descriptor> claim_state_folder(const std::filesystem::path& folder);
 
-// What the checks have counted, in trends.json. It is of use only within one boot, and anything amiss gives none.
+// Loads what the checks have counted, from trends.json. The result is empty if that is damaged or from another boot.
 [[nodiscard]] TrendStates load_trends(const std::filesystem::path& folder, const std::string& boot);
 [[nodiscard]] Result<> save_trends(const std::filesystem::path& folder, const std::string& boot, TrendStates states);
 

@@ -36,7 +36,7 @@ std::optional<CheckRun> TaskRunner::run(const Task& task, const std::stop_token&
     if (!task.suite.empty() && !gpus_hang) {
       std::ranges::move(run_tests(task, stop), std::back_inserter(run.results));
       run.starting = node_->is_starting();
-      passive = watch_->inspect(stop);  // for what the load made the counters show
+      passive = watch_->inspect(stop);  // to see what the load did to the counters
     }
     if (passive) run.results.insert(run.results.begin(), passive->begin(), passive->end());
     run.pci_devices = pci_addresses(*node_);
@@ -47,7 +47,7 @@ std::optional<CheckRun> TaskRunner::run(const Task& task, const std::stop_token&
 CheckRun TaskRunner::run_yielding(const Task& task, const std::stop_token& stop) {
   std::stop_source either;
   const std::stop_callback relay(stop, [&either] { either.request_stop(); });
-  const RightOfWay right_of_way(folder_, either);
+  const JobStartWatcher right_of_way(folder_, either);
   auto results = run_tests(task, either.get_token());
   if (either.stop_requested()) return {.task = task.id, .gave_way = true};
   return {task.id, std::move(results)};
@@ -67,7 +67,7 @@ std::vector<CheckResult> TaskRunner::run_scripts(const std::stop_token& stop) {
       result.outcome = CheckOutcome::fail;
       result.detail =
           seen.signals.front().text.substr(std::min(check.name.size() + 1, seen.signals.front().text.size()));
-      // Without a signature of its own it says nothing of the cause, and the controller decides what it means.
+      // A script with no signature does not name a cause, so the controller decides what its failure means.
       if (seen.signals.front().signature == check.signature) result.signals = seen.signals;
     }
   }
@@ -81,7 +81,7 @@ std::vector<CheckResult> TaskRunner::run_tests(const Task& task, const std::stop
   std::vector<CheckResult> results;
   for (std::size_t i = 0; i < steps->size() && !stop.stop_requested(); ++i) {
     const TestStep& step = (*steps)[i];
-    if (i > 0 && step.round != (*steps)[i - 1].round && condemn(results)) break;
+    if (i > 0 && step.round != (*steps)[i - 1].round && cannot_pass(results)) break;
     announce(TestProgress{task.id, i + 1, steps->size(), step.test, step.limit});
     CheckResult result = judge_test(*node_, step, run_test(*node_, step, stuck_processes_[step.test], stop));
     const auto earlier = std::ranges::find_if(
@@ -97,7 +97,7 @@ std::vector<CheckResult> TaskRunner::run_tests(const Task& task, const std::stop
 }
 
 // Whether more rounds could no longer lead to a pass.
-bool TaskRunner::condemn(const std::vector<CheckResult>& results) const {
+bool TaskRunner::cannot_pass(const std::vector<CheckResult>& results) const {
   return std::ranges::any_of(results, [&](const CheckResult& each) {
     return each.outcome == CheckOutcome::unknown || blocks(node_->catalog, each);
   });

@@ -13,17 +13,17 @@ class TaskRunner {
   TaskRunner(const NodeView& node, Watch& watch, std::filesystem::path state_folder)
       : node_(&node), watch_(&watch), folder_(std::move(state_folder)) {}
 
-  // None if it was stopped.
+  // Returns nothing if it was stopped.
   [[nodiscard]] std::optional<CheckRun> run(const Task& task, const std::stop_token& stop);
 
-  // From any thread.
+  // Any thread may call this.
   [[nodiscard]] std::optional<TestProgress> progress() const;
 
  private:
   [[nodiscard]] CheckRun run_yielding(const Task& task, const std::stop_token& stop);
   [[nodiscard]] std::vector<CheckResult> run_scripts(const std::stop_token& stop);
   [[nodiscard]] std::vector<CheckResult> run_tests(const Task& task, const std::stop_token& stop);
-  [[nodiscard]] bool condemn(const std::vector<CheckResult>& results) const;
+  [[nodiscard]] bool cannot_pass(const std::vector<CheckResult>& results) const;
   void announce(std::optional<TestProgress> progress);
 
   const NodeView* node_;

@@ -14,7 +14,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Small enough to stay in the processor's cache between the passes over it.
+// A chunk is small enough to stay in the processor's cache between the passes over it.
 constexpr std::size_t chunk_bytes = 128U << 10U;
 
 void list_folder(const fs::path& folder, std::vector<std::string>& files, std::vector<std::string>& unread) {
@@ -70,7 +70,7 @@ Result<ByteSource> open_bytes(const InputFile& file) {
       const ssize_t size =
           ::read(open->descriptor ? open->descriptor.get() : STDIN_FILENO, open->chunk.data(), chunk_bytes);
       if (size >= 0) return std::string_view(open->chunk.data(), static_cast<std::size_t>(size));
-      if (errno == EAGAIN && device) return "";  // /dev/kmsg never ends, but has an end for now
+      if (errno == EAGAIN && device) return "";  // /dev/kmsg has no end, so stop at its last record
       if (errno != EINTR && errno != EPIPE) return fail("{}", last_error());
     }
   };

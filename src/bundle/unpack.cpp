@@ -117,7 +117,7 @@ class ArchiveReader {
   [[nodiscard]] const std::string& name() const { return own_.name; }
 
   Result<> open() {
-    // With a warning, libarchive would run an outside program to do it.
+    // libarchive returns a warning where it would run an outside program to unpack, which is not allowed.
     if (!reader_ || packing_.support(reader_.get()) != ARCHIVE_OK) return fail("this build cannot unpack it");
     if (!packing_.has_members) {
       archive_read_support_format_raw(reader_.get());

@@ -26,7 +26,7 @@ enum class Reach : std::uint8_t {
 };
 constexpr auto names_of(Reach) { return words("device", "links", "node"); }
 
-// Turns a signature into a worse one, after `count` occurrences or beside one of `with`.
+// Turns a signature into a more serious one, after `count` occurrences or when one of `with` occurs close to it.
 struct Escalation {
   std::optional<std::uint64_t> count;
   std::optional<Duration> within;  // a longer gap between two occurrences starts the count again
@@ -48,13 +48,15 @@ struct Signature {
   bool job_lost = false;
   bool corrupts = false;  // may have changed a job's numbers
   bool slows = false;
-  bool outage = false;    // a network link is down until the next signature of its `state`
-  bool happened = false;  // it is over when it is found, so that no check or test can show its cause gone
-  bool remote = false;    // its ticket is for an administrator, and needs no visit to the machine
-  std::string at_boot;    // what it counts as while the node starts up
-  bool symptom = false;   // usually follows another signal, which is then the cause
+  bool outage = false;  // a network link is down until the next signature of its `state`
+  // It is already over when it is found, so no check or test can show that its cause is gone.
+  bool happened = false;
+  bool remote = false;   // its ticket is for an administrator, and needs no visit to the machine
+  std::string at_boot;   // the signature that replaces it while the node starts up
+  bool symptom = false;  // usually follows another signal, which is then the cause
   Reach reach = Reach::device;
-  std::string state;  // of the signatures that share this word, only a part's latest counts
+  // Signatures with the same word here are states of one thing, so only a part's latest one counts.
+  std::string state;
   std::optional<Escalation> escalation;
 };
 
@@ -75,7 +77,7 @@ struct Code {
 // What gpumend knows about faults. Immutable once made, and safe to share between threads.
 class Catalog {
  public:
-  // From the files in catalog/, which are compiled in.
+  // Loads the files in catalog/, which are compiled into the program.
   [[nodiscard]] static Result<Catalog> built_in();
   [[nodiscard]] static Result<Catalog> parse(std::span<const TextFile> files);
 
@@ -84,14 +86,14 @@ class Catalog {
   [[nodiscard]] Result<const Signature*> require(std::string_view name) const;
   [[nodiscard]] const std::map<std::string, Signature, std::less<>>& signatures() const { return signatures_; }
 
-  // Inconclusive for a signature that the catalog lacks.
+  // Returns `inconclusive` for a signature that the catalog lacks.
   [[nodiscard]] Verdict verdict_of(const Signal& signal) const;
 
-  // Every number has an entry: the family's entry for unknown codes, if no other.
+  // A number that the catalog lacks gets its family's entry for unknown codes.
   [[nodiscard]] const Code& code(CodeFamily family, unsigned number) const;
   [[nodiscard]] const std::map<unsigned, Code>& codes(CodeFamily family) const { return table(family).known; }
 
-  // For messages that carry no code.
+  // The rules for messages that carry no code.
   [[nodiscard]] const MessageRules& messages(LogOrigin log_origin) const {
     return messages_.at(static_cast<std::size_t>(log_origin));
   }

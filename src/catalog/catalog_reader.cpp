@@ -48,7 +48,7 @@ Condition read_condition(const yaml::Value& value, std::size_t group) {
 
 Pattern read_pattern(const yaml::Value& value) { return value.require(Pattern::compile(value.text())); }
 
-// "39-41 85" as 39, 40, 41 and 85.
+// Expands "39-41 85" to 39, 40, 41 and 85.
 std::vector<unsigned> read_numbers(std::string_view text, const yaml::Value& place) {
   std::vector<unsigned> numbers;
   for (const std::string_view range : split(text, ' ')) {
@@ -167,7 +167,7 @@ class CatalogReader {
     for (const std::string& key : entry.keys) entry.marks.push_back(MessageRules::mark_of(key));
     if (const auto each = value.find("match")) entry.pattern = read_pattern(*each);
     if (const auto each = value.find("source")) entry.source = each->text();
-    if (const auto each = value.find("part")) entry.part = each->choice<JobRole>();
+    if (const auto each = value.find("part")) entry.role = each->choice<JobRole>();
     if (const auto each = value.find("announces")) entry.announces = each->boolean();
     if (entry.source.empty() || value.find("signature")) entry.signature = signature_named(value.at("signature"));
     return entry;

@@ -69,7 +69,8 @@ Result<Profile> find_profile(std::string_view name, const Profiles& known) {
   return fail("'{}' is not a profile; the built-in ones are {}", printable(name, 200), join(names, ", "));
 }
 
-// Floors are for 8 GiB and more. This is how much of its peak a healthy B200 node reached at smaller sizes.
+// A profile's floors hold from 8 GiB up. These are the shares of its peak that a healthy B200 node reached at smaller
+// sizes.
 double floor_share_at(double bytes) {
   constexpr double mebibyte = 1U << 20U;
   if (bytes >= 4096 * mebibyte) return 1;

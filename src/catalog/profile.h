@@ -42,7 +42,7 @@ struct Figure {
   std::string source;
 };
 
-// On an all-reduce of one size across nodes. 0 is no limit.
+// The limits for an all-reduce of one size across nodes. A value of 0 means that there is no limit.
 struct PayloadLimit {
   std::uint64_t bytes = 0;
   double p95_us = 0;
@@ -61,14 +61,14 @@ struct Profile {
 };
 using Profiles = std::map<std::string, Profile, std::less<>>;
 
-// `known` holds what the key `base` may name.
+// The key `base` may name any profile in `known`.
 [[nodiscard]] Profile read_profile(const std::string& name, const yaml::Value& value, const Profiles& known);
 [[nodiscard]] Result<Profile> parse_profile(const TextFile& file, const Profiles& known);
 
 [[nodiscard]] Result<Profile> find_profile(std::string_view name, const Profiles& known);
-// How much of an all-reduce floor is asked at this size.
+// The share of a profile's all-reduce floor that a payload of this size must reach.
 [[nodiscard]] double floor_share_at(double bytes);
-// Null if none is for this GPU.
+// Returns null if no profile is for this GPU model.
 [[nodiscard]] const Profile* profile_for(std::string_view model, const Profiles& known);
 
 }  // namespace gpumend

@@ -108,7 +108,7 @@ std::optional<Match> MessageRules::match(std::string_view message) const {
       keyed = present[entry.marks[i].first] && present[entry.marks[i].second] && contains(message, entry.keys[i]);
     }
     if (!keyed) continue;
-    Match match{.signature = entry.signature, .source = entry.source, .part = entry.part, .announces = entry.announces};
+    Match match{.signature = entry.signature, .source = entry.source, .role = entry.role, .announces = entry.announces};
     const auto& pattern = entry.pattern;
     if (!pattern) return match;
     const auto groups = pattern->capture(message);

@@ -53,7 +53,7 @@ struct Match {
   std::string_view sxid;
   std::string_view count;
   std::string_view source;
-  JobRole part = JobRole::cause;
+  JobRole role = JobRole::cause;
   bool announces = false;
 };
 
@@ -90,18 +90,20 @@ constexpr std::size_t shortest_keyword = 5;
 
 // Rules for whole messages. The first that fits decides.
 struct MessageRules {
-  // Hashes of a key's first and last four bytes. They rule out most keys faster than a search for each.
+  // Hashes of a key's first and last four bytes. They rule out most keys faster than searching for each key does.
   using Mark = std::pair<std::uint16_t, std::uint16_t>;
   [[nodiscard]] static Mark mark_of(std::string_view key);
 
   struct Entry {
-    std::vector<std::string> keys;  // the message holds one of these; long logs are searched for them alone
-    std::vector<Mark> marks;        // one for each key
+    // The message must contain one of these. In a long log, lines that contain no key are skipped.
+    std::vector<std::string> keys;
+    std::vector<Mark> marks;  // one for each key
     std::optional<Pattern> pattern;
     std::string signature;  // empty for a line that only shows whose output this is
     std::string source;     // the kind of evidence that such a line proves it to be
-    JobRole part = JobRole::cause;
-    bool announces = false;  // an event that the signature's next line may describe, so that the two count as one
+    JobRole role = JobRole::cause;
+    // The line announces an event that a later line with the same signature may describe. The two count as one.
+    bool announces = false;
   };
   std::vector<Entry> entries;
 

@@ -15,7 +15,7 @@ namespace yaml {
 class Value;
 }
 
-// On a level, or on how far a counter rises `within` a time.
+// A limit on a value. With `within`, it limits how far a counter may rise in that time.
 struct Limit {
   double more_than = 0;
   std::optional<Duration> within;
@@ -23,7 +23,7 @@ struct Limit {
   std::optional<double> saturates;  // the counter sticks here
 };
 
-// When what a check keeps seeing counts as a fault, and when that is over.
+// How long a check must see a condition before it is a fault, and how long it must be absent before it clears.
 struct Persistence {
   Duration after{};
   Duration clears{};
@@ -33,7 +33,7 @@ struct Persistence {
 struct Test {
   std::vector<std::string> run;  // empty for the probe's test of this name
   std::vector<ComponentKind> covers;
-  bool by_exit_code = false;  // rather than by its output
+  bool by_exit_code = false;  // judge it by its exit code, not by its output
   Duration timeout = 1h;
 };
 
@@ -46,7 +46,7 @@ struct Suite {
 
 constexpr std::string_view quick_suite = "quick";
 
-// The quality bar that a node must meet, whether it is new, in service or repaired.
+// The limits and tests that a node must pass, whether it is new, in service or repaired.
 struct Thresholds {
   std::map<std::string, Limit, std::less<>> limits;
   std::map<std::string, Persistence, std::less<>> conditions;  // by signature

@@ -1,4 +1,4 @@
-// From the likeliest culprits to what may be said of them.
+// Turns the likeliest culprits into findings, where the evidence is strong enough.
 
 #include <algorithm>
 
@@ -22,7 +22,7 @@ std::string Locator::describe_trial(std::size_t trial) const {
   return fmt::format("Round {}, {} with {}: {}", rounds_[trial], nodes[0].str(), nodes[1].str(), verdict(trial).why);
 }
 
-// A route stands for the uplinks that it may take.
+// Replaces a route with the uplinks that it may take, and then narrows the candidates by their error counters.
 std::vector<Element> Locator::narrowed(const Culprit& culprit) const {
   std::vector<Element> elements;
   for (const Element element : culprit.elements) {
@@ -35,7 +35,7 @@ std::vector<Element> Locator::narrowed(const Culprit& culprit) const {
                            return parts_[each].kind == Kind::bundle && std::ranges::count(culprit.elements, each) == 0;
                          });
   }
-  // Counters decide between what sweeps cannot tell apart.
+  // Error counters decide between the candidates that sweeps cannot tell apart.
   std::vector<Element> hinted;
   for (const Element element : elements) {
     const Part& part = parts_[element];
@@ -77,11 +77,11 @@ void Locator::name_candidate(Element element, Finding& finding) const {
                                                          : "an uplink of " + names);
 }
 
-void Locator::convict() {
+void Locator::blame_culprits() {
   findings_.clear();
-  convicted_.assign(parts_.size(), false);
+  blamed_.assign(parts_.size(), false);
   explained_.assign(trials_.size(), false);
-  // Where nothing passes, the test or its limits are the likelier fault.
+  // If no sweep passes, the test or its limits are more likely at fault than the fabric.
   if (std::ranges::all_of(observations_, &Observation::failed)) return;
   std::vector<std::vector<Element>> named;
   for (const Culprit& culprit : culprits_) {
@@ -96,11 +96,11 @@ void Locator::convict() {
       if (parts_[each].kind == Kind::node) nodes.insert(parts_[each].nodes[0]);
       if (parts_[each].kind == Kind::link) nodes.insert(graph_.links()[parts_[each].index].node);
     }
-    // One of two nodes is a good partner.
+    // If the candidates span two nodes, one of those is only a healthy partner, so neither is blamed yet.
     if (culprit.confidence < sure || rounds.size() < 2 || nodes.size() > 2) continue;
-    for (const Element each : culprit.elements) convicted_[each] = true;
+    for (const Element each : culprit.elements) blamed_[each] = true;
 
-    // Routes that fail have a cable in common.
+    // Failing routes that share a cable become one finding.
     std::vector<Element> elements = narrowed(culprit);
     const auto shared = [&](Element each) { return std::ranges::count(elements, each) > 0; };
     const auto earlier =
@@ -113,7 +113,7 @@ void Locator::convict() {
       std::erase_if(*earlier, std::not_fn(shared));
     }
     Finding& finding = findings_[place];
-    // The latest say most, since they were planned for it.
+    // The latest sweeps are kept as evidence, since they were planned to test this culprit.
     for (const std::size_t trial : trials) {
       explained_[trial] = true;
       finding.outcome = std::max(finding.outcome, trials_[trial].outcome);

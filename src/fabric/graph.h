@@ -6,8 +6,8 @@
 
 namespace gpumend {
 
-// A fabric as a tree. Which of several parallel switches or cables a packet takes is up to the routing, so parallel
-// switches are one layer, and a layer's uplinks one bundle.
+// Models a fabric as a tree. The routing decides which of several parallel switches or cables a packet takes. So
+// parallel switches count as one layer, and a layer's uplinks count as one bundle.
 class Graph {
  public:
   using Index = std::uint32_t;
@@ -20,7 +20,7 @@ class Graph {
     std::vector<Index> uplinks;
   };
 
-  // What traffic between two sets of hosts' links may cross, beside those links.
+  // What traffic between two sets of host links may cross, apart from those links themselves.
   struct Path {
     std::vector<Index> layers;
     std::vector<Index> bundles;  // the layers whose uplinks it takes
@@ -46,8 +46,8 @@ class Graph {
   // Whether the traffic of a job on these nodes may take the link.
   [[nodiscard]] bool may_cross(Index link, std::span<const NodeName> nodes) const;
 
-  // Why the link must stay up, or empty. `share` of a switch's uplinks must remain, and every path.
-  // `out` are the ids of links that carry nothing, whatever their state says.
+  // Says why the link must stay up, or returns an empty string. Every path must remain, and so must `share` of a
+  // switch's uplinks. `out` has the ids of links that carry no traffic, whatever their state says.
   [[nodiscard]] std::string why_needed(Index link, double share, const std::set<std::string>& out) const;
 
   // The end of a link between switches that can be reached from `origin` without crossing it.

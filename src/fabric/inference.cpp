@@ -9,21 +9,21 @@
 namespace gpumend {
 namespace {
 
-// How often a sound group fails anyway, as beside another job's traffic. So no one result proves anything.
-constexpr double flukes = 0.005;
+// How often a healthy group fails anyway, as from another job's traffic. So no single result proves anything.
+constexpr double false_failure_rate = 0.005;
 constexpr double steady_miss = 0.001;
 constexpr double intermittent_miss = 0.5;
 constexpr double intermittent_share = 0.25;
-// Within a factor of twenty, as a logarithm.
+// Two explanations are equally likely if they are within a factor of twenty. This is its logarithm.
 constexpr double as_likely = -3;
 constexpr int max_passes = 6;
 
 enum class State : std::uint8_t { sound, steady, intermittent };
 
-// One assignment of states, which can be changed and changed back. Gains are logarithms of likelihood.
-class World {
+// Assigns a state to each element, and can undo changes. A gain is a change in the logarithm of the likelihood.
+class Assignment {
  public:
-  World(std::span<const double> priors, std::span<const Observation> observations)
+  Assignment(std::span<const double> priors, std::span<const Observation> observations)
       : priors_(priors),
         observations_(observations),
         states_(priors.size()),
@@ -153,7 +153,7 @@ class World {
     return gain;
   }
 
-  // Against the worlds in which it is sound: with nothing in its place, and with each other suspect.
+  // Compares this fault with the alternatives in which its element is healthy: no other fault, or each other suspect.
   Culprit weigh(Element element, std::vector<Belief>& beliefs) {
     const State state = states_[element];
     Culprit culprit{
@@ -204,21 +204,21 @@ class World {
 
 }  // namespace
 
-// A sound result is normal about 1. A faulty one is anywhere below the tolerance, blurred by the same noise.
+// A healthy result is normally distributed around 1. A faulty one is anywhere below the tolerance, with the same noise.
 double likelihood_ratio(double share, double tolerance, double noise) {
-  // Noise multiplies. So however noisy the fabric, a tenth of the speed is far further off than half of it.
+  // Noise is multiplicative. So however noisy the fabric is, a tenth of the speed is much further off than half of it.
   const double reached = share < 0.5 ? (1 + std::log(2 * std::max(share, 1e-3))) / 2 : std::min(share, 1.0);
   const double deviations = (reached - 1) / noise;
   const double sound = std::exp(-deviations * deviations / 2) * std::numbers::inv_sqrtpi / std::numbers::sqrt2 / noise;
   const double least = 1 - tolerance;
   const double faulty = std::erfc((share / least - 1) / noise / std::numbers::sqrt2) / 2 / least;
-  return faulty / (((1 - flukes) * sound) + (flukes * faulty));
+  return faulty / (((1 - false_failure_rate) * sound) + (false_failure_rate * faulty));
 }
 
 Inference infer(std::span<const double> priors, std::span<const Observation> observations) {
-  World world(priors, observations);
-  world.search();
-  return world.conclude();
+  Assignment assignment(priors, observations);
+  assignment.search();
+  return assignment.conclude();
 }
 
 }  // namespace gpumend

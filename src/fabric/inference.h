@@ -4,8 +4,8 @@
 #include <span>
 #include <vector>
 
-// Which few elements of a fabric best explain its test results. An element is sound, or spoils every test that
-// crosses it, or every other one. It looks for the likeliest such world, and weighs that against its neighbours.
+// Finds the few elements of a fabric that best explain its test results. An element is healthy, fails every test that
+// crosses it, or fails half of them. The search finds the likeliest assignment, and compares it with similar ones.
 namespace gpumend {
 
 using Element = std::uint32_t;
@@ -17,18 +17,18 @@ struct Observation {
   [[nodiscard]] bool failed() const { return ratio > 1; }
 };
 
-// That ratio, for a result that reached `share` of what like groups do.
+// The `ratio` of an observation whose result reached `share` of what like groups reach.
 [[nodiscard]] double likelihood_ratio(double share, double tolerance, double noise);
 
 struct Culprit {
-  std::vector<Element> elements;  // that no result tells apart, the likeliest first
+  std::vector<Element> elements;  // those that no result tells apart, the likeliest first
   bool intermittent = false;
-  double confidence = 0;              // that it is one of them
+  double confidence = 0;              // the probability that one of them is faulty
   std::vector<std::size_t> failures;  // the observations that it explains
 };
 
 struct Belief {
-  double faulty = 0;  // the chance
+  double faulty = 0;  // the probability that it is faulty
   double steady = 0;  // by how much the results have multiplied the odds of a fault that always shows
 };
 

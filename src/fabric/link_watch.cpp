@@ -83,10 +83,10 @@ std::optional<Trouble> LinkWatch::count(const Link& link, const Survey& survey, 
     if (listed || (survey.counted == Counted::all && link.state == LinkState::up)) {
       const double value = listed ? report->counters.at(name) : 0;
       double rise = value < counter.last ? value : value - counter.last;
-      // Only its share of a longer gap falls into the window.
+      // After a gap longer than the window, only a matching share of the rise counts.
       if (counted_at_ && now - *counted_at_ > window)
         rise *= std::chrono::duration<double>(window) / (now - *counted_at_);
-      // A link counts errors as it is plugged in. A host's goes down at each restart, and its agent judges that.
+      // A link counts errors while it is plugged in. A host's link goes down at each restart, so its agent judges that.
       const bool flap = name == "link_downed";
       if (rise > 0 && counting_ && (flap ? !link.to_host : !unsteady_.contains(id)))
         counter.rises.emplace_back(now, rise);

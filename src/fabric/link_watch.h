@@ -10,17 +10,17 @@ struct Trouble {
   std::string signature;
   std::string detail;
   Time since;
-  unsigned surveys = 0;  // in a row that have shown it
+  unsigned surveys = 0;  // how many surveys in a row have shown it
 };
 
-// From surveys, one after another, to the links that are down, slow or counting errors. Only a counter's rise is
-// judged: a total may be years old.
+// Follows surveys over time, and finds the links that are down, slow or counting errors. Only a counter's rise is
+// judged, because its total may be years old.
 class LinkWatch {
  public:
   void take(const Graph& graph, const Survey& survey, const Thresholds& thresholds, Time now);
-  // As after a repair.
+  // Forgets a link's counters and trouble, as after a repair.
   void forget(const std::string& link);
-  // The clock was set by this much.
+  // Call it when the clock has been set forward or back by this much.
   void shift_times(Duration by);
 
   [[nodiscard]] const std::map<std::string, Trouble>& troubles() const { return troubles_; }

@@ -1,4 +1,5 @@
-// From sweeps to observations: what each crossed, and how much it speaks against that.
+// Turns sweeps into observations: the elements that each sweep crossed, and how strongly it suggests a fault among
+// them.
 
 #include "fabric/locator.h"
 
@@ -11,7 +12,7 @@
 namespace gpumend {
 namespace {
 
-// The odds of a fault before any test. Only their sizes matter: two failures outweigh any of them.
+// The odds of a fault before any test. Only their rough sizes matter, since two failures outweigh any of them.
 constexpr double node_odds = 0.01;
 constexpr double link_odds = 0.003;
 constexpr double switch_odds = 0.002;
@@ -39,7 +40,7 @@ Element Locator::add(const Part& part, double prior) {
   priors_.push_back(prior);
   beliefs_.push_back({prior, 1});
   tries_.push_back(0);
-  convicted_.push_back(false);
+  blamed_.push_back(false);
   seen_.push_back(false);
   return static_cast<Element>(parts_.size() - 1);
 }
@@ -73,7 +74,7 @@ std::vector<Graph::Index> Locator::on_rail(const Rail& rail, const NodeName& nod
       if (port.host != node.str()) return false;
       return end.guid.empty() ? !end.name.empty() && end.name == port.interface : end.guid == port.guid;
     };
-    // What is only declared stands for all of the node's links.
+    // A link that was only declared, and never observed, stands for all of the node's links.
     if (!observed(graph_.links()[link].source) || std::ranges::any_of(rail.ports, is_it)) links.push_back(link);
   }
   return links;
@@ -91,7 +92,7 @@ void Locator::take(const Pair& pair, const SweepResult& result) {
       }
     }
   }
-  for (const NodeName& name : pair) member(name).blanks += result.outcome == SweepOutcome::no_result ? 1 : 0;
+  for (const NodeName& name : pair) member(name).missing_results += result.outcome == SweepOutcome::no_result ? 1 : 0;
   trials_.emplace_back(plain, std::vector(pair.begin(), pair.end()), member(pair[0]).pool, 0, standards_);
   rounds_.push_back(round_);
 }
@@ -135,7 +136,7 @@ void Locator::observe(std::size_t index) {
   const auto [worst, best] = std::ranges::minmax(shares);
   const double mean = std::reduce(shares.begin(), shares.end()) / static_cast<double>(shares.size());
   const bool alike = best < 1 - judgement.noise && best - worst < 6 * judgement.noise;
-  if (ratio_of(alike ? mean : best) > 1) {  // it is something that the rails share
+  if (ratio_of(alike ? mean : best) > 1) {  // the fault is in something that all rails share
     std::ranges::copy_if(rails.front(), std::back_inserter(nodes), [&](Element each) {
       return std::ranges::all_of(rails, [&](const auto& rail) { return std::ranges::count(rail, each) > 0; });
     });
@@ -170,16 +171,16 @@ void Locator::weigh() {
   Inference inference = infer(priors_, observations_);
   beliefs_ = std::move(inference.beliefs);
   culprits_ = std::move(inference.culprits);
-  convict();
+  blame_culprits();
 }
 
 bool Locator::in_doubt(Element element) const {
   return beliefs_[element].faulty > std::max(0.02, 2 * priors_[element]);
 }
 
-// A result that another fault explains says nothing of it.
+// A result that another fault explains says nothing about this element.
 bool Locator::cleared(Element element) const {
-  return !convicted_[element] && !in_doubt(element) && beliefs_[element].steady < 0.5;
+  return !blamed_[element] && !in_doubt(element) && beliefs_[element].steady < 0.5;
 }
 
 std::vector<NodeName> Locator::untested() const {

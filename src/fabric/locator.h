@@ -10,30 +10,30 @@ namespace gpumend {
 
 using Pair = std::array<NodeName, 2>;
 
-// One test of a fabric, in rounds. A round is disjoint pairs of nodes, which run at once. The first takes in every
-// node that is wanted, mostly across the top of the tree. Each later one sets whatever is still in doubt beside
-// what is known to be good.
+// Plans and judges one test of a fabric, in rounds. Each round is a set of disjoint pairs of nodes, which run at once.
+// The first round includes every wanted node, and mostly crosses the top of the tree. Each later round pairs what is
+// still in doubt with what is known to be good.
 class Locator {
  public:
   static constexpr unsigned max_rounds = 8;
 
-  // `hints` are the ids of links whose counters speak against them. `turn` varies the partners from test to test.
+  // `hints` are the ids of links whose error counters have risen. `turn` varies the partners from test to test.
   Locator(Graph graph, const std::set<NodeName>& wanted, const std::set<std::string>& hints, Standards standards,
           std::uint64_t turn);
 
-  // The next round, from the nodes that are free now. Empty once there is nothing more that they could show.
+  // Plans the next round from the nodes that are idle now. It is empty once they could show nothing more.
   [[nodiscard]] std::vector<Pair> plan(std::span<const IdleNode> idle);
-  // Of a pair of this round.
+  // Adds the result of one pair of this round.
   void take(const Pair& pair, const SweepResult& result);
   // Call it after a round's last result.
   void weigh();
 
   [[nodiscard]] unsigned rounds() const { return round_; }
   [[nodiscard]] const Graph& graph() const { return graph_; }
-  // For each result, in the order taken.
+  // `index` counts the results in the order in which they were taken.
   [[nodiscard]] SweepVerdict verdict(std::size_t index) const;
   [[nodiscard]] std::size_t results() const { return trials_.size(); }
-  // Each has failed in two rounds, and is at least 95% sure.
+  // Each finding has failed in two rounds, and is at least 95% sure.
   [[nodiscard]] const std::vector<Finding>& findings() const { return findings_; }
   // Failures that no finding explains.
   [[nodiscard]] std::vector<std::string> doubts() const;
@@ -50,10 +50,10 @@ class Locator {
   enum class Kind : std::uint8_t { link, layer, bundle, node, route };
   struct Member {
     Element element = 0;
-    std::string pool;  // only nodes of one are paired
+    std::string pool;  // only nodes of one pool are paired
     bool wanted = false;
     bool reserved = false;
-    unsigned blanks = 0;  // sweeps with no result
+    unsigned missing_results = 0;  // sweeps with no result
     std::set<NodeName> partners;
   };
   struct Part {
@@ -78,7 +78,7 @@ class Locator {
   [[nodiscard]] bool cleared(Element element) const;
 
   // ---- findings.cpp
-  void convict();
+  void blame_culprits();
   [[nodiscard]] std::vector<Element> narrowed(const Culprit& culprit) const;
   void name_candidate(Element element, Finding& finding) const;
   [[nodiscard]] std::string describe_trial(std::size_t trial) const;
@@ -95,7 +95,7 @@ class Locator {
   std::vector<double> priors_;
   std::vector<Belief> beliefs_;
   std::vector<unsigned> tries_;
-  std::vector<bool> convicted_;
+  std::vector<bool> blamed_;
   std::vector<bool> seen_;
   // By trial
   std::vector<Trial> trials_;

@@ -10,9 +10,9 @@ struct Merged {
   std::vector<std::string> problems;  // unknown, duplicate and missing hosts, by name
 };
 
-// The fabric as it now is: what the survey shows, joined to `nodes`, and every known link that it no longer shows and
-// that no other has replaced. With no nodes, every named host is one. What is observed of a node goes before
-// topology.conf, and that before the inventory.
+// Builds the current fabric from the links in the survey, matched to `nodes`. A known link that the survey no longer
+// shows is kept, unless another has replaced it. If `nodes` is empty, every named host is a node. For a node's links,
+// what was observed wins over topology.conf, and that wins over the inventory.
 [[nodiscard]] Merged merge(const Links& known, const Survey& survey, const std::set<NodeName>& nodes,
                            const Inventory& inventory);
 

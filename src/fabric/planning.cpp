@@ -1,4 +1,4 @@
-// Which nodes to test together.
+// Chooses which nodes to test together.
 
 #include <algorithm>
 #include <cmath>
@@ -9,14 +9,14 @@
 namespace gpumend {
 namespace {
 
-constexpr unsigned max_blanks = 2;
+constexpr unsigned max_missing_results = 2;
 constexpr unsigned max_tries = 6;
-// So that each has like groups to be judged by.
+// With this many pairs, each has like groups to be compared with.
 constexpr std::size_t fewest_pairs = 4;
 constexpr std::size_t choices = 6;
-constexpr std::size_t longest_look = 200;
+constexpr std::size_t max_nodes_examined = 200;
 // A test that would probably fail for another reason shows nothing.
-constexpr double hopeless = 0.9;
+constexpr double max_other_failure_chance = 0.9;
 
 std::uint64_t shuffled(const NodeName& name, std::uint64_t turn) {
   std::uint64_t hash = turn * 0x9e3779b97f4a7c15U;
@@ -34,13 +34,13 @@ class Locator::Round {
     for (const Culprit& culprit : locator.culprits_) {
       for (const Element each : culprit.elements) {
         const Kind kind = locator.parts_[each].kind;
-        if (locator.convicted_[each] && culprit.elements.size() > 1 && (kind == Kind::layer || kind == Kind::bundle))
+        if (locator.blamed_[each] && culprit.elements.size() > 1 && (kind == Kind::layer || kind == Kind::bundle))
           tied_.insert(each);
       }
     }
   }
 
-  // Each leaf has one pair of its own, which tells it from its uplinks. The rest go across the tree.
+  // Each leaf gets one pair of its own, to tell its faults from those of its uplinks. The other pairs cross the tree.
   void survey() {
     std::vector<NodeName> nodes;
     std::vector<NodeName> others;
@@ -64,7 +64,7 @@ class Locator::Round {
       if (own_pair) take(names[0], names[1]);
       nodes.insert(nodes.end(), names.begin() + (own_pair ? 2 : 0), names.end());
     }
-    // Turning one half against the other spreads a leaf's partners over several leaves.
+    // Pairing one half with a shuffle of the other spreads a leaf's partners over several leaves.
     const std::size_t half = nodes.size() / 2;
     std::vector<NodeName> far(nodes.begin() + static_cast<std::ptrdiff_t>(half), nodes.end());
     if (leaves.size() > 4)
@@ -77,18 +77,18 @@ class Locator::Round {
     for (const Element target : targets()) {
       if (aimed_at_.contains(target)) continue;
       const Part& part = locator_->parts_[target];
-      best_ = {hopeless, {}};
+      best_ = {max_other_failure_chance, {}};
       if (part.kind == Kind::route) {
         consider(target, part.nodes[0], part.nodes[1]);
       } else if (part.kind == Kind::node || part.kind == Kind::link) {
-        look_around(target,
-                    part.kind == Kind::node ? part.nodes[0] : graph_->links()[part.index].node.value_or(NodeName()));
+        consider_partners(
+            target, part.kind == Kind::node ? part.nodes[0] : graph_->links()[part.index].node.value_or(NodeName()));
       } else {
-        for (const NodeName& name : best_under(part.index, {})) look_around(target, name);
+        for (const NodeName& name : best_under(part.index, {})) consider_partners(target, name);
       }
-      if (best_.first >= hopeless) continue;
+      if (best_.first >= max_other_failure_chance) continue;
       ++locator_->tries_[target];
-      // What has no failure against it is cleared along with the target.
+      // This sweep also clears the elements on its path that have no failure against them.
       for (const Element each : locator_->crossed_by(best_.second)) {
         if (each == target || locator_->in_doubt(each) || chance(target) > 0.3 || best_.first > 0.3) continue;
         aimed_at_.insert(each);
@@ -116,10 +116,11 @@ class Locator::Round {
 
   [[nodiscard]] double chance(Element element) const {
     if (tied_.contains(element)) return 0.3;
-    return locator_->convicted_[element] ? 1 : locator_->beliefs_[element].faulty;
+    return locator_->blamed_[element] ? 1 : locator_->beliefs_[element].faulty;
   }
 
-  // What is in doubt, the likeliest first; and once more, what was wanted and has not plainly passed.
+  // The elements to test: those in doubt, the likeliest first, and once more any wanted one that has not clearly
+  // passed.
   [[nodiscard]] std::vector<Element> targets() const {
     std::vector<bool> wanted(locator_->parts_.size());
     for (const auto& [name, member] : locator_->members_) {
@@ -127,7 +128,7 @@ class Locator::Round {
       wanted[member.element] = true;
       for (const Index link : graph_->links_of(name)) {
         for (Index layer = graph_->layer_below(link); layer != Graph::none; layer = graph_->layers()[layer].parent) {
-          if (locator_->convicted_[locator_->layer_element(layer)]) break;  // which hides the rest
+          if (locator_->blamed_[locator_->layer_element(layer)]) break;  // a faulty switch hides what is above it
           wanted[link] = wanted[locator_->bundle_element(layer)] = true;
         }
       }
@@ -135,31 +136,31 @@ class Locator::Round {
     std::vector<Element> all;
     for (Element each = 0; each < wanted.size(); ++each) {
       const unsigned tries = locator_->tries_[each];
-      if (locator_->convicted_[each] || tries >= max_tries) continue;
+      if (locator_->blamed_[each] || tries >= max_tries) continue;
       const double steady = locator_->beliefs_[each].steady;
       const bool unproven = wanted[each] && (steady >= 0.9 || (steady >= 0.1 && tries == 0));
       if (unproven || locator_->in_doubt(each)) all.push_back(each);
     }
     std::ranges::copy_if(tied_, std::back_inserter(all), [&](Element each) { return locator_->tries_[each] < 2; });
-    // Two partners can both have faults that come and go, so a node fails beside a third before it is blamed.
+    // Two partners can both have intermittent faults, so a node must fail with a third before it is blamed.
     for (const Culprit& culprit : locator_->round_ == 2 ? std::span(locator_->culprits_) : std::span<Culprit>()) {
       const Element each = culprit.elements.front();
       const Kind kind = locator_->parts_[each].kind;
-      if (locator_->convicted_[each] && (kind == Kind::node || kind == Kind::link)) all.push_back(each);
+      if (locator_->blamed_[each] && (kind == Kind::node || kind == Kind::link)) all.push_back(each);
     }
-    // The same pair again says nothing of its two nodes, so routes come last.
+    // Repeating a pair says nothing new about its two nodes, so routes come last.
     std::ranges::stable_sort(all, std::greater(), [&](Element each) {
       return locator_->parts_[each].kind == Kind::route ? 0 : chance(each);
     });
     return all;
   }
 
-  // Under each layer, and under `none` for the whole pool: the nodes that are likeliest to be good come first.
+  // Lists the nodes under each layer, and the whole pool under `none`. Those that are likeliest to be good come first.
   void rank_partners() {
     std::vector<std::tuple<double, std::uint64_t, NodeName>> ranked;
     for (const NodeName& name : free_) {
       const Member& member = locator_->members_.at(name);
-      double risk = chance(member.element) + member.blanks;
+      double risk = chance(member.element) + member.missing_results;
       for (const Index link : graph_->links_of(name)) {
         const Index leaf = graph_->layer_below(link);
         risk += chance(link) + chance(locator_->layer_element(leaf)) + chance(locator_->bundle_element(leaf));
@@ -177,7 +178,7 @@ class Locator::Round {
     std::vector<NodeName> best;
     std::list<NodeName>& all = under_[layer];
     std::size_t looked = 0;
-    for (auto at = all.begin(); at != all.end() && best.size() < choices && looked < longest_look;) {
+    for (auto at = all.begin(); at != all.end() && best.size() < choices && looked < max_nodes_examined;) {
       if (!free_.contains(*at)) {
         at = all.erase(at);
         continue;
@@ -190,8 +191,8 @@ class Locator::Round {
     return best;
   }
 
-  // Partners on its own leaf, and then ever further off.
-  void look_around(Element target, const NodeName& name) {
+  // Considers partners on the node's own leaf first, and then further and further away.
+  void consider_partners(Element target, const NodeName& name) {
     if (!free_.contains(name)) return;
     const auto links = graph_->links_of(name);
     std::optional<Index> below;
@@ -213,9 +214,9 @@ class Locator::Round {
     double passes = 1;
     for (const Element each : crossed) {
       const Kind kind = locator_->parts_[each].kind;
-      if (of_route && locator_->convicted_[each]) return;
-      // A culprit's own node or link is no other reason.
-      if (locator_->convicted_[target] && locator_->convicted_[each] && kind == Kind::link &&
+      if (of_route && locator_->blamed_[each]) return;
+      // A blamed node's own link does not count as another reason to fail.
+      if (locator_->blamed_[target] && locator_->blamed_[each] && kind == Kind::link &&
           graph_->links()[each].node == one)
         continue;
       // A shorter path is safer: one bad cable among a leaf's uplinks is not known until it is crossed.
@@ -225,7 +226,7 @@ class Locator::Round {
     }
     const Member& partner = locator_->members_.at(other);
     if (!of_route && partner.partners.contains(one)) passes *= 0.5;
-    if (partner.blanks > 0) passes *= 0.7;
+    if (partner.missing_results > 0) passes *= 0.7;
     if (1 - passes < best_.first) best_ = {1 - passes, {one, other}};
   }
 
@@ -234,9 +235,11 @@ class Locator::Round {
   std::set<NodeName> free_;
   std::vector<Pair>* pairs_;
   std::map<Index, std::list<NodeName>> under_;
-  std::set<Element> tied_;  // switches and uplinks that other nodes might still tell from a culprit
+  // Blamed switches and uplinks that sweeps of other nodes might still tell apart.
+  std::set<Element> tied_;
   std::set<Element> aimed_at_;
-  std::pair<double, Pair> best_;  // for the target in hand: the chance of failing for another reason
+  // The best pair for the current target, and its chance of failing for another reason.
+  std::pair<double, Pair> best_;
 };
 
 std::vector<Pair> Locator::plan(std::span<const IdleNode> idle) {
@@ -248,7 +251,7 @@ std::vector<Pair> Locator::plan(std::span<const IdleNode> idle) {
     Member& known = member(node.name);
     known.pool = node.partition + "/" + node.model;
     known.reserved = node.reserved;
-    if (known.blanks < max_blanks) pools[known.pool].push_back(node.name);
+    if (known.missing_results < max_missing_results) pools[known.pool].push_back(node.name);
   }
   for (const auto& [pool, nodes] : pools) {
     Round round(*this, nodes, pairs);

@@ -36,7 +36,7 @@ struct End {
   Port port;
 };
 
-// Names are given last, since one that several devices share is no name.
+// Names are assigned last, because a name that several devices share cannot be used.
 class Collector {
  public:
   void add_switch(const End& end) { switches_[end.port.guid] = switch_name(end.description); }
@@ -82,7 +82,7 @@ class Collector {
     double gbits = 0;
   };
 
-  // "HOST ADAPTER", once the host has set it. Until then it is the vendor's words.
+  // The description is "HOST ADAPTER" once the host has set it. Until then it is the vendor's text.
   static void name_adapter(const std::string& description, Port& port) {
     const auto words = split_words(description);
     const std::string number = std::exchange(port.name, "");

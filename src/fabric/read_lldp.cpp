@@ -18,7 +18,7 @@ struct Neighbour {
   bool bridges = false;
 };
 
-// Both forms as the keyvalue form has them.
+// Converts both forms to the keyvalue form.
 std::pair<std::string, std::string_view> field_of(std::string_view line, std::string& interface) {
   static const Pattern pair = pattern(R"(^lldp\.(.+?)\.(via|chassis\.[^=]+|port\.[^=]+)=(.*))");
   if (const auto parts = pair.capture(line); !parts.empty()) {
@@ -49,7 +49,7 @@ void take(const std::string& key, std::string_view value, Neighbour& neighbour) 
   if ((key == "chassis.Bridge.enabled" || key == "chassis.Router.enabled") && value == "on") neighbour.bridges = true;
 }
 
-// It may reach a site's command, and any neighbour can choose it.
+// Any neighbour can choose this name, and it may be passed to a site's command, so it is cleaned.
 std::string port_name(std::string_view text) {
   std::vector<std::string> parts;
   for (const std::string_view each : split(text.substr(0, 64), '/')) parts.push_back(device_name(each));
@@ -76,7 +76,7 @@ Result<Survey> read_lldp(std::string_view text, std::string_view host) {
     if (key == "via") neighbours.push_back({interface});
     if (!neighbours.empty()) take(key, trim(value), neighbours.back());
   }
-  // clush -b joins the hosts that printed the same, which only those with no neighbours can.
+  // clush -b merges hosts that printed the same. That can happen only to hosts with no neighbours.
   if (host.find_first_of("[,") != std::string_view::npos) {
     if (!neighbours.empty()) return fail("several hosts cannot be on the same port of a switch");
     survey.seen.clear();

@@ -69,7 +69,7 @@ Result<Survey> read_ibqueryerrors(std::string_view text) {
     line = trim(line);
     if (line.starts_with("Errors for ")) of_switch = line.starts_with("Errors for 0x");
     const auto parts = row.capture(line);
-    // To pass over a counter would be to say that it is 0.
+    // Skipping a counter that cannot be read would report it as 0.
     const bool is_sum = line.starts_with("GUID 0x") && contains(line, " port ALL:");
     const bool has_counters = contains(line, " == ") || line.starts_with("== ") || contains(line, "GUID 0x");
     if (parts.empty() ? has_counters && !is_sum : !line.ends_with(']') && contains(line, "[")) {

@@ -7,12 +7,11 @@
 #include "base/text.h"
 #include "model/topology.h"
 
-// Tools' output to a survey.
+// Reads the output of fabric tools into a survey.
 namespace gpumend {
 
-// Adds what ibnetdiscover, iblinkinfo, ibqueryerrors, lldpctl or topology.conf says, whichever the text is from.
-// Prefixes come off as they do for `diagnose`. `host` is whose lldpctl it is, where none says. On an error, which
-// names the cause, nothing is added.
+// Adds the output of ibnetdiscover, iblinkinfo, ibqueryerrors or lldpctl, or a topology.conf, to the survey. Prefixes
+// are removed as for `diagnose`. `host` is used for lldpctl output that names no host. On an error nothing is added.
 [[nodiscard]] Result<> read_survey(std::string_view text, std::string_view host, Survey& survey);
 
 void add_to(Survey& survey, Survey more);
@@ -20,10 +19,10 @@ void add_to(Survey& survey, Survey more);
 // A module's light levels, temperature and serial number from 'ethtool -m' or 'mlxlink -m'. Empty if it gives none.
 [[nodiscard]] std::string read_optics(std::string_view text);
 
-// "0x0000000000200002", from any spelling. Empty if it is none.
+// Converts any spelling of a GUID to the form "0x0000000000200002". Returns an empty string if it is no GUID.
 [[nodiscard]] std::string plain_guid(std::string_view text);
 
-// With '-' for whatever a name may not hold. Empty if nothing is left.
+// Replaces each character that a name may not hold with '-'. The result is empty if nothing is left.
 [[nodiscard]] std::string device_name(std::string_view text);
 
 // ---- One for each format

@@ -24,10 +24,11 @@ struct TestResults {
 
   std::vector<Group> groups;
   std::vector<Size> sizes;
-  std::string profile;  // that the floor is from; if empty, it is the usual less the tolerance
+  // The profile that the floor is from. If it is empty, the floor is the usual value less the tolerance.
+  std::string profile;
 };
 
-// Takes sweeps one at a time, since a large test's do not fit in memory.
+// Takes sweeps one at a time, since those of a large test do not all fit in memory.
 class ResultGatherer {
  public:
   void add(const SweepRecord& sweep);

@@ -17,14 +17,15 @@ std::string without_zero_fraction(const std::string& value) {
   return whole ? value.substr(0, point) : value;
 }
 
-// What databases, scripts and people write for a value that they lack. It would make one failure domain of nodes
-// that share nothing.
+// Recognises what databases, scripts and people write for a missing value. Taken as a name, it would put unrelated
+// nodes into one failure domain.
 bool is_placeholder(const std::string& value) {
   return std::ranges::count(words("null", "none", "nan", "\\n", "?", "tbd", "unknown"), lower(value)) > 0;
 }
 
-// Slurm's generic resources: "gpu:4", or "gpu:h100:4(S:0-1),gpu:a100:2,nvme:1". None if it is not that, and 0 if it
-// does not tell: Slurm need not have been told of a node's GPUs, and MIG's "gpu:1g.10gb:28" counts parts of them.
+// Counts the GPUs in Slurm's generic resources, such as "gpu:4" or "gpu:h100:4(S:0-1),gpu:a100:2,nvme:1". Returns
+// nothing for other text. Returns 0 if the count is not known: Slurm may not have been told of a node's GPUs, and MIG's
+// "gpu:1g.10gb:28" counts only parts of GPUs.
 std::optional<std::uint64_t> gpus_in_gres(std::string_view list) {
   std::string items;
   for (bool in_brackets = false; const char c : list) {

@@ -11,7 +11,7 @@ namespace {
 constexpr std::size_t max_labels = 2'000'000;
 constexpr std::size_t max_inventory_bytes = 64U << 20U;
 
-// The ports of Redfish and IPMI lead to the same BMC as no port does.
+// An address with Redfish's or IPMI's standard port is the same BMC as the address without a port.
 std::string bmc_identity(const std::string& address) {
   std::string identity = lower(address);
   for (const std::string_view end : words(":443", ":623", ".")) {
@@ -77,7 +77,7 @@ Result<> InventoryConsistency::check_spellings(const Placement& node) {
   return {};
 }
 
-// A power cycle of one would hit the other.
+// If two machines shared a BMC, a power cycle of one would hit the other.
 Result<> InventoryConsistency::check_bmc(const Placement& node) {
   if (node.bmc.empty()) return {};
   if (node.hypervisor) return fail("a virtual machine has no BMC; give it in the row of {}", node.hypervisor->str());
@@ -93,7 +93,7 @@ Result<> InventoryConsistency::check_site(const Placement& node) {
   for (const std::string_view label : words("site", "datacenter", "data_center", "datacentre", "data_centre", "dc",
                                             "building", "location", "floor", "room", "cage", "pod", "aisle", "row")) {
     const auto own = node.labels.find(std::string(label));
-    // Beside a hall, a location is more likely a place within it.
+    // If the row also has a hall, its location is more likely a place within that hall than a site.
     if (own == node.labels.end() || (label == "location" && !at.hall.empty())) continue;
     const Placement& first = *sites_.try_emplace({at.hall, at.rack, label}, &node).first->second;
     if (const std::string& other = first.labels.at(own->first); lower(other) != lower(own->second)) {

@@ -10,8 +10,8 @@
 // What must hold for a whole inventory, whether it comes from one file or from several imports.
 namespace gpumend {
 
-// What is left of a value without the differences that typing and spreadsheets bring: "Gold.", "gold" and "GOLD"
-// give the same, as do "1.0" and "1".
+// Removes the differences that typing and spreadsheets introduce. "Gold.", "gold" and "GOLD" give the same result, as
+// do "1.0" and "1".
 [[nodiscard]] std::string loose_spelling(std::string_view value);
 
 // Adds up what rows will take once they are expanded, and refuses the one that passes a limit.
@@ -26,7 +26,7 @@ class InventorySize {
   std::set<std::string> label_names_;
 };
 
-// Refuses a node that contradicts one that was added before. Each must stay where it is while this is in use.
+// Refuses a node that contradicts one that was added before. It keeps pointers, so the nodes must not move.
 class InventoryConsistency {
  public:
   [[nodiscard]] Result<> add(const Placement& node);
@@ -36,7 +36,7 @@ class InventoryConsistency {
   [[nodiscard]] Result<> check_bmc(const Placement& node);
   [[nodiscard]] Result<> check_site(const Placement& node);
 
-  // Each gives the first node that had its key.
+  // Each map gives the first node that had the key.
   std::map<std::pair<InventoryField, std::string>, std::pair<const Placement*, InventoryField>> spellings_;
   std::map<std::string, const Placement*> bmcs_;
   std::map<std::tuple<std::string, std::string, std::string_view>, const Placement*> sites_;  // by hall, rack and label

@@ -12,7 +12,7 @@ namespace {
 using Field = InventoryField;
 using Words = std::vector<std::string_view>;
 
-// Where two headings claim a field, the surer has it, and the other is a label.
+// If two headings match one field, the surer match fills it, and the other column becomes a label.
 enum class Sureness : std::uint8_t { netbox, possible, likely, own_name };
 
 // Headings have only their letters and digits here.
@@ -73,7 +73,7 @@ bool among(const auto& all, std::string_view word) { return std::ranges::find(al
 std::optional<Claim> claim_of(std::string_view heading) {
   if (lower(heading).starts_with(label_mark)) return std::nullopt;
   const std::string name = column_name(heading);
-  // "Nodes" may as well count them.
+  // A column headed "Nodes" may hold a count, and not names.
   if (const auto field = from_name<Field>(name); field && lower(heading) != "nodes")
     return Claim{*field, Sureness::own_name};
   // "Node #" is not a node's name, and a word in another alphabet must not be passed over.
@@ -111,7 +111,7 @@ std::vector<std::string> words_in(std::string_view heading) {
 }
 
 std::optional<Field> resemblance_of(std::string_view heading) {
-  // With one of these it is about something else: "Switch Port", "BMC MAC", "GPU Memory".
+  // A heading with one of these words is about something else: "Switch Port", "BMC MAC", "GPU Memory".
   constexpr auto details =
       words("port", "ports", "outlet", "mac", "user", "username", "password", "serial", "firmware", "fw", "vendor",
             "type", "model", "memory", "mem", "gb", "gib", "power", "watts", "kw", "height", "role", "index", "spine");
@@ -150,7 +150,7 @@ Result<> assign_field(Field field, bool from_netbox, std::vector<InventoryColumn
   return {};
 }
 
-// A slip in a known heading would otherwise make a label, and silently lose a failure domain.
+// A typo in a known heading would otherwise make a label, and silently lose a failure domain.
 Result<> check_spelling(const InventoryColumn& column, std::span<const InventoryColumn> columns) {
   constexpr auto real_words =
       words("cpus", "dpus", "npus", "tpus", "mode", "rank", "track", "share", "space", "drive", "drives", "nodes");

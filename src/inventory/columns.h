@@ -32,7 +32,7 @@ constexpr auto names_of(InventoryField) {
                "hypervisor", "bmc", "bmc_pin");
 }
 
-// A heading that starts so is a label, whatever the rest of it looks like.
+// A heading with this prefix is a label, whatever the rest of it looks like.
 constexpr std::string_view label_mark = "label:";
 
 constexpr std::size_t max_columns = 100;
@@ -48,7 +48,7 @@ struct InventoryColumn {
   std::optional<InventoryField> resembles;
 };
 
-// "Power Feed" as "power_feed". A label is named so too.
+// Converts "Power Feed" to "power_feed". Labels get their names in the same way.
 [[nodiscard]] std::string column_name(std::string_view heading);
 
 // The header of an inventory's text.
@@ -57,13 +57,13 @@ struct InventoryColumn {
 // Whether the row names the nodes' column and another that is known.
 [[nodiscard]] bool is_inventory_header(const TableRow& row);
 
-// One for each heading. Headings that clash, or that look like a slip of the hand, are refused.
+// Returns one column for each heading. Headings that clash, or that look like typos, are refused.
 [[nodiscard]] Result<std::vector<InventoryColumn>> read_columns(std::span<const std::string> headings);
 
 // Refuses a value of a label that was probably meant for a field, which would otherwise keep its default unnoticed.
 [[nodiscard]] Result<> check_label(const InventoryColumn& column, const std::string& value);
 
-// Sentences that say how each was taken.
+// Says in sentences how each column was read.
 [[nodiscard]] std::vector<std::string> describe_columns(std::span<const InventoryColumn> columns);
 
 }  // namespace gpumend

@@ -37,7 +37,7 @@ class RowList {
   std::size_t count_ = 0;
 };
 
-// "gpu" of "gpu01" and of "gpu[01-08]". Empty for a name with no number.
+// Returns "gpu" for both "gpu01" and "gpu[01-08]". The result is empty for a name with no number.
 std::string_view family_of(std::string_view hosts) {
   const auto number = hosts.find_first_of("[0123456789");
   return number == std::string_view::npos ? "" : hosts.substr(0, number);
@@ -69,8 +69,8 @@ class MergedCells {
   // The first row that could be under a merged cell, or 0.
   [[nodiscard]] std::size_t possible() const { return repeats_ ? 0 : first_empty_; }
 
-  // The first row that seems to be under a merged cell, or 0. It is nothing unusual for only some nodes to have a
-  // label, for the last nodes to have no partition, or for them to have no rack where a host list has one.
+  // The first row that seems to be under a merged cell, or 0. Some gaps are normal: only some nodes may have a label,
+  // and the last nodes may have no partition, or no rack where a host list has one.
   [[nodiscard]] std::size_t suspect(std::optional<InventoryField> field) const {
     if (!field || field == InventoryField::model || field == InventoryField::driver) return 0;
     const bool often = runs_ > 1 || (suspects_ > 1 && !shared_ && field != InventoryField::partition);
@@ -235,7 +235,8 @@ class InventoryReader {
       const auto field = columns_[i].field;
       if (field == node || field == slot || field == spare || field == hypervisor || field == bmc || field == bmc_pin)
         continue;
-      // Under the default an empty cell means the same either way, and the nodes below a switch's 0 do have GPUs.
+      // Below the default value, an empty cell means the same whether or not it was merged. And the nodes that follow a
+      // switch's 0 do have GPUs.
       const bool harmless =
           field == gpus && !row.cells[i].empty() && (placement.gpus == 0 || placement.gpus == Placement().gpus);
       const bool needed =

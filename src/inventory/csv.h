@@ -20,7 +20,7 @@ struct InventoryTable {
 // The same, without the notes.
 [[nodiscard]] Result<Inventory> parse_inventory(const TextFile& file);
 
-// A table that `parse_inventory` reads back, but for how machines are reached: no BMCs and no hypervisors.
+// Writes a table that `parse_inventory` can read back. BMCs and hypervisors are left out.
 [[nodiscard]] std::string write_inventory(std::span<const Placement> rows);
 
 }  // namespace gpumend

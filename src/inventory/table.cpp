@@ -73,7 +73,7 @@ TableRow TableReader::next() {
     const std::size_t first_line = line_;
     std::string cell = consume(text_, "\"") ? quoted(row) : "";
     const std::string_view rest = bare();
-    // The quote that ends it was meant to open a cell of a later row, and the rows between would be lost.
+    // A quote with text after it was meant to open a cell of a later row. Accepting it would lose the rows between.
     if (line_ != first_line && !trim(rest).empty()) row.unreadable = "a quote is not closed";
     cell += rest;
     const std::string_view text = trim(cell);

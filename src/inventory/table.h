@@ -51,13 +51,13 @@ struct TableHeader {
 [[nodiscard]] std::optional<TableHeader> find_header(std::string_view text, bool (*names_nodes)(std::string_view),
                                                      std::string_view separators = ",;\t|");
 
-// Also a dash, "n/a" or Slurm's "(null)", which are not to be taken for names.
+// A dash, "n/a" and Slurm's "(null)" count as blank too, so that they are not taken for names.
 [[nodiscard]] bool is_blank(const std::string& cell);
 
 // "Total", or another word that opens a row of sums.
 [[nodiscard]] bool names_a_sum(const std::string& cell);
 
-// Not empty, a comment, Markdown's rule or fence, a sum, or the header again.
+// Whether the row holds data. Empty rows, comments, Markdown's rules and fences, sums and repeated headers do not.
 [[nodiscard]] bool is_data(const TableRow& row, const TableHeader& header);
 
 }  // namespace gpumend

@@ -87,7 +87,7 @@ bool Breakers::try_to_open(std::span<const FailureDomain> domains, const Policy&
   }
   const std::size_t in_wider = std::exchange(shares[wider_scope], 0);
 
-  // What one other breaker explains is not charged again. Bursts under several of them are one wider burst.
+  // A fault that another breaker explains is not counted again. But bursts under several breakers form one wider burst.
   std::size_t explained = 0;
   for (const auto& [scope, count] : shares) explained = std::max(explained, count);
   if (!is_burst(faults.size() - explained, domain, policy.breaker)) return false;
@@ -142,7 +142,7 @@ void Breakers::retire(const std::string& scope, std::string outcome, Time now) {
 }
 
 void Breakers::close(const std::string& scope, std::string outcome, Time now) {
-  // Its faults have been judged, and must not open it, or a wider one, again.
+  // The breaker's faults have been dealt with, so they must not open it or a wider one again.
   for (const NodeName& node : open_.at(scope).nodes) remember(node, {}, now);
   retire(scope, std::move(outcome), now);
 }

@@ -27,7 +27,7 @@ class Breakers {
   // Counts a new fault, which may open a breaker, join one, or show that one was too wide or too narrow.
   void record(const NodeName& node, std::vector<FailureDomain> domains, const Policy& policy, Time now);
   void close(const std::string& scope, std::string outcome, Time now);
-  // The clock was set by this much.
+  // Call it when the clock has been set forward or back by this much.
   void shift_times(Duration by);
 
   [[nodiscard]] const Breaker* find(const std::string& scope) const;

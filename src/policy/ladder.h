@@ -20,7 +20,8 @@ struct Attempt {
   Action action = Action::none;
   Time time;
   std::uint64_t case_id = 0;  // in the track record
-  bool part_only = false;     // a technician has been since, so it counts only against the same serial number
+  // A technician has worked on the node since, so this counts only against a part with the same serial number.
+  bool part_only = false;
 
   bool operator==(const Attempt&) const = default;
 };
@@ -33,17 +34,17 @@ struct Attempt {
 // What `attempts` tried against this fault, oldest first.
 [[nodiscard]] std::vector<Action> tried_against(const Diagnosis& fault, std::span<const Attempt> attempts);
 
-// The policy's own ladder, if it has one, or else the fault's. What a detector asked for keeps its ladder. A rung
-// lighter than a reboot works on one kind of part, so it stays only where the catalog has it too.
+// Returns the policy's own ladder if it has one, or else the fault's. A detector's request keeps its own ladder. A rung
+// lighter than a reboot works on one kind of part, so it is kept only if the catalog's ladder has it too.
 [[nodiscard]] std::vector<Action> ladder_under(const Policy& policy, const Diagnosis& fault);
 
 // The rungs that have an executor or need none. It ends in a ticket.
 [[nodiscard]] std::vector<Action> runnable(const std::vector<Action>& ladder, const Executors& executors);
 
-// The heaviest rung tried, while the ladder repeats it; then the lightest that is heavier. At worst, a ticket.
+// Repeats the heaviest rung tried, if the ladder lists it again. Otherwise takes the next heavier one, or a ticket.
 [[nodiscard]] Action next_rung(const std::vector<Action>& ladder, const std::vector<Action>& tried);
 
-// How long running jobs may go on before they are evicted; none for as long as they like.
+// How long running jobs may go on before they are evicted. Returns nothing if there is no limit.
 [[nodiscard]] std::optional<Duration> patience(const Diagnosis& fault, const Policy::WaitForIdle& wait);
 
 }  // namespace gpumend

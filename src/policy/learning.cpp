@@ -51,8 +51,8 @@ double coincidence(const Track& track) {
   return std::min(1.0, (passed - relapses) * anyway / (1 - anyway) / relapses);
 }
 
-// What a number of cases show. Each shows only that its lightest cure lies above what failed, and no higher than what
-// worked.
+// Summarises a number of cases. Each case shows only that its lightest cure is heavier than what failed, and no heavier
+// than what worked.
 struct Evidence {
   std::map<std::pair<Action, Action>, double> between;
   double failures = 0;
@@ -113,8 +113,8 @@ class Experience {
     }
   }
 
-  // Other signatures speak against a rung only while it has had few tries here, and no success. The first rung is the
-  // catalog's answer to this very fault, so it must also have failed here twice.
+  // Other signatures count against a rung only while it has had few tries and no success for this one. The first rung
+  // is the catalog's answer to this very fault, so it must also have failed twice for this signature.
   [[nodiscard]] bool doubts(Action rung, bool is_first) const {
     Tries tries = own_ == nullptr ? Tries() : latest_tries(*own_, rung);
     if (tries.made >= fewest_tries || (is_first && tries.made < 2) || tries.failed < tries.made)
@@ -129,7 +129,7 @@ class Experience {
 
   struct Odds {
     std::vector<double> uncured;  // after each rung
-    double escape = 0;            // that a rung which failed passes validation all the same
+    double escape = 0;            // the chance that a failed rung still passes validation
   };
   [[nodiscard]] Odds odds(const std::vector<Action>& rungs) const {
     Evidence own;
@@ -148,8 +148,8 @@ class Experience {
       return std::accumulate(chances.begin(), chances.begin() + at(rung) + 1, 0.0);
     };
 
-    // Rungs that are left out after a run of bad luck are not put right by their own results. So those that keep the
-    // data are taken to cure as often as the record allows.
+    // A rung that is left out after a run of bad luck gets no new results to correct that. So rungs that keep the data
+    // are assumed to cure as often as the record allows.
     const auto keeps_data = [](Action rung) { return !loses_data(rung) && !replaces_hardware(rung); };
     Action heaviest = rungs.front();
     for (const Action rung : rungs) heaviest = keeps_data(rung) ? rung : heaviest;
@@ -180,7 +180,7 @@ class Experience {
   std::vector<const Track*> others_;
 };
 
-// In hours of the node out of service. Its GPUs are a common factor of every choice.
+// Costs are in hours of the node out of service. Its number of GPUs is the same for every choice, and is left out.
 double cost(Action rung, const Experience& experience, const Executors& executors, const Policy& policy) {
   if (rung == Action::ticket) return hours(policy.learning.ticket);
   const double time = rung == Action::validate ? 0 : experience.hours_for(rung).value_or(hours(executors.at(rung)));

@@ -7,8 +7,8 @@
 
 namespace gpumend {
 
-// Of the runnable rungs of `ladder`, those that lose the least time in expectation. It only ever leaves rungs out, and
-// only those that have lately failed more often than worked. One that `explores` puts some back.
+// Chooses the runnable rungs of `ladder` that lose the least time on average. It only leaves rungs out, and only those
+// that have lately failed more often than worked. With `explores`, some of them are put back.
 [[nodiscard]] std::vector<Action> best_ladder(const TrackRecord::Key& key, const std::vector<Action>& ladder,
                                               bool explores, const TrackRecord& record, const Executors& executors,
                                               const Policy& policy);

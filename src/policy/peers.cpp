@@ -19,7 +19,7 @@ double margin(const Speed& speed) {
   return speed.name.ends_with("gflops") || speed.name.ends_with("memory_gbytes") ? 0.10 : 0.25;
 }
 
-// Of two the lower, since one lucky run must not set the bar.
+// With two values it takes the lower, so that one lucky run does not set the standard.
 double usual_of(const SpeedRecord& past) {
   return past.first.size() == 2 ? std::ranges::min(past.first) : median(past.first);
 }

@@ -15,8 +15,8 @@ class Peers {
  public:
   void record(const NodeName& node, const std::string& suite, const Speed& speed);
 
-  // Why the speed is too low beside those of other nodes, or empty. It must be an outlier by the median and the
-  // median absolute deviation, and low enough to matter.
+  // Says why the speed is too low compared with other nodes, or returns an empty string. It must be an outlier by the
+  // median and the median absolute deviation, and low enough to matter.
   [[nodiscard]] std::string shortfall(const NodeName& node, const std::string& suite, const Speed& speed) const;
 
   [[nodiscard]] std::vector<Comparison> compare(const HealthRecord& health) const;
@@ -33,7 +33,7 @@ class Peers {
   std::map<std::tuple<std::string, std::string, std::string>, std::deque<Entry>> samples_;
 };
 
-// Why the speed is too low beside the part's own first results, or empty.
+// Says why the speed is too low compared with the part's own first results, or returns an empty string.
 [[nodiscard]] std::string decline(const SpeedRecord& past, const Speed& speed);
 
 void remember(SpeedRecord& past, double value, bool passed);

@@ -12,10 +12,10 @@ namespace gpumend {
 // Settings that the section does not name stay as they are. Its overrides are left to `read_overrides`.
 void read_policy(const yaml::Value& section, const Catalog& catalog, PolicyUse use, Policy& policy);
 
-// Refuses a node that no override fits, and that one would fit but for a spelling, as "Gold" is of "gold".
+// Fails for a node that no override fits, but one would fit with another spelling, such as "gold" for "Gold".
 [[nodiscard]] Result<> check_near_misses(std::span<const PolicyOverride> overrides, const Inventory& inventory);
 
-// Given an inventory, each must fit one of its nodes, and none may narrowly miss one.
+// If an inventory is given, each override must fit one of its nodes, and none may miss a node only by its spelling.
 [[nodiscard]] std::vector<PolicyOverride> read_overrides(const yaml::Value& section, const Catalog& catalog,
                                                          PolicyUse use, const Policy& base, const Inventory* inventory);
 

@@ -20,7 +20,7 @@ struct Case {
   bool operator==(const Case&) const = default;
 };
 
-// The mean time that an action takes, validation apart.
+// The mean time that an action takes, not counting validation.
 struct Pace {
   Action action = Action::none;
   double hours = 0;
@@ -60,16 +60,16 @@ class TrackRecord {
   TrackRecord() = default;
   explicit TrackRecord(std::vector<Track> tracks);
 
-  // Each returns the track as it then is, for storing.
+  // Each of these returns the updated track, so that it can be stored.
   const Track& count_fault(const Key& key, bool back_after_ticket);
   const Track& count_ticket(const Key& key);
   const Track& record(const Key& key, std::uint64_t case_id, Action action, bool cured, Duration took);
-  // The fault came back, so what seemed its cure was not. Null if nothing changed.
+  // The fault came back, so the action that seemed to cure it did not. Returns null if nothing changed.
   const Track* relapse(const Key& key, std::uint64_t case_id);
 
   [[nodiscard]] const Track* find(const Key& key) const;
   [[nodiscard]] const std::map<Key, Track>& tracks() const { return tracks_; }
-  // Over every model.
+  // This adds up the tracks of every hardware model.
   [[nodiscard]] Trust trust(const std::string& signature, Action action, const Policy::Earned& rule) const;
   [[nodiscard]] std::vector<Trust> all_trust(const Policy::Earned& rule) const;
 

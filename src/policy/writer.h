@@ -14,10 +14,10 @@ struct PolicySetting {
   bool operator==(const PolicySetting&) const = default;
 };
 
-// All of them, defaults included.
+// Lists every setting, defaults included.
 [[nodiscard]] std::vector<PolicySetting> settings_of(const Policy& policy);
 
-// Those that an override changes.
+// Lists the settings that an override changes.
 [[nodiscard]] std::vector<PolicySetting> settings_of(const PolicyOverride& group, const Policy& base);
 
 // The whole `policy` section, without its heading.

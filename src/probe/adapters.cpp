@@ -22,7 +22,7 @@ std::vector<Adapter> adapters_near(const std::string& pci, const fs::path& sys) 
                          [](char c) { return c >= 'A' && c <= 'F' ? static_cast<char>(c + 32) : c; });
   std::error_code error;
   const fs::path gpu = fs::canonical(sys / "bus/pci/devices" / address, error);
-  // Whatever lies no deeper than a root complex is near no GPU, as in a virtual machine with a flat bus.
+  // An adapter that shares only a root complex with the GPU is not near it. A virtual machine's flat bus is like that.
   const fs::path roots = fs::weakly_canonical(sys / "devices", error);
   std::ptrdiff_t nearest = std::distance(roots.begin(), roots.end()) + 2;
   std::vector<Adapter> adapters;

@@ -53,7 +53,7 @@ void reduce_and_check(Parts devices, const Effort& effort, const AllReduce& all_
   result.measures["devices"] = count;
 }
 
-// Runs `work` for each index at once, and when all have ended throws what the first to fail threw.
+// Runs `work` for all indexes in parallel. When all have ended, it rethrows the first failure.
 void in_parallel(std::size_t count, const std::function<void(std::size_t)>& work) {
   std::vector<std::future<void>> running;
   running.reserve(count);
@@ -115,7 +115,7 @@ Results test_all_reduce(Parts devices, const Effort& effort, const AllReduce& al
   // One device that stops makes all the others wait. If all still answer, the fault is the node's.
   Results culprits = check_alive(devices, "an all-reduce");
   std::erase_if(culprits, [](const Result& each) { return each.outcome < Outcome::error; });
-  // If none of several does, the driver is stuck, which shows no more.
+  // If none of several devices answers, the driver is stuck, and no single device can be blamed.
   const bool driver_stuck = whole.outcome == Outcome::hung && devices.size() > 1 && culprits.size() == devices.size();
   return culprits.empty() || driver_stuck ? Results{whole} : culprits;
 }

@@ -29,7 +29,7 @@ std::vector<double> weighted_rows(std::size_t side) {
   return rows;
 }
 
-// All is allocated before the load, because the driver may not allocate once another GPU has hung.
+// Everything is allocated before the load starts, because the driver may refuse to allocate once another GPU has hung.
 struct Matrices {
   explicit Matrices(Device& device)
       : product(device.allocate(device.matrix_side() * device.matrix_side())),
@@ -94,7 +94,7 @@ std::uint64_t stress(Device& device, const Effort& effort, Result& result) {
     timed_seconds += time;
     ++timed_products;
   }
-  // Under another name, so that nothing compares it with cuBLASLt's.
+  // The built-in kernel's rate has a name of its own, so that nothing compares it with cuBLASLt's.
   result.measures[method.implementation == builtin ? "builtin_gflops" : "gflops"] =
       2 * std::pow(static_cast<double>(side), 3) * timed_products / timed_seconds / 1e9;
   check_known_answer(device, matrices, rows, "after the load");
@@ -123,8 +123,8 @@ void compare_siblings(Results& results, const std::vector<std::uint64_t>& sums) 
   }
 }
 
-// Several GPUs do not all break in the same row of their first product. A kernel or a compiler that is wrong does
-// that, and must not have every GPU of a fleet replaced.
+// If several GPUs are all wrong in the same row of their first product, the kernel or the compiler is at fault. That
+// must not get every GPU of a fleet replaced.
 void excuse_a_common_mistake(Results& results) {
   const auto is_same = [&](const Result& each) {
     return each.part.kind == "gpu" && each.outcome == Outcome::wrong && each.detail.ends_with(before_the_load) &&

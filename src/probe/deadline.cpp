@@ -63,7 +63,7 @@ bool HangLog::any_outside_setup() const {
 
 namespace {
 
-// Buffers that the tests have let go of. Freeing is a call to the driver too, so it waits for the next allocation.
+// Buffers that the tests no longer use. Freeing one is a call to the driver too, so it waits for the next allocation.
 class Unused {
  public:
   explicit Unused(std::shared_ptr<Device> owner) : owner_(std::move(owner)) {}
@@ -143,19 +143,19 @@ class DeviceWithDeadline : public Device {
   }
 
  private:
-  // What frees a buffer that was lent. It also shows whose the buffer is.
-  struct GiveBack {
+  // The deleter of a buffer that was lent out. It also identifies the buffer's device.
+  struct BufferDeleter {
     void operator()(void*) { unused->add(std::move(buffer)); }
     std::shared_ptr<Unused> unused;
     Buffer buffer;
   };
 
   [[nodiscard]] Buffer lend(const Buffer& buffer) const {
-    return {{buffer.memory.get(), GiveBack{unused_, buffer}}, buffer.words};
+    return {{buffer.memory.get(), BufferDeleter{unused_, buffer}}, buffer.words};
   }
 
   [[nodiscard]] bool owns(const Buffer& buffer) const {
-    const auto* lender = std::get_deleter<GiveBack>(buffer.memory);
+    const auto* lender = std::get_deleter<BufferDeleter>(buffer.memory);
     return lender != nullptr && lender->unused == unused_;
   }
 
@@ -173,7 +173,7 @@ class DeviceWithDeadline : public Device {
     }
   }
 
-  // Work on the device. If it is not `alone`, it may be waiting for another.
+  // Runs work on the device. Unless it is `alone`, a hang may only mean that it waits for another device.
   template <class Work>
   std::invoke_result_t<Work, Device&> step(const std::string& what, const Work& work, bool alone = true) {
     try {
@@ -184,7 +184,8 @@ class DeviceWithDeadline : public Device {
     }
   }
 
-  // Work in the driver, which has locks for the whole process. So another device's hang excuses this one's.
+  // Runs work in the driver, whose locks cover the whole process. So it is not blamed for a hang if another device
+  // hung.
   template <class Work>
   std::invoke_result_t<Work, Device&> set_up(const std::string& what, const Work& work) {
     const auto excuse = [] { return DeviceError("the driver has stopped answering since another GPU hung", false); };

@@ -26,7 +26,7 @@ class Caller {
     const auto task = std::make_shared<std::packaged_task<Returned()>>(std::move(work));
     std::future<Returned> done = task->get_future();
     start([task] { (*task)(); });
-    // In parts, so that the time for which the whole process was suspended counts as one part at most.
+    // The wait is split into parts, so that a suspension of the whole process uses up one part at most.
     constexpr int parts = 20;
     for (int part = 0; part < parts; ++part) {
       if (done.wait_for(std::chrono::duration<double>(seconds / parts)) == std::future_status::ready) return done.get();

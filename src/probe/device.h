@@ -11,7 +11,7 @@
 
 namespace gpumend::probe {
 
-// `broken`: the hardware or its driver failed. Otherwise the test could not run, as when memory is in use.
+// `broken` means that the hardware or its driver failed. Otherwise the test could not run, as when memory is in use.
 struct DeviceError : std::runtime_error {
   DeviceError(const std::string& what, bool is_broken) : std::runtime_error(what), broken(is_broken) {}
   bool broken;
@@ -60,7 +60,7 @@ class Device {
   virtual void fill(const Buffer& buffer, Fill fill) = 0;
   [[nodiscard]] virtual std::uint64_t count_wrong(const Buffer& buffer, Fill fill) = 0;
   [[nodiscard]] virtual std::uint64_t checksum(const Buffer& buffer) = 0;
-  // Either may be the host's, or a peer's.
+  // Either buffer may belong to the host or to a peer.
   virtual double copy(const Buffer& to, const Buffer& from) = 0;
   // Whether it reaches the other's memory without going through the host.
   [[nodiscard]] virtual bool connect(Device& peer) = 0;

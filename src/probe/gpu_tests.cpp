@@ -75,7 +75,7 @@ Results GpuTests::all_reduce(const Devices& gpus) {
   Results results = test_all_reduce(gpus, options_->effort, builtin_all_reduce(gpus));
   Result& first = results.front();
   if (first.outcome == Outcome::pass) first.detail = note;
-  // Under another name, so that nothing compares it with NCCL's.
+  // The built-in rate has a name of its own, so that nothing compares it with NCCL's.
   if (auto rate = first.measures.extract("all_reduce_gbytes")) first.measures["builtin_" + rate.key()] = rate.mapped();
   return results;
 }

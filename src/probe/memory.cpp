@@ -5,13 +5,13 @@
 namespace gpumend::probe {
 namespace {
 
-// Less would stay in a cache. On a GPU of over 4 GiB the least is the same.
+// A smaller buffer would stay in a cache. GPUs of over 4 GiB have the same minimum.
 constexpr std::size_t fewest_bytes = 64U << 20U;
 
 void exercise(Device& device, const Effort& effort, Result& result) {
   const std::size_t free = device.free_bytes();
   const auto share = static_cast<std::size_t>(static_cast<double>(free) * effort.memory_share);
-  // A device that is nearly full must not pass on a few bytes, so the least depends on its size, which the side shows.
+  // A nearly full device must not pass a test of a few bytes. So the minimum grows with its size, as its matrix does.
   const std::size_t least = device.part().kind == "gpu" ? device.matrix_side() * device.matrix_side() : fewest_bytes;
   const std::size_t words = std::max(share, least) / 2 / sizeof(std::uint32_t);
   const Buffer first = device.allocate(words);
@@ -39,7 +39,7 @@ void exercise(Device& device, const Effort& effort, Result& result) {
 
   const Fill copied{Pattern::noise, ++seed};
   device.fill(first, copied);
-  // A copy reads and writes each byte. Each is copied back, so that an error in any of them lasts to the check.
+  // A copy reads and writes each byte. The data goes back and forth, so an error in any copy survives until the check.
   bool forth = false;
   result.measures["memory_gbytes"] = gigabytes_per_second(2 * first.bytes(), effort.seconds / 2, [&] {
     forth = !forth;

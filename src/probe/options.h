@@ -34,7 +34,7 @@ struct LaunchOptions {
   bool help = false;
 };
 
-// Throws std::invalid_argument. By hand, since the probe must build where there is only a compiler.
+// Throws std::invalid_argument. It uses no library, since the probe must build where there is only a compiler.
 [[nodiscard]] Options parse_options(std::span<char*> arguments);
 
 [[nodiscard]] SweepOptions parse_sweep_options(std::span<char*> arguments);

@@ -17,7 +17,7 @@ struct Part {
 
 enum class Outcome : std::uint8_t { not_applicable, pass, unknown, error, hung, wrong };
 
-// Of one test on one part. It says whether the results were right, and leaves it to others to judge the speed.
+// The result of one test on one part. It says whether the computed values were right. Others judge the speed.
 struct Result {
   std::string test;
   Part part;

@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::size_t warm_ups = 2;
 constexpr std::size_t most_turns = 100;
-// Fewer would have no p95 apart from the worst.
+// With fewer turns, the p95 would simply be the worst time.
 constexpr std::size_t usual_turns = 20;
 constexpr std::size_t fewest_turns = 5;
 constexpr std::size_t rail_bytes = 256U << 20U;
@@ -72,7 +72,7 @@ class Exchange {
 
 class Harness {
  public:
-  Harness(const Seat& seat, SweepReport& report) : seat_(&seat), report_(&report) {}
+  Harness(const RankSetup& seat, SweepReport& report) : seat_(&seat), report_(&report) {}
 
   bool allocate(std::size_t bytes) {
     const std::vector<std::string>& hosts = seat_->hosts;
@@ -88,7 +88,7 @@ class Harness {
     return agree(*seat_->ranks, made, *report_);
   }
 
-  // They come first, since one that is dead ends every other collective.
+  // Rails are measured first, since a dead rail would make every other collective fail.
   bool measure_rails(std::size_t bytes) {
     const std::vector<std::string>& hosts = seat_->hosts;
     const std::size_t rank = seat_->ranks->rank();
@@ -168,7 +168,7 @@ class Harness {
             rate * exchange.bus_factor()};
   }
 
-  const Seat* seat_;
+  const RankSetup* seat_;
   SweepReport* report_;
   Buffer sent_;
   Buffer received_;
@@ -192,7 +192,7 @@ bool agree(Ranks& ranks, const Result& own, SweepReport& report) {
   return false;
 }
 
-SweepReport run_sweep(const Seat& seat, const SweepOptions& options) {
+SweepReport run_sweep(const RankSetup& seat, const SweepOptions& options) {
   SweepReport report{.model = seat.device->part().model, .hosts = seat.hosts};
   Harness harness(seat, report);
   if (!harness.allocate(options.max_bytes) || (seat.rail != nullptr && !harness.measure_rails(options.max_bytes)))

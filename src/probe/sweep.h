@@ -28,7 +28,7 @@ class Ranks {
  public:
   virtual ~Ranks() = default;
   [[nodiscard]] virtual std::size_t rank() const = 0;
-  // Each becomes its largest on any rank.
+  // Replaces each value with its maximum over all ranks.
   virtual void maximize(std::span<double> values) = 0;
   [[nodiscard]] virtual std::vector<std::string> gather(const std::string& own) = 0;
 };
@@ -49,7 +49,7 @@ struct Adapter {
 };
 
 // One rank's place in the job.
-struct Seat {
+struct RankSetup {
   Ranks* ranks = nullptr;
   Device* device = nullptr;
   Transport* all = nullptr;
@@ -81,8 +81,8 @@ struct SweepReport {
   std::vector<Rail> rails;
 };
 
-// Every result is checked, outside the time. All ranks get the same report.
-[[nodiscard]] SweepReport run_sweep(const Seat& seat, const SweepOptions& options);
+// Runs the sweep. Every result is checked, outside the timed part. All ranks get the same report.
+[[nodiscard]] SweepReport run_sweep(const RankSetup& seat, const SweepOptions& options);
 
 // If any rank has failed, gives every rank's report the worst failure and returns false.
 [[nodiscard]] bool agree(Ranks& ranks, const Result& own, SweepReport& report);

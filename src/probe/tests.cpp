@@ -5,7 +5,7 @@
 namespace gpumend::probe {
 namespace {
 
-// With the commonest patterns as constants, so that the compiler takes the choice out of the loop.
+// Passes the commonest patterns as constants, so that the compiler moves the choice of pattern out of the loop.
 template <class Work>
 void for_each_word(std::size_t count, Fill fill, const Work& work) {
   const auto run = [&](auto pattern) {

@@ -17,17 +17,17 @@ struct Effort {
 
 using Parts = std::span<const std::shared_ptr<Device>>;
 
-// On all at once, for the heat. A product with a known answer comes first and last. Between them, each product must
-// equal the first bit for bit, and that of the other devices of its model.
+// Loads all devices at once, to heat the node. A product with a known answer comes first and last. Between them, each
+// product must equal the first bit for bit, and equal that of the other devices of its model.
 [[nodiscard]] Results test_compute(Parts devices, const Effort& effort);
 
-// On all at once: writes and reads back patterns, and then times checked copies.
+// Runs on all devices at once. It writes patterns and reads them back, and then times copies that it also checks.
 [[nodiscard]] Results test_memory(Parts devices, const Effort& effort);
 
-// One at a time, since they share PCIe switches.
+// Tests one device at a time, since they share PCIe switches.
 [[nodiscard]] Results test_transfers(Parts devices, const Effort& effort);
 
-// Every ordered pair. A device's figure is its median, so one slow peer does not make it slow.
+// Tests every ordered pair. A device's figure is its median, so one slow peer does not make it look slow.
 [[nodiscard]] Results test_peers(Parts devices, const Effort& effort);
 
 // Sums the floats of each device's `terms` into each device's `sums`, and returns the time.
@@ -37,7 +37,7 @@ using AllReduce = std::function<double(const std::vector<Buffer>& terms, const s
 // An all-reduce that needs no library. It must not outlive the devices.
 [[nodiscard]] AllReduce builtin_all_reduce(Parts devices);
 
-// Past the page cache, in a file that has no name and so cannot be left behind.
+// Bypasses the page cache. Its file has no name, and so cannot be left behind.
 [[nodiscard]] Result test_storage(const std::string& folder, const Effort& effort);
 
 // TCP to itself on 127.0.0.1. It tests the kernel's stack and no adapter.
@@ -54,7 +54,7 @@ struct WrongResults : std::runtime_error {
 [[nodiscard]] Result attempt(Part part, const std::function<void(Result&)>& test);
 // One thread for each device.
 [[nodiscard]] Results on_all(Parts devices, const std::function<void(std::size_t index, Result&)>& test);
-// After work that needed all of these has hung or failed: a result for each, which is a pass if it still answers.
+// Call it after work that needed all these devices has hung or failed. Each device that still answers gets a pass.
 [[nodiscard]] Results check_alive(Parts devices, const std::string& work);
 // Throws WrongResults unless the count is 0.
 void expect_none(std::uint64_t wrong_words, const std::string& when);

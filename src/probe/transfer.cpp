@@ -32,7 +32,7 @@ void move_both_ways(Device& device, double seconds, Result& result) {
 }
 
 void copy_to_peer(Device& from, Device& to, double seconds, Result& result) {
-  // Each is opened by a call of its own, so that one which cannot be is not blamed on the other.
+  // Each device is opened by a call of its own, so that a failure to open one is not blamed on the other.
   const Buffer source = from.allocate(std::min(words_to_move(from), words_to_move(to)));
   const Buffer target = to.allocate(source.words);
   if (!from.connect(to)) {

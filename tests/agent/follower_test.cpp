@@ -55,7 +55,7 @@ TEST_F(Following, IsWokenByTheKernelAndNeedsNoTimer) {
   restart();
   EXPECT_EQ(news(), "");
   EXPECT_FALSE(woken());
-  EXPECT_FALSE(follower->patience());
+  EXPECT_FALSE(follower->poll_interval());
   root.append("dev/kmsg", xid(13) + xid(13) + xid(79));
   EXPECT_TRUE(woken());
   EXPECT_EQ(news(), "a:13*2 a:79*1");

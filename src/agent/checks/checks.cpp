@@ -60,7 +60,7 @@ Sample take_sample(const NodeView& node, const CheckSettings& check, StuckProces
   const BuiltInCheck* known = built_in(check);
   try {
     (known != nullptr ? known->inspect : run_script)(inspection);
-  } catch (const std::exception& error) {  // a check's own bug must not end the watch
+  } catch (const std::exception& error) {  // a bug in one check must not stop the others
     inspection.recorder.problem(error.what());
   }
   if (known != nullptr && known->inspect == inspect_gpus) flag_if_none_found(inspection, Expect::gpus, "gpus-missing");

@@ -12,18 +12,19 @@ struct BuiltInCheck {
   void (*inspect)(Inspection&);
   std::vector<ComponentKind> covers;
   Duration every;
-  Duration hurried = 10s;  // while it is unsettled
+  Duration every_when_unsettled = 10s;  // the shorter interval while it sees a possible fault
 };
 
 [[nodiscard]] std::span<const BuiltInCheck> built_in_checks();
 
-// Null for a site's script.
+// Returns null for a site's script.
 [[nodiscard]] const BuiltInCheck* built_in(const CheckSettings& check);
 
 [[nodiscard]] Sample take_sample(const NodeView& node, const CheckSettings& check, StuckProcesses& stuck_processes,
                                  const std::stop_token& stop = {});
 
-// A check may run several programs, each with its own deadline, and a read of sysfs has none.
+// A check may run several programs, each with its own timeout. A read of sysfs has no timeout, so this limits the
+// whole.
 [[nodiscard]] inline Duration longest_run(const CheckSettings& check) { return 5 * check.timeout + 1s; }
 [[nodiscard]] inline std::string no_answer(const CheckSettings& check) {
   return "it has not answered within " + format_duration(longest_run(check));
@@ -42,18 +43,18 @@ void inspect_pressure(Inspection& inspection);
 void inspect_services(Inspection& inspection);
 void inspect_clock(Inspection& inspection);
 
-// The folder of each, in sysfs.
+// The sysfs folder of each PCI device.
 [[nodiscard]] std::vector<std::filesystem::path> pci_devices(const NodeView& node);
 
-// Whether the PCI bus has a device of this vendor, such as "0x10de", whose class starts so. One that is passed through
-// to a virtual machine does not count.
+// Whether the PCI bus has a device of this vendor, such as "0x10de", whose class starts with `kind`. A device that is
+// passed through to a virtual machine does not count.
 [[nodiscard]] bool has_device(const NodeView& node, std::string_view vendor, std::string_view kind);
 
-// One of the Instinct series, and not a display adapter.
+// Whether the node has an AMD Instinct GPU. A display adapter does not count.
 [[nodiscard]] bool has_amd_accelerator(const NodeView& node);
 
-// Asks each file system how full it is, and prints a line for each. A path that follows "--write" is also asked whether
-// it takes writes. On a hung file system the call never returns, so this is for a child.
+// Prints how full each file system is, one to a line. A path that follows "--write" is also tested for writing. On a
+// hung file system the call never returns, so run this in a child process.
 [[nodiscard]] int print_room(std::span<const std::string> arguments);
 
 }  // namespace gpumend

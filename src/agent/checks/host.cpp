@@ -35,7 +35,7 @@ void judge_unit(Inspection& inspection, const std::string& unit, std::string_vie
       words("active", "reloading", "refreshing", "inactive", "failed", "activating", "deactivating", "maintenance");
   if (load.empty() || std::ranges::count(states, state) == 0)
     return inspection.recorder.problem("systemctl gave no state of " + unit);
-  // In a container, or on the host of a virtual machine, Fabric Manager is no unit here.
+  // In a container, or on the host of a virtual machine, Fabric Manager does not run as a local unit.
   if (load != "loaded" && !needed) return;
   if (load == "not-found") return inspection.recorder.problem("systemd has no unit named " + unit);
   inspection.recorder.understood("systemd");
@@ -89,7 +89,7 @@ void inspect_services(Inspection& inspection) {
   const auto tool = inspection.run_tool(std::move(command));
   if (!tool) return inspection.recorder.problem(tool.error().message);
   if (!tool->succeeded()) return inspection.recorder.problem("systemctl " + tool->describe());
-  // A paragraph for each unit, in the order asked.
+  // systemctl prints a paragraph for each unit, in the order in which they were named.
   std::string_view rest = tool->output;
   for (const std::string& unit : units) {
     const std::string_view said = rest.substr(0, rest.find("\n\n"));

@@ -15,22 +15,22 @@ namespace gpumend {
 struct NodeView {
   Catalog catalog;
   HealthSettings settings;
-  std::filesystem::path root = "/";  // under any other, nothing of the real host is read or run
+  std::filesystem::path root = "/";  // with any other root, nothing of the real host is read or run
   std::filesystem::path agent;       // this program, which runs itself for calls that may never return
 
   [[nodiscard]] const Profile* profile() const { return settings.profile ? &*settings.profile : nullptr; }
   [[nodiscard]] bool real() const { return root == "/"; }
-  // A system's program: found in PATH, or under the root in usr/bin.
+  // Finds a system program in PATH, or in usr/bin under another root.
   [[nodiscard]] std::string program(const std::string& name) const;
   // How to run a system's program with these arguments. nvidia-smi comes from wherever the driver is.
   [[nodiscard]] Invocation command(std::vector<std::string> words, Duration timeout) const;
-  // Searched for at each call, since a container installs the driver minutes after a boot.
+  // The driver is searched for at each call, since a container may install it minutes after a boot.
   [[nodiscard]] DriverRoot driver() const;
   // Whether it booted so recently that drivers, services and ports may still be coming up.
   [[nodiscard]] bool is_starting() const;
 };
 
-// An empty `root` is this machine's.
+// An empty `root` means this machine.
 [[nodiscard]] Result<NodeView> view_node(const std::filesystem::path& root, const std::filesystem::path& config);
 
 // One run of a check on a node, and what it has seen so far.
@@ -62,10 +62,10 @@ class Inspection {
   std::stop_token stop_;
 };
 
-// In the order of their names; none if the folder cannot be read.
+// Lists a folder in the order of its names. The list is empty if the folder cannot be read.
 [[nodiscard]] std::vector<std::filesystem::path> entries_of(const std::filesystem::path& folder);
 
-// Trimmed, and empty if it cannot be read.
+// Returns a file's trimmed text, or an empty string if it cannot be read.
 [[nodiscard]] std::string value_of(const std::filesystem::path& file);
 
 [[nodiscard]] bool present(const std::filesystem::path& path);

@@ -27,7 +27,7 @@ Findings inspect_kernel_log(const NodeView& node) {
     if (size == 0 || (size < 0 && errno == EAGAIN)) break;
     if (size < 0 && errno != EINTR && errno != EPIPE) problem = "cannot read it: " + last_error();
   }
-  // Any program with the right may write to it, and only the kernel's lines count.
+  // Privileged programs can write to this log too, and only the kernel's own lines count.
   const Findings read = reader.finish();
   Findings findings{.file = read.file, .sources = {"kernel log"}, .xids = read.xids};
   std::ranges::copy_if(read.signals, std::back_inserter(findings.signals), [&](const Signal& each) {
@@ -40,7 +40,7 @@ Findings inspect_kernel_log(const NodeView& node) {
 
 bool applies(const Findings& seen) { return !seen.sources.empty() || !seen.problems.empty(); }
 
-// Neither could run, and for the same reason, which then need be said only once.
+// Whether both checks could not run for the same reason, so that it is reported only once.
 bool failed_alike(const Findings& one, const Findings& other) {
   return one.sources.empty() && other.sources.empty() && one.signals.empty() && other.signals.empty() &&
          one.problems == other.problems;
@@ -60,22 +60,22 @@ std::vector<double> values_of(const std::vector<Sample>& seen, ComponentKind kin
 }  // namespace
 
 std::vector<Sample> inspect_node(const NodeView& node) {
-  std::vector<std::future<Sample>> looks;
+  std::vector<std::future<Sample>> pending;
   const auto own = std::make_shared<const NodeView>(node);
   for (const CheckSettings& check : node.settings.checks) {
     std::packaged_task<Sample()> inspection([own, check] {
       StuckProcesses stuck_processes;
       return take_sample(*own, check, stuck_processes);
     });
-    looks.push_back(inspection.get_future());
+    pending.push_back(inspection.get_future());
     std::thread(std::move(inspection)).detach();  // a read of sysfs may never return
   }
   const Instant started = steady_clock();
   std::vector<Sample> samples{{inspect_kernel_log(node)}};
-  for (std::size_t i = 0; i < looks.size(); ++i) {
+  for (std::size_t i = 0; i < pending.size(); ++i) {
     const CheckSettings& check = node.settings.checks[i];
-    const bool answered = looks[i].wait_until(started + longest_run(check)) == std::future_status::ready;
-    samples.push_back(answered ? looks[i].get() : Sample{{.file = check.name, .problems = {no_answer(check)}}});
+    const bool answered = pending[i].wait_until(started + longest_run(check)) == std::future_status::ready;
+    samples.push_back(answered ? pending[i].get() : Sample{{.file = check.name, .problems = {no_answer(check)}}});
   }
   return samples;
 }
@@ -83,12 +83,12 @@ std::vector<Sample> inspect_node(const NodeView& node) {
 NodeHealth judge_node(const NodeView& node, const std::vector<Sample>& samples) {
   const auto judge = [&](const std::vector<Findings>& seen) { return assess(node.catalog, seen, {}, node.profile()); };
   NodeHealth health;
-  std::vector<Findings> heeded;
+  std::vector<Findings> enforced;
   std::vector<std::string> observed;
   for (const Sample& sample : samples) {
     Findings seen = sample.findings;
     std::ranges::move(over_level(node.settings.thresholds, sample), std::back_inserter(seen.signals));
-    // A total that is within a limit cannot have risen by more.
+    // If a counter's total is within the limit, so is any rise of it.
     std::erase_if(seen.signals, [&](const Signal& signal) {
       return std::ranges::any_of(sample.gauges, [&](const Gauge& gauge) {
         const Limit& limit = node.settings.thresholds.limits.at(gauge.limit);
@@ -110,17 +110,17 @@ NodeHealth judge_node(const NodeView& node, const std::vector<Sample>& samples) 
     }
     const auto check = std::ranges::find(node.settings.checks, seen.file, &CheckSettings::name);
     if (check == node.settings.checks.end() || check->mode != CheckMode::observe) {
-      if (!heeded.empty() && failed_alike(heeded.back(), seen)) {
-        heeded.back().file += ", " + seen.file;
+      if (!enforced.empty() && failed_alike(enforced.back(), seen)) {
+        enforced.back().file += ", " + seen.file;
       } else if (applies(seen)) {
-        heeded.push_back(std::move(seen));
+        enforced.push_back(std::move(seen));
       }
     } else if (failed || !seen.problems.empty()) {
       observed.push_back(fmt::format("{} only observes, and gives {}: {}", seen.file, outcome,
                                      failed ? alone.diagnoses.front().summary : seen.problems.front()));
     }
   }
-  health.assessment = judge(heeded);
+  health.assessment = judge(enforced);
   std::erase_if(health.assessment.notes, [](const std::string& each) { return each.starts_with("Collect "); });
   std::ranges::move(observed, std::back_inserter(health.assessment.notes));
   for (Diagnosis& each : health.assessment.diagnoses) each.host.clear();
@@ -145,7 +145,7 @@ Result<std::string> learn_profile(const NodeView& node, const std::vector<Sample
   least(Expect::nvlinks, values_of(seen, ComponentKind::gpu, Measure::nvlinks_up));
   least(Expect::pcie_width, values_of(seen, ComponentKind::gpu, Measure::pcie_width));
   least(Expect::pcie_generation, values_of(seen, ComponentKind::gpu, Measure::pcie_generation_max));
-  // With the margins that a GPU has against its own past.
+  // These shares leave the same margins that a GPU is allowed against its own earlier results.
   for (const auto& [what, measure, share] : {std::tuple{Expect::gflops, Measure::multiply_rate, 0.9},
                                              {Expect::memory_gbytes, Measure::memory_bandwidth, 0.9},
                                              {Expect::host_copy_gbytes, Measure::copy_from_gpu, 0.75},

@@ -3,10 +3,10 @@
 #include "agent/checks/inspection.h"
 #include "detect/diagnosis/assessment.h"
 
-// One look at a whole node, with no past and no server.
+// Checks a whole node once, with no earlier samples and no controller.
 namespace gpumend {
 
-// Of the kernel log and of each check that is not off, all at once.
+// Reads the kernel log and runs every check that is not off, all at the same time.
 [[nodiscard]] std::vector<Sample> inspect_node(const NodeView& node);
 
 struct NodeHealth {
@@ -16,7 +16,7 @@ struct NodeHealth {
 
 [[nodiscard]] NodeHealth judge_node(const NodeView& node, const std::vector<Sample>& samples);
 
-// The text of a profile that this node just meets.
+// Writes a profile whose limits this node just meets.
 [[nodiscard]] Result<std::string> learn_profile(const NodeView& node, const std::vector<Sample>& seen);
 
 }  // namespace gpumend

@@ -24,7 +24,7 @@ std::vector<std::string> read_units(const yaml::Value& list) {
 void read_script(const yaml::Value& value, const Catalog& catalog, CheckSettings& check) {
   value.allow({"run", "mode", "every", "timeout", "signature"});
   check = {.name = check.name, .timeout = script_timeout, .run = value.at("run").command()};
-  // A new rule that runs all the time could take a whole fleet out.
+  // A site's periodic script only observes by default, because a bad one could take a whole fleet out.
   if (value.find("every")) check.mode = CheckMode::observe;
   if (const auto each = value.find("signature")) {
     const Signature* signature = each->require(catalog.require(each->text()));

@@ -43,7 +43,7 @@ struct HealthSettings {
   std::optional<std::string> probe;                  // empty for none; unset to look for it
   std::optional<std::filesystem::path> driver_root;  // unset to look for it
   std::optional<std::vector<std::string>> storage;
-  std::vector<CheckSettings> checks;  // but for those that are off
+  std::vector<CheckSettings> checks;  // without those that are off
   Thresholds thresholds;
   RepairSettings repairs;
   std::map<std::string, std::vector<std::string>> evidence;  // the site's own commands, by name
@@ -55,7 +55,7 @@ struct HealthSettings {
 // The defaults, if `path` is empty.
 [[nodiscard]] Result<HealthSettings> load_health_settings(const std::filesystem::path& path, const Catalog& catalog);
 
-// A built-in one by its name, or else a file.
+// Loads the built-in profile of that name, or else the file.
 [[nodiscard]] Result<Profile> load_profile(const Catalog& catalog, const std::string& name,
                                            const std::filesystem::path& folder = {});
 

@@ -15,7 +15,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::size_t max_hung_mounts = 4;
-// Only these are judged for room: a shared one is as full on every node.
+// Only these types are judged for free space, because a shared file system is equally full on every node.
 constexpr auto local_types = words("ext2", "ext3", "ext4", "xfs", "btrfs", "zfs", "f2fs", "tmpfs", "overlay");
 constexpr auto unwatched_types = words("swap", "proc", "sysfs", "devpts", "cgroup", "cgroup2", "hugetlbfs", "iso9660",
                                        "squashfs", "vfat", "udf", "autofs", "none", "ignore");
@@ -46,7 +46,7 @@ std::string unescaped(std::string_view text) {
   return path;
 }
 
-// Of mounts on one path, the last is the one in use.
+// If several file systems are mounted on one path, the last is the one in use.
 std::map<std::string, Mount> read_mounts(std::string_view text) {
   std::map<std::string, Mount> mounts;
   for (const std::string_view line : split(text, '\n')) {
@@ -65,7 +65,7 @@ std::map<std::string, Mount> expected_mounts(const Inspection& inspection) {
     const Mount& each = entry.second;
     return each.has("noauto") || each.has("x-systemd.automount") || std::ranges::count(unwatched_types, each.type) > 0;
   });
-  // Nothing says whether a root that fstab lacks is meant to take writes.
+  // If fstab does not list the root, nothing says whether it should be writable.
   expected.try_emplace("/", Mount{"/", "", "ro,nofail"});
   for (const std::string& named : inspection.check.needed) {
     Mount& mount = expected[unescaped(named)];
@@ -98,7 +98,7 @@ void judge_room(Inspection& inspection, const Mount& mount, std::string_view ans
   }
 }
 
-// One child asks all of them in turn. Where it hangs, another goes on with the rest.
+// One child process asks all the file systems in turn. If it hangs on one, a new child asks the rest.
 void ask_for_room(Inspection& inspection, std::span<const Mount> mounts) {
   for (std::size_t hung = 0; !mounts.empty();) {
     std::vector<std::string> command{inspection.node.agent, "room"};

@@ -15,7 +15,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Empty only if the site has turned it off. One that is not installed is a test that cannot run.
+// The path is empty only if the site has turned the probe off. A missing probe gives a test that cannot run.
 std::string probe_of(const NodeView& node) {
   if (node.settings.probe) return *node.settings.probe;
   std::error_code error;
@@ -24,7 +24,7 @@ std::string probe_of(const NodeView& node) {
   return present(under_root) ? under_root.string() : node.program("gpumend-probe");
 }
 
-// Why the program of this test cannot be started, and what to do; or empty.
+// Says why this test's program cannot be started, and what to do. It is empty if there is no problem.
 std::string problem_with(const NodeView& node, const std::string& test, const std::string& program) {
   const auto found = find_program(program, node.settings.folder);
   if (found) return "";
@@ -127,7 +127,7 @@ Result<std::vector<TestStep>> plan_tests(const NodeView& node, const std::string
   });
   std::vector<TestStep> steps;
   const std::string quick(quick_suite);
-  // Only at the same effort does a part have a past, and peers.
+  // A speed can be compared with earlier results and with other nodes only if the same suite measured it.
   const auto first = thresholds.suites.find(found_in);
   for (const std::string& name : first != thresholds.suites.end() ? first->second.tests : std::vector<std::string>()) {
     if (found_in != suite || std::ranges::count(chosen, name) == 0) add_step(node, name, found_in, 1, steps);
@@ -188,11 +188,11 @@ CheckResult judge_test(const NodeView& node, const TestStep& step, const Sample&
       continue;
     }
     if (std::exchange(result.outcome, CheckOutcome::fail) != CheckOutcome::fail) result.detail = fault.summary;
-    // Its exit code says nothing of the cause, so the ladder that is under way goes on.
+    // An exit code does not name a cause, so the current repair's ladder continues.
     if (!node.settings.thresholds.tests.at(step.test).by_exit_code)
       std::ranges::copy(fault.evidence, std::back_inserter(result.signals));
   }
-  // A warning is no reason to pass over what could not run.
+  // A warning must not hide that part of the test could not run.
   if (!doubts.empty() && !blocks(node.catalog, result)) {
     result.outcome = CheckOutcome::unknown;
     result.detail = printable(join(doubts, "; "));

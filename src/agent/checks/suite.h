@@ -7,7 +7,7 @@ namespace gpumend {
 
 struct TestStep {
   std::string test;
-  std::string suite;  // whose effort it runs at
+  std::string suite;  // the suite whose load and memory it uses
   std::uint64_t round = 1;
   std::vector<std::string> command;
   Duration limit{};
@@ -18,7 +18,7 @@ struct TestStep {
 // What would keep a test from running, as far as can be told without running it, and how to fix that.
 [[nodiscard]] std::vector<std::string> test_problems(const NodeView& node);
 
-// With a focus, only the tests that cover it run at the suite's effort, and the others at that of the quick suite.
+// With a `focus`, only the tests that cover that kind of part use the suite's load. The others use the quick suite's.
 [[nodiscard]] Result<std::vector<TestStep>> plan_tests(const NodeView& node, const std::string& suite,
                                                        std::optional<ComponentKind> focus = {},
                                                        const std::string& found_in = "");

@@ -1,4 +1,4 @@
-// The checks that read only sysfs. Totals of mended errors are only listed, and their rates are judged by the trend.
+// The checks that read only sysfs. Totals of corrected errors are only listed, and `Trend` judges their rates.
 
 #include <algorithm>
 
@@ -54,7 +54,7 @@ void inspect_port(Inspection& inspection, const fs::path& adapter, const fs::pat
   const bool has_state = state >= 0 && state <= 5;
   if (!has_state || (!take(recorder, reading, port_rate, port / "rate") && state == port_active)) {
     recorder.problem(fmt::format("{} gives no {}", port.string(), has_state ? "rate" : "state"));
-    reading.facts.erase(port_state);  // it is there, and may be good
+    reading.facts.erase(port_state);  // the port exists, and may be good
     return recorder.keep(reading);
   }
   take(recorder, reading, physical_state, port / "phys_state");
@@ -89,7 +89,7 @@ void inspect_link(Inspection& inspection, const fs::path& device) {
   const std::string address = device.filename();
   const bool drive = present(device / "nvme");
   if (!drive && !present(device / "infiniband")) return;
-  // Both lead to one folder, but a capture may hold only the second.
+  // Both paths lead to one folder, but a copy of sysfs may hold only the second.
   const fs::path folder =
       present(device / "current_link_width")
           ? device
@@ -202,7 +202,7 @@ void inspect_dimms(Inspection& inspection) {
       blamed = read(part, dimm / "dimm_ue_count", "memory-uncorrectable", "") > 0U || blamed;
       if (!read(part, dimm / "dimm_ce_count", "memory-corrected-total", "dimm_corrected_errors")) continue;
       has_dimms = true;
-      // By its place, since labels are set some time after a boot, and may repeat.
+      // A DIMM is named by its position, since labels are set some time after a boot, and may repeat.
       const std::string place = controller.filename().string() + "/" + dimm.filename().string();
       inspection.sample.parts.push_back({{.kind = ComponentKind::memory, .name = printable(place, 80)}});
     }
@@ -210,7 +210,7 @@ void inspect_dimms(Inspection& inspection) {
     if (!has_dimms) read(all, controller / "ce_count", "memory-corrected-total", "dimm_corrected_errors");
     read(all, controller / "ue_count", blamed ? "" : "memory-uncorrectable", "");
   }
-  // A node that runs has memory, so an empty list only means that no driver reports it.
+  // A running node has memory, so an empty list only means that no driver reports it.
   if (inspection.sample.parts.empty()) inspection.sample.lists_parts = false;
 }
 

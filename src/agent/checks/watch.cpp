@@ -21,7 +21,7 @@ constexpr Duration first_results_wait = 2s;
 
 Duration since_boot(Instant now) { return std::chrono::floor<Duration>(now.time_since_epoch()); }
 
-struct Lane {
+struct CheckThread {
   const CheckSettings* check;
   const BuiltInCheck* built_in;
   Trend trend;
@@ -29,7 +29,7 @@ struct Lane {
   std::condition_variable wake;
   Instant due;
   std::optional<Instant> busy_since;
-  std::uint64_t asked = 1;  // for a look, so many times
+  std::uint64_t asked = 1;  // how many runs have been requested
   std::uint64_t answered = 0;
   bool unsettled = false;
   bool ended = false;
@@ -48,8 +48,8 @@ struct Watch::Shared {
 
   std::mutex mutex;
   std::condition_variable_any progress;
-  std::list<Lane> lanes;
-  std::uint64_t epoch = 0;  // a look that began in an earlier one is thrown away
+  std::list<CheckThread> threads;
+  std::uint64_t epoch = 0;  // a sample that was begun in an earlier epoch is discarded
   bool gpus_spared = false;
   bool states_changed = false;
   std::optional<std::vector<CheckResult>> told;
@@ -61,80 +61,81 @@ struct Watch::Shared {
 
   [[nodiscard]] std::vector<CheckResult> results() const {
     std::vector<CheckResult> all;
-    for (const Lane& lane : lanes) {
-      CheckResult& result = all.emplace_back(lane.result);
-      result.name = lane.check->name;
-      result.kind = lane.built_in != nullptr ? CheckKind::passive : CheckKind::script;
-      result.observed = lane.check->mode == CheckMode::observe;
-      if (lane.built_in != nullptr) result.covers = lane.built_in->covers;
-      if (!lane.overdue(steady_clock()) || result.outcome == CheckOutcome::fail) continue;
+    for (const CheckThread& thread : threads) {
+      CheckResult& result = all.emplace_back(thread.result);
+      result.name = thread.check->name;
+      result.kind = thread.built_in != nullptr ? CheckKind::passive : CheckKind::script;
+      result.observed = thread.check->mode == CheckMode::observe;
+      if (thread.built_in != nullptr) result.covers = thread.built_in->covers;
+      if (!thread.overdue(steady_clock()) || result.outcome == CheckOutcome::fail) continue;
       result.outcome = CheckOutcome::unknown;
-      result.detail = no_answer(*lane.check);
+      result.detail = no_answer(*thread.check);
     }
     return all;
   }
 
-  void take(Lane& lane, const Sample& sample, bool early) {
+  void take(CheckThread& thread, const Sample& sample, bool early) {
     const Instant now = steady_clock();
-    const TrendState before = lane.trend.state();
-    CheckResult result = lane.trend.take(sample, since_boot(now), early);
+    const TrendState before = thread.trend.state();
+    CheckResult result = thread.trend.take(sample, since_boot(now), early);
     // The GPUs' driver may not be loaded yet, or a drive may not have answered.
     const bool awaits_parts =
-        result.outcome == CheckOutcome::unknown && (lane.of_gpus() || sample.lists_parts == false);
-    lane.unsettled = lane.trend.unsettled() || (early && awaits_parts);
-    const Duration every = lane.check->every.value_or(1min);
-    const Duration hurried = lane.built_in != nullptr ? lane.built_in->hurried : BuiltInCheck().hurried;
-    lane.due = now + (lane.unsettled ? std::min(every, hurried) : every);
-    const bool moved = lane.trend.state() != before;
+        result.outcome == CheckOutcome::unknown && (thread.of_gpus() || sample.lists_parts == false);
+    thread.unsettled = thread.trend.unsettled() || (early && awaits_parts);
+    const Duration every = thread.check->every.value_or(1min);
+    const Duration every_when_unsettled =
+        thread.built_in != nullptr ? thread.built_in->every_when_unsettled : BuiltInCheck().every_when_unsettled;
+    thread.due = now + (thread.unsettled ? std::min(every, every_when_unsettled) : every);
+    const bool moved = thread.trend.state() != before;
     states_changed = states_changed || moved;
-    if (moved || !told || result != lane.result) ::eventfd_write(signal.get(), 1);
-    lane.result = std::move(result);
+    if (moved || !told || result != thread.result) ::eventfd_write(signal.get(), 1);
+    thread.result = std::move(result);
   }
 
-  void serve(Lane& lane) {
+  void serve(CheckThread& thread) {
     StuckProcesses stuck_processes;
     decltype(Sample::watched_files) watched_files;
     std::unique_lock lock(mutex);
     // Reads without the lock, since any read may hang.
     const auto unlocked = [&](const auto& read) {
-      lane.busy_since = steady_clock();
+      thread.busy_since = steady_clock();
       lock.unlock();
       auto result = read();
       lock.lock();
-      lane.busy_since.reset();
+      thread.busy_since.reset();
       return result;
     };
     const auto a_file_changed = [&] {
       return std::ranges::any_of(watched_files, [](const auto& each) { return value_of(each.first) != each.second; });
     };
     while (!stop.stop_requested()) {
-      if (lane.of_gpus() && gpus_spared) {
-        lane.wake.wait(lock);
-      } else if (lane.answered == lane.asked && steady_clock() < lane.due) {
+      if (thread.of_gpus() && gpus_spared) {
+        thread.wake.wait(lock);
+      } else if (thread.answered == thread.asked && steady_clock() < thread.due) {
         const Instant next =
-            watched_files.empty() ? lane.due : std::min(lane.due, steady_clock() + between_file_checks);
-        if (lane.wake.wait_until(lock, next) == std::cv_status::timeout && unlocked(a_file_changed)) lane.due = {};
+            watched_files.empty() ? thread.due : std::min(thread.due, steady_clock() + between_file_checks);
+        if (thread.wake.wait_until(lock, next) == std::cv_status::timeout && unlocked(a_file_changed)) thread.due = {};
       } else {
         const std::uint64_t began_in = epoch;
-        const std::uint64_t asked = lane.asked;
+        const std::uint64_t asked = thread.asked;
         auto [sample, early] = unlocked([&] {
-          return std::pair(take_sample(*node, *lane.check, stuck_processes, stop.get_token()), node->is_starting());
+          return std::pair(take_sample(*node, *thread.check, stuck_processes, stop.get_token()), node->is_starting());
         });
         if (began_in != epoch || stop.stop_requested()) continue;
-        take(lane, sample, early);
+        take(thread, sample, early);
         watched_files = std::move(sample.watched_files);
-        lane.answered = asked;
+        thread.answered = asked;
         progress.notify_all();
       }
     }
-    lane.ended = true;
+    thread.ended = true;
     progress.notify_all();
   }
 
   void ask_all() {
-    for (Lane& lane : lanes) {
-      ++lane.asked;
-      lane.wake.notify_one();
+    for (CheckThread& thread : threads) {
+      ++thread.asked;
+      thread.wake.notify_one();
     }
   }
 };
@@ -144,18 +145,20 @@ Watch::Watch(std::shared_ptr<const NodeView> node, TrendStates saved) : shared_(
   for (const CheckSettings& check : shared_->node->settings.checks) {
     if (!check.every) continue;
     TrendState& state = saved[check.name];
-    std::erase_if(state.conditions,
-                  [&](const Sighting& each) { return shared_->node->catalog.find(each.signal.signature) == nullptr; });
-    shared_->lanes.emplace_back(&check, built_in(check), Trend(shared_->rules(), std::move(state)));
+    std::erase_if(state.conditions, [&](const TrackedCondition& each) {
+      return shared_->node->catalog.find(each.signal.signature) == nullptr;
+    });
+    shared_->threads.emplace_back(&check, built_in(check), Trend(shared_->rules(), std::move(state)));
   }
-  for (Lane& lane : shared_->lanes) std::thread([shared = shared_, &lane] { shared->serve(lane); }).detach();
+  for (CheckThread& thread : shared_->threads)
+    std::thread([shared = shared_, &thread] { shared->serve(thread); }).detach();
 }
 
 Watch::~Watch() {
   std::unique_lock lock(shared_->mutex);
   shared_->stop.request_stop();
   shared_->ask_all();
-  shared_->progress.wait_for(lock, 2s, [&] { return std::ranges::all_of(shared_->lanes, &Lane::ended); });
+  shared_->progress.wait_for(lock, 2s, [&] { return std::ranges::all_of(shared_->threads, &CheckThread::ended); });
 }
 
 int Watch::descriptor() const { return shared_->signal.get(); }
@@ -167,11 +170,12 @@ Watch::News Watch::news() {
   News news;
   if (std::exchange(shared_->states_changed, false)) {
     TrendStates& states = news.states.emplace();
-    for (const Lane& lane : shared_->lanes) states[lane.check->name] = lane.trend.state();
+    for (const CheckThread& thread : shared_->threads) states[thread.check->name] = thread.trend.state();
   }
   const Instant now = steady_clock();
-  const bool all_looked = std::ranges::all_of(shared_->lanes, [](const Lane& each) { return each.answered > 0; });
-  if (!shared_->told && !all_looked && now < shared_->started + first_results_wait) return news;
+  const bool all_have_run =
+      std::ranges::all_of(shared_->threads, [](const CheckThread& each) { return each.answered > 0; });
+  if (!shared_->told && !all_have_run && now < shared_->started + first_results_wait) return news;
   if (auto results = shared_->results(); results != shared_->told) news.results = shared_->told = std::move(results);
   return news;
 }
@@ -179,11 +183,11 @@ Watch::News Watch::news() {
 std::optional<std::vector<CheckResult>> Watch::inspect(const std::stop_token& stop) {
   std::unique_lock lock(shared_->mutex);
   shared_->ask_all();
-  const auto done = [&](const Lane& lane) {
-    const bool awaited = lane.answered != lane.asked || lane.unsettled;
-    return !awaited || lane.check->mode == CheckMode::observe || lane.overdue(steady_clock());
+  const auto done = [&](const CheckThread& thread) {
+    const bool awaited = thread.answered != thread.asked || thread.unsettled;
+    return !awaited || thread.check->mode == CheckMode::observe || thread.overdue(steady_clock());
   };
-  while (!shared_->progress.wait_for(lock, stop, 1s, [&] { return std::ranges::all_of(shared_->lanes, done); })) {
+  while (!shared_->progress.wait_for(lock, stop, 1s, [&] { return std::ranges::all_of(shared_->threads, done); })) {
     if (stop.stop_requested()) return std::nullopt;
   }
   return shared_->results();
@@ -192,12 +196,12 @@ std::optional<std::vector<CheckResult>> Watch::inspect(const std::stop_token& st
 void Watch::forget(Since what) {
   const std::scoped_lock lock(shared_->mutex);
   ++shared_->epoch;
-  for (Lane& lane : shared_->lanes) {
-    if (what == Since::boot) lane.trend = Trend(shared_->rules(), {});
-    lane.trend.forget();
-    if (what != Since::repair) lane.trend.forget_outages(since_boot(steady_clock()));
-    // Until it has looked again, it says nothing.
-    if (what == Since::boot || !lane.result.signals.empty()) lane.result = {};
+  for (CheckThread& thread : shared_->threads) {
+    if (what == Since::boot) thread.trend = Trend(shared_->rules(), {});
+    thread.trend.forget();
+    if (what != Since::repair) thread.trend.forget_outages(since_boot(steady_clock()));
+    // The check has no result until it has run again.
+    if (what == Since::boot || !thread.result.signals.empty()) thread.result = {};
   }
   if (what == Since::boot) {
     shared_->told.reset();

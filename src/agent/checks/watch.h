@@ -9,7 +9,7 @@ namespace gpumend {
 
 using TrendStates = std::map<std::string, TrendState>;  // by check
 
-// Runs each check at its own pace on a thread of its own, so that one that hangs holds up no other. Thread-safe.
+// Runs each check at its own interval on its own thread, so that one that hangs delays no other. It is thread-safe.
 class Watch {
  public:
   // `saved` must be of this boot.
@@ -19,7 +19,7 @@ class Watch {
   // A thread that is stuck in the kernel is left behind.
   ~Watch();
 
-  // Readable when `news` has some.
+  // The descriptor becomes readable when `news` has something to return.
   [[nodiscard]] int descriptor() const;
 
   struct News {
@@ -29,11 +29,11 @@ class Watch {
   // What has changed since the last call.
   [[nodiscard]] News news();
 
-  // Has every check look now, and again while it is unsettled. None if it was stopped.
+  // Runs every check now, and again while it sees a possible fault. Returns nothing if it was stopped.
   [[nodiscard]] std::optional<std::vector<CheckResult>> inspect(const std::stop_token& stop);
 
-  // Forgets what was counted, as after a repair. Work on the cables also forgets the ports' outages, and a new boot
-  // also which parts there were.
+  // Says how much `forget` drops. After a repair it drops counters and faults. After work on the cables it also drops
+  // the ports' outages, and after a boot also the list of parts.
   enum class Since : std::uint8_t { repair, cables, boot };
   void forget(Since what);
 

@@ -62,7 +62,8 @@ Result<HookOptions> parse(std::span<char*> arguments) {
   return options;
 }
 
-// Slurm ignores the exit code of its HealthCheckProgram. A drain that is there already is someone's, and stays.
+// Slurm ignores the exit code of its HealthCheckProgram, so the hook drains the node. It leaves an existing drain
+// alone.
 Result<> drain(const std::string& scontrol, const std::filesystem::path& folder, const std::string& why) {
   const auto node = NodeName::parse(variable("SLURMD_NODENAME"));
   if (!node) return fail("SLURMD_NODENAME names no node");
@@ -93,7 +94,7 @@ int run_hook(std::span<char*> arguments) {
   const std::filesystem::path root = options->values.at("--root");
   const std::string& state = options->values.at("--state");
   const std::filesystem::path folder = state.empty() ? default_state_folder(root) : std::filesystem::path(state);
-  if (options->moment == Moment::prolog && !make_way(folder))
+  if (options->moment == Moment::prolog && !stop_test_for_job(folder))
     fmt::print("warning: a test has not yet let go of the node\n");
 
   const auto cached = read_verdict(folder, root);
@@ -102,7 +103,7 @@ int run_hook(std::span<char*> arguments) {
     return 0;
   }
   const auto& [standing, verdict, summary] = cached->verdict;
-  // A job that Slurm sends to a node that gpumend has drained was sent on a person's word, or was there before.
+  // If a job reaches a node that gpumend has drained, a person sent it there or it was there already.
   const bool for_a_job = !variable("SLURM_JOB_ID").empty();
   const bool refuses =
       verdict == Verdict::faulty && (standing == Standing::leaving || (standing == Standing::cordoned && !for_a_job));
@@ -113,7 +114,7 @@ int run_hook(std::span<char*> arguments) {
   if (options->moment != Moment::health_check) {
     if (for_a_job) note_refusal(folder);
   } else if (const auto drained =
-                 cached->unheard ? drain(options->values.at("--scontrol"), folder, summary) : Result<>();
+                 cached->unacknowledged ? drain(options->values.at("--scontrol"), folder, summary) : Result<>();
              !drained) {
     complain({"cannot drain the node: " + drained.error().message}, 0);
   }

@@ -4,7 +4,7 @@
 
 namespace gpumend {
 
-// `gpumend-agent hook`, given the words after that. It reads them itself, since it has only milliseconds.
+// Runs `gpumend-agent hook` with the arguments after "hook". It parses them itself, since it has only milliseconds.
 [[nodiscard]] int run_hook(std::span<char*> arguments);
 
 }  // namespace gpumend

@@ -29,7 +29,7 @@ void add_root_causes(const Catalog& catalog, const std::vector<Signal>& signals,
     for (const Signal& each : diagnosis.evidence) quoted.emplace(each.line, &each);
   }
   std::ranges::copy_if(signals, std::back_inserter(assessment.ignored), [&](const Signal& signal) {
-    // "Link up" is no oddity.
+    // A message such as "Link up" is normal, so it is not listed among the ignored signals.
     const Signature& signature = *catalog.find(signal.signature);
     if (signature.verdict == Verdict::healthy && !signature.state.empty() && !signature.outage &&
         code_of(signal).empty())
@@ -113,7 +113,7 @@ std::string_view why_ignored(const Catalog& catalog, const Signal& signal) {
 Assessment assess(const Catalog& catalog, std::span<const Findings> inputs, std::vector<std::string> unread,
                   const Profile* profile) {
   Assessment assessment;
-  const Joined joined = join_by_node(inputs);
+  const EvidenceByNode joined = join_by_node(inputs);
   assessment.ignored = joined.history;
   for (const NodeEvidence& node : joined.nodes) {
     std::vector<Signal> signals = node.signals;

@@ -24,7 +24,7 @@ struct Assessment {
   std::set<std::string> hosts;  // every one that the evidence names
 };
 
-// For a signal in `Assessment::ignored`.
+// Says why a signal in `Assessment::ignored` did not count.
 [[nodiscard]] std::string_view why_ignored(const Catalog& catalog, const Signal& signal);
 
 // `unread` says what could not be read at all. With anything unread or unrecognised, the verdict is at

@@ -14,8 +14,8 @@ struct InputProblems {
   std::vector<std::string> notes;
 };
 
-// A file that holds nothing known is passed over if it only lay in a folder. If `job_explained`, one that was named is
-// passed over too, since it may be the log of a rank that had nothing to say.
+// A file with nothing known in it is no problem if it was only found in a folder. If `job_explained`, the same holds
+// for a file that the user named, since it may be the log of a rank that printed nothing of interest.
 [[nodiscard]] InputProblems find_input_problems(std::span<const Findings> inputs, bool job_explained);
 
 }  // namespace gpumend

@@ -24,7 +24,7 @@ std::optional<double> Judge::usual(const Reading& reading, Measure measure, std:
     std::ranges::sort(values);
   }
   if (values.size() < fewest) return std::nullopt;
-  // Of two, the better. Of more, what a majority reaches.
+  // With two values, the better one is the usual one. With more, it is the value that a majority reaches.
   return values.size() == 2 ? values.back() : values[(values.size() - 1) / 2];
 }
 
@@ -38,7 +38,7 @@ std::string Judge::shortfall(const Reading& reading, Measure measure, const Figu
   }
   // Two slots of one board often differ by design. Two results of one test should not.
   const auto siblings = usual(reading, measure, margin > 0 ? 2 : 3);
-  // Two of no known model may be of different ones.
+  // Two parts whose model is not known may be of different models, so they get a wide margin.
   if (margin > 0 && reading.model.empty() && !usual(reading, measure)) margin = 0.55;
   if (!siblings || *value >= *siblings * (1 - margin) || (figure != nullptr && margin == 0)) return "";
   return fmt::format("{}, where its siblings have {}", shown(*value), shown(*siblings));

@@ -27,13 +27,14 @@ class Judge {
   // What most parts of this model in the node reach, if at least `fewest` were measured.
   [[nodiscard]] std::optional<double> usual(const Reading& reading, Measure measure, std::size_t fewest = 3);
 
-  // Why the value is too low: below the profile's figure, or by more than `margin` below its siblings'. Else empty.
+  // Says why the value is too low: it is below the profile's figure, or more than `margin` below that of the node's
+  // other parts of its model. Returns an empty string if it is not too low.
   [[nodiscard]] std::string shortfall(const Reading& reading, Measure measure, const Figure* figure, double margin,
                                       std::string_view form);
 
-  // Quotes the line of `measure`.
+  // Adds a signal, with the line that `measure` was read from as its evidence.
   void flag(std::string_view signature, const Reading& reading, Measure measure, std::string_view detail = {});
-  // Flags the first of the measures that shows. Returns whether one did.
+  // Adds a signal for the first of the measures that is above 0. Returns whether there was one.
   bool flag_if(std::string_view signature, const Reading& reading, std::initializer_list<Measure> measures);
 
   std::vector<Signal> signals;

@@ -4,7 +4,7 @@ namespace gpumend {
 
 void judge_disks(Judge& judge) {
   using enum Measure;
-  constexpr unsigned too_warm = 0x2;  // the one critical warning that passes
+  constexpr unsigned too_warm = 0x2;  // the only critical warning that clears by itself
   for (const Reading* each : judge.all(ComponentKind::disk)) {
     const Reading& disk = *each;
     const auto count = [&](Measure measure, std::string_view what) {

@@ -7,7 +7,7 @@ namespace {
 
 using enum Measure;
 
-// docs/diagnosing.md gives the source of each.
+// docs/diagnosing.md gives the source of each of these limits.
 constexpr double too_hot = 88;
 constexpr double memory_too_hot = 95;
 constexpr double many_link_errors = 10'000;

@@ -3,7 +3,7 @@
 namespace gpumend {
 namespace {
 
-// A link that is at less than its best speed under this much load is not saving power.
+// At this utilization a link is not saving power, so it should run at its best speed.
 constexpr double busy = 50;
 
 }  // namespace
@@ -20,7 +20,7 @@ void judge_pcie(Judge& judge, const Reading& device) {
   const auto at_best = [&](Measure now, Measure most) { return device.shows(most) && !below(now, most); };
 
   const Figure* width = gpu ? judge.expected(Expect::pcie_width) : nullptr;
-  // A baseboard has no narrow slots.
+  // GPUs on a baseboard have no narrow slots, so their model's profile applies even if none was chosen.
   const Profile* board = gpu && !judge.has_profile() ? profile_for(device.model, judge.catalog().profiles()) : nullptr;
   if (board != nullptr && below(pcie_width, pcie_width_max)) width = board->find(Expect::pcie_width);
   if (device.shows(pcie_width) && (width != nullptr || !at_best(pcie_width, pcie_width_max))) {
@@ -33,7 +33,7 @@ void judge_pcie(Judge& judge, const Reading& device) {
     const Figure* generation = gpu && working ? judge.expected(Expect::pcie_generation) : nullptr;
     std::string why = judge.shortfall(device, pcie_generation, generation, 0, "generation {}");
     if (generation == nullptr && at_best(pcie_generation, pcie_generation_max)) why.clear();
-    // nvidia-smi's maximum allows for the slot. lspci's does not, and it is the one that gives no UUID or index.
+    // nvidia-smi's maximum allows for the slot, and lspci's does not. A reading with no UUID or index is from lspci.
     const bool slot_allows = !device.part.uuid.empty() || !device.part.name.empty() || device.value(performance_state);
     if (why.empty() && generation == nullptr && working && slot_allows && below(pcie_generation, pcie_generation_max)) {
       why = fmt::format("generation {} of {} under load", device.value(pcie_generation).value_or(0),

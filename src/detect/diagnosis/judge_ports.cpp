@@ -9,9 +9,9 @@ namespace {
 using enum Measure;
 
 constexpr double first_multicast_lid = 0xc000;
-// docs/diagnosing.md gives the source of each.
-constexpr double telling_downs = 3;
-constexpr double telling_symbol_errors = 120;
+// docs/diagnosing.md gives the source of each of these limits.
+constexpr double significant_downs = 3;
+constexpr double significant_symbol_errors = 120;
 constexpr double rdma_share_of_rate = 0.8;
 constexpr double rdma_margin = 0.15;
 
@@ -21,8 +21,8 @@ struct Siblings {
   std::size_t at_best = 0;
   double best_rate = 0;
 
-  // A node has 1, 2, 4 or 8 rails, and perhaps storage ports beside them. So seven good ports lack one, and eight
-  // with two that are down have two spare.
+  // A node has 1, 2, 4 or 8 rails, and perhaps storage ports too. So seven good ports mean that one is missing, but
+  // eight good ports and two that are down mean that two are spare.
   [[nodiscard]] bool incomplete() const {
     return at_best > 2 && !std::has_single_bit(at_best) &&
            (at_best < 8 || at_best % 2 == 1 || std::has_single_bit(count));
@@ -42,7 +42,7 @@ std::map<std::string, Siblings> group(const std::vector<const Reading*>& ports) 
   return groups;
 }
 
-// `wanting`: the node has fewer good ports than it should. Returns whether the port is at fault.
+// `wanting` says that the node has fewer good ports than it should. Returns whether the port is at fault.
 bool judge_state(Judge& judge, const Reading& port, const Siblings& siblings, bool wanting) {
   const bool has_lid = port.shows(lid) && port.value(lid) < first_multicast_lid;
   const std::string others = fmt::format("{} of its {} siblings are active at {} Gb/s", siblings.at_best,
@@ -57,7 +57,7 @@ bool judge_state(Judge& judge, const Reading& port, const Siblings& siblings, bo
     judge.flag("port-unconfigured", port, port_state);
     return true;
   }
-  // Someone chose to disable an InfiniBand port. An Ethernet one reads so whenever it has no link.
+  // An InfiniBand port reads as disabled only if someone disabled it. An Ethernet port does whenever it has no link.
   const bool down = has_lid || (wanting && (judge.has_profile() || port.value(physical_state) != physically_disabled ||
                                             port.value(infiniband) == 0));
   judge.flag(down ? "port-down" : "port-spare", port, port_state,
@@ -66,7 +66,7 @@ bool judge_state(Judge& judge, const Reading& port, const Siblings& siblings, bo
 }
 
 void judge_states(Judge& judge, std::vector<const Reading*> ports) {
-  // One whose state could not be read may be the one that seems to be missing.
+  // A port whose state could not be read may be the one that seems to be missing.
   const auto unread = std::ranges::count_if(
       ports, [](const Reading* each) { return each->value(infiniband) && !each->value(port_state); });
   std::erase_if(ports, [](const Reading* each) { return !each->shows(port_state); });
@@ -97,19 +97,19 @@ void judge_states(Judge& judge, std::vector<const Reading*> ports) {
 }
 
 void judge_counters(Judge& judge, const Reading& port) {
-  for (const auto& [measure, telling] : {std::pair{links_downed, 1.0},
-                                         {integrity_errors, 1.0},
-                                         {buffer_overruns, 1.0},
-                                         {symbol_errors, telling_symbol_errors + 1}}) {
+  for (const auto& [measure, significant] : {std::pair{links_downed, 1.0},
+                                             {integrity_errors, 1.0},
+                                             {buffer_overruns, 1.0},
+                                             {symbol_errors, significant_symbol_errors + 1}}) {
     const auto fact = port.facts.find(measure);
-    if (fact != port.facts.end() && fact->second.value - fact->second.first >= telling) {
+    if (fact != port.facts.end() && fact->second.value - fact->second.first >= significant) {
       return judge.flag("port-errors-rising", port, measure,
                         fmt::format("from {} to {}", fact->second.first, fact->second.value));
     }
   }
-  if (port.value(links_downed) >= telling_downs) {
+  if (port.value(links_downed) >= significant_downs) {
     judge.flag("port-errors-counted", port, links_downed);
-  } else if (port.value(symbol_errors) > telling_symbol_errors) {
+  } else if (port.value(symbol_errors) > significant_symbol_errors) {
     judge.flag("port-errors-counted", port, symbol_errors);
   } else if (!judge.flag_if("port-errors-counted", port, {integrity_errors, buffer_overruns})) {
     judge.flag_if("port-errors-few", port, {links_downed, symbol_errors, link_recoveries, receive_errors});

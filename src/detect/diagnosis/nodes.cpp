@@ -37,14 +37,14 @@ void add_job_hosts(const JobLog& job, Names& names) {
   }
 }
 
-// The short names that several domains have, as "gpu01.dc1" and "gpu01.dc2" do.
+// Finds the short names that occur in several domains, as in "gpu01.dc1" and "gpu01.dc2".
 std::set<std::string> shared_short_names(std::span<const Findings> inputs) {
   std::set<std::string> shared;
   Names first;
   const auto add = [&](const std::string& host) {
     if (!contains(host, ".")) return;
     const auto& [name, whole] = *first.try_emplace(short_host(host), lower(host)).first;
-    // One may only leave out the end of the domain.
+    // Two names are the same host if one only leaves out the end of the other's domain.
     if (const std::string own = lower(host);
         own != whole && !own.starts_with(whole + ".") && !whole.starts_with(own + "."))
       shared.insert(name);
@@ -53,7 +53,7 @@ std::set<std::string> shared_short_names(std::span<const Findings> inputs) {
   return shared;
 }
 
-// The last host that the path holds as a word.
+// Finds the last known host that is a whole word of the path.
 std::string host_in_path(const std::string& file, const Names& known) {
   const std::string path = lower(file);
   const auto breaks = [&](std::size_t at) { return at >= path.size() || contains("/._- :", path.substr(at, 1)); };
@@ -69,7 +69,7 @@ std::string host_in_path(const std::string& file, const Names& known) {
 
 std::string folder_of(const std::string& file) { return file.substr(0, file.rfind('/') + 1); }
 
-// "n12" of "logs/n12/".
+// Returns "n12" for "logs/n12/".
 std::string host_of_folder(const std::string& folder) {
   const auto parts = split(folder, '/');
   const std::string_view name = parts.size() < 2 ? "" : parts[parts.size() - 2];
@@ -77,7 +77,7 @@ std::string host_of_folder(const std::string& folder) {
                                                                                                 : "";
 }
 
-// "n12" of "dmesg-n12.txt"; without such a word, the whole name.
+// Returns "n12" for "dmesg-n12.txt". If no word has a digit, it returns the whole name.
 std::string numbered_word(const std::string& file) {
   std::string name = file.substr(file.rfind('/') + 1);
   std::ranges::replace_if(name, [](char c) { return c == '_' || c == '.'; }, '-');
@@ -88,7 +88,7 @@ std::string numbered_word(const std::string& file) {
   return found.empty() ? name : join(found, "-");
 }
 
-// Marks that two copies of one node's evidence share, and that two nodes do not.
+// Values such as serial numbers, which two copies of one node's evidence share and two nodes do not.
 std::vector<std::string> fingerprints(const Findings& input) {
   std::vector<std::string> marks;
   const auto add = [&](const Component& part) {
@@ -104,7 +104,7 @@ std::vector<std::string> fingerprints(const Findings& input) {
   return marks;
 }
 
-// What a node has only one of. Two in a folder mean two nodes.
+// The things that a node has only one of, such as a kernel log. If a folder has one twice, it holds two nodes.
 std::vector<std::string> whole_node_views(const Findings& input) {
   std::vector<std::string> views;
   if (input.kernel_lines > 0) views.emplace_back("kernel log");
@@ -113,7 +113,7 @@ std::vector<std::string> whole_node_views(const Findings& input) {
     const std::string part = describe(each.part) + (input.sources.empty() ? "" : *input.sources.begin());
     if (!each.part.uuid.empty()) views.push_back(part);
     for (const auto& [measure, fact] : each.facts) {
-      // Most forms of nvidia-smi give these.
+      // Most of nvidia-smi's formats give these measures, so one node may well have them twice.
       const bool common = measure == Measure::listed || measure == Measure::temperature ||
                           measure == Measure::utilization || measure == Measure::power_limit;
       if (!common) views.push_back(fmt::format("{} {}", part, static_cast<int>(measure)));
@@ -122,38 +122,38 @@ std::vector<std::string> whole_node_views(const Findings& input) {
   return views;
 }
 
-struct Home {
+struct NodeIdentity {
   std::string key;
   std::string host;
   bool by_folder = false;
 };
 
-// Where the parts of each input belong that name no host.
-std::vector<Home> find_homes(std::span<const Findings> inputs) {
+// For each input, finds the node that gets its signals and readings that name no host.
+std::vector<NodeIdentity> identify_nodes(std::span<const Findings> inputs) {
   Names known;
-  std::vector<Home> homes(inputs.size());
+  std::vector<NodeIdentity> identities(inputs.size());
   std::vector<bool> mixed(inputs.size());
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     Names own = hosts_in(inputs[i]);
-    if (own.size() == 1) homes[i] = {own.begin()->first, own.begin()->second};
+    if (own.size() == 1) identities[i] = {own.begin()->first, own.begin()->second};
     mixed[i] = own.size() > 1;
     known.merge(own);
     add_job_hosts(inputs[i].job, known);
   }
-  std::map<std::string, Home> by_mark;
+  std::map<std::string, NodeIdentity> by_mark;
   std::map<std::string, Names> hosts_by_folder;
   std::map<std::string, std::set<std::string>> views_by_folder;
   std::set<std::string> crowded;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     const std::string folder = folder_of(inputs[i].file);
-    if (homes[i].key.empty() && !mixed[i]) {
-      homes[i].host = host_in_path(inputs[i].file, known);
-      homes[i].key = short_host(homes[i].host);
+    if (identities[i].key.empty() && !mixed[i]) {
+      identities[i].host = host_in_path(inputs[i].file, known);
+      identities[i].key = short_host(identities[i].host);
     }
     const auto marks = fingerprints(inputs[i]);
-    if (!homes[i].key.empty()) {
-      hosts_by_folder[folder].emplace(homes[i].key, homes[i].host);
-      for (const std::string& mark : marks) by_mark.try_emplace(mark, homes[i]);
+    if (!identities[i].key.empty()) {
+      hosts_by_folder[folder].emplace(identities[i].key, identities[i].host);
+      for (const std::string& mark : marks) by_mark.try_emplace(mark, identities[i]);
     } else if (std::ranges::none_of(marks, [&](const auto& mark) { return views_by_folder[folder].contains(mark); })) {
       const auto views = whole_node_views(inputs[i]);
       std::set<std::string>& seen = views_by_folder[folder];
@@ -165,25 +165,25 @@ std::vector<Home> find_homes(std::span<const Findings> inputs) {
   const bool several_folders =
       std::ranges::count_if(views_by_folder, [](const auto& each) { return !each.second.empty(); }) > 1;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
-    if (!homes[i].key.empty()) continue;
+    if (!identities[i].key.empty()) continue;
     const std::string folder = folder_of(inputs[i].file);
     const Names& beside = hosts_by_folder[folder];
     const auto marks = mixed[i] ? std::vector<std::string>() : fingerprints(inputs[i]);
     const auto twin = std::ranges::find_if(marks, [&](const auto& mark) { return by_mark.contains(mark); });
     if (twin != marks.end()) {
-      homes[i] = by_mark.at(*twin);
+      identities[i] = by_mark.at(*twin);
     } else if (mixed[i] || crowded.contains(folder) || beside.size() > 1) {
-      homes[i].key = fmt::format("/{}/{}", folder, numbered_word(inputs[i].file));
+      identities[i].key = fmt::format("/{}/{}", folder, numbered_word(inputs[i].file));
     } else {
-      homes[i] = beside.empty() ? Home{"/" + folder, several_folders ? host_of_folder(folder) : "", true}
-                                : Home{beside.begin()->first, beside.begin()->second, true};
+      identities[i] = beside.empty() ? NodeIdentity{"/" + folder, several_folders ? host_of_folder(folder) : "", true}
+                                     : NodeIdentity{beside.begin()->first, beside.begin()->second, true};
     }
-    for (const std::string& mark : marks) by_mark.try_emplace(mark, homes[i]);
+    for (const std::string& mark : marks) by_mark.try_emplace(mark, identities[i]);
   }
-  return homes;
+  return identities;
 }
 
-// Rotated logs: the fault is in one file, and the boot that ended it in another.
+// The boots of all inputs. With rotated logs, a fault is in one file and the boot that ended it is in another.
 class Boots {
  public:
   explicit Boots(std::span<const Findings> inputs) {
@@ -197,7 +197,7 @@ class Boots {
     if (signal.host.empty() || !signal.last.wall || host == boots_.end()) return false;
     auto boot = host->second.upper_bound(*signal.last.wall);
     if (boot != host->second.end() && boot->second == &own) ++boot;
-    // With no years, a December boot may well be before a January fault.
+    // If the logs have no years, a December boot may have come before a January fault.
     return boot != host->second.end() && (own.has_years || boot->first - *signal.last.wall < 24h * 183);
   }
 
@@ -205,7 +205,7 @@ class Boots {
   std::map<std::pair<std::string, bool>, std::multimap<Time, const Findings*>> boots_;
 };
 
-// Two files may hold the same events. Counts add up only where the times show that they do not.
+// Two files may hold the same events. So counts are added only if the times show that the events differ.
 void add_once(std::vector<Signal>& signals, SignalIndex& index, const Signal& signal) {
   const std::size_t place = index.find(signals, signal);
   if (place == signals.size()) return signals.push_back(signal);
@@ -231,7 +231,7 @@ void add_once(std::vector<Signal>& signals, SignalIndex& index, const Signal& si
 }
 
 // A node's evidence while it is gathered.
-struct Gathering {
+struct NodeCollector {
   NodeEvidence node;
   SignalIndex signals;
   ReadingIndex readings;
@@ -268,27 +268,27 @@ std::string short_host(std::string_view host) {
   return lower(address || is_stand_in(host) ? host : host.substr(0, host.find('.')));
 }
 
-Joined join_by_node(std::span<const Findings> inputs) {
-  Joined joined;
-  const std::vector<Home> homes = find_homes(inputs);
+EvidenceByNode join_by_node(std::span<const Findings> inputs) {
+  EvidenceByNode joined;
+  const std::vector<NodeIdentity> identities = identify_nodes(inputs);
   const Boots boots(inputs);
   const std::set<std::string> shared = shared_short_names(inputs);
   SignalIndex history;
-  std::map<std::string, Gathering> nodes;
+  std::map<std::string, NodeCollector> nodes;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
-    joined.input_hosts.push_back(homes[i].by_folder ? "" : homes[i].host);
-    // Also gives `host` the spelling that the node's other evidence has.
-    const auto node_of = [&](std::string& host) -> Gathering& {
-      std::string key = host.empty() ? homes[i].key : short_host(host);
-      if (shared.contains(key)) key = lower(host.empty() ? homes[i].host : host);
-      Gathering& found = nodes[key];
-      if (found.node.host.empty()) found.node.host = host.empty() ? homes[i].host : host;
+    joined.input_hosts.push_back(identities[i].by_folder ? "" : identities[i].host);
+    // This also changes `host` to the spelling that the node's other evidence has.
+    const auto node_of = [&](std::string& host) -> NodeCollector& {
+      std::string key = host.empty() ? identities[i].key : short_host(host);
+      if (shared.contains(key)) key = lower(host.empty() ? identities[i].host : host);
+      NodeCollector& found = nodes[key];
+      if (found.node.host.empty()) found.node.host = host.empty() ? identities[i].host : host;
       host = found.node.host;
       return found;
     };
     for (Signal signal : inputs[i].signals) {
       signal.earlier_boot = signal.earlier_boot || boots.ended_elsewhere(signal, inputs[i]);
-      Gathering& node = node_of(signal.host);
+      NodeCollector& node = node_of(signal.host);
       if (signal.earlier_boot) {
         add_once(joined.history, history, signal);
       } else {
@@ -296,7 +296,7 @@ Joined join_by_node(std::span<const Findings> inputs) {
       }
     }
     for (Reading reading : inputs[i].readings) {
-      Gathering& node = node_of(reading.host);
+      NodeCollector& node = node_of(reading.host);
       node.add(std::move(reading));
     }
     for (LinkOutage outage : inputs[i].outages) {

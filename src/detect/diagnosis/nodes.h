@@ -16,14 +16,14 @@ struct NodeEvidence {
   std::vector<LinkOutage> outages;
 };
 
-struct Joined {
+struct EvidenceByNode {
   std::vector<NodeEvidence> nodes;
   std::vector<Signal> history;           // from earlier boots
   std::vector<std::string> input_hosts;  // for each input, the one host that it comes from, if that is known
 };
 
-// docs/diagnosing.md says how an input that names no host finds its node.
-[[nodiscard]] Joined join_by_node(std::span<const Findings> inputs);
+// Sorts the findings by node. docs/diagnosing.md says how an input that names no host is given to a node.
+[[nodiscard]] EvidenceByNode join_by_node(std::span<const Findings> inputs);
 
 // "n1" for "N1.cluster.example". An IP address stays whole.
 [[nodiscard]] std::string short_host(std::string_view host);

@@ -91,7 +91,7 @@ std::string describe_untested(const std::vector<std::string>& gpus) {
 
 std::vector<std::string> validation_gaps(const HealthRecord& record) {
   std::vector<std::string> gaps = record.test_problems;
-  // A test from before the agent could last run its tests says nothing about today.
+  // A test from before the node last became testable says nothing about its state now.
   if (gaps.empty() && record.last_test && record.testable_since && record.last_test->started >= *record.testable_since)
     gaps = gaps_in_test(*record.last_test, record.parts);
   for (const CheckResult& check : record.checks) {

@@ -5,16 +5,16 @@
 #include "catalog/catalog.h"
 #include "model/health.h"
 
-// What the results of checks amount to.
+// Questions about the results of checks.
 namespace gpumend {
 
-// Of the checks that do more than observe, each marked with its check.
+// The signals of the checks that are not in observe mode. Each signal's `file` is the name of its check.
 [[nodiscard]] std::vector<Signal> heeded_signals(std::span<const CheckResult> results);
 
-// Stands in for the signal that a failed check did not give.
+// Makes a signal for a check that failed without giving one.
 [[nodiscard]] Signal site_check_failure(const CheckResult& result);
 
-// Whether it failed with more than a warning.
+// Whether the check failed with something more serious than a warning.
 [[nodiscard]] bool blocks(const Catalog& catalog, const CheckResult& result);
 
 // Whether a pass says anything about a fault on this kind of part.

@@ -16,7 +16,7 @@ struct Clue {
 using Cascade = std::vector<Clue>;  // its root first
 
 // An agent newer than its controller may send signatures that the controller has never heard of.
-const Signature& foreign_signature() {
+const Signature& unknown_signature() {
   static const Signature signature{.name = "signature-unknown",
                                    .title = "logged a fault that this version's catalog lacks",
                                    .verdict = Verdict::inconclusive,
@@ -24,7 +24,7 @@ const Signature& foreign_signature() {
   return signature;
 }
 
-// Lines with no times are taken to be close: whoever cut them out of a log put them together.
+// Lines with no times count as close together, since whoever cut them out of a log put them side by side.
 bool close_in_time(const Signal& a, const Signal& b) {
   const auto overlap = [](auto a_first, auto a_last, auto b_first, auto b_last) {
     return a_first - b_last <= cascade_window && b_first - a_last <= cascade_window;
@@ -40,7 +40,7 @@ bool close_in_time(const Signal& a, const Signal& b) {
 
 const Signature& counts_as(const Catalog& catalog, const Signal& signal, std::span<const Signal> all) {
   const Signature* signature = catalog.find(signal.signature);
-  if (signature == nullptr) return foreign_signature();
+  if (signature == nullptr) return unknown_signature();
   if (!signature->escalation) return *signature;
   const Escalation& escalation = *signature->escalation;
   const bool accompanied = std::ranges::any_of(all, [&](const Signal& other) {
@@ -57,7 +57,7 @@ bool later(const Signal& a, const Signal& b) {
 
 bool withdrawn(const Clue& clue, const std::vector<Clue>& all) {
   return !clue.signature->state.empty() && std::ranges::any_of(all, [&](const Clue& other) {
-    // A symptom, such as a service's exit, leaves its cause standing.
+    // A symptom, such as a service's exit, does not withdraw the signal of its cause.
     const bool follows = other.signature->symptom && clue.signature->verdict >= other.signature->verdict &&
                          clue.signature->component == ComponentKind::driver;
     return other.signature->state == clue.signature->state && !follows &&
@@ -87,7 +87,7 @@ bool explains_on_its_part(const Cascade& cascade, const Clue& clue) {
   }
   const bool named = part.pci || !part.name.empty();
   if (guilty.kind != part.kind || (named && !same_part(part, guilty))) return false;
-  // A part gets one repair however many faults it has, but a program's bug on another day is its own matter.
+  // A part gets one repair however many faults it has. But a program's bug at another time gets its own diagnosis.
   const bool unrelated_kinds = !named && clue.signature != cascade.front().signature && !clue.signature->symptom;
   const bool program_only =
       clue.signature->verdict == Verdict::application && cascade.front().signature->verdict != Verdict::application;
@@ -107,7 +107,7 @@ bool may_cause(const Clue& root, ComponentKind other) {
   return other == host && kind != chassis && kind != driver;
 }
 
-bool explains_from_afar(const Cascade& cascade, const Clue& clue) {
+bool explains_on_another_part(const Cascade& cascade, const Clue& clue) {
   if (!may_cause(cascade.front(), clue.signal->component.kind)) return false;
   return clue.signature->reach == Reach::node || (clue.signature->reach == Reach::links && during(cascade, clue));
 }
@@ -126,7 +126,7 @@ std::string summarize(const Diagnosis& diagnosis, const Signature& signature) {
   if (!root.detail.empty()) summary += ": " + root.detail;
   if (root.signature != signature.name && root.count > 1 && codes.empty())
     summary += fmt::format(" ({} times)", root.count);
-  // With a hardware fault the process is only whoever was calling the driver.
+  // The process is named only for a program's fault. In a hardware fault, it merely happened to call the driver.
   const auto named = std::ranges::find_if(diagnosis.evidence, [](const Signal& each) { return !each.process.empty(); });
   if (diagnosis.verdict == Verdict::application && named != diagnosis.evidence.end()) {
     summary += "; the process was " + named->process;
@@ -154,7 +154,7 @@ Diagnosis conclude(const Cascade& cascade) {
     floor = std::max(floor, first_rung(*signature));
     diagnosis.evidence.push_back(*signal);
   }
-  // No rung lighter than any of the signals calls for: a reset is pointless once the driver wants a reboot.
+  // The ladder starts at the heaviest first rung of any signal. A reset is pointless once the driver wants a reboot.
   std::erase_if(diagnosis.ladder, [&](Action rung) { return rung < floor; });
   if (floor != Action::none && diagnosis.action() != floor) diagnosis.ladder.insert(diagnosis.ladder.begin(), floor);
   if (takes_node_out(floor) && diagnosis.ladder.back() != Action::ticket) diagnosis.ladder.push_back(Action::ticket);
@@ -187,7 +187,7 @@ std::vector<Diagnosis> find_root_causes(const Catalog& catalog, std::span<const 
   for (const Clue& clue : clues) {
     auto home = std::ranges::find_if(cascades, [&](const Cascade& each) { return explains_on_its_part(each, clue); });
     if (home == cascades.end() && clue.signature->reach != Reach::device) {
-      home = std::ranges::find_if(cascades, [&](const Cascade& each) { return explains_from_afar(each, clue); });
+      home = std::ranges::find_if(cascades, [&](const Cascade& each) { return explains_on_another_part(each, clue); });
     }
     (home == cascades.end() ? cascades.emplace_back() : *home).push_back(clue);
   }

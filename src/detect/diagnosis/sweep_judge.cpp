@@ -13,9 +13,9 @@ using Measurement = Trial::Measurement;
 
 constexpr std::uint64_t kibibyte = 1U << 10U;
 constexpr std::uint64_t mebibyte = 1U << 20U;
-// Ten per cent is three and a third deviations of a fabric whose results vary by three.
+// The least noise that is assumed. At the default tolerance of 10%, it is a standard deviation of 3%.
 constexpr double noise_per_tolerance = 0.3;
-// Latency varies more. Databricks' limits are up to twice its healthy figures, which the usual tolerance then gives.
+// Latency varies more than bandwidth. The default tolerance allows twice the usual latency, as Databricks' limits do.
 constexpr double latency_per_tolerance = 10;
 // From this size on, a collective's time is set by bandwidth and not by latency.
 constexpr std::uint64_t bandwidth_bound = 64 * mebibyte;
@@ -97,7 +97,8 @@ class LikeGroups {
     }
     for (auto& [kind, samples] : kinds_) {
       for (auto& [key, heights] : samples) {
-        // A slow spine, or one of two leaves, slows every pair across the tree alike. Only shorter paths show that.
+        // A slow spine, or one of only two leaves, slows all pairs across the tree equally. Only shorter paths reveal
+        // it.
         double least = 0;
         for (auto& [height, sample] : heights) {
           sample.settle(standards.tolerance);
@@ -133,7 +134,7 @@ class LikeGroups {
   std::map<std::string, std::map<Key, std::map<unsigned, PeerSample>>> kinds_;
 };
 
-// A collective is as fast as the middle one of its large sizes, so that one hiccup is no fault.
+// A collective is judged by the median of its large sizes, so that one slow measurement is no fault.
 void judge_bandwidth(const Trial& trial, const LikeGroups& others, double tolerance, Judgement& judgement) {
   std::map<Collective, std::vector<std::pair<double, const Measurement*>>> shares;
   for (const Measurement& each : trial.bandwidths) {

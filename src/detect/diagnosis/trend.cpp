@@ -27,7 +27,7 @@ double sum_within(std::vector<Rise>& rises, Duration window, Duration now) {
   return std::accumulate(rises.begin(), rises.end(), 0.0, [](double sum, const Rise& each) { return sum + each.by; });
 }
 
-// Whether the active ports are all that the profile asks for, so that another's loss is no fault.
+// Whether the node has as many active ports as the profile asks for. If so, the loss of any other port is no fault.
 bool enough_ports(const Findings& seen, const Profile* profile) {
   const Figure* wanted = profile != nullptr ? profile->find(Expect::ports) : nullptr;
   if (wanted == nullptr) return false;
@@ -71,12 +71,12 @@ CheckResult Trend::take(const Sample& sample, Duration now, bool starting) {
     return verdict < Verdict::degraded;
   });
   const bool whole = findings.problems.empty() && !sample.cut_short;
-  hold(seen, whole, now, starting);
-  last_look_ = now;
+  update_conditions(seen, whole, now, starting);
+  last_sample_at_ = now;
 
   CheckResult result{.name = findings.file, .outcome = CheckOutcome::pass};
   if (sample.lists_parts.value_or(whole)) result.parts = sample.parts;
-  for (const Sighting& each : state_.conditions) {
+  for (const TrackedCondition& each : state_.conditions) {
     if (each.raised) result.signals.push_back(each.signal);
   }
   if (const auto faults = find_root_causes(*rules_.catalog, result.signals); !faults.empty()) {
@@ -100,7 +100,7 @@ std::vector<Signal> Trend::seen_in(const Sample& sample, Duration now, std::vect
   std::vector<Signal> signals = sample.findings.signals;
   std::ranges::move(judge_readings(*rules_.catalog, sample.findings.readings, rules_.profile),
                     std::back_inserter(signals));
-  // One look can only judge a counter's total. Here its rate is known.
+  // A single sample can judge only a counter's total. The rate is known here, so signals about totals are dropped.
   std::erase_if(signals, [&](const Signal& signal) {
     return std::ranges::any_of(sample.gauges, [&](const Gauge& gauge) {
       const Limit& limit = limits.at(gauge.limit);
@@ -132,9 +132,10 @@ void Trend::count(const Gauge& gauge, const Limit& limit, Duration now, std::vec
   // A counter that fell was cleared, and has counted from 0 since.
   double rise = gauge.value >= counter->last ? gauge.value - counter->last : gauge.value;
   counter->last = gauge.value;
-  // Only its share of a longer gap falls into the window. How long the agent was away is not known.
-  if (last_look_ && now - *last_look_ > window) rise *= seconds(window) / seconds(now - *last_look_);
-  if (!last_look_ && window < 1h) rise = 0;
+  // After a gap longer than the window, only a matching share of the rise counts. After a restart of the agent the gap
+  // is not known, so a short window counts none of it.
+  if (last_sample_at_ && now - *last_sample_at_ > window) rise *= seconds(window) / seconds(now - *last_sample_at_);
+  if (!last_sample_at_ && window < 1h) rise = 0;
   std::vector<Rise>& rises = counter->rises;
   if (rise > 0 && (rises.empty() || now - rises.back().at >= window / rises_per_window)) rises.push_back({now, 0});
   if (rise > 0) rises.back().by += rise;
@@ -183,7 +184,7 @@ void Trend::follow_ports(const Sample& sample, Duration now, std::vector<Signal>
       port.rate = std::max(port.rate, rate);
     } else if (spare || (listed && reading->value(Measure::physical_state) == physically_disabled &&
                          reading->shows(Measure::infiniband))) {
-      down_since_.erase(port.name);  // nobody needs it, or someone chose this
+      down_since_.erase(port.name);  // the port is spare, or someone disabled it
     } else if (listed ? reading->value(Measure::port_state).has_value() : sample.findings.problems.empty()) {
       down_since_.try_emplace(port.name, now);
       flag("port-down", listed ? "it was active earlier in this boot" : "it is no longer listed");
@@ -192,7 +193,7 @@ void Trend::follow_ports(const Sample& sample, Duration now, std::vector<Signal>
   }
 }
 
-// NCCL starts its retries anew at each outage, so only a long one kills a job. Short ones stall it.
+// NCCL starts its retries again at each outage, so only a long outage kills a job. Short ones stall it.
 void Trend::judge_outages(UsedPort& port, Duration now, std::vector<Signal>& signals) const {
   const double total = sum_within(port.outages, downtime_window, now);
   const double limit = seconds(rules_.transport_timeout);
@@ -223,17 +224,17 @@ Persistence Trend::persistence(const std::string& signature) const {
   return rule;
 }
 
-void Trend::hold(const std::vector<Signal>& seen, bool whole, Duration now, bool starting) {
-  std::vector<Sighting>& all = state_.conditions;
+void Trend::update_conditions(const std::vector<Signal>& seen, bool whole, Duration now, bool starting) {
+  std::vector<TrackedCondition>& all = state_.conditions;
   const std::size_t known = all.size();
   for (const Signal& signal : seen) {
-    const auto same = [&](const Sighting& each) { return same_kind(each.signal, signal); };
+    const auto same = [&](const TrackedCondition& each) { return same_kind(each.signal, signal); };
     if (all.size() < max_conditions && std::ranges::none_of(all, same)) all.push_back({signal});
   }
   unsettled_ = false;
   withheld_ = false;
   for (std::size_t i = 0; i < all.size(); ++i) {
-    Sighting& condition = all[i];
+    TrackedCondition& condition = all[i];
     const auto again =
         std::ranges::find_if(seen, [&](const Signal& each) { return same_kind(each, condition.signal); });
     if (again == seen.end()) {
@@ -241,11 +242,11 @@ void Trend::hold(const std::vector<Signal>& seen, bool whole, Duration now, bool
       continue;
     }
     condition.absent_since.reset();
-    if (condition.raised) continue;  // its words stay, so that a lasting fault is no news
+    if (condition.raised) continue;  // keep its text, so that it is not reported again
     const Persistence rule = persistence(condition.signal.signature);
     condition.signal = *again;
     condition.signal.count = 1;
-    if (i < known) condition.seen += now - last_look_.value_or(now);
+    if (i < known) condition.seen += now - last_sample_at_.value_or(now);
     const bool early = starting && rule.starts_late;
     condition.raised = condition.seen >= rule.after && !early;
     if (condition.raised || !takes_node_out(first_rung(*rules_.catalog->find(again->signature)))) continue;
@@ -254,14 +255,14 @@ void Trend::hold(const std::vector<Signal>& seen, bool whole, Duration now, bool
     withheld_ = withheld_ || early || std::ranges::any_of(forgotten_, same);
   }
   if (whole && !unsettled_) forgotten_.clear();
-  std::erase_if(all, [&](const Sighting& each) {
+  std::erase_if(all, [&](const TrackedCondition& each) {
     return whole && each.absent_since && now - *each.absent_since >= persistence(each.signal.signature).clears;
   });
 }
 
 void Trend::forget() {
   state_.counters.clear();
-  for (const Sighting& each : std::exchange(state_.conditions, {})) {
+  for (const TrackedCondition& each : std::exchange(state_.conditions, {})) {
     if (each.raised) forgotten_.push_back(each.signal);
   }
 }

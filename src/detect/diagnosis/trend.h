@@ -27,7 +27,7 @@ struct Sample {
   // Whether `parts` is the whole list, so that any other part is gone. By default it is, unless the check had a
   // problem.
   std::optional<bool> lists_parts;
-  bool cut_short = false;  // so what it did not see may still be there
+  bool cut_short = false;  // the check did not finish, so a fault may have gone unseen
   // Files and their contents. If one changes, the check runs again at once.
   std::vector<std::pair<std::filesystem::path, std::string>> watched_files;
 };
@@ -35,7 +35,7 @@ struct Sample {
 // The signals of gauges that are over a limit on their level.
 [[nodiscard]] std::vector<Signal> over_level(const Thresholds& thresholds, const Sample& sample);
 
-// Times are of a clock that starts at the node's boot.
+// A rise of a counter. Its time is counted from the node's boot.
 struct Rise {
   Duration at{};
   double by = 0;
@@ -51,13 +51,13 @@ struct Counter {
   bool operator==(const Counter&) const = default;
 };
 
-struct Sighting {
+struct TrackedCondition {
   Signal signal;
-  Duration seen{};  // until it is raised
+  Duration seen{};  // how long it has lasted; this stops once it is raised
   bool raised = false;
   std::optional<Duration> absent_since;
 
-  bool operator==(const Sighting&) const = default;
+  bool operator==(const TrackedCondition&) const = default;
 };
 
 // A port that has been active in this boot.
@@ -69,10 +69,10 @@ struct UsedPort {
   bool operator==(const UsedPort&) const = default;
 };
 
-// What must outlast a restart of the agent. It changes only when something happens.
+// The state that must survive a restart of the agent. It changes only when something happens.
 struct TrendState {
   std::vector<Counter> counters;  // in the order of their keys
-  std::vector<Sighting> conditions;
+  std::vector<TrackedCondition> conditions;
   std::vector<UsedPort> ports;
   double gpus = 0;  // the most that were seen
 
@@ -90,15 +90,15 @@ class Trend {
  public:
   Trend(TrendRules rules, TrendState state) : rules_(rules), state_(std::move(state)) {}
 
-  // `starting`: the node has only just booted. Returns the check's outcome, with its signals.
+  // Adds a sample, and returns the check's outcome with its signals. `starting` says that the node has just booted.
   [[nodiscard]] CheckResult take(const Sample& sample, Duration now, bool starting);
 
-  // It sees something that would take the node out if it lasted, so the next look should come soon.
+  // Whether it sees something that would take the node out if it lasted. The check should then run again soon.
   [[nodiscard]] bool unsettled() const { return unsettled_; }
 
-  // As after a repair. It still knows which parts the node had, and when its ports were down.
+  // Forgets counters and faults, as after a repair. It still knows the node's parts, and when its ports were down.
   void forget();
-  // As after work on the cables.
+  // Forgets when the ports were down, as after work on the cables.
   void forget_outages(Duration now);
 
   [[nodiscard]] const TrendState& state() const { return state_; }
@@ -109,22 +109,24 @@ class Trend {
   void follow_ports(const Sample& sample, Duration now, std::vector<Signal>& signals);
   void judge_outages(UsedPort& port, Duration now, std::vector<Signal>& signals) const;
   void follow_gpus(const Sample& sample, std::vector<Signal>& signals);
-  void hold(const std::vector<Signal>& seen, bool whole, Duration now, bool starting);
+  void update_conditions(const std::vector<Signal>& seen, bool whole, Duration now, bool starting);
   [[nodiscard]] Persistence persistence(const std::string& signature) const;
 
   TrendRules rules_;
   TrendState state_;
-  std::optional<Duration> last_look_;
+  std::optional<Duration> last_sample_at_;
   std::map<std::string, Duration> down_since_;
   bool unsettled_ = false;
-  bool withheld_ = false;          // it sees a fault that is too new to raise, and that forbids a pass
-  std::vector<Signal> forgotten_;  // what stood at the last repair, until it has settled
+  // It sees a fault that is too new to raise, but the check may not pass meanwhile.
+  bool withheld_ = false;
+  // The faults that stood at the last repair. They are kept until the check has settled.
+  std::vector<Signal> forgotten_;
 };
 
 // 4.096 microseconds times two to the power of NCCL_IB_TIMEOUT, for each of seven retries.
 [[nodiscard]] Duration nccl_transport_timeout(unsigned exponent);
 
-// Whether having fewer GPUs than before is a fault. It is not where a profile says how many will do.
+// Whether having fewer GPUs than before is a fault. It is not if the profile says how many GPUs are needed.
 [[nodiscard]] bool must_keep_its_gpus(const Profile* profile);
 
 }  // namespace gpumend

@@ -20,7 +20,7 @@ bool opens_xml(std::string_view line) {
   return line.starts_with("<nvidia_smi_log") || (line.starts_with("<?xml") && contains(line, "<nvidia_smi_log"));
 }
 
-// So that a log which follows a cut-off document is not taken for more of it.
+// This keeps a log that follows a cut-off document from being read as more of the document.
 bool continues_json(std::string_view line) {
   if (line.starts_with('[')) return !contains(line, "] ");
   return contains("\"{}],", line.substr(0, 1)) || line.find_first_of(" :") == std::string_view::npos;
@@ -105,7 +105,7 @@ void read_pickle(std::string_view bytes, Recorder& recorder) {
   Tree tree;
   if (const auto parsed = parse_pickle(bytes, tree); !parsed) {
     recorder.problem(parsed.error().message);
-    // A data set or a checkpoint that lies beside the logs is no failure to read evidence.
+    // A data set or a checkpoint may lie beside the logs. It is not evidence, so it is not reported as unread.
     if (contains(bytes.substr(0, 256), "version")) recorder.understood(flight_recorder);
   } else if (!read_flight_dump(tree.root(), recorder)) {
     recorder.problem("it is a pickle, but not a flight-recorder dump");

@@ -22,7 +22,7 @@ bool says_only_what_it_is(std::string_view word) {
   return std::ranges::count(log_endings, word) + std::ranges::count(kinds, word) > 0;
 }
 
-// "gpu-04" of "dmesg-gpu-04" and of "gpu-04_nvidia-smi".
+// Finds "gpu-04" in "dmesg-gpu-04" and in "gpu-04_nvidia-smi".
 std::string_view without_kind(std::string_view word) {
   while (!word.empty()) {
     const std::string_view first = word.substr(0, word.find_first_of("-_"));
@@ -42,13 +42,13 @@ std::string_view without_kind(std::string_view word) {
   return word;
 }
 
-// A job's or a run's number is no host's.
+// The number of a job or a run does not name a host.
 bool may_name_host(std::string_view word) {
   static const Pattern job = pattern(R"((?i)^(?:slurm-|(?:job|run)[-_]?\d+$))");
   return could_be_host(word) && !is_digit(word.front()) && job.capture(word).empty();
 }
 
-// Those of the file's own name first, and then its folders' from the inside out.
+// The words of the file's own name come first, and then those of its folders from the inside out.
 std::vector<std::string_view> possible_hosts(std::string_view path, std::size_t folders) {
   static const Pattern address = pattern(R"((?:^|[^\d.])(\d+\.\d+\.\d+\.\d+))");
   std::vector<std::string_view> found;
@@ -64,7 +64,7 @@ std::vector<std::string_view> possible_hosts(std::string_view path, std::size_t 
   return found;
 }
 
-// "gpu01.dc1" for the word "dc1" of "gpu01.dc1.dmesg": a domain alone is no host. `word` points into `path`.
+// A domain alone is not a host, so the word "dc1" of "gpu01.dc1.dmesg" becomes "gpu01.dc1". `word` points into `path`.
 std::string_view with_name_before(std::string_view path, std::string_view word) {
   const auto at = static_cast<std::size_t>(word.begin() - path.begin());
   if (at == 0 || path[at - 1] != '.' || is_digit(word.front())) return word;
@@ -113,7 +113,7 @@ std::vector<std::string> hosts_in_paths(std::span<const std::string> paths) {
     std::vector<std::string_view>& words = choices[i];
     std::erase_if(words, [&](std::string_view word) { return uses[word] == paths.size(); });
     if (words.empty()) {
-      // An absolute path's folders are more often a job's or a date's.
+      // The folders of an absolute path are more often named after a job or a date than after a host.
       words = possible_hosts(paths[i], paths[i].starts_with('/') ? 0 : 1);
       std::erase_if(words, [&](std::string_view word) { return !has_digit(word); });
     }

@@ -15,7 +15,7 @@
 
 namespace gpumend {
 
-// Past this many different signals in one input, a new one displaces one that is less serious.
+// With this many different signals in one input, a new one replaces one that is less serious.
 constexpr std::size_t max_signals_per_input = 4096;
 constexpr std::size_t max_readings_per_input = 8192;
 constexpr std::size_t max_sweeps_per_input = 1024;
@@ -40,9 +40,9 @@ struct LinkOutage {
 // What one input held.
 struct Findings {
   std::string file;
-  bool asked_for = true;          // by its name, rather than found in a folder or an archive
-  std::set<std::string> sources;  // the tools whose output was understood, the kernel apart
-  std::set<std::string> hosts;    // that it says it comes from
+  bool asked_for = true;          // the user named it; it was not found in a folder or an archive
+  std::set<std::string> sources;  // the tools whose output was understood, not counting the kernel
+  std::set<std::string> hosts;    // the hosts that it says it comes from
   std::string driver_version;
   std::vector<Signal> signals;
   std::vector<Reading> readings;
@@ -51,7 +51,7 @@ struct Findings {
   std::vector<Sweep> sweeps;
   std::vector<LinkOutage> outages;
   JobLog job;
-  std::vector<std::string> problems;  // why it cannot show that all is well
+  std::vector<std::string> problems;  // the reasons why it cannot give a healthy verdict
   std::vector<std::string> remarks;
   std::set<unsigned> xids;
   std::map<std::string, Time> last_boot;  // by host, where the log dates it

@@ -9,21 +9,21 @@ namespace gpumend {
 
 [[nodiscard]] std::vector<std::string> heading_keywords();
 
-// Whether it is a prompt whose command may show the log of some other host than its own.
+// Whether the heading is a shell prompt whose command may print another host's log.
 [[nodiscard]] bool may_reach_another_host(std::string_view heading);
 
-// How many of the first bytes of `lines` are whole lines that start much as `usual` does, and so are no heading.
+// Returns the size of the first whole lines of `lines` that start much as `usual` does, and so cannot be headings.
 [[nodiscard]] std::size_t lines_like(std::string_view usual, std::string_view lines);
 
-// Follows whose output it is, in a paste from several nodes: by shell prompts, and by the headings of tail,
+// Tracks which host wrote each line of a paste from several nodes. It reads shell prompts, and the headings of tail,
 // dshbak, clush -b, Ansible and pssh.
 class Headings {
  public:
   // Whether the line is a heading.
   bool read(std::string_view line);
-  // Empty before the first heading that names one.
+  // It is empty until a heading has named a host.
   [[nodiscard]] const std::string& host() const { return host_; }
-  // Under a heading of tail's.
+  // The file that the last heading of tail named.
   [[nodiscard]] const std::string& file() const { return file_; }
 
  private:

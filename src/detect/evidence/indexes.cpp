@@ -6,9 +6,9 @@
 namespace gpumend {
 namespace {
 
-// A search through this many is as quick as a look-up.
+// Up to this size, a linear search is as quick as a look-up.
 constexpr std::size_t few_enough_to_search = 32;
-// More parts than this have one name or address only where a file mixes hosts and names none.
+// More parts than this share a name or an address only if a file mixes several hosts without naming them.
 constexpr std::size_t most_namesakes = 256;
 
 template <class... T>
@@ -22,7 +22,7 @@ std::size_t hash_of_address(const PciAddress& pci) {
   return hash_of_all(pci.domain, pci.bus, pci.device, pci.function);
 }
 
-// Of all that `same_kind` compares.
+// Hashes every member that `same_kind` compares.
 std::size_t hash_of_kind(const Signal& signal) {
   const Component& part = signal.component;
   return hash_of_all(signal.signature, signal.host, signal.xid, signal.sxid, signal.link, signal.earlier_boot,

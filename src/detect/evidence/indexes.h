@@ -7,19 +7,19 @@
 #include "model/reading.h"
 #include "model/signal.h"
 
-// Each of these finds things in one vector without a search through all of it. It takes in by itself what has been
-// appended since the last call, and costs nothing while the vector is short.
+// Each of these classes finds elements of one vector without a linear search. At each call it first indexes whatever
+// has been appended since the last. While the vector is short, it builds no index.
 namespace gpumend {
 
 class SignalIndex {
  public:
-  // The place of the signal that `wanted` repeats, or `signals.size()`.
+  // Returns the position of the signal that `wanted` repeats, or `signals.size()`.
   [[nodiscard]] std::size_t find(const std::vector<Signal>& signals, const Signal& wanted);
 
-  // Counts `later` into the signal of its kind, or appends it.
+  // Adds the count of `later` to the signal of the same kind, or appends `later` if there is none.
   void fold(std::vector<Signal>& signals, const Signal& later);
 
-  // To change the kind of a signal in its place, call one before and the other after.
+  // To change the kind of a signal in place, call `forget` before and `remember` after.
   void forget(const std::vector<Signal>& signals, std::size_t place);
   void remember(const std::vector<Signal>& signals, std::size_t place);
 
@@ -28,18 +28,18 @@ class SignalIndex {
   std::size_t indexed_ = 0;
 };
 
-// Counts `later` into `known`, which is of its kind.
+// Adds the count of `later` to `known`, which must be of the same kind.
 void count_into(Signal& known, const Signal& later);
 
 class ReadingIndex {
  public:
   enum class Prefer : bool { first, last };
 
-  // The place of a reading of that host which may be of that part, or `readings.size()`.
+  // Returns the position of a reading on that host which may describe that part, or `readings.size()`.
   [[nodiscard]] std::size_t find(const std::vector<Reading>& readings, const std::string& host, const Component& part,
                                  Prefer prefer);
 
-  // Joins `later` to the reading at `place`, whose part may so gain a name or an address.
+  // Merges `later` into the reading at `place`, whose part may gain a name or an address from it.
   void update(std::vector<Reading>& readings, std::size_t place, const Reading& later);
 
  private:

@@ -20,7 +20,7 @@ struct InputStart {
   std::vector<std::string> sample;  // the first lines, joined again if they were wrapped
 };
 
-// The first of these shows whether an input is text, and the second shows which labels its lines have.
+// The first `form_bytes` show whether an input is text. The first `sample_bytes` show which labels its lines have.
 constexpr std::size_t form_bytes = 4096;
 constexpr std::size_t sample_bytes = 32U << 10U;
 

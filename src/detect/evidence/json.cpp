@@ -5,7 +5,7 @@
 namespace gpumend {
 namespace {
 
-// Counts lines as the parser passes them, which it does not tell.
+// Counts the lines that the parser has passed, because the parser does not report them.
 struct Cursor {
   using iterator_category = std::input_iterator_tag;
   using value_type = char;

@@ -16,7 +16,7 @@ constexpr int max_lines_per_message = 4;
 constexpr std::size_t max_links_per_host = 64;
 constexpr std::size_t max_outages = 256;
 constexpr std::size_t max_half_message = 200;
-// Ports are still being set up.
+// For this long after a start, ports are still being set up.
 constexpr auto starting_up = 10min;
 constexpr const char* adapter_starts = ": firmware version: ";
 constexpr Duration half_a_year = 24h * 183;
@@ -29,7 +29,8 @@ bool announces_boot(std::string_view line) {
   return line == "-- Reboot --" || (consume(line, "-- Boot ") && line.ends_with(" --"));
 }
 
-// The kernel's first words. A process name holds 15 characters and opens some messages, so these are longer.
+// Recognises the kernel's first line. A process name of up to 15 characters opens some messages, so these texts are
+// longer than that, and cannot be forged by one.
 bool opens_boot(std::string_view message) {
   return consume(message, "Booting Linux on physical CPU") ||
          (consume(message, "Linux version ") && message.size() > 2 && to_number<int>(message.substr(0, 1)) &&
@@ -67,7 +68,7 @@ std::vector<std::string> kernel_keywords() {
 KernelLogReader::KernelLogReader(const Catalog& catalog, Source source, std::string file)
     : catalog_(&catalog), source_(source), file_(std::move(file)), signals_(catalog) {}
 
-KernelLogReader::Heard KernelLogReader::read(std::string_view text, std::uint64_t position, std::string_view host) {
+KernelLogReader::ReadLine KernelLogReader::read(std::string_view text, std::uint64_t position, std::string_view host) {
   if (trim(text).empty()) return {.judged = true};
   ++findings_.lines;
   if (announces_boot(trim(text))) {
@@ -135,7 +136,7 @@ LogLine KernelLogReader::find_behind_prefix(const LogLine& line) {
   return line;
 }
 
-void KernelLogReader::add_beside(Signal signal, std::string_view message) {
+void KernelLogReader::add_program_signal(Signal signal, std::string_view message) {
   add_uncoded(std::move(signal), message, place_);
 }
 
@@ -166,7 +167,7 @@ Stamp KernelLogReader::with_year(const LogLine& line) {
   return stamp;
 }
 
-// Uptime that runs backwards is not enough: a bug report holds the same stretch of log twice.
+// Falling uptime alone does not prove a boot, because a bug report holds the same stretch of log twice.
 void KernelLogReader::track_boots(std::string_view message, const Stamp& stamp) {
   const Stamp& latest = host_.latest;
   const bool uptime_fell = stamp.uptime && latest.uptime && *stamp.uptime + reordering < *latest.uptime;
@@ -202,7 +203,8 @@ void KernelLogReader::begin_boot(const Stamp& stamp) {
   host_ = {.started = stamp};
 }
 
-// A loop over hosts gives one's fault and then another's boot, with only a heading or a prefix between them.
+// A loop over hosts may print one host's fault and then another's boot, with only a heading or a prefix between them.
+// That boot must not silently end the fault.
 void KernelLogReader::check_same_host(const Signal& ended) {
   if (names_host_ || ended.line > host_.last_gap || !doubt_.empty() ||
       catalog_->verdict_of(ended) <= Verdict::application) {
@@ -223,7 +225,7 @@ bool KernelLogReader::read_message(std::string_view message, const Place& place)
     if (read_uncoded(message, place)) return true;
     if (std::string_view rest = message;
         source_ == Source::saved && consume(rest, "message repeated ") && signals_.at(last_added_) != nullptr) {
-      // rsyslog's summary of the line before.
+      // This is rsyslog's summary of repeats of the line before.
       const Signal& last = *signals_.at(last_added_);
       const auto times = to_number<std::uint32_t>(rest.substr(0, rest.find(' ')));
       if (times && last.host == host_name_ && contains(rest, last.text.substr(0, 40))) count_again(place, *times);
@@ -252,7 +254,7 @@ void KernelLogReader::read_identity(const IdentityMessage& identity) {
   Identity& gpu = host_.gpus[*host_.last_named];
   if (!identity.uuid.empty()) gpu.uuid = printable(identity.uuid, 64);
   if (!identity.serial.empty()) gpu.serial = printable(identity.serial, 64);
-  // The serial of a GPU that fell off the bus follows the fault.
+  // When a GPU falls off the bus, its serial number is logged after the fault.
   for (const std::size_t place : signals_.current_of(host_name_)) {
     Signal& signal = *signals_.at(place);
     if (signal.component.pci == host_.last_named) {
@@ -262,7 +264,8 @@ void KernelLogReader::read_identity(const IdentityMessage& identity) {
   }
 }
 
-// The firmware's report of one error takes a dozen lines. One with no "{1}" before them is of the last boot.
+// The firmware's report of one error takes a dozen lines. If they have no "{1}" prefix, the error is from the last
+// boot.
 void KernelLogReader::read_firmware_report(std::string_view message, const Place& place) {
   message = trim(message.substr(message.find("]:") + 2)).substr(0, 100);
   std::string& report = host_.firmware_report;
@@ -376,13 +379,14 @@ void KernelLogReader::read_in_parts(std::string_view message, const Place& place
     consume(message, "NVRM:");
     host_.opening += message;
     ++host_.opening_lines;
-    // It is dated by its first line, but a live log has news only now.
+    // The message has the time of its first line. In a live log it has the last line's position, so that it counts as
+    // new.
     const Place whole{source_ == Source::live ? place.position : host_.opened_at.position, host_.opened_at.stamp};
     if (read_uncoded(host_.opening, whole)) host_.opening_lines = 0;
   }
 }
 
-// A bug report holds one event in several sections. It counts as often as the section with the most has it.
+// A bug report holds one event in several sections. Its count is the highest that any one section has.
 void KernelLogReader::count_again(const Place& place, std::uint64_t times) {
   Signal& known = *signals_.at(last_added_);
   known.last_line = host_.last_signal = place.position;

@@ -19,7 +19,7 @@ namespace gpumend {
 struct CodedMessage;
 struct IdentityMessage;
 
-// Beside the keys of the catalog's rules.
+// The keywords that this reader needs in addition to the keys of the catalog's rules.
 [[nodiscard]] std::vector<std::string> kernel_keywords();
 
 // Turns the lines of one kernel log into signals, in memory that does not grow with repeats.
@@ -32,27 +32,28 @@ class KernelLogReader {
 
   KernelLogReader(const Catalog& catalog, Source source, std::string file = {});
 
-  struct Heard {
+  struct ReadLine {
     LogLine line;
     bool judged = false;  // it is the kernel's, and no other reader need look at it
   };
-  // `position` is the line's number, or in a live log anything that rises. `host` stands in if the line names none.
-  Heard read(std::string_view text, std::uint64_t position, std::string_view host = {});
+  // `position` is the line's number, or in a live log any number that rises. `host` is used if the line names none.
+  ReadLine read(std::string_view text, std::uint64_t position, std::string_view host = {});
 
-  // For what a program wrote in the line just read. A boot ends it, as it does the kernel's signals.
-  void add_beside(Signal signal, std::string_view message);
+  // Adds a signal for a program's message in the line just read. A later boot ends it, as it ends the kernel's signals.
+  void add_program_signal(Signal signal, std::string_view message);
 
-  // What follows may repeat what came before.
+  // Starts a section of a bug report, which may repeat the lines of earlier sections.
   void begin_section(bool of_earlier_boot);
 
-  // Another host's lines may start at `position`, with nothing to name it.
+  // Notes that another host's lines may start at `position`, although nothing names that host.
   void mark_gap(std::uint64_t position) { host_.last_gap = position; }
-  // Whether a gap here would be the first since a signal that only its place in the log ties to its host.
+  // Whether the next gap matters. It does after a signal that is tied to its host only by its place in the log.
   [[nodiscard]] bool watches_for_gap() const { return !names_host_ && host_.last_signal > host_.last_gap; }
-  // Why a fault that was taken for history may be current after all. Empty if none may.
+  // Says why a fault that was taken for history may still be current. It is empty if there is no such fault.
   [[nodiscard]] const std::string& doubt() const { return doubt_; }
 
-  // What was read since the last call. GPUs' identities and a message's first lines are remembered.
+  // Returns what was read since the last call. The GPUs' identities and any unfinished message are kept for later
+  // lines.
   [[nodiscard]] Findings take();
 
  private:
@@ -72,22 +73,22 @@ class KernelLogReader {
     std::string opening;  // the lines so far of a message that takes several
     int opening_lines = 0;
     Place opened_at;
-    std::string firmware_report;               // the telling lines so far of one record
+    std::string firmware_report;               // the lines of one record so far, where they matter
     std::string_view announced;                // the signature of an event that was counted, and not yet described
-    Stamp started;                             // the node, or its network driver
+    Stamp started;                             // when the node or its network driver started
     std::map<std::string, Signal> links_down;  // by part and state
     std::uint64_t last_signal = 0;             // these two are positions
     std::uint64_t last_gap = 0;
   };
-  // A signal's occurrences in the section that last had one.
+  // How often a signal occurred in the last section that had it.
   struct Tally {
     std::uint64_t section = 0;
     std::uint64_t count = 0;
     bool repeats = false;     // an earlier section had it too
-    std::uint64_t boots = 0;  // it starts again at each
+    std::uint64_t boots = 0;  // the count starts again at each boot
   };
 
-  // The signal that a code on a device last turned out to be, so that a storm's lines need only be counted.
+  // Caches the signal that a code on a device last gave, so that the lines of a storm need only be counted.
   struct Recent {
     std::uint64_t generation = 0;
     std::size_t signal = 0;
@@ -123,10 +124,10 @@ class KernelLogReader {
   std::map<std::string, Host, std::less<>> hosts_;
   std::string host_name_;
   Host host_;
-  bool boot_announced_ = false;  // by a line with no time of its own
+  bool boot_announced_ = false;  // a line with no time of its own announced a boot
   bool in_user_record_ = false;
-  bool names_host_ = false;        // the line that was read last does so itself
-  bool host_is_of_label_ = false;  // `host_name_` came with a line, and not from its own prefix
+  bool names_host_ = false;        // the last line named its host in its own prefix
+  bool host_is_of_label_ = false;  // `host_name_` came from a label, not from the line's own prefix
   std::string doubt_;
   std::optional<Time> last_without_year_;
   Duration years_passed_{};

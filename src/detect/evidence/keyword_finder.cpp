@@ -30,7 +30,7 @@ KeywordFinder::KeywordFinder(std::vector<std::string> keywords, std::string_view
 
   for (std::uint32_t keyword = 0; keyword < keywords_.size(); ++keyword) {
     const std::string& word = keywords_[keyword];
-    // A word of five or six bytes has too few groups, so some take in a byte beside it.
+    // A word of five or six bytes has too few groups of its own, so some groups include a neighbouring byte.
     int best = word.size() == shortest_keyword ? -1 : 0;
     unsigned fewest = std::numeric_limits<unsigned>::max();
     for (std::size_t first = 0; first + group_bytes + group_bytes - 1 <= word.size(); ++first) {

@@ -9,9 +9,9 @@
 
 namespace gpumend {
 
-// Finds hundreds of words in one pass, at about the speed of reading a cached file. It looks at every fourth
-// group of four bytes, so it knows four overlapping groups of each word: those that are rarest in `sample`.
-// docs/measurements.md says why this is not Vectorscan.
+// Finds hundreds of words in one pass, at about the speed of reading a cached file. It reads the text in groups of four
+// bytes that do not overlap. A word can start at any offset, so four overlapping groups of each word are indexed: the
+// four that are rarest in `sample`. docs/measurements.md says why Vectorscan is not used.
 class KeywordFinder {
  public:
   // No word may be shorter than `shortest_keyword`.

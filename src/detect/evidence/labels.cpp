@@ -71,8 +71,8 @@ std::string_view margin_of(std::string_view line) {
   return {};
 }
 
-// What a loop over hosts, 'parallel --tag' or 'docker compose logs' writes: "[n1] ", "n1<TAB>" or "n1 | ". Only its
-// being on every line shows it to be a label.
+// Takes the label of a loop over hosts, 'parallel --tag' or 'docker compose logs': "[n1] ", "n1<TAB>" or "n1 | ". It
+// counts as a label only if every line has one.
 bool take_loops_label(std::string_view& text, Labels& labels) {
   std::string_view rest = text;
   const bool in_brackets = consume(rest, "[");
@@ -91,8 +91,8 @@ bool take_loops_label(std::string_view& text, Labels& labels) {
   return true;
 }
 
-// stern's "POD CONTAINER ", or with three words "NAMESPACE POD CONTAINER ". All of them name the pod, since other
-// programs' prefixes look the same and may have the host last.
+// Takes stern's "POD CONTAINER ", or with three words "NAMESPACE POD CONTAINER ". All the words together are used as
+// the pod's name, since other programs' prefixes look the same and may have the host last.
 bool take_sterns_label(std::string_view& text, Labels& labels, unsigned words) {
   const auto of_a_name = [](char c) { return is_lower(c) || is_digit(c) || c == '-' || c == '.'; };
   std::string_view rest = text;
@@ -173,7 +173,7 @@ bool take_task(std::string_view& text, Labels& labels) {
 struct LineNumber {
   std::uint64_t number = 0;
   std::string_view rest;
-  bool certain = false;  // it is no task, date, time or address
+  bool certain = false;  // it cannot be a task, a date, a time or an address
 };
 
 std::optional<LineNumber> line_number_of(std::string_view text) {
@@ -195,7 +195,7 @@ std::optional<LineNumber> line_number_of(std::string_view text) {
   return LineNumber{*number, rest, certain};
 }
 
-// Prompts, grep's "--", and what pdsh, clush and stern say themselves, which stand between lines that have labels.
+// Whether the line is a prompt, grep's "--", or a remark of pdsh, clush or stern. Such lines have no labels.
 bool is_tool_remark(std::string_view line) {
   const std::string_view first = line.substr(0, line.find(' '));
   return trim(line).empty() || line == "--" || contains(first, "@") || first == "$" || first == "#" ||
@@ -208,7 +208,7 @@ bool on_every_line(std::span<const std::string> sample, const Holds& holds) {
          std::ranges::count_if(sample, [](std::string_view line) { return !is_tool_remark(line); }) > 1;
 }
 
-// Whether the lines are numbered as grep numbers them. Tasks' numbers start at 0, and repeat.
+// Whether the lines are numbered as grep numbers them. Task numbers differ in that they start at 0, and repeat.
 bool are_numbered(std::span<const Labels> lines) {
   std::map<std::string, std::uint64_t> last;
   bool telling = false;
@@ -254,7 +254,8 @@ void LabelReader::take_plain_labels(Labels& line) {
   }
 }
 
-// Plain words are a label only if every line has them, and more lines can be read without them. 0 if they are none.
+// Returns how many plain words form stern's label, or 0. They form one only if every line has them, and more lines can
+// be read once they are removed.
 unsigned LabelReader::count_sterns_words(std::span<const std::string> sample) const {
   const auto lines_read_after = [&](unsigned words) {
     std::size_t count = 0;
@@ -313,7 +314,7 @@ void LabelReader::study(std::span<const std::string> sample) {
 
 bool LabelReader::take_line_number(std::string_view& text) {
   const auto found = line_number_of(text);
-  // Among numbered lines, one that is indented looks like a task's, and one of context like a date.
+  // If the lines are numbered, an indented number looks like a task's label, and a context line's looks like a date.
   if (!found || !(every_line_has_a_number_ || found->certain || is_context_ ||
                   (last_number_ > 0 && found->number > last_number_ && leading_digits(found->rest).empty()))) {
     return false;
@@ -350,7 +351,7 @@ bool LabelReader::take_host(std::string_view& text, Labels& labels, bool is_seco
   if (!consume(rest, ":")) return false;
   const bool spaced = rest.empty() || consume(rest, " ") || rest.starts_with('\t');
   if (!spaced && continues_a_word(rest)) return false;
-  // A word that has proved to be a first label has not proved to be a second.
+  // A word that is known as a host in the first label is not thereby known as one in the second.
   const std::string key = is_second ? ":" + std::string(word) : std::string(word);
   bool sure = hosts_.contains(key);
   if (!sure) {
@@ -388,7 +389,7 @@ bool LabelReader::take_word(std::string_view& text, Labels& labels, Taken& taken
     if (text[0] == ' ') return false;
   }
   if (labels.rank) return false;
-  // No other label has a blank in it, and all but one have a colon.
+  // The remaining labels contain no blank, and all but one of them have a colon.
   const std::string_view word = leading_word(text);
   const bool has_colon = word.size() < text.size() && text[word.size()] == ':';
   if (word.find_first_of(has_colon ? "./" : "-") != std::string_view::npos && take_file(text, labels)) {

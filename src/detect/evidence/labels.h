@@ -38,7 +38,7 @@ class LabelReader {
  public:
   explicit LabelReader(KnownStarts starts = {}) : starts_(starts) {}
 
-  // Give it the first lines before any is stripped.
+  // Call it with the input's first lines, before any call of `strip`.
   void study(std::span<const std::string> sample);
   // Adds the labels at the front of `line` to those that are `known`.
   [[nodiscard]] Labels strip(std::string_view line, Labels known = {});
@@ -69,10 +69,10 @@ class LabelReader {
   std::uint64_t last_number_ = 0;  // of the line before, or 0 if it had none
 };
 
-// For a line that is judged alone, such as the message in a syslog record.
+// Strips a line that has no context, such as the message in a syslog record.
 [[nodiscard]] Labels strip_labels(std::string_view line, Labels known = {});
 
-// Whether a host could have this name, which rules out the programs and drivers that open their messages with theirs.
+// Whether a host could have this name. Programs and drivers that start their messages with their name are ruled out.
 [[nodiscard]] bool could_be_host(std::string_view word);
 
 }  // namespace gpumend

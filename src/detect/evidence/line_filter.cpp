@@ -43,7 +43,7 @@ void LineFilter::scan(std::string_view text) {
     return before == std::string_view::npos || text[before] == '\n';
   });
   std::ranges::sort(hits_);
-  // In a storm nearly every line must be read, and searching only adds to that.
+  // In a storm of errors nearly every line must be read anyway, so the next few searches are left out.
   if (hits_.size() * dense_bytes > text.size() && hits_.size() > dense_bytes) scans_to_omit_ = 15;
 }
 

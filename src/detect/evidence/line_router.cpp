@@ -134,7 +134,7 @@ bool LineRouter::read_program_message(Labels labels, const LogLine& prefix, cons
   if (!match->source.empty()) recorder.understood(match->source);
   if (match->signature.empty()) return true;
   if (prefix.stamp.wall) {
-    kernel_.add_beside(signal_of(*catalog_, *match), message);
+    kernel_.add_program_signal(signal_of(*catalog_, *match), message);
   } else {
     recorder.add(recorder.make(*match, {message, line.number}));
   }

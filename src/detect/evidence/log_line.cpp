@@ -71,7 +71,7 @@ class PrefixParser {
   }
 
  private:
-  // Most calls meet the message itself, and its first characters show that.
+  // Most calls get a bare message with no prefix, which its first characters show.
   bool layer() {
     const std::string_view text = line_.message;
     if (text.size() < 3) return false;
@@ -234,7 +234,7 @@ class PrefixParser {
     if (!host_like(host) || !tag.ends_with(':') || tag == "NVRM:" || tag.starts_with("nvidia-nvswitch")) return false;
     // A program's own log has its level where syslog has the host.
     if (!kernel && (kernel_only || host == "-" || std::ranges::count(levels, lower(host)) > 0)) return false;
-    // Behind the time that 'ts' adds, a tool's "Pending : Yes" and "Physical state: Polling" look much the same.
+    // After the time that 'ts' adds, a tool's "Pending : Yes" or "Physical state: Polling" looks like a host and a tag.
     const bool like_a_field = tag.size() == 1 || (host[0] >= 'A' && host[0] <= 'Z' && !contains(tag, "[") &&
                                                   host.find_first_of("0123456789-") == std::string_view::npos);
     if (!kernel && like_a_field && !find_driver_message(rest)) return false;

@@ -12,7 +12,7 @@ namespace gpumend {
 namespace {
 
 constexpr std::size_t longest_prefix = 300;
-constexpr std::size_t longest_telling_start = 400;
+constexpr std::size_t longest_start_matched = 400;
 constexpr int most_starts_tried = 32;
 constexpr std::string_view firmware_report = "}[Hardware Error]:";
 
@@ -34,7 +34,7 @@ std::string_view host_in_prefix(std::string_view prefix) {
     const auto parts = form->capture(prefix);
     if (!parts.empty() && (form == &ipv6 || could_be_host(parts[1]))) return parts[1];
   }
-  // One that ends as pdsh's does may come after anything.
+  // A word that ends as the label of pdsh does may be a host, whatever stands before it.
   if (prefix.ends_with(": ")) {
     const auto all = split_words(prefix);
     const std::string_view last = all.back().substr(0, all.back().size() - 1);
@@ -71,7 +71,7 @@ MisplacedMessages::MisplacedMessages(const Catalog& catalog)
 }
 
 bool MisplacedMessages::has_key(std::string_view text) const {
-  for (text = text.substr(0, longest_prefix + longest_telling_start); text.size() >= shortest_keyword;
+  for (text = text.substr(0, longest_prefix + longest_start_matched); text.size() >= shortest_keyword;
        text.remove_prefix(1)) {
     if (key_starts_[hash_of_start(text)] &&
         std::ranges::any_of(keys_, [&](std::string_view key) { return key[0] == text[0] && text.starts_with(key); })) {
@@ -83,11 +83,11 @@ bool MisplacedMessages::has_key(std::string_view text) const {
 
 bool MisplacedMessages::is_known(std::string_view message) const {
   return catalog_->opens_like_the_kernel(message) || (message.starts_with('{') && contains(message, firmware_report)) ||
-         catalog_->messages(LogOrigin::kernel).match(message.substr(0, longest_telling_start));
+         catalog_->messages(LogOrigin::kernel).match(message.substr(0, longest_start_matched));
 }
 
 bool MisplacedMessages::tells_of_fault(std::string_view message) const {
-  const auto match = catalog_->messages(LogOrigin::kernel).match(message.substr(0, longest_telling_start));
+  const auto match = catalog_->messages(LogOrigin::kernel).match(message.substr(0, longest_start_matched));
   if (!match) {
     return message.starts_with('{') && contains(message, firmware_report) && contains(message, "event severity: ");
   }
@@ -130,7 +130,7 @@ std::optional<MisplacedMessages::Found> MisplacedMessages::behind_prefix(const L
 
 bool MisplacedMessages::across_break(std::string_view first, std::string_view second) const {
   return std::ranges::any_of(words("", " "), [&](std::string_view gap) {
-    const std::string whole = fmt::format("{}{}{}", first, gap, second.substr(0, longest_telling_start));
+    const std::string whole = fmt::format("{}{}{}", first, gap, second.substr(0, longest_start_matched));
     return has_key(whole) && tells_of_fault(whole);
   });
 }

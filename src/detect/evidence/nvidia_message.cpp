@@ -7,10 +7,10 @@
 namespace gpumend {
 namespace {
 
-// The text before `separator`, which is removed with it. Without one, the whole text.
+// Removes the text up to and including `separator`, and returns the part before it. With no separator, it takes all.
 [[gnu::always_inline]] inline std::string_view take_until(std::string_view& text, std::string_view separator) {
   std::size_t end = 0;
-  // The pieces are a few characters long, too short to repay a call of memchr.
+  // The pieces are only a few characters long, so a plain loop is faster than memchr.
   for (std::string_view rest = text; !consume(rest, separator); rest = text.substr(end)) {
     if (++end >= text.size()) return std::exchange(text, {});
   }

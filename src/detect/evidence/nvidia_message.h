@@ -6,7 +6,7 @@
 #include "catalog/catalog.h"
 #include "model/component.h"
 
-// The envelopes of the NVIDIA driver's kernel messages. The views point into the message.
+// Parses the fixed parts of the NVIDIA driver's kernel messages. The views point into the message.
 namespace gpumend {
 
 // "NVRM: Xid (PCI:0000:5d:00): 79, ..." or "nvidia-nvswitch2: SXid (PCI:0000:c5:00.0): 20034, ...".

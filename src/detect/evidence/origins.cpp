@@ -12,20 +12,20 @@ namespace {
 constexpr std::size_t max_origins = 20000;
 constexpr std::size_t max_name_bytes = 253;
 
-// Short enough for a host's name. Paths differ most at their ends.
+// Shortens a path to fit in a host's name. It keeps the end, where paths differ most.
 std::string stand_in(std::string_view kind, std::string_view name, std::string_view host) {
   constexpr std::size_t kept = 150;
   name.remove_prefix(name.size() - std::min(name.size(), kept));
   return printable(fmt::format("{} {}{}{}", kind, name, host.empty() ? "" : " of ", host), max_name_bytes);
 }
 
-// One that was too long to keep whole ends in dots.
+// A list that was too long to keep whole ends in dots.
 bool is_list(std::string_view host) {
   return host.find_first_of("[,") != std::string_view::npos && !is_stand_in(host) && !host.ends_with("...");
 }
 
-// clush and dshbak print what several hosts said alike only once, under a list of them. Where a copy for each host
-// would pass `most`, the findings stay under the list.
+// clush and dshbak print identical output only once, under a list of the hosts. Each host gets a copy, unless that
+// would give more than `most`. The findings then stay under the list's name.
 template <class T, class HostOf>
 void copy_to_each_host(std::vector<T>& all, std::size_t most, const HostOf& host_of) {
   const std::size_t count = all.size();
@@ -59,7 +59,7 @@ std::string Origins::name_for(const Labels& labels) {
   }
   std::string name = labels.pod.empty() ? stand_in("file", labels.file, within) : stand_in("pod", labels.pod, within);
   if (files_.size() < max_origins && !files_.contains(name) && (task.empty() || !labels.host.empty())) {
-    // The prompt above kubectl is not its pods' host.
+    // The prompt above a kubectl command does not name the host of its pods.
     files_[name] = labels.pod.empty() ? File{std::string(labels.file), printable(labels.host, max_name_bytes),
                                              std::string(labels.heading)}
                                       : File{.host = printable(labels.host, max_name_bytes)};
@@ -86,9 +86,9 @@ std::map<std::string, std::string> Origins::final_names() const {
   auto in_path = in_paths.begin();
   for (const auto& [name, file] : files_) {
     std::string host = file.host.empty() ? *in_path : file.host;
-    // Several files under one prompt may have been collected there, unless they are its own logs.
+    // Files under one prompt may have been collected from other hosts, unless they are that host's own logs.
     if (host.empty() && (files_.size() == 1 || file.path.starts_with("/var/log/"))) host = file.heading;
-    // Several files with no host may be of as many hosts, so they stay apart.
+    // Files with no host may each come from a different one, so they are kept apart.
     if (!host.empty() || files_.size() == 1) names[name] = host;
     ++in_path;
   }
@@ -114,7 +114,7 @@ void Origins::rename_in(Findings& findings) const {
                     [](LinkOutage& each) -> std::string& { return each.start.host; });
   copy_to_each_host(findings.job.events, max_signals_per_input,
                     [](JobEvent& each) -> std::string& { return each.signal.host; });
-  // A host's readings are judged together, so either all lists are taken apart or none.
+  // A host's readings are judged together, so either all lists of hosts are expanded or none is.
   std::size_t readings = 0;
   for (const Reading& each : findings.readings)
     readings += is_list(each.host) ? measure_hosts(each.host).value_or(HostListSize{1}).hosts : 1;

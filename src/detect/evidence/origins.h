@@ -9,20 +9,20 @@
 
 namespace gpumend {
 
-// Keeps the lines of different hosts, files and pods apart while one input is read, and gives them their hosts'
-// names at its end, when all that can tell has been seen.
+// Keeps the lines of different hosts, files and pods apart while one input is read. It assigns the hosts' names at the
+// end of the input, when every clue to them has been seen.
 class Origins {
  public:
-  // What to read the line under: its host, or a stand-in such as "task 3" or "file kern.log". Empty if it has no label.
+  // The name to file the line under: its host, or a placeholder such as "task 3". It is empty if the line has no label.
   [[nodiscard]] std::string name_for(const Labels& labels);
 
-  // A line that was read under `name` says itself which host it is of.
+  // Notes that a line filed under `name` gave its host in its own prefix.
   void note_host(const std::string& name, std::string_view host);
 
-  // The hosts of the names that `name_for` gave, where they are known to differ. Empty for a file with no host.
+  // Maps the names that `name_for` gave to hosts, where the two differ. A file with no host maps to an empty name.
   [[nodiscard]] std::map<std::string, std::string> final_names() const;
 
-  // Replaces stand-ins with hosts where those are known, and gives each host of a list the list's findings.
+  // Replaces placeholders with hosts where those are known. Findings under a list of hosts are copied to each of them.
   void rename_in(Findings& findings) const;
 
  private:
@@ -36,7 +36,7 @@ class Origins {
   std::map<std::string, std::string> named_in_lines_;  // empty if they name several
 };
 
-// Whether it stands in for a host that nothing names.
+// Whether this is a placeholder for a host that nothing names.
 [[nodiscard]] inline bool is_stand_in(std::string_view host) { return host.find(' ') != std::string_view::npos; }
 
 }  // namespace gpumend

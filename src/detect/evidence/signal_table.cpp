@@ -4,7 +4,7 @@
 
 namespace gpumend {
 
-SignalTable::Gravity SignalTable::gravity_of(const Signal& signal) const {
+SignalTable::Seriousness SignalTable::seriousness_of(const Signal& signal) const {
   return {!signal.earlier_boot, catalog_->verdict_of(signal)};
 }
 
@@ -14,9 +14,9 @@ std::size_t SignalTable::find(const Signal& wanted) {
 }
 
 std::size_t SignalTable::add(Signal signal) {
-  const Gravity gravity = gravity_of(signal);
+  const Seriousness gravity = seriousness_of(signal);
   if (full()) {
-    const auto [least, place] = *by_gravity_.begin();
+    const auto [least, place] = *by_seriousness_.begin();
     if (least >= gravity) return none;
     remove(place);
   }
@@ -29,7 +29,7 @@ std::size_t SignalTable::add(Signal signal) {
     index_.forget(signals_, place);
   }
   if (!signal.earlier_boot) current_[signal.host].insert(place);
-  by_gravity_.emplace(gravity, place);
+  by_seriousness_.emplace(gravity, place);
   signals_[place] = std::move(signal);
   index_.remember(signals_, place);
   return place;
@@ -39,7 +39,7 @@ Signal SignalTable::remove(std::size_t place) {
   index_.forget(signals_, place);
   Signal signal = std::exchange(signals_[place], {});
   free_.push_back(place);
-  by_gravity_.erase({gravity_of(signal), place});
+  by_seriousness_.erase({seriousness_of(signal), place});
   if (const auto host = current_.find(signal.host); host != current_.end()) {
     host->second.erase(place);
     if (host->second.empty()) current_.erase(host);

@@ -11,8 +11,8 @@
 
 namespace gpumend {
 
-// The signals of one kernel log, each kind once, up to `max_signals_per_input`. No operation takes longer because
-// other hosts have signals too. A signal keeps its place until a boot ends it or a graver one displaces it.
+// Holds the signals of one kernel log, one of each kind, up to `max_signals_per_input`. The cost of an operation does
+// not grow with other hosts' signals. A signal keeps its place until a boot ends it or a more serious one replaces it.
 class SignalTable {
  public:
   static constexpr std::size_t none = ~std::size_t{0};
@@ -27,20 +27,20 @@ class SignalTable {
   [[nodiscard]] std::size_t find(const Signal& wanted);
 
   [[nodiscard]] bool full() const { return free_.empty() && signals_.size() >= max_signals_per_input; }
-  // For a new kind. In a full table it displaces the least serious signal, or else gets the place `none`.
+  // Adds a signal of a new kind. In a full table it replaces a less serious signal, or else `none` is returned.
   std::size_t add(Signal signal);
 
   // The places of the host's signals that no boot has ended.
   [[nodiscard]] const std::set<std::size_t>& current_of(const std::string& host) const;
-  // Makes it a signal of an earlier boot, and counts it into one that is of that kind already.
+  // Marks the signal as from an earlier boot. If such a signal of the same kind exists already, the two are merged.
   void end(std::size_t place);
 
   // Leaves the table empty.
   [[nodiscard]] std::vector<Signal> take();
 
  private:
-  using Gravity = std::pair<bool, Verdict>;
-  [[nodiscard]] Gravity gravity_of(const Signal& signal) const;
+  using Seriousness = std::pair<bool, Verdict>;
+  [[nodiscard]] Seriousness seriousness_of(const Signal& signal) const;
   Signal remove(std::size_t place);
 
   const Catalog* catalog_;
@@ -48,7 +48,7 @@ class SignalTable {
   std::vector<std::size_t> free_;
   SignalIndex index_;
   std::map<std::string, std::set<std::size_t>> current_;
-  std::set<std::pair<Gravity, std::size_t>> by_gravity_;
+  std::set<std::pair<Seriousness, std::size_t>> by_seriousness_;
 };
 
 }  // namespace gpumend

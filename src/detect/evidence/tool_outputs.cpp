@@ -15,7 +15,7 @@ constexpr std::size_t max_hosts_with_output = 4096;
 
 }  // namespace
 
-// Otherwise one silent host would keep every later line from being filtered out.
+// A host that has fallen silent must be closed, or no later line could be skipped.
 void ToolOutputs::count_line() {
   if (++lines_counted_ % max_hosts_with_output != 0) return;
   for (auto at = hosts_.begin(); at != hosts_.end();) {

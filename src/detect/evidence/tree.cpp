@@ -7,7 +7,7 @@
 namespace gpumend {
 namespace {
 
-// No document of ours has more, and a pickle could otherwise make each look-up cost its whole size.
+// No document that gpumend reads has more. Without a limit, a pickle could make every look-up scan all of it.
 constexpr int max_keys_searched = 256;
 
 }  // namespace

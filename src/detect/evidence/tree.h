@@ -21,7 +21,7 @@ class Tree {
   enum class Kind : std::uint8_t { none, number, text, list, map };
   using Id = std::uint32_t;  // 0 is always `none`
 
-  // What is not there reads as `none`, so a path needs no checks along the way.
+  // A missing value reads as `none`, so a chain of look-ups needs no checks along the way.
   class Value {
    public:
     Value(const Tree& tree, Id id) : tree_(&tree), id_(id) {}
@@ -31,7 +31,7 @@ class Tree {
     [[nodiscard]] std::uint64_t line() const { return tree_->nodes_[id_].line; }
     // Empty unless it is text.
     [[nodiscard]] std::string_view text() const;
-    // Also of true and false, and of text that starts with a number.
+    // This also converts true, false, and text that starts with a number.
     [[nodiscard]] std::optional<double> number() const;
     // Text or a number, as text.
     [[nodiscard]] std::string str() const;
@@ -59,7 +59,7 @@ class Tree {
   struct Node {
     Kind kind = Kind::none;
     std::uint32_t line = 0;
-    // A text's offset and size; a container's first and last link; a number's two halves.
+    // These hold a text's offset and size, a container's first and last link, or the two halves of a number.
     std::uint32_t first = 0;
     std::uint32_t second = 0;
   };

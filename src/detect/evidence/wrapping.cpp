@@ -18,7 +18,7 @@ namespace {
 constexpr std::size_t terminal_width = 80;
 constexpr std::size_t enough_breaks = 200;
 constexpr std::size_t most_kinds_examined = 2000;
-constexpr std::size_t telling_kinds = 4;
+constexpr std::size_t kinds_for_proof = 4;
 
 std::size_t columns_of(std::string_view line) {
   if (!contains(line, "\t")) return line.size();
@@ -33,7 +33,7 @@ std::size_t widest_of(std::span<const std::string> lines) {
   return width;
 }
 
-// Its words that have no digit, which lines from one format have in common.
+// The line's words that have no digit. Lines that were printed from one format have the same ones.
 std::string kind_of_line(std::string_view line) {
   std::string kind;
   for (const std::string_view word : split_words(line)) {
@@ -63,7 +63,7 @@ bool ends_a_row(std::string_view text) { return trim(text).ends_with('|') || tri
 
 bool is_unfinished_row(std::string_view text) { return is_table_row(text) && !ends_a_row(text); }
 
-// At a comma and its blank. JSON is often written that way on purpose.
+// Whether a CSV row was broken at a comma and its blank. JSON is often written that way on purpose.
 bool splits_csv_row(std::string_view piece, std::string_view next) {
   const bool at_comma = piece.ends_with(", ") || (piece.ends_with(',') && consume(next, " "));
   return at_comma && !next.starts_with(' ') && std::ranges::count(piece, ',') > 2 && !contains(piece, "\":");
@@ -79,21 +79,21 @@ bool splits_field(std::string_view text, std::string_view next) {
   return text.ends_with("  :") && !next.starts_with(' ');
 }
 
-// Its first word and the mark after it, without digits: "gpu:" of "gpu02:[ 12.5] ...".
+// The line's first word and the punctuation after it, without digits: "gpu:" for "gpu02: [ 12.5] ...".
 std::string opening_of(std::string_view line) {
   std::string word(line.substr(0, line.substr(0, 80).find_first_of(": \t") + 1));
   std::erase_if(word, is_digit);
   return word;
 }
 
-// What follows a first word that may be a host, or nothing. Alone, a line cannot show that "dgx-alpha: " is a label.
+// The text after a first word that may be a host. A single line cannot show whether "dgx-alpha:" is a label.
 std::string_view mark_after_host(std::string_view line) {
   const auto end = line.find_first_of(": \t");
   if (end == std::string_view::npos || line[end] == ' ' || !could_be_host(line.substr(0, end))) return {};
   return line.substr(end, line.substr(end).starts_with(": ") ? 2 : 1);
 }
 
-// Whether `next` is a line of its own, and no piece of `line`.
+// Whether `next` is a line of its own, and not a continuation of `line`.
 bool starts_anew(const Catalog& catalog, std::string_view line, std::string_view next) {
   line = without_quotation(line, line);
   const std::string_view mark = mark_after_host(line);
@@ -108,7 +108,7 @@ bool starts_anew(const Catalog& catalog, std::string_view line, std::string_view
   if (is_table_row(text)) return !is_unfinished_row(text) && (is_table_row(next) || next.size() > 24);
   if (to_pci(line.substr(0, line.find(' '))) && to_pci(next.substr(0, next.find(' ')))) return true;  // lspci's
   const LogLine prefix = parse_log_line(next);
-  // A date may well fall at a break, but not with a log's host and tag after it.
+  // A break may fall before a date, but not before a date that a log's host and tag follow.
   if (prefix.origin != Origin::unknown || next.starts_with("$ ") || next.starts_with("# ")) return true;
   return catalog.opens_like_the_kernel(trim(next));
 }
@@ -122,8 +122,9 @@ std::optional<unsigned> number_in_mid_sentence(std::string_view line) {
   return to_rank(line.substr(0, digits));
 }
 
-// srun labels every line of a step, counts its tasks from 0, and pads their numbers to one width. So a number is not
-// its label if it stands only after full lines whose own label is narrower, and lies beyond all the other tasks.
+// Finds the numbers that only look like srun's labels. srun labels every line, counts tasks from 0, and pads their
+// numbers to one width. So a number is false if it is far above all other tasks, and appears only after full-width
+// lines that have no label or a narrower one.
 std::set<unsigned> find_false_tasks(std::span<const std::string> sample, std::size_t width) {
   std::set<unsigned> suspects;
   std::set<std::size_t> suspect_lines;
@@ -191,9 +192,9 @@ class Breaks {
     if (exact && !is_rule && !next.starts_with("  ") && !next.starts_with('\t')) {
       const bool like_a_sentence = next[0] >= 'A' && next[0] <= 'Z';
       if (width_ == terminal_width && (!like_a_sentence || count_ > 1)) proven_ = true;
-      // Lines of one kind may all be as long, but not lines of many kinds.
+      // Lines of one kind may all have the same length by chance, but lines of many kinds do not.
       if (next.size() + 8 < width_) exact_kinds_.insert(kind);
-      if (exact_kinds_.size() >= telling_kinds) proven_ = true;
+      if (exact_kinds_.size() >= kinds_for_proof) proven_ = true;
     }
     // The rest is slow, so it is done only once for each kind of break.
     if (kinds_.size() >= most_kinds_examined || !kinds_.insert(kind + kind_of_line(next)).second) return;
@@ -211,7 +212,7 @@ class Breaks {
 
   [[nodiscard]] std::optional<Wrapping> conclude() const {
     if (!proven_ && in_kernel_log_ < 2) return std::nullopt;
-    // Each kind of line has one vote: the copies of one that happens to break at the full width show nothing more.
+    // Each kind of line counts once, since copies of a line that happens to break at the full width prove nothing more.
     const bool between_words = whole_kinds_.size() < 2 * short_kinds_.size();
     return Wrapping{width_, between_words || (count_ == 1 && lost_blank_), *false_tasks_};
   }

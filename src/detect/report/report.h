@@ -5,7 +5,7 @@
 
 #include "detect/diagnosis/assessment.h"
 
-// An assessment in words, for each of its readers.
+// Formats an assessment for each kind of reader.
 namespace gpumend {
 
 // For a terminal: the cause, the part, the next step, and then a few of the lines.

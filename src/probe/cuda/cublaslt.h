@@ -11,7 +11,7 @@ class CublasLt {
  public:
   static constexpr std::size_t most_workspace_bytes = 32U << 20U;
 
-  // The newest that is installed and that the driver supports, if any. One that is too new is not even loaded.
+  // Loads the newest installed version that the driver supports, if there is one. A newer version is never loaded.
   [[nodiscard]] static SharedLibrary find(const Driver& driver);
 
   // Throws if it cannot be used on this GPU.

@@ -25,7 +25,7 @@ T* as(const Buffer& buffer) {
   return static_cast<T*>(buffer.memory.get());
 }
 
-// 8,192 on any GPU of over 4 GiB. The all-reduce needs the most memory, and it then takes half at most.
+// The side is 8,192 on any GPU of over 4 GiB. The all-reduce needs the most memory, and then takes at most half of it.
 std::size_t side_for(std::size_t memory_bytes) {
   std::size_t side = 8192;
   while (side > tile_side && 64 * side * side > memory_bytes) side /= 2;
@@ -238,7 +238,7 @@ Method Gpu::prepare_to_multiply() {
     multiply(product, zeros, zeros);
     return method_.emplace("cublaslt");
   } catch (const std::runtime_error& error) {
-    // If the GPU is what failed, its error lasts, and the probe's own kernel meets it too.
+    // If the GPU itself failed, its error persists, and the probe's own kernel will meet it too.
     cublaslt_.reset();
     return method_.emplace(builtin, std::string("cuBLASLt was not used: ") + error.what());
   }

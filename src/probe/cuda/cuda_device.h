@@ -88,7 +88,7 @@ class Gpu : public Device {
 
 using Gpus = std::vector<std::shared_ptr<Gpu>>;
 
-// None if there is no NVIDIA GPU. The arguments and errors are those of `Driver::start`.
+// Finds the NVIDIA GPUs, if there are any. The arguments and errors are those of `Driver::start`.
 [[nodiscard]] Gpus find_gpus(const std::string& driver_root, bool only_builtin);
 
 }  // namespace gpumend::probe::cuda

@@ -64,7 +64,7 @@ std::shared_ptr<const Driver> Driver::start(const std::string& root, bool only_b
   driver.only_builtin_ = only_builtin;
   const Status status = driver.cuInit(0);
   if ((status == no_device || status == stub_library) && !on_the_bus) return nullptr;
-  // Here this is also what a sound GPU gives, if the module nvidia-uvm or its device file is missing.
+  // At this call a healthy GPU gives this error too, if the module nvidia-uvm or its device file is missing.
   if (status == unknown_error)
     throw DeviceError("starting the driver: CUDA_ERROR_UNKNOWN; check that the module nvidia-uvm is loaded", false);
   driver.check(status, "starting the driver");

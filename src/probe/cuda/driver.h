@@ -13,7 +13,7 @@ struct DriverFunctions {
   GPUMEND_CUDA_FUNCTIONS(GPUMEND_IMPORT)
 };
 
-// NVIDIA's driver, started, and the way to the libraries that may be installed beside it.
+// NVIDIA's driver, loaded and started. It can also load the libraries that are installed with it.
 class Driver : public DriverFunctions {
  public:
   // Null if there is no NVIDIA GPU. Throws if there is one and the driver cannot be started. With a `root` other than

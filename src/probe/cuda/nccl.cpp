@@ -114,14 +114,14 @@ AllReduce nccl_all_reduce(const Gpus& gpus, double deadline) {
     try {
       if (!ranks) ranks = caller->call("starting NCCL", seconds, [gpus] { return std::make_shared<LocalRanks>(gpus); });
     } catch (const Hang& hang) {
-      // It also waits for its sockets, so this is no proof of a fault.
+      // NCCL also waits for its sockets while it starts, so this hang does not prove a fault.
       throw DeviceError(hang.what(), false);
     }
     return caller->call("an all-reduce", seconds, [ranks, terms, sums] { return ranks->all_reduce(terms, sums); });
   };
 }
 
-std::string nccl_invitation(const Driver& driver) {
+std::string nccl_unique_id(const Driver& driver) {
   const Nccl nccl = load(driver);
   NcclId id{};
   nccl.check(nccl.ncclGetUniqueId(&id), "starting NCCL");

@@ -10,12 +10,12 @@ namespace gpumend::probe::cuda {
 
 [[nodiscard]] bool has_nccl(const Driver& driver);
 
-// Over all the GPUs of this process. Each call throws Hang after `deadline` seconds; the first, which starts NCCL, has
-// longer.
+// Makes an all-reduce over all the GPUs of this process. Each call throws Hang after `deadline` seconds. The first call
+// starts NCCL, and gets longer.
 [[nodiscard]] AllReduce nccl_all_reduce(const Gpus& gpus, double deadline);
 
-// What one rank of a sweep makes, and all the members of a communicator then connect with.
-[[nodiscard]] std::string nccl_invitation(const Driver& driver);
+// Makes NCCL's unique id. One rank makes it, and all members of a communicator use it to connect.
+[[nodiscard]] std::string nccl_unique_id(const Driver& driver);
 [[nodiscard]] std::unique_ptr<Transport> nccl_transport(const std::string& invitation, std::shared_ptr<Gpu> gpu,
                                                         std::size_t rank, std::size_t ranks);
 

@@ -33,7 +33,7 @@ std::string greeting(const LaunchOptions& options, std::size_t rank) {
   return options.secret + " " + std::to_string(rank);
 }
 
-// It takes as long wherever they differ.
+// Compares in constant time, so that the timing does not reveal the secret.
 bool same_greeting(std::string_view given, std::string_view expected) {
   unsigned difference = given.size() == expected.size() ? 0 : 1;
   for (std::size_t i = 0; i < std::min(given.size(), expected.size()); ++i)
@@ -41,7 +41,7 @@ bool same_greeting(std::string_view given, std::string_view expected) {
   return difference == 0;
 }
 
-// This node's ranks. Any that still runs is killed with this.
+// This node's ranks. The destructor kills any that still runs.
 class LocalRanks {
  public:
   LocalRanks() = default;
@@ -140,7 +140,7 @@ void admit_ranks(const LaunchOptions& options, std::vector<RankLine>& ranks) {
   }
 }
 
-// Until every rank has finished. The ranks bound the time, as the Job does.
+// Serves until every rank has finished. It needs no timeout, since the ranks and the Job have their own.
 void serve_ranks(const LaunchOptions& options, std::vector<RankLine>& ranks) {
   PmiServer server(options.nodes, options.ranks_per_node);
   for (;;) {

@@ -84,8 +84,8 @@ std::string host_name() {
   return name.data();
 }
 
-// Every host must have as many ranks, and each of them an adapter.
-bool has_rails(World& world, const Seat& seat) {
+// Rails can be tested only if every host has the same number of ranks, and each rank has an adapter.
+bool has_rails(World& world, const RankSetup& seat) {
   std::array<double, 1> lacking{seat.adapters.empty() ? 1.0 : 0.0};
   world.maximize(lacking);
   const auto each = std::ranges::count(seat.hosts, seat.hosts.front());
@@ -93,7 +93,7 @@ bool has_rails(World& world, const Seat& seat) {
   return lacking[0] == 0 && each > 1 && each < std::ssize(seat.hosts) && std::ranges::all_of(seat.hosts, is_even);
 }
 
-SweepReport on_gpus(World& world, Seat seat, const cuda::Gpus& gpus, const SweepOptions& options) {
+SweepReport on_gpus(World& world, RankSetup seat, const cuda::Gpus& gpus, const SweepOptions& options) {
   SweepReport report{.hosts = seat.hosts};
   const std::size_t place = place_of(world.rank(), seat.hosts);
   const std::size_t gpu = gpus.size() == 1 ? 0 : place;  // the launcher may show each rank only its own
@@ -102,8 +102,8 @@ SweepReport on_gpus(World& world, Seat seat, const cuda::Gpus& gpus, const Sweep
     if (gpu >= gpus.size()) throw DeviceError("it has no GPU; start one rank for each", false);
     seat.device = gpus[gpu].get();
     seat.adapters = adapters_near(seat.device->part().pci, "/sys");
-    if (world.rank() == 0) own[0] = cuda::nccl_invitation(gpus[gpu]->driver());
-    if (seat.hosts[world.rank()] == seat.hosts.front()) own[1] = cuda::nccl_invitation(gpus[gpu]->driver());
+    if (world.rank() == 0) own[0] = cuda::nccl_unique_id(gpus[gpu]->driver());
+    if (seat.hosts[world.rank()] == seat.hosts.front()) own[1] = cuda::nccl_unique_id(gpus[gpu]->driver());
   });
   if (!agree(world, ready, report)) return report;
 
@@ -124,7 +124,7 @@ SweepReport on_gpus(World& world, Seat seat, const cuda::Gpus& gpus, const Sweep
     all = cuda::nccl_transport(for_all, gpus[gpu], world.rank(), seat.hosts.size());
     if (with_rails) rail = cuda::nccl_transport(for_rail, gpus[gpu], position, mates.size());
   });
-  // Whatever fails so early is a sweep that could not start.
+  // A failure this early means that the sweep could not start, and not that the fabric is faulty.
   if (!agree(world, {.outcome = std::min(joined.outcome, Outcome::unknown), .detail = joined.detail}, report))
     return report;
   seat.all = all.get();
@@ -133,7 +133,7 @@ SweepReport on_gpus(World& world, Seat seat, const cuda::Gpus& gpus, const Sweep
 }
 
 SweepReport sweep(const mpi::Library& library, World& world, const SweepOptions& options) {
-  Seat seat{.ranks = &world, .hosts = world.gather(host_name())};
+  RankSetup seat{.ranks = &world, .hosts = world.gather(host_name())};
   SweepReport report{.hosts = seat.hosts};
   cuda::Gpus gpus;
   const Result opened = attempt({}, [&](Result&) {

@@ -6,14 +6,14 @@
 namespace gpumend::replay {
 namespace {
 
-// None for {}, or a controller's configuration that leaves the policy as it is.
+// Returns nothing for {}, or for a controller's configuration that has no policy section.
 std::optional<yaml::Value> section_of(const yaml::Value& top, std::vector<std::string>& unused) {
   auto section = top.find("policy");
   const auto has = [&](std::string_view key) { return top.find(key).has_value(); };
   const bool is_configuration = std::ranges::any_of(words("listen", "data", "scheduler", "actions"), has);
   if (!section && !is_configuration && !top.entries().empty()) return top;
   for (const auto& [key, value] : top.entries()) {
-    // One that slipped out of the section would be a wish ignored.
+    // A policy's key outside the section would otherwise be ignored silently.
     if (is_policy_key(key)) value.reject("this belongs under 'policy'");
     if (key != "policy") unused.push_back(printable(key, 60));
   }

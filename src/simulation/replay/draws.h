@@ -7,8 +7,8 @@
 
 namespace gpumend::replay {
 
-// Chance that depends on what is asked and not on the order of asking, so that every policy meets the same luck: the
-// second repair of one fault passes validation, or not, whoever made it.
+// Random numbers that depend on the question, and not on the order of asking, so that every policy has the same luck.
+// For example, the second repair of one fault passes validation under all policies or under none.
 class Draws {
  public:
   enum class Of : std::uint8_t { checkpoint, catching, relapse, approval, breaker, job, arrival, node, kind, length };

@@ -23,7 +23,7 @@ void Ledger::advance(Duration now) {
 
 void Ledger::run_until(Duration end) {
   const double time = ticks(end - now_);
-  // What is paid with no fault at all is paid for the trace's length, however long its last repair takes.
+  // Standing costs, which need no fault, count only for the trace's length, however long its last repair takes.
   const double traced = now_ < span_ ? time : 0;
   now_ = end;
   const World::Jobs& jobs = world_->jobs;

@@ -54,7 +54,7 @@ std::string losses_chart(const Trial& trial) {
   return R"(<p class="legend">)" + legend + "</p>" + bar_chart("GPU-hours lost by each policy", bars);
 }
 
-// Beside the least loser's, since the totals alone lie on top of each other.
+// Losses are drawn relative to the best policy's, since the curves of the totals would lie on top of each other.
 std::string timeline_chart(const Trial& trial) {
   constexpr std::size_t labelled_every = 10;
   const Summary& best = trial.summaries.front();

@@ -9,7 +9,7 @@ namespace {
 
 using codec::Json;
 
-// Beyond this, digits are the noise of adding up.
+// Further digits are only rounding errors.
 double rounded(double value) { return std::round(value * 1e6) / 1e6; }
 
 Json json_of(const Summary& summary) {

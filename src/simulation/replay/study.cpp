@@ -16,7 +16,7 @@ Estimate over(std::span<const Outcome> outcomes, const Pick& pick) {
 
 double total_of(const Outcome& outcome) { return outcome.measures[Measure::gpu_hours_lost]; }
 
-// Seed by seed, since luck that both have met cancels out.
+// Compares seed by seed, so that the luck that both policies shared cancels out.
 std::optional<Estimate> compare(std::span<const Outcome> outcomes, std::span<const Outcome> oracle) {
   const double bound = over(oracle, total_of).mean;
   if (bound <= 0) return std::nullopt;

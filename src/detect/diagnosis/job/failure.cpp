@@ -11,10 +11,11 @@ namespace {
 constexpr Duration before_stall = 5min;
 constexpr Duration after_report = 1min;
 constexpr Duration usual_timeout = 10min;
-// Of the connections that one rank lost, the first tell whether it crashed after them.
+// Only the first connections that a rank lost are kept. They are enough to tell whether it crashed afterwards.
 constexpr std::size_t peers_kept = 64;
 
-// The first event from that time of the year on, going round to January. Null if there is none at all.
+// Finds the first event at or after that time of the year, wrapping round to January. Returns null if there are no
+// events.
 const JobEvent* first_from(const std::map<Time, const JobEvent*>& events, Time time) {
   const auto found = events.lower_bound(without_year(time));
   if (events.empty()) return nullptr;
@@ -45,8 +46,8 @@ JobFailure::JobFailure(const Catalog& catalog, const JobEvidence& job)
   const JobEvent* end = earliest(endings);
   for (const JobEvent& event : job.log.events) {
     const Verdict verdict = catalog.verdict_of(event.signal);
-    const bool hardware = verdict >= Verdict::degraded && event.part != JobRole::peer;
-    // No cancellation makes a job reach its time limit.
+    const bool hardware = verdict >= Verdict::degraded && event.role != JobRole::peer;
+    // A cancellation cannot cause a time limit, so a time limit counts even if it comes after one.
     const bool timed_out_anyway =
         end != nullptr && end->signal.signature == "job-cancelled" && event.signal.signature == "job-time-limit";
     if (verdict == Verdict::healthy) {
@@ -56,23 +57,23 @@ JobFailure::JobFailure(const Catalog& catalog, const JobEvidence& job)
     } else if (event.survived) {
       ignored.push_back(event.signal);
       ignored.back().signature = "job-error-survived";
-    } else if (end == nullptr || hardware || timed_out_anyway || event.part == JobRole::cause ||
+    } else if (end == nullptr || hardware || timed_out_anyway || event.role == JobRole::cause ||
                !began_before(end->signal, event.signal)) {
-      // The rest is how processes die when the scheduler ends their job.
+      // The events that are left out only show processes dying after the scheduler had ended their job.
       events_.push_back(&event);
       index(event);
-      if (event.part == JobRole::waiting || event.part == JobRole::peer) waiters_.push_back(&event);
+      if (event.role == JobRole::waiting || event.role == JobRole::peer) waiters_.push_back(&event);
     }
   }
   if (job.dumps.empty() && waiters_.empty()) hang_.reset();
 }
 
 void JobFailure::index(const JobEvent& event) {
-  const bool waits = event.part == JobRole::waiting;
+  const bool waits = event.role == JobRole::waiting;
   if (const auto time = event.signal.first.wall)
     (waits ? waits_by_time_ : others_by_time_).try_emplace(without_year(*time), &event);
   if (waits) first_wait_in_file_.try_emplace(event.signal.file, &event);
-  if (event.part != JobRole::peer) return;
+  if (event.role != JobRole::peer) return;
   for (const unsigned rank : event.ranks) {
     Events& peers = peers_by_rank_[rank];
     if (peers.size() < peers_kept) peers.push_back(&event);
@@ -102,7 +103,7 @@ JobCause JobFailure::gather(const Events& events) const {
 std::vector<JobCause> JobFailure::hardware_reports(bool survived) const {
   std::map<std::string, Events> kinds;
   for (const JobEvent* each : survived ? survived_ : events_) {
-    if (each->part != JobRole::peer && catalog_->verdict_of(each->signal) >= Verdict::degraded)
+    if (each->role != JobRole::peer && catalog_->verdict_of(each->signal) >= Verdict::degraded)
       kinds[each->signal.signature].push_back(each);
   }
   std::vector<JobCause> reports;
@@ -114,8 +115,9 @@ std::vector<JobCause> JobFailure::hardware_reports(bool survived) const {
   return reports;
 }
 
-// A watchdog fires minutes after the cause. A lost connection is noticed at once, and may well be printed first.
-bool JobFailure::is_fallout(const JobEvent& crash) const {
+// Whether the crash is only a result of an earlier failure. A watchdog fires minutes after the cause, but a lost
+// connection is noticed at once, and may be printed before its cause.
+bool JobFailure::follows_another_failure(const JobEvent& crash) const {
   const auto came_first = [&](const JobEvent* other) {
     return other != nullptr && began_before(other->signal, crash.signal);
   };
@@ -134,8 +136,8 @@ std::optional<JobCause> JobFailure::first_error() const {
   Events crashes;
   for (const JobEvent* each : events_) {
     if (catalog_->verdict_of(each->signal) >= Verdict::degraded) continue;
-    if (each->part == JobRole::cause) causes.push_back(each);
-    if (each->part == JobRole::crash && !is_fallout(*each)) crashes.push_back(each);
+    if (each->role == JobRole::cause) causes.push_back(each);
+    if (each->role == JobRole::crash && !follows_another_failure(*each)) crashes.push_back(each);
   }
   const JobEvent* cause = earliest(causes);
   const JobEvent* crash = earliest(crashes);
@@ -143,7 +145,8 @@ std::optional<JobCause> JobFailure::first_error() const {
     const auto own = std::ranges::find_if(crashes, [&](const JobEvent* each) { return each->ranks.contains(*rank); });
     if (own != crashes.end()) crash = *own;
   }
-  // One failure often prints a vague line and then a precise one, so only another rank's crash can come first.
+  // One failure often prints a vague line and then a precise one. So a crash is preferred to a named cause only if it
+  // came earlier and on another rank.
   const bool crash_first = crash != nullptr && (cause == nullptr || (!crash->ranks.empty() && !cause->ranks.empty() &&
                                                                      !overlap(crash->ranks, cause->ranks) &&
                                                                      began_before(crash->signal, cause->signal)));
@@ -185,7 +188,7 @@ std::optional<JobCause> JobFailure::lost_peer(std::string_view signature) const 
                             return each.second.size() == most;
                           }) == 1;
   if (signature == "job-peer-lost") {
-    // Failures spread, and the host that left first never got to complain.
+    // Failures spread. The host that failed first is the one that others name as lost and that reported no loss itself.
     for (const JobEvent* each : events) named_as_peer.erase(short_host(each->signal.host));
     for (const std::string& each : named_as_peer) cause.hosts.push_back(spelling[each]);
   } else if (unrivalled && others.size() > 1) {
@@ -205,7 +208,7 @@ std::optional<JobCause> JobFailure::explanation() const {
   if (auto path = lost_peer("job-path-lost")) return path;
   if (hang_ && !hang_->ranks.empty()) return hang_;
   const JobEvent* first = earliest(waiters_);
-  if (first != nullptr && first->part == JobRole::peer) return lost_peer("job-peer-lost");
+  if (first != nullptr && first->role == JobRole::peer) return lost_peer("job-peer-lost");
   if (first != nullptr || hang_) return hang_.value_or(JobCause{.signature = "job-timeout"});
   for (const std::string_view signature : {"job-time-limit", "job-failed"}) {
     if (const Events events = with(signature); !events.empty()) {
@@ -228,7 +231,7 @@ std::optional<bool> JobFailure::coincides(const Stamp& first, const Stamp& last)
     const auto since_first = time_between(first, event->signal.first);
     const auto since_last = time_between(last, event->signal.first);
     if (!since_first || !since_last) continue;
-    const Duration waited = event->part == JobRole::waiting ? job_->log.collective_timeout.value_or(usual_timeout) : 0s;
+    const Duration waited = event->role == JobRole::waiting ? job_->log.collective_timeout.value_or(usual_timeout) : 0s;
     if (*since_first >= -after_report && *since_last <= waited + before_stall) return true;
     answer = false;
   }

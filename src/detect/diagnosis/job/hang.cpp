@@ -1,4 +1,4 @@
-// Which ranks the others were waiting for.
+// Finds the ranks that the others were waiting for when a job hung.
 
 #include <algorithm>
 
@@ -25,7 +25,7 @@ bool needs_every_rank(std::string_view operation) {
                              [&](std::string_view each) { return contains(word, each); });
 }
 
-// What must be alike on all ranks. Only some collectives need equal sizes.
+// Describes what must be the same on all ranks in one collective. Only some collectives need equal sizes.
 std::string form_of(const std::string& operation, const std::string& sizes) {
   const std::string word = squeezed(operation);
   if (word == "send" || word == "recv" || word == "coalesced") return "";
@@ -35,7 +35,7 @@ std::string form_of(const std::string& operation, const std::string& sizes) {
 
 using Forms = std::map<std::string, std::set<unsigned>>;
 
-// The ranks that differ from the most common form, or all if none is.
+// Blames the ranks that differ from the most common form. If no form is the most common, it blames them all.
 std::optional<JobCause> disagreement(Forms forms, std::int64_t sequence) {
   forms.erase("");
   if (forms.size() < 2) return std::nullopt;
@@ -52,9 +52,9 @@ std::optional<JobCause> disagreement(Forms forms, std::int64_t sequence) {
   return cause;
 }
 
-class Recorders {
+class DumpAnalysis {
  public:
-  explicit Recorders(const JobEvidence& job) : job_(&job) {
+  explicit DumpAnalysis(const JobEvidence& job) : job_(&job) {
     for (const auto& [rank, dump] : job.dumps) {
       if (dump.what->waits_point_to_point) cause_.waiting.insert(rank);
       for (const auto& [name, group] : dump.what->groups) {
@@ -120,7 +120,7 @@ class Recorders {
     const auto& members = job_->dumps.at(waiter).what->members;
     const auto found = members.find(name);
     if (found == members.end()) return;
-    // With few dumps, a missing one shows only that it was not handed in.
+    // If few ranks have a dump, a missing one only shows that it was not handed in.
     const bool most_dumped = job_->dumps.size() * 2 > job_->log.world_size;
     for (const auto& [from, to] : found->second) {
       for (unsigned rank = from; rank <= to; ++rank) {
@@ -149,7 +149,7 @@ using Group = std::map<unsigned, JobEvidence::From<RankProgress>>;
 
 bool waits(const RankProgress& progress) { return progress.waits_at || progress.enqueued > progress.completed; }
 
-// Lines with no group in them may be of several groups. Only where all ranks number as in the job is it one.
+// Lines that name no group may belong to several. They are surely one group only if every rank has its job-wide number.
 std::optional<JobCause> disagreement_in(const Group& group) {
   std::map<std::int64_t, Forms> by_sequence;
   for (const auto& [rank, from] : group) {
@@ -166,11 +166,11 @@ std::optional<JobCause> disagreement_in(const Group& group) {
 void blame_silent(const JobEvidence& job, JobCause& cause) {
   std::set<unsigned> heard = cause.waiting;
   for (const JobEvent& event : job.log.events) {
-    if (event.part == JobRole::waiting || event.part == JobRole::peer)
+    if (event.role == JobRole::waiting || event.role == JobRole::peer)
       heard.insert(event.ranks.begin(), event.ranks.end());
   }
   const unsigned world = std::max(job.log.world_size, *heard.rbegin() + 1);
-  // Else it is an excerpt, or only one group timed out.
+  // If at most half of the ranks reported, the log is an excerpt, or only one group timed out.
   if (heard.size() * 2 <= world) return;
   for (unsigned rank = 0; rank < world; ++rank) {
     if (!heard.contains(rank)) cause.ranks.insert(rank);
@@ -187,7 +187,7 @@ std::optional<JobCause> from_watchdogs(const JobEvidence& job) {
     }
   }
   for (const JobEvent& event : job.progress.empty() ? std::span(job.log.events) : std::span<const JobEvent>()) {
-    if (event.part == JobRole::waiting) cause.waiting.insert(event.ranks.begin(), event.ranks.end());
+    if (event.role == JobRole::waiting) cause.waiting.insert(event.ranks.begin(), event.ranks.end());
   }
   if (cause.waiting.empty()) return std::nullopt;
   for (const auto& [name, group] : job.progress) {
@@ -199,7 +199,7 @@ std::optional<JobCause> from_watchdogs(const JobEvidence& job) {
                         from.what->completed.value_or(-1)));
     }
   }
-  // If most are idle, they are of groups that had nothing to do.
+  // If most ranks are idle, they belong to groups that had no work, and are not to blame.
   if (cause.ranks.size() > cause.waiting.size()) cause = {.signature = cause.signature, .waiting = cause.waiting};
   if (cause.ranks.empty()) blame_silent(job, cause);
   if (cause.ranks.empty()) cause.signature = "job-timeout";
@@ -209,7 +209,7 @@ std::optional<JobCause> from_watchdogs(const JobEvidence& job) {
 }  // namespace
 
 std::optional<JobCause> find_hang(const JobEvidence& job) {
-  auto recorded = Recorders(job).conclude();
+  auto recorded = DumpAnalysis(job).conclude();
   if (recorded && !recorded->ranks.empty()) return recorded;
   auto logged = from_watchdogs(job);
   return logged && (!recorded || !logged->ranks.empty()) ? logged : recorded;

@@ -23,7 +23,7 @@ JobEvidence::JobEvidence(std::span<const Findings> inputs, std::span<const std::
       if (event.signal.host.empty()) event.signal.host = input_hosts[i];
       log.events.push_back(std::move(event));
     }
-    // A file that has seen only a smaller communicator numbers its ranks within that.
+    // A file that saw only a smaller communicator numbers its ranks within that one, so its placement is not used.
     if (job.world_size == 0 || job.world_size == log.world_size) {
       for (const auto& [rank, place] : job.placement) {
         if (!log.placement[rank].pci) log.placement[rank] = place;
@@ -67,7 +67,7 @@ std::set<unsigned> JobEvidence::ranks_on(const std::string& host, const Componen
   return {found->second.begin(), found->second.end()};
 }
 
-Tolerance nccl_tolerance(const JobLog& log) {
+RetryWindow nccl_retry_window(const JobLog& log) {
   const unsigned retries = std::min(log.ib_retries.value_or(7), 7U);
   const auto total = [&](unsigned exponent) {
     if (exponent == 0 || exponent >= 32) return std::chrono::microseconds::max();

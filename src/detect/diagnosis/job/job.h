@@ -8,7 +8,7 @@
 #include "detect/evidence/findings.h"
 #include "model/diagnosis.h"
 
-// Internal to the post-mortem.
+// The types that the files of the post-mortem share. Nothing outside this folder uses them.
 namespace gpumend {
 
 // The files of one job, put together.
@@ -25,7 +25,7 @@ struct JobEvidence {
   JobEvidence(std::span<const Findings> inputs, std::span<const std::string> input_hosts);
 
   [[nodiscard]] std::vector<std::string> hosts_of(const std::set<unsigned>& ranks) const;
-  // Narrowed to the one rank on `part`, if that is known.
+  // The ranks on a host. If the rank that used `part` is known, only that one is returned.
   [[nodiscard]] std::set<unsigned> ranks_on(const std::string& host, const Component& part = {}) const;
 
   JobLog log;  // with the events, the placement and the settings
@@ -45,19 +45,19 @@ struct JobCause {
   std::set<unsigned> waiting;
 };
 
-// From flight recorders, or else from what the ranks' watchdogs wrote. None if no rank is known to wait.
+// Reads the flight recorders, or else the lines of the ranks' watchdogs. Returns nothing if no rank is known to wait.
 [[nodiscard]] std::optional<JobCause> find_hang(const JobEvidence& job);
 [[nodiscard]] std::optional<JobCause> find_slowdown(const JobEvidence& job);
 
 // How long NCCL retries before it gives a connection up.
-struct Tolerance {
+struct RetryWindow {
   std::chrono::microseconds least{};  // these differ if the version is not known
   std::chrono::microseconds most{};
   std::string text;
 };
-[[nodiscard]] Tolerance nccl_tolerance(const JobLog& log);
+[[nodiscard]] RetryWindow nccl_retry_window(const JobLog& log);
 
-// By the calendar alone, since job logs often have no year.
+// Ignores the years, since job logs often have none.
 [[nodiscard]] std::optional<Duration> time_between(const Stamp& from, const Stamp& to);
 
 // The same day and time in `placeholder_year`.

@@ -8,14 +8,15 @@ namespace gpumend {
 namespace {
 
 constexpr std::size_t max_evidence = 64;
-// All ranks of a job share one loss, so a few hosts speak for all.
+// All ranks of a job report the same loss, so a few hosts are enough.
 constexpr std::size_t hosts_examined = 64;
 // Bad data takes some steps to reach the loss, and the loss is printed only now and then.
 constexpr Duration corruption_window = 30min;
 
 class PostMortem {
  public:
-  PostMortem(const Catalog& catalog, std::span<const Findings> inputs, const Joined& joined, Assessment& assessment)
+  PostMortem(const Catalog& catalog, std::span<const Findings> inputs, const EvidenceByNode& joined,
+             Assessment& assessment)
       : catalog_(&catalog),
         joined_(&joined),
         job_(inputs, joined.input_hosts),
@@ -41,7 +42,7 @@ class PostMortem {
     return std::span(assessment_->diagnoses).first(node_faults_);
   }
 
-  // Whoever hands in a node's log with a job's means them together, unless the job lists its nodes.
+  // A node's log that is handed in with a job's log is taken to belong to it, unless the job lists all its nodes.
   [[nodiscard]] bool ran_on(const std::string& host) const {
     const bool all_placed = job_.log.world_size > 0 && job_.log.placement.size() >= job_.log.world_size;
     return host.empty() || !all_placed || job_.ranks_by_host.contains(short_host(host));
@@ -92,7 +93,7 @@ class PostMortem {
     }
   }
 
-  // A node's fault takes the place of what the job's files alone suggested.
+  // Makes a node's fault the cause, in place of what the job's own files suggested.
   void blame(Diagnosis& fault, JobCause seen, std::string_view effect) const {
     std::set<unsigned> placed = job_.ranks_on(fault.host, fault.component);
     std::set<unsigned> both;
@@ -120,7 +121,7 @@ class PostMortem {
         const Signal& error = fault.evidence.front();
         const auto since_first = time_between(error.first, event.signal.last);
         const auto since_last = time_between(error.last, event.signal.first);
-        // Spikes are common, so one counts only where the clocks show it to follow the error.
+        // Loss spikes are common, so one counts only if the clocks show that it followed the error.
         const bool follows = since_first && since_last ? *since_first >= -1min && *since_last <= corruption_window
                                                        : event.signal.signature == "job-nan";
         if (!follows) continue;
@@ -147,7 +148,7 @@ class PostMortem {
       if (corrupted) return;
       if (has_kernel_logs_) own->signature = "job-diverged";
     }
-    // Without clocks to show otherwise, a program's plain mistake is not put down to a node.
+    // A plain mistake in the program is blamed on a node only if the clocks show a fault there at that time.
     const bool mistake = reports.empty() && own && catalog_->find(own->signature)->verdict == Verdict::application &&
                          own->signature != "job-time-limit";
     const JobCause seen = reports.empty() ? own.value_or(JobCause()) : reports.front();
@@ -159,7 +160,7 @@ class PostMortem {
       add(reports[i]);
       if (!culprit) culprit = assessment_->diagnoses.size() - 1;
     }
-    // A port that went down and harmed no connection does not excuse the program.
+    // The program's own error stands if it came before the first report of faulty hardware.
     const bool stands =
         own &&
         (reports.empty() ? !by_node
@@ -183,7 +184,8 @@ class PostMortem {
                          faults[i].signature == "network-link-down" || faults[i].signature == "port-down";
       if (!ran_on(faults[i].host)) continue;
       const auto together = failure_.coincides(root.first, root.last);
-      // These stop one process, and so explain only what the job's own log could not. Every killed job logs Xid 45.
+      // These faults stop one process, so they explain only a failure that the job's own log does not. Symptoms are
+      // left out, because every killed job logs Xid 45.
       const bool stops_one =
           (faults[i].verdict == Verdict::application && !catalog_->find(faults[i].signature)->symptom) ||
           any_signal(faults[i], &Signature::corrupts);
@@ -210,7 +212,7 @@ class PostMortem {
   }
 
   std::optional<std::size_t> blame_outage(const JobCause& seen, bool mistake, bool port_reported) {
-    const Tolerance tolerance = nccl_tolerance(job_.log);
+    const RetryWindow retries = nccl_retry_window(job_.log);
     const LinkOutage* longest = nullptr;
     for (const NodeEvidence& node : joined_->nodes) {
       if (node.outages.empty() || !ran_on(node.host)) continue;
@@ -225,13 +227,13 @@ class PostMortem {
     const bool network = port_reported || failure_.lost_connections();
     if (longest == nullptr) {
       if (network)
-        assessment_->notes.push_back("The host's kernel log would show how long the link was down; " + tolerance.text);
+        assessment_->notes.push_back("The host's kernel log would show how long the link was down; " + retries.text);
       return std::nullopt;
     }
     const Signal& start = longest->start;
-    const std::string lasted = fmt::format("down for {:.3g} s, and {}",
-                                           std::chrono::duration<double>(longest->length).count(), tolerance.text);
-    if (longest->length < (network ? tolerance.least : tolerance.most)) {
+    const std::string lasted =
+        fmt::format("down for {:.3g} s, and {}", std::chrono::duration<double>(longest->length).count(), retries.text);
+    if (longest->length < (network ? retries.least : retries.most)) {
       assessment_->notes.push_back(fmt::format("{}:{}: {} was {}, so that alone should not have ended the job",
                                                start.file, start.line, describe(start.component), lasted));
       return std::nullopt;
@@ -263,7 +265,7 @@ class PostMortem {
   }
 
   const Catalog* catalog_;
-  const Joined* joined_;
+  const EvidenceByNode* joined_;
   JobEvidence job_;
   JobFailure failure_;
   Assessment* assessment_;
@@ -273,7 +275,7 @@ class PostMortem {
 
 }  // namespace
 
-void add_post_mortem(const Catalog& catalog, std::span<const Findings> inputs, const Joined& joined,
+void add_post_mortem(const Catalog& catalog, std::span<const Findings> inputs, const EvidenceByNode& joined,
                      Assessment& assessment) {
   PostMortem(catalog, inputs, joined, assessment).run();
 }

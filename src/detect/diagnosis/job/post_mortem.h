@@ -7,9 +7,9 @@
 
 namespace gpumend {
 
-// Says why the job in `inputs` crashed, hung, slowed or lost its numbers, if there is one. A fault that is already
-// among the assessment's diagnoses takes the blame where it can, and gains the job's ranks and lines.
-void add_post_mortem(const Catalog& catalog, std::span<const Findings> inputs, const Joined& joined,
+// If `inputs` hold a job's logs, explains why the job crashed, hung, slowed down or computed bad numbers. If one of the
+// assessment's diagnoses can explain it, the job's ranks and lines are added to that diagnosis.
+void add_post_mortem(const Catalog& catalog, std::span<const Findings> inputs, const EvidenceByNode& joined,
                      Assessment& assessment);
 
 }  // namespace gpumend

@@ -6,7 +6,7 @@
 namespace gpumend {
 namespace {
 
-constexpr double telling_ratio = 1.15;
+constexpr double slow_ratio = 1.15;
 constexpr std::size_t warm_up = 1;
 constexpr std::size_t fewest_steps = 4;  // on each side of a shift, and of each rank that is compared
 constexpr std::size_t fewest_ranks = 3;
@@ -25,7 +25,7 @@ Signal quote(std::string_view signature, const JobEvidence::Series& series, std:
           .text = std::move(text)};
 }
 
-// Over the later half, so that a rank which slowed on the way is seen.
+// Compares the later half of each rank's steps, so that a rank which slowed down during the run is found.
 std::optional<JobCause> find_straggler(const JobEvidence& job) {
   std::vector<std::pair<const JobEvidence::Series*, double>> ranks;
   std::vector<double> typical;
@@ -40,7 +40,7 @@ std::optional<JobCause> find_straggler(const JobEvidence& job) {
   JobCause cause{.signature = "job-rank-lags"};
   for (const auto& [series, time] : ranks) {
     const unsigned rank = series->rank.value_or(0);
-    (time > usual * telling_ratio ? cause.ranks : cause.waiting).insert(rank);
+    (time > usual * slow_ratio ? cause.ranks : cause.waiting).insert(rank);
     if (!cause.ranks.contains(rank)) continue;
     if (cause.detail.empty()) cause.detail = fmt::format("{:.0f}% longer for each step", (time / usual - 1) * 100);
     cause.evidence.push_back(
@@ -62,7 +62,7 @@ std::optional<JobCause> find_shift(const JobEvidence::Series& series) {
     const auto after = times_of(times, at, size);
     const double was = median(before);
     const double is = quantile(after, 0.49);
-    const double limit = was * telling_ratio;
+    const double limit = was * slow_ratio;
     if (is < limit || quantile(after, 0.2) <= quantile(before, 0.74) || median(times_of(times, size - 3, size)) < limit)
       continue;
     const auto slow = [&](double time) { return time > (was + is) / 2; };
@@ -82,7 +82,7 @@ std::optional<JobCause> find_shift(const JobEvidence::Series& series) {
 
 std::optional<JobCause> find_slowdown(const JobEvidence& job) {
   if (auto straggler = find_straggler(job)) return straggler;
-  // The ranks of one job keep pace with each other, so a few speak for all.
+  // The ranks of one job keep pace with each other, so a few are enough.
   constexpr std::size_t series_examined = 16;
   for (const auto& series : std::span(job.series).first(std::min(job.series.size(), series_examined))) {
     if (auto shift = find_shift(series)) return shift;

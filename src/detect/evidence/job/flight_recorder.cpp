@@ -10,7 +10,7 @@ namespace {
 constexpr std::size_t max_entries = 100'000;
 constexpr std::size_t max_groups = 256;
 constexpr std::size_t max_members = 131'072;
-// Of all groups together. A pickle can name one long list any number of times.
+// This limit is for all groups together, because a pickle can refer to one long list any number of times.
 constexpr std::size_t max_bytes_of_members = 4U << 20U;
 
 using Ranges = std::vector<std::pair<unsigned, unsigned>>;
@@ -21,7 +21,7 @@ std::optional<unsigned> rank_in(std::string_view file) {
   return parts.empty() ? std::nullopt : to_rank(parts[1]);
 }
 
-// A list, or Python's text for one.
+// The value is a list, or the text that Python prints for one.
 Ranges read_members(Tree::Value ranks) {
   Ranges ranges;
   std::size_t count = 0;
@@ -82,7 +82,7 @@ bool read_flight_dump(Tree::Value top, Recorder& recorder) {
     return true;
   }
   FlightDump dump{.rank = *rank};
-  // Where no entry is ever completed, only the watchdog's retiring it shows that it is.
+  // Some dumps never mark an entry as completed. There, an entry is complete once the watchdog has retired it.
   const bool tracks_state =
       std::ranges::any_of(entries, [](Tree::Value each) { return each["state"].text() == "completed"; });
   for (const Tree::Value entry : entries) read_entry(entry, tracks_state, dump);

@@ -7,7 +7,7 @@ namespace gpumend {
 
 constexpr std::string_view flight_recorder = "flight recorder";
 
-// Whether it is a dump of PyTorch's flight recorder. A dump does not hold its rank: that ends the file's name.
+// Returns whether this is a dump of PyTorch's flight recorder. Its rank is read from the end of the file's name.
 bool read_flight_dump(Tree::Value top, Recorder& recorder);
 
 }  // namespace gpumend

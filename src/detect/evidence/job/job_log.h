@@ -10,13 +10,13 @@
 #include "catalog/rule.h"
 #include "model/signal.h"
 
-// What a job's own files say. Users write them.
+// What a job's own files say. Users write these files, so they are not trusted as the kernel's log is.
 namespace gpumend {
 
-// The like lines of one host.
+// All the lines of one kind from one host.
 struct JobEvent {
   Signal signal;
-  JobRole part = JobRole::cause;
+  JobRole role = JobRole::cause;
   std::string peer;
   std::set<unsigned> ranks;
   bool survived = false;  // training steps follow the last of them
@@ -33,7 +33,7 @@ struct RankProgress {
   std::uint64_t line = 0;
 };
 
-// Evenly thinned, so that a long run takes no more room than a short one.
+// A rank's step times. They are thinned evenly, so that a long run takes no more memory than a short one.
 struct StepTimes {
   struct Sample {
     float time = 0;  // in the log's own unit
@@ -60,7 +60,8 @@ struct FlightDump {
   };
   unsigned rank = 0;
   std::map<std::string, Group> groups;
-  std::map<std::string, std::vector<std::pair<unsigned, unsigned>>> members;  // as ranges, of groups that it waits in
+  // The ranks of each group in which this rank waits, as ranges.
+  std::map<std::string, std::vector<std::pair<unsigned, unsigned>>> members;
   bool waits_point_to_point = false;
 };
 

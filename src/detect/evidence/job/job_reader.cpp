@@ -8,7 +8,7 @@ namespace {
 constexpr std::string_view job_log_source = "job log";
 constexpr std::size_t max_ranks_held = 200'000;
 constexpr std::size_t max_ranks_placed = 32'768;
-// Fewer may only be another rank's, or output that was buffered.
+// Fewer steps after an error may be another rank's, or buffered output, so they do not show that the job went on.
 constexpr std::uint64_t steps_to_survive = 5;
 
 constexpr auto setting_keys = words("NCCL version", "NCCL_IB_TIMEOUT", "NCCL_IB_RETRY_CNT");
@@ -80,11 +80,11 @@ std::optional<Match> JobReader::follow_tracebacks(std::string_view text, std::op
   }
   if (!match && in_traceback_) {
     static const Pattern raised = pattern(R"(^(?:[a-z_]\w*\.)+[A-Z]\w+: )");
-    if (raised.found_in(text)) match = Match{.signature = "job-exception", .detail = text, .part = JobRole::crash};
+    if (raised.found_in(text)) match = Match{.signature = "job-exception", .detail = text, .role = JobRole::crash};
   }
   if (!match) return match;
   in_traceback_ = false;
-  // Python goes on after one that it ignores, and a warning that quotes one did not end anything.
+  // Python carries on after an exception that it ignores, and a warning that quotes an exception ended nothing.
   const bool harmless = std::exchange(in_ignored_, false) || contains(lower(text.substr(0, 200)), "warn");
   return harmless && match->signature == "job-exception" ? std::nullopt : match;
 }
@@ -115,7 +115,7 @@ JobReader::Writer JobReader::identify(const Labels& labels, const LogLine& prefi
     writer.task = to_rank(ended[2]);
   }
   if (!writer.rank) writer.rank = file_rank_;
-  // After "[PG" it is the rank within that group, which is the job's only in the default one.
+  // After "[PG", the number is the rank within that group. It equals the job's rank only in the default group.
   if (!writer.rank && (!contains(head, "[PG ") || contains(head, "default_pg"))) {
     if (const auto parts = own_words.capture(head); !parts.empty()) writer.rank = to_rank(parts[1]);
   }
@@ -161,7 +161,7 @@ bool JobReader::read_placement(const Writer& writer, std::string_view text) {
   return true;
 }
 
-// torchrun's list of failures, a few lines to each.
+// Reads torchrun's list of failures, which has a few lines for each.
 void JobReader::read_launcher_summary(std::string_view text) {
   static const Pattern field = pattern(R"(^(?:host +: (\S+)|rank +: (\d+) \(local_rank))");
   in_root_cause_ = in_root_cause_ || text.starts_with("Root Cause (first");
@@ -207,17 +207,17 @@ void JobReader::add(const Match& match, const Writer& writer, const Line& line) 
   const std::string_view type =
       match.signature == "job-exception" ? match.detail.substr(0, match.detail.find(':')) : "";
   const std::string key =
-      fmt::format("{} {} {:.253} {:.253} {:.80}", match.signature, match.part, host, match.peer, type);
+      fmt::format("{} {} {:.253} {:.253} {:.80}", match.signature, match.role, host, match.peer, type);
   auto known = event_index_.find(key);
   if (known == event_index_.end()) {
-    // Victims are many, and must leave room for a cause.
-    const bool victim = match.part == JobRole::peer || match.part == JobRole::waiting;
+    // Many ranks only wait. Their events must not fill the list and leave no room for the cause.
+    const bool victim = match.role == JobRole::peer || match.role == JobRole::waiting;
     if (job_->events.size() >= max_signals_per_input / (victim ? 2 : 1)) {
       findings_->signals_dropped += victim ? 0 : 1;
       return;
     }
     known = event_index_.emplace(key, job_->events.size()).first;
-    JobEvent event{Recorder(*catalog_, *findings_, host).make(match, line), match.part, printable(match.peer, 253)};
+    JobEvent event{Recorder(*catalog_, *findings_, host).make(match, line), match.role, printable(match.peer, 253)};
     event.signal.first = writer.stamp;
     event.signal.count = 0;
     job_->events.push_back(std::move(event));

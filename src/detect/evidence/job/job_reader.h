@@ -11,7 +11,7 @@
 
 namespace gpumend {
 
-// Beside the keys of the catalog's rules.
+// The keywords that this reader needs in addition to the keys of the catalog's rules.
 [[nodiscard]] std::vector<std::string_view> job_keywords();
 
 // Reads the output of a job's ranks, of NCCL and of the launcher, into `Findings::job`.
@@ -29,7 +29,7 @@ class JobReader {
     std::optional<unsigned> task;
     Stamp stamp;
   };
-  // For each event.
+  // One is kept for each event.
   struct Tally {
     std::set<unsigned> tasks;
     std::uint64_t steps_before = 0;

@@ -48,10 +48,10 @@ bool StepReader::read_time(const Line& line, std::optional<unsigned> rank) {
   static const Pattern timing = pattern(
       R"((?i)(?:time per iteration|(?:step|iter|iteration)[ _]tim(?:e|ing)(?:_?m?s\b)?|time/(?:step|iter))(?: ?\(m?s\)| in m?s)?['"]?[:= ]+(\d[\d.]*) ?(ms)?)");
   static const Pattern batch = pattern(R"(batch[ _]size: *(\d+))");
-  // These are a step's only beside its loss, and a progress bar's rate is an average.
+  // These count as a step time only on a line with a loss. The rate of a progress bar is an average.
   static const Pattern plain = pattern(R"([ |,]time:? (\d[\d.]*) ?(ms)?)");
   static const Pattern rate = pattern(R"((?:\btps: ([\d,.]+)|([\d.]+) ?(s/it|it/s)))");
-  // Ranks that wait for each other all have one step time, and differ only in how much of it they work.
+  // Ranks that wait for each other all have the same step time. They differ only in how much of it they spend working.
   static const Pattern working =
       pattern(R"((?i)(?:compute|fwd_bwd|forward_backward)[ _]time['"]?[:= ]+(\d[\d.]*) ?(ms)?)");
   auto parts = working.capture(line.text);

@@ -140,7 +140,7 @@ class NvBandwidth : public Tool {
     }
   }
 
-  // A slow GPU is slow with every peer, and each of them only with it. A far CPU is slow with any GPU.
+  // A slow GPU is slow with every peer, but each peer is slow only with it. A distant CPU is slow with every GPU.
   void end_matrix(Recorder& recorder) {
     recorder.understood("nvbandwidth");
     for (const Column& column : std::exchange(columns_, {})) {
@@ -171,7 +171,7 @@ class Perftest : public Tool {
                gigabits_per_unit_ > 0 && cells.size() >= 5 && cells.size() <= 6 && to_number<std::uint64_t>(cells[1])) {
       recorder.understood("perftest");
       open_ = false;
-      // Smaller messages measure the rate of messages, and not the link.
+      // Smaller messages measure the message rate, and not the link's bandwidth.
       const double rate = leading_number(cells[3]).value_or(0) * gigabits_per_unit_;
       if (to_number<std::uint64_t>(cells[0]) >= 65536U && rate > best_) {
         best_ = rate;

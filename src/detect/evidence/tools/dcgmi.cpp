@@ -59,7 +59,7 @@ class Run {
     Quote quote;
   };
 
-  // The GPU that a reason is about. It may be wrapped anywhere.
+  // Finds the GPU that a reason is about. The reason may be wrapped at any point.
   static std::string gpu_in(const std::string& reason) {
     static const Pattern named = pattern(R"(GPU ?(\d+))");
     const auto parts = named.capture(reason);

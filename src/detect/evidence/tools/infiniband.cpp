@@ -66,7 +66,7 @@ class Ports : public Tool {
 
   void finish(Recorder& recorder) override {
     if (port_.value(Measure::port_state)) recorder.understood("ibstat");
-    // The link layer comes last. Without it, the rate before it may have lost its last digits.
+    // The link layer is printed last. If it is missing, the output was cut, and the rate may have lost its last digits.
     if (!port_.part.name.empty() && !port_.value(Measure::infiniband) && !port_.value(Measure::lid)) {
       recorder.problem(fmt::format("what it says of {} is cut off", port_.part.name));
       port_.facts.erase(Measure::port_rate);

@@ -75,7 +75,7 @@ std::optional<double> to_value(Measure measure, std::string_view text) {
   if (word == "active" || word == "yes" || word == "enabled" || word == "inprogress" || word == "notstarted") return 1;
   if (word == "notactive" || word == "no" || word == "disabled" || word == "completed") return 0;
   if (measure == performance_state) consume(text, "P");
-  // The counters beside the reasons for throttling bear the same names, and cover the driver's whole life.
+  // The counters of throttling have the same names as the current reasons, but cover the driver's whole life.
   return intermittent(measure) ? std::nullopt : leading_number(text);
 }
 
@@ -134,7 +134,7 @@ bool take_nvidia_field(Reading& gpu, std::string_view section, std::string_view 
     if (measure == temperature || measure == clock || measure == performance_state)
       recorder.set(gpu, unreadable, 1, line);
   } else if (const auto number = to_value(measure, value)) {
-    // Several flags share these two, and one that is clear must not hide one that is set.
+    // Several flags share these two measures, so a clear flag must not hide one that is set.
     const bool shared = measure == repair_pending || measure == reset_required;
     if (!shared || !gpu.shows(measure)) recorder.set(gpu, measure, number, line);
   }

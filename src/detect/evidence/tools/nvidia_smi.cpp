@@ -120,7 +120,7 @@ CsvRow split_row(std::string_view text, char separator) {
   return row;
 }
 
-// Without a spreadsheet's marks in it: "1,980 MHz" and "1.980" are 1980, and "117,46 W" is 117.46.
+// Removes a spreadsheet's number formatting: "1,980 MHz" and "1.980" are 1980, and "117,46 W" is 117.46.
 std::string plain_number(const std::string& cell, char separator) {
   static const Pattern grouped = pattern(R"(^[1-9]\d{0,2}(?:[,.]\d{3})+(?: [A-Za-z]+)?$)");
   static const Pattern decimal_comma = pattern(R"(^\d+,\d+\b)");
@@ -214,7 +214,7 @@ class Csv : public Tool {
     const auto last_known = std::find_if(keys.rbegin(), keys.rend(), [&](const std::string& key) {
       return take_nvidia_field(trial, "", key, "", {}, recorder);
     });
-    // One word alone is a heading only as nvidia-smi spells it: "Performance State" is also a line of -q.
+    // A single word is a heading only if nvidia-smi spells it so, because "Performance State" is also a line of -q.
     if (last_known == keys.rend() || (cells.size() == 1 && contains(trim(text.substr(0, text.find('['))), " ")))
       return false;
     // nvidia-smi's help and scripts list field names one to a line.

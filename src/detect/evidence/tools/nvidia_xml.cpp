@@ -7,7 +7,7 @@ namespace gpumend {
 namespace {
 
 constexpr int max_depth = 6;
-// pugixml takes 64 bytes for each.
+// pugixml takes 64 bytes for each element.
 constexpr std::ptrdiff_t max_tags = 400'000;
 
 class Walker {

@@ -42,7 +42,7 @@ class RedfishWalker {
 
   void finish(bool is_log) {
     if (understood_ || is_log || !entries_.empty()) recorder_->understood("Redfish");
-    // A summary only repeats the part that is named, if one is.
+    // If a faulty part is named, a summary of health only repeats it.
     if (!found_ && rollup_) recorder_->add(*rollup_);
     std::ranges::stable_sort(entries_, {}, [](Value each) { return each["Created"].text(); });
     std::map<std::string, std::size_t> ended;

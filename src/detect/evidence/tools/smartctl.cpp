@@ -59,7 +59,7 @@ class Smartctl : public Tool {
       std::string digits(value);
       std::erase(digits, ',');
       const auto flags = to_unsigned(digits);
-      // A share always has its sign, unless the line was cut.
+      // A percentage always has its "%", unless the line was cut.
       if (measure != Measure::spare || value.ends_with('%')) {
         recorder.set(disk_, *measure, flags ? static_cast<double>(*flags) : leading_number(digits), line);
       }

@@ -7,7 +7,7 @@ namespace {
 
 bool parts_words(char c) { return c == '.' || c == '_' || c == ' ' || c == '-'; }
 
-// In lower case, with a dot for whatever parts two words.
+// Converts to lower case, and replaces any separator between words with a dot.
 std::string plainly_spelled(std::string_view text) {
   std::string plain = lower(text);
   std::ranges::replace_if(plain, parts_words, '.');
@@ -20,7 +20,7 @@ char upper_case(char c) { return c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a
 
 bool ToolKind::has_keyword_in(std::string_view line) const {
   if (std::ranges::any_of(keywords, [&](std::string_view word) { return contains(line, word); })) return true;
-  // Most lines of logs have a colon, and no heading has.
+  // Most log lines have a colon, and no table's heading has one.
   if (!in_any_spelling || contains(line, ":")) return false;
   const std::string plain = plainly_spelled(line);
   return std::ranges::any_of(keywords, [&](std::string_view word) { return contains(plain, plainly_spelled(word)); });

@@ -22,7 +22,7 @@ class Tool {
   Tool& operator=(const Tool&) = delete;
   virtual ~Tool() = default;
 
-  // Whether the line is this tool's. If the first is not, the reader is finished at once.
+  // Returns whether the line is this tool's. If the first line is not, the reader is finished at once.
   virtual bool read(const Line& line, Recorder& recorder) = 0;
   virtual void finish(Recorder& recorder) = 0;
 };
@@ -60,7 +60,7 @@ ToolKind smartctl_tool();
 ToolKind amd_smi_tool();
 ToolKind rocm_smi_tool();
 
-// Each says whether the document is its tool's.
+// Each of these returns whether the document is from its tool.
 bool read_probe_json(Tree::Value top, Recorder& recorder);
 bool read_smartctl_json(Tree::Value top, Recorder& recorder);
 bool read_dcgm_json(Tree::Value top, Recorder& recorder);
