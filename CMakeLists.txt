@@ -40,6 +40,7 @@ find_package(utf8cpp REQUIRED)
 pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
 pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-0.1)
 if(GPUMEND_CONTROLLER)
+  find_package(CURL 7.87 REQUIRED)  # built with OpenSSL
   find_package(date REQUIRED)
   find_package(LibArchive REQUIRED)
   find_package(PostgreSQL 14 REQUIRED)

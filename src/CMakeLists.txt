@@ -25,11 +25,12 @@ gpumend_embed(gpumend_catalog catalog_files
 gpumend_library(detect/evidence PUBLIC gpumend_catalog PRIVATE nlohmann_json::nlohmann_json linked::pugixml)
 gpumend_library(detect/diagnosis PUBLIC gpumend_evidence)
 gpumend_library(detect/report PUBLIC gpumend_diagnosis gpumend_codec)
-gpumend_library(platform PUBLIC gpumend_model Threads::Threads
-                PRIVATE Boost::headers linked::openssl spdlog::spdlog_header_only)
+gpumend_library(platform EXCEPT beast curl PUBLIC gpumend_model Threads::Threads
+                PRIVATE linked::openssl spdlog::spdlog_header_only)
+gpumend_library(platform/beast PUBLIC gpumend_platform PRIVATE Boost::headers linked::openssl)
 gpumend_library(agent/checks PUBLIC gpumend_diagnosis gpumend_driver_root gpumend_platform
                 PRIVATE gpumend_yaml ${CMAKE_DL_LIBS})
-gpumend_library(agent EXCEPT checks cli lean PUBLIC gpumend_checks PRIVATE gpumend_codec)
+gpumend_library(agent EXCEPT checks cli lean PUBLIC gpumend_checks PRIVATE gpumend_beast gpumend_codec)
 gpumend_library(terminal PUBLIC gpumend_platform gpumend_report)
 gpumend_library(agent/cli NAME agent_cli PUBLIC gpumend_agent gpumend_terminal PRIVATE gpumend_slurm)
 
@@ -62,10 +63,11 @@ gpumend_embed(gpumend_replay replay_files
               replay/world.yaml replay/descriptions.yaml replay/generated.yaml replay/report.html
               replay/policies/manual.yaml replay/policies/reboot-twice.yaml replay/policies/fixed-ladder.yaml
               replay/policies/always-ticket.yaml replay/policies/wipe-first.yaml replay/policies/recommended.yaml)
+gpumend_library(platform/curl PUBLIC gpumend_platform PRIVATE CURL::libcurl linked::openssl)
 gpumend_library(bundle PUBLIC gpumend_diagnosis PRIVATE gpumend_platform LibArchive::LibArchive)
 gpumend_library(store PUBLIC gpumend_engine gpumend_platform PRIVATE gpumend_codec PostgreSQL::PostgreSQL SQLite::SQLite3)
-gpumend_library(drivers PUBLIC gpumend_engine gpumend_platform gpumend_slurm
-                PRIVATE gpumend_evidence gpumend_inventory gpumend_codec gpumend_yaml linked::pugixml)
+gpumend_library(drivers PUBLIC gpumend_curl gpumend_slurm gpumend_yaml
+                PRIVATE gpumend_evidence gpumend_fabric gpumend_inventory gpumend_codec linked::pugixml)
 gpumend_library(controller PUBLIC gpumend_drivers gpumend_store
                 PRIVATE gpumend_bundle gpumend_report gpumend_inventory gpumend_codec gpumend_yaml Boost::headers
                         linked::openssl PkgConfig::prometheus)

@@ -10,7 +10,7 @@ if(GPUMEND_CONTROLLER)
 else()
   # The tests of the agent's and the probe's folders, less the three files that also call the controller's.
   list(FILTER sources INCLUDE REGEX "/tests/(agent|base|catalog|codec|detect|model|platform|probe|support)/")
-  list(FILTER sources EXCLUDE REGEX "/(nodes|samples|sweep)_test\\.cpp$|/codec/yaml/")
+  list(FILTER sources EXCLUDE REGEX "/(nodes|samples|sweep)_test\\.cpp$|/codec/yaml/|/platform/curl/")
 endif()
 add_executable(unit-tests ${sources})
 target_include_directories(unit-tests PRIVATE .)

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "agent/session.h"
+#include "platform/beast/beast_client.h"
 #include "platform/secret.h"
 #include "platform/signals.h"
 
@@ -29,7 +30,8 @@ Result<> run_agent(const AgentOptions& options) {
   auto viewed = view_node(options.root, options.config);
   if (!viewed) return failure(viewed);
   const auto view = std::make_shared<const NodeView>(std::move(*viewed));
-  auto client = Controllers::create(options.servers, options.ca_file, request_timeout, options.server_name);
+  auto client =
+      Controllers::create(make_beast_client, options.servers, options.ca_file, request_timeout, options.server_name);
   if (!client) return failure(client);
   const auto signals = catch_signals();
   if (!signals) return failure(signals);

@@ -3,6 +3,7 @@
 #include "cli/items.h"
 #include "codec/api_error.h"
 #include "codec/codec.h"
+#include "platform/curl/curl_client.h"
 #include "platform/secret.h"
 #include "terminal/terminal.h"
 
@@ -16,7 +17,7 @@ constexpr Duration to_find_a_leader = 15s;
 }  // namespace
 
 Result<Connection> Connection::open(const Remote& remote) {
-  auto client = Controllers::create({remote.server}, remote.ca_file, request_timeout);
+  auto client = Controllers::create(make_curl_client, {remote.server}, remote.ca_file, request_timeout);
   if (!client) return failure(client);
   auto token = read_secret(remote.token_file.empty() ? "data/admin.token" : remote.token_file);
   if (!token)

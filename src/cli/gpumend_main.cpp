@@ -9,9 +9,9 @@
 #include "cli/explain.h"
 #include "cli/records.h"
 #include "cli/remote.h"
-#include "controller/archive.h"
-#include "controller/doctor.h"
+#include "controller/doctor/doctor.h"
 #include "controller/serve.h"
+#include "controller/storage/archive.h"
 #include "terminal/arguments.h"
 
 namespace gpumend {

@@ -9,7 +9,7 @@ namespace {
 // The wall clock may be stepped while the thread sleeps.
 constexpr Duration longest_sleep = 1s;
 
-void announce(const HistoryEntry& entry) {
+void log_entry(const HistoryEntry& entry) {
   const std::string text = fmt::format("{}: {}: {}", entry.node ? entry.node->str() : "fleet", entry.kind, entry.text);
   const auto write = entry.kind == HistoryKind::page ? log_warning : log_info;
   write(text, {{"node", entry.node ? std::string_view(entry.node->str()) : ""},
@@ -23,7 +23,8 @@ void announce(const HistoryEntry& entry) {
 
 Controller::Controller(Setup setup, Config config, Store store)
     : setup_(std::move(setup)),
-      config_(config),
+      settings_(catalog(), setup_.name, std::move(config)),
+      config_(settings_.file()),
       store_(std::move(store)),
       lease_(config_.store.shared()),
       engine_(catalog(), {}, {}),
@@ -44,9 +45,9 @@ Controller::Controller(Setup setup, Config config, Store store)
           if (const auto page = self.outbox_.page_for(delivery, result, self.now_)) self.record(*page);
           return AfterCommit();
         });
-      }) {
-  take_file(std::move(config));
-  take_config(file_);
+      }),
+      listeners_([this](Event event) { deliver(std::move(event)); }) {
+  authenticator_.configure(config_.callers, config_.request_rate);
 }
 
 void Controller::deliver(Event result) {
@@ -61,7 +62,7 @@ Controller::~Controller() {
   thread_.request_stop();
   thread_.join();
   effects_.halt();
-  mirror_.reset();
+  listeners_.stop();
   record_clock();
   if (health_) health_ = store_.commit();
   if (health_) lease_.resign(store_, identity());
@@ -72,7 +73,7 @@ Result<std::unique_ptr<Controller>> Controller::start(Setup setup, Config config
   std::unique_ptr<Controller> controller(new Controller(std::move(setup), std::move(config), std::move(store)));
   controller->recover();
   if (!controller->health_ && !controller->other_) return failure(controller->health_);
-  controller->publish();
+  controller->publish_status();
   controller->started_ = true;
   controller->thread_ = std::jthread([self = controller.get()](const std::stop_token& stop) { self->run(stop); });
   return controller;
@@ -96,16 +97,16 @@ void Controller::run(const std::stop_token& stop) {
       arrived_.wait_for(lock, stop, sleep, [&] { return !waiting_.empty(); });
       batch.swap(waiting_);
     }
-    turn(batch);
+    run_batch(batch);
   }
 }
 
-void Controller::turn(const std::vector<Work>& batch) {
+void Controller::run_batch(const std::vector<Work>& batch) {
   read_clock();
-  // Nothing is decided or answered from memory that another leader may have outdated.
+  // If another controller may have led meanwhile, the state in memory may be stale. Find out before using it.
   if (leader_status_.leads && (!health_ || !lease_.holds())) {
     commit();
-    publish();
+    publish_status();
   }
   if (!health_ && !lease_.holds()) step_down();
   if (!health_ && steady_clock() >= next_recovery_) recover();
@@ -116,7 +117,7 @@ void Controller::turn(const std::vector<Work>& batch) {
   }
   if (const auto wake = engine_.next_wake(); wake && *wake <= now_) std::ignore = apply(event::Tick{});
   commit();
-  publish();
+  publish_status();
   for (const AfterCommit& answer : answers) answer(health_);
 }
 
@@ -125,11 +126,7 @@ tl::expected<void, Refusal> Controller::apply(const Event& event) {
   auto step = engine_.step(event, now_);
   if (!step) return tl::unexpected(std::move(step.error()));
   health_ = store_.write(*step).and_then([&] { return outbox_.take(event, *step, config_.targets, store_, now_); });
-  if (mirror_) {
-    for (const NodeRecord& node : step->nodes) notices_due_.insert(node.name);
-    // What it waits for may have changed, though nothing is stored.
-    if (const auto* look = std::get_if<event::Status>(&event)) notices_due_.insert(look->node);
-  }
+  listeners_.note(event, *step);
   for (const Repair& repair : step->repairs) {
     if (repair.ended) endings_due_.emplace_back(repair.action, repair.state);
   }
@@ -152,7 +149,7 @@ void Controller::save_folder(DataFolder::Urgency urgency) {
 }
 
 void Controller::commit() {
-  // With every write, so that no time in the store is later than its record of the clock.
+  // The clock is recorded with every write, so that no time in the store is later than the recorded one.
   if (store_.has_writes() || steady_clock() >= std::min(next_clock_record_, lease_.next_renewal())) record_clock();
   if (const Instant began = steady_clock(); health_ && (store_.has_writes() || began >= lease_.next_renewal())) {
     health_ = lease_.commit(store_, identity());
@@ -165,11 +162,12 @@ void Controller::commit() {
     for (const auto& [action, state] : endings_due_) setup_.metrics->count_repair(action, state);
     for (const HistoryEntry& entry : history_due_) setup_.metrics->count_entry(entry.kind);
     for (Effect& effect : effects_due_) effects_.run(std::move(effect), config_.drivers);
-    std::ranges::for_each(history_due_, announce);
-    reflect();
+    std::ranges::for_each(history_due_, log_entry);
+    listeners_.committed(config_.drivers, engine_, history_due_, now_);
     outbox_.send(config_.targets, store_, now_);
   } else {
     store_.roll_back();
+    listeners_.rolled_back();
   }
   save_folder(DataFolder::Urgency::can_wait);
   tokens_due_ = false;
@@ -177,29 +175,6 @@ void Controller::commit() {
   effects_due_.clear();
   history_due_.clear();
   endings_due_.clear();
-  notices_due_.clear();
-}
-
-// Shows in Kubernetes what has just been committed.
-void Controller::reflect() {
-  std::vector<NodeNotice> notices;
-  const auto add = [&](const NodeName& node) {
-    if (auto notice = engine_.notice(node, now_)) notices.push_back(std::move(*notice));
-  };
-  if (std::exchange(mirror_is_stale_, false)) {
-    mirror_.reset();
-    if (!config_.drivers.kubernetes) return;
-    for (const NodeSummary& each : engine_.summaries("", std::numeric_limits<std::size_t>::max(), now_)) add(each.name);
-    mirror_ = std::make_unique<NodeMirror>(NodeMirror::Setup{config_.drivers.kubernetes, config_.node_detectors,
-                                                             config_.settings.policy.mode == Mode::observe,
-                                                             [this](Event event) { deliver(std::move(event)); }},
-                                           notices);
-  } else if (mirror_) {
-    std::ranges::for_each(notices_due_, add);
-    for (const NodeNotice& notice : notices) mirror_->show(notice);
-  }
-  if (!mirror_) return;
-  for (const HistoryEntry& entry : history_due_) mirror_->record(entry);
 }
 
 Result<> Controller::import_inventory(Inventory rows, bool replace, const std::string& actor) {

@@ -6,21 +6,21 @@
 #include <thread>
 
 #include "controller/auth/tokens.h"
-#include "controller/clock_watch.h"
+#include "controller/commit_listeners.h"
 #include "controller/config/config.h"
-#include "controller/data_folder.h"
-#include "controller/effects.h"
-#include "controller/metrics.h"
+#include "controller/config/settings_chooser.h"
+#include "controller/effect_runner.h"
+#include "controller/metrics/metrics.h"
 #include "controller/notify/outbox.h"
-#include "controller/shared_settings.h"
-#include "drivers/kubernetes/mirror.h"
+#include "controller/storage/clock_watch.h"
+#include "controller/storage/data_folder.h"
 #include "engine/engine.h"
 #include "store/store.h"
 
 namespace gpumend {
 
-// Joins the engine to the store and the drivers, on one thread. It takes all the work that is waiting,
-// commits once, and only then starts effects and sends answers. So nothing is done or acknowledged that a
+// The controller's loop. It joins the engine to the store and the drivers, on one thread. It takes all the work that is
+// waiting, commits once, and only then starts effects and sends answers. So nothing is done or acknowledged that a
 // crash could forget. Of the controllers that share a store, one does this and the others stand by.
 class Controller {
  public:
@@ -34,9 +34,9 @@ class Controller {
     Metrics* metrics = nullptr;
     std::shared_ptr<CertificateWatch> certificate;
     Leader self;                                 // its pin is filled in from the certificate
-    std::function<void(const Leader&)> follows;  // is told whom to pass calls to; nobody, if it is empty
+    std::function<void(const Leader&)> follows;  // is given the leader to relay calls to, or an empty one
     DataFolder* folder = nullptr;
-    std::string name;  // unlike `self`, it lasts across restarts
+    std::string name;  // stays the same across restarts, unlike `self`
   };
 
   struct LeaderStatus {
@@ -68,7 +68,7 @@ class Controller {
     return [address = config_.store] { return Store::open_to_read(address); };
   }
   [[nodiscard]] Time now() const { return now_; }
-  // An error while it does not lead or cannot write, and so nothing may change.
+  // It holds an error while this controller does not lead or cannot write. Nothing may change then.
   [[nodiscard]] const Result<>& health() const { return health_; }
 
   // Reads the configuration again. If anything in it is wrong, all of the old one stays. Settings that another
@@ -76,27 +76,27 @@ class Controller {
   [[nodiscard]] Result<> reload(const std::string& actor, bool force = false);
   // Adds these rows to the stored inventory, or replaces it with them.
   [[nodiscard]] Result<> import_inventory(Inventory rows, bool replace, const std::string& actor);
-  // Tries a message that was given up once more.
+  // Tries again to send a message that had been given up.
   void resend(Delivery delivery);
+  // Stores the changes that were made to the tokens.
   void keep(const TokenBook& book);
   void set_credential(const NodeName& node, const std::string& digest);
 
  private:
   Controller(Setup setup, Config config, Store store);
   void run(const std::stop_token& stop);
-  void turn(const std::vector<Work>& batch);
+  void run_batch(const std::vector<Work>& batch);
   void commit();
   // Stores an entry that does not come from the engine.
   void record(const HistoryEntry& entry);
   void save_folder(DataFolder::Urgency urgency);
-  // From any thread.
+  // Queues an event for the engine. It may be called from any thread.
   void deliver(Event result);
-  void reflect();
 
-  // ---- controller_office.cpp: coming to lead, and ceasing to.
-  // One try to lead, or to find who does.
+  // ---- leader_election.cpp: coming to lead, and ceasing to.
+  // Tries once to become the leader, or to find out who is.
   void recover();
-  [[nodiscard]] Result<std::optional<Leader>> contend();
+  [[nodiscard]] Result<std::optional<Leader>> try_to_lead();
   [[nodiscard]] Result<> stand_by(DataFolder::Continuity continuity);
   // Does for a store that has gone back in time what 'gpumend restore' would have done.
   void make_up_for_lost_commits();
@@ -104,41 +104,27 @@ class Controller {
   void load();
   void step_down();
   // Tells the other threads, and the log, what has changed.
-  void publish();
+  void publish_status();
   [[nodiscard]] Leader identity() const;
 
-  // ---- controller_settings.cpp: which settings are in force.
-  struct Settled {
-    Config config;
-    SettingsStanding before;
-    std::string differences;  // between the file and what was in force; empty if there are none
-    bool file_won = true;
-  };
-  // Decides between the file and the store, and writes the outcome to the store.
-  [[nodiscard]] Result<Settled> settle(const Config& file, Occasion occasion);
-  void settle_on_leading();
-  void take_file(Config file);
-  void take_config(Config config);
+  // ---- controller_settings.cpp: putting a configuration in force.
+  void choose_settings_on_leading();
+  void set_config(Config config);
   void configure(const event::Actor& by);
-  // For a standby, which no command to reload reaches.
-  [[nodiscard]] Result<> follow_settings();
-  void catch_up();
+  void reread_file();
 
   // ---- controller_clock.cpp
-  // Sets `now_`, and makes up for any step of the clock.
+  // Sets `now_`. If the clock has been set, it moves every wait by the same amount.
   void read_clock();
-  // For an engine that has just been loaded.
+  // Does the same for an engine that has just been loaded, against the store's record of the clock.
   void resume_clock();
   void move_waits(const ClockGap& gap);
   [[nodiscard]] Result<> move_expiries(Duration by);
   void record_clock();
 
   Setup setup_;
-  Config file_;
-  Config config_;  // the file's, with the settings in force in place of its own
-  // Digests, where the store is shared.
-  std::string file_settings_;
-  std::string settings_in_force_;
+  SettingsChooser settings_;
+  Config config_;  // the file's configuration, with the settings in force in place of its own
   Store store_;
   Lease lease_;
   Authenticator authenticator_;
@@ -149,27 +135,27 @@ class Controller {
   Instant next_clock_record_;
   Time now_;
   Result<> health_ = fail("it has not started");
-  std::optional<Leader> other_;  // that leads, while the store works and this one stands by
+  std::optional<Leader> other_;  // the leader, while this controller stands by
   Leader followed_;
   std::string logged_failure_;
   bool stood_by_ = false;  // since it last led
   Instant next_recovery_;
+  // Each `_due_` member holds what is waiting for the next commit.
   std::vector<Effect> effects_due_;
   std::vector<HistoryEntry> history_due_;
   std::vector<std::pair<Action, RepairState>> endings_due_;
-  std::set<NodeName> notices_due_;
   std::vector<ReplacedCredential> credentials_due_;
   bool tokens_due_ = false;
   bool folder_works_ = true;
-  bool mirror_is_stale_ = true;
 
   mutable std::mutex mutex_;
   std::condition_variable_any arrived_;
   std::vector<Work> waiting_;
   LeaderStatus leader_status_;
-  EffectRunner effects_;  // after the queue, to which its threads post, as do those of the next two
+  // These have threads that post to the queue above, so they must be destroyed before it.
+  EffectRunner effects_;
   Outbox outbox_;
-  std::unique_ptr<NodeMirror> mirror_;
+  CommitListeners listeners_;
   std::jthread thread_;
 };
 

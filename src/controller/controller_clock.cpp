@@ -15,7 +15,7 @@ constexpr Duration between_clock_records = 1min;
 void Controller::read_clock() {
   const ClockWatch::Now now = clock_.read();
   now_ = now.time;
-  // Otherwise the step shows against the store's record, when the engine is next loaded.
+  // A controller that does not lead finds the step later, when it loads the engine and reads the store's clock.
   if (health_) move_waits({now.step});
 }
 
@@ -38,7 +38,7 @@ void Controller::move_waits(const ClockGap& gap) {
   } else {
     log_info("nothing shows for certain how long no controller has run, so each wait goes on from where it stood");
   }
-  // Time that passes unseen never turns the calendar back.
+  // If the calendar has gone back, the clock was certainly set, even if the gap could not be measured.
   const bool certain = gap.measured || gap.by < Duration{};
   std::ignore = apply(event::ClockStepped{gap.by, certain});
   // A token must not live longer on a guess.
@@ -47,7 +47,7 @@ void Controller::move_waits(const ClockGap& gap) {
   record_clock();
 }
 
-// Of tokens, and of messages, which are given up at a certain age.
+// Moves the expiry of tokens, and the time of unsent messages, which are given up at a certain age.
 Result<> Controller::move_expiries(Duration by) {
   std::vector<Token> tokens = authenticator_.tokens();
   for (Token& token : tokens) {

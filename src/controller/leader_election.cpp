@@ -9,7 +9,7 @@ namespace gpumend {
 namespace {
 
 constexpr Duration between_recoveries = 1s;
-constexpr Duration between_looks = 250ms;
+constexpr Duration between_lease_reads = 250ms;
 
 }  // namespace
 
@@ -24,7 +24,7 @@ Leader Controller::identity() const {
   return self;
 }
 
-Result<std::optional<Leader>> Controller::contend() {
+Result<std::optional<Leader>> Controller::try_to_lead() {
   // A connection to PostgreSQL that has failed is closed for good.
   if (config_.store.shared() && !leader_status_.store_works) {
     auto opened = setup_.folder->open_store();
@@ -36,7 +36,7 @@ Result<std::optional<Leader>> Controller::contend() {
   auto other = lease_.other_leader(store_, identity());
   if (!other) return other;
   if (*other) return stand_by(*continuity).map([&] { return *other; });
-  // One that cannot write must neither look healthy nor keep the lease from one that can.
+  // A controller that cannot write must not look healthy, or take the lease from one that can.
   if (const auto room = leader_status_.store_works ? Result<>() : store_.prove_room(); !room) return failure(room);
   return lease_.take(store_, identity()).map([](bool taken) { return taken ? std::nullopt : std::optional(Leader()); });
 }
@@ -53,18 +53,20 @@ Result<> Controller::stand_by(DataFolder::Continuity continuity) {
   setup_.folder->note(*position, false);
   setup_.folder->note(*tokens);
   authenticator_.set_tokens(std::move(*tokens));
-  return follow_settings();
+  return settings_.follow(store_, [this] {
+    if (started_) reread_file();
+  });
 }
 
 void Controller::recover() {
-  const auto other = contend();
+  const auto other = try_to_lead();
   other_ = other.value_or(std::nullopt);
   if (!other) health_ = failure(other);
   if (other_) health_ = fail("another controller leads");
   const bool leads = other && !other_;
   if (other_) stood_by_ = true;
   if (leads) {
-    if (std::exchange(stood_by_, false)) catch_up();
+    if (std::exchange(stood_by_, false)) reread_file();
     load();
   }
   commit();
@@ -72,7 +74,7 @@ void Controller::recover() {
   if (leads && !health_) lease_.resign(store_, identity());  // another controller may do better
   save_folder(DataFolder::Urgency::can_wait);
   read_clock();
-  next_recovery_ = steady_clock() + (other_ ? between_looks : between_recoveries);
+  next_recovery_ = steady_clock() + (other_ ? between_lease_reads : between_recoveries);
 }
 
 void Controller::make_up_for_lost_commits() {
@@ -91,7 +93,7 @@ void Controller::make_up_for_lost_commits() {
                 "since a repair, a pause or an exclusion may have been forgotten. Compare 'gpumend nodes' with the "
                 "scheduler, look at 'gpumend suspensions', and then run 'gpumend resume'"});
   }
-  // Also after a restore that ran in another controller's folder.
+  // This is needed even if the store continues, since a restore may have run in another controller's folder.
   if (health_) {
     health_ = folder.revoke_tokens_again(store_, now_).map([&](std::vector<HistoryEntry> entries) {
       std::ranges::move(entries, std::back_inserter(history_due_));
@@ -100,11 +102,11 @@ void Controller::make_up_for_lost_commits() {
 }
 
 void Controller::load() {
-  engine_ = Engine(catalog(), {}, {});  // or the fleet would be in memory twice
+  engine_ = Engine(catalog(), {}, {});  // free the old one first, or the fleet would be in memory twice
   loaded_ = true;
   now_ = clock_.read().time;
   make_up_for_lost_commits();
-  settle_on_leading();
+  choose_settings_on_leading();
   if (!health_) return;
   auto tokens = store_.tokens();
   auto credentials = store_.credentials();
@@ -115,7 +117,7 @@ void Controller::load() {
   if (!health_) return;
   TokenBook book(std::move(*tokens), "gpumend", now_);
   if (const auto taken = book.take_files(config_.data); !taken) {
-    // Only a start is refused for it. Later, the fleet must be led with the tokens that there are.
+    // A bad token file stops the controller from starting. Once it runs, it leads with the tokens that it has.
     if (!started_) health_ = taken;
     if (!health_) return;
     log_error(taken.error().message);
@@ -123,7 +125,7 @@ void Controller::load() {
   keep(book);
   authenticator_.set_credentials(std::move(*credentials));
   engine_ = Engine(catalog(), config_.settings, std::move(*snapshot));
-  mirror_is_stale_ = true;
+  listeners_.restart_at_next_commit();
   outbox_.hurry(config_.targets, store_);
   resume_clock();
   std::ignore = apply(event::Start{});
@@ -133,16 +135,15 @@ void Controller::load() {
 void Controller::step_down() {
   if (!std::exchange(loaded_, false)) return;
   effects_.halt();
-  mirror_.reset();
+  listeners_.stop();
   authenticator_.set_credentials(std::nullopt);
   engine_ = Engine(catalog(), {}, {});
   log_warning("no longer leads, and has stopped what it had under way");
 }
 
-void Controller::publish() {
+void Controller::publish_status() {
   const Leader other = other_.value_or(Leader());
-  const LeaderStatus fresh{health_.has_value(), health_ || other_, config_.store.shared(),
-                           !settings_in_force_.empty() && settings_in_force_ != file_settings_};
+  const LeaderStatus fresh{health_.has_value(), health_ || other_, config_.store.shared(), settings_.file_differs()};
   if (other != followed_) setup_.follows(other);
   if (std::exchange(followed_, other).holder != other.holder && !other.url.empty())
     log_info("stands by, and passes calls to the leader at " + other.url);

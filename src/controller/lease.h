@@ -14,13 +14,14 @@ class Lease {
 
   explicit Lease(bool shared) : shared_(shared), until_(shared ? Instant::min() : Instant::max()) {}
 
-  // From any thread. It ends here a little before any standby can see it end.
+  // It may be called from any thread. It turns false a little before any standby can see the lease end.
   [[nodiscard]] bool holds() const { return steady_clock() < until_.load(); }
 
-  // Whoever else has a lease that has not run out. That is timed here, from when its last renewal was first seen, so
-  // that setting the database's clock neither ends a lease early nor makes one last.
+  // Returns the other controller whose lease has not run out, if there is one. The lease is timed on this machine, from
+  // when its last renewal was first seen, so setting the database's clock neither shortens nor lengthens it.
   [[nodiscard]] Result<std::optional<Leader>> other_leader(Store& store, const Leader& self);
-  // Once there is no other leader. False if another controller was quicker, or the old one has not yet let go.
+  // Call it once there is no other leader. It returns false if another controller was quicker, or if the old leader
+  // has not let go yet.
   [[nodiscard]] Result<bool> take(Store& store, const Leader& self);
   [[nodiscard]] Instant next_renewal() const { return shared_ ? renewal_ : Instant::max(); }
   // Commits the store's writes, with a renewal if one is due. It fails if another controller has led meanwhile.
@@ -32,7 +33,7 @@ class Lease {
   bool shared_;
   std::atomic<Instant> until_;
   Instant renewal_;
-  // Of the lease as it was last read.
+  // These describe the stored lease as it was last read.
   std::int64_t stamp_ = 0;
   Instant ends_;
   std::optional<Instant> read_at_;

@@ -1,94 +1,76 @@
 #pragma once
 
 #include <functional>
-#include <stop_token>
-#include <string>
+#include <memory>
+#include <optional>
 
-#include "base/result.h"
-#include "engine/event.h"
-#include "model/effect.h"
-#include "model/scheduler.h"
+#include "drivers/commit_listener.h"
+#include "drivers/config_context.h"
+#include "drivers/drivers.h"
 
-// Drivers decide nothing. Every call ends by its deadline, and may come from any thread.
 namespace gpumend {
 
-// One thing that `gpumend doctor` tried, which changed nothing, and what it found.
-struct DoctorCheck {
-  std::string subject;
-  Result<std::string> found;
+// Where a driver's name may stand in the configuration, and which keys go with it. Any other key is refused before the
+// driver is called.
+struct DriverOffer {
+  using Keys = std::vector<std::string_view>;
+
+  // Of a top-level section with the driver's name, which its actions then need. Empty if it has no section.
+  Keys section_keys;
+  // Of `scheduler: {kind: NAME}`, with "kind" among them. Empty if it is not a scheduler.
+  Keys scheduler_keys;
+  // Of `fabric.sweep`, besides those that every scheduler takes. Empty if it runs no sweeps.
+  Keys sweep_keys;
+
+  // What it can do as `actions: {ACTION: {via: NAME}}`, and its keys there besides "via" and "timeout".
+  std::vector<Action> actions;
+  Keys action_keys;
+  // What a node must have for those actions. Without it they are tried on any node.
+  std::optional<ExecutorKind> works_through;
 };
 
-class Scheduler {
+// A physical machine, for `gpumend doctor`.
+struct HostToCheck {
+  HostAccess access;
+  std::vector<NodeName> guests;  // the nodes that are virtual machines on it
+  bool spare = false;
+};
+
+// Connects gpumend to one outside system, and decides nothing. Each reading of the configuration makes a new Driver
+// from every row in registry.cpp. A driver overrides only the methods for what it offers. The `read_` methods refuse
+// a wrong value with yaml::Value::reject, and must not contact the outside system.
+class Driver {
  public:
-  virtual ~Scheduler() = default;
+  using HostCheck = std::function<Result<std::string>()>;
 
-  // An answer that is in any way doubtful must be an error: the engine writes on the strength of it.
-  [[nodiscard]] virtual Result<NodeStatus> status(const effect::ReadNodeStatus& look,
-                                                  const std::stop_token& stop) const = 0;
-  [[nodiscard]] virtual Result<> cordon(const effect::Cordon& cordon, const std::stop_token& stop) const = 0;
-  // Concerns only the jobs that are on the node at that moment, so a repeat does no harm. Returns what forbids it for
-  // now, if anything does.
-  [[nodiscard]] virtual Result<std::string> evict(const effect::Evict& evict, const std::stop_token& stop) const = 0;
-  [[nodiscard]] virtual Result<> uncordon(const effect::Uncordon& uncordon, const std::stop_token& stop) const = 0;
-  [[nodiscard]] virtual Result<> notify(const effect::Notify& notify, const std::stop_token& stop) const = 0;
-  // Asked for only of one that runs sweeps.
-  [[nodiscard]] virtual Result<> reserve(const effect::Reserve&, const std::stop_token&) const {
-    return fail("this scheduler reserves no nodes");
+  virtual ~Driver() = default;
+
+  [[nodiscard]] virtual DriverOffer offer() const = 0;
+
+  // These are called in this order, for whichever parts of the configuration name the driver.
+  virtual void read_section(const yaml::Value&, ConfigContext&, Drivers&) {}
+  // It sets `drivers.scheduler`, and what Drivers says about the scheduler's abilities.
+  virtual void read_scheduler(const yaml::Value&, ConfigContext&, Drivers&) {}
+  // It returns null for an action that the node's agent carries out.
+  [[nodiscard]] virtual std::shared_ptr<const Executor> read_action(Action, const yaml::Value&, ConfigContext&) {
+    return nullptr;
   }
-  // Every node that it has. An error unless Settings::lists_nodes says that it can tell.
-  [[nodiscard]] virtual Result<std::vector<NodeName>> nodes(const std::stop_token& stop) const = 0;
-  [[nodiscard]] virtual Result<bool> has(const NodeName& name, const std::stop_token& stop) const {
-    return nodes(stop).map([&](const std::vector<NodeName>& all) { return std::ranges::count(all, name) > 0; });
-  }
-  // Every job that runs, with its nodes.
-  [[nodiscard]] virtual Result<std::vector<PlacedJob>> jobs(const std::stop_token& stop) const = 0;
-  [[nodiscard]] virtual std::vector<DoctorCheck> examine() const = 0;
+
+  // These two are called only on the scheduler's driver. By default they refuse what it does not support.
+  // A detector's `labels` and `conditions` say how it asks for repairs through the scheduler's record of a node.
+  virtual void read_detector(const std::string& name, const yaml::Value& detector);
+  [[nodiscard]] virtual std::shared_ptr<const Sweeper> read_sweeper(const yaml::Value& sweep, Duration timeout,
+                                                                    ConfigContext& context);
+
+  // The rest is called after the reading, and only on a driver that the configuration names.
+  [[nodiscard]] virtual std::unique_ptr<CommitListener> start_listener(const ListenerContext&) const { return nullptr; }
+  [[nodiscard]] virtual std::vector<DoctorCheck> doctor_checks() const { return {}; }
+  // Returns a check to run on another thread, or an empty function if the driver has nothing to do with this host.
+  [[nodiscard]] virtual HostCheck doctor_check_of(const HostToCheck&) const { return {}; }
 };
 
-// Runs sweeps as a scheduler's jobs.
-class Sweeper {
- public:
-  virtual ~Sweeper() = default;
-
-  [[nodiscard]] virtual Result<std::vector<IdleNode>> idle(const std::stop_token& stop) const = 0;
-  [[nodiscard]] virtual SweepResult sweep(const effect::StartSweep& sweep, const std::stop_token& stop) const = 0;
-  [[nodiscard]] virtual std::vector<DoctorCheck> examine() const { return {}; }
-};
-
-// Fails if what the action was decided on has changed. It reads the scheduler and asks the engine.
-using LastCheck = std::function<Result<>()>;
-
-class Executor {
- public:
-  virtual ~Executor() = default;
-
-  // Issues the action once, and never retries it. It calls `last_check` after its own reads, which may be slow, and
-  // just before it changes anything.
-  [[nodiscard]] virtual event::Acted perform(const effect::Act& act, Duration time_left, const LastCheck& last_check,
-                                             const std::stop_token& stop) const = 0;
-  // These two are asked only of one that switches power. The first returns whether the machine was off.
-  [[nodiscard]] virtual Result<bool> power_on(const effect::Act&, const std::stop_token&) const { return false; }
-  [[nodiscard]] virtual Result<> undo(const effect::Act&, const std::stop_token&) const { return {}; }
-};
-
-// For a site with no scheduler: every node is idle, and there is nothing to cordon it in.
-class NoScheduler final : public Scheduler {
- public:
-  [[nodiscard]] Result<NodeStatus> status(const effect::ReadNodeStatus&, const std::stop_token&) const override {
-    return NodeStatus{.scheduled = false};
-  }
-  [[nodiscard]] Result<> cordon(const effect::Cordon&, const std::stop_token&) const override { return absent(); }
-  [[nodiscard]] Result<std::string> evict(const effect::Evict&, const std::stop_token&) const override {
-    return failure(absent());
-  }
-  [[nodiscard]] Result<> uncordon(const effect::Uncordon&, const std::stop_token&) const override { return absent(); }
-  [[nodiscard]] Result<> notify(const effect::Notify&, const std::stop_token&) const override { return absent(); }
-  [[nodiscard]] Result<std::vector<NodeName>> nodes(const std::stop_token&) const override { return failure(absent()); }
-  [[nodiscard]] Result<std::vector<PlacedJob>> jobs(const std::stop_token&) const override { return {}; }
-  [[nodiscard]] std::vector<DoctorCheck> examine() const override { return {}; }
-
- private:
-  static Result<> absent() { return fail("no scheduler is configured"); }
-};
+// The detector of this name asks for repairs through labels unless it is told not to.
+inline constexpr std::string_view label_detector = "label";
+[[nodiscard]] bool uses_labels(const std::string& name, const yaml::Value& detector);
 
 }  // namespace gpumend

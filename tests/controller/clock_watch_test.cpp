@@ -1,4 +1,4 @@
-#include "controller/clock_watch.h"
+#include "controller/storage/clock_watch.h"
 
 #include <gtest/gtest.h>
 

@@ -230,7 +230,7 @@ def test_the_agent_and_the_probe_build_without_the_controllers_tools(folder):
     commands = run("ninja", "-C", folder, "-t", "commands", "all")
     assert all(f"-o bin/{program} " in commands for program in NODE_PROGRAMS)
     looked_for = (folder / "CMakeCache.txt").read_text()
-    unwanted = r"\b(?:npm|node_modules|install-web|libpq|libsqlite3|libarchive|prometheus)\b"
+    unwanted = r"\b(?:npm|node_modules|install-web|libpq|libsqlite3|libarchive|libcurl4|prometheus)\b"
     assert re.findall(unwanted, commands + looked_for) == []
 
 

@@ -8,20 +8,20 @@ namespace gpumend {
 
 int doctor(const std::function<Result<std::vector<DoctorCheck>>(const std::vector<NodeName>&)>& examine,
            const std::vector<std::string>& nodes, bool json) {
-  const auto trials = (nodes.empty() ? std::vector<NodeName>() : expand_hosts(join(nodes, ","))).and_then(examine);
-  if (!trials) return complain(trials.error(), exit_usage);
+  const auto checks = (nodes.empty() ? std::vector<NodeName>() : expand_hosts(join(nodes, ","))).and_then(examine);
+  if (!checks) return complain(checks.error(), exit_usage);
   codec::Json items = codec::Json::array();
   std::size_t failed = 0;
-  for (const DoctorCheck& trial : *trials) {
-    const std::string text = printable(trial.found ? *trial.found : trial.found.error().message);
-    failed += trial.found ? 0U : 1U;
-    items.push_back({{"subject", trial.subject}, {"ok", trial.found.has_value()}, {"detail", text}});
-    if (!json) fmt::print("{:6} {}: {}\n", trial.found ? "ok" : "FAILED", printable(trial.subject), text);
+  for (const DoctorCheck& check : *checks) {
+    const std::string text = printable(check.found ? *check.found : check.found.error().message);
+    failed += check.found ? 0U : 1U;
+    items.push_back({{"subject", check.subject}, {"ok", check.found.has_value()}, {"detail", text}});
+    if (!json) fmt::print("{:6} {}: {}\n", check.found ? "ok" : "FAILED", printable(check.subject), text);
   }
   if (json) {
     fmt::print("{}\n", codec::dump(items, 2));
   } else {
-    fmt::print("{} of {} failed. Nothing was changed.\n", failed, counted(trials->size(), "trial"));
+    fmt::print("{} of {} failed. Nothing was changed.\n", failed, counted(checks->size(), "trial"));
   }
   return failed == 0 ? 0 : exit_refused;
 }

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <functional>
+#include <vector>
 
-#include "drivers/driver.h"
+#include "drivers/doctor_check.h"
+#include "model/node_name.h"
 
 namespace gpumend {
 

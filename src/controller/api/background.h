@@ -3,7 +3,7 @@
 #include <atomic>
 
 #include "controller/api/route.h"
-#include "controller/workers.h"
+#include "platform/workers.h"
 
 namespace gpumend {
 

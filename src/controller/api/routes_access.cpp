@@ -2,7 +2,7 @@
 
 #include "codec/token_fields.h"
 #include "controller/api/command_body.h"
-#include "controller/archive.h"
+#include "controller/storage/archive.h"
 
 namespace gpumend {
 namespace {

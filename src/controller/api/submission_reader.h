@@ -7,8 +7,8 @@
 #include <mutex>
 
 #include "bundle/unpack.h"
-#include "controller/workers.h"
 #include "detect/diagnosis/assessment.h"
+#include "platform/workers.h"
 
 namespace gpumend {
 

@@ -9,7 +9,7 @@
 namespace gpumend {
 namespace {
 
-// One that could fit no node's name would be ignored without a word.
+// A pattern that could match no node's name is refused, because it would silently have no effect.
 std::vector<std::string> read_node_patterns(const yaml::Value& value) {
   std::vector<std::string> patterns = value.texts();
   for (const std::string& pattern : patterns) {
@@ -55,47 +55,65 @@ void read_runbooks(const yaml::Value& all, const Catalog& catalog, Settings& set
   }
 }
 
-void read_policies(const yaml::Value& section, const Catalog& catalog, Config& config) {
+void read_policies(const yaml::Value& section, const Catalog& catalog, ConfigContext& context, Config& config) {
   Settings& settings = config.settings;
   read_policy(section, catalog, PolicyUse::fleet, settings.policy);
   settings.overrides = read_overrides(section, catalog, PolicyUse::fleet, settings.policy,
                                       config.has_inventory_file ? settings.inventory.get() : nullptr);
   if (!settings.overrides.empty() && !config.has_inventory_file)
-    config.warnings.emplace_back("policy.overrides apply only to nodes in an imported inventory");
+    context.warnings.emplace_back("policy.overrides apply only to nodes in an imported inventory");
 }
 
-void allow_top_keys(const yaml::Value& top) {
-  top.allow({"listen",    "tls",    "allow_plain_http", "advertise", "request_rate", "log_format",
-             "data",      "store",  "inventory",        "runbooks",  "agents",       "scheduler",
-             "actions",   "fabric", "policy",           "redfish",   "ipmi",         "libvirt",
-             "detectors", "notify", "evidence_timeout"});
+void allow_top_keys(const yaml::Value& top, const DriverReader& drivers) {
+  std::vector<std::string_view> keys{
+      "listen", "tls",       "allow_plain_http", "advertise",       "request_rate", "log_format",
+      "data",   "store",     "inventory",        "runbooks",        "agents",       "fabric",
+      "policy", "detectors", "notify",           "evidence_timeout"};
+  std::ranges::copy(drivers.top_keys(), std::back_inserter(keys));
+  top.allow(keys);
 }
 
-void read_top(const yaml::Value& top, const std::filesystem::path& folder, const Catalog& catalog, Config& config) {
-  allow_top_keys(top);
-  read_store(top, folder, config);
-  read_serving(top, folder, config);
-  if (const auto inventory = top.find("inventory")) read_inventory(*inventory, folder, config);
+// The engine does not see the drivers, so its settings say what they can do.
+void describe_drivers(const Drivers& drivers, Settings& settings) {
+  settings.scheduler_timeout = drivers.scheduler_timeout;
+  settings.lists_nodes = drivers.lists_nodes;
+  settings.reads_labels = drivers.reports_places;
+  if (drivers.test_job) settings.test_job = drivers.test_job->timeout;
+  settings.detectors = drivers.built_in_detectors;
+  settings.bmc_address = drivers.bmc_address;
+  for (const auto& [action, configured] : drivers.actions) {
+    settings.executors[action] = configured.timeout;
+    if (configured.works_through) settings.means[action] = *configured.works_through;
+  }
+}
+
+void read_top(const yaml::Value& top, const Catalog& catalog, ConfigContext& context, Config& config) {
+  DriverReader drivers(context, config.drivers, registered_drivers());
+  allow_top_keys(top, drivers);
+  read_store(top, context, config);
+  read_serving(top, context, config);
+  if (const auto inventory = top.find("inventory")) read_inventory(*inventory, context.folder, config);
   if (const auto runbooks = top.find("runbooks")) read_runbooks(*runbooks, catalog, config.settings);
   if (const auto agents = top.find("agents")) read_agents(*agents, config.settings);
-
   if (const auto each = top.find("evidence_timeout")) config.settings.evidence_timeout = each->duration();
 
-  read_machines(top, folder, config);
-  const bool has_scheduler = read_drivers(top, folder, config);
-  read_detectors(top, folder, catalog, config);
-  if (const auto targets = top.find("notify")) read_targets(*targets, folder, config);
-  read_fabric(top, folder, catalog, config);
-  const bool has_actions = !config.settings.executors.empty() || !config.drivers.port_executors.empty();
+  drivers.read(top);
+  describe_drivers(config.drivers, config.settings);
+  if (const auto detectors = top.find("detectors")) read_detectors(*detectors, catalog, drivers, context, config);
+  if (const auto targets = top.find("notify")) read_targets(*targets, context, config);
+  read_fabric(top, catalog, drivers, context, config);
+
+  const bool has_scheduler = config.drivers.scheduler_kind != no_scheduler;
+  const bool has_actions = !config.drivers.actions.empty() || !config.drivers.port_executors.empty();
   if (!has_scheduler && !has_actions) config.settings.policy.mode = Mode::observe;
-  if (const auto policy = top.find("policy")) read_policies(*policy, catalog, config);
+  if (const auto policy = top.find("policy")) read_policies(*policy, catalog, context, config);
   if (config.settings.policy.mode == Mode::observe) return;
   if (!has_scheduler)
-    config.warnings.emplace_back("there is no scheduler, so no node is cordoned and each counts as idle");
-  if (!has_actions) config.warnings.emplace_back("there are no actions, so every fault becomes a ticket");
+    context.warnings.emplace_back("there is no scheduler, so no node is cordoned and each counts as idle");
+  if (!has_actions) context.warnings.emplace_back("there are no actions, so every fault becomes a ticket");
 }
 
-// With the folder that its paths start at.
+// Returns the file, and the folder at which its relative paths start.
 Result<std::pair<TextFile, std::filesystem::path>> read_config_file(const std::optional<std::filesystem::path>& path) {
   if (!path) return std::pair(TextFile(), std::filesystem::current_path());
   return read_file(*path).map([&](std::string text) {
@@ -107,8 +125,11 @@ Result<std::pair<TextFile, std::filesystem::path>> read_config_file(const std::o
 
 Result<Config> parse_config(const TextFile& file, const std::filesystem::path& folder, const Catalog& catalog) {
   Config config;
-  const auto read = yaml::read(file, [&](const yaml::Value& top) { read_top(top, folder, catalog, config); });
+  ConfigContext context{folder};
+  const auto read = yaml::read(file, [&](const yaml::Value& top) { read_top(top, catalog, context, config); });
   if (!read) return failure(read);
+  config.programs = std::move(context.programs);
+  config.warnings = std::move(context.warnings);
   return config;
 }
 
@@ -126,9 +147,10 @@ Result<StoreAddress> load_store_address(const std::optional<std::filesystem::pat
   const auto file = read_config_file(path);
   if (!file) return failure(file);
   Config config;
+  ConfigContext context{file->second};
   const auto read = [&](const yaml::Value& top) {
-    allow_top_keys(top);
-    read_store(top, file->second, config);
+    allow_top_keys(top, DriverReader(context, config.drivers, registered_drivers()));
+    read_store(top, context, config);
   };
   return yaml::read(file->first, read).map([&] { return config.store; });
 }

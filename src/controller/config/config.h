@@ -9,12 +9,7 @@
 #include "catalog/catalog.h"
 #include "controller/auth/authenticator.h"
 #include "controller/http/certificate.h"
-#include "drivers/bmc/bmc.h"
-#include "drivers/fabric/fabric.h"
-#include "drivers/kubernetes/kubernetes.h"
-#include "drivers/kubernetes/marks.h"
-#include "drivers/libvirt/libvirt.h"
-#include "drivers/slurm/slurm.h"
+#include "drivers/drivers.h"
 #include "drivers/webhook/webhook.h"
 #include "engine/settings.h"
 #include "platform/log.h"
@@ -22,38 +17,20 @@
 
 namespace gpumend {
 
-struct Drivers {
-  std::shared_ptr<const Scheduler> scheduler = std::make_shared<NoScheduler>();
-  std::map<Action, std::shared_ptr<const Executor>> executors;
-  std::shared_ptr<const Slurm> slurm;            // the scheduler, if it is that
-  std::shared_ptr<const Kubernetes> kubernetes;  // likewise
-  std::shared_ptr<const Kubernetes::JobTemplate> test_job;
-  std::shared_ptr<const Sweeper> sweeper;
-  std::shared_ptr<const PowerExecutor> redfish;
-  std::shared_ptr<const PowerExecutor> ipmi;
-  std::shared_ptr<const Libvirt> libvirt;
-  std::shared_ptr<const Surveyor> surveyor = std::make_shared<Surveyor>();
-  std::map<Action, std::shared_ptr<const PortExecutor>> port_executors;
-
-  // For event logs and locators.
-  [[nodiscard]] const PowerExecutor* bmc() const { return redfish ? redfish.get() : ipmi.get(); }
-};
-
 // The controller's configuration, checked and ready for use. docs/configuration.md lists the keys.
 struct Config {
   std::string address = "127.0.0.1";
   std::uint16_t port = 7740;
   std::optional<CertificateFiles> tls;
-  std::string advertise;  // empty to have it worked out
+  std::string advertise;  // if it is empty, the controller works out its own URL
   std::filesystem::path data;
   StoreAddress store;
   LogFormat log_format = LogFormat::text;
-  std::uint64_t request_rate = 1000;  // a second, for each token
+  std::uint64_t request_rate = 1000;  // per second, for each token
   bool has_inventory_file = false;
   std::string inventory_text;  // of that file, kept only where the store is shared
   Settings settings;
   Drivers drivers;
-  kube::NodeDetectors node_detectors;
   std::map<std::string, Caller> callers;  // by the digests of their tokens
   std::map<std::string, std::shared_ptr<const Target>> targets;
   std::set<std::string> programs;  // that it runs on this machine

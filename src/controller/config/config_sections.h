@@ -1,37 +1,21 @@
 #pragma once
 
-#include "codec/yaml/document.h"
 #include "controller/config/config.h"
+#include "drivers/driver_reader.h"
 
-// Internal to the reading of the configuration.
+// The readers of the sections that no driver owns. Only parse_config calls them, and it does so in this order.
 namespace gpumend {
 
 // Reads `data` and `store`.
-void read_store(const yaml::Value& top, const std::filesystem::path& folder, Config& config);
-// Reads how the controller is reached, and how it logs. The store has been read.
-void read_serving(const yaml::Value& top, const std::filesystem::path& folder, Config& config);
+void read_store(const yaml::Value& top, ConfigContext& context, Config& config);
+// Reads how the controller is reached, and how it logs.
+void read_serving(const yaml::Value& top, ConfigContext& context, Config& config);
 
-// Reads `scheduler` and `actions`. Returns whether there is a scheduler.
-bool read_drivers(const yaml::Value& top, const std::filesystem::path& folder, Config& config);
-
-// Reads `redfish`, `ipmi` and `libvirt`.
-void read_machines(const yaml::Value& top, const std::filesystem::path& folder, Config& config);
-
-void read_kubernetes(const yaml::Value& scheduler, const std::filesystem::path& folder, Config& config);
-
-// The scheduler has been read.
-void read_detectors(const yaml::Value& top, const std::filesystem::path& folder, const Catalog& catalog,
+void read_detectors(const yaml::Value& all, const Catalog& catalog, DriverReader& drivers, ConfigContext& context,
                     Config& config);
-void read_targets(const yaml::Value& all, const std::filesystem::path& folder, Config& config);
-
-// `{file: PATH}` or `{env: NAME}`. One that cannot be read now is warned of.
-SecretSource read_secret_source(const yaml::Value& value, const std::filesystem::path& folder, Config& config);
-HttpRoute read_tls(const yaml::Value& value, const std::filesystem::path& folder);
-
-// Reads `fabric`, and the actions on ports. The scheduler has been read.
-void read_fabric(const yaml::Value& top, const std::filesystem::path& folder, const Catalog& catalog, Config& config);
-
-// A name with a '/' starts at `folder`, and is warned of if it cannot be run. A bare one is looked up in PATH.
-std::string program_at(const std::string& name, const std::filesystem::path& folder, Config& config);
+void read_targets(const yaml::Value& all, ConfigContext& context, Config& config);
+// Reads `fabric`, and the actions on ports.
+void read_fabric(const yaml::Value& top, const Catalog& catalog, DriverReader& drivers, ConfigContext& context,
+                 Config& config);
 
 }  // namespace gpumend

@@ -1,4 +1,4 @@
-// Where the controller keeps its data, and how it is reached.
+// Reads where the controller keeps its data, and how it is reached.
 
 #include <arpa/inet.h>
 #include <sys/utsname.h>
@@ -9,8 +9,6 @@
 
 namespace gpumend {
 namespace {
-
-namespace fs = std::filesystem;
 
 constexpr std::uint64_t highest_rate = 1'000'000;
 
@@ -34,10 +32,9 @@ bool read_listen(const yaml::Value& value, Config& config) {
   return host.starts_with("127.") || host == "::1";
 }
 
-void read_advertise(const yaml::Value& value, const fs::path& folder, bool plain_allowed, Config& config) {
+void read_advertise(const yaml::Value& value, ConfigContext& context, bool plain_allowed, Config& config) {
   if (!config.store.shared()) value.reject("only controllers that share a PostgreSQL reach each other");
-  const std::string text =
-      value.is_mapping() ? value.require(read_secret_source(value, folder, config).read()) : value.text();
+  const std::string text = value.is_mapping() ? value.require(context.read_secret_source(value).read()) : value.text();
   const auto [origin, rest] = value.require(split_url(text));
   if (rest != "/") value.reject("expected a URL with no path, such as https://10.0.0.1:7740");
   const bool plain = origin.starts_with("http://");
@@ -56,9 +53,9 @@ ControllerHost this_host() {
 
 }  // namespace
 
-void read_store(const yaml::Value& top, const fs::path& folder, Config& config) {
+void read_store(const yaml::Value& top, ConfigContext& context, Config& config) {
   const auto data = top.find("data");
-  config.data = folder / (data ? data->text() : "data");
+  config.data = context.folder / (data ? data->text() : "data");
   config.store.file = config.data / "gpumend.db";
   const auto store = top.find("store");
   if (!store) return;
@@ -66,21 +63,22 @@ void read_store(const yaml::Value& top, const fs::path& folder, Config& config) 
   store->allow({"kind", "url", "password"});
   const yaml::Value url = store->at("url");
   if (url.is_mapping()) {
-    config.store.url = read_secret_source(url, folder, config);
+    config.store.url = context.read_secret_source(url);
   } else if (const auto sound = check_postgres_url(url.text(), Password::forbidden); sound) {
     config.store.url = url.text();
   } else {
     url.reject(sound.error().message);
   }
-  if (const auto each = store->find("password")) config.store.password = read_secret_source(*each, folder, config);
+  if (const auto each = store->find("password")) config.store.password = context.read_secret_source(*each);
 }
 
-void read_serving(const yaml::Value& top, const fs::path& folder, Config& config) {
+void read_serving(const yaml::Value& top, ConfigContext& context, Config& config) {
   if (const auto tls = top.find("tls")) {
     tls->allow({"certificate", "key"});
-    const CertificateFiles files{folder / tls->at("certificate").text(), folder / tls->at("key").text()};
+    const CertificateFiles files{context.folder / tls->at("certificate").text(),
+                                 context.folder / tls->at("key").text()};
     if (const Time end = tls->require(Certificate::read(files)).expires; end < wall_clock())
-      config.warnings.push_back("the certificate expired at " + format_time(end));
+      context.warnings.push_back("the certificate expired at " + format_time(end));
     config.tls = files;
   }
   const auto plain = top.find("allow_plain_http");
@@ -88,7 +86,7 @@ void read_serving(const yaml::Value& top, const fs::path& folder, Config& config
   if (plain && plain_allowed && config.tls) plain->reject("with 'tls', the controller takes no plain HTTP");
   if (const auto listen = top.find("listen"); listen && !read_listen(*listen, config) && !plain_allowed && !config.tls)
     listen->reject("tokens would cross the network unencrypted. Set 'tls', or 'allow_plain_http: true'");
-  if (const auto each = top.find("advertise")) read_advertise(*each, folder, plain_allowed, config);
+  if (const auto each = top.find("advertise")) read_advertise(*each, context, plain_allowed, config);
   if (const auto each = top.find("request_rate")) {
     config.request_rate = each->at_least(1);
     if (config.request_rate > highest_rate) each->reject(fmt::format("must be at most {}", highest_rate));

@@ -13,7 +13,7 @@
 namespace gpumend {
 namespace {
 
-// Follows links, so it sees Kubernetes swap a Secret's folder.
+// It follows links, so it notices when a mounted secret's folder is swapped.
 std::string stamp_of(const CertificateFiles& files) {
   std::string stamp;
   for (const std::filesystem::path& path : {files.certificate, files.key}) {

@@ -6,7 +6,7 @@
 
 #include "controller/http/certificate.h"
 #include "controller/http/http.h"
-#include "controller/metrics.h"
+#include "controller/metrics/metrics.h"
 
 namespace gpumend {
 

@@ -43,7 +43,8 @@ Response Relay::send(Request request, const std::stop_token& ending) {
   const Leader leader = leader_;
   if (leader.url.empty()) return no_leader();
   const std::stop_source term = term_;
-  auto client = idle_.empty() ? HttpClient::create(leader.url, to_answer, {.pin = leader.pin}) : idle_.back();
+  auto client =
+      idle_.empty() ? CurlClient::create(leader.url, to_answer, {.pin = leader.pin}) : std::move(idle_.back());
   if (!idle_.empty()) idle_.pop_back();
   lock.unlock();
   if (!client) return error_response(502, client.error().message);

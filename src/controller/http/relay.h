@@ -3,8 +3,8 @@
 #include <atomic>
 
 #include "controller/http/http.h"
-#include "controller/workers.h"
-#include "platform/http_client.h"
+#include "platform/curl/curl_client.h"
+#include "platform/workers.h"
 #include "store/store.h"
 
 namespace gpumend {
@@ -24,7 +24,7 @@ class Relay {
   mutable std::mutex mutex_;
   Leader leader_;
   std::stop_source term_;
-  std::vector<HttpClient> idle_;
+  std::vector<CurlClient> idle_;
   std::atomic<unsigned> waiting_ = 0;
   std::atomic<std::size_t> waiting_bytes_ = 0;
   Workers workers_{64};

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "controller/config/config.h"
-#include "controller/workers.h"
+#include "platform/workers.h"
 #include "store/store.h"
 
 namespace gpumend {

@@ -4,7 +4,7 @@
 #include <memory>
 #include <set>
 
-#include "drivers/driver.h"
+#include "drivers/executor.h"
 
 namespace gpumend {
 
@@ -14,7 +14,7 @@ constexpr auto names_of(PowerCommand) { return words("on", "off", "shut-down", "
 enum class PowerState : std::uint8_t { off, on, changing };
 constexpr auto names_of(PowerState) { return words("off", "on", "changing"); }
 
-// A conversation with one machine's BMC. For one thread.
+// A connection to one machine's BMC. It is for one thread.
 class Bmc {
  public:
   struct Sent {
@@ -26,23 +26,23 @@ class Bmc {
 
   [[nodiscard]] virtual Result<PowerState> power(const std::stop_token& stop) = 0;
   [[nodiscard]] virtual Result<std::set<PowerCommand>> commands(const std::stop_token& stop) = 0;
-  // One of `commands`. The power follows seconds later.
+  // Sends one of `commands`. The power changes some seconds later.
   [[nodiscard]] virtual Sent send(PowerCommand command) = 0;
-  // For the next start alone.
+  // Makes only the next start boot from the network, or with `once` false cancels that.
   [[nodiscard]] virtual Result<> boot_from_network(bool once, const std::stop_token& stop) = 0;
   [[nodiscard]] virtual Result<> locate(bool on, const std::stop_token& stop) = 0;
   [[nodiscard]] virtual Result<std::string> event_log(const std::stop_token& stop) = 0;
 };
 
-using BmcDialler = std::function<Result<std::unique_ptr<Bmc>>(const HostAccess&, const std::stop_token&)>;
+using BmcConnector = std::function<Result<std::unique_ptr<Bmc>>(const HostAccess&, const std::stop_token&)>;
 
 // `reboot`, `power-cycle` and `reprovision`, through any kind of BMC.
 class PowerExecutor final : public Executor {
  public:
   struct Options {
-    BmcDialler dial;
-    Duration timeout = 30s;  // for the power to follow a command
-    Duration off_for = 10s;  // where gpumend itself turns it off and on
+    BmcConnector connect;
+    Duration timeout = 30s;  // for the power to change after a command
+    Duration off_for = 10s;  // how long it stays off when gpumend cycles it with two commands
   };
   explicit PowerExecutor(Options options) : options_(std::move(options)) {}
 
@@ -53,7 +53,7 @@ class PowerExecutor final : public Executor {
 
   [[nodiscard]] Result<> locate(const effect::Locate& locate, const std::stop_token& stop) const;
   [[nodiscard]] Result<std::string> event_log(const HostAccess& host, const std::stop_token& stop) const;
-  [[nodiscard]] Result<std::string> examine(const HostAccess& host, const std::vector<Action>& actions) const;
+  [[nodiscard]] Result<std::string> doctor_check(const HostAccess& host, const std::vector<Action>& actions) const;
 
  private:
   [[nodiscard]] Bmc::Sent restart(Bmc& bmc, PowerCommand command, Duration time_left,

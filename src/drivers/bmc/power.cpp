@@ -33,9 +33,9 @@ event::Acted PowerExecutor::perform(const effect::Act& act, Duration time_left, 
   const auto refuse = [&](const std::string& why) {
     return event::Acted{act.node, act.repair, ActionOutcome::not_issued, why};
   };
-  const auto dialled = options_.dial(act.host, stop);
-  if (!dialled) return refuse(dialled.error().message);
-  Bmc& bmc = **dialled;
+  const auto connected = options_.connect(act.host, stop);
+  if (!connected) return refuse(connected.error().message);
+  Bmc& bmc = **connected;
   const auto command = bmc.power(stop).and_then([&](PowerState state) {
     return bmc.commands(stop).and_then([&](const auto& offered) { return command_for(act.action, state, offered); });
   });
@@ -89,7 +89,7 @@ Bmc::Sent PowerExecutor::turn_on(Bmc& bmc) const {
 }
 
 Result<bool> PowerExecutor::power_on(const effect::Act& act, const std::stop_token& stop) const {
-  const auto bmc = options_.dial(act.host, stop);
+  const auto bmc = options_.connect(act.host, stop);
   if (!bmc) return failure(bmc);
   const auto state = (*bmc)->power(stop);
   if (!state) return failure(state);
@@ -104,19 +104,21 @@ Result<bool> PowerExecutor::power_on(const effect::Act& act, const std::stop_tok
 }
 
 Result<> PowerExecutor::undo(const effect::Act& act, const std::stop_token& stop) const {
-  return options_.dial(act.host, stop).and_then([&](const auto& bmc) { return bmc->boot_from_network(false, stop); });
+  return options_.connect(act.host, stop).and_then([&](const auto& bmc) {
+    return bmc->boot_from_network(false, stop);
+  });
 }
 
 Result<> PowerExecutor::locate(const effect::Locate& locate, const std::stop_token& stop) const {
-  return options_.dial(locate.host, stop).and_then([&](const auto& bmc) { return bmc->locate(locate.on, stop); });
+  return options_.connect(locate.host, stop).and_then([&](const auto& bmc) { return bmc->locate(locate.on, stop); });
 }
 
 Result<std::string> PowerExecutor::event_log(const HostAccess& host, const std::stop_token& stop) const {
-  return options_.dial(host, stop).and_then([&](const auto& bmc) { return bmc->event_log(stop); });
+  return options_.connect(host, stop).and_then([&](const auto& bmc) { return bmc->event_log(stop); });
 }
 
-Result<std::string> PowerExecutor::examine(const HostAccess& host, const std::vector<Action>& actions) const {
-  const auto bmc = options_.dial(host, {});
+Result<std::string> PowerExecutor::doctor_check(const HostAccess& host, const std::vector<Action>& actions) const {
+  const auto bmc = options_.connect(host, {});
   if (!bmc) return failure(bmc);
   const auto state = (*bmc)->power({});
   if (!state) return failure(state);

@@ -69,8 +69,8 @@ Result<> CommandScheduler::write(const CommandTemplate& command, const std::map<
       .map(discard);
 }
 
-Result<NodeStatus> CommandScheduler::status(const effect::ReadNodeStatus& look, const std::stop_token& stop) const {
-  const auto output = run(commands_.status, {{"node", look.node.str()}}, stop);
+Result<NodeStatus> CommandScheduler::status(const effect::ReadNodeStatus& query, const std::stop_token& stop) const {
+  const auto output = run(commands_.status, {{"node", query.node.str()}}, stop);
   if (!output) return failure(output);
   auto status = parse_status(*output);
   if (!status)
@@ -108,11 +108,6 @@ Result<> CommandScheduler::notify(const effect::Notify& notify, const std::stop_
   if (commands_.notify) told = write(*commands_.notify, {{"node", notify.node.str()}, {"message", notify.text}}, stop);
   if (!commands_.checkpoint || !notify.ask_to_checkpoint) return told;
   return write(*commands_.checkpoint, {{"node", notify.node.str()}}, stop).and_then([&] { return told; });
-}
-
-std::vector<DoctorCheck> CommandScheduler::examine() const {
-  if (!commands_.jobs) return {};
-  return {{"scheduler: jobs", jobs({}).map([](const auto& all) { return counted(all.size(), "job"); })}};
 }
 
 event::Acted CommandExecutor::perform(const effect::Act& act, Duration time_left, const LastCheck& last_check,

@@ -24,7 +24,7 @@ class CommandScheduler final : public Scheduler {
   CommandScheduler(Commands commands, std::filesystem::path folder, Duration timeout)
       : commands_(std::move(commands)), folder_(std::move(folder)), timeout_(timeout) {}
 
-  [[nodiscard]] Result<NodeStatus> status(const effect::ReadNodeStatus& look,
+  [[nodiscard]] Result<NodeStatus> status(const effect::ReadNodeStatus& query,
                                           const std::stop_token& stop) const override;
   [[nodiscard]] Result<> cordon(const effect::Cordon& cordon, const std::stop_token& stop) const override;
   [[nodiscard]] Result<std::string> evict(const effect::Evict& evict, const std::stop_token& stop) const override;
@@ -32,7 +32,6 @@ class CommandScheduler final : public Scheduler {
   [[nodiscard]] Result<> notify(const effect::Notify& notify, const std::stop_token& stop) const override;
   [[nodiscard]] Result<std::vector<NodeName>> nodes(const std::stop_token& stop) const override;
   [[nodiscard]] Result<std::vector<PlacedJob>> jobs(const std::stop_token& stop) const override;
-  [[nodiscard]] std::vector<DoctorCheck> examine() const override;
 
  private:
   [[nodiscard]] Result<std::string> run(const CommandTemplate& command,
@@ -61,5 +60,7 @@ class CommandExecutor final : public Executor {
 
 // What the `status` command prints.
 [[nodiscard]] Result<NodeStatus> parse_status(std::string_view text);
+
+[[nodiscard]] std::unique_ptr<Driver> make_command_driver();
 
 }  // namespace gpumend

@@ -1,15 +1,17 @@
 #pragma once
 
 #include <filesystem>
+#include <stop_token>
 
 #include "drivers/command/command_template.h"
-#include "drivers/driver.h"
+#include "model/effect.h"
+#include "model/effect_result.h"
 
-// The InfiniBand tools, and a site's own commands, as the fabric's eyes and hands.
+// Reads the fabric and changes its ports, with the InfiniBand tools or a site's own commands.
 namespace gpumend {
 
 struct Surveyor {
-  // Before the name of each InfiniBand tool; none if there is no InfiniBand.
+  // The arguments that go before the name of each InfiniBand tool. It is unset if there is no InfiniBand.
   std::optional<std::vector<std::string>> infiniband;
   std::vector<std::filesystem::path> files;  // or folders of them
   std::vector<std::vector<std::string>> commands;
@@ -17,7 +19,7 @@ struct Surveyor {
   std::filesystem::path folder;
   Duration timeout = 2min;  // of each command, and of all the optics together
 
-  // What fails is among the survey's failures.
+  // A source that cannot be read is listed in the survey's `failures`.
   [[nodiscard]] Survey survey(const std::vector<Port>& modules, const std::stop_token& stop) const;
 };
 
@@ -25,6 +27,7 @@ struct PortExecutor {
   CommandTemplate run;
   std::optional<CommandTemplate> undo;
   std::filesystem::path folder;
+  bool only_infiniband = false;
 
   [[nodiscard]] event::PortChanged perform(const effect::ChangePort& change, Duration time_left,
                                            const std::stop_token& stop) const;

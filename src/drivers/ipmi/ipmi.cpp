@@ -87,7 +87,7 @@ class Ipmi final : public Bmc {
 
 }  // namespace
 
-BmcDialler ipmi_dialler(IpmiOptions options) {
+BmcConnector ipmi_connector(IpmiOptions options) {
   return [options = std::move(options)](const HostAccess& host, const std::stop_token&) {
     return options.password.read().map([&](const std::string& password) -> std::unique_ptr<Bmc> {
       return std::make_unique<Ipmi>(options, host.bmc, password);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "drivers/bmc/bmc.h"
+#include "drivers/driver.h"
 #include "platform/secret.h"
 
 namespace gpumend {
@@ -15,6 +15,8 @@ struct IpmiOptions {
 };
 
 // IPMI 2.0 over the LAN, through ipmitool.
-[[nodiscard]] BmcDialler ipmi_dialler(IpmiOptions options);
+[[nodiscard]] BmcConnector ipmi_connector(IpmiOptions options);
+
+[[nodiscard]] std::unique_ptr<Driver> make_ipmi_driver();
 
 }  // namespace gpumend

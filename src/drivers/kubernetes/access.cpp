@@ -49,9 +49,9 @@ Invocation read_plugin(const yaml::Value& exec, const fs::path& folder) {
 void read_cluster(const yaml::Value& cluster, const fs::path& folder, ClusterAccess& access) {
   access.server = cluster.at("server").text();
   std::ignore = cluster.at("server").require(split_url(access.server));
-  access.route.authorities = pem_of(cluster, "certificate-authority", folder);
+  access.route.trust.authorities = pem_of(cluster, "certificate-authority", folder);
   if (const auto each = given(cluster, "insecure-skip-tls-verify")) access.route.verify = !each->boolean();
-  if (const auto each = given(cluster, "tls-server-name")) access.route.server_name = each->text();
+  if (const auto each = given(cluster, "tls-server-name")) access.route.trust.server_name = each->text();
   if (const auto each = given(cluster, "proxy-url")) {
     const std::string origin = each->require(split_url(each->text())).first;
     if (!origin.starts_with("http://")) each->reject("only an http:// proxy can be used");
@@ -107,7 +107,7 @@ Result<ClusterAccess> access_in_cluster(const fs::path& service_account) {
   return read_file(service_account / "ca.crt").map([&](std::string authorities) {
     return ClusterAccess{
         .server = fmt::format("https://{}:{}", contains(*host, ":") ? "[" + *host + "]" : *host, *port),
-        .route = {.authorities = std::move(authorities)},
+        .route = {.trust = {std::move(authorities)}},
         .token_file = SecretSource{service_account / "token"},
         .own_namespace = SecretSource{service_account / "namespace"}.read().value_or("")};
   });

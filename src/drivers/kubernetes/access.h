@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "platform/http_client.h"
+#include "platform/curl/curl_client.h"
 #include "platform/process.h"
 #include "platform/secret.h"
 

@@ -50,31 +50,33 @@ Result<KubeApi::Credential> KubeApi::credential(const std::stop_token& stop) con
   return fresh;
 }
 
-Result<HttpClient> KubeApi::client_for(const Credential& shown) const {
+Result<CurlClient> KubeApi::client_for(const Credential& shown) const {
   if (const std::scoped_lock lock(pool_mutex_); !pool_.empty()) {
     auto [generation, idle] = std::move(pool_.back());
     pool_.pop_back();
     if (generation == shown.generation) return std::move(idle);
   }
-  return HttpClient::create(access_.server, timeout_, shown.route);
+  return CurlClient::create(access_.server, timeout_, shown.route);
 }
 
-Result<HttpReply> KubeApi::send_once(HttpRequest& request, const std::stop_token& stop) const {
+Result<HttpReply> KubeApi::send_once(HttpRequest& request, const CurlClient::BodyReader& reader,
+                                     const std::stop_token& stop) const {
   const auto shown = credential(stop);
   if (!shown) return failure(shown);
   if (!shown->token.empty()) request.headers["Authorization"] = "Bearer " + shown->token;
-  Result<HttpClient> client = client_for(*shown);
+  Result<CurlClient> client = client_for(*shown);
   if (!client) return failure(client);
-  auto reply = client->send(request, stop);
+  auto reply = client->stream(request, reader, stop);
   const std::scoped_lock lock(pool_mutex_);
   if (reply) pool_.emplace_back(shown->generation, std::move(*client));
   return reply;
 }
 
-Result<HttpReply> KubeApi::send(HttpRequest request, const std::stop_token& stop) const {
+Result<HttpReply> KubeApi::send(HttpRequest request, const std::stop_token& stop,
+                                const CurlClient::BodyReader& reader) const {
   const Instant end = steady_clock() + timeout_;
   for (bool renewed = false;;) {
-    auto reply = send_once(request, stop);
+    auto reply = send_once(request, reader, stop);
     if (!reply) return reply;
     if (reply->status == 401 && !std::exchange(renewed, true)) {
       const std::scoped_lock lock(plugin_mutex_);
@@ -140,9 +142,8 @@ Result<> KubeApi::watch(const std::string& query, std::string& version, const Ea
   const auto reply =
       send({.path = fmt::format("{}&watch=1&allowWatchBookmarks=true&timeoutSeconds={}&resourceVersion={}", query,
                                 watch_length.count(), percent_encoded(version)),
-            .timeout = watch_length + timeout_,
-            .on_data = take},
-           stop);
+            .timeout = watch_length + timeout_},
+           stop, take);
   if (!reply) return failure(reply);
   if (reply->status == 410) version.clear();
   return reply->ok() || reply->status == 410 ? outcome : refusal(*reply);

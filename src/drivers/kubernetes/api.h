@@ -15,8 +15,10 @@ class KubeApi {
 
   KubeApi(ClusterAccess access, Duration timeout) : access_(std::move(access)), timeout_(timeout) {}
 
-  // Waits out throttling within the timeout, and gets a fresh credential after a 401.
-  [[nodiscard]] Result<HttpReply> send(HttpRequest request, const std::stop_token& stop) const;
+  // Waits out throttling within the timeout, and gets a fresh credential after a 401. If there is a `reader`, it
+  // takes the body as it arrives.
+  [[nodiscard]] Result<HttpReply> send(HttpRequest request, const std::stop_token& stop,
+                                       const CurlClient::BodyReader& reader = {}) const;
 
   // For these, any answer but a success is an error.
   [[nodiscard]] Result<nlohmann::json> get(const std::string& path, const std::stop_token& stop) const;
@@ -40,8 +42,9 @@ class KubeApi {
     std::uint64_t generation = 0;
   };
   [[nodiscard]] Result<Credential> credential(const std::stop_token& stop) const;
-  [[nodiscard]] Result<HttpClient> client_for(const Credential& shown) const;
-  [[nodiscard]] Result<HttpReply> send_once(HttpRequest& request, const std::stop_token& stop) const;
+  [[nodiscard]] Result<CurlClient> client_for(const Credential& shown) const;
+  [[nodiscard]] Result<HttpReply> send_once(HttpRequest& request, const CurlClient::BodyReader& reader,
+                                            const std::stop_token& stop) const;
 
   ClusterAccess access_;
   Duration timeout_;
@@ -49,7 +52,7 @@ class KubeApi {
   mutable std::optional<Credential> from_plugin_;
   mutable std::uint64_t generation_ = 0;
   mutable std::mutex pool_mutex_;
-  mutable std::vector<std::pair<std::uint64_t, HttpClient>> pool_;  // idle, with their credentials' generations
+  mutable std::vector<std::pair<std::uint64_t, CurlClient>> pool_;  // idle, with their credentials' generations
 };
 
 }  // namespace gpumend

@@ -40,7 +40,7 @@ DoctorCheck Kubernetes::reach(const std::string& subject) const {
           })};
 }
 
-std::vector<DoctorCheck> Kubernetes::examine() const {
+std::vector<DoctorCheck> Kubernetes::doctor_checks() const {
   std::vector<DoctorCheck> found{reach("scheduler")};
   if (!found.front().found) return found;
   found.insert(found.end(),

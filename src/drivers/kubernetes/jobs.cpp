@@ -287,7 +287,7 @@ SweepResult Kubernetes::sweep(const JobTemplate& job, const effect::StartSweep& 
   return result;
 }
 
-std::vector<DoctorCheck> Kubernetes::examine(const JobTemplate& job, const std::string& subject) const {
+std::vector<DoctorCheck> Kubernetes::doctor_checks(const JobTemplate& job, const std::string& subject) const {
   if (DoctorCheck server = reach(subject); !server.found) return {std::move(server)};
   const kube::Node any{.name = NodeName::parse("any").value_or(NodeName())};
   const std::string& space = options_.own_namespace;

@@ -110,17 +110,17 @@ Result<Job> Kubernetes::job_of(const kube::Pod& pod, const std::stop_token& stop
   });
 }
 
-Result<NodeStatus> Kubernetes::status(const effect::ReadNodeStatus& look, const std::stop_token& stop) const {
-  auto status = node(look.node, stop).map([](const kube::Node& read) { return read.status(); });
-  if (!status || !look.with_jobs) return status;
-  const auto work = work_on(look.node, stop);
+Result<NodeStatus> Kubernetes::status(const effect::ReadNodeStatus& query, const std::stop_token& stop) const {
+  auto status = node(query.node, stop).map([](const kube::Node& read) { return read.status(); });
+  if (!status || !query.with_jobs) return status;
+  const auto work = work_on(query.node, stop);
   if (!work) return failure(work);
   status->has_only_controller = work->has_only_controller;
   for (const kube::Pod& pod : work->pods) {
     // Only its kubelet can confirm that a pod has gone, so on a dead node none ever does.
     if (!status->reachable && pod.gone_by && *pod.gone_by <= wall_clock()) continue;
     if (pod.gpus == 0) {
-      if (look.evicted_at && pod.created > *look.evicted_at) continue;
+      if (query.evicted_at && pod.created > *query.evicted_at) continue;
       status->bystanders.push_back(printable(fmt::format("the pod {}/{}", pod.space, pod.name)));
     } else if (std::ranges::count(status->jobs, printable(pod.job), &Job::id) == 0) {
       auto job = job_of(pod, stop);
@@ -150,7 +150,7 @@ Result<> Kubernetes::cordon(const effect::Cordon& cordon, const std::stop_token&
   return change(
       cordon.node,
       [&](const kube::Node& read, Document& patch) -> Result<> {
-        if (read.cordoned && !read.cordon_is_ours()) return {};  // the next look shows whose it is
+        if (read.cordoned && !read.cordon_is_ours()) return {};  // the next read shows whose it is
         make_at(patch, {"spec", "unschedulable"}) = true;
         make_at(patch, {"metadata", "annotations", kube::cordon_annotation}) = cordon.reason;
         return {};

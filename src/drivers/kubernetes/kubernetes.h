@@ -26,7 +26,7 @@ class Kubernetes final : public Scheduler {
   Kubernetes(ClusterAccess access, Duration timeout, Options options)
       : api_(std::move(access), timeout), options_(std::move(options)) {}
 
-  [[nodiscard]] Result<NodeStatus> status(const effect::ReadNodeStatus& look,
+  [[nodiscard]] Result<NodeStatus> status(const effect::ReadNodeStatus& query,
                                           const std::stop_token& stop) const override;
   [[nodiscard]] Result<> cordon(const effect::Cordon& cordon, const std::stop_token& stop) const override;
   [[nodiscard]] Result<std::string> evict(const effect::Evict& evict, const std::stop_token& stop) const override;
@@ -36,7 +36,7 @@ class Kubernetes final : public Scheduler {
   [[nodiscard]] Result<std::vector<NodeName>> nodes(const std::stop_token& stop) const override;
   [[nodiscard]] Result<bool> has(const NodeName& name, const std::stop_token& stop) const override;
   [[nodiscard]] Result<std::vector<PlacedJob>> jobs(const std::stop_token& stop) const override;
-  [[nodiscard]] std::vector<DoctorCheck> examine() const override;
+  [[nodiscard]] std::vector<DoctorCheck> doctor_checks() const;
 
   // ---- jobs.cpp
   [[nodiscard]] event::Tested test(const JobTemplate& job, const effect::RunTestJob& test,
@@ -44,7 +44,7 @@ class Kubernetes final : public Scheduler {
   [[nodiscard]] Result<std::vector<IdleNode>> idle(const std::stop_token& stop) const;
   [[nodiscard]] SweepResult sweep(const JobTemplate& job, const effect::StartSweep& sweep,
                                   const std::stop_token& stop) const;
-  [[nodiscard]] std::vector<DoctorCheck> examine(const JobTemplate& job, const std::string& subject) const;
+  [[nodiscard]] std::vector<DoctorCheck> doctor_checks(const JobTemplate& job, const std::string& subject) const;
 
   [[nodiscard]] const KubeApi& api() const { return api_; }
   [[nodiscard]] const Options& options() const { return options_; }
@@ -88,7 +88,9 @@ class KubernetesSweeper final : public Sweeper {
   [[nodiscard]] SweepResult sweep(const effect::StartSweep& sweep, const std::stop_token& stop) const override {
     return cluster_->sweep(job_, sweep, stop);
   }
-  [[nodiscard]] std::vector<DoctorCheck> examine() const override { return cluster_->examine(job_, "fabric.sweep"); }
+  [[nodiscard]] std::vector<DoctorCheck> doctor_checks() const override {
+    return cluster_->doctor_checks(job_, "fabric.sweep");
+  }
 
  private:
   std::shared_ptr<const Kubernetes> cluster_;
@@ -97,5 +99,7 @@ class KubernetesSweeper final : public Sweeper {
 
 // A Job's manifest as JSON.
 [[nodiscard]] Result<std::string> read_job_template(const std::filesystem::path& file);
+
+[[nodiscard]] std::unique_ptr<Driver> make_kubernetes_driver();
 
 }  // namespace gpumend

@@ -9,9 +9,9 @@ namespace {
 
 constexpr Duration first_retry = 250ms;
 constexpr Duration slowest_retry = 10s;
-constexpr Duration between_complaints = 1min;
-// Each costs the engine time in proportion to the fleet.
-constexpr Duration between_placings = 5s;
+constexpr Duration between_warnings = 1min;
+// Each report costs the engine time in proportion to the fleet.
+constexpr Duration between_reports_of_places = 5s;
 constexpr std::size_t max_events = 1000;
 
 bool is_worth_an_event(HistoryKind kind) {
@@ -24,7 +24,7 @@ bool is_worth_an_event(HistoryKind kind) {
 bool same_requests(const std::vector<RepairRequest>& seen, const NodeNotice& notice) {
   const auto known = [&](const RepairRequest& each) {
     return std::ranges::any_of(notice.requests, [&](const RepairRequest& other) {
-      // The engine is asked again about one that it ignored, and changes nothing while it still does.
+      // A request that the engine ignored is reported again, in case the engine would now accept it.
       return other.is(each) && (!other.standing() || other.state != RequestState::ignored);
     });
   };
@@ -34,22 +34,28 @@ bool same_requests(const std::vector<RepairRequest>& seen, const NodeNotice& not
 
 }  // namespace
 
-NodeMirror::NodeMirror(Setup setup, const std::vector<NodeNotice>& notices) : setup_(std::move(setup)) {
-  for (const NodeNotice& notice : notices) notices_[notice.node] = notice;
+NodeMirror::NodeMirror(std::shared_ptr<const Kubernetes> cluster, kube::NodeDetectors detectors,
+                       const ListenerContext& context)
+    : cluster_(std::move(cluster)),
+      detectors_(std::move(detectors)),
+      observe_mode_(context.observe_mode),
+      report_places_(context.report_places),
+      report_requests_(context.report_requests) {
+  for (const NodeNotice& notice : context.all_nodes()) notices_[notice.node] = notice;
   watcher_ = std::jthread([this](const std::stop_token& stop) { watch(stop); });
   worker_ = std::jthread([this](const std::stop_token& stop) { work(stop); });
 }
 
 NodeMirror::~NodeMirror() { watcher_.request_stop(); }
 
-void NodeMirror::show(const NodeNotice& notice) {
+void NodeMirror::node_changed(const NodeNotice& notice) {
   const std::scoped_lock lock(mutex_);
   notices_[notice.node] = notice;
   stale_.insert(notice.node);
   changed_.notify_all();
 }
 
-void NodeMirror::record(const HistoryEntry& entry) {
+void NodeMirror::history_added(const HistoryEntry& entry) {
   const std::scoped_lock lock(mutex_);
   const auto notice = entry.node ? notices_.find(*entry.node) : notices_.end();
   if (notice == notices_.end() || notice->second.observed || !is_worth_an_event(entry.kind)) return;
@@ -58,15 +64,15 @@ void NodeMirror::record(const HistoryEntry& entry) {
   changed_.notify_all();
 }
 
-void NodeMirror::complain(const std::string& text) {
+void NodeMirror::warn(const std::string& text) {
   const std::scoped_lock lock(mutex_);
-  if (steady_clock() < complain_at_) return;
-  complain_at_ = steady_clock() + between_complaints;
+  if (steady_clock() < next_warning_) return;
+  next_warning_ = steady_clock() + between_warnings;
   log_warning(text + "; will keep trying");
 }
 
 void NodeMirror::watch(const std::stop_token& stop) {
-  const Kubernetes& cluster = *setup_.cluster;
+  const Kubernetes& cluster = *cluster_;
   const auto take_change = [&](std::string_view type, const Document& object) {
     if (auto node = kube::read_node(object, cluster.options().conventions)) take(std::move(*node), type == "DELETED");
   };
@@ -77,14 +83,14 @@ void NodeMirror::watch(const std::stop_token& stop) {
     if (watched) watched = cluster.api().watch(cluster.nodes_query(), version, take_change, stop);
     pause = watched ? first_retry : std::clamp(2 * pause, first_retry, slowest_retry);
     if (watched || stop.stop_requested()) continue;
-    complain("cannot watch the Nodes: " + watched.error().message);
+    warn("cannot watch the Nodes: " + watched.error().message);
     // A version that a restored cluster has never reached would fail for ever.
     if (pause == slowest_retry) version.clear();
   }
 }
 
 Result<std::string> NodeMirror::relist(const std::stop_token& stop) {
-  const Kubernetes& cluster = *setup_.cluster;
+  const Kubernetes& cluster = *cluster_;
   std::map<NodeName, kube::Node> all;
   const auto add = [&](const Document& object) {
     if (const auto node = kube::read_node(object, cluster.options().conventions)) all.emplace(node->name, *node);
@@ -127,7 +133,7 @@ void NodeMirror::work(const std::stop_token& stop) {
       retry_at = Instant::max();
     }
     if (places_due()) {
-      place_at = steady_clock() + between_placings;
+      place_at = steady_clock() + between_reports_of_places;
       deliver_places();
     }
     std::optional<NodeName> name;
@@ -148,7 +154,7 @@ void NodeMirror::work(const std::stop_token& stop) {
       retry_at = std::min(retry_at, steady_clock() + slowest_retry / 2);
     }
     if (done && entry) done = post_event(*entry, stop);
-    if (!done && !stop.stop_requested()) complain("cannot show a node's state in Kubernetes: " + done.error().message);
+    if (!done && !stop.stop_requested()) warn("cannot show a node's state in Kubernetes: " + done.error().message);
   }
 }
 
@@ -157,7 +163,7 @@ void NodeMirror::deliver_places() {
   places_changed_ = false;
   Inventory places;
   for (const auto& [name, node] : nodes_) places.emplace(name, node.place);
-  setup_.deliver(event::Placed{std::move(places)});
+  report_places_(std::move(places));
 }
 
 Result<> NodeMirror::reconcile(const NodeName& name, const std::stop_token& stop) {
@@ -168,17 +174,18 @@ Result<> NodeMirror::reconcile(const NodeName& name, const std::stop_token& stop
   lock.unlock();
 
   if (notice) {
-    auto seen = kube::requests_on(node, setup_.detectors, *notice);
-    if (!same_requests(seen, *notice)) setup_.deliver(event::RequestsSeen{name, std::move(seen)});
+    auto seen = kube::requests_on(node, detectors_, *notice);
+    if (!same_requests(seen, *notice)) report_requests_(name, std::move(seen));
   }
-  if (notice ? notice->observed : setup_.observes) return {};
+  if (notice ? notice->observed : observe_mode_) return {};
 
-  // One write at a time. Each comes back through the watch, as does whatever made it conflict.
+  // Only one write is made here. It comes back through the watch, as does any change that made it conflict, and the
+  // node is then reconciled again.
   const std::string path = kube::path_of(name);
   const Document marks = kube::marks_for(node, notice ? &*notice : nullptr);
   const Document condition = notice ? kube::condition_for(node, *notice, wall_clock()) : Document();
   if (marks.is_null() && condition.is_null()) return {};
-  const auto reply = setup_.cluster->api().send(
+  const auto reply = cluster_->api().send(
       marks.is_null() ? KubeApi::patch(path + "/status", condition, true) : KubeApi::patch(path, marks), stop);
   if (!reply) return failure(reply);
   return reply->ok() || reply->status == 409 || reply->status == 404 ? Result<>() : KubeApi::refusal(*reply);
@@ -200,7 +207,7 @@ Result<> NodeMirror::post_event(const HistoryEntry& entry, const std::stop_token
       {"lastTimestamp", kube::stamp_of(entry.time)},
       {"count", 1}};
   lock.unlock();
-  return setup_.cluster->api().post("/api/v1/namespaces/default/events", event, stop).map(discard);
+  return cluster_->api().post("/api/v1/namespaces/default/events", event, stop).map(discard);
 }
 
 }  // namespace gpumend

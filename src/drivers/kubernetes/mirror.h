@@ -10,23 +10,16 @@
 
 namespace gpumend {
 
-// Keeps the Nodes and the engine in step, on threads of its own. Requests and failure domains go from the Nodes to
-// `deliver`, and notices the other way. It works from what is, and not from what changed, so nothing that it misses
-// is lost, but for Events.
-class NodeMirror {
+// Keeps the Nodes and the engine in step, on threads of its own. It reports the requests and failure domains that the
+// Nodes carry, and marks each Node with its state in gpumend. It compares whole states and does not replay changes, so
+// a write that fails is made up for later. Only an Event can be lost.
+class NodeMirror final : public CommitListener {
  public:
-  struct Setup {
-    std::shared_ptr<const Kubernetes> cluster;
-    kube::NodeDetectors detectors;
-    bool observes = false;  // so nothing is written on a node that has no notice
-    std::function<void(Event)> deliver;
-  };
-  NodeMirror(Setup setup, const std::vector<NodeNotice>& notices);
-  ~NodeMirror();
+  NodeMirror(std::shared_ptr<const Kubernetes> cluster, kube::NodeDetectors detectors, const ListenerContext& context);
+  ~NodeMirror() override;
 
-  // From any thread.
-  void show(const NodeNotice& notice);
-  void record(const HistoryEntry& entry);
+  void node_changed(const NodeNotice& notice) override;
+  void history_added(const HistoryEntry& entry) override;
 
  private:
   void watch(const std::stop_token& stop);
@@ -36,9 +29,13 @@ class NodeMirror {
   [[nodiscard]] Result<> reconcile(const NodeName& name, const std::stop_token& stop);
   [[nodiscard]] Result<> post_event(const HistoryEntry& entry, const std::stop_token& stop);
   void deliver_places();
-  void complain(const std::string& text);
+  void warn(const std::string& text);
 
-  Setup setup_;
+  std::shared_ptr<const Kubernetes> cluster_;
+  kube::NodeDetectors detectors_;
+  bool observe_mode_;  // then nothing is written on a node that has no notice
+  decltype(ListenerContext::report_places) report_places_;
+  decltype(ListenerContext::report_requests) report_requests_;
   std::mutex mutex_;
   std::condition_variable_any changed_;
   std::map<NodeName, kube::Node> nodes_;  // only the watch writes it, so it never goes back in time
@@ -46,7 +43,7 @@ class NodeMirror {
   std::set<NodeName> stale_;
   std::deque<HistoryEntry> events_;
   bool places_changed_ = false;
-  Instant complain_at_;
+  Instant next_warning_;
   std::jthread watcher_;
   std::jthread worker_;
 };

@@ -283,7 +283,7 @@ Result<> Libvirt::undo(const effect::Act& act, const std::stop_token& stop) cons
   });
 }
 
-Result<std::string> Libvirt::examine(const NodeName& host, const std::vector<NodeName>& guests) const {
+Result<std::string> Libvirt::doctor_check(const NodeName& host, const std::vector<NodeName>& guests) const {
   const Hypervisor itself(options_, host, host);
   if (const auto listed = itself.virsh({"list"}); !listed) return listed;
   if (!options_.base.empty()) {

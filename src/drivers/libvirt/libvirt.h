@@ -22,11 +22,13 @@ class Libvirt final : public Executor {
   [[nodiscard]] Result<bool> power_on(const effect::Act& act, const std::stop_token& stop) const override;
   [[nodiscard]] Result<> undo(const effect::Act& act, const std::stop_token& stop) const override;
 
-  [[nodiscard]] Result<std::string> examine(const NodeName& host, const std::vector<NodeName>& guests) const;
+  [[nodiscard]] Result<std::string> doctor_check(const NodeName& host, const std::vector<NodeName>& guests) const;
   [[nodiscard]] bool has_base() const { return !options_.base.empty(); }
 
  private:
   Options options_;
 };
+
+[[nodiscard]] std::unique_ptr<Driver> make_libvirt_driver();
 
 }  // namespace gpumend

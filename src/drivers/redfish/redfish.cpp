@@ -57,7 +57,7 @@ void skip_to_end(std::string& link, const Document& count) {
 
 class Redfish final : public Bmc {
  public:
-  Redfish(HttpClient client, std::string name, std::string authorization, Duration timeout)
+  Redfish(CurlClient client, std::string name, std::string authorization, Duration timeout)
       : client_(std::move(client)),
         name_(std::move(name)),
         authorization_(std::move(authorization)),
@@ -120,6 +120,7 @@ class Redfish final : public Bmc {
   Sent send(PowerCommand command) override {
     if (const auto known = words_.empty() ? commands({}) : std::set<PowerCommand>(); !known)
       return {ActionOutcome::not_issued, known.error().message};
+    client_.disconnect();
     const auto reply = call({"POST", target_, {}, dump_document({{"ResetType", words_[command]}})}, {});
     if (!reply) return {client_.was_sent() ? ActionOutcome::failed : ActionOutcome::not_issued, reply.error().message};
     if (reply->ok()) return {ActionOutcome::done, ""};
@@ -270,7 +271,7 @@ class Redfish final : public Bmc {
     return read;
   }
 
-  HttpClient client_;
+  CurlClient client_;
   std::string name_;
   std::string authorization_;
   Duration timeout_;
@@ -284,7 +285,7 @@ class Redfish final : public Bmc {
 
 }  // namespace
 
-BmcDialler redfish_dialler(RedfishOptions options) {
+BmcConnector redfish_connector(RedfishOptions options) {
   return [options = std::move(options)](const HostAccess& host,
                                         const std::stop_token& stop) -> Result<std::unique_ptr<Bmc>> {
     const auto password = options.password.read();
@@ -292,7 +293,7 @@ BmcDialler redfish_dialler(RedfishOptions options) {
     HttpRoute route = options.tls;
     if (!host.pin.empty()) route.pin = host.pin;
     const bool bare_ipv6 = std::ranges::count(host.bmc, ':') > 1 && !host.bmc.starts_with('[');
-    auto client = HttpClient::create("https://" + (bare_ipv6 ? "[" + host.bmc + "]" : host.bmc), options.timeout,
+    auto client = CurlClient::create("https://" + (bare_ipv6 ? "[" + host.bmc + "]" : host.bmc), options.timeout,
                                      std::move(route));
     if (!client) return failure(client);
     auto bmc = std::make_unique<Redfish>(std::move(*client), host.bmc,

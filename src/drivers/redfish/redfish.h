@@ -1,7 +1,7 @@
 #pragma once
 
-#include "drivers/bmc/bmc.h"
-#include "platform/http_client.h"
+#include "drivers/driver.h"
+#include "platform/curl/curl_client.h"
 #include "platform/secret.h"
 
 namespace gpumend {
@@ -15,6 +15,8 @@ struct RedfishOptions {
 };
 
 // Over HTTPS, with Basic authentication: a session would be left open by a crash, and BMCs allow few.
-[[nodiscard]] BmcDialler redfish_dialler(RedfishOptions options);
+[[nodiscard]] BmcConnector redfish_connector(RedfishOptions options);
+
+[[nodiscard]] std::unique_ptr<Driver> make_redfish_driver();
 
 }  // namespace gpumend

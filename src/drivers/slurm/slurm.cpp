@@ -1,7 +1,5 @@
 #include "drivers/slurm/slurm.h"
 
-#include <unistd.h>
-
 #include "base/text.h"
 #include "codec/slurm/job_comments.h"
 #include "codec/slurm/output.h"
@@ -48,16 +46,16 @@ std::vector<SlurmJob> Slurm::with_checkpoints(std::vector<SlurmJob> jobs, const 
   return jobs;
 }
 
-Result<NodeStatus> Slurm::status(const effect::ReadNodeStatus& look, const std::stop_token& stop) const {
+Result<NodeStatus> Slurm::status(const effect::ReadNodeStatus& query, const std::stop_token& stop) const {
   // To scontrol these are keywords, and one of them means every node.
-  if (const std::string name = lower(look.node.str()); name == "all" || name == "asap") {
-    return fail("Slurm cannot have a node named {}", look.node.str());
+  if (const std::string name = lower(query.node.str()); name == "all" || name == "asap") {
+    return fail("Slurm cannot have a node named {}", query.node.str());
   }
-  auto status = output_of(call({options_.scontrol, "--all", "show", "node", look.node.str()}), stop)
-                    .and_then([&](const std::string& text) { return parse_slurm_node(text, look.node); });
-  if (!status || !look.with_jobs) return status;
-  const auto jobs = queue(look.node, stop).and_then(parse_slurm_jobs).map([&](std::vector<SlurmJob> listed) {
-    return with_checkpoints(std::move(listed), look.node, stop);
+  auto status = output_of(call({options_.scontrol, "--all", "show", "node", query.node.str()}), stop)
+                    .and_then([&](const std::string& text) { return parse_slurm_node(text, query.node); });
+  if (!status || !query.with_jobs) return status;
+  const auto jobs = queue(query.node, stop).and_then(parse_slurm_jobs).map([&](std::vector<SlurmJob> listed) {
+    return with_checkpoints(std::move(listed), query.node, stop);
   });
   if (!jobs) return failure(jobs);
   for (const SlurmJob& each : *jobs) status->jobs.push_back(each.job);
@@ -136,15 +134,6 @@ Result<std::string> Slurm::setting(std::string_view key) const {
     }
     return std::string();
   });
-}
-
-std::vector<DoctorCheck> Slurm::examine() const {
-  const auto may_write = [](const std::string& user) -> Result<std::string> {
-    if (::geteuid() == 0 || user.ends_with(fmt::format("({})", ::geteuid()))) return "this user may drain and resume";
-    return fail("this user is neither root nor SlurmUser, which is {}", user);
-  };
-  return {{"scheduler: jobs", jobs({}).map([](const auto& all) { return counted(all.size(), "job"); })},
-          {"scheduler: permission", setting("SlurmUser").and_then(may_write)}};
 }
 
 // With no nextstate and no ASAP, Slurm leaves the drain as it is. Either would lift or overwrite a drain that may be

@@ -34,7 +34,7 @@ class Slurm final : public Scheduler, public Executor {
 
   explicit Slurm(Options options) : options_(std::move(options)) {}
 
-  [[nodiscard]] Result<NodeStatus> status(const effect::ReadNodeStatus& look,
+  [[nodiscard]] Result<NodeStatus> status(const effect::ReadNodeStatus& query,
                                           const std::stop_token& stop) const override;
   [[nodiscard]] Result<> cordon(const effect::Cordon& cordon, const std::stop_token& stop) const override;
   [[nodiscard]] Result<std::string> evict(const effect::Evict& evict, const std::stop_token& stop) const override;
@@ -42,7 +42,6 @@ class Slurm final : public Scheduler, public Executor {
   [[nodiscard]] Result<> notify(const effect::Notify& notify, const std::stop_token& stop) const override;
   [[nodiscard]] Result<std::vector<NodeName>> nodes(const std::stop_token& stop) const override;
   [[nodiscard]] Result<std::vector<PlacedJob>> jobs(const std::stop_token& stop) const override;
-  [[nodiscard]] std::vector<DoctorCheck> examine() const override;
   // The value of a key of slurm.conf; empty if it has none.
   [[nodiscard]] Result<std::string> setting(std::string_view key) const;
   [[nodiscard]] event::Acted perform(const effect::Act& act, Duration time_left, const LastCheck& last_check,
@@ -82,5 +81,7 @@ class SlurmSweeper final : public Sweeper {
   std::shared_ptr<const Slurm> slurm_;
   Slurm::SweepJob job_;
 };
+
+[[nodiscard]] std::unique_ptr<Driver> make_slurm_driver();
 
 }  // namespace gpumend

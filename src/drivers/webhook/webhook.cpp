@@ -84,7 +84,7 @@ Result<std::string> value_of(const Configured& given) {
 }
 
 struct Prepared {
-  HttpClient client;
+  CurlClient client;
   HttpRequest request;
 };
 
@@ -107,7 +107,7 @@ Result<Prepared> prepare(const Target& target, const Endpoint& endpoint, const D
     request.headers["Gpumend-Timestamp"] = now;
     request.headers["Gpumend-Signature"] = "sha256=" + sign(*key, now + "." + request.body);
   }
-  return HttpClient::create(url->first, target.timeout, target.route).map([&](HttpClient client) {
+  return CurlClient::create(url->first, target.timeout, target.route).map([&](CurlClient client) {
     return Prepared{std::move(client), std::move(request)};
   });
 }
@@ -160,7 +160,7 @@ SendResult Target::send(const Delivery& delivery, const std::stop_token& stop) c
           reply->retry_after()};
 }
 
-Result<std::string> Target::examine() const {
+Result<std::string> Target::doctor_check() const {
   return prepare(*this, open, {}).and_then([](Prepared prepared) { return prepared.client.reach(); }).map([] {
     return std::string("it can be reached; nothing was sent");
   });

@@ -4,7 +4,7 @@
 #include <variant>
 
 #include "model/delivery.h"
-#include "platform/http_client.h"
+#include "platform/curl/curl_client.h"
 #include "platform/secret.h"
 
 // The outside systems that are told of approvals, breakers and tickets. docs/notifications.md has the formats.
@@ -45,7 +45,7 @@ struct Target {
 
   [[nodiscard]] SendResult send(const Delivery& delivery, const std::stop_token& stop) const;
   // Reads its secrets and connects, and sends nothing.
-  [[nodiscard]] Result<std::string> examine() const;
+  [[nodiscard]] Result<std::string> doctor_check() const;
 };
 
 // A tracker's template as JSON. It refuses a placeholder that a ticket has no value for.
