@@ -28,7 +28,7 @@ class Descriptor {
   int fd_ = -1;
 };
 
-// The words for errno.
+// Describes the current errno.
 [[nodiscard]] std::string last_error();
 
 [[nodiscard]] Result<Descriptor> open_file(const std::filesystem::path& path, int flags);

@@ -56,7 +56,7 @@ struct Child {
   Descriptor lifeline;  // only a supervisor has one
 };
 
-// Of a supervisor that has ended. If it was killed, its command would have no deadline, and is killed here.
+// Call it once a supervisor has ended. If it was killed, its command has lost its deadline, so this kills it.
 std::optional<supervisor::Report> read_report(const Child& child, const Invocation& invocation) {
   pid_t command = 0;
   for (supervisor::Report report;
@@ -116,7 +116,7 @@ Result<Child> spawn(const Invocation* command) {
   int first_to_close = STDERR_FILENO + 1;
   std::vector<int> kept;
   if (command == nullptr) kept = {lifeline->supervisors.get(), output->read.get(), errors->read.get()};
-  // By way of numbers that none of them has, since one may now have the number that another is to get.
+  // The descriptors are first copied to unused numbers, since one may have the number that another is to get.
   const int spare = kept.empty() ? 0 : std::ranges::max(kept) + first_to_close + 1;
   for (int i = 0; const int each : kept) posix_spawn_file_actions_adddup2(&actions, each, spare + i++);
   for (int i = 0; i < std::ssize(kept); ++i) posix_spawn_file_actions_adddup2(&actions, spare + i, first_to_close++);
@@ -276,7 +276,7 @@ Result<Completion> run_process(const Invocation& invocation, const std::stop_tok
   auto child = invocation.supervised ? spawn_supervised(invocation, deadline) : spawn(&invocation);
   if (!child) return failure(child);
   auto completion = await_end(*child, invocation, deadline, stop);
-  // Only now, so that it takes no time from the command.
+  // This comes last, so that it does not delay the command.
   if (invocation.supervised) SpareSupervisor::of_this_process().replace();
   return completion;
 }

@@ -33,7 +33,7 @@ struct Invocation {
   bool may_outlive_us = false;           // half a power cycle is worse than a whole one
   StuckProcesses* stuck_processes = nullptr;  // while it has too many, no other is started, and the run counts as hung
   std::size_t max_output_bytes = 4U << 20U;   // a little more is kept, to show that there was more
-  bool keeps_end = false;                     // of more output than that, and not its start
+  bool keeps_end = false;                     // of longer output, keep the end and not the start
 };
 
 struct Completion {
@@ -45,7 +45,7 @@ struct Completion {
   bool hung = false;
 
   [[nodiscard]] bool succeeded() const { return exit_code == 0; }
-  // The ending, with the last thing that it said.
+  // Says how it ended, and quotes the last thing that it printed.
   [[nodiscard]] std::string describe() const;
 };
 

@@ -8,7 +8,7 @@ namespace gpumend {
 // starting any thread.
 [[nodiscard]] Result<Descriptor> catch_signals();
 
-// Waits for the next of them.
+// Waits for the next of those signals.
 [[nodiscard]] int next_signal(const Descriptor& signals);
 
 }  // namespace gpumend

@@ -15,7 +15,7 @@ namespace gpumend::supervisor {
 constexpr const char* program = "/proc/self/exe";
 // It does not name gpumend, so that whoever kills gpumend by name leaves the supervisor to clear up.
 constexpr const char* own_name = "command-supervisor";
-// It is told by this, since an emulator may replace its name.
+// A supervisor recognises itself by this argument, since an emulator may replace its name.
 constexpr const char* option = "--as-supervisor";
 // A socket to the parent. It brings the order, closes when the parent dies, and carries the report back.
 constexpr int lifeline = 3;

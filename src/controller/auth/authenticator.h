@@ -22,7 +22,7 @@ class Authenticator {
  public:
   struct Finding {
     Caller caller;
-    std::string problem;  // why a token that once was good is no longer
+    std::string problem;  // why a token that used to be valid is now refused
     bool too_fast = false;
   };
   enum class Charge : bool { nothing, one_request };

@@ -20,7 +20,7 @@ class TokenBook {
   [[nodiscard]] const Token* find(std::string_view name) const;
   void add(std::string name, Role role, std::optional<Time> expires, std::string digest, std::string_view reason);
   void revoke(std::uint64_t id, std::string_view reason);
-  // For one that came from a backup.
+  // This is for a token that came from a backup.
   void confirm(std::uint64_t id, std::string_view reason);
 
   // admin.token, enrol.token and job.token. Each is written if the store has never had it. One that holds a secret

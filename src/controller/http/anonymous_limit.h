@@ -17,7 +17,7 @@ class AnonymousLimit {
   // so they take turns.
   [[nodiscard]] Instant apply(Response& response, Instant now);
 
-  // A standby must ask the leader about a token that it does not know. Hold the result while it does. It is null if too
+  // A standby must ask the leader about a token that it does not know. Keep the result until it has. It is null if too
   // many are being asked about.
   [[nodiscard]] std::shared_ptr<void> begin_lookup();
 

@@ -33,7 +33,7 @@ Channel::Moved Channel::after_tls(int result) {
   const bool plain = ::ERR_GET_REASON(::ERR_peek_error()) == SSL_R_HTTP_REQUEST;
   ::ERR_clear_error();
   tls_.reset();
-  broken_ = !plain;  // so that it can be told, in plain
+  broken_ = !plain;  // a client that speaks plain HTTP is told so in plain HTTP
   return {0, plain ? Halt::not_tls : Halt::closed};
 }
 

@@ -13,22 +13,22 @@ class HttpConnection {
  public:
   enum class Wait : std::uint8_t { readable, writable, its_turn, its_time, answer, nothing };
 
-  // What all of a server's have in common.
+  // What all the connections of one server share.
   struct Service {
     HttpServer::Gate gate;
     Metrics* metrics = nullptr;
-    std::shared_ptr<int> large_bodies = std::make_shared<int>();  // a conversation holds a copy while it has one
+    std::shared_ptr<int> large_bodies = std::make_shared<int>();  // a connection holds a copy while it has one
     AnonymousLimit anonymous;
     bool stopping = false;
   };
 
-  // `respond` must lead to `answer`, later.
+  // Calling `respond` must cause a later call of `answer`.
   HttpConnection(Channel channel, Service& service, Respond respond);
   ~HttpConnection();
 
   [[nodiscard]] Wait advance();
   void answer(const Response& response);
-  // Past its deadline: it is told why if that can be done at once, and must then be dropped.
+  // Call it at the deadline, and then drop the connection. The client is told why, if that can be done at once.
   [[nodiscard]] bool timed_out(Instant now);
 
   [[nodiscard]] bool idle() const { return stage_ == Stage::reading && !reading_ && input_.empty(); }
@@ -42,7 +42,7 @@ class HttpConnection {
 
   [[nodiscard]] Channel::Halt read();
   [[nodiscard]] Channel::Halt write();
-  // Whether it got any further.
+  // Returns whether it made progress.
   [[nodiscard]] bool parse();
   void admit();
   void hand_over();

@@ -73,7 +73,7 @@ Tcp::acceptor listen_on(asio::io_context& context, const Tcp::endpoint& endpoint
 
 }  // namespace
 
-// Whatever comes later names a connection by its number, since it may be gone by then.
+// A callback refers to a connection by its number, since the connection may be gone when it runs.
 class HttpServer::Impl {
  public:
   Impl(const Tcp::endpoint& endpoint, std::shared_ptr<CertificateWatch> certificate, Metrics& metrics)
@@ -190,7 +190,7 @@ class HttpServer::Impl {
   Tcp::acceptor acceptor_;
   asio::steady_timer timer_{context_};
   std::unordered_map<std::uint64_t, Connection> connections_;
-  std::set<std::uint64_t> strangers_;  // that have not shown a token, the oldest first
+  std::set<std::uint64_t> strangers_;  // connections that have shown no token, the oldest first
   std::uint64_t last_id_ = 0;
   std::uint64_t refused_ = 0;
   bool resting_ = false;

@@ -19,7 +19,8 @@ class HttpServer {
     std::function<void(Request, Respond)> handle;
     bool known = false;  // it has shown a token, so its connection is not dropped to make room
   };
-  // Is shown each request before its body. It and `handle` run on the server's thread, so they must not block.
+  // The gate sees each request before its body is read. It and `handle` run on the server's thread, so they must
+  // not block.
   using Gate = std::function<std::variant<Response, Admission>(const Request&)>;
 
   // Binds at once; connections wait until `start`. Port 0 takes any that is free. With no certificate it is plain.

@@ -11,20 +11,20 @@ namespace gpumend {
 class Outbox {
  public:
   using Targets = std::map<std::string, std::shared_ptr<const Target>>;
-  // Called on another thread, to have `settle` called on the controller's.
+  // It is called on a sender's thread, and must arrange for `settle` to be called on the controller's.
   using Done = std::function<void(Delivery, SendResult)>;
 
   explicit Outbox(Done done);
 
   [[nodiscard]] Result<> take(const Event& event, const Step& step, const Targets& targets, Store& store, Time now);
-  // Starts what is due. All that was taken has been committed.
+  // Starts sending the messages that are due. Call it only after a commit.
   void send(const Targets& targets, Store& store, Time now);
-  // Its try has ended. If it is not then settled, it is sent again.
+  // Call it when an attempt has ended. Unless `settle` follows, the message is sent again.
   void release(const Delivery& delivery) { lanes_[delivery.target].busy = false; }
   [[nodiscard]] Result<> settle(Delivery delivery, const SendResult& result, Store& store, Time now);
-  // What to tell people of a try that ends in giving the message up; none otherwise.
+  // Returns a page if this attempt ends in giving the message up.
   [[nodiscard]] std::optional<HistoryEntry> page_for(const Delivery& delivery, const SendResult& result, Time now);
-  // The configuration may have been mended.
+  // Retries every target at once, because the configuration may have been corrected.
   void hurry(const Targets& targets, Store& store);
 
  private:

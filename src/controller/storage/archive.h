@@ -5,7 +5,8 @@
 
 #include "base/result.h"
 
-// Work on a store that needs no controller. Each gives the audit of what it read or wrote, as the API's JSON.
+// Backs up, restores and audits a store without a running controller. Each function returns the audit of what it read
+// or wrote, as the API's JSON.
 namespace gpumend {
 
 struct Audit;

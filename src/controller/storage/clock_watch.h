@@ -28,7 +28,7 @@ class ClockWatch {
 
   ClockWatch();
   [[nodiscard]] Now read();
-  // By the clock as `read` last knew it, so that a step is never in the store before the engine has taken it.
+  // It uses the clock as `read` last saw it, so that the store never records a step before the engine knows of it.
   [[nodiscard]] ClockReading reading() const;
 
  private:

@@ -36,7 +36,8 @@ bool is_there(const fs::path& path) {
 
 fs::path log_of(const fs::path& database) { return database.string() + "-wal"; }
 
-// For a folder with no store.json. Any one sign alone can come before a first start, since tokens can be provided.
+// This is for a folder with no store.json. One sign alone proves nothing, since a site can provide token files
+// before the first start.
 bool shows_a_store(const StoreAddress& address) {
   const fs::path folder = address.file.parent_path();
   const bool tokens =
@@ -59,7 +60,7 @@ Result<StoreMemory> read_memory(const StoreAddress& address) {
   if (!is_there(file)) return StoreMemory{.had_store = shows_a_store(address)};
   const auto text = read_file(file);
   if (!text) return failure(text);
-  // Damaged, it still shows that there was a store.
+  // Even a damaged file shows that there was a store.
   return codec::decode<StoreMemory>(*text, codec::Trust::own).value_or(StoreMemory{.had_store = true});
 }
 

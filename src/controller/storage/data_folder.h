@@ -55,7 +55,7 @@ class DataFolder {
   // Fills an empty store from a backup. Nothing lasts until the caller commits. Unless this is the folder of that
   // store's last leader, nobody knows which tokens have been revoked since, and all are left unconfirmed.
   [[nodiscard]] Result<Store> restore(const std::filesystem::path& backup);
-  // Each ends again, in a store that has been put back, the secrets that it has forgotten were ended.
+  // A store that was put back has forgotten which secrets were revoked or replaced. These two do that again.
   [[nodiscard]] Result<std::vector<HistoryEntry>> revoke_tokens_again(Store& store, Time now) const;
   [[nodiscard]] Result<> replace_credentials_again(Store& store) const;
 

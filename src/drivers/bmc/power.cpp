@@ -47,7 +47,7 @@ event::Acted PowerExecutor::perform(const effect::Act& act, Duration time_left, 
   Bmc::Sent sent{ActionOutcome::not_issued, ready ? "its BMC answered too slowly" : ready.error().message};
   if (ready && steady_clock() < deadline && !stop.stop_requested())
     sent = restart(bmc, *command, std::chrono::floor<Duration>(deadline - steady_clock()), stop);
-  // Or else the next restart, which nobody has agreed to lose data by, would wipe it.
+  // Cancel the network boot. Otherwise the next restart would wipe the node without anyone's consent.
   if (wipes && sent.outcome != ActionOutcome::done && !bmc.boot_from_network(false, {}) && ready)
     sent = {ActionOutcome::failed, sent.detail + "; its next start is still set to boot from the network"};
   return {act.node, act.repair, sent.outcome, sent.detail};

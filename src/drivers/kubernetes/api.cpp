@@ -103,7 +103,7 @@ Result<std::string> KubeApi::list(const std::string& query, const Each& each, co
   for (std::size_t pages = 0; pages < max_pages; ++pages) {
     const auto page = get(fmt::format("{}&limit={}&continue={}", query, page_size, percent_encoded(next)), stop);
     if (!page) return failure(page);
-    // Rubbish must not read as a node with nothing on it.
+    // A malformed answer must not be mistaken for a node with no pods.
     if (!text_at(*page, {"kind"}).ends_with("List")) return fail("Kubernetes answered, but not with a list");
     std::ranges::for_each(list_at(*page, {"items"}), each);
     next = text_at(*page, {"metadata", "continue"});

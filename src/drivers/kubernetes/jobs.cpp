@@ -27,7 +27,7 @@ std::string pods_path(const Kubernetes& cluster) {
   return fmt::format("/api/v1/namespaces/{}/pods", percent_encoded(cluster.options().own_namespace));
 }
 
-// One that this misses ends by its own deadline.
+// If this deletion fails, the Job still ends at its own deadline.
 void delete_job(const Kubernetes& cluster, const std::string& name) {
   if (name.empty()) return;
   std::ignore = cluster.api().send(
@@ -37,7 +37,7 @@ void delete_job(const Kubernetes& cluster, const std::string& name) {
       {});
 }
 
-// What a crash left on the node would hold its GPUs.
+// A validation Job that a crash left on the node would keep holding its GPUs.
 void delete_old_validations(const Kubernetes& cluster, const kube::Node& node, const std::stop_token& stop) {
   const std::string selector = fmt::format("{}=validation,{}={}", kube::purpose_label, node_label, node.uid);
   std::ignore = cluster.api().list(
@@ -96,7 +96,7 @@ struct PodState {
   std::string said;  // why it waits, or what it said as it ended
 };
 
-// One Job, which is deleted with this.
+// Owns one Job, and deletes it when it is destroyed.
 class RunningJob {
  public:
   RunningJob(const Kubernetes& cluster, const Kubernetes::JobTemplate& job) : cluster_(&cluster), job_(&job) {}

@@ -102,7 +102,7 @@ Result<Job> Kubernetes::job_of(const kube::Pod& pod, const std::stop_token& stop
       if (each.uid != pod.uid && !each.node.empty()) add_to(job, each);
     }
   }
-  // One that is not ready is not what keeps its service up.
+  // A pod that is not ready does not keep its service up, so its replicas are not counted.
   if (pod.service.empty() || !pod.ready) return job;
   return replicas_elsewhere(pod, stop).map([&](std::uint64_t others) {
     job.replicas = 1 + others;

@@ -53,7 +53,7 @@ class Kubernetes final : public Scheduler {
   [[nodiscard]] Result<std::vector<kube::Node>> all_nodes(const std::stop_token& stop) const;
 
  private:
-  // Those that have not ended. Any of the three may be empty, for all.
+  // Lists the pods that have not ended. An empty argument matches every pod.
   [[nodiscard]] Result<std::vector<kube::Pod>> pods(const std::string& node, const std::string& space,
                                                     const std::string& selector, const std::stop_token& stop) const;
   struct Work {
@@ -68,7 +68,7 @@ class Kubernetes final : public Scheduler {
   [[nodiscard]] Result<> change(const NodeName& name,
                                 const std::function<Result<>(const kube::Node&, nlohmann::json&)>& edit,
                                 const std::stop_token& stop) const;
-  // Once the Node shows its GPUs, which its device plugin does some time after a restart.
+  // Waits until the Node shows its GPUs, which its device plugin does some time after a restart.
   [[nodiscard]] Result<kube::Node> node_with_gpus(const NodeName& name, Instant end, const std::stop_token& stop) const;
   [[nodiscard]] DoctorCheck reach(const std::string& subject) const;
   [[nodiscard]] DoctorCheck may(const std::string& verb, const std::string& resource, const std::string& space) const;

@@ -79,7 +79,7 @@ void answer_request(const Node& node, const NodeNotice* notice, Patch& patch) {
     patch.label(request_label, std::string(state));
     patch.note(message_note, message);
   };
-  // Else the next request would speak with this one's reason, and in its detector's name.
+  // Otherwise the next request would inherit this one's reason and detector.
   const auto clear_notes = [&] {
     for (const char* key : {reason_note, detector_note, gpu_note, contract_note}) patch.note(key, "");
   };
@@ -114,7 +114,7 @@ std::vector<RepairRequest> requests_on(const Node& node, const NodeDetectors& de
     const auto found = node.conditions.find(type);
     if (found == node.conditions.end()) continue;
     const Condition& condition = found->second;
-    if (condition.status == "Unknown") {  // is no word that the fault has gone
+    if (condition.status == "Unknown") {  // this does not mean that the fault has gone
       for (const RepairRequest& known : notice.requests) {
         if (known.channel == RequestChannel::condition && known.key.starts_with(type + " "))
           requests.push_back({known.detector, known.key, known.channel, known.asks, known.reason});

@@ -8,7 +8,7 @@
 // The node-label contract, and the rest of what gpumend shows on a Node. No I/O.
 namespace gpumend::kube {
 
-// The detectors that speak through Nodes.
+// The detectors that ask for repairs through a Node's labels or conditions.
 struct NodeDetectors {
   std::set<std::string> by_label;
   std::map<std::string, std::pair<std::string, std::string>> by_condition;  // by type: the detector, and what it asks
@@ -20,7 +20,7 @@ struct NodeDetectors {
 // The merge patch that makes the Node show the notice; null if it does. There is no notice for a node with no agent.
 [[nodiscard]] nlohmann::json marks_for(const Node& node, const NodeNotice* notice);
 
-// Likewise the strategic merge patch of its status.
+// The strategic merge patch that makes the Node's status show the notice; null if it does.
 [[nodiscard]] nlohmann::json condition_for(const Node& node, const NodeNotice& notice, Time now);
 
 // To the second, as Kubernetes has them.

@@ -45,7 +45,7 @@ std::uint64_t gpus_of_pod(const Document& spec, const Conventions& conventions) 
       sum += total(gpus_in(map_at(container, {"resources", "limits"}), conventions));
     most = std::max(most, sum);
   }
-  // What a claim is for cannot be told from the pod, and to wait is the safe mistake.
+  // A pod does not show what its claim is for. It counts as a GPU, because waiting needlessly does no harm.
   return most > 0 ? most : list_at(spec, {"resourceClaims"}).size();
 }
 

@@ -23,7 +23,7 @@ pugi::xml_attribute attribute_of(pugi::xml_node node, const char* name) {
   return !node.attribute(name).empty() ? node.attribute(name) : node.append_attribute(name);
 }
 
-// The one that it boots from.
+// The disk that the domain boots from.
 pugi::xml_node system_disk(const pugi::xml_document& domain) {
   const auto order = [](pugi::xml_node disk) { return disk.child("boot").attribute("order").as_uint(~0U); };
   pugi::xml_node first;
@@ -68,7 +68,7 @@ class Hypervisor {
     });
   }
 
-  // One that is not persistent would vanish when it is stopped. Returns its `dominfo`.
+  // Returns the domain's `dominfo`. It refuses a transient domain, which would vanish when it is stopped.
   [[nodiscard]] Result<std::string> check(const std::stop_token& stop) const {
     return virsh({"dominfo", "--domain", domain_}, stop).and_then([&](const std::string& info) -> Result<std::string> {
       if (value_in(info, "Persistent") == "yes") return info;
@@ -155,7 +155,7 @@ class Hypervisor {
         .and_then([&] { return order("undefine", "--keep-nvram"); });
   }
 
-  // Only one that gpumend laid. Any other may be something's base, or shared.
+  // Only a disk that gpumend made is deleted. Any other may be a base image, or be shared.
   void drop_disk(const std::filesystem::path& path) const {
     if (matches_glob(domain_ + ".gpumend-*.qcow2", path.filename().string()))
       std::ignore = virsh({"vol-delete", "--pool", options_->pool, "--vol", path.filename()});
@@ -216,7 +216,7 @@ Ending reboot(const Hypervisor& host, Duration patience, const std::stop_token& 
   return host.halt().and_then([&] { return host.order("start"); });
 }
 
-// A guest that could not be stopped, and is as it was again, has not been disturbed.
+// If the guest could not be stopped and its definition has been restored, nothing has been disturbed.
 Ending halt_for(const Hypervisor& host, const Hypervisor& rebuilt, std::uint64_t repair) {
   Result<> halted = host.halt();
   const bool runs = !halted && host.state().value_or(DomainState::off) == DomainState::running;

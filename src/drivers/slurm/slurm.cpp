@@ -79,7 +79,7 @@ Result<std::vector<PlacedJob>> Slurm::jobs(const std::stop_token& stop) const {
         for (const SlurmJob& each : jobs) {
           auto nodes = expand_host_lines(each.nodes);
           if (!nodes) return fail("the nodes of job {}: {}", each.job.id, nodes.error().message);
-          // Each list has its own limit, so this is passed by little.
+          // Each list has a limit of its own, so the total cannot go far over this one.
           names += nodes->size();
           if (names > 10 * max_hosts)
             return fail("the jobs' lists of nodes have more than {} names in all", 10 * max_hosts);

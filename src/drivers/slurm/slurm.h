@@ -20,7 +20,7 @@ class Slurm final : public Scheduler, public Executor {
     std::string sinfo = "sinfo";
     std::string scancel = "scancel";
     std::string srun = "srun";
-    std::string checkpoint_signal;  // empty for none: it would kill a job that does not expect it
+    std::string checkpoint_signal;  // none by default, since it kills a job that does not expect it
     std::filesystem::path conf;     // empty for Slurm's own default
     Duration timeout{};
   };

@@ -55,7 +55,8 @@ Result<std::vector<IdleNode>> Slurm::idle(const SweepJob& job, const std::stop_t
   return idle;
 }
 
-// It has no end, so that a crash leaves the node out of service. FLEX lets its job take a partner from outside.
+// The reservation has no end, so that a crash leaves the node out of service. FLEX lets a job in it also use
+// a node outside it.
 Result<> Slurm::reserve(const effect::Reserve& reserve, const std::stop_token& stop) const {
   const std::string name = "reservationname=" + reservation_of(reserve.node);
   auto done = reserve.on
@@ -74,7 +75,7 @@ SweepResult Slurm::sweep(const SweepJob& job, const effect::StartSweep& sweep, c
   nodes.reserve(sweep.nodes.size());
   for (const NodeName& node : sweep.nodes) nodes.push_back(node.str());
   const std::string name = fmt::format("gpumend-sweep-{}", sweep.sweep);
-  // It yields to every job that waits, and never waits itself.
+  // The sweep gives way to every waiting job, and fails if it cannot start at once.
   Invocation run =
       call({options_.srun, "--job-name=" + name, "--nodelist=" + join(nodes, ","),
             fmt::format("--nodes={}", nodes.size()), fmt::format("--ntasks-per-node={}", job.ranks_per_node),

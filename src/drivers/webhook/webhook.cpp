@@ -49,7 +49,7 @@ void each_text(Document& document, const std::function<void(std::string&)>& visi
   for (Document& each : document) each_text(each, visit);
 }
 
-// These three are all that Slack needs to make mentions and links.
+// Slack makes mentions and links out of these three characters, so they are escaped.
 std::string slack_text(const Delivery& delivery) {
   std::string text;
   for (const char c : fmt::format("{}: {}", delivery.node ? delivery.node->str() : "fleet", delivery.text)) {
@@ -112,7 +112,7 @@ Result<Prepared> prepare(const Target& target, const Endpoint& endpoint, const D
   });
 }
 
-// Any run of a secret's letters and digits counts, since the answer may have escaped the rest.
+// It looks for any run of a secret's letters and digits, since the answer may have escaped its other characters.
 bool quotes_secret(const Target& target, std::string_view answer) {
   constexpr std::size_t telling = 5;
   std::vector<Configured> all{target.open.url, target.close.value_or(Endpoint()).url};
