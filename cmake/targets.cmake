@@ -19,7 +19,7 @@ endfunction()
 # Makes the program NAME from its main file and the library that holds its commands.
 function(gpumend_program name main library)
   add_executable(${name} ${main})
-  target_link_libraries(${name} PRIVATE ${library} CLI11::CLI11)
+  target_link_libraries(${name} PRIVATE ${library})
   target_compile_definitions(${name} PRIVATE GPUMEND_VERSION="${PROJECT_VERSION}")
   set_target_properties(${name} PROPERTIES UNITY_BUILD OFF)
 endfunction()

@@ -31,7 +31,7 @@ gpumend_library(platform/beast PUBLIC gpumend_platform PRIVATE Boost::headers li
 gpumend_library(agent/checks PUBLIC gpumend_diagnosis gpumend_driver_root gpumend_platform
                 PRIVATE gpumend_yaml ${CMAKE_DL_LIBS})
 gpumend_library(agent EXCEPT checks cli lean PUBLIC gpumend_checks PRIVATE gpumend_beast gpumend_codec)
-gpumend_library(terminal PUBLIC gpumend_platform gpumend_report)
+gpumend_library(terminal PUBLIC gpumend_platform gpumend_report PRIVATE CLI11::CLI11)
 gpumend_library(agent/cli NAME agent_cli PUBLIC gpumend_agent gpumend_terminal PRIVATE gpumend_slurm)
 
 gpumend_program(gpumend-agent agent/cli/agent_main.cpp gpumend_agent_cli)

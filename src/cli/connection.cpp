@@ -11,7 +11,7 @@ namespace gpumend {
 namespace {
 
 constexpr Duration request_timeout = 30s;
-// Longer than a standby takes to lead.
+// This is longer than a standby takes to become the leader.
 constexpr Duration to_find_a_leader = 15s;
 
 }  // namespace

@@ -6,16 +6,16 @@
 
 namespace gpumend {
 
-// To the controller, for an operator's command.
+// An operator's connection to the controller.
 class Connection {
  public:
   [[nodiscard]] static Result<Connection> open(const Remote& remote);
 
-  // `path` is below /api/v1.
+  // Posts the body, or gets the path if there is none. `path` is below /api/v1.
   [[nodiscard]] Result<nlohmann::ordered_json> call(const std::string& path,
                                                     const std::optional<std::string>& body = std::nullopt);
 
-  // Every page of a list.
+  // Fetches every page of a list.
   [[nodiscard]] Result<nlohmann::ordered_json> call_all(const Listing& listing);
 
   template <class T>

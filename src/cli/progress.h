@@ -28,7 +28,7 @@ class StatusLine {
   std::chrono::steady_clock::time_point next_;
 };
 
-// Of reading files.
+// Shows how many bytes of the files have been read.
 class Progress {
  public:
   explicit Progress(std::span<const InputFile> files);

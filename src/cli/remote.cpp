@@ -9,7 +9,6 @@
 #include "cli/connection.h"
 #include "cli/items.h"
 #include "codec/codec.h"
-#include "platform/file.h"
 #include "terminal/terminal.h"
 
 namespace gpumend {
@@ -17,7 +16,7 @@ namespace {
 
 using codec::Json;
 
-// Shows what would be lost, and has the phrase typed. A script must give it beforehand.
+// Shows what would be lost, and asks the user to type the phrase. A script must pass it with --confirm instead.
 Result<> confirm_at_terminal(const Error& warning, const std::string& phrase) {
   if (::isatty(STDIN_FILENO) == 0)
     return fail("{}. Nothing was done; to go ahead, add --confirm '{}'", warning.message, phrase);
@@ -31,6 +30,15 @@ Result<> confirm_at_terminal(const Error& warning, const std::string& phrase) {
 
 }  // namespace
 
+// CLI11's own support for the environment is no use here. It also applies to the commands that were not chosen, and so
+// would overwrite the chosen command's flags.
+void Remote::read_environment() {
+  for (const auto& [name, setting] :
+       {std::pair{"GPUMEND_SERVER", &server}, {"GPUMEND_TOKEN_FILE", &token_file}, {"GPUMEND_CA_FILE", &ca_file}}) {
+    if (const char* value = ::secure_getenv(name); value != nullptr && *value != '\0') *setting = value;
+  }
+}
+
 std::string user_name() {
   if (const char* sudoer = ::secure_getenv("SUDO_USER")) return sudoer;
   passwd entry{};
@@ -40,8 +48,8 @@ std::string user_name() {
   return found != nullptr ? found->pw_name : "";
 }
 
-int ask(const Remote& remote, const std::string& path, const std::optional<std::string>& body,
-        const std::function<void(const Json&)>& print) {
+int call_and_print(const Remote& remote, const std::string& path, const std::optional<std::string>& body,
+                   const std::function<void(const Json&)>& print) {
   auto connection = Connection::open(remote);
   if (!connection) return complain(connection.error(), exit_usage);
   const auto answer = connection->call(path, body);
@@ -54,7 +62,7 @@ int ask(const Remote& remote, const std::string& path, const std::optional<std::
   return 0;
 }
 
-int list(const Remote& remote, const Listing& listing) {
+int print_list(const Remote& remote, const Listing& listing) {
   auto connection = Connection::open(remote);
   if (!connection) return complain(connection.error(), exit_usage);
   const auto all = connection->call_all(listing);
@@ -70,34 +78,24 @@ int list(const Remote& remote, const Listing& listing) {
   return 0;
 }
 
-int show(const Remote& remote, const Card& card) {
-  return ask(remote, fmt::format(fmt::runtime(card.path), percent_encoded(card.subject)), std::nullopt,
-             [&](const Json& answer) {
-               for (const auto& [label, text] : card.lines) {
-                 if (const auto line = fill_in(text, answer, true); !line.empty())
-                   print_wrapped(fmt::format("{:10}", label), line);
-               }
-             });
+int print_card(const Remote& remote, const Card& card) {
+  return call_and_print(remote, fmt::format(fmt::runtime(card.path), percent_encoded(card.subject)), std::nullopt,
+                        [&](const Json& answer) {
+                          for (const auto& [label, text] : card.lines) {
+                            if (const auto line = fill_in(text, answer, true); !line.empty())
+                              print_wrapped(fmt::format("{:10}", label), line);
+                          }
+                        });
 }
 
-int show_text(const Remote& remote, const std::string& path, const std::string& key) {
-  return ask(remote, path, std::nullopt, [&](const Json& answer) {
-    const std::string text = answer.contains(key) && answer[key].is_string() ? answer[key].get<std::string>() : "";
-    fmt::print("{}", printable_lines(text, 2 * text.size() + 8));
-  });
-}
-
-int upload(const Remote& remote, const std::string& path, const std::string& file, const std::string& confirmation) {
-  const auto text = read_file(file);
-  if (!text) return complain(text.error(), exit_usage);
-  return ask(remote, path, *text,
-             [&](const Json& answer) { fmt::print("{}\n", fill_in(confirmation, answer, false)); });
-}
-
-int order(const Remote& remote, const Order& order) {
+int send_command(const Remote& remote, const ApiCommand& command) {
   Json body{{"by", user_name()}};
-  for (const auto& [key, value] : order.body)
-    body[key] = std::visit([](const auto& each) { return Json(each); }, value);
+  for (const auto& [key, value] : command.body) {
+    if (!value.empty()) body[key] = value;
+  }
+  for (const auto& [key, given] : command.body_flags) {
+    if (given) body[key] = true;
+  }
   if (body.contains("cancel_ticket")) {
     const std::string typed = cell(body, "cancel_ticket");
     const auto id = to_number<std::uint64_t>(typed);
@@ -106,7 +104,7 @@ int order(const Remote& remote, const Order& order) {
   }
   auto connection = Connection::open(remote);
   if (!connection) return complain(connection.error(), exit_usage);
-  const std::string path = fmt::format(fmt::runtime(order.path), percent_encoded(order.subject));
+  const std::string path = fmt::format(fmt::runtime(command.path), percent_encoded(command.subject));
   auto answer = connection->call(path, codec::dump(body));
   if (const std::string phrase = connection->confirmation_wanted(); !answer && !phrase.empty()) {
     if (const auto typed = confirm_at_terminal(answer.error(), phrase); !typed)
@@ -115,8 +113,8 @@ int order(const Remote& remote, const Order& order) {
     answer = connection->call(path, codec::dump(body));
   }
   if (!answer) return connection->complain_of(answer.error());
-  fmt::print("{}\n", remote.json ? codec::dump(*answer, 2) : fill_in(order.confirmation, *answer, false));
-  if (const std::string remark = fill_in(order.remark, *answer, true); !remote.json && !remark.empty())
+  fmt::print("{}\n", remote.json ? codec::dump(*answer, 2) : fill_in(command.confirmation, *answer, false));
+  if (const std::string remark = fill_in(command.remark, *answer, true); !remote.json && !remark.empty())
     fmt::print("{}\n", remark);
   return 0;
 }

@@ -1,60 +1,69 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
+#include <limits>
 #include <map>
 #include <nlohmann/json_fwd.hpp>
 #include <optional>
 #include <string>
-#include <variant>
 #include <vector>
 
-// The operator's commands, each of which is one route of the API, printed.
+// Calls one route of the API and prints its answer, which is all that most of the operator's commands do.
 namespace gpumend {
 
+// The store keeps ids as signed 64-bit integers.
+constexpr std::uint64_t highest_id = std::numeric_limits<std::int64_t>::max();
+
+// How to reach the controller, and whether to print its answers as JSON.
 struct Remote {
   std::string server = "http://127.0.0.1:7740";  // or several, with commas between
   std::string ca_file;
-  std::string token_file;  // empty for data/admin.token, where `gpumend serve` with no file puts it
+  std::string token_file;  // empty means data/admin.token, where `gpumend serve` with no configuration puts it
   bool json = false;
+
+  // Takes GPUMEND_SERVER, GPUMEND_TOKEN_FILE and GPUMEND_CA_FILE, where they are set.
+  void read_environment();
 };
 
+// A list to fetch and print.
 struct Listing {
-  std::string path;  // below /api/v1
-  // Keys of an item. A heading is its key in capitals.
-  std::vector<std::string> columns;
-  std::string cursor;  // the key that the next page starts after; empty if the list is never paged
+  std::string path;                  // below /api/v1
+  std::vector<std::string> columns;  // keys of an item; a column's heading is its key in capitals
+  std::string cursor;                // the key that the next page starts after; empty if the list is never paged
   std::string when_empty;
   bool as_cards = false;                       // one key a line, for items too wide for a table
-  std::map<std::string, std::string> filters;  // empty values are left out
+  std::map<std::string, std::string> filters;  // the query; empty values are left out
 };
 
-struct Order {
-  std::string path;  // below /api/v1, with {} where `subject` goes
-  std::string subject;
-  std::map<std::string, std::variant<std::string, bool>> body;
-  std::string confirmation;  // with {key} for a key of the answer
-  std::string remark;        // likewise, and left out if the key is empty
+// A command to post to the controller.
+struct ApiCommand {
+  std::string path;                         // below /api/v1, with {} where `subject` goes
+  std::string subject;                      // such as a node's name or a repair's id
+  std::map<std::string, std::string> body;  // empty values are left out
+  std::map<std::string, bool> body_flags;   // false ones are left out
+  std::string confirmation;                 // what to print, with {key} for a key of the answer
+  std::string remark;                       // a second line like it, which is left out if its key is empty
 };
 
-// One item, as labelled lines.
+// One item to fetch, and print as labelled lines.
 struct Card {
-  std::string path;
+  std::string path;  // below /api/v1, with {} where `subject` goes
   std::string subject;
   std::vector<std::pair<std::string, std::string>> lines;  // a label, and text with {key} or {key.key} in it
 };
 
-// Who is typing, for the history.
+// The name of the user who runs the command, for the history.
 [[nodiscard]] std::string user_name();
 
-// Each returns the exit code. `ask` posts the body, if there is one, and prints the answer.
-[[nodiscard]] int ask(const Remote& remote, const std::string& path, const std::optional<std::string>& body,
-                      const std::function<void(const nlohmann::ordered_json&)>& print);
-[[nodiscard]] int list(const Remote& remote, const Listing& listing);
-[[nodiscard]] int show(const Remote& remote, const Card& card);
-// Prints one key of the answer, line by line.
-[[nodiscard]] int show_text(const Remote& remote, const std::string& path, const std::string& key);
-[[nodiscard]] int upload(const Remote& remote, const std::string& path, const std::string& file,
-                         const std::string& confirmation);
-[[nodiscard]] int order(const Remote& remote, const Order& order);
+// Each of the following returns the exit code.
+
+// Posts the body, or gets the path if there is none. Unless JSON is wanted, `print` prints the answer.
+[[nodiscard]] int call_and_print(const Remote& remote, const std::string& path, const std::optional<std::string>& body,
+                                 const std::function<void(const nlohmann::ordered_json&)>& print);
+[[nodiscard]] int print_list(const Remote& remote, const Listing& listing);
+[[nodiscard]] int print_card(const Remote& remote, const Card& card);
+// If the controller wants a confirmation phrase, this asks the user for it and sends the command again.
+[[nodiscard]] int send_command(const Remote& remote, const ApiCommand& command);
 
 }  // namespace gpumend

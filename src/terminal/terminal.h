@@ -20,7 +20,7 @@ int complain(const Error& error, int code);
 
 void print_wrapped(std::string_view label, std::string_view text);
 
-// On one line.
+// Formats the entry as one line.
 [[nodiscard]] std::string describe(const HistoryEntry& entry);
 
 // Columns as wide as their contents; the first row is the heading.

@@ -17,52 +17,48 @@ int agent_main(int argc, char** argv) {
   if (first == "nvml" && argc == 3) return print_gpus(words[2]);
   if (first == "room") return print_room(std::vector<std::string>(words.begin() + 2, words.end()));
 
-  Program program("gpumend-agent", "Watches one node for gpumend.");
+  Program program("gpumend-agent", GPUMEND_VERSION, "Watches one node for gpumend.");
   AgentOptions options;
-  CLI::App& run = program.add("run", "Watch this node, and report to the controller", [&] {
+  Command run = program.add("run", "Watch this node, and report to the controller", [&] {
     const auto done = run_agent(options);
     return done ? 0 : complain(done.error(), exit_usage);
   });
-  const auto add_path = [&](const std::string& name, std::filesystem::path& path, const std::string& description) {
-    return run.add_option_function<std::string>(name, [&path](const std::string& text) { path = text; }, description);
-  };
-  run.add_option("--server", options.servers, "The controller, or several with commas between")
-      ->type_name("URL")
-      ->allow_extra_args(false)
-      ->required();
-  add_path("--ca-file", options.ca_file, "Who signed its certificate, if the system does not know them")
-      ->type_name("FILE");
-  run.add_option("--server-name", options.server_name, "The name on its certificate, if that is not the URL's")
-      ->type_name("NAME");
-  add_path("--token-file", options.token_file, "The controller's enrol.token")->type_name("FILE")->required();
-  run.add_option("--node", options.node, "As the scheduler names it; by default the short host name")
-      ->type_name("NAME");
-  add_path("--state", options.state, "For the credential and the spool; by default /var/lib/gpumend-agent")
-      ->type_name("DIR");
-  add_path("--root", options.root, "Find dev, etc, proc, sys, usr and the default state folder under DIR")
-      ->type_name("DIR");
-  add_path("--config", options.config, "Checks, tests and the profile")->type_name("FILE");
+  run.option("--server", options.servers, "The controller, or several with commas between")
+      .value_name("URL")
+      .one_value_each()
+      .required();
+  run.option("--ca-file", options.ca_file, "Who signed its certificate, if the system does not know them")
+      .value_name("FILE");
+  run.option("--server-name", options.server_name, "The name on its certificate, if that is not the URL's")
+      .value_name("NAME");
+  run.option("--token-file", options.token_file, "The controller's enrol.token").value_name("FILE").required();
+  run.option("--node", options.node, "As the scheduler names it; by default the short host name").value_name("NAME");
+  run.option("--state", options.state, "For the credential and the spool; by default /var/lib/gpumend-agent")
+      .value_name("DIR");
+  run.option("--root", options.root, "Find dev, etc, proc, sys, usr and the default state folder under DIR")
+      .value_name("DIR");
+  run.option("--config", options.config, "Checks, tests and the profile").value_name("FILE");
 
-  run.add_option_function<std::string>(
+  run.option(
          "--log-format",
          [](const std::string& word) { set_log_format(word == "json" ? LogFormat::json : LogFormat::text); },
          "By default text")
-      ->check(CLI::IsMember({"text", "json"}));
+      .one_of({"text", "json"});
 
   CheckOptions look;
-  CLI::App& check = program.add("check", "Look at this node once, with no server; safe under a job",
-                                [&] { return check_node(look); });
-  check.add_flag("--json", look.json, "Print JSON");
-  check.add_option("--profile", look.profile, "What a good node has")->type_name("NAME|FILE");
+  Command check = program.add("check", "Look at this node once, with no server; safe under a job",
+                              [&] { return check_node(look); });
+  check.flag("--json", look.json, "Print JSON");
+  check.option("--profile", look.profile, "What a good node has").value_name("NAME|FILE");
   check.footer("Exits with 0 for healthy or application, 1 for degraded, 2 for faulty and 3 for inconclusive.");
-  for (CLI::App* each : {&check, &program.add("profile", "Print a profile that this good node meets",
-                                              [&] { return print_profile(look); })}) {
-    each->add_option("--suite", look.suite, "Also load the node: quick, standard or burn-in. Not under a job")
-        ->type_name("NAME");
-    each->add_option("--root", look.root, "Find dev, etc, proc, sys and usr under DIR")->type_name("DIR");
-    each->add_option("--config", look.config, "The agent's configuration")->type_name("FILE");
-    each->add_option("--timeout", look.timeout, "For each program that a check runs; by default 30s")
-        ->type_name("TIME");
+  Command profile =
+      program.add("profile", "Print a profile that this good node meets", [&] { return print_profile(look); });
+  for (Command* each : {&check, &profile}) {
+    each->option("--suite", look.suite, "Also load the node: quick, standard or burn-in. Not under a job")
+        .value_name("NAME");
+    each->option("--root", look.root, "Find dev, etc, proc, sys and usr under DIR").value_name("DIR");
+    each->option("--config", look.config, "The agent's configuration").value_name("FILE");
+    each->option("--timeout", look.timeout, "For each program that a check runs; by default 30s").value_name("TIME");
   }
   program.add("hook", "Answer Slurm's prolog, epilog or health check", [] { return run_hook({}); });
   program.add_manuals();

@@ -1,11 +1,13 @@
-#include "cli/commands/diagnose.h"
+// `gpumend diagnose`, which reads logs and tools' output with no controller.
 
 #include <unistd.h>
 
 #include "agent/checks/settings.h"
 #include "bundle/bundle.h"
 #include "bundle/files.h"
+#include "cli/commands/commands.h"
 #include "cli/progress.h"
+#include "cli/with_catalog.h"
 #include "codec/codec.h"
 #include "detect/report/report.h"
 #include "platform/file.h"
@@ -15,7 +17,14 @@
 namespace gpumend {
 namespace {
 
-// `--report dmesg.txt`, with the report's own name forgotten, must not cost the evidence.
+struct DiagnoseOptions {
+  std::vector<std::string> paths;  // files, folders or "-"; none means standard input
+  std::string profile;             // a name or a file
+  std::string report;
+  bool json = false;
+};
+
+// Someone who forgets the report's name and types `--report dmesg.txt` must not overwrite their evidence.
 Result<> check_report_path(const std::string& path) {
   std::error_code error;
   if (!std::filesystem::exists(path, error)) return {};
@@ -45,9 +54,7 @@ Assessment read_all(const Catalog& catalog, const std::vector<std::string>& path
   return bundle.assess(profile);
 }
 
-}  // namespace
-
-int diagnose(const Catalog& catalog, const DiagnoseOptions& options) {
+int run_diagnose(const Catalog& catalog, const DiagnoseOptions& options) {
   if (options.paths.empty() && ::isatty(STDIN_FILENO) == 1) {
     return complain({"give it some evidence: 'gpumend diagnose FILE', or 'sudo dmesg | gpumend diagnose'"}, exit_usage);
   }
@@ -67,6 +74,21 @@ int diagnose(const Catalog& catalog, const DiagnoseOptions& options) {
     fmt::print(stderr, "Wrote {}. Read it before you send it.\n", printable(options.report));
   }
   return exit_code(assessment.verdict);
+}
+
+}  // namespace
+
+void add_diagnose_command(Program& program) {
+  const auto options = std::make_shared<DiagnoseOptions>();
+  Command command = program.add(
+      "diagnose", "Say what is wrong in logs and tools' output, and what to do next",
+      [options] { return with_catalog([&](const Catalog& catalog) { return run_diagnose(catalog, *options); }); });
+  command.option("PATH", options->paths, "Files, archives or folders; - or nothing for standard input");
+  command.option("--profile", options->profile, "What a good node has: a100, h100, h200, b200, mi300x or a file")
+      .value_name("NAME|FILE");
+  command.option("--report", options->report, "Also write a redacted report for a vendor").value_name("FILE");
+  command.flag("--json", options->json, "Print JSON");
+  command.footer("Exits with 0 for healthy or application, 1 for degraded, 2 for faulty and 3 for inconclusive.");
 }
 
 }  // namespace gpumend

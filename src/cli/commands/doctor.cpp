@@ -1,14 +1,25 @@
-#include "cli/commands/doctor.h"
+// `gpumend doctor`, which tries the configuration's drivers and permissions.
 
+#include "controller/doctor/doctor.h"
+
+#include "cli/commands/commands.h"
 #include "codec/codec.h"
 #include "inventory/csv.h"
 #include "terminal/terminal.h"
 
 namespace gpumend {
+namespace {
 
-int doctor(const std::function<Result<std::vector<DoctorCheck>>(const std::vector<NodeName>&)>& examine,
-           const std::vector<std::string>& nodes, bool json) {
-  const auto checks = (nodes.empty() ? std::vector<NodeName>() : expand_hosts(join(nodes, ","))).and_then(examine);
+struct DoctorOptions {
+  std::filesystem::path config;
+  std::vector<std::string> nodes;  // host lists
+  bool json = false;
+};
+
+int run_doctor(const DoctorOptions& options) {
+  const auto examine = [&](const std::vector<NodeName>& only) { return examine_site(options.config, only); };
+  const auto checks =
+      (options.nodes.empty() ? std::vector<NodeName>() : expand_hosts(join(options.nodes, ","))).and_then(examine);
   if (!checks) return complain(checks.error(), exit_usage);
   codec::Json items = codec::Json::array();
   std::size_t failed = 0;
@@ -16,14 +27,28 @@ int doctor(const std::function<Result<std::vector<DoctorCheck>>(const std::vecto
     const std::string text = printable(check.found ? *check.found : check.found.error().message);
     failed += check.found ? 0U : 1U;
     items.push_back({{"subject", check.subject}, {"ok", check.found.has_value()}, {"detail", text}});
-    if (!json) fmt::print("{:6} {}: {}\n", check.found ? "ok" : "FAILED", printable(check.subject), text);
+    if (!options.json) fmt::print("{:6} {}: {}\n", check.found ? "ok" : "FAILED", printable(check.subject), text);
   }
-  if (json) {
+  if (options.json) {
     fmt::print("{}\n", codec::dump(items, 2));
   } else {
     fmt::print("{} of {} failed. Nothing was changed.\n", failed, counted(checks->size(), "trial"));
   }
   return failed == 0 ? 0 : exit_refused;
+}
+
+}  // namespace
+
+void add_doctor_command(Program& program) {
+  const auto options = std::make_shared<DoctorOptions>();
+  Command command = program.add("doctor", "Try every configured driver and permission, and change nothing",
+                                [options] { return run_doctor(*options); });
+  command.option("--config", options->config, "The controller's. Run this where, and as whom, it runs")
+      .value_name("FILE")
+      .required();
+  command.option("NODES", options->nodes, "Try only the BMCs and hypervisors of these");
+  command.flag("--json", options->json, "Print JSON");
+  command.footer("Exits with 0 if all went well, 1 if anything failed, and 3 if the configuration is wrong.");
 }
 
 }  // namespace gpumend

@@ -1,12 +1,15 @@
-#include "cli/commands/fabric.h"
+// `gpumend fabric` and its subcommands.
+
+#include "drivers/fabric/fabric.h"
 
 #include <thread>
 
 #include "catalog/catalog.h"
+#include "cli/commands/commands.h"
 #include "cli/connection.h"
 #include "cli/items.h"
+#include "cli/remote_command.h"
 #include "codec/fabric_fields.h"
-#include "drivers/fabric/fabric.h"
 #include "fabric/link_watch.h"
 #include "fabric/merge.h"
 #include "fabric/readers.h"
@@ -17,10 +20,21 @@
 namespace gpumend {
 namespace {
 
+struct FabricTestOptions {
+  std::vector<std::string> nodes;
+  std::string reason;
+  bool no_wait = false;
+};
+
+struct FabricReadOptions {
+  std::vector<std::string> files;
+  std::string nodes;
+};
+
 constexpr int exit_found = 2;
 constexpr std::size_t max_input_bytes = 256U << 20U;
 
-void line(std::string_view label, const std::string& text) { print_wrapped(fmt::format("{:10}", label), text); }
+void print_fact(std::string_view label, const std::string& text) { print_wrapped(fmt::format("{:10}", label), text); }
 
 void print_test(const FabricTest& test) {
   fmt::print("Test {} of the fabric: {}, after {} in {}\n", test.id, test.state, counted(test.sweeps, "sweep"),
@@ -28,8 +42,8 @@ void print_test(const FabricTest& test) {
   print_wrapped("  ", test.outcome);
   for (const Finding& finding : test.findings) {
     fmt::print("\n");
-    line("Evidence", "against " + join(finding.candidates, " or "));
-    for (const std::string& each : finding.evidence) line("", each);
+    print_fact("Evidence", "against " + join(finding.candidates, " or "));
+    for (const std::string& each : finding.evidence) print_fact("", each);
   }
   if (!test.findings.empty())
     fmt::print(
@@ -37,7 +51,7 @@ void print_test(const FabricTest& test) {
         "paged.\n");
 }
 
-// Unlike a file, it has no name that could be its host's.
+// A file's name can say which host it came from, but standard input has no name.
 Survey survey_of_standard_input() {
   Survey survey;
   const auto read = read_file("/dev/stdin", max_input_bytes).and_then([&](const std::string& text) {
@@ -47,7 +61,7 @@ Survey survey_of_standard_input() {
   return survey;
 }
 
-// What no link is known for still has a state and counters.
+// Also lists the counters of ports that belong to no known link.
 std::vector<std::string> troubles_in(const Links& links, const Survey& survey, const LinkWatch& watch) {
   std::vector<std::string> lines;
   std::set<const PortReport*> of_links;
@@ -68,10 +82,8 @@ std::vector<std::string> troubles_in(const Links& links, const Survey& survey, c
   return lines;
 }
 
-}  // namespace
-
 int show_fabric(const Remote& remote) {
-  return ask(remote, "fabric", std::nullopt, [](const codec::Json& answer) {
+  return call_and_print(remote, "fabric", std::nullopt, [](const codec::Json& answer) {
     for (const auto& [label, text] :
          {std::pair{"Surveyed", "{surveyed}"},
           {"Topology", "{switches} switches and {links} links"},
@@ -79,7 +91,7 @@ int show_fabric(const Remote& remote) {
           {"Swept", "{nodes_covered} of {nodes} nodes, and {uplinks_covered} of {uplinks} uplinks"},
           {"Testing", "test {running_test} is running"},
           {"Notes", "{problems}"}}) {
-      if (const std::string filled = fill_in(text, answer, true); !filled.empty()) line(label, filled);
+      if (const std::string filled = fill_in(text, answer, true); !filled.empty()) print_fact(label, filled);
     }
   });
 }
@@ -130,11 +142,12 @@ int show_sweep(const Remote& remote, std::uint64_t id) {
   return 0;
 }
 
+// `nodes` is a host list of the nodes that should be there, or empty.
 int read_fabric(const std::vector<std::string>& paths, const std::string& nodes, bool json) {
   const auto catalog = Catalog::built_in();
   const auto expected = nodes.empty() ? std::vector<NodeName>() : expand_hosts(nodes);
   if (!catalog || !expected) return complain(catalog ? expected.error() : catalog.error(), exit_usage);
-  // Each picture of InfiniBand after the first is a later one, so what it lacks is down.
+  // Each InfiniBand topology is newer than the one before it, so a link that it lacks is down.
   Merged merged;
   Survey survey;
   for (const std::string& path : paths) {
@@ -167,15 +180,88 @@ int read_fabric(const std::vector<std::string>& paths, const std::string& nodes,
         codec::dump({{"links", codec::to_json(graph.links())}, {"troubles", troubles}, {"problems", merged.problems}},
                     2));
   } else {
-    for (const auto& [tier, count] : tiers) line("Switches", fmt::format("{} in tier {}", count, tier));
+    for (const auto& [tier, count] : tiers) print_fact("Switches", fmt::format("{} in tier {}", count, tier));
     for (const auto& [rails, names] : by_rails)
-      line("Hosts", fmt::format("{} with {}", names.size(), counted(rails, "link")));
-    line("Links", std::to_string(merged.links.size()));
-    for (const std::string& each : troubles) line("Trouble", each);
-    for (const std::string& each : merged.problems) line("Note", each);
+      print_fact("Hosts", fmt::format("{} with {}", names.size(), counted(rails, "link")));
+    print_fact("Links", std::to_string(merged.links.size()));
+    for (const std::string& each : troubles) print_fact("Trouble", each);
+    for (const std::string& each : merged.problems) print_fact("Note", each);
   }
   if (!troubles.empty()) return 1;
   return merged.links.empty() ? exit_usage : 0;
+}
+
+void add_fabric_test_commands(Program& program, Remote& remote) {
+  const auto options = std::make_shared<FabricTestOptions>();
+  Command test =
+      add_remote_command(program, remote, "fabric test", "Sweep idle nodes in pairs, and locate what is slow or broken",
+                         [&remote, options] { return test_fabric(remote, *options); });
+  test.option("NODES", options->nodes, "Such as gpu[01-16]; by default every idle one. Others serve as partners");
+  test.option("--reason", options->reason, "Goes into the history");
+  test.flag("--no-wait", options->no_wait, "Return at once");
+  test.footer("Exits with 0 if all passed, 2 if it found a fault, and 1 if it could not tell.");
+
+  ListCommand tests = ListCommand::add(program, remote, "List the tests, and what each found",
+                                       {"fabric/tests",
+                                        {"id", "state", "created", "rounds", "sweeps", "reason", "outcome"},
+                                        "id",
+                                        "There are no tests."});
+  tests.filter("--state", "state", "Only those in this state");
+
+  ListCommand sweeps = ListCommand::add(
+      program, remote, "List the sweeps of the last 30 days",
+      {"fabric/sweeps", {"id", "test", "round", "nodes", "verdict", "why"}, "id", "There are no sweeps."});
+  sweeps.filter("--test", "test", "Only this test's").value_name("ID");
+
+  const auto id = std::make_shared<std::uint64_t>();
+  Command sweep = add_remote_command(program, remote, "fabric sweep", "Show one sweep's figures for each payload",
+                                     [&remote, id] { return show_sweep(remote, *id); });
+  sweep.number("ID", *id, 1, highest_id).required();
+
+  ListCommand::add(program, remote, "Show when each node, and each switch's uplinks, were last swept",
+                   {"fabric/coverage", {"name", "tested", "passed"}, "name", "There is nothing to cover."});
+}
+
+void add_fabric_link_commands(Program& program, Remote& remote) {
+  ListCommand links = ListCommand::add(program, remote, "List the cables, with both ends",
+                                       {"fabric/links",
+                                        {"near", "far", "source", "state", "gbits", "tested", "trouble", "counters"},
+                                        "id",
+                                        "There are no such links."});
+  links.filter("DEVICE", "device", "Only this node's or this switch's");
+  links.filter_flag("--troubled", "troubled", "Only those that are not up, are slow, or have counted errors");
+
+  ListCommand faults = ListCommand::add(program, remote, "List the faults of links and switches",
+                                        {"fabric/faults",
+                                         {"id", "state", "opened", "signature", "summary", "waiting_for", "outcome"},
+                                         "id",
+                                         "There are no faults."});
+  faults.filter("--state", "state", "Only those in this state");
+
+  PostCommand::add(
+      program, remote, "fabric dismiss", {"ID"},
+      "Close a fault that is a false alarm, or of a cable or switch that is meant to be gone",
+      {.path = "fabric/faults/{}/dismiss", .confirmation = "Fault {id} is dismissed, and is now {state}."});
+
+  const auto options = std::make_shared<FabricReadOptions>();
+  Command read = program.add("fabric read", "Read topologies and counters from files, with no server",
+                             [&remote, options] { return read_fabric(options->files, options->nodes, remote.json); });
+  read.option("FILE", options->files,
+              "From ibnetdiscover, iblinkinfo, ibqueryerrors, lldpctl or topology.conf; the oldest first")
+      .required();
+  read.option("--nodes", options->nodes, "The fleet's, to have unknown and missing hosts named");
+  read.flag("--json", remote.json, "Print JSON");
+  read.footer("Exits with 1 if a link is down, slow or has counted errors, and 3 if a file cannot be read.");
+}
+
+}  // namespace
+
+void add_fabric_commands(Program& program, Remote& remote) {
+  Command fabric = add_remote_command(program, remote, "fabric", "Show, test and repair the network between the nodes",
+                                      [&remote] { return show_fabric(remote); });
+  fabric.allow_subcommand();
+  add_fabric_test_commands(program, remote);
+  add_fabric_link_commands(program, remote);
 }
 
 }  // namespace gpumend

@@ -1,8 +1,10 @@
-#include "cli/commands/health.h"
+// `gpumend agents`, `gpumend health` and `gpumend burn-in`.
 
 #include <thread>
 
+#include "cli/commands/commands.h"
 #include "cli/connection.h"
+#include "cli/remote_command.h"
 #include "codec/health_fields.h"
 #include "detect/report/health_text.h"
 #include "inventory/csv.h"
@@ -12,14 +14,21 @@
 namespace gpumend {
 namespace {
 
-constexpr Duration between_looks = 1s;
+struct BurnInOptions {
+  std::vector<std::string> nodes;  // host lists
+  std::string reason;
+  bool only_status = false;  // start nothing
+  bool no_wait = false;
+};
+
+constexpr Duration poll_interval = 1s;
 // A burn-in takes hours, and goes on through a restart of the controller.
-constexpr Duration patience = 10min;
-// So that a request's line stays short.
+constexpr Duration longest_outage = 10min;
+// Nodes are asked about in batches of this many bytes, so that the request line stays short.
 constexpr std::size_t list_bytes = 2000;
 constexpr int exit_failed = 2;
 
-Result<std::vector<BurnInSummary>> look(Connection& connection, const std::vector<NodeName>& nodes) {
+Result<std::vector<BurnInSummary>> fetch_burn_ins(Connection& connection, const std::vector<NodeName>& nodes) {
   std::vector<BurnInSummary> all;
   for (auto next = nodes.begin(); next != nodes.end();) {
     std::string list = (next++)->str();
@@ -31,13 +40,13 @@ Result<std::vector<BurnInSummary>> look(Connection& connection, const std::vecto
   return all;
 }
 
-// Says on standard error what changes, until none is running.
-Result<> follow(Connection& connection, const std::vector<NodeName>& nodes) {
+// Prints each change on standard error, until no burn-in is running.
+Result<> follow_burn_ins(Connection& connection, const std::vector<NodeName>& nodes) {
   std::map<NodeName, std::string> shown;
   bool warned = false;
-  for (Instant heard = steady_clock();; std::this_thread::sleep_for(between_looks)) {
-    const auto all = look(connection, nodes);
-    if (!all && (shown.empty() || steady_clock() > heard + patience)) return failure(all);
+  for (Instant heard = steady_clock();; std::this_thread::sleep_for(poll_interval)) {
+    const auto all = fetch_burn_ins(connection, nodes);
+    if (!all && (shown.empty() || steady_clock() > heard + longest_outage)) return failure(all);
     if (!all) {
       if (!std::exchange(warned, true)) fmt::print(stderr, "{}; still trying\n", all.error().message);
       continue;
@@ -57,7 +66,7 @@ Result<> follow(Connection& connection, const std::vector<NodeName>& nodes) {
   }
 }
 
-int report(Connection& connection, const std::vector<NodeName>& nodes, bool json) {
+int print_acceptance(Connection& connection, const std::vector<NodeName>& nodes, bool json) {
   std::vector<HealthRecord> records;
   for (const NodeName& node : nodes) {
     auto record = connection.fetch<HealthRecord>("nodes/" + node.str() + "/health");
@@ -73,16 +82,15 @@ int report(Connection& connection, const std::vector<NodeName>& nodes, bool json
   return in(TestState::passed) == records.size() ? 0 : exit_refused;
 }
 
-}  // namespace
-
 int show_health(const Remote& remote, const std::string& node) {
-  return ask(remote, "nodes/" + percent_encoded(node) + "/health", std::nullopt, [](const codec::Json& answer) {
-    const auto record = codec::from_json<HealthRecord>(answer, codec::Trust::peer);
-    fmt::print("{}", record ? health_text(*record) : record.error().message + "\n");
-  });
+  return call_and_print(remote, "nodes/" + percent_encoded(node) + "/health", std::nullopt,
+                        [](const codec::Json& answer) {
+                          const auto record = codec::from_json<HealthRecord>(answer, codec::Trust::peer);
+                          fmt::print("{}", record ? health_text(*record) : record.error().message + "\n");
+                        });
 }
 
-int burn_in(const Remote& remote, const BurnInOptions& options) {
+int run_burn_in(const Remote& remote, const BurnInOptions& options) {
   const std::string list = join(options.nodes, ",");
   auto nodes = expand_hosts(list);
   if (!nodes) return complain(nodes.error(), exit_usage);
@@ -107,9 +115,33 @@ int burn_in(const Remote& remote, const BurnInOptions& options) {
     }
     if (options.no_wait) return 0;
   }
-  if (const auto ended = options.no_wait ? Result<>() : follow(*connection, *nodes); !ended)
+  if (const auto ended = options.no_wait ? Result<>() : follow_burn_ins(*connection, *nodes); !ended)
     return connection->complain_of(ended.error());
-  return report(*connection, *nodes, remote.json);
+  return print_acceptance(*connection, *nodes, remote.json);
+}
+
+}  // namespace
+
+void add_health_commands(Program& program, Remote& remote) {
+  ListCommand agents = ListCommand::add(
+      program, remote, "List each node's agent and its failing checks, and the scheduler's nodes that have none",
+      {"agents", {"name", "state", "heard", "failing", "unknown"}, "name", "There are no such agents."});
+  agents.filter("--state", "state", "reporting, stale or missing");
+
+  const auto node = std::make_shared<std::string>();
+  Command health = add_remote_command(program, remote, "health", "Show a node's checks, its last test and its parts",
+                                      [&remote, node] { return show_health(remote, *node); });
+  health.option("NODE", *node).required();
+
+  const auto options = std::make_shared<BurnInOptions>();
+  Command burn_in = add_remote_command(program, remote, "burn-in",
+                                       "Keep new nodes from jobs until they pass, and print an acceptance report",
+                                       [&remote, options] { return run_burn_in(remote, *options); });
+  burn_in.option("NODES", options->nodes, "Such as gpu[01-16]. They need not have enrolled yet").required();
+  const Option status = burn_in.flag("--status", options->only_status, "Start nothing; follow and report");
+  burn_in.option("--reason", options->reason, "Goes into the history").excludes(status);
+  burn_in.flag("--no-wait", options->no_wait, "Return at once");
+  burn_in.footer("Exits with 0 if all passed, 2 if any failed, and 1 if any has not ended in either.");
 }
 
 }  // namespace gpumend

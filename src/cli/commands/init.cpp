@@ -1,4 +1,4 @@
-#include "cli/commands/init.h"
+// `gpumend init`, which sets up the controller's host.
 
 #include <netdb.h>
 #include <sys/stat.h>
@@ -6,10 +6,12 @@
 
 #include <algorithm>
 #include <array>
+#include <filesystem>
 #include <set>
 
 #include "base/text.h"
 #include "cli/account.h"
+#include "cli/commands/commands.h"
 #include "codec/codec.h"
 #include "controller/http/self_signed.h"
 #include "drivers/slurm/slurm.h"
@@ -20,6 +22,13 @@
 
 namespace gpumend {
 namespace {
+
+struct InitOptions {
+  std::string user;                // whom the service runs as; empty to find out
+  std::vector<std::string> names;  // for the certificate, before this host's own
+  std::filesystem::path root = "/";
+  bool json = false;
+};
 
 // The SHA-256 of deploy/etc/gpumend.yaml, as the package installs it.
 constexpr std::string_view packaged_config_digest = "671142d5a7b55e3f3172307affcb1af9f26e7f59abcb4eff0fee47f7d4e42573";
@@ -270,21 +279,39 @@ class FirstSetup {
   std::vector<std::string> kept_;
 };
 
-}  // namespace
-
-int init_controller(const InitOptions& options, bool json) {
+// It first decides on every file, and writes none if it would have to replace something that the site has made.
+int init_controller(const InitOptions& options) {
   if (options.root == "/" && ::geteuid() != 0)
     return complain({"this writes under /etc and /var/lib, so run it with sudo"}, exit_usage);
   FirstSetup setup(options);
   if (const auto planned = setup.plan(); !planned)
     return complain({planned.error().message + ". Nothing was changed."}, exit_usage);
   if (const auto written = setup.write(); !written) return complain(written.error(), exit_usage);
-  if (json) {
+  if (options.json) {
     setup.print_json();
   } else {
     setup.print_text();
   }
   return 0;
+}
+
+}  // namespace
+
+void add_init_command(Program& program) {
+  const auto options = std::make_shared<InitOptions>();
+  Command command = program.add("init", "Set up the controller's host with a certificate and a first configuration",
+                                [options] { return init_controller(*options); });
+  command.option("--user", options->user, "Whom the service runs as; by default Slurm's SlurmUser, or else gpumend")
+      .value_name("USER");
+  command.option("--name", options->names, "Another host name or IP address at which agents reach it; may be repeated")
+      .value_name("NAME");
+  command.option("--root", options->root, "Write the files under this folder, as for a disk image")
+      .value_name("DIR")
+      .existing_folder();
+  command.flag("--json", options->json, "Print JSON");
+  command.footer(
+      "It keeps a certificate that is there. If you have edited the configuration, it changes nothing and exits with "
+      "3.");
 }
 
 }  // namespace gpumend

@@ -1,11 +1,14 @@
-#include "cli/commands/replay.h"
+// `gpumend replay`, which compares repair policies on a trace of faults.
 
 #include <atomic>
 #include <fstream>
 #include <future>
 #include <thread>
 
+#include "cli/commands/commands.h"
 #include "cli/progress.h"
+#include "cli/trace_input.h"
+#include "cli/with_catalog.h"
 #include "inventory/csv.h"
 #include "platform/file.h"
 #include "simulation/replay/report.h"
@@ -14,9 +17,26 @@
 namespace gpumend {
 namespace {
 
-using replay::Outcome;
+// Paths and words are as they were typed, and empty if they were not given.
+struct ReplayOptions {
+  std::string trace;
+  std::uint64_t generate = 0;
+  std::string span;
+  std::string world;
+  std::string descriptions;
+  std::string inventory;
+  std::vector<std::string> policies;
+  std::vector<std::string> only;
+  std::vector<std::string> changes;
+  std::string sweep;
+  std::uint64_t first_seed = 1;
+  std::uint64_t seeds = 20;
+  std::string html;
+  bool verbose = false;
+  bool json = false;
+};
 
-constexpr std::size_t largest_trace = 512U << 20U;
+using replay::Outcome;
 
 Result<TextFile> load(const std::string& path) {
   return read_file(path, 64U << 20U).map([&](std::string text) { return TextFile{path, std::move(text)}; });
@@ -113,25 +133,49 @@ Result<> replay_and_report(const Catalog& catalog, const ReplayOptions& options,
   return {};
 }
 
+int run_replay(const Catalog& catalog, const ReplayOptions& options) {
+  const auto done = replay_and_report(catalog, options, options.json);
+  return done ? 0 : complain(done.error(), exit_usage);
+}
+
 }  // namespace
 
-Result<TextFile> load_trace(const std::string& path) {
-  return read_file(path == "-" ? "/dev/stdin" : path, largest_trace).map([&](std::string text) {
-    return TextFile{path == "-" ? "standard input" : path, std::move(text)};
-  });
-}
-
-Result<std::optional<Duration>> positive_duration(std::string_view option, const std::string& text) {
-  if (text.empty()) return std::optional<Duration>();
-  const auto duration = parse_duration(text);
-  if (!duration) return fail("{}: {}", option, duration.error().message);
-  if (*duration == Duration{}) return fail("{}: must be longer than 0", option);
-  return std::optional(*duration);
-}
-
-int run_replay(const Catalog& catalog, const ReplayOptions& options, bool json) {
-  const auto done = replay_and_report(catalog, options, json);
-  return done ? 0 : complain(done.error(), exit_usage);
+void add_replay_command(Program& program) {
+  const auto options = std::make_shared<ReplayOptions>();
+  Command command = program.add(
+      "replay", "Show what each repair policy would have cost on a trace of faults",
+      [options] { return with_catalog([&](const Catalog& catalog) { return run_replay(catalog, *options); }); });
+  const auto add_file = [&](const std::string& name, auto& path, const std::string& description) {
+    command.option(name, path, description).value_name("FILE").one_value_each();
+  };
+  command.option("TRACE", options->trace,
+                 "A table of node, start, end and fault; what 'gpumend history --json' prints; or InfiniteHBD's JSON");
+  command
+      .number("--generate", options->generate, 1, 200'000,
+              "In place of a trace, fail this many nodes at Llama 3's rates")
+      .value_name("NODES");
+  command.option("--span", options->span, "How long the fleet was watched, such as 90d; a year if generated")
+      .value_name("TIME");
+  add_file("--world", options->world, "What to assume about cures, jobs and repairs");
+  add_file("--policy", options->policies, "Your own, or a controller's configuration; may be repeated");
+  command.option("--only", options->only, "Of the shipped policies and the oracle, only these")
+      .value_name("NAME,...")
+      .split_at_commas()
+      .one_value_each();
+  command.option("--set", options->changes, "Such as takes.ticket=72h, or policy.cooldown=1h for every policy")
+      .value_name("KEY=VALUE")
+      .one_value_each();
+  command
+      .option("--sweep", options->sweep,
+              "The same with several values. Also wait-deadline, checkpoint-interval, concurrency and spares")
+      .value_name("KEY=A,B,...");
+  add_file("--inventory", options->inventory, "For breakers by rack, and a policy's overrides");
+  add_file("--descriptions", options->descriptions, "Signatures for the trace's own words");
+  command.number("--seeds", options->seeds, 1, 1000, "Runs of each policy").show_default();
+  command.number("--first", options->first_seed, 0, 1'000'000'000, "The first seed").show_default();
+  add_file("--html", options->html, "Also write a report with charts");
+  command.flag("--json", options->json, "Print JSON");
+  command.flag("--verbose", options->verbose, "Print one run's history on standard error");
 }
 
 }  // namespace gpumend

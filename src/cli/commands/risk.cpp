@@ -1,15 +1,32 @@
+// `gpumend risk`, which estimates how likely a job is to fail.
+
 #include "simulation/replay/risk.h"
 
 #include <set>
 
-#include "cli/commands/replay.h"
+#include "cli/commands/commands.h"
 #include "cli/connection.h"
+#include "cli/remote_command.h"
+#include "cli/trace_input.h"
+#include "cli/with_catalog.h"
 #include "codec/model_fields.h"
 #include "simulation/replay/trace.h"
 #include "terminal/terminal.h"
 
 namespace gpumend {
 namespace {
+
+struct RiskOptions {
+  std::string trace;
+  std::uint64_t gpus = 0;
+  std::string length;
+  std::string rate;
+  std::uint64_t fleet_gpus = 0;
+  std::string span;
+  std::string checkpoint_every;
+  std::string checkpoint_takes = "1m";
+  std::string restart = "10m";
+};
 
 using replay::FailureRate;
 
@@ -76,8 +93,6 @@ Result<Record> fetch_record(Connection& connection) {
   return record;
 }
 
-}  // namespace
-
 int show_risk(const Catalog& catalog, const RiskOptions& options, const Remote& remote) {
   const auto job = plan_of(options);
   if (!job) return complain(job.error(), exit_usage);
@@ -104,6 +119,30 @@ int show_risk(const Catalog& catalog, const RiskOptions& options, const Remote& 
   if (!rate) return complain(rate.error(), exit_usage);
   fmt::print("{}", remote.json ? replay::risk_as_json(*job, *rate) : replay::risk_as_text(*job, *rate));
   return 0;
+}
+
+}  // namespace
+
+void add_risk_command(Program& program, Remote& remote) {
+  constexpr std::uint64_t most_gpus = 100'000'000;
+  const auto options = std::make_shared<RiskOptions>();
+  const auto run = [&remote, options] {
+    return with_catalog([&](const Catalog& catalog) { return show_risk(catalog, *options, remote); });
+  };
+  Command command = add_remote_command(program, remote, "risk",
+                                       "Say how likely a job is to fail, and how often it should checkpoint", run);
+  command.number("--gpus", options->gpus, 1, most_gpus, "The job's").required();
+  command.option("--for", options->length, "How long it runs, such as 30d").value_name("TIME").required();
+  const Option rate = command.option("--rate", options->rate, "The GPUs that fail in a year, such as 1%");
+  command.option("TRACE", options->trace, "What 'gpumend replay' takes").excludes(rate);
+  command.number("--fleet-gpus", options->fleet_gpus, 1, most_gpus, "How many the trace covers").excludes(rate);
+  command.option("--span", options->span, "How long they were watched").value_name("TIME").excludes(rate);
+  command.option("--checkpoint-every", options->checkpoint_every, "Yours, to compare with the best").value_name("TIME");
+  command.option("--checkpoint-takes", options->checkpoint_takes, "How long one stops the job")
+      .value_name("TIME")
+      .show_default();
+  command.option("--restart", options->restart, "From a failure until work goes on").value_name("TIME").show_default();
+  command.footer("With no rate and no trace, it goes by the controller's history.");
 }
 
 }  // namespace gpumend

@@ -1,13 +1,22 @@
-#include "cli/commands/simulate.h"
+// `gpumend simulate`, which checks the safety rules on simulated fleets.
 
 #include <map>
 
+#include "cli/commands/commands.h"
+#include "cli/with_catalog.h"
 #include "simulation/safety/simulation.h"
 #include "terminal/terminal.h"
 
 namespace gpumend {
+namespace {
 
-int simulate(const Catalog& catalog, std::uint64_t first, std::uint64_t count, bool verbose) {
+struct SimulateOptions {
+  std::uint64_t first_seed = 1;
+  std::uint64_t seeds = 1000;
+  bool verbose = false;
+};
+
+int run_simulations(const Catalog& catalog, std::uint64_t first, std::uint64_t count, bool verbose) {
   constexpr std::uint64_t between_progress_lines = 10'000;
   std::map<std::string, std::uint64_t> totals;
   std::uint64_t failed = 0;
@@ -31,6 +40,20 @@ int simulate(const Catalog& catalog, std::uint64_t first, std::uint64_t count, b
   for (const auto& [what, times] : totals) fmt::print("{:>12}  {}\n", times, what);
   fmt::print("{}, {} with a violation\n", counted(count, "seed"), failed);
   return failed == 0 ? 0 : 1;
+}
+
+}  // namespace
+
+void add_simulate_command(Program& program) {
+  const auto options = std::make_shared<SimulateOptions>();
+  Command command = program.add("simulate", "Check the safety rules on simulated fleets", [options] {
+    return with_catalog([&](const Catalog& catalog) {
+      return run_simulations(catalog, options->first_seed, options->seeds, options->verbose);
+    });
+  });
+  command.number("--seeds", options->seeds, 1, highest_id, "How many runs").show_default();
+  command.number("--first", options->first_seed, 0, highest_id, "The first seed").show_default();
+  command.flag("--verbose", options->verbose, "Print each run's history");
 }
 
 }  // namespace gpumend

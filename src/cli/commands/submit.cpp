@@ -1,16 +1,24 @@
-#include "cli/commands/submit.h"
+// `gpumend submit`, which hands files, folders or standard input to the controller as evidence.
 
 #include <unistd.h>
 
 #include "bundle/files.h"
 #include "bundle/zip_writer.h"
+#include "cli/commands/commands.h"
 #include "cli/items.h"
+#include "cli/remote_command.h"
 #include "codec/codec.h"
 #include "model/report.h"
 #include "terminal/terminal.h"
 
 namespace gpumend {
 namespace {
+
+struct SubmitOptions {
+  std::vector<std::string> paths;
+  std::string nodes;
+  std::string job;
+};
 
 Result<std::string> pack(const std::vector<std::string>& paths) {
   std::vector<std::string> unread;
@@ -39,17 +47,29 @@ void print_answer(const codec::Json& answer) {
   if (nodes.empty()) fmt::print("It points at no enrolled node, so nothing follows.\n");
 }
 
-}  // namespace
-
-int submit(const Remote& remote, const std::vector<std::string>& paths, const std::string& nodes,
-           const std::string& job) {
+// The exit code says nothing of the verdict, because a Slurm epilog that fails drains its node.
+int run_submit(const Remote& remote, const std::vector<std::string>& paths, const std::string& nodes,
+               const std::string& job) {
   if (nodes.empty() && job.empty()) return complain({"say what the evidence is of, with --node or --job"}, exit_usage);
   if (paths.empty() && ::isatty(STDIN_FILENO) == 1)
     return complain({"give it a file, a folder or standard input"}, exit_usage);
   const auto body = pack(paths.empty() ? std::vector<std::string>{"-"} : paths);
   if (!body) return complain(body.error(), exit_usage);
-  return ask(remote, fmt::format("evidence?node={}&job={}", percent_encoded(nodes), percent_encoded(job)), *body,
-             print_answer);
+  return call_and_print(remote, fmt::format("evidence?node={}&job={}", percent_encoded(nodes), percent_encoded(job)),
+                        *body, print_answer);
+}
+
+}  // namespace
+
+void add_submit_command(Program& program, Remote& remote) {
+  const auto options = std::make_shared<SubmitOptions>();
+  Command command = add_remote_command(
+      program, remote, "submit", "Hand the controller evidence of a node or a job; it can lead to a check, and no more",
+      [&remote, options] { return run_submit(remote, options->paths, options->nodes, options->job); });
+  command.option("PATH", options->paths, "What 'gpumend diagnose' takes");
+  command.option("--node", options->nodes, "The node, or the job's nodes: gpu[01-04]. No other is touched");
+  command.option("--job", options->job, "The job's id, for the history");
+  command.footer("The controller's job.token is enough. Exits with 0 once it is accepted, whatever the verdict.");
 }
 
 }  // namespace gpumend

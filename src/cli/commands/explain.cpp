@@ -1,5 +1,7 @@
-#include "cli/explain.h"
+// `gpumend explain`, which prints what the catalog knows.
 
+#include "cli/commands/commands.h"
+#include "cli/with_catalog.h"
 #include "codec/codec.h"
 #include "detect/diagnosis/root_cause.h"
 #include "detect/evidence/keywords.h"
@@ -7,6 +9,11 @@
 
 namespace gpumend {
 namespace {
+
+struct ExplainOptions {
+  std::vector<std::string> subject;
+  bool json = false;
+};
 
 using codec::Json;
 
@@ -130,16 +137,16 @@ void explain_profile(const Profile& profile, bool json) {
   print_table(limits);
 }
 
-// One to a line, as `grep -F -f` takes them.
+// Prints one keyword on each line, as `grep -F -f` takes them.
 void list_keywords(const Catalog& catalog, bool json) {
   const std::vector<std::string> all = keywords(catalog);
   if (json) return fmt::print("{}\n", codec::dump(all, 2));
   for (const std::string& each : all) fmt::print("{}\n", each.substr(each.starts_with('\n') ? 1 : 0));
 }
 
-}  // namespace
-
-int explain(const Catalog& catalog, const std::vector<std::string>& subject, bool json) {
+// `subject` is "79", "xid 79", "SXid 20034" or a signature, in one word or two. If it is empty, this lists the
+// signatures.
+int run_explain(const Catalog& catalog, const std::vector<std::string>& subject, bool json) {
   if (subject.empty()) {
     list_signatures(catalog, json);
     return 0;
@@ -169,6 +176,18 @@ int explain(const Catalog& catalog, const std::vector<std::string>& subject, boo
     print_signature(catalog, **signature);
   }
   return 0;
+}
+
+}  // namespace
+
+void add_explain_command(Program& program) {
+  const auto options = std::make_shared<ExplainOptions>();
+  Command command = program.add("explain", "Explain an Xid, an SXid, a signature or a profile", [options] {
+    return with_catalog([&](const Catalog& catalog) { return run_explain(catalog, options->subject, options->json); });
+  });
+  command.option("SUBJECT", options->subject,
+                 "Such as 79, 'sxid 20034', gpu-off-bus, h100 or keywords; nothing lists the signatures");
+  command.flag("--json", options->json, "Print JSON");
 }
 
 }  // namespace gpumend
