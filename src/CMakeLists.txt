@@ -71,9 +71,11 @@ gpumend_library(drivers PUBLIC gpumend_curl gpumend_slurm gpumend_yaml
 gpumend_library(controller PUBLIC gpumend_drivers gpumend_store
                 PRIVATE gpumend_bundle gpumend_report gpumend_inventory gpumend_codec gpumend_yaml Boost::headers
                         linked::openssl PkgConfig::prometheus)
-gpumend_embed(gpumend_controller api_files docs/openapi.json)
 include(../cmake/console.cmake)
 gpumend_embed(gpumend_controller console_files FROM ${console_folder} ${console_files})
+add_executable(print-openapi EXCLUDE_FROM_ALL controller/api/openapi_main.cpp)
+target_link_libraries(print-openapi PRIVATE gpumend_controller)
+set_target_properties(print-openapi PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 gpumend_library(cli PUBLIC gpumend_controller gpumend_terminal
                 PRIVATE gpumend_bundle gpumend_checks gpumend_inventory gpumend_replay gpumend_safety)
 gpumend_program(gpumend cli/gpumend_main.cpp gpumend_cli)

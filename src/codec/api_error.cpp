@@ -10,4 +10,10 @@ std::optional<ErrorCode> refusal_code(std::string_view body) {
   return from_name<ErrorCode>(json->at("code").get<std::string>());
 }
 
+std::optional<std::string> refusal_reason(std::string_view body) {
+  const auto json = parse(body);
+  if (!json || !json->contains("error") || !json->at("error").is_string()) return std::nullopt;
+  return printable(json->at("error").get<std::string>());
+}
+
 }  // namespace gpumend::codec

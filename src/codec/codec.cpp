@@ -113,12 +113,6 @@ Result<Json> parse(std::string_view text) {
   return std::move(assembler.result);
 }
 
-std::optional<std::string> refusal_reason(std::string_view body) {
-  const auto json = parse(body);
-  if (!json || !json->contains("error") || !json->at("error").is_string()) return std::nullopt;
-  return printable(json->at("error").get<std::string>());
-}
-
 std::string dump(const Json& json, int indent) { return json.dump(indent, ' ', false, Json::error_handler_t::replace); }
 
 }  // namespace gpumend::codec

@@ -4,6 +4,7 @@
 #include <map>
 #include <nlohmann/json.hpp>
 #include <set>
+#include <span>
 #include <stdexcept>
 
 #include "base/boxed.h"
@@ -13,23 +14,41 @@
 #include "model/component.h"
 #include "model/node_name.h"
 
-// JSON for plain values. A type lists its members once, in a `fields(visitor, value)` overload, and gets
-// both directions from that. This header is slow to compile: include it from source files only.
+// JSON for plain values. A type lists its members once, in a `fields(visitor, value)` overload. Its writer, its reader
+// and its schema (codec/schema.h) all come from that list. This header is slow to compile, so keep it out of headers
+// that many files include.
 namespace gpumend::codec {
 
 using Json = nlohmann::ordered_json;
 
 enum class Trust : std::uint8_t {
-  own,      // gpumend wrote it
-  peer,     // text is made printable; unknown keys are skipped, since the peer may be newer
-  command,  // as `peer`, but an unknown key is an error, since it would be a wish ignored
+  own,      // gpumend wrote it, so text is taken as it is
+  peer,     // text is made printable, and unknown keys are skipped, since the peer may be newer
+  command,  // like `peer`, but an unknown key is an error, so that no part of a command is silently ignored
 };
 
-// Gathers an object's members first: the library's own list of them copies every one, whole, each time that it grows.
+// The optional third argument of `field(...)`: what the OpenAPI document says about a key. The reader does not enforce
+// any of it.
+struct KeyDoc {
+  constexpr KeyDoc(const char* text = "") : description(text) {}
+  // For a string that takes only these words, which must be in static storage.
+  constexpr KeyDoc(const char* text, std::span<const std::string_view> words) : description(text), one_of(words) {}
+  // For a whole number that has a range.
+  constexpr KeyDoc(const char* text, std::uint64_t least, std::uint64_t most)
+      : description(text), minimum(least), maximum(most) {}
+
+  const char* description;
+  std::span<const std::string_view> one_of;
+  std::uint64_t minimum = 0;
+  std::optional<std::uint64_t> maximum;
+};
+
+// Collects an object's members before it builds the object. The library's own object deep-copies every member each time
+// that it grows.
 class ObjectBuilder {
  public:
   void add(std::string key, Json value);
-  // Of members with one key, the last counts.
+  // If a key was added twice, its last value counts.
   [[nodiscard]] Json finish();
 
  private:
@@ -63,11 +82,11 @@ struct Writer {
   ObjectBuilder object;
 
   template <class T>
-  void operator()(const char* key, const T& value) {
+  void operator()(const char* key, const T& value, const KeyDoc& = {}) {
     object.add(key, write(value));
   }
   template <class T>
-  void required(const char* key, const T& value) {
+  void required(const char* key, const T& value, const KeyDoc& = {}) {
     (*this)(key, value);
   }
 };
@@ -81,7 +100,7 @@ struct Reader {
 
   [[nodiscard]] Path below(std::string_view key) const { return {path, key}; }
   template <class T>
-  bool operator()(const char* key, T& value) {
+  bool operator()(const char* key, T& value, const KeyDoc& = {}) {
     if (trust == Trust::command) known.emplace_back(key);
     const auto found = object->find(key);
     if (found == object->end() || found->is_null()) return false;
@@ -89,7 +108,7 @@ struct Reader {
     return true;
   }
   template <class T>
-  void required(const char* key, T& value) {
+  void required(const char* key, T& value, const KeyDoc& = {}) {
     if (!(*this)(key, value)) throw Mismatch(below(key), "this key is required");
   }
   void refuse_others() const {
@@ -220,9 +239,6 @@ constexpr std::size_t max_keys = 256;  // in one object
 [[nodiscard]] Result<> within_limits(std::string_view text, std::size_t most_keys);
 [[nodiscard]] Result<Json> parse(std::string_view text);
 [[nodiscard]] std::string dump(const Json& json, int indent = -1);
-
-// The reason in the API's {"error": ...}.
-[[nodiscard]] std::optional<std::string> refusal_reason(std::string_view body);
 
 template <class T>
 [[nodiscard]] Json to_json(const T& value) {

@@ -3,7 +3,8 @@
 #include "codec/health_fields.h"
 #include "model/fabric.h"
 
-// The JSON keys of the fabric's records, and of what `gpumend-probe sweep` prints. As with the model's, rename none.
+// The JSON keys of the fabric's records, and of what `gpumend-probe sweep` prints. They are in the API and in stored
+// data, so rename none.
 namespace gpumend {
 
 template <class Visitor>
@@ -63,12 +64,13 @@ void fields(Visitor& field, SweepResult& value) {
 
 template <class Visitor>
 void fields(Visitor& field, SweepRecord& value) {
+  static constexpr auto verdicts = words("pass", "fail", "unknown");
   field.required("id", value.id);
   field("test", value.test);
   field("round", value.round);
   field("time", value.time);
   field("nodes", value.nodes);
-  field("verdict", value.verdict);
+  field("verdict", value.verdict, {"", verdicts});
   field("why", value.why);
   field("result", value.result);
 }

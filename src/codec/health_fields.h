@@ -2,7 +2,8 @@
 
 #include "codec/model_fields.h"
 
-// The JSON keys of checks and of what agents are told. As with the model's, rename none.
+// The JSON keys of health checks, and of what agents and the controller tell each other. They are in the API and in
+// stored data: add keys at the end, and rename none.
 namespace gpumend {
 
 template <class Visitor>
@@ -32,7 +33,7 @@ void fields(Visitor& field, CheckResult& value) {
   field("parts", value.parts);
   field("suite", value.suite);
   field("speeds", value.speeds);
-  field("starting", value.starting);
+  field("starting", value.starting, "It is unknown so soon after a boot that this may pass");
 }
 
 template <class Visitor>
@@ -63,7 +64,7 @@ void fields(Visitor& field, CheckRun& value) {
   field.required("task", value.task);
   field("results", value.results);
   field("gave_way", value.gave_way);
-  field("starting", value.starting);
+  field("starting", value.starting, "A part's driver may still be loading");
   field("pci_devices", value.pci_devices);
 }
 
@@ -106,7 +107,7 @@ void fields(Visitor& field, AgentReport& value) {
   field("job_refused", value.job_refused);
   field("acted", value.acted);
   field("collected", value.collected);
-  field("run", value.run);
+  field("run", value.run, "Chosen at random when the agent starts");
   field("machine", value.machine);
   field("uptime_ms", value.uptime);
   field("acknowledged", value.acknowledged);
@@ -151,7 +152,7 @@ void fields(Visitor& field, KnownPart& value) {
   field("speeds", value.speeds);
   field("missing_since", value.missing_since);
   field("moved", value.moved);
-  field("lost_in_service", value.lost_in_service);
+  field("lost_in_service", value.lost_in_service, "It is a GPU that went missing at a restart which was no repair");
 }
 
 template <class Visitor>
@@ -173,8 +174,8 @@ void fields(Visitor& field, HealthRecord& value) {
   field("collects", value.collects);
   field("last_test", value.last_test);
   field("burn_in", value.burn_in);
-  field("probe_off", value.probe_off);
-  field("test_problems", value.test_problems);
+  field("probe_off", value.probe_off, "Its agent has 'probe: none'");
+  field("test_problems", value.test_problems, "Why a test could not run");
 }
 
 template <class Visitor>

@@ -38,8 +38,8 @@ void fields(Visitor& field, Signal& value) {
   field("link", value.link);
   field("process", value.process);
   field("file", value.file);
-  field("line", value.line);
-  field("last_line", value.last_line);
+  field("line", value.line, "The log position of the first occurrence. An agent must send it");
+  field("last_line", value.last_line, "The log position of the last occurrence. An agent must send it");
   field("count", value.count);
   field("first", value.first);
   field("last", value.last);
@@ -143,11 +143,14 @@ void fields(Visitor& field, Ticket& value) {
   field("host", value.host);
   field("runbook", value.runbook);
   field("rma", value.rma);
-  field("validation", value.validation);
-  field("free_to_touch", value.free_to_touch);
-  field("notice", value.notice);
-  field("technician_called", value.technician_called);
-  field("remote", value.remote);
+  field("validation", value.validation, "Of the work that was last reported done");
+  field("free_to_touch", value.free_to_touch, "Every node on the machine is cordoned and idle");
+  field("notice", value.notice,
+        "Says whether it is free to touch, or why not, and begins the instructions. Empty for a link or a switch");
+  field("technician_called", value.technician_called,
+        "False until the machine is first free; trackers are told only from then");
+  field("remote", value.remote,
+        "It is for an administrator, needs no visit, and ends when the check that failed passes");
 }
 
 template <class Visitor>
@@ -167,8 +170,8 @@ void fields(Visitor& field, HistoryEntry& value) {
   field("actor", value.actor);
   field("text", value.text);
   field("serial", value.serial);
-  field("signature", value.signature);
-  field("action", value.action);
+  field("signature", value.signature, "On an entry that names a fault for which the node needs repair");
+  field("action", value.action, "On one that issues a repair or opens a ticket");
 }
 
 template <class Visitor>
@@ -248,7 +251,7 @@ void fields(Visitor& field, RepairRequest& value) {
   field("gpu", value.gpu);
   field("state", value.state);
   field("outcome", value.outcome);
-  field("served", value.served);
+  field("served", value.served, "A repair that answers it has been issued");
 }
 
 template <class Visitor>

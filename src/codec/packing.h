@@ -31,11 +31,11 @@ struct Members {
   Function each;
 
   template <class T>
-  void operator()(const char*, T& value) {
+  void operator()(const char*, T& value, const KeyDoc& = {}) {
     each(value);
   }
   template <class T>
-  void required(const char*, T& value) {
+  void required(const char*, T& value, const KeyDoc& = {}) {
     each(value);
   }
 };

@@ -3,7 +3,7 @@
 #include "codec/model_fields.h"
 #include "model/views.h"
 
-// The JSON keys of how the fleet stands. As with the model's, rename none.
+// The JSON keys of the read-only views of the fleet. They are in the API, so rename none.
 namespace gpumend {
 
 template <class Visitor>
@@ -39,7 +39,7 @@ void fields(Visitor& field, Explanation& value) {
   field("tried", value.tried);
   field("repair", value.repair);
   bool wipes = value.repair && loses_data(value.repair->action);
-  field("loses_data", wipes);
+  field("loses_data", wipes, "Whether its repair does");
   field("ticket", value.ticket);
   field("place", value.place);
   field("signature", value.signature);
@@ -47,11 +47,11 @@ void fields(Visitor& field, Explanation& value) {
   field("meaning", value.meaning);
   field("component", value.component);
   field("evidence", value.evidence);
-  field("jobs", value.jobs);
-  field("choices", value.choices);
-  field("other_faults", value.other_faults);
-  field("ticket_notice", value.ticket_notice);
-  field("revision", value.revision);
+  field("jobs", value.jobs, "Known only while the node is out");
+  field("choices", value.choices, "What a person could order now, with its record against this fault");
+  field("other_faults", value.other_faults, "That are open too, and keep it out after this one");
+  field("ticket_notice", value.ticket_notice, "The notice of its open ticket");
+  field("revision", value.revision, "Changes with the fault, and with every decision about it");
 }
 
 template <class Visitor>
@@ -63,21 +63,21 @@ void fields(Visitor& field, OpenIncident& value) {
   field("summary", value.summary);
   field("waiting_for", value.waiting_for);
   field("until", value.until);
-  field("stuck", value.stuck);
+  field("stuck", value.stuck, "It needs a person, and no approval, ticket or breaker says so");
 }
 
 template <class Visitor>
 void fields(Visitor& field, Overview& value) {
   field("time", value.time);
   field("mode", value.mode);
-  field("layout", value.layout);
+  field("layout", value.layout, "Changes when the map may have");
   field("nodes", value.nodes);
   field("gpus", value.gpus);
   field("gpus_available", value.gpus_available);
   field("incidents", value.incidents);
-  field("stale", value.stale);
-  field("missing", value.missing);
-  field("blind", value.blind);
+  field("stale", value.stale, "Nodes whose agents are silent");
+  field("missing", value.missing, "Nodes with no agent");
+  field("blind", value.blind, "Nodes whose kernel log cannot be read");
   field("suspensions", value.suspensions);
 }
 

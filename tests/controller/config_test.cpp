@@ -1,8 +1,5 @@
 #include "controller/config/config.h"
 
-#include "codec/codec.h"
-#include "controller/api/api.h"
-#include "platform/file.h"
 #include "support/support.h"
 
 namespace gpumend {
@@ -106,18 +103,6 @@ TEST(Config, ErrorsNameTheFileLineAndKey) {
       {"actions: {reboot: {via: command, run: [x], timeout: 0}}", "must be longer than 0"},
   };
   for (const auto& [text, message] : cases) EXPECT_THAT(error_of(parsed(text)), HasSubstr(message));
-}
-
-TEST(OpenApi, DescribesExactlyTheRoutesThatExist) {
-  const codec::Json document = must(codec::parse(must(read_file(PROJECT_FOLDER "/docs/openapi.json"))));
-  std::set<std::string> described;
-  for (const auto& path : document.at("paths").items()) {
-    for (const auto& method : path.value().items()) described.insert(method.key() + " " + path.key());
-  }
-  std::set<std::string> served{"get /healthz", "get /readyz"};
-  const Api api;
-  for (const Route& route : api.routes()) served.insert(fmt::format("{} {}", lower(route.method), route.path));
-  EXPECT_EQ(described, served);
 }
 
 }  // namespace

@@ -1,11 +1,10 @@
 #include "controller/api/api.h"
 
-#include "codec/codec.h"
-#include "controller/api/submissions.h"
+#include <algorithm>
+
+#include "base/text.h"
 
 namespace gpumend {
-
-std::vector<TextFile> api_files();  // generated from docs/openapi.json
 
 namespace {
 
@@ -20,8 +19,9 @@ std::string percent_decoded(std::string_view text) {
   return out;
 }
 
-// The variable part of `path`, if it fits the pattern.
-std::optional<std::string> fit(const std::vector<std::string_view>& parts, const std::vector<std::string_view>& path) {
+// Returns the variable part of `path` if the path matches the pattern in `parts`.
+std::optional<std::string> match_path(const std::vector<std::string_view>& parts,
+                                      const std::vector<std::string_view>& path) {
   if (parts.size() != path.size()) return std::nullopt;
   std::string name;
   for (std::size_t i = 0; i < parts.size(); ++i) {
@@ -35,14 +35,18 @@ std::optional<std::string> fit(const std::vector<std::string_view>& parts, const
 }
 
 Result<std::map<std::string, std::string>> parse_query(std::string_view text, const Route& route) {
+  std::vector<std::string_view> keys;
+  for (const RouteParameter& each : route.parameters) {
+    if (!route.is_in_path(each)) keys.push_back(each.name);
+  }
   std::map<std::string, std::string> query;
   for (const std::string_view pair : split(text, '&')) {
     if (pair.empty()) continue;
     const auto equals = pair.find('=');
     const std::string key = percent_decoded(pair.substr(0, equals));
-    if (std::ranges::count(route.query_keys, key) == 0) {
+    if (std::ranges::count(keys, key) == 0) {
       return fail("'{}' is not a parameter here{}", printable(key, 60),
-                  route.query_keys.empty() ? "" : "; " + suggestion(key, route.query_keys));
+                  keys.empty() ? "" : "; " + suggestion(key, keys));
     }
     query[key] = equals == std::string_view::npos ? "" : percent_decoded(pair.substr(equals + 1));
   }
@@ -62,36 +66,18 @@ std::string_view token_needed(Role role) {
 
 }  // namespace
 
-DeferredResponse read_later(const ApiCall& call, std::function<Result<std::string>(Store&)> read) {
-  return {[open = call.controller->reader(), read = std::move(read)](const std::stop_token&) {
-    auto json = open().and_then([&](Store store) { return read(store); });
-    return json ? Response{200, std::move(*json)} : error_response(503, json.error().message);
-  }};
-}
-
-Response refusal_response(const Refusal& refusal) {
-  if (refusal.kind == Refusal::Kind::not_found) return error_response(404, refusal.message);
-  return error_response(refusal.kind == Refusal::Kind::conflict ? 409 : 400, refusal.message);
-}
-
 Api::Api() {
-  for (const auto group :
-       {agent_routes, fleet_routes, job_routes, health_routes, fabric_routes, peer_routes, list_routes, command_routes,
-        overview_routes, policy_routes, evidence_routes, access_routes, metrics_routes})
+  for (const auto group : {status_routes, agent_routes, fleet_routes, job_routes, health_routes, fabric_routes,
+                           peer_routes, list_routes, command_routes, overview_routes, policy_routes, evidence_routes,
+                           access_routes, metrics_routes, discovery_routes})
     std::ranges::move(group(), std::back_inserter(routes_));
-  routes_.push_back(
-      {"GET", "/api/v1/whoami", Role::viewer, [this](const ApiCall& call) { return describe(call.caller); }});
-  routes_.push_back({"GET", "/api/v1/openapi.json", Role::viewer,
-                     [](const ApiCall&) { return Response{200, api_files().front().text}; }});
   for (const Route& route : routes_) patterns_.push_back(split(route.path, '/'));
 }
 
-Response Api::describe(const Caller& caller) const {
-  std::vector<std::string> allowed;
-  for (const Route& route : routes_) {
-    if (route.admits(caller.role)) allowed.push_back(fmt::format("{} {}", route.method, route.path));
-  }
-  return {200, codec::dump({{"name", caller.name}, {"role", name_of(caller.role)}, {"may", allowed}})};
+const Route* Api::find_public(std::string_view path) const {
+  const auto found =
+      std::ranges::find_if(routes_, [&](const Route& each) { return each.role == Role::anyone && each.path == path; });
+  return found == routes_.end() ? nullptr : &*found;
 }
 
 tl::expected<Api::Match, Response> Api::match(const Request& request, Role role) const {
@@ -102,7 +88,8 @@ tl::expected<Api::Match, Response> Api::match(const Request& request, Role role)
   Match found;
   std::vector<std::string> methods;
   for (std::size_t i = 0; i < routes_.size() && found.route == nullptr; ++i) {
-    auto name = fit(patterns_[i], path);
+    if (routes_[i].role == Role::anyone) continue;
+    auto name = match_path(patterns_[i], path);
     if (name && routes_[i].method == request.method) found = {&routes_[i], std::move(*name)};
     if (name) methods.emplace_back(routes_[i].method);
   }

@@ -7,7 +7,7 @@
 
 namespace gpumend {
 
-// The routes of docs/openapi.json, and who may use each. For any thread.
+// The table of all routes. It may be used from any thread.
 class Api {
  public:
   Api();
@@ -19,15 +19,15 @@ class Api {
     std::string name;
     std::map<std::string, std::string> query;
   };
-  // The route that the request is for, or why someone of that role gets none.
+  // Finds the route for a request from a caller with this role, or makes the error to answer with.
   [[nodiscard]] tl::expected<Match, Response> match(const Request& request, Role role) const;
+  // Finds the route that needs no token at this path, or returns null.
+  [[nodiscard]] const Route* find_public(std::string_view path) const;
   [[nodiscard]] const std::vector<Route>& routes() const { return routes_; }
 
  private:
-  [[nodiscard]] Response describe(const Caller& caller) const;
-
   std::vector<Route> routes_;
-  std::vector<std::vector<std::string_view>> patterns_;  // each route's path, in parts
+  std::vector<std::vector<std::string_view>> patterns_;  // each route's path, split at the slashes
 };
 
 }  // namespace gpumend

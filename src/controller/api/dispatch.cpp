@@ -1,6 +1,7 @@
 #include "controller/api/dispatch.h"
 
 #include "controller/api/console.h"
+#include "controller/api/errors.h"
 #include "platform/secret.h"
 
 namespace gpumend {
@@ -16,14 +17,6 @@ Response unauthorized(const std::string& problem) {
   return error_response(401, "this needs a valid token, as 'Authorization: Bearer TOKEN'");
 }
 
-// Nothing was done.
-Response unavailable(const Controller::LeaderStatus& leader_status) {
-  return leader_status.shared ? no_leader()
-                              : error_response(503, "the controller cannot write to its store; its log says why");
-}
-
-bool is_submission(const Route& route) { return route.path == evidence_path || route.path == diagnose_path; }
-
 }  // namespace
 
 struct Dispatch::Admitted {
@@ -35,18 +28,11 @@ struct Dispatch::Admitted {
   Answer answer;
 };
 
-Response Dispatch::readiness() const {
-  const Controller::LeaderStatus leader_status = controller_->leader_status();
-  if (!leader_status.leads && !relay_->has_leader()) return unavailable(leader_status);
-  return {200, fmt::format(R"({{"status":"ok","leader":{}}})", leader_status.leads)};
-}
-
 std::variant<Response, HttpServer::Admission> Dispatch::operator()(const Request& head) const {
   const std::string_view path = std::string_view(head.target).substr(0, head.target.find('?'));
   const bool reads = head.method == "GET" || head.method == "HEAD";
-  // The process lives, whatever its store does.
-  if (reads && path == "/healthz") return ok_response();
-  if (reads && path == "/readyz") return readiness();
+  if (const Route* route = reads ? api_->find_public(path) : nullptr)
+    return std::get<Response>(route->handle({controller_, api_, relay_}));
   if (auto file = console_file(head)) return std::move(*file);
 
   const auto call = std::make_shared<Admitted>(Admitted{.digest = token_digest(head)});
@@ -57,7 +43,7 @@ std::variant<Response, HttpServer::Admission> Dispatch::operator()(const Request
   if (found.caller.role == Role::anyone) {
     if (knows_all || call->digest.empty() || !found.problem.empty()) return unauthorized(found.problem);
     if (path == "/metrics") return unauthorized("");
-    // It may be a node's, which only the leader knows.
+    // The token may be a node's credential, and only the leader knows those.
     return HttpServer::Admission{
         .handle = [this](Request request, Respond respond) { pass_to_leader(std::move(request), std::move(respond)); }};
   }
@@ -70,47 +56,48 @@ std::variant<Response, HttpServer::Admission> Dispatch::operator()(const Request
     call->respond = std::move(respond);
     take(call);
   };
-  return HttpServer::Admission{is_submission(*call->match.route) ? max_evidence_bytes : max_request_body, handle, true};
+  return HttpServer::Admission{call->match.route->takes_evidence ? max_evidence_bytes : max_request_body, handle, true};
 }
 
 void Dispatch::pass_to_leader(Request request, Respond respond) const {
-  if (request.forwarded || !relay_->has_leader()) return respond(unavailable(controller_->leader_status()));
+  if (request.forwarded || !relay_->has_leader()) return respond(cannot_serve(controller_->leader_status()).response);
   relay_->pass(std::move(request), std::move(respond));
 }
 
 void Dispatch::take(const std::shared_ptr<Admitted>& call) const {
   const Route& route = *call->match.route;
-  if (!route.of_any_controller && !controller_->leader_status().leads)
+  if (!route.answered_by_standby && !controller_->leader_status().leads)
     return pass_to_leader(std::move(call->request), call->respond);
   const auto post = [*this, call](std::shared_ptr<const Assessment> assessment) {
     call->assessment = std::move(assessment);
     controller_->post([*this, call](Controller&) { return run(call); });
   };
-  if (!is_submission(route)) return post(nullptr);
+  if (!route.takes_evidence) return post(nullptr);
   submissions_->read(
       {.submitter = call->digest, .body = std::move(call->request.body), .done = post, .turn_away = [call] {
          call->respond(try_again(503, "too much evidence is waiting to be read; try again in a minute"));
        }});
 }
 
-// On the controller's thread.
+// This runs on the controller's thread.
 Controller::AfterCommit Dispatch::run(const std::shared_ptr<Admitted>& call) const {
   const Route& route = *call->match.route;
-  const bool may_write = controller_->health() && !route.of_any_controller;
+  const bool may_write = controller_->health() && !route.answered_by_standby;
   // The token may have been revoked while the body came.
   auto found = controller_->authenticator().identify(call->digest, controller_->now(), Authenticator::Charge::nothing);
-  if (!may_write && !route.of_any_controller) {
-    call->answer = unavailable(controller_->leader_status());
+  if (!may_write && !route.answered_by_standby) {
+    call->answer = cannot_serve(controller_->leader_status()).response;
   } else if (!route.admits(found.caller.role)) {
     call->answer = unauthorized(found.problem);
   } else {
-    call->answer = route.handle({controller_, std::move(call->match.name), std::move(call->match.query),
+    call->answer = route.handle({controller_, api_, relay_, std::move(call->match.name), std::move(call->match.query),
                                  call->request.body, std::move(found.caller), call->assessment.get()});
   }
   return [*this, call, may_write](const Result<>& committed) {
     if (!committed && may_write) {
       const Controller::LeaderStatus leader_status = controller_->leader_status();
-      if (!leader_status.shared || call->request.method == "GET") return call->respond(unavailable(leader_status));
+      if (!leader_status.shared || call->request.method == "GET")
+        return call->respond(cannot_serve(leader_status).response);
       return call->respond(
           error_response(503, "the store failed. This may have been carried out; look before you repeat it"));
     }

@@ -2,7 +2,7 @@
 
 #include "controller/api/api.h"
 #include "controller/api/background.h"
-#include "controller/api/submissions.h"
+#include "controller/api/submission_reader.h"
 #include "controller/http/http_server.h"
 #include "controller/http/relay.h"
 
@@ -14,13 +14,12 @@ class Dispatch {
   Dispatch(Controller& controller, const Api& api, Background& background, SubmissionReader& submissions, Relay& relay)
       : controller_(&controller), api_(&api), background_(&background), submissions_(&submissions), relay_(&relay) {}
 
-  // The HTTP server's gate.
+  // The HTTP server calls this with each request's header. It gets an answer at once, or leave to read the body.
   [[nodiscard]] std::variant<Response, HttpServer::Admission> operator()(const Request& head) const;
 
  private:
   struct Admitted;
 
-  [[nodiscard]] Response readiness() const;
   void take(const std::shared_ptr<Admitted>& call) const;
   void pass_to_leader(Request request, Respond respond) const;
   [[nodiscard]] Controller::AfterCommit run(const std::shared_ptr<Admitted>& call) const;

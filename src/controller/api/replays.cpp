@@ -23,7 +23,7 @@ bool bears_on_faults(const HistoryEntry& entry) {
          entry.kind == HistoryKind::boot || entry.kind == HistoryKind::release;
 }
 
-// Returns whether it holds a fault. The first and last entries are kept, since they give the span.
+// Returns whether the history has any fault. The first and last entries are kept, since they give the span.
 Result<bool> write_history(const ReplayOrder& order, const std::set<NodeName>& fleet, const std::stop_token& stop) {
   auto store = order.open_store();
   if (!store) return failure(store);
@@ -46,7 +46,7 @@ Result<bool> write_history(const ReplayOrder& order, const std::set<NodeName>& f
   return faults;
 }
 
-Response replay_in_folder(const ReplayOrder& order, const std::stop_token& stop) {
+ApiReply<ReplayJson> replay_in_folder(const ReplayOrder& order, const std::stop_token& stop) {
   // An override may be for nodes that have yet to enrol.
   std::vector<Placement> rows = order.nodes;
   for (const auto& [name, place] : *order.inventory) {
@@ -56,7 +56,7 @@ Response replay_in_folder(const ReplayOrder& order, const std::stop_token& stop)
   for (const Placement& row : rows) {
     if (!row.spare && row.gpus > 0) fleet.insert(row.node);
   }
-  if (fleet.empty()) return error_response(409, "there is no node yet to replay a policy on");
+  if (fleet.empty()) return api_error(409, "there is no node yet to replay a policy on");
 
   // Once an upgrade has replaced the program, only this path still leads to it.
   Invocation run{.arguments = {"nice", fmt::format("/proc/{}/exe", ::getpid()), "replay", "--json", "--only=oracle",
@@ -78,29 +78,29 @@ Response replay_in_folder(const ReplayOrder& order, const std::stop_token& stop)
   } else if (const auto faults = write_history(order, fleet, stop); !faults) {
     ready = failure(faults);
   } else if (!*faults) {
-    return error_response(409, "the history has no fault to replay yet; use generated faults");
+    return api_error(409, "the history has no fault to replay yet; use generated faults");
   } else {
     run.arguments.emplace_back("history");
   }
 
   const auto done = ready.and_then([&] { return run_process(run, stop); });
-  if (!done) return error_response(503, done.error().message);
-  if (done->succeeded()) return {200, std::string(trim(done->output))};
-  if (done->exit_code != usage_error) return error_response(500, "the replay " + done->describe());
+  if (!done) return api_error(503, done.error().message);
+  if (done->succeeded()) return ReplayJson{std::string(trim(done->output))};
+  if (done->exit_code != usage_error) return api_error(500, "the replay " + done->describe());
   std::string_view reason = trim(done->errors);
   consume(reason, "exe: ");  // the name that it was started by
-  return error_response(400, reason);
+  return api_error(400, reason);
 }
 
 }  // namespace
 
-Response run_replay(const ReplayOrder& order, const std::stop_token& stop) {
+ApiReply<ReplayJson> run_replay(const ReplayOrder& order, const std::stop_token& stop) {
   std::error_code error;
   std::filesystem::create_directories(order.folder, error);
-  if (error) return error_response(503, fmt::format("cannot make {}: {}", order.folder.string(), error.message()));
-  Response response = replay_in_folder(order, stop);
+  if (error) return api_error(503, fmt::format("cannot make {}: {}", order.folder.string(), error.message()));
+  ApiReply<ReplayJson> reply = replay_in_folder(order, stop);
   std::filesystem::remove_all(order.folder, error);
-  return response;
+  return reply;
 }
 
 }  // namespace gpumend

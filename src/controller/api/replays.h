@@ -3,7 +3,8 @@
 #include <filesystem>
 #include <stop_token>
 
-#include "controller/http/http_server.h"
+#include "controller/api/forwarded_shapes.h"
+#include "controller/api/reply.h"
 #include "store/store.h"
 
 namespace gpumend {
@@ -17,13 +18,15 @@ struct ReplayOrder {
   std::string world;
   Faults faults = Faults::history;
   std::uint64_t seeds = 1;
-  std::vector<Placement> nodes;  // by name
+  std::vector<Placement> nodes;  // sorted by name
   std::shared_ptr<const Inventory> inventory;
-  std::filesystem::path folder;  // its own, while it runs
+  std::filesystem::path folder;  // for its files; removed when it ends
   std::function<Result<Store>()> open_store;
 };
 
-// Runs `gpumend replay` as a child, so that neither its memory nor its failure is the controller's.
-[[nodiscard]] Response run_replay(const ReplayOrder& order, const std::stop_token& stop);
+using ReplayJson = ForwardedJson<ReplayShape>;
+
+// Runs `gpumend replay` as a child process, so that it cannot use up the controller's memory or crash it.
+[[nodiscard]] ApiReply<ReplayJson> run_replay(const ReplayOrder& order, const std::stop_token& stop);
 
 }  // namespace gpumend

@@ -1,14 +1,17 @@
-// The named tokens, and the audit of the history.
+// Routes that manage named tokens, and that audit the history.
 
-#include "codec/token_fields.h"
-#include "controller/api/command_body.h"
-#include "controller/storage/archive.h"
+#include "controller/api/listed_token.h"
+#include "controller/api/typed_route.h"
+#include "controller/storage/audit_report.h"
 
 namespace gpumend {
 namespace {
 
 constexpr std::size_t max_name = 63;
 constexpr std::ptrdiff_t max_valid_tokens = 10'000;
+
+// A tracker's token comes from the configuration, and a node's credential from its enrolment.
+constexpr auto roles_of_named_tokens = std::span(param::words_of<Role>).first(static_cast<std::size_t>(Role::job) + 1);
 
 struct TokenBody : CommandBody {
   std::string name;
@@ -19,102 +22,103 @@ template <class Visitor>
 void fields(Visitor& field, TokenBody& value) {
   fields(field, static_cast<CommandBody&>(value));
   field.required("name", value.name);
-  field.required("role", value.role);
-  field("for", value.length);
+  field.required("role", value.role, {"", roles_of_named_tokens});
+  field("for", value.length, "Such as 90d; without it, until it is revoked");
 }
 
-codec::Json described(const Token& token, Time now) {
-  codec::Json json = codec::to_json(token);
-  json["state"] = token.valid(now) ? "valid" : "expired";
-  if (token.revoked) json["state"] = "revoked";
-  return json;
+struct NewToken : ListedToken {
+  std::string secret;
+};
+template <class Visitor>
+void fields(Visitor& field, NewToken& value) {
+  fields(field, static_cast<ListedToken&>(value));
+  field("secret", value.secret);
 }
 
-Response tokens(const ApiCall& call) {
-  const auto query = read_query(call, {});
-  if (!query) return error_response(400, query.error().message);
-  codec::Json page = codec::Json::array();
+ApiReply<std::vector<ListedToken>> list_tokens(const ApiCall& call) {
+  const auto query = read_query(call);
+  if (!query) return api_error(400, query.error().message);
+  std::vector<ListedToken> page;
   for (const Token& token : call.controller->authenticator().tokens()) {
-    if (token.id > query->after && page.size() < query->limit) page.push_back(described(token, call.controller->now()));
+    if (token.id > query->after && page.size() < query->limit)
+      page.push_back(ListedToken::at(token, call.controller->now()));
   }
-  return {200, codec::dump(page)};
+  return page;
 }
 
-Response create(const ApiCall& call, const TokenBody& body) {
-  static constexpr auto all_roles = names_of(Role{});
-  const auto roles = std::span(all_roles).first(static_cast<std::size_t>(Role::job) + 1);
+ApiReply<NewToken> create_token(const ApiCall& call, const TokenBody& body) {
   const auto role = from_name<Role>(body.role);
   if (!role || *role > Role::job) {
-    return error_response(
-        400, fmt::format("role: '{}' is not known; {}", printable(body.role, 60), suggestion(body.role, roles)));
+    return api_error(400, fmt::format("role: '{}' is not known; {}", printable(body.role, 60),
+                                      suggestion(body.role, roles_of_named_tokens)));
   }
   if (!NodeName::parse(body.name) || body.name.size() > max_name)
-    return error_response(400, fmt::format("name: expected up to {} letters, digits, '.', '-' and '_'", max_name));
+    return api_error(400, fmt::format("name: expected up to {} letters, digits, '.', '-' and '_'", max_name));
   if (lower(body.name) == "gpumend" || body.name == "SIGHUP")
-    return error_response(400, "name: the history uses that for the controller itself");
+    return api_error(400, "name: the history uses that for the controller itself");
   const auto length = body.length ? parse_duration(*body.length) : Duration(1);
   if (!length || *length == Duration{})
-    return error_response(400, "for: " + (length ? "must be longer than 0" : length.error().message));
+    return api_error(400, "for: " + (length ? "must be longer than 0" : length.error().message));
 
   const Time now = call.controller->now();
-  TokenBook book(call.controller->authenticator().tokens(), body.signature().actor, now);
+  TokenBook book(call.controller->authenticator().tokens(), body.actor().actor, now);
   if (book.find(body.name) != nullptr)
-    return error_response(409, fmt::format("there is a token named {}; revoke it, or take another name", body.name));
+    return api_error(409, fmt::format("there is a token named {}; revoke it, or take another name", body.name));
   if (std::ranges::count_if(book.tokens(), [&](const Token& each) { return each.valid(now); }) >= max_valid_tokens)
-    return error_response(409, fmt::format("there are {} valid tokens already", max_valid_tokens));
+    return api_error(409, fmt::format("there are {} valid tokens already", max_valid_tokens));
   const auto secret = new_secret();
-  if (!secret) return error_response(500, secret.error().message);
+  if (!secret) return api_error(500, secret.error().message);
   book.add(body.name, *role, body.length ? std::optional(now + *length) : std::nullopt, digest(*secret), body.reason);
   call.controller->keep(book);
-  codec::Json answer = described(book.tokens().back(), now);
-  answer["secret"] = *secret;
-  return {200, codec::dump(answer)};
+  return NewToken{ListedToken::at(book.tokens().back(), now), *secret};
 }
 
-Response revoke(const ApiCall& call, const CommandBody& body) {
+ApiReply<ListedToken> revoke_token(const ApiCall& call, const CommandBody& body) {
   const Time now = call.controller->now();
-  TokenBook book(call.controller->authenticator().tokens(), body.signature().actor, now);
+  TokenBook book(call.controller->authenticator().tokens(), body.actor().actor, now);
   const Token* token = book.find(call.name);
-  if (token == nullptr) return error_response(404, fmt::format("no valid token is named {}", printable(call.name, 80)));
+  if (token == nullptr) return api_error(404, fmt::format("no valid token is named {}", printable(call.name, 80)));
   const auto is_admin = [&](const Token& each) {
     return each.role == Role::admin && each.valid(now) && !each.unconfirmed;
   };
   if (is_admin(*token) && std::ranges::count_if(book.tokens(), is_admin) == 1)
-    return error_response(409, "that is the last admin's token; make another first");
+    return api_error(409, "that is the last admin's token; make another first");
   book.revoke(token->id, body.reason);
   call.controller->keep(book);
-  return {200, codec::dump(described(*token, now))};
+  return ListedToken::at(*token, now);
 }
 
-Response confirm_token(const ApiCall& call, const CommandBody& body) {
+ApiReply<ListedToken> confirm_token(const ApiCall& call, const CommandBody& body) {
   const Time now = call.controller->now();
-  TokenBook book(call.controller->authenticator().tokens(), body.signature().actor, now);
+  TokenBook book(call.controller->authenticator().tokens(), body.actor().actor, now);
   const Token* token = book.find(call.name);
-  if (token == nullptr) return error_response(404, fmt::format("no valid token is named {}", printable(call.name, 80)));
+  if (token == nullptr) return api_error(404, fmt::format("no valid token is named {}", printable(call.name, 80)));
   book.confirm(token->id, body.reason);
   call.controller->keep(book);
-  return {200, codec::dump(described(*token, now))};
+  return ListedToken::at(*token, now);
 }
 
-Answer audit(const ApiCall& call) {
+ApiReply<AuditReport> audit_history(const ApiCall& call) {
   std::optional<HistoryEnd> anchor;
   if (call.query.contains("anchor")) {
     const auto given = HistoryEnd::parse(parameter(call, "anchor"));
-    if (!given) return error_response(400, given.error().message);
+    if (!given) return api_error(400, given.error().message);
     anchor = *given;
   }
-  return read_later(call, [anchor](Store& store) { return store.audit(anchor).map(audit_json); });
+  return read_later<AuditReport>(call, [anchor](Store& store) { return store.audit(anchor).map(AuditReport::of); });
 }
 
 }  // namespace
 
 std::vector<Route> access_routes() {
   return {
-      {"GET", "/api/v1/tokens", Role::admin, tokens, {"after", "limit"}},
-      {"POST", "/api/v1/tokens", Role::admin, with_body<TokenBody>(create)},
-      {"POST", "/api/v1/tokens/{name}/revoke", Role::admin, with_body<CommandBody>(revoke)},
-      {"POST", "/api/v1/tokens/{name}/confirm", Role::admin, with_body<CommandBody>(confirm_token)},
-      {"GET", "/api/v1/audit", Role::operator_, audit, {"anchor"}},
+      get_route("/api/v1/tokens", Role::admin, list_tokens, "Every token there has been, without its secret",
+                {param::after_id, param::limit}),
+      post_route("/api/v1/tokens", Role::admin, create_token, "Make a token. Only this answer has its secret"),
+      post_route("/api/v1/tokens/{name}/revoke", Role::admin, revoke_token, "End a token at once"),
+      post_route("/api/v1/tokens/{name}/confirm", Role::admin, confirm_token, "Let a token from a backup work again"),
+      get_route("/api/v1/audit", Role::operator_, audit_history, "Check the history's hashes",
+                {{"anchor", "That of an earlier answer"}}),
   };
 }
 

@@ -1,5 +1,7 @@
+// Routes that agents call.
+
 #include "codec/health_fields.h"
-#include "controller/api/route.h"
+#include "controller/api/typed_route.h"
 #include "engine/reports.h"
 #include "platform/secret.h"
 
@@ -20,7 +22,7 @@ Result<> check_signals(std::vector<Signal>& signals) {
   if (signals.size() > max_signals_per_batch) return fail("at most {} signals", max_signals_per_batch);
   for (Signal& signal : signals) {
     if (signal.count == 0 || signal.count > max_count) return fail("a signal's count is out of range");
-    // An agent speaks for its own node alone.
+    // An agent may report only on its own node.
     signal.host.clear();
     signal.file.clear();
     signal.earlier_boot = false;
@@ -36,98 +38,100 @@ Result<> check_results(std::vector<CheckResult>& results) {
       return fail("at most {} speeds and parts in a check", max_listed);
     if (std::ranges::any_of(result.speeds, [](const Speed& each) { return each.value <= 0 || each.value > 1e15; }))
       return fail("a speed is out of range");
-    if (auto sound = check_signals(result.signals); !sound) return sound;
+    if (auto valid = check_signals(result.signals); !valid) return valid;
   }
   return {};
 }
 
-Result<> check(AgentReport& report) {
+Result<> check_report(AgentReport& report) {
   if (report.acknowledged.size() > max_acknowledged) return fail("at most {} acknowledged batches", max_acknowledged);
   report.machine = printable(report.machine, max_boot_id);
-  Result<> sound = check_boot(report.boot);
-  if (sound && report.checks) sound = check_results(report.checks->results);
-  if (sound && report.health) sound = check_results(report.health->checks);
-  if (sound && report.health && report.health->parts.size() > max_listed) return fail("at most {} parts", max_listed);
-  if (sound && report.batch) sound = check_signals(report.batch->signals);
-  return sound && report.batch ? check_boot(report.batch->through.boot) : sound;
+  Result<> valid = check_boot(report.boot);
+  if (valid && report.checks) valid = check_results(report.checks->results);
+  if (valid && report.health) valid = check_results(report.health->checks);
+  if (valid && report.health && report.health->parts.size() > max_listed) return fail("at most {} parts", max_listed);
+  if (valid && report.batch) valid = check_signals(report.batch->signals);
+  return valid && report.batch ? check_boot(report.batch->through.boot) : valid;
 }
 
-NodeName node_of(const ApiCall& call) { return NodeName::parse(call.caller.name).value_or(NodeName()); }
+NodeName calling_node(const ApiCall& call) { return NodeName::parse(call.caller.name).value_or(NodeName()); }
 
-Response enrol(const ApiCall& call) {
-  const auto request = codec::decode<EnrolRequest>(call.body, codec::Trust::peer);
-  if (!request) return error_response(400, request.error().message);
-  if (!plausible_secret(request->credential)) return error_response(400, "credential: expected 16 to 512 characters");
-  if (const auto boot = check_boot(request->log_end.boot); !boot) return error_response(400, boot.error().message);
+ApiReply<LogMark> enrol_node(const ApiCall& call, const PeerBody<EnrolRequest>& body) {
+  const EnrolRequest& request = body.value;
+  if (!plausible_secret(request.credential)) return api_error(400, "credential: expected 16 to 512 characters");
+  if (const auto boot = check_boot(request.log_end.boot); !boot) return api_error(400, boot.error().message);
 
   Controller& controller = *call.controller;
-  const std::string shown = digest(request->credential);
+  const std::string shown = digest(request.credential);
   const Authenticator::Finding holder =
       controller.authenticator().identify(shown, controller.now(), Authenticator::Charge::nothing);
-  // Or else this repeats a request whose answer was lost, or the agent has lost its state and kept its credential.
-  if (holder.caller.role != Role::node || holder.caller.name != request->node.str()) {
-    if (call.caller.role == Role::node) return error_response(403, "a credential cannot enrol another");
+  // A node that already holds this credential needs no change. Either the answer to its first request was lost, or its
+  // agent has lost its state and kept the credential.
+  if (holder.caller.role != Role::node || holder.caller.name != request.node.str()) {
+    if (call.caller.role == Role::node) return api_error(403, "a credential cannot enrol another");
     if (holder.caller.role != Role::anyone || !holder.problem.empty())
-      return error_response(409, "that credential is another's");
-    const bool expected = controller.engine().expects(request->node);
+      return api_error(409, "that credential is another's");
+    const bool expected = controller.engine().expects(request.node);
     const Refusal stranger{Refusal::Kind::not_found,
-                           fmt::format("neither the inventory nor the scheduler has {}", request->node.str())};
+                           fmt::format("neither the inventory nor the scheduler has {}", request.node.str())};
     const auto done =
-        expected ? controller.apply(event::Enrol{request->node, request->log_end}) : tl::unexpected(stranger);
+        expected ? controller.apply(event::Enrol{request.node, request.log_end}) : tl::unexpected(stranger);
     if (!done) {
-      std::ignore = controller.apply(event::EnrolmentRefused{request->node, request->log_end.boot});
-      return refusal_response(done.error());
+      std::ignore = controller.apply(event::EnrolmentRefused{request.node, request.log_end.boot});
+      return api_error(done.error());
     }
-    controller.set_credential(request->node, shown);
+    controller.set_credential(request.node, shown);
   }
-  const NodeRecord* node = controller.engine().find(request->node);
-  if (node == nullptr) return error_response(503, "the enrolment could not be stored");
-  return {200, codec::encode(node->enrolled_at)};
+  const NodeRecord* node = controller.engine().find(request.node);
+  if (node == nullptr) return api_error(503, "the enrolment could not be stored");
+  return node->enrolled_at;
 }
 
-Response report(const ApiCall& call) {
-  auto report = codec::decode<AgentReport>(call.body, codec::Trust::peer);
-  if (!report) return error_response(400, report.error().message);
-  if (const auto sound = check(*report); !sound) return error_response(400, sound.error().message);
-  const NodeName node = node_of(call);
-  const std::string boot = report->boot;
-  const std::vector<LogMark> acknowledged = report->acknowledged;
-  if (const auto done = call.controller->apply(event::Report{node, std::move(*report)}); !done) {
-    return refusal_response(done.error());
+ApiReply<AgentOrders> take_report(const ApiCall& call, PeerBody<AgentReport>& body) {
+  AgentReport& report = body.value;
+  if (const auto valid = check_report(report); !valid) return api_error(400, valid.error().message);
+  const NodeName node = calling_node(call);
+  const std::string boot = report.boot;
+  const std::vector<LogMark> acknowledged = report.acknowledged;
+  if (const auto done = call.controller->apply(event::Report{node, std::move(report)}); !done) {
+    return api_error(done.error());
   }
   const Engine& engine = call.controller->engine();
   const NodeRecord* record = engine.find(node);
-  if (record == nullptr) return error_response(503, "the report could not be stored");
+  if (record == nullptr) return api_error(503, "the report could not be stored");
   switch (reception_of(*record, boot, acknowledged)) {
     case Reception::taken: break;
     case Reception::forgotten:
-      return error_response(409, ErrorCode::forgotten, "the controller has lost part of this node's log");
+      return api_error(409, ErrorCode::forgotten, "the controller has lost part of this node's log");
     case Reception::not_believed:
-      return error_response(
+      return api_error(
           409, ErrorCode::not_believed,
           record->identity.disputed
               ? fmt::format("another machine also claims to be {0}; 'gpumend history {0}' says what to do", node.str())
               : fmt::format("another boot of {} reported a moment ago, and must fall silent first", node.str()));
   }
-  return {200, codec::encode(engine.orders(node))};
+  return engine.orders(node);
 }
 
-// The body is the text itself.
-Response evidence_file(const ApiCall& call) {
+ApiReply<OkReply> save_evidence(const ApiCall& call, const TextBody& body) {
   const auto repair = to_number<std::uint64_t>(parameter(call, "repair"));
   const std::string name = parameter(call, "name");
-  if (!repair || !is_unit_name(name) || name == "bmc-log")
-    return error_response(400, "expected a repair's id and a name");
-  const auto done = call.controller->apply(event::Collected{node_of(call), *repair, name, std::string(call.body)});
-  return done ? ok_response() : refusal_response(done.error());
+  if (!repair || !is_unit_name(name) || name == "bmc-log") return api_error(400, "expected a repair's id and a name");
+  return apply_event(call, event::Collected{calling_node(call), *repair, name, std::string(body.text)});
 }
 
 }  // namespace
 
 std::vector<Route> agent_routes() {
-  return {{"POST", "/api/v1/agent/enrol", Role::agent, enrol, {}, Role::node},
-          {"POST", "/api/v1/agent/report", Role::node, report},
-          {"POST", "/api/v1/agent/exhibits", Role::node, evidence_file, {"repair", "name"}}};
+  return {
+      post_route("/api/v1/agent/enrol", Role::agent, enrol_node,
+                 "Enrol a node; answers with the point up to which its log is history")
+          .also_for(Role::node),
+      post_route("/api/v1/agent/report", Role::node, take_report, "A heartbeat, with signals and check results"),
+      post_route("/api/v1/agent/exhibits", Role::node, save_evidence,
+                 "One piece of the evidence that the controller asked for",
+                 {{"repair", "The repair's id", param::Type::integer}, {"name"}}),
+  };
 }
 
 }  // namespace gpumend

@@ -1,9 +1,13 @@
-// Commands about one node, repair or ticket.
+// Routes for commands about one node, repair or ticket.
 
-#include "controller/api/command_body.h"
+#include "codec/model_fields.h"
+#include "controller/api/typed_route.h"
 
 namespace gpumend {
 namespace {
+
+constexpr const char* revision_doc = "From the node's explanation; refused if that has changed";
+constexpr const char* expect_doc = "Refused unless the repair is still this action, and still waits for an answer";
 
 struct ReleaseBody : CommandBody {
   bool force = false;
@@ -13,18 +17,19 @@ template <class Visitor>
 void fields(Visitor& field, ReleaseBody& value) {
   fields(field, static_cast<CommandBody&>(value));
   field("force", value.force);
-  field("revision", value.revision);
+  field("revision", value.revision, revision_doc);
 }
 
-// Of a command that starts an action.
+// The keys of every command that starts an action.
 struct ActionBody : CommandBody {
   event::Acknowledged acknowledged;
 };
 template <class Visitor>
 void fields(Visitor& field, ActionBody& value) {
   fields(field, static_cast<CommandBody&>(value));
-  field("confirm", value.acknowledged.phrase);
-  field("cancel_ticket", value.acknowledged.ticket);
+  field("confirm", value.acknowledged.phrase,
+        "'wipe NODE', for an action that loses data. A 409 that lacks only this has it too");
+  field("cancel_ticket", value.acknowledged.ticket, "The node's open ticket, once nobody is known to be working on it");
 }
 
 struct RepairBody : ActionBody {
@@ -37,7 +42,7 @@ void fields(Visitor& field, RepairBody& value) {
   fields(field, static_cast<ActionBody&>(value));
   field.required("action", value.action);
   field("override", value.overrides);
-  field("revision", value.revision);
+  field("revision", value.revision, revision_doc);
 }
 
 struct ApproveBody : ActionBody {
@@ -48,7 +53,7 @@ template <class Visitor>
 void fields(Visitor& field, ApproveBody& value) {
   fields(field, static_cast<ActionBody&>(value));
   field("action", value.action);
-  field("expect", value.expect);
+  field("expect", value.expect, expect_doc);
 }
 
 struct RejectBody : CommandBody {
@@ -57,97 +62,116 @@ struct RejectBody : CommandBody {
 template <class Visitor>
 void fields(Visitor& field, RejectBody& value) {
   fields(field, static_cast<CommandBody&>(value));
-  field("expect", value.expect);
+  field("expect", value.expect, expect_doc);
 }
 
-// A client can ask its user for the phrase, and try again.
-Response refusal_to_act(const Refusal& refusal) {
-  if (refusal.confirm.empty()) return refusal_response(refusal);
-  return {409, codec::dump({{"error", printable(refusal.message)},
-                            {"code", name_of(ErrorCode::conflict)},
-                            {"confirm", refusal.confirm}})};
+struct ReleasedNode {
+  NodeSummary node;
+  std::vector<std::string> dismissed;
+};
+template <class Visitor>
+void fields(Visitor& field, ReleasedNode& value) {
+  fields(field, value.node);
+  field("dismissed", value.dismissed, "The faults that the release dismissed");
 }
 
-// Answers with the node as it then is.
-template <class Body, class Make>
-auto on_node(Make make) {
-  return with_body<Body>([make](const ApiCall& call, const Body& body) {
-    const auto node = NodeName::parse(call.name);
-    if (!node) return error_response(400, node.error().message);
-    if (const auto done = call.controller->apply(make(*node, body)); !done) return refusal_to_act(done.error());
-    return Response{200, codec::encode(call.controller->engine().summary(*node, call.controller->now()))};
+ApiError command_not_stored() { return api_error(503, "the command could not be stored"); }
+
+// Applies the event that `make_event` makes for the node in the path, and replies with the node's new state.
+ApiReply<NodeSummary> apply_to_node(const ApiCall& call, const std::function<Event(const NodeName&)>& make_event) {
+  const auto node = NodeName::parse(call.name);
+  if (!node) return api_error(400, node.error().message);
+  if (const auto done = call.controller->apply(make_event(*node)); !done) return api_error(done.error());
+  const auto summary = call.controller->engine().summary(*node, call.controller->now());
+  if (!summary) return command_not_stored();
+  return *summary;
+}
+
+// Applies the event that `make_event` makes for the id in the path, and replies with that repair's or ticket's new
+// state.
+template <class Record>
+ApiReply<Record> apply_to_record(const ApiCall& call, Result<std::vector<Record>> (Store::*read)(const Query&),
+                                 const std::function<Event(std::uint64_t)>& make_event) {
+  const auto id = read_id(call.name);
+  if (!id) return api_error(400, id.error().message);
+  const auto done = call.controller->apply(make_event(*id));
+  const auto page = (call.controller->store().*read)({.after = *id - 1, .limit = 1});
+  const bool stored = page && !page->empty();
+  if (done && !stored) return api_error(503, "the store cannot be read");
+  if (done) return page->front();
+  Refusal refusal = done.error();
+  if constexpr (std::is_same_v<Record, Repair>) {
+    if (stored && page->front().ended)
+      refusal.message += fmt::format(" ({}: {})", page->front().state, page->front().outcome);
+  }
+  return api_error(refusal);
+}
+
+ApiReply<Repair> approve_repair(const ApiCall& call, const ApproveBody& body) {
+  return apply_to_record(call, &Store::repairs, [&](std::uint64_t id) {
+    return event::Approve{id, body.actor(), body.action, body.expect, body.acknowledged};
   });
 }
 
-// Answers with the node as it then is, and the faults that this dismissed.
-Response release_node(const ApiCall& call, const ReleaseBody& body) {
+ApiReply<Repair> reject_repair(const ApiCall& call, const RejectBody& body) {
+  return apply_to_record(call, &Store::repairs,
+                         [&](std::uint64_t id) { return event::Reject{id, body.actor(), body.expect}; });
+}
+
+ApiReply<Ticket> finish_ticket(const ApiCall& call, const CommandBody& body) {
+  return apply_to_record(call, &Store::tickets,
+                         [&](std::uint64_t id) { return event::FinishTicket{id, body.actor()}; });
+}
+
+ApiReply<ReleasedNode> release_node(const ApiCall& call, const ReleaseBody& body) {
   const auto node = NodeName::parse(call.name);
-  if (!node) return error_response(400, node.error().message);
+  if (!node) return api_error(400, node.error().message);
   const Engine& engine = call.controller->engine();
   const NodeRecord* record = engine.find(*node);
   const OpenFaults before = record != nullptr ? record->faults : OpenFaults();
-  const auto done = call.controller->apply(event::Release{*node, body.force, body.signature(), body.revision});
-  if (!done) return refusal_to_act(done.error());
+  const auto done = call.controller->apply(event::Release{*node, body.force, body.actor(), body.revision});
+  if (!done) return api_error(done.error());
+  const auto summary = engine.summary(*node, call.controller->now());
+  if (!summary) return command_not_stored();
 
-  codec::Json answer = codec::to_json(engine.summary(*node, call.controller->now()));
-  codec::Json& dismissed = answer["dismissed"] = codec::Json::array();
+  ReleasedNode reply{*summary};
   for (const OpenFault& fault : before) {
     const Diagnosis& diagnosis = fault.diagnosis;
     const auto still_stands = [&](const OpenFault& each) { return each.stands() && each.is(diagnosis); };
     if (fault.stands() && std::ranges::none_of(record->faults, still_stands))
-      dismissed.push_back(fmt::format("{} [{}]", diagnosis.summary, diagnosis.signature));
+      reply.dismissed.push_back(fmt::format("{} [{}]", diagnosis.summary, diagnosis.signature));
   }
-  return {200, codec::dump(answer)};
+  return reply;
 }
 
-// Answers with the repair or ticket as it then is.
-template <class Body, class Record, class Make>
-auto on_record(Result<std::vector<Record>> (Store::*read)(const Query&), Make make) {
-  return with_body<Body>([read, make](const ApiCall& call, const Body& body) {
-    const auto id = to_number<std::int64_t>(call.name);
-    if (!id || *id < 1) return error_response(400, fmt::format("'{}' is not an id", printable(call.name, 60)));
-    const auto wanted = static_cast<std::uint64_t>(*id);
-    const auto done = call.controller->apply(make(wanted, body));
-    const auto page = (call.controller->store().*read)({.after = wanted - 1, .limit = 1});
-    const bool stored = page && !page->empty();
-    if (done)
-      return stored ? Response{200, codec::encode(page->front())} : error_response(503, "the store cannot be read");
-    std::string ending;
-    if constexpr (std::is_same_v<Record, Repair>) {
-      if (stored && page->front().ended) ending = fmt::format(" ({}: {})", page->front().state, page->front().outcome);
-    }
-    return refusal_to_act({done.error().kind, done.error().message + ending, done.error().confirm});
+ApiReply<NodeSummary> repair_node(const ApiCall& call, const RepairBody& body) {
+  return apply_to_node(call, [&](const NodeName& node) {
+    return event::ChooseRepair{node, body.action, body.actor(), body.overrides, body.acknowledged, body.revision};
   });
+}
+
+ApiReply<NodeSummary> retire_node(const ApiCall& call, const CommandBody& body) {
+  return apply_to_node(call, [&](const NodeName& node) { return event::Retire{node, body.actor()}; });
+}
+
+ApiReply<NodeSummary> allow_enrolment(const ApiCall& call, const CommandBody& body) {
+  return apply_to_node(call, [&](const NodeName& node) { return event::AllowEnrolment{node, body.actor()}; });
 }
 
 }  // namespace
 
 std::vector<Route> command_routes() {
   return {
-      {"POST", "/api/v1/repairs/{id}/approve", Role::operator_,
-       on_record<ApproveBody>(&Store::repairs,
-                              [](auto id, const auto& body) {
-                                return event::Approve{id, body.signature(), body.action, body.expect,
-                                                      body.acknowledged};
-                              })},
-      {"POST", "/api/v1/repairs/{id}/reject", Role::operator_,
-       on_record<RejectBody>(
-           &Store::repairs,
-           [](auto id, const auto& body) { return event::Reject{id, body.signature(), body.expect}; })},
-      {"POST", "/api/v1/tickets/{id}/done", Role::technician,
-       on_record<CommandBody>(&Store::tickets,
-                              [](auto id, const auto& body) { return event::FinishTicket{id, body.signature()}; })},
-      {"POST", "/api/v1/nodes/{node}/release", Role::operator_, with_body<ReleaseBody>(release_node)},
-      {"POST", "/api/v1/nodes/{node}/repair", Role::operator_,
-       on_node<RepairBody>([](const auto& node, const auto& body) {
-         return event::ChooseRepair{node,           body.action,       body.signature(),
-                                    body.overrides, body.acknowledged, body.revision};
-       })},
-      {"POST", "/api/v1/nodes/{node}/retire", Role::admin,
-       on_node<CommandBody>([](const auto& node, const auto& body) { return event::Retire{node, body.signature()}; })},
-      {"POST", "/api/v1/nodes/{node}/reenrol", Role::admin,
-       on_node<CommandBody>(
-           [](const auto& node, const auto& body) { return event::AllowEnrolment{node, body.signature()}; })},
+      post_route("/api/v1/repairs/{id}/approve", Role::operator_, approve_repair,
+                 "Approve a repair; with 'action' it is cancelled for a new one", {param::id}),
+      post_route("/api/v1/repairs/{id}/reject", Role::operator_, reject_repair, "Reject a repair", {param::id}),
+      post_route("/api/v1/tickets/{id}/done", Role::technician, finish_ticket,
+                 "Report the work done, which starts validation. Refused while a job runs on the machine", {param::id}),
+      post_route("/api/v1/nodes/{node}/release", Role::operator_, release_node,
+                 "Validate a node and return it to service"),
+      post_route("/api/v1/nodes/{node}/repair", Role::operator_, repair_node, "Order a repair"),
+      post_route("/api/v1/nodes/{node}/retire", Role::admin, retire_node, "Cordon a node for good; it needs a reason"),
+      post_route("/api/v1/nodes/{node}/reenrol", Role::admin, allow_enrolment, "Let the node enrol once more"),
   };
 }
 

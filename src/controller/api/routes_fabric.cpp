@@ -1,5 +1,7 @@
+// Routes for the network between the nodes: its links, faults, tests and sweeps.
+
 #include "codec/fabric_fields.h"
-#include "controller/api/command_body.h"
+#include "controller/api/typed_route.h"
 #include "fabric/results.h"
 
 namespace gpumend {
@@ -26,7 +28,7 @@ template <class Visitor>
 void fields(Visitor& field, TestResults& value) {
   field("groups", value.groups);
   field("sizes", value.sizes);
-  field("profile", value.profile);
+  field("profile", value.profile, "The profile that the floor is from; if empty, it is the usual less the tolerance");
 }
 
 namespace {
@@ -42,109 +44,124 @@ void fields(Visitor& field, TestBody& value) {
 }
 
 template <class T>
-using Reader = Result<std::vector<T>> (Store::*)(const Query&);
+using FabricRows = Result<std::vector<T>> (Store::*)(const Query&);
 
-Result<std::uint64_t> id_in(const std::string& text) {
-  const auto id = to_number<std::int64_t>(text);
-  if (!id || *id < 1) return fail("'{}' is not an id", printable(text, 60));
-  return static_cast<std::uint64_t>(*id);
-}
+ApiError no_such_id(std::uint64_t id) { return api_error(404, fmt::format("nothing has the id {}", id)); }
 
 template <class T>
-Response page(const ApiCall& call, Reader<T> read, std::span<const std::string_view> states = {}) {
+ApiReply<std::vector<T>> fabric_page(const ApiCall& call, FabricRows<T> read,
+                                     std::span<const std::string_view> states = {}) {
   auto query = read_query(call, states);
-  const auto test = call.query.contains("test") ? id_in(parameter(call, "test")) : 0;
-  if (!query || !test) return error_response(400, query ? "test: " + test.error().message : query.error().message);
+  if (!query) return api_error(400, query.error().message);
+  const auto test = call.query.contains("test") ? read_id(parameter(call, "test")) : 0;
+  if (!test) return api_error(400, "test: " + test.error().message);
   query->test = *test;
-  const auto records = (call.controller->store().*read)(*query);
-  return records ? Response{200, codec::encode(*records)} : error_response(503, records.error().message);
+  return stored_reply((call.controller->store().*read)(*query));
 }
 
 template <class T>
-Response one(const ApiCall& call, Reader<T> read, std::uint64_t id) {
+ApiReply<T> fabric_record(const ApiCall& call, FabricRows<T> read, std::uint64_t id) {
   const auto records = (call.controller->store().*read)({.after = id - 1, .limit = 1});
-  if (!records) return error_response(503, records.error().message);
-  if (records->empty() || records->front().id != id)
-    return error_response(404, fmt::format("nothing has the id {}", id));
-  return {200, codec::encode(records->front())};
+  if (!records) return api_error(503, records.error().message);
+  if (records->empty() || records->front().id != id) return no_such_id(id);
+  return records->front();
 }
 
-Response summary(const ApiCall& call) {
-  return {200, codec::encode(call.controller->engine().fabric(call.controller->now()))};
+ApiReply<FabricSummary> show_fabric(const ApiCall& call) {
+  return call.controller->engine().fabric(call.controller->now());
 }
 
-Response links(const ApiCall& call) {
+ApiReply<std::vector<LinkSummary>> list_links(const ApiCall& call) {
   const auto limit = read_limit(call);
-  if (!limit) return error_response(400, limit.error().message);
+  if (!limit) return api_error(400, limit.error().message);
   const std::string troubled = parameter(call, "troubled");
   if (!troubled.empty() && troubled != "true" && troubled != "false")
-    return error_response(400, "troubled: expected true or false");
-  return {200, codec::encode(call.controller->engine().links(
-                   {parameter(call, "after"), *limit, parameter(call, "device"), troubled == "true"}))};
+    return api_error(400, "troubled: expected true or false");
+  return call.controller->engine().links(
+      {parameter(call, "after"), *limit, parameter(call, "device"), troubled == "true"});
 }
 
-Response coverage(const ApiCall& call) {
+ApiReply<std::vector<Coverage>> list_coverage(const ApiCall& call) {
   const auto limit = read_limit(call);
-  if (!limit) return error_response(400, limit.error().message);
-  return {200, codec::encode(call.controller->engine().coverage(parameter(call, "after"), *limit))};
+  if (!limit) return api_error(400, limit.error().message);
+  return call.controller->engine().coverage(parameter(call, "after"), *limit);
 }
 
-Response start_test(const ApiCall& call, const TestBody& body) {
-  const auto nodes = body.nodes.empty() ? std::vector<NodeName>() : nodes_in(join(body.nodes, ","));
-  if (!nodes) return error_response(400, nodes.error().message);
-  if (const auto done = call.controller->apply(event::TestFabric{*nodes, body.signature()}); !done)
-    return refusal_response(done.error());
-  return one(call, &Store::fabric_tests, call.controller->engine().last_fabric_test());
+ApiReply<std::vector<FabricFault>> list_fabric_faults(const ApiCall& call) {
+  return fabric_page(call, &Store::fabric_faults, names_of(FabricFaultState{}));
 }
 
-Response test(const ApiCall& call) {
-  const auto id = id_in(call.name);
-  return id ? one(call, &Store::fabric_tests, *id) : error_response(400, id.error().message);
+ApiReply<FabricFault> dismiss_fabric_fault(const ApiCall& call, const CommandBody& body) {
+  const auto id = read_id(call.name);
+  if (!id) return api_error(400, id.error().message);
+  if (const auto done = call.controller->apply(event::DismissFabricFault{*id, body.actor()}); !done)
+    return api_error(done.error());
+  return fabric_record(call, &Store::fabric_faults, *id);
 }
 
-Answer results(const ApiCall& call) {
-  const auto id = id_in(call.name);
-  if (!id) return error_response(400, id.error().message);
+ApiReply<std::vector<FabricTest>> list_fabric_tests(const ApiCall& call) {
+  return fabric_page(call, &Store::fabric_tests, names_of(FabricTestState{}));
+}
+
+ApiReply<FabricTest> start_fabric_test(const ApiCall& call, const TestBody& body) {
+  const auto nodes = body.nodes.empty() ? std::vector<NodeName>() : read_nodes(join(body.nodes, ","));
+  if (!nodes) return api_error(400, nodes.error().message);
+  if (const auto done = call.controller->apply(event::TestFabric{*nodes, body.actor()}); !done)
+    return api_error(done.error());
+  return fabric_record(call, &Store::fabric_tests, call.controller->engine().last_fabric_test());
+}
+
+ApiReply<FabricTest> show_fabric_test(const ApiCall& call) {
+  const auto id = read_id(call.name);
+  if (!id) return api_error(400, id.error().message);
+  return fabric_record(call, &Store::fabric_tests, *id);
+}
+
+ApiReply<TestResults> show_test_results(const ApiCall& call) {
+  const auto id = read_id(call.name);
+  if (!id) return api_error(400, id.error().message);
   const Engine& engine = call.controller->engine();
-  if (*id > engine.last_fabric_test()) return error_response(404, fmt::format("nothing has the id {}", *id));
+  if (*id > engine.last_fabric_test()) return no_such_id(*id);
   const Standards standards = engine.settings().fabric.sweeps.value_or(FabricSettings::Sweeps()).standards;
-  return read_later(call, [standards, id = *id](Store& store) -> Result<std::string> {
+  return read_later<TestResults>(call, [standards, id = *id](Store& store) -> Result<TestResults> {
     ResultGatherer gatherer;
     for (Query query{.test = id};;) {
       const auto sweeps = store.sweeps(query);
       if (!sweeps) return failure(sweeps);
-      if (sweeps->empty()) return codec::encode(std::move(gatherer).finish(standards));
+      if (sweeps->empty()) return std::move(gatherer).finish(standards);
       for (const SweepRecord& sweep : *sweeps) gatherer.add(sweep);
       query.after = sweeps->back().id;
     }
   });
 }
 
-Response dismiss(const ApiCall& call, const CommandBody& body) {
-  const auto id = id_in(call.name);
-  if (!id) return error_response(400, id.error().message);
-  const auto done = call.controller->apply(event::DismissFabricFault{*id, body.signature()});
-  return done ? one(call, &Store::fabric_faults, *id) : refusal_response(done.error());
-}
-
-Response faults(const ApiCall& call) { return page(call, &Store::fabric_faults, names_of(FabricFaultState{})); }
-Response tests(const ApiCall& call) { return page(call, &Store::fabric_tests, names_of(FabricTestState{})); }
-Response sweeps(const ApiCall& call) { return page(call, &Store::sweeps); }
+ApiReply<std::vector<SweepRecord>> list_sweeps(const ApiCall& call) { return fabric_page(call, &Store::sweeps); }
 
 }  // namespace
 
 std::vector<Route> fabric_routes() {
   return {
-      {"GET", "/api/v1/fabric", Role::viewer, summary},
-      {"GET", "/api/v1/fabric/links", Role::viewer, links, {"after", "limit", "device", "troubled"}},
-      {"GET", "/api/v1/fabric/coverage", Role::viewer, coverage, {"after", "limit"}},
-      {"GET", "/api/v1/fabric/faults", Role::viewer, faults, {"after", "limit", "order", "state"}},
-      {"POST", "/api/v1/fabric/faults/{id}/dismiss", Role::operator_, with_body<CommandBody>(dismiss)},
-      {"GET", "/api/v1/fabric/tests", Role::viewer, tests, {"after", "limit", "order", "state"}},
-      {"POST", "/api/v1/fabric/tests", Role::operator_, with_body<TestBody>(start_test)},
-      {"GET", "/api/v1/fabric/tests/{id}", Role::viewer, test},
-      {"GET", "/api/v1/fabric/tests/{id}/results", Role::viewer, results},
-      {"GET", "/api/v1/fabric/sweeps", Role::viewer, sweeps, {"after", "limit", "order", "test"}},
+      get_route("/api/v1/fabric", Role::viewer, show_fabric, "The fabric in figures, and what is odd in its topology"),
+      get_route("/api/v1/fabric/links", Role::viewer, list_links, "The fabric's cables",
+                {{"after", param::after_id.description},
+                 param::limit,
+                 {"device", "Only this node's or this switch's"},
+                 {"troubled", "Only those that are not up, are slow, or have counted errors", param::Type::boolean}}),
+      get_route("/api/v1/fabric/coverage", Role::viewer, list_coverage,
+                "When each node, and each switch's uplinks, were last swept", {param::after_name, param::limit}),
+      get_route("/api/v1/fabric/faults", Role::viewer, list_fabric_faults, "Faults of links and switches",
+                {param::after_id, param::limit, param::order, param::state<FabricFaultState>}),
+      post_route("/api/v1/fabric/faults/{id}/dismiss", Role::operator_, dismiss_fabric_fault,
+                 "Close a fault, enable its port, and forget its links that are dark", {param::id}),
+      get_route("/api/v1/fabric/tests", Role::viewer, list_fabric_tests, "Tests of the fabric",
+                {param::after_id, param::limit, param::order, param::state<FabricTestState>}),
+      post_route("/api/v1/fabric/tests", Role::operator_, start_fabric_test,
+                 "Queue a test of these host lists, or of every idle node"),
+      get_route("/api/v1/fabric/tests/{id}", Role::viewer, show_fabric_test, "One test", {param::id}),
+      get_route("/api/v1/fabric/tests/{id}/results", Role::viewer, show_test_results,
+                "A test's sweeps in brief, and the usual and least all-reduce at each size, in GB/s", {param::id}),
+      get_route("/api/v1/fabric/sweeps", Role::viewer, list_sweeps, "The sweeps of the last 30 days",
+                {param::after_id, param::limit, param::order, {"test", "Only this test's", param::Type::integer}}),
   };
 }
 

@@ -1,6 +1,7 @@
-// Commands about the fleet or a part of it.
+// Routes for commands about the fleet or a part of it.
 
-#include "controller/api/command_body.h"
+#include "codec/model_fields.h"
+#include "controller/api/typed_route.h"
 #include "inventory/checks.h"
 #include "inventory/csv.h"
 #include "policy/reader.h"
@@ -17,8 +18,8 @@ template <class Visitor>
 void fields(Visitor& field, MuteBody& value) {
   fields(field, static_cast<CommandBody&>(value));
   field.required("signature", value.name);
-  field.required("for", value.length);
-  field("expect", value.expect);
+  field.required("for", value.length, "Such as 2h; 0 ends the mute");
+  field("expect", value.expect, "Refused if a mute that is in force ends at another time");
 }
 
 struct ScopeBody : CommandBody {
@@ -30,8 +31,8 @@ template <class Visitor>
 void fields(Visitor& field, ScopeBody& value) {
   fields(field, static_cast<CommandBody&>(value));
   field.required("kind", value.kind);
-  field("scope", value.scope);
-  field("expect", value.expect);
+  field("scope", value.scope, "By default the fleet");
+  field("expect", value.expect, "Refused if the scope has an order of this kind that is not among these");
 }
 
 struct SuspendBody : ScopeBody {
@@ -54,60 +55,68 @@ void fields(Visitor& field, ReloadBody& value) {
   field("force", value.force);
 }
 
-Response applied(const ApiCall& call, const Event& event) {
-  const auto done = call.controller->apply(event);
-  return done ? ok_response() : refusal_response(done.error());
+struct ImportReply {
+  std::uint64_t nodes = 0;
+  std::vector<std::string> notes;
+};
+template <class Visitor>
+void fields(Visitor& field, ImportReply& value) {
+  field("nodes", value.nodes);
+  field("notes", value.notes, "How each column was taken");
 }
 
-Response mute(const ApiCall& call, const MuteBody& body) {
+ApiReply<Mute> mute_signature(const ApiCall& call, const MuteBody& body) {
   const auto length = parse_duration(body.length);
-  if (!length) return error_response(400, "for: " + length.error().message);
-  Response response = applied(call, event::MuteSignature{body.name, *length, body.signature(), body.expect});
-  if (response.status != 200) return response;
-  return {200, codec::encode(Mute{body.name, call.controller->now() + *length, body.signature().actor, body.reason})};
+  if (!length) return api_error(400, "for: " + length.error().message);
+  const auto done = call.controller->apply(event::MuteSignature{body.name, *length, body.actor(), body.expect});
+  if (!done) return api_error(done.error());
+  return Mute{body.name, call.controller->now() + *length, body.actor().actor, body.reason};
 }
 
-Response suspend(const ApiCall& call, const SuspendBody& body) {
-  event::Suspend order{body.kind, body.scope, body.from, std::nullopt, body.signature(), body.expect};
+ApiReply<Suspension> start_suspension(const ApiCall& call, const SuspendBody& body) {
+  event::Suspend suspend{body.kind, body.scope, body.from, std::nullopt, body.actor(), body.expect};
   if (body.length) {
     const auto length = parse_duration(*body.length);
-    if (!length) return error_response(400, "for: " + length.error().message);
-    order.length = *length;
+    if (!length) return api_error(400, "for: " + length.error().message);
+    suspend.length = *length;
   }
-  Response response = applied(call, order);
+  if (const auto done = call.controller->apply(suspend); !done) return api_error(done.error());
   const auto all = call.controller->engine().suspensions(call.controller->now());
-  return response.status != 200 || all.empty() ? response : Response{200, codec::encode(all.back())};
+  if (all.empty()) return api_error(503, "the command could not be stored");
+  return all.back();
 }
 
-Response resume(const ApiCall& call, const ScopeBody& body) {
-  return applied(call, event::Resume{body.kind, body.scope, body.signature(), body.expect});
+ApiReply<OkReply> end_suspension(const ApiCall& call, const ScopeBody& body) {
+  return apply_event(call, event::Resume{body.kind, body.scope, body.actor(), body.expect});
 }
 
-Response close(const ApiCall& call, const CommandBody& body) {
-  return applied(call, event::CloseBreaker{call.name, body.signature()});
+ApiReply<OkReply> close_breaker(const ApiCall& call, const CommandBody& body) {
+  return apply_event(call, event::CloseBreaker{call.name, body.actor()});
 }
 
-Response reload(const ApiCall& call, const ReloadBody& body) {
-  const auto done = call.controller->reload(body.signature().actor, body.force);
-  return done ? ok_response() : error_response(400, done.error().message);
+ApiReply<OkReply> reload_config(const ApiCall& call, const ReloadBody& body) {
+  if (const auto done = call.controller->reload(body.actor().actor, body.force); !done)
+    return api_error(400, done.error().message);
+  return OkReply{};
 }
 
-Response resend(const ApiCall& call, const CommandBody&) {
+ApiReply<OkReply> resend_message(const ApiCall& call, const CommandBody&) {
   const std::uint64_t id = to_number<std::uint32_t>(call.name).value_or(0);
   const auto page = call.controller->store().deliveries({.after = std::max<std::uint64_t>(id, 1) - 1, .limit = 1});
-  if (!page) return error_response(503, page.error().message);
-  if (page->empty() || page->front().id != id) return error_response(404, "there is no such message");
+  if (!page) return api_error(503, page.error().message);
+  if (page->empty() || page->front().id != id) return api_error(404, "there is no such message");
   if (page->front().state != DeliveryState::failed)
-    return error_response(409, fmt::format("message {} is {}", id, page->front().state));
+    return api_error(409, fmt::format("message {} is {}", id, page->front().state));
   call.controller->resend(page->front());
-  return ok_response();
+  return OkReply{};
 }
 
-// Returns a note for each override that fits no node yet. One that would lose its last node is refused, as it is
-// with an inventory's file: nodes that were meant to get a gentler policy would silently get the fleet's.
+// Returns a note for each policy override that matches no node yet. It fails if an override would lose its last node,
+// as loading an inventory file does, because nodes that were meant to have a gentler policy would silently get the
+// fleet's.
 Result<std::vector<std::string>> check_import(const Settings& settings, const Inventory& rows, bool replace) {
-  if (const auto sound = replace ? Result<>() : check_merged(*settings.inventory, rows); !sound)
-    return fail("together with the rows that are there: {}", sound.error().message);
+  if (const auto valid = replace ? Result<>() : check_merged(*settings.inventory, rows); !valid)
+    return fail("together with the rows that are there: {}", valid.error().message);
   std::vector<std::string> notes;
   for (const PolicyOverride& group : settings.overrides) {
     const auto fits = [&](const auto& row) { return group.fits(row.second); };
@@ -121,36 +130,41 @@ Result<std::vector<std::string>> check_import(const Settings& settings, const In
   return check_near_misses(settings.overrides, rows).map([&] { return notes; });
 }
 
-// The body is the table itself.
-Response import_inventory(const ApiCall& call) {
+ApiReply<ImportReply> import_inventory(const ApiCall& call, const CsvBody& body) {
   const auto query = call.query.find("replace");
   const bool replace = query != call.query.end();
-  if (replace && query->second != "true") return error_response(400, "replace: expected true");
-  auto table = read_inventory_table({"the table", std::string(call.body)});
-  if (!table) return error_response(400, table.error().message);
+  if (replace && query->second != "true") return api_error(400, "replace: expected true");
+  auto table = read_inventory_table({"the table", std::string(body.text)});
+  if (!table) return api_error(400, table.error().message);
   if (!call.controller->config().has_inventory_file) {
     const auto notes = check_import(call.controller->engine().settings(), table->nodes, replace);
-    if (!notes) return error_response(409, notes.error().message);
+    if (!notes) return api_error(409, notes.error().message);
     table->notes.insert(table->notes.end(), notes->begin(), notes->end());
   }
   const std::size_t count = table->nodes.size();
   const auto done = call.controller->import_inventory(std::move(table->nodes), replace, call.caller.name);
-  if (!done) return error_response(409, done.error().message);
+  if (!done) return api_error(409, done.error().message);
   for (const std::string& note : table->notes) log_info("Imported into the inventory. " + note);
-  return {200, codec::dump({{"nodes", count}, {"notes", table->notes}})};
+  return ImportReply{count, table->notes};
 }
 
 }  // namespace
 
 std::vector<Route> fleet_routes() {
   return {
-      {"POST", "/api/v1/mutes", Role::operator_, with_body<MuteBody>(mute)},
-      {"POST", "/api/v1/suspensions", Role::operator_, with_body<SuspendBody>(suspend)},
-      {"POST", "/api/v1/suspensions/end", Role::operator_, with_body<ScopeBody>(resume)},
-      {"POST", "/api/v1/breakers/{id}/close", Role::operator_, with_body<CommandBody>(close)},
-      {"POST", "/api/v1/outbox/{id}/resend", Role::operator_, with_body<CommandBody>(resend)},
-      {"POST", "/api/v1/reload", Role::admin, with_body<ReloadBody>(reload)},
-      {"POST", "/api/v1/inventory", Role::admin, import_inventory, {"replace"}},
+      post_route("/api/v1/mutes", Role::operator_, mute_signature, "Mute a signature"),
+      post_route("/api/v1/suspensions", Role::operator_, start_suspension,
+                 "Order an exclusion, a maintenance window or a pause"),
+      post_route("/api/v1/suspensions/end", Role::operator_, end_suspension,
+                 "End an exclusion, a maintenance window or a pause"),
+      post_route("/api/v1/breakers/{id}/close", Role::operator_, close_breaker,
+                 "Close a breaker, by its id or its scope"),
+      post_route("/api/v1/outbox/{id}/resend", Role::operator_, resend_message,
+                 "Try a message that was given up once more", {param::id}),
+      post_route("/api/v1/reload", Role::admin, reload_config,
+                 "Read the configuration again; a wrong one gets 400 and changes nothing"),
+      post_route("/api/v1/inventory", Role::admin, import_inventory, "Add or replace rows",
+                 {{"replace", "With 'true', rows that the table does not have are dropped"}}),
   };
 }
 

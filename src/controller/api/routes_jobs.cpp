@@ -1,6 +1,6 @@
-// What jobs report of themselves.
+// Routes that jobs call.
 
-#include "controller/api/command_body.h"
+#include "controller/api/typed_route.h"
 
 namespace gpumend {
 namespace {
@@ -13,14 +13,23 @@ struct CheckpointBody {
 };
 template <class Visitor>
 void fields(Visitor& field, CheckpointBody& value) {
-  field("local", value.local);
+  field("local", value.local, "On the node's own disk");
 }
 
-Response report_checkpoint(const ApiCall& call, const CheckpointBody& body) {
-  if (call.name.empty() || call.name != printable(call.name, 253)) return error_response(400, "that is not a job's id");
+struct CheckpointReply : OkReply {
+  std::string owner;
+};
+template <class Visitor>
+void fields(Visitor& field, CheckpointReply& value) {
+  fields(field, static_cast<OkReply&>(value));
+  field("owner", value.owner, "The token's name");
+}
+
+ApiReply<CheckpointReply> report_checkpoint(const ApiCall& call, const CheckpointBody& body) {
+  if (call.name.empty() || call.name != printable(call.name, 253)) return api_error(400, "that is not a job's id");
   if (call.caller.name == shared_job_token) {
-    // Not 403, which always means that the token's role is wrong for the route.
-    return error_response(
+    // The status is not 403, because that always means that the token's role is wrong for the route.
+    return api_error(
         422, ErrorCode::forbidden,
         "job.token does not prove whose job this is, so the checkpoint is not counted. On Slurm, run: scontrol update "
         "job $SLURM_JOB_ID comment=gpumend-checkpointed=$(date +%s). On Kubernetes, set the pod's annotation "
@@ -28,14 +37,17 @@ Response report_checkpoint(const ApiCall& call, const CheckpointBody& body) {
         "job's owner");
   }
   const auto done = call.controller->apply(event::JobCheckpointed{call.name, body.local, call.caller.name});
-  if (!done) return refusal_response(done.error());
-  return {200, codec::dump({{"status", "ok"}, {"owner", call.caller.name}})};
+  if (!done) return api_error(done.error());
+  return CheckpointReply{{}, call.caller.name};
 }
 
 }  // namespace
 
 std::vector<Route> job_routes() {
-  return {{"POST", "/api/v1/jobs/{id}/checkpoint", Role::job, with_body<CheckpointBody>(report_checkpoint)}};
+  return {
+      post_route("/api/v1/jobs/{id}/checkpoint", Role::job, report_checkpoint,
+                 "The job has just saved its work. It counts only if the token is named after the job's owner"),
+  };
 }
 
 }  // namespace gpumend

@@ -1,6 +1,6 @@
-// How this controller stands, and the fleet if it leads, for Prometheus.
+// The route that Prometheus scrapes.
 
-#include "controller/api/route.h"
+#include "controller/api/typed_route.h"
 
 namespace gpumend {
 namespace {
@@ -42,7 +42,7 @@ void add_fleet(Gauges& gauges, const Overview& view) {
   gauges.add("mode", "The policy's mode.", 1, {{"mode", view.mode}});
 }
 
-Response metrics(const ApiCall& call) {
+ApiReply<PlainText> show_metrics(const ApiCall& call) {
   Controller& controller = *call.controller;
   Gauges gauges;
   const Controller::LeaderStatus leader_status = controller.leader_status();
@@ -69,13 +69,16 @@ Response metrics(const ApiCall& call) {
       }
     }
   }
-  return {200, controller.setup().metrics->text(gauges.all), "text/plain; version=0.0.4; charset=utf-8"};
+  return PlainText{controller.setup().metrics->text(gauges.all), "text/plain; version=0.0.4; charset=utf-8"};
 }
 
 }  // namespace
 
 std::vector<Route> metrics_routes() {
-  return {{.method = "GET", .path = "/metrics", .role = Role::viewer, .handle = metrics, .of_any_controller = true}};
+  return {
+      get_route("/metrics", Role::viewer, show_metrics, "This controller's metrics, and the fleet's if it leads")
+          .also_on_standby(),
+  };
 }
 
 }  // namespace gpumend

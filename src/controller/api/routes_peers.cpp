@@ -1,6 +1,7 @@
-// What detectors and trackers call.
+// Routes that detectors and ticket trackers call.
 
-#include "controller/api/command_body.h"
+#include "codec/model_fields.h"
+#include "controller/api/typed_route.h"
 #include "engine/requests.h"
 #include "platform/log.h"
 
@@ -19,9 +20,9 @@ struct RequestBody {
 template <class Visitor>
 void fields(Visitor& field, RequestBody& value) {
   field.required("id", value.id);
-  field.required("repair", value.repair);
+  field.required("repair", value.repair, "An action or a signature");
   field.required("reason", value.reason);
-  field("gpu", value.gpu);
+  field("gpu", value.gpu, "A PCI address");
 }
 
 struct WithdrawalBody {
@@ -40,7 +41,8 @@ struct Alert {
 };
 template <class Visitor>
 void fields(Visitor& field, Alert& value) {
-  field.required("status", value.status);
+  static constexpr auto statuses = words("firing", "resolved");
+  field.required("status", value.status, {"", statuses});
   field.required("fingerprint", value.fingerprint);
   field("labels", value.labels);
   field("annotations", value.annotations);
@@ -54,47 +56,56 @@ void fields(Visitor& field, Alerts& value) {
   field.required("alerts", value.alerts);
 }
 
+struct AlertsReply {
+  std::uint64_t taken = 0;
+  std::vector<std::string> skipped;
+};
+template <class Visitor>
+void fields(Visitor& field, AlertsReply& value) {
+  field("taken", value.taken);
+  field("skipped", value.skipped);
+}
+
 const NodeRecord* node_named(const ApiCall& call, std::string_view name) {
   const auto node = NodeName::parse(name);
   return node ? call.controller->engine().find(*node) : nullptr;
 }
 
-// A detector sees only its own.
-Response requests(const ApiCall& call) {
+ApiReply<std::vector<RepairRequest>> list_requests(const ApiCall& call) {
   const NodeRecord* node = node_named(call, call.name);
   if (node == nullptr) return no_such_node(call.name);
   std::vector<RepairRequest> all = node->requests;
   std::erase_if(all, [&](const RepairRequest& each) {
     return !is_person(call.caller.role) && each.detector != call.caller.name;
   });
-  return {200, codec::encode(all)};
+  return all;
 }
 
-Response request(const ApiCall& call, const RequestBody& body) {
+ApiReply<RepairRequest> request_repair(const ApiCall& call, const RequestBody& body) {
   const NodeRecord* node = node_named(call, call.name);
   if (node == nullptr) return no_such_node(call.name);
   if (body.id.empty() || body.id.size() > max_key)
-    return error_response(400, fmt::format("id: expected 1 to {} characters", max_key));
+    return api_error(400, fmt::format("id: expected 1 to {} characters", max_key));
   if (const auto asked = signature_asked(call.controller->catalog(), body.repair); !asked)
-    return error_response(400, "repair: " + asked.error().message);
+    return api_error(400, "repair: " + asked.error().message);
   const RepairRequest asked{
       call.caller.name, body.id, RequestChannel::call, body.repair, printable(body.reason, max_reason), body.gpu};
   std::ignore = call.controller->apply(event::Requested{node->name, asked});
   const auto taken = std::ranges::find_if(node->requests, [&](const RepairRequest& each) { return each.is(asked); });
-  if (taken == node->requests.end()) return error_response(429, "the node has too many open requests");
-  if (taken->asks != asked.asks) return error_response(409, "that id is of a request for " + taken->asks);
-  return {200, codec::encode(*taken)};
+  if (taken == node->requests.end()) return api_error(429, "the node has too many open requests");
+  if (taken->asks != asked.asks) return api_error(409, "that id is of a request for " + taken->asks);
+  return *taken;
 }
 
-Response withdraw(const ApiCall& call, const WithdrawalBody& body) {
+ApiReply<OkReply> withdraw_request(const ApiCall& call, const WithdrawalBody& body) {
   const NodeRecord* node = node_named(call, call.name);
   if (node == nullptr) return no_such_node(call.name);
   std::ignore = call.controller->apply(event::RequestWithdrawn{node->name, {call.caller.name, body.id}});
-  return ok_response();
+  return OkReply{};
 }
 
 // Only the first of these labels that the alert has counts: a later one may name the exporter's pod, or a proxy.
-Result<NodeName> node_of(const ApiCall& call, Alert& alert) {
+Result<NodeName> alerted_node(const ApiCall& call, Alert& alert) {
   for (const char* label : {"node", "kubernetes_node", "Hostname", "hostname", "instance"}) {
     const std::string_view host = split(alert.labels[label], ':').front();
     if (host.empty()) continue;
@@ -110,7 +121,7 @@ Result<> take_alert(const ApiCall& call, Alert& alert) {
   RepairRequest asked{call.caller.name, printable(alert.fingerprint, max_key), RequestChannel::alert,
                       printable(alert.labels["gpumend_repair"], max_key), alert.labels["alertname"]};
   if (asked.asks.empty()) return fail("it has no label 'gpumend_repair'");
-  const auto node = node_of(call, alert);
+  const auto node = alerted_node(call, alert);
   if (!node) return failure(node);
   if (!alert.annotations["summary"].empty()) asked.reason += ": " + alert.annotations["summary"];
   asked.reason = printable(asked.reason, max_reason);
@@ -121,41 +132,45 @@ Result<> take_alert(const ApiCall& call, Alert& alert) {
   return {};
 }
 
-// One alert that is of no use must not make Alertmanager drop the others of its group.
-Response alerts(const ApiCall& call) {
-  auto body = codec::decode<Alerts>(call.body, codec::Trust::peer);
-  if (!body) return error_response(400, body.error().message);
+// An alert that cannot be used is skipped. An error would make Alertmanager drop the others of its group.
+ApiReply<AlertsReply> take_alerts(const ApiCall& call, PeerBody<Alerts>& body) {
   std::vector<std::string> skipped;
-  for (Alert& alert : body->alerts) {
+  for (Alert& alert : body.value.alerts) {
     if (const auto taken = take_alert(call, alert); !taken)
       skipped.push_back(fmt::format("{}: {}", printable(alert.labels["alertname"], 100), taken.error().message));
   }
   if (!skipped.empty())
     log_warning(fmt::format("skipped {} from {}, such as {}", counted(skipped.size(), "alert"), call.caller.name,
                             skipped.front()));
-  return {200, codec::dump({{"taken", body->alerts.size() - skipped.size()}, {"skipped", skipped}})};
+  return AlertsReply{body.value.alerts.size() - skipped.size(), skipped};
 }
 
 // Trackers send a body of their own, and may call more than once.
-Response closed(const ApiCall& call) {
+ApiReply<OkReply> take_closed_ticket(const ApiCall& call) {
   const auto id = to_number<std::uint32_t>(call.name);
-  if (!id) return error_response(400, fmt::format("'{}' is not an id", printable(call.name, 60)));
+  if (!id) return api_error(400, fmt::format("'{}' is not an id", printable(call.name, 60)));
   const auto done = call.controller->apply(event::FinishTicket{*id, {"tracker:" + call.caller.name, ""}, true});
-  if (done) return ok_response();
+  if (done) return OkReply{};
   const auto page = call.controller->store().tickets({.after = std::max(*id, 1U) - 1, .limit = 1});
-  const bool over = done.error().kind == Refusal::Kind::conflict && page && !page->empty() && page->front().ended;
-  return over ? ok_response() : refusal_response(done.error());
+  const bool already_ended =
+      done.error().kind == Refusal::Kind::conflict && page && !page->empty() && page->front().ended;
+  if (already_ended) return OkReply{};
+  return api_error(done.error());
 }
 
 }  // namespace
 
 std::vector<Route> peer_routes() {
   return {
-      {"GET", "/api/v1/nodes/{node}/requests", Role::detector, requests, {}, Role::viewer},
-      {"POST", "/api/v1/nodes/{node}/requests", Role::detector, with_body<RequestBody>(request)},
-      {"POST", "/api/v1/nodes/{node}/requests/withdraw", Role::detector, with_body<WithdrawalBody>(withdraw)},
-      {"POST", "/api/v1/alerts", Role::detector, alerts},
-      {"POST", "/api/v1/tickets/{id}/closed", Role::tracker, closed},
+      get_route("/api/v1/nodes/{node}/requests", Role::detector, list_requests,
+                "A node's requests; a detector sees its own")
+          .also_for(Role::viewer),
+      post_route("/api/v1/nodes/{node}/requests", Role::detector, request_repair,
+                 "Ask for a repair. The same id again changes nothing"),
+      post_route("/api/v1/nodes/{node}/requests/withdraw", Role::detector, withdraw_request, "Take a request back"),
+      post_route("/api/v1/alerts", Role::detector, take_alerts, "Alertmanager's webhook"),
+      post_route("/api/v1/tickets/{id}/closed", Role::tracker, take_closed_ticket,
+                 "The tracker has closed the ticket. Any body is ignored, and a repeat changes nothing", {param::id}),
   };
 }
 

@@ -1,7 +1,7 @@
-// The policy in force, and what another would have cost.
+// Routes that show the policy in force, and what another policy would have cost.
 
-#include "controller/api/command_body.h"
 #include "controller/api/replays.h"
+#include "controller/api/typed_route.h"
 #include "policy/writer.h"
 
 namespace gpumend {
@@ -18,48 +18,88 @@ struct ReplayBody {
 
 template <class Visitor>
 void fields(Visitor& field, ReplayBody& value) {
-  field.required("policy", value.policy);
-  field("world", value.world);
+  field.required("policy", value.policy, "YAML");
+  field("world", value.world, "YAML");
   field("faults", value.faults);
-  field("seeds", value.seeds);
+  field("seeds", value.seeds, {"", 1, most_seeds});
 }
 
-codec::Json listed(std::span<const PolicySetting> settings, const Policy& otherwise, const char* word) {
+// A setting, beside the value that it would have if it were not set.
+struct ComparedSetting {
+  PolicySetting setting;
+  std::optional<std::string> otherwise;
+};
+
+struct FleetSetting : ComparedSetting {};
+template <class Visitor>
+void fields(Visitor& field, FleetSetting& value) {
+  field("key", value.setting.key);
+  field("value", value.setting.value);
+  field("default", value.otherwise);
+}
+
+struct OverrideSetting : ComparedSetting {};
+template <class Visitor>
+void fields(Visitor& field, OverrideSetting& value) {
+  field("key", value.setting.key);
+  field("value", value.setting.value);
+  field("fleet", value.otherwise);
+}
+
+struct ListedOverride {
+  std::string name;
+  std::vector<OverrideSetting> settings;
+};
+template <class Visitor>
+void fields(Visitor& field, ListedOverride& value) {
+  field("name", value.name);
+  field("settings", value.settings);
+}
+
+struct PolicyReply {
+  std::vector<FleetSetting> settings;
+  std::vector<ListedOverride> overrides;
+  std::vector<Action> actions;
+  std::string text;
+};
+template <class Visitor>
+void fields(Visitor& field, PolicyReply& value) {
+  field("settings", value.settings);
+  field("overrides", value.overrides);
+  field("actions", value.actions);
+  field("text", value.text, "The same as YAML");
+}
+
+template <class Compared>
+std::vector<Compared> compare_settings(std::span<const PolicySetting> settings, const Policy& otherwise) {
   const std::vector<PolicySetting> others = settings_of(otherwise);
-  codec::Json list = codec::Json::array();
+  std::vector<Compared> compared;
   for (const PolicySetting& each : settings) {
     const auto other = std::ranges::find(others, each.key, &PolicySetting::key);
-    list.push_back({{"key", each.key},
-                    {"value", each.value},
-                    {word, other == others.end() ? codec::Json() : codec::Json(other->value)}});
+    compared.push_back({{each, other == others.end() ? std::nullopt : std::optional(other->value)}});
   }
-  return list;
+  return compared;
 }
 
-Response policy(const ApiCall& call) {
+ApiReply<PolicyReply> show_policy(const ApiCall& call) {
   const Settings& settings = call.controller->engine().settings();
-  codec::Json overrides = codec::Json::array();
+  PolicyReply reply{.settings = compare_settings<FleetSetting>(settings_of(settings.policy), Policy()),
+                    .text = write_policy(settings.policy, settings.overrides)};
   for (const PolicyOverride& group : settings.overrides) {
-    overrides.push_back(
-        {{"name", group.name}, {"settings", listed(settings_of(group, settings.policy), settings.policy, "fleet")}});
+    reply.overrides.push_back(
+        {group.name, compare_settings<OverrideSetting>(settings_of(group, settings.policy), settings.policy)});
   }
-  codec::Json actions = codec::Json::array();
-  for (const auto& [action, timeout] : settings.executors) actions.push_back(name_of(action));
-  for (const auto& [action, executor] : settings.fabric.executors) actions.push_back(name_of(action));
-  return {200, codec::dump({{"settings", listed(settings_of(settings.policy), Policy(), "default")},
-                            {"overrides", std::move(overrides)},
-                            {"actions", std::move(actions)},
-                            {"text", write_policy(settings.policy, settings.overrides)}})};
+  for (const auto& [action, timeout] : settings.executors) reply.actions.push_back(action);
+  for (const auto& [action, executor] : settings.fabric.executors) reply.actions.push_back(action);
+  return reply;
 }
 
-Answer replay(const ApiCall& call) {
-  // Once for its keys, and once for its texts, which keep their line ends.
-  const auto body = codec::decode<ReplayBody>(call.body, codec::Trust::command).and_then([&](const ReplayBody&) {
-    return codec::decode<ReplayBody>(call.body, codec::Trust::own);
-  });
-  if (!body) return error_response(400, body.error().message);
+ApiReply<ReplayJson> replay_policy(const ApiCall& call, const ReplayBody&) {
+  // The route has checked the keys, but it strips line ends from text, and YAML needs them. So decode the body again.
+  const auto body = codec::decode<ReplayBody>(call.body, codec::Trust::own);
+  if (!body) return api_error(400, body.error().message);
   if (body->seeds < 1 || body->seeds > most_seeds)
-    return error_response(400, fmt::format("seeds: expected a number from 1 to {}", most_seeds));
+    return api_error(400, fmt::format("seeds: expected a number from 1 to {}", most_seeds));
 
   const Engine& engine = call.controller->engine();
   const Settings& settings = engine.settings();
@@ -75,13 +115,20 @@ Answer replay(const ApiCall& call) {
                   .inventory = settings.inventory,
                   .folder = call.controller->config().data / "replay",
                   .open_store = call.controller->reader()});
-  return DeferredResponse{[order](const std::stop_token& stop) { return run_replay(*order, stop); }, true};
+  return ApiReply<ReplayJson>::later([order](const std::stop_token& stop) { return run_replay(*order, stop); },
+                                     /*is_replay=*/true);
 }
 
 }  // namespace
 
 std::vector<Route> policy_routes() {
-  return {{"GET", "/api/v1/policy", Role::viewer, policy}, {"POST", "/api/v1/replays", Role::operator_, replay}};
+  return {
+      get_route("/api/v1/policy", Role::viewer, show_policy, "The policy in force, defaults included"),
+      post_route(
+          "/api/v1/replays", Role::operator_, replay_policy,
+          "Replay a proposed policy beside the current one and the oracle. One runs at a time, for at most 10 minutes")
+          .replying("What 'gpumend replay --json' prints"),
+  };
 }
 
 }  // namespace gpumend

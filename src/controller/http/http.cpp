@@ -37,6 +37,4 @@ Response try_again(unsigned status, std::string_view reason) {
   return response;
 }
 
-Response ok_response() { return {200, R"({"status":"ok"})"}; }
-
 }  // namespace gpumend

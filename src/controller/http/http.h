@@ -37,6 +37,5 @@ using Respond = std::function<void(Response)>;
 [[nodiscard]] Response error_response(unsigned status, std::string_view reason);
 // The same, with Retry-After.
 [[nodiscard]] Response try_again(unsigned status, std::string_view reason);
-[[nodiscard]] Response ok_response();
 
 }  // namespace gpumend

@@ -5,6 +5,7 @@
 
 #include "codec/codec.h"
 #include "controller/config/config.h"
+#include "controller/storage/audit_report.h"
 #include "controller/storage/data_folder.h"
 #include "platform/clock.h"
 
@@ -17,14 +18,9 @@ Result<StoreAddress> address_in(const fs::path& config) {
   return load_store_address(config.empty() ? std::nullopt : std::optional(config));
 }
 
-}  // namespace
+std::string audit_json(const Audit& audit) { return codec::encode(AuditReport::of(audit)); }
 
-std::string audit_json(const Audit& audit) {
-  return codec::dump({{"intact", audit.problem.empty()},
-                      {"entries", audit.end.entry},
-                      {"anchor", audit.end.entry == 0 ? "" : fmt::format("{}:{}", audit.end.entry, audit.end.hash)},
-                      {"problem", audit.problem}});
-}
+}  // namespace
 
 Result<std::string> back_up(const fs::path& config, const fs::path& file) {
   return address_in(config)

@@ -9,9 +9,6 @@
 // or wrote, as the API's JSON.
 namespace gpumend {
 
-struct Audit;
-[[nodiscard]] std::string audit_json(const Audit& audit);
-
 // With no configuration, the store is where `gpumend serve` without one keeps it.
 [[nodiscard]] Result<std::string> back_up(const std::filesystem::path& config, const std::filesystem::path& file);
 // The fleet is left paused: what was done since the backup is not in it, and must not be done again unseen.

@@ -1,12 +1,13 @@
 import { Cell } from "./cell";
+import type { ApiError } from "./types";
 
-/** The server's own refusal, or, with the status 0, no answer at all. */
+/** A refusal from the server. The status is 0 if no answer came at all. */
 export class Refusal extends Error {
   constructor(
     readonly status: number,
     reason: string,
-    /** The API's own name for it, such as "token-ended". */
-    readonly code = "",
+    /** Decide by this, and never by the words. A proxy's answer has none. */
+    readonly code?: ApiError["code"],
   ) {
     super(reason);
   }
@@ -22,7 +23,7 @@ interface Call {
   signal?: AbortSignal;
 }
 
-/** The answer's text. With a body it is a POST. */
+/** Returns the answer's text. The request is a POST if it has a body, and otherwise a GET. */
 export async function call(path: string, { token, body, signal }: Call): Promise<string> {
   let response: Response;
   let text: string;
@@ -39,13 +40,13 @@ export async function call(path: string, { token, body, signal }: Call): Promise
   }
   if (response.ok) return text;
   let reason = `the server answered ${response.status}`;
-  let code = "";
+  let code: ApiError["code"] | undefined;
   try {
-    const said = JSON.parse(text) as { error?: string; code?: string };
+    const said = JSON.parse(text) as Partial<ApiError>;
     reason = said.error ?? reason;
-    code = said.code ?? "";
+    code = said.code;
   } catch {
-    // A proxy's own page.
+    // The answer is not JSON, so it is a proxy's own page.
   }
   throw new Refusal(response.status, reason, code);
 }

@@ -2,11 +2,12 @@ import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { command } from "../api/session";
 import { useSituation } from "../api/situation";
-import type { Choice, Explanation, Suspension } from "../api/types";
+import type { Action, Choice, Explanation, Suspension } from "../api/types";
 import { counted } from "../text/format";
 import { Confirm, Select } from "./acting";
 import { Notice } from "./layout";
 
+// The type check fails until a new action has its sentence here.
 const EFFECTS: Record<string, string> = {
   validate: "Tests the node once it is idle, and returns it if it passes.",
   "restart-service": "Restarts the service at fault.",
@@ -18,7 +19,7 @@ const EFFECTS: Record<string, string> = {
   reprovision: "Wipes the node and installs it afresh.",
   migrate: "Moves the node to a spare, and quarantines its host.",
   ticket: "Clears the whole machine of work for a technician. It stays out until they are done.",
-};
+} satisfies Record<Exclude<Action, "none" | "watch">, string>;
 
 export function effectOf(action: string): string {
   return EFFECTS[action] ?? "";

@@ -57,10 +57,18 @@ function Verdict({ ticket, why }: { ticket: Ticket; why: Explanation | undefined
   );
 }
 
+/**
+ * The controller writes a ticket's entries as "gpumend", but the report that it is done bears the reporter's name. A
+ * ticket that was reopened has no end time, and then the newest such entry is taken.
+ */
+function reportsDone(entry: Entry, ticket: Ticket): boolean {
+  return entry.kind === "ticket" && entry.actor !== "gpumend" && entry.time === (ticket.ended ?? entry.time);
+}
+
 /** From when it was last reported done, until the node returned or was ticketed again. */
 function Story({ ticket }: { ticket: Ticket }): JSX.Element | null {
   const { data = [] } = useLive<Entry[]>(path`history?node=${ticket.node}&order=newest&limit=100`);
-  const start = data.findIndex((each) => each.kind === "ticket" && each.text.startsWith(`Ticket ${ticket.id} is done`));
+  const start = data.findIndex((each) => reportsDone(each, ticket));
   const since = data.slice(0, start + 1).reverse();
   const end = since.findIndex((each, index) => index > 0 && (each.kind === "release" || each.kind === "ticket"));
   const entries = end < 0 ? since : since.slice(0, since[end]?.kind === "release" ? end + 1 : end);
