@@ -225,12 +225,13 @@ def test_the_rpms_programs_work_among_red_hats_files(packages, fleet, tmp_path, 
 
 
 def test_the_agent_and_the_probe_build_without_the_controllers_tools(folder):
-    without = [f"-DCMAKE_DISABLE_FIND_PACKAGE_{each}=ON" for each in ("date", "LibArchive", "PostgreSQL", "SQLite3")]
+    libraries = ("CURL", "date", "LibArchive", "PostgreSQL", "SQLite3")
+    without = [f"-DCMAKE_DISABLE_FIND_PACKAGE_{each}=ON" for each in libraries]
     run("cmake", "-S", PROJECT, "--preset", "agent", "-B", folder, *without)
     commands = run("ninja", "-C", folder, "-t", "commands", "all")
     assert all(f"-o bin/{program} " in commands for program in NODE_PROGRAMS)
     looked_for = (folder / "CMakeCache.txt").read_text()
-    unwanted = r"\b(?:npm|node_modules|install-web|libpq|libsqlite3|libarchive|libcurl4|prometheus)\b"
+    unwanted = r"\b(?:npm|node_modules|install-web|libpq|libsqlite3|libarchive|libcurl|prometheus)\b"
     assert re.findall(unwanted, commands + looked_for) == []
 
 
