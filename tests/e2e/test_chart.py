@@ -8,8 +8,8 @@ import shutil
 import subprocess
 
 import pytest
-
 import yaml
+
 from sandbox import faults
 from sandbox.daemon import until
 from sandbox.fleet import PROJECT
