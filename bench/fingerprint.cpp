@@ -1,5 +1,5 @@
 // Prints a fingerprint of everything that the engine did in each seed of the simulator: its effects, history, repairs,
-// tickets and stored nodes. A change that should alter no behaviour must leave this output as it is.
+// tickets and faults of links. A change that should alter no behaviour must leave this output as it is.
 //
 // usage: fingerprint SEEDS         one line for each of the first SEEDS seeds
 //        fingerprint --show SEED   the text that was hashed, to compare two builds with diff
@@ -10,8 +10,8 @@
 #include <span>
 
 #include "base/text.h"
+#include "codec/fabric_fields.h"
 #include "engine/state.h"
-#include "engine/state_fields.h"
 #include "simulation/safety/simulation.h"
 
 namespace gpumend {
@@ -45,7 +45,6 @@ std::string transcript(const Catalog& catalog, std::uint64_t seed) {
     add("repair", step.repairs);
     add("ticket", step.tickets);
     add("link-fault", step.fabric.faults);
-    add("node", step.nodes);
     for (const Effect& each : step.effects) text += describe(each) + '\n';
   };
   if (const auto violation = sim::run(catalog, seed, hooks).violation) text += "violation " + violation->what + '\n';

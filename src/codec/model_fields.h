@@ -98,7 +98,7 @@ void fields(Visitor& field, NodeSummary& value) {
 
 template <class Visitor>
 void fields(Visitor& field, Gate& value) {
-  field("name", value.name);
+  field("name", value.kind);
   field("passed", value.passed);
   field("reason", value.reason);
 }
@@ -122,6 +122,7 @@ void fields(Visitor& field, Repair& value) {
   field("deadline", value.deadline);
   field("proceeds", value.proceeds);
   field("overrides", value.overrides);
+  field("approved_by_deadline", value.approved_by_deadline);
 }
 
 template <class Visitor>

@@ -11,7 +11,7 @@ constexpr std::string_view deadline_actor = "policy, after the approval deadline
 
 bool same_verdicts(const std::vector<Gate>& a, const std::vector<Gate>& b) {
   return std::ranges::equal(a, b,
-                            [](const Gate& x, const Gate& y) { return x.name == y.name && x.passed == y.passed; });
+                            [](const Gate& x, const Gate& y) { return x.kind == y.kind && x.passed == y.passed; });
 }
 
 // The node, and those that go down with it.
@@ -59,7 +59,7 @@ void Lifecycle::seek_authority() {
   // An approval from before this look was given without it.
   const bool unseen =
       ruling.needs_asking_again(open.gates) || (!open.overrides && ruling.raises_the_stakes(open.gates));
-  if (open.action != Action::validate && unseen) open.approved_by.clear();
+  if (open.action != Action::validate && unseen) open.withdraw_approval();
   apply_ruling(ruling);
   if (open.approved_by.empty() && !ruling.unattended()) return ask(ruling);
   begin_drain();
@@ -69,7 +69,7 @@ void Lifecycle::ask(const Ruling& ruling) {
   Repair& open = repair();
   const bool again = awaits_answer(incident());
   open.state = RepairState::awaiting_approval;
-  open.approved_by.clear();
+  open.withdraw_approval();
   open.deadline = now_ + longest_approval_deadline(policies_of(fleet_, nodes_hit(fleet_, whole_, open.action)));
   save_repair();
   const Time since = incident().stage_since;
@@ -90,7 +90,7 @@ std::string approval_request(const Repair& repair, const Ruling& ruling, bool ag
 void Lifecycle::reconsider() {
   Repair& open = repair();
   const Ruling ruling = rule(open.action);
-  const bool by_deadline = open.approved_by == deadline_actor;
+  const bool by_deadline = open.approved_by_deadline;
   const bool deadline_stands = policy_.approval.proceed && ruling.may_time_out;
   if (!open.approved_by.empty() && !ruling.needs_asking_again(open.gates) && (!by_deadline || deadline_stands)) return;
 
@@ -98,14 +98,15 @@ void Lifecycle::reconsider() {
   const bool promised = open.proceeds;
   if (!due && open.approved_by.empty() && same_verdicts(ruling.gates, open.gates) && promised == deadline_stands)
     return;
-  const bool controller_came = ruling.newly_fails(controller_gate, open.gates);
+  const bool controller_came = ruling.newly_fails(GateKind::controller, open.gates);
   apply_ruling(ruling);
   if (ruling.unattended()) {
-    open.approved_by.clear();
+    open.withdraw_approval();
     if (is_draining(incident())) return save_repair();
     begin_drain();
   } else if (due && promised && deadline_stands) {
     open.approved_by = deadline_actor;
+    open.approved_by_deadline = true;
     log(HistoryKind::approval,
         fmt::format("Nobody answered for repair {} ({}), and it is reversible, so it goes ahead although {}", open.id,
                     open.action, ruling.objections()),

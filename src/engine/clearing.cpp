@@ -87,6 +87,7 @@ void Lifecycle::announce_notice(const Ticket& ticket) {
            "Ticket {} {}", ticket.id,
            ticket.free_to_touch ? "can begin: the machine is free to touch" : "must wait: the machine is in use"),
        Topic::ticket);
+  step_.history.back().ticket = ticket.id;
   step_.tickets.push_back(ticket);
 }
 

@@ -212,6 +212,7 @@ Reply Lifecycle::release(bool force, const event::Actor& by) {
   } else {
     begin_validation("Release requested" + because(by), by.actor);
   }
+  if (in(Stage::planning)) return {};
   incident().validation.requested = true;
   incident().validation.needs_proof = false;
   return {};
@@ -258,6 +259,7 @@ Reply Lifecycle::finish_ticket(const event::FinishTicket& event) {
   treat_faults_by_technician();
   incident().issued = {};
   begin_validation("The technician's work is done");
+  if (in(Stage::planning)) return {};
   incident().validation.requested = policy_.mode == Mode::observe;  // where nothing else is validated
   // That an unreachable node reports at all is its proof.
   incident().validation.needs_proof =

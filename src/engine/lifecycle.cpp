@@ -192,6 +192,8 @@ void Lifecycle::enter(Stage stage) {
   live_.test_job.reset();
   live_.next_test_job = {};
   open.makes_room = false;
+  if (stage != Stage::releasing) open.forced = false;
+  if (stage != Stage::validating && stage != Stage::releasing) open.validation = {};
   open.stage = stage;
   open.stage_since = now_;
   switch (stage) {

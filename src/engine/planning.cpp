@@ -200,7 +200,7 @@ void Lifecycle::revise_repair(bool evicts_now) {
           fmt::format("Repair {} is now a {} for {}{}", waiting.id, action, fault.signature,
                       action == was ? "" : fmt::format(", in place of a {}", was)));
       waiting.action = action;
-      waiting.approved_by.clear();
+      waiting.withdraw_approval();
       waiting.overrides = false;
       waiting.state = RepairState::awaiting_approval;
     }
@@ -257,7 +257,7 @@ void Lifecycle::propose(Action action) {
                              .created = now_};
   apply_ruling(rule(action));
   // Nobody has been shown this gate yet. Without it here, `plan` asks even the person who chose the action.
-  std::erase_if(repair().gates, [](const Gate& gate) { return gate.name == controller_gate; });
+  std::erase_if(repair().gates, [](const Gate& gate) { return gate.kind == GateKind::controller; });
   save_repair();
   if (in(Stage::ticketed) && action == Action::ticket)
     return log(HistoryKind::recommendation,

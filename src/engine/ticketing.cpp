@@ -132,6 +132,7 @@ void Lifecycle::open_ticket() {
   page(fmt::format("Ticket {} needs {}{}", ticket.id, ticket.remote ? "an administrator" : "a technician",
                    again ? " again: " + open.last_failure : ": " + ticket.summary),
        ticket.remote ? Topic::page : Topic::ticket);
+  if (!ticket.remote) step_.history.back().ticket = ticket.id;
   step_.tickets.push_back(ticket);
   open.ticket = std::move(ticket);
   open.acted = open.acted || open.ticket->technician_called;
@@ -210,6 +211,7 @@ void Lifecycle::end_migration(bool moved) {
       fmt::format("{}The host {} is quarantined under ticket {}",
                   moved ? "The node now runs on " + spare->str() + ". " : "", suspect.str(), ticket.id));
   page(fmt::format("Ticket {} needs a technician: {}", ticket.id, ticket.summary), Topic::ticket);
+  step_.history.back().ticket = ticket.id;
   quarantine(std::move(ticket));
 }
 
@@ -219,6 +221,7 @@ void Lifecycle::leave_ticket_with_host() {
   std::optional<Ticket>& ticket = incident().ticket;
   if (!waits_for_technician(incident()) || !ticket || guests.empty() || host_of(whole_) == node_.name) return;
   page(fmt::format("Ticket {} stays open for the host {}", ticket->id, host_of(whole_).str()), Topic::ticket);
+  step_.history.back().ticket = ticket->id;
   quarantine(std::move(*ticket));
   ticket.reset();
 }

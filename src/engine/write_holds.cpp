@@ -41,7 +41,7 @@ struct NodeWriteCheck {
     if (!incident || !incident->repair) return moved_on();
     const Mute* mute = incident->repair->overrides ? nullptr : fleet.mute(incident->fault.signature, now);
     if (mute == nullptr) return std::nullopt;
-    return Objection{Objection::Kind::held, fmt::format("{} has muted {}", mute->actor, mute->signature)};
+    return held_by(Blocker{fmt::format("a release, or the end of {}'s mute of {}", mute->actor, mute->signature)});
   }
 
   // Every stage out of service wants the cordon, but for the last.

@@ -40,9 +40,14 @@ struct NodeSummary {
   Presence agent = Presence::reporting;
 };
 
+enum class GateKind : std::uint8_t { validated, data_loss, blast_radius, replica, ownership, controller, doubt };
+constexpr auto names_of(GateKind) {
+  return words("validated", "data-loss", "blast-radius", "replica", "ownership", "controller", "doubt");
+}
+
 // One condition for acting unattended, and how it came out.
 struct Gate {
-  std::string name;
+  GateKind kind = GateKind::doubt;
   bool passed = false;
   std::string reason;
 
@@ -69,12 +74,18 @@ struct Repair {
   bool proceeds = false;         // at that deadline, rather than paging again
   bool overrides = false;        // a person let it pass budgets, breakers and delays
   std::string approved_by;       // empty when it runs on the policy's authority
+  bool approved_by_deadline =
+      false;  // nobody answered in time, so the approval lasts only while the policy allows that
   std::string outcome;
   Time created;
   std::optional<Time> issued;
   std::optional<Time> ended;
 
   [[nodiscard]] std::string authority() const { return approved_by.empty() ? "the policy" : approved_by; }
+  void withdraw_approval() {
+    approved_by.clear();
+    approved_by_deadline = false;
+  }
   bool operator==(const Repair&) const = default;
 };
 
@@ -200,6 +211,7 @@ struct HistoryEntry {
   std::string signature;         // on an entry that names a fault for which the node needs repair
   std::optional<Action> action;  // on one that issues a repair or opens a ticket
   Topic topic = Topic::page;     // an entry that is no page is sent out only under another; not stored
+  std::uint64_t ticket = 0;      // on an entry of the topic `ticket`, the one that it announces; not stored
 };
 
 }  // namespace gpumend

@@ -6,40 +6,41 @@
 namespace gpumend {
 namespace {
 
-bool fails(const std::vector<Gate>& gates, std::string_view name) {
-  return std::ranges::any_of(gates, [&](const Gate& gate) { return gate.name == name && !gate.passed; });
+bool fails(const std::vector<Gate>& gates, GateKind kind) {
+  return std::ranges::any_of(gates, [&](const Gate& gate) { return gate.kind == kind && !gate.passed; });
 }
 
 Gate validated(const Proposal& proposal, const Policy& policy, const Consent& consent, const TrackRecord& record) {
-  if (!proposal.in_catalog) return {"validated", false, proposal.signature + " is not in the catalog"};
+  if (!proposal.in_catalog) return {GateKind::validated, false, proposal.signature + " is not in the catalog"};
   if (consent.unattended) {
     return {
-        "validated", *consent.unattended,
+        GateKind::validated, *consent.unattended,
         fmt::format("the policy {} consent for {}", *consent.unattended ? "gives" : "withholds", proposal.signature)};
   }
-  if (policy.mode == Mode::automatic) return {"validated", true, "the mode is automatic"};
+  if (policy.mode == Mode::automatic) return {GateKind::validated, true, "the mode is automatic"};
   if (policy.mode == Mode::earned) {
     const Trust trust = record.trust(proposal.signature, proposal.action, policy.earned);
     if (trust.successes + trust.failures == 0 && !trust.earned)
-      return {"validated", false,
+      return {GateKind::validated, false,
               fmt::format("{} has no record against {}, and so has not earned autonomy", proposal.action,
                           proposal.signature)};
-    return {"validated", trust.earned,
+    return {GateKind::validated, trust.earned,
             fmt::format("{} has cured {} in {} of {} tries, which {} autonomy", proposal.action, proposal.signature,
                         trust.successes, trust.successes + trust.failures, trust.earned ? "earns" : "does not earn")};
   }
-  return {"validated", false, fmt::format("the mode is {} and {} has no consent", policy.mode, proposal.signature)};
+  return {GateKind::validated, false,
+          fmt::format("the mode is {} and {} has no consent", policy.mode, proposal.signature)};
 }
 
 Gate data_loss(const Proposal& proposal, const Consent& consent) {
-  if (!loses_data(proposal.action)) return {"data-loss", true, "it is reversible and keeps local data"};
+  if (!loses_data(proposal.action)) return {GateKind::data_loss, true, "it is reversible and keeps local data"};
   std::string reason = fmt::format("it cannot be undone and loses local data, for which {} has {}", proposal.signature,
                                    consent.data_loss ? "consent" : "no consent");
   const auto local = std::ranges::find(proposal.interrupted, true, &Job::checkpoint_local);
   if (local != proposal.interrupted.end()) {
     reason += fmt::format(", and job {}'s checkpoint is on the node's own disk and would not survive", local->id);
   }
-  return {"data-loss", consent.data_loss, std::move(reason)};
+  return {GateKind::data_loss, consent.data_loss, std::move(reason)};
 }
 
 double gpu_hours_at_stake(const Proposal& proposal, Time now) {
@@ -52,7 +53,7 @@ double gpu_hours_at_stake(const Proposal& proposal, Time now) {
 }
 
 Gate blast_radius(double at_stake, double limit) {
-  return {"blast-radius", at_stake <= limit,
+  return {GateKind::blast_radius, at_stake <= limit,
           fmt::format("{:.1f} GPU-hours are at stake, {} the limit of {:g}", at_stake,
                       at_stake <= limit ? "within" : "over", limit)};
 }
@@ -60,16 +61,16 @@ Gate blast_radius(double at_stake, double limit) {
 Gate replica(const Proposal& proposal) {
   const auto last =
       std::ranges::find_if(proposal.interrupted, [](const Job& job) { return job.replicas && *job.replicas <= 1; });
-  if (last == proposal.interrupted.end()) return {"replica", true, "no service loses its last replica"};
-  return {"replica", false,
+  if (last == proposal.interrupted.end()) return {GateKind::replica, true, "no service loses its last replica"};
+  return {GateKind::replica, false,
           fmt::format("job {} is the last healthy replica of {}", last->id,
                       last->service.empty() ? "a service" : last->service)};
 }
 
 // Whoever cordoned the node may be flashing its firmware or chasing this very fault.
 Gate ownership(const Proposal& proposal) {
-  if (!proposal.foreign_cordon) return {"ownership", true, "nobody else has the node cordoned"};
-  return {"ownership", false, fmt::format("someone else cordoned the node ('{}')", *proposal.foreign_cordon)};
+  if (!proposal.foreign_cordon) return {GateKind::ownership, true, "nobody else has the node cordoned"};
+  return {GateKind::ownership, false, fmt::format("someone else cordoned the node ('{}')", *proposal.foreign_cordon)};
 }
 
 Gate only_controller(const NodeName& node, Action action) {
@@ -79,7 +80,7 @@ Gate only_controller(const NodeName& node, Action action) {
       node.str());
   if (action != Action::reboot) reason += ", and you may have to turn the machine on yourself";
   if (loses_data(action)) reason += "; if the controller keeps its store on that node's disk, the store is lost";
-  return {std::string(controller_gate), false, std::move(reason)};
+  return {GateKind::controller, false, std::move(reason)};
 }
 
 }  // namespace
@@ -94,15 +95,18 @@ std::string Ruling::objections() const {
   return join(reasons, "; ");
 }
 
-bool Ruling::newly_fails(std::string_view gate, const std::vector<Gate>& seen) const {
-  return fails(gates, gate) && !fails(seen, gate);
+bool Ruling::newly_fails(GateKind kind, const std::vector<Gate>& seen) const {
+  return fails(gates, kind) && !fails(seen, kind);
 }
 
 bool Ruling::needs_asking_again(const std::vector<Gate>& seen) const {
-  return newly_fails("ownership", seen) || newly_fails("replica", seen) || newly_fails(controller_gate, seen);
+  return newly_fails(GateKind::ownership, seen) || newly_fails(GateKind::replica, seen) ||
+         newly_fails(GateKind::controller, seen);
 }
 
-bool Ruling::raises_the_stakes(const std::vector<Gate>& seen) const { return newly_fails("blast-radius", seen); }
+bool Ruling::raises_the_stakes(const std::vector<Gate>& seen) const {
+  return newly_fails(GateKind::blast_radius, seen);
+}
 
 std::optional<Time> usable_checkpoint(const Job& job, Action action) {
   if (!job.checkpointed || *job.checkpointed < job.started || (job.checkpoint_local && loses_data(action))) {
@@ -118,7 +122,7 @@ Ruling authorize(const Proposal& proposal, const Policy& policy, const TrackReco
                  blast_radius(at_stake, policy.blast_radius), replica(proposal), ownership(proposal)},
                 at_stake};
   if (proposal.controller_on) ruling.gates.push_back(only_controller(*proposal.controller_on, proposal.action));
-  if (!proposal.doubt.empty()) ruling.gates.push_back({"doubt", false, proposal.doubt});
+  if (!proposal.doubt.empty()) ruling.gates.push_back({GateKind::doubt, false, proposal.doubt});
   ruling.may_time_out = proposal.in_catalog && consent.unattended != false && !loses_data(proposal.action) &&
                         proposal.doubt.empty() && !ruling.needs_asking_again({});
   return ruling;

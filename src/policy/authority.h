@@ -23,9 +23,6 @@ struct Proposal {
   std::optional<NodeName> controller_on;      // the node of the only controller, if the action restarts it
 };
 
-// The name of the gate that fails for `Proposal::controller_on`.
-constexpr std::string_view controller_gate = "controller";
-
 struct Ruling {
   std::vector<Gate> gates;
   double gpu_hours = 0;       // at stake
@@ -35,7 +32,7 @@ struct Ruling {
   // The reasons of the gates that failed.
   [[nodiscard]] std::string objections() const;
   // Whether it fails this gate, which had not failed in `seen`.
-  [[nodiscard]] bool newly_fails(std::string_view gate, const std::vector<Gate>& seen) const;
+  [[nodiscard]] bool newly_fails(GateKind kind, const std::vector<Gate>& seen) const;
   // Whether it fails a gate that an approver must have seen fail, and that had not failed in `seen`.
   [[nodiscard]] bool needs_asking_again(const std::vector<Gate>& seen) const;
   // Whether it is over the blast radius, which `seen` was not.

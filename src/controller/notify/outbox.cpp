@@ -25,8 +25,7 @@ std::vector<Delivery> messages_of(const Step& step, Time now) {
   for (const Ticket& ticket : step.tickets) {
     std::string text = fmt::format("Ticket {} is {}", ticket.id, ticket.state);
     for (const HistoryEntry& entry : step.history) {
-      if (entry.topic == Topic::ticket && entry.text.starts_with(fmt::format("Ticket {} ", ticket.id)))
-        text = entry.text;
+      if (entry.ticket == ticket.id) text = entry.text;
     }
     if (ticket.state == TicketState::open) text += ". " + ticket.instructions;
     messages.push_back({.time = now, .topic = Topic::ticket, .node = ticket.node, .text = text, .ticket = ticket});

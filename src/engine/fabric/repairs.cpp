@@ -188,7 +188,7 @@ Ruling FabricCare::rule(const FabricFault& fault, Action action, const Result<st
 bool FabricCare::authorized(FabricFault& fault, const Ruling& ruling) {
   if (!fault.repair) return false;
   Repair& repair = *fault.repair;
-  if (ruling.needs_asking_again(repair.gates) || ruling.raises_the_stakes(repair.gates)) repair.approved_by.clear();
+  if (ruling.needs_asking_again(repair.gates) || ruling.raises_the_stakes(repair.gates)) repair.withdraw_approval();
   if (!repair.approved_by.empty()) return true;
   const bool promised = repair.proceeds;
   const bool due = repair.deadline && now_ >= *repair.deadline;

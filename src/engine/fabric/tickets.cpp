@@ -56,6 +56,7 @@ void FabricCare::open_ticket(FabricFault& fault) {
   log(fault, HistoryKind::page,
       fmt::format("Ticket {} needs a technician{}: {}", ticket.id, again ? " again" : "", ticket.summary));
   step_.history.back().topic = Topic::ticket;
+  step_.history.back().ticket = ticket.id;
   enter(fault, FabricFaultState::awaiting_technician);
   fault.waiting_for = fmt::format("a technician to finish ticket {}", ticket.id);
   step_.tickets.push_back(ticket);
