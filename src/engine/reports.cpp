@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "engine/clones.h"
-#include "engine/expected_nodes.h"
-#include "engine/lifecycle.h"
+#include "engine/fleet/expected_nodes.h"
+#include "engine/node/identity.h"
+#include "engine/node/node_step.h"
 
 namespace gpumend {
 namespace {

@@ -4,7 +4,7 @@
 #include "engine/requests.h"
 
 #include "detect/diagnosis/root_cause.h"
-#include "engine/lifecycle.h"
+#include "engine/node/node_step.h"
 
 namespace gpumend {
 namespace {

@@ -7,9 +7,9 @@
 
 #include "base/boxed.h"
 #include "engine/event.h"
-#include "engine/node_identity.h"
-#include "engine/open_faults.h"
-#include "engine/packed_health.h"
+#include "engine/state/node_identity.h"
+#include "engine/state/open_faults.h"
+#include "engine/state/packed_health.h"
 #include "model/diagnosis.h"
 #include "model/effect.h"
 #include "model/records.h"

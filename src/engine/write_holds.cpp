@@ -1,7 +1,7 @@
 #include "engine/write_holds.h"
 
-#include "engine/fabric/care.h"
-#include "engine/hosts.h"
+#include "engine/fleet/hosts.h"
+#include "engine/link/care.h"
 
 namespace gpumend {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/blockers.h"
+#include "engine/fleet/blockers.h"
 
 // Internal to the engine: what holds a write back. Each is asked when the write is decided on, and again by
 // Engine::objection_to just before it goes out.

@@ -1,0 +1,136 @@
+#include "engine/fleet/clock_steps.h"
+
+#include "base/time_shift.h"
+
+namespace gpumend {
+namespace {
+
+// How far each sort of time is moved.
+struct Shifts {
+  Duration waits;   // that would do harm by ending early
+  Duration others;  // none, unless the clock was certainly set
+};
+
+void shift_repair(Shifts by, std::optional<Repair>& repair, Step& step) {
+  if (!repair) return;
+  shift(by.waits, repair->deadline);
+  shift(by.others, repair->created, repair->issued);
+  step.repairs.push_back(*repair);
+}
+
+void shift_record(Shifts by, NodeRecord& node, Step& step) {
+  for (Time& each : node.releases_in_doubt) shift(by.waits, each);
+  shift(by.others, node.may_enrol_until, node.job_refused, node.returned);
+  if (node.onset) shift(by.others, node.onset->time);
+  for (OpenFault& each : node.faults) shift(by.others, each.since);
+  for (LogThrottle& each : node.noted) shift(by.others, each.time);
+  for (Attempt& each : node.attempts) shift(by.others, each.time);
+  if (node.outage) {
+    shift(by.others, node.outage->began, node.outage->idle);
+    step.outages.push_back(*node.outage);
+  }
+  if (!node.incident) return;
+  Incident& incident = *node.incident;
+  shift(by.waits, incident.remind_at, incident.fault_since, incident.drain.since, incident.drain.first_eviction);
+  shift(by.waits, incident.issued.deadline, incident.validation.retry_at, incident.validation.soak_until);
+  shift(by.others, incident.opened, incident.stage_since, incident.validation.proof_since);
+  shift_repair(by, incident.repair, step);
+}
+
+void shift_live(Duration by, Live& live) {
+  shift(by, live.heard, live.listening_since, live.booted, live.next_look, live.next_eviction, live.next_unreserve);
+  shift(by, live.collection.deadline, live.next_power_check, live.next_test_job, live.next_cordon_search);
+  shift(by, live.next_script_task);
+  shift(by, live.idle_test.started, live.idle_test.expires, live.idle_test.next_look);
+  shift(by, live.boots.current_heard, live.boots.running_at);
+  for (OtherBoot& each : live.boots.others) shift(by, each.first_heard, each.last_heard);
+  live.limit.shift_times(by);
+  if (live.call) shift(by, live.call->expires);
+  if (live.test_job) shift(by, live.test_job->expires);
+}
+
+// Validation compares these times with the start of the incident.
+void shift_parts(Duration by, Node& node, Step& step) {
+  HealthRecord health = node.health.unpack();
+  if (health.parts.empty()) return;
+  for (KnownPart& each : health.parts) shift(by, each.missing_since, each.moved);
+  step.health.push_back(PackedHealth::of(health));
+  node.health = step.health.back();
+}
+
+void shift_orders(Shifts by, FleetRecord& record, Time now) {
+  for (Mute& each : record.mutes) shift(by.others, each.until);
+  for (Suspension& each : record.suspensions) {
+    if (each.kind != SuspensionKind::maintenance) {
+      shift(by.others, each.from);
+      shift(by.waits, each.until);
+    } else if (each.active(now - by.others)) {
+      each.from = std::min(each.from, now);  // the work has begun, whatever the calendar now says
+    }
+  }
+}
+
+void shift_fabric_faults(Shifts by, Fabric& fabric, Step& step) {
+  for (auto& [id, fault] : fabric.faults) {
+    shift(by.waits, fault.since, fault.sound_since, fault.remind_at);
+    shift(by.others, fault.opened);
+    shift_repair(by, fault.repair, step);
+    step.fabric.faults.push_back(fault);
+  }
+}
+
+void shift_fabric(Duration by, Fabric& fabric, Step& step) {
+  shift(by, fabric.surveyed_from, fabric.next_survey, fabric.earliest_survey, fabric.ports_changed);
+  shift(by, fabric.next_idle_look, fabric.wake);
+  fabric.watch.shift_times(by);
+  if (fabric.survey) shift(by, fabric.survey->made, fabric.survey->expires);
+  if (fabric.idle_look) shift(by, fabric.idle_look->made, fabric.idle_look->expires);
+  for (auto& [node, time] : fabric.attempted) shift(by, time);
+  for (auto& [subject, time] : fabric.paged) shift(by, time);
+  for (auto& [subject, fault] : fabric.lately) shift(by, fault.closed);
+  for (auto& [name, coverage] : fabric.coverage) {
+    shift(by, coverage.tested);
+    step.fabric.coverage.push_back(coverage);
+  }
+  for (FabricTest& test : fabric.queue) {
+    shift(by, test.created);
+    step.fabric.tests.push_back(test);
+  }
+  if (!fabric.running) return;
+  shift(by, fabric.running->began, fabric.running->round_ended);
+  for (auto& [id, sweep] : fabric.running->out) shift(by, sweep.second);
+}
+
+}  // namespace
+
+void follow_clock(Fleet& fleet, Step& step, const event::ClockStepped& event, Time now) {
+  const Duration by = event.by;
+  const Shifts shifts{.waits = by, .others = event.certain ? by : Duration{}};
+  for (auto& [name, node] : fleet.nodes) {
+    const NodeRecord before = node.record;
+    shift_record(shifts, node.record, step);
+    if (node.record != before) step.nodes.push_back(node.record);
+  }
+  shift_orders(shifts, fleet.record, now);
+  shift_fabric_faults(shifts, fleet.fabric, step);
+  if (!event.certain) return;
+
+  for (auto& [name, node] : fleet.nodes) {
+    if (node.record.incident) shift_parts(by, node, step);
+    shift_live(by, node.live);
+    std::optional<Time> wake = node.live.wake;
+    shift(by, wake);
+    fleet.set_wake(node, wake);
+  }
+  shift_fabric(by, fleet.fabric, step);
+  fleet.breakers.shift_times(by);
+  shift(by, fleet.started, fleet.breakers_wake, fleet.record.breaker_closed);
+  ExpectedNodes& expected_nodes = fleet.expected_nodes;
+  shift(by, expected_nodes.wake, expected_nodes.called, expected_nodes.failure_paged, expected_nodes.stranger_paged);
+  for (auto& [node, time] : expected_nodes.absent) shift(by, time);
+  for (auto& [service, time] : fleet.service_evictions) shift(by, time);
+  step.checkpoints = fleet.checkpoints.shift_times(by);
+  fleet.submission_limit.shift_times(by);
+}
+
+}  // namespace gpumend

@@ -1,0 +1,121 @@
+#include "engine/fleet/expected_nodes.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "engine/node/node_step.h"
+
+namespace gpumend {
+namespace {
+
+constexpr Duration between_pages = 24h;
+constexpr Duration between_hurried_calls = 10s;
+constexpr std::size_t nodes_named = 10;
+
+}  // namespace
+
+void request_expected_nodes(Fleet& fleet, Step& step, Time now) {
+  fleet.expected_nodes.called = now;
+  fleet.expected_nodes.wake = now + std::min<Duration>(fleet.settings.silence, 10min);
+  if (fleet.settings.lists_nodes) {
+    step.effects.emplace_back(effect::List{});
+    return;
+  }
+  std::vector<NodeName> nodes;
+  for (const auto& [name, place] : *fleet.settings.inventory) {
+    if (!place.spare && place.gpus > 0) nodes.push_back(name);
+  }
+  if (nodes.empty()) fleet.expected_nodes.wake.reset();
+  take_expected_nodes(fleet, step, nodes, now);
+}
+
+void take_expected_nodes(Fleet& fleet, Step& step, const Result<std::vector<NodeName>>& nodes, Time now) {
+  ExpectedNodes& expected_nodes = fleet.expected_nodes;
+  if (!nodes) {
+    if (now >= expected_nodes.failure_paged + between_pages) {
+      expected_nodes.failure_paged = now;
+      page_about_fleet(
+          step, "The scheduler's nodes cannot be listed, so a missing agent goes unseen: " + nodes.error().message,
+          now);
+    }
+    return;
+  }
+  std::map<NodeName, Time> absent;
+  std::vector<std::string> overdue;
+  expected_nodes.exempt.clear();
+  for (const NodeName& name : *nodes) {
+    const auto exempts = [&](const std::string& pattern) { return matches_glob(pattern, name.str()); };
+    if (fleet.nodes.contains(name)) continue;
+    if (std::ranges::any_of(fleet.settings.agentless, exempts)) {
+      expected_nodes.exempt.insert(name);
+      continue;
+    }
+    const auto known = expected_nodes.absent.find(name);
+    const auto [entry, fresh] =
+        absent.try_emplace(name, known == expected_nodes.absent.end() ? now + fleet.settings.silence : known->second);
+    if (!fresh || now < entry->second) continue;
+    entry->second = now + between_pages;
+    overdue.push_back(name.str());
+  }
+  if (!std::ranges::equal(std::views::keys(absent), std::views::keys(expected_nodes.absent))) ++fleet.placings;
+  expected_nodes.absent = std::move(absent);
+  if (overdue.empty()) return;
+  const std::size_t count = overdue.size();
+  overdue.resize(std::min(count, nodes_named));
+  page_about_fleet(
+      step,
+      fmt::format("No agent has enrolled on {}, so faults there go unseen: {}{}. 'gpumend agents' lists them",
+                  counted(count, "node"), join(overdue, ", "), count > nodes_named ? ", ..." : ""),
+      now);
+}
+
+bool expects(const Fleet& fleet, const NodeName& node) {
+  return fleet.knows(node) || (!fleet.settings.lists_nodes && fleet.settings.inventory->empty());
+}
+
+void meet_stranger(Fleet& fleet, Step& step, const NodeName& node, Time now) {
+  ExpectedNodes& expected_nodes = fleet.expected_nodes;
+  // The scheduler may have gained it since it was last asked.
+  if (fleet.settings.lists_nodes && expected_nodes.wake)
+    expected_nodes.wake = std::min(*expected_nodes.wake, expected_nodes.called + between_hurried_calls);
+  if (now < fleet.started + start_grace(fleet) || now < expected_nodes.stranger_paged + between_pages) return;
+  expected_nodes.stranger_paged = now;
+  page_about_fleet(
+      step,
+      fmt::format("An agent asked to enrol as {}, which neither the inventory nor the scheduler was known to have. It "
+                  "enrols once one of them does",
+                  node.str()),
+      now);
+}
+
+Presence presence(const Fleet& fleet, const Node& node, Time now) {
+  if (node.record.log.boot.empty()) return Presence::missing;
+  const bool silent = now >= node.live.heard.value_or(node.live.listening_since) + fleet.settings.silence;
+  return silent ? Presence::stale : Presence::reporting;
+}
+
+std::vector<AgentSummary> list_agents(const Fleet& fleet, const NodeName& after, std::size_t limit,
+                                      std::optional<Presence> only, Time now) {
+  std::vector<AgentSummary> list;
+  auto enrolled = fleet.nodes.upper_bound(after);
+  auto absent = fleet.expected_nodes.absent.upper_bound(after);
+  while (list.size() < limit && (enrolled != fleet.nodes.end() || absent != fleet.expected_nodes.absent.end())) {
+    if (absent != fleet.expected_nodes.absent.end() &&
+        (enrolled == fleet.nodes.end() || absent->first <= enrolled->first)) {
+      const NodeName& name = (absent++)->first;
+      if (!fleet.nodes.contains(name) && only.value_or(Presence::missing) == Presence::missing) list.push_back({name});
+      continue;
+    }
+    const Node& node = (enrolled++)->second;
+    const Presence state = presence(fleet, node, now);
+    if (retired(node.record) || only.value_or(state) != state) continue;
+    AgentSummary& summary = list.emplace_back(AgentSummary{node.record.name, state, node.live.heard});
+    for (const CheckResult& check : node.health.unpack().checks) {
+      if (check.outcome == CheckOutcome::fail) summary.failing.push_back(check.name);
+      if (check.outcome == CheckOutcome::unknown) summary.unknown.push_back(check.name);
+    }
+  }
+  return list;
+}
+
+}  // namespace gpumend

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "engine/fleet/fleet.h"
+
+// Internal to the engine: which of the scheduler's nodes have no agent.
+namespace gpumend {
+
+// Asks the scheduler for its nodes. Where it cannot list them, the inventory stands in.
+void request_expected_nodes(Fleet& fleet, Step& step, Time now);
+
+void take_expected_nodes(Fleet& fleet, Step& step, const Result<std::vector<NodeName>>& nodes, Time now);
+
+// Whether it may enrol. Where nothing lists the nodes, any may.
+[[nodiscard]] bool expects(const Fleet& fleet, const NodeName& node);
+void meet_stranger(Fleet& fleet, Step& step, const NodeName& node, Time now);
+
+[[nodiscard]] Presence presence(const Fleet& fleet, const Node& node, Time now);
+
+// Every node that should have an agent, in the order of their names.
+[[nodiscard]] std::vector<AgentSummary> list_agents(const Fleet& fleet, const NodeName& after, std::size_t limit,
+                                                    std::optional<Presence> only, Time now);
+
+}  // namespace gpumend

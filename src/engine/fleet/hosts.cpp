@@ -1,0 +1,242 @@
+#include "engine/fleet/hosts.h"
+
+#include "engine/fleet/expected_nodes.h"
+#include "engine/node/node_step.h"
+#include "engine/node/waiting.h"
+
+namespace gpumend {
+namespace {
+
+// The host's virtual machines, and the host itself if it is a node too. None for a host that has no guests.
+std::vector<NodeName> nodes_on(const Fleet& fleet, const NodeName& host) {
+  const auto guests = fleet.guests.find(host);
+  if (guests == fleet.guests.end()) return {};
+  std::vector<NodeName> names = guests->second;
+  if (fleet.nodes.contains(host)) names.push_back(host);
+  std::erase_if(names, [&](const NodeName& name) {
+    const auto enrolled = fleet.nodes.find(name);
+    return enrolled != fleet.nodes.end() && host_of(enrolled->second) != host;  // it has been migrated away
+  });
+  return names;
+}
+
+std::vector<NodeName> others_on_host(const Fleet& fleet, const Node& node) {
+  std::vector<NodeName> others = nodes_on(fleet, host_of(node));
+  std::erase(others, node.record.name);
+  return others;
+}
+
+bool restarts_host(const Node& node, Action action) {
+  return action == Action::power_cycle || action == Action::ticket ||
+         (restarts_node(action) && host_of(node) == node.record.name);
+}
+
+// Of two that may restart one host, the lesser goes first.
+std::optional<std::pair<bool, std::uint64_t>> claim_on_host(const Node& node) {
+  const auto& incident = node.record.incident;
+  if (incident && waits_for_technician(*incident)) return std::pair(false, std::uint64_t{0});
+  if (!incident || !incident->repair || !restarts_host(node, incident->repair->action)) return std::nullopt;
+  if (incident->stage != Stage::draining && incident->stage != Stage::repairing) return std::nullopt;
+  return std::pair(incident->stage == Stage::draining, incident->id);
+}
+
+// Its host has been turned off for it, and may have to be again until validation has judged that work.
+bool judges_work_on_host(const Node& node) {
+  const auto& incident = node.record.incident;
+  if (!incident || !incident->acted || node.record.attempts.empty()) return false;
+  const Attempt& last = node.record.attempts.back();
+  return (incident->stage == Stage::validating || incident->stage == Stage::planning) &&
+         last.time >= incident->opened && restarts_host(node, last.action);
+}
+
+// The enrolled nodes that share the node's machine, the host itself among them.
+std::vector<const Node*> sharing_host(const Fleet& fleet, const Node& node) {
+  if (fleet.guests.empty()) return {};
+  std::vector<const Node*> others;
+  for (const NodeName& name : others_on_host(fleet, node)) {
+    if (const auto other = fleet.nodes.find(name); other != fleet.nodes.end()) others.push_back(&other->second);
+  }
+  return others;
+}
+
+const Ticket* open_ticket_of(const Node& node) {
+  const auto& incident = node.record.incident;
+  return incident && waits_for_technician(*incident) && incident->ticket ? &*incident->ticket : nullptr;
+}
+
+// The host's name serves where its agent has not yet reported this boot, and the boot id where the names differ.
+bool is_host(const ControllerHost& host, const Fleet& fleet, const NodeName& name) {
+  if (name.str() == host.name || name.str() == host.name.substr(0, host.name.find('.'))) return true;
+  const auto node = fleet.nodes.find(name);
+  return !host.boot.empty() && node != fleet.nodes.end() && node->second.record.log.boot == host.boot;
+}
+
+}  // namespace
+
+NodeName host_of(const Node& node) {
+  return node.record.host.value_or(node.place.hypervisor.value_or(node.record.name));
+}
+
+HostAccess access_to(const Fleet& fleet, const NodeName& host) {
+  if (!fleet.settings.bmc_address) return {host};
+  return access_of(host, fleet.placement_of(host), *fleet.settings.bmc_address);
+}
+
+std::string_view lack_of(const Fleet& fleet, const Node& node, Action action, Time now) {
+  const auto means = fleet.settings.means.find(action);
+  if (means == fleet.settings.means.end()) return "";
+  switch (means->second) {
+    case ExecutorKind::agent: return presence(fleet, node, now) == Presence::reporting ? "" : "its agent is silent";
+    case ExecutorKind::hypervisor: return node.place.hypervisor ? "" : "the inventory gives it no hypervisor";
+    case ExecutorKind::bmc: break;
+  }
+  if (node.place.hypervisor && action != Action::power_cycle)
+    return "it is a virtual machine, and the BMC is its host's";
+  return access_to(fleet, host_of(node)).bmc.empty() ? "the inventory gives its host no BMC" : "";
+}
+
+std::vector<NodeName> neighbours_hit(const Fleet& fleet, const Node& node, Action action) {
+  return restarts_host(node, action) ? others_on_host(fleet, node) : std::vector<NodeName>();
+}
+
+std::size_t others_out_on_host(const Fleet& fleet, const Node& node) {
+  return static_cast<std::size_t>(std::ranges::count(sharing_host(fleet, node), true, &Node::counts_as_out));
+}
+
+std::string names_in(const std::vector<NodeName>& nodes) {
+  std::vector<std::string> names;
+  std::ranges::transform(nodes, std::back_inserter(names), &NodeName::str);
+  return join(names, ", ");
+}
+
+std::optional<NodeName> controller_on_host(const Fleet& fleet, const Node& node, Action action) {
+  const ControllerHost& host = fleet.settings.only_controller;
+  const NodeStatus& status = node.live.status;
+  if (status.has_only_controller || is_host(host, fleet, node.record.name)) return node.record.name;
+  for (const NodeName& name : neighbours_hit(fleet, node, action)) {
+    const auto seen = std::ranges::find(status.neighbours, name, &NeighbourStatus::node);
+    if ((seen != status.neighbours.end() && seen->has_only_controller) || is_host(host, fleet, name)) return name;
+  }
+  return std::nullopt;
+}
+
+const Ticket* quarantine_of_host(const Fleet& fleet, const Node& node) {
+  if (fleet.guests.empty()) return nullptr;
+  const NodeName host = host_of(node);
+  const auto guests = fleet.guests.find(host);
+  if (guests == fleet.guests.end()) return nullptr;
+  for (const NodeName& name : guests->second) {
+    const auto left = fleet.nodes.find(name);
+    if (left == fleet.nodes.end()) continue;
+    const std::vector<Ticket>& tickets = left->second.record.quarantines;
+    if (const auto ticket = std::ranges::find(tickets, host, &Ticket::host); ticket != tickets.end()) return &*ticket;
+  }
+  return nullptr;
+}
+
+HostUse use_of_host(const Fleet& fleet, const NodeName& host) {
+  HostUse use;
+  for (const NodeName& name : nodes_on(fleet, host)) {
+    const auto found = fleet.nodes.find(name);
+    if (found == fleet.nodes.end() || found->second.policy->mode == Mode::observe) {
+      use.out_of_reach.push_back(name);
+      continue;
+    }
+    const Node& guest = found->second;
+    const auto& incident = guest.record.incident;
+    const NodeStatus& status = guest.live.status;
+    const bool held = out_of_service(guest.record) && incident->cordon.hold != CordonOwner::none;
+    if (!held || incident->stage == Stage::repairing || !status.jobs.empty() || !status.bystanders.empty())
+      use.at_work.push_back(name);
+    // Such as when the controller has only just started.
+    if (status.scheduled && !status.cordoned) use.all_seen = false;
+  }
+  return use;
+}
+
+std::optional<Blocker> blocker_on_host(const Fleet& fleet, const Node& node) {
+  const std::string host = fleet.guests.empty() ? "" : host_of(node).str();
+  const auto technician = [&](const Ticket& ticket) {
+    return Blocker{fmt::format("a technician to finish ticket {}, on its host {}", ticket.id, host)};
+  };
+  const auto own = claim_on_host(node);
+  for (const Node* other : sharing_host(fleet, node)) {
+    const auto claim = claim_on_host(*other);
+    if (!claim || (own && *own <= *claim)) continue;
+    if (const Ticket* ticket = open_ticket_of(*other)) return technician(*ticket);
+    return Blocker{fmt::format("the restart of its host {}, for {}", host, other->record.name.str())};
+  }
+  const Ticket* left = open_ticket_of(node) == nullptr ? quarantine_of_host(fleet, node) : nullptr;
+  return left != nullptr ? std::optional(technician(*left)) : std::nullopt;
+}
+
+std::optional<Blocker> blocker_to_returning_to_host(const Fleet& fleet, const Node& node) {
+  if (auto work = blocker_on_host(fleet, node)) return work;
+  if (node.record.incident && node.record.incident->forced) return std::nullopt;
+  for (const Node* other : sharing_host(fleet, node)) {
+    if (judges_work_on_host(*other)) {
+      return Blocker{fmt::format("{} to pass validation, since their host may have to be turned off again",
+                                 other->record.name.str())};
+    }
+  }
+  return std::nullopt;
+}
+
+bool joins_ticket_on_host(const Fleet& fleet, const Node& node, Time now) {
+  const auto& incident = node.record.incident;
+  if (!incident || (incident->fault.signature == shared_host_signature && !incident->repair)) return false;
+  const Action next = incident->repair ? incident->repair->action
+                                       : next_rung(ladder_for(fleet, node, *incident, now),
+                                                   tried_against(incident->fault, node.record.attempts));
+  const auto has_ticket = [](const Node* other) { return open_ticket_of(*other) != nullptr; };
+  return next == Action::ticket &&
+         (std::ranges::any_of(sharing_host(fleet, node), has_ticket) || quarantine_of_host(fleet, node) != nullptr);
+}
+
+const Ticket* ticket_in_the_way(const Fleet& fleet, const Node& node, Action action) {
+  if (!disruptive(action)) return nullptr;
+  for (const Node* other : sharing_host(fleet, node)) {
+    if (const Ticket* ticket = open_ticket_of(*other)) return ticket;
+  }
+  return quarantine_of_host(fleet, node);
+}
+
+std::optional<Blocker> blocker_of_neighbours(const Fleet& fleet, const Node& node, Time now) {
+  for (const NeighbourStatus& neighbour : node.live.status.neighbours) {
+    const std::string who = neighbour.node.str() + ", which shares its host,";
+    const auto found = fleet.nodes.find(neighbour.node);
+    const Node* other = found == fleet.nodes.end() ? nullptr : &found->second;
+    if (!neighbour.cordoned && other != nullptr && !other->record.incident && open_ticket_of(node) != nullptr) {
+      return Blocker{
+          fmt::format("{} to be cordoned ('gpumend repair {} ticket' does that again)", who, node.record.name.str())};
+    }
+    if (!neighbour.cordoned) return Blocker{who + " to be cordoned"};
+    if (other == nullptr) continue;
+    // For a technician gpumend does nothing to an idle node, and a window may have been booked for this very work.
+    const bool touched = open_ticket_of(node) == nullptr || !neighbour.jobs.empty() || !neighbour.bystanders.empty();
+    if (other->policy->mode == Mode::observe && !touched) continue;
+    if (other->policy->mode == Mode::observe) return Blocker{who + " to leave the mode observe"};
+    if (!out_of_service(other->record)) return Blocker{who + " to leave service"};
+    if (suspension(fleet, *other, SuspensionKind::exclusion, now) != nullptr ||
+        (touched && suspension(fleet, *other, SuspensionKind::maintenance, now) != nullptr))
+      return Blocker{who + " to be no longer left alone"};
+    const auto& incident = other->record.incident;
+    if (incident && incident->stage == Stage::repairing) return Blocker{who + " to end its own repair"};
+    if (!neighbour.jobs.empty() && !other->policy->wait_for_idle.deadline)
+      return Blocker{who + " to be idle, since its policy never evicts"};
+  }
+  return std::nullopt;
+}
+
+void page_for_lost_migrations(const Fleet& fleet, Step& step, Time now) {
+  const auto is_spare = [](const auto& each) { return each.second.spare; };
+  if (!fleet.settings.executors.contains(Action::migrate) || std::ranges::none_of(*fleet.settings.inventory, is_spare))
+    return;
+  page_about_fleet(
+      step,
+      "The restored store knows of no migrations since its backup. Before you resume, give each node that has "
+      "moved since then its new hypervisor in the inventory, and take that host off the spares",
+      now);
+}
+
+}  // namespace gpumend

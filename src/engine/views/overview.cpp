@@ -1,0 +1,90 @@
+#include "engine/views/overview.h"
+
+#include "engine/fleet/expected_nodes.h"
+#include "engine/node/waiting.h"
+#include "engine/views/fabric_views.h"
+
+namespace gpumend {
+namespace {
+
+bool stuck(const Fleet& fleet, const Node& node, const Incident& incident, Time now) {
+  if (node.policy->mode == Mode::observe || !node.live.scheduler_error.empty()) return true;
+  const Duration waited = now - incident.stage_since;
+  switch (incident.stage) {
+    case Stage::parked: return true;
+    case Stage::queued: return !blocker_to_planning(fleet, node, now);
+    case Stage::planning: return waited >= stall_limit;
+    case Stage::releasing:
+      return waited >= stall_limit && suspension(fleet, node, SuspensionKind::exclusion, now) == nullptr;
+    case Stage::ticketed:
+    case Stage::draining:
+      return is_draining(incident) && incident.drain.first_eviction &&
+             now - *incident.drain.first_eviction >= stall_limit;
+    case Stage::validating:
+      return !incident.validation.obstacle.empty() ||
+             (!incident.burn_in && waited >= node.policy->validation.timeout + node.policy->validation.soak);
+    default: return false;
+  }
+}
+
+}  // namespace
+
+Overview overview_of(const Fleet& fleet, Time now) {
+  Overview view{.time = now,
+                .mode = std::string(name_of(fleet.settings.policy.mode)),
+                .layout = fmt::format("{}-{}", fleet.started.time_since_epoch().count(), fleet.placings)};
+  const auto count = [&](std::uint64_t gpus, bool available) {
+    ++view.nodes;
+    view.gpus += gpus;
+    view.gpus_available += available ? gpus : 0;
+  };
+  for (const auto& [name, node] : fleet.nodes) {
+    count(retired(node.record) ? 0 : node.place.gpus, !out_of_service(node.record));
+    if (const auto& incident = node.record.incident) {
+      const Blocker wait = waiting_for(fleet, node, now);
+      view.incidents.push_back({name, state_of(*incident), incident->opened, incident->fault.signature,
+                                incident->fault.summary, wait.what, wait.until, stuck(fleet, node, *incident, now)});
+    }
+    if (retired(node.record)) continue;
+    const Presence agent = presence(fleet, node, now);
+    if (agent == Presence::stale) view.stale.push_back(name);
+    if (agent == Presence::missing) view.missing.push_back(name);
+    if (agent == Presence::reporting && !node.live.log_problem.empty()) view.blind.push_back(name);
+  }
+  for (const auto& [name, due] : fleet.expected_nodes.absent) {
+    if (fleet.nodes.contains(name)) continue;
+    count(fleet.placement_of(name).gpus, true);
+    view.missing.push_back(name);
+  }
+  return view;
+}
+
+std::vector<Placement> places_in(const Fleet& fleet) {
+  std::vector<Placement> places;
+  places.reserve(fleet.nodes.size());
+  for (const auto& [name, node] : fleet.nodes) places.push_back(node.place);
+  for (const auto& [name, due] : fleet.expected_nodes.absent) {
+    if (!fleet.nodes.contains(name)) places.push_back(fleet.placement_of(name));
+  }
+  std::ranges::inplace_merge(places, places.begin() + std::ssize(fleet.nodes), {}, &Placement::node);
+  return places;
+}
+
+std::vector<Explanation> approvals_in(const Fleet& fleet, std::uint64_t after, std::size_t limit, Time now) {
+  const auto asks = [&](const std::optional<Repair>& repair) {
+    return repair && repair->id > after && repair->state == RepairState::awaiting_approval;
+  };
+  std::vector<Explanation> all;
+  for (auto at = fleet.open_repairs.upper_bound(after); at != fleet.open_repairs.end() && all.size() < limit; ++at) {
+    const Node& node = fleet.nodes.at(at->second);
+    if (node.record.incident && asks(node.record.incident->repair)) all.push_back(explain(fleet, node, now));
+  }
+  for (const auto& [id, fault] : fleet.fabric.faults) {
+    if (asks(fault.repair)) all.push_back(explain_fault(fleet, fault));
+  }
+  std::ranges::sort(all, {}, [](const Explanation& each) { return each.repair ? each.repair->id : 0; });
+  all.resize(std::min(all.size(), limit));
+  return all;
+}
+
+}  // namespace gpumend
