@@ -6,6 +6,7 @@
 
 #include "catalog/catalog.h"
 #include "engine/event.h"
+#include "engine/refusal.h"
 #include "engine/settings.h"
 #include "engine/state.h"
 #include "engine/writes.h"
@@ -14,17 +15,6 @@
 namespace gpumend {
 
 class Fleet;
-
-// Why an enrolment or an operator's command was not carried out. Nothing changed.
-struct Refusal {
-  enum class Kind : std::uint8_t { invalid, not_found, conflict };
-  Kind kind = Kind::invalid;
-  std::string message;
-  std::string confirm;  // the phrase that would let it go ahead, if nothing else is lacking
-};
-
-// What a person must say, in event::Acknowledged, to have the node's local data lost.
-[[nodiscard]] inline std::string wipe_phrase(const NodeName& node) { return "wipe " + node.str(); }
 
 // The life of every node. It is deterministic and does no I/O: the same snapshot, events and times give the
 // same steps. An event costs time in proportion to the nodes that it touches. Not thread-safe.

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "engine/fleet/expected_nodes.h"
-#include "engine/node/identity.h"
-#include "engine/node/node_step.h"
+#include "engine/node/clones.h"
+#include "engine/node/visit.h"
 
 namespace gpumend {
 namespace {
@@ -12,29 +12,24 @@ namespace {
 // As many as an inventory may have. Where nothing lists the nodes, only this bounds what the enrolment token can add.
 constexpr std::size_t max_enrolled = 200'000;
 
-Reply refuse_unknown(const NodeName& node) {
-  return refuse(Refusal::Kind::not_found, "no node named {} has enrolled", node.str());
-}
-
 bool has_news(const NodeRecord& node, const AgentReport& report) {
   return report.batch || report.health || report.checks || report.job_refused || report.boot != node.log.boot;
 }
 
 auto outline_of(const NodeRecord& node) {
   using Outline = std::tuple<std::uint64_t, Stage, std::string>;
-  return node.incident ? Outline(node.incident->id, node.incident->stage, node.incident->fault.signature) : Outline();
+  return node.incident ? Outline(node.incident->id, node.incident->stage(), node.incident->fault.signature) : Outline();
 }
 
 // Runs a handler for something that the node's agent said, within that agent's limit.
 template <class Handler>
-Reply as_agent(Fleet& fleet, Node& node, Step& step, Time now, const Handler& handler) {
+Reply as_agent(Fleet& fleet, Node& node, Outputs& out, const Handler& handler) {
   const auto before = outline_of(node.record);
-  Lifecycle lifecycle(fleet, node, step, now);
-  if (Reply reply = handler(lifecycle); !reply) return reply;
-  lifecycle.finish();
+  if (Reply reply = visit(fleet, node, out, handler); !reply) return reply;
+  Step& step = out.records();
   const bool changed =
       outline_of(node.record) != before || !step.faults.empty() || !step.repairs.empty() || !step.tickets.empty();
-  node.live.limit.trim(step.history, node.record.name, changed, now);
+  node.live.limit.trim(step.history, node.record.name, changed, out.now());
   return {};
 }
 
@@ -58,28 +53,27 @@ Reception reception_of(const NodeRecord& node, const std::string& boot, std::spa
   return has_forgotten(node, acknowledged) ? Reception::forgotten : Reception::taken;
 }
 
-Reply take_report(Fleet& fleet, Step& step, const event::Report& event, Time now) {
+Reply take_report(Fleet& fleet, Outputs& out, const event::Report& event) {
+  const Time now = out.now();
   const auto found = fleet.nodes.find(event.node);
   if (found == fleet.nodes.end()) return refuse_unknown(event.node);
   Node& node = found->second;
   const AgentReport& report = event.report;
   const bool news = has_news(node.record, report);
-  const bool was_silent = !node.live.heard || now - *node.live.heard >= fleet.settings.silence;
+  const bool was_silent = !node.live.agent.heard || now - *node.live.agent.heard >= fleet.settings.silence;
   if (!news && !node.record.incident && !was_silent && !report.progress && report.problem.empty() &&
       is_familiar(node, report)) {
-    node.live.heard = now;
-    node.live.log_problem.clear();
+    node.live.agent.heard = now;
+    node.live.agent.log_problem.clear();
     hear_current_boot(node.live.boots, report, now);
     return {};
   }
   if (news && !node.live.limit.may_change_incident(now)) return refuse_for_now(event.node);
-  return as_agent(fleet, node, step, now, [&](Lifecycle& lifecycle) {
-    lifecycle.report(report);
-    return Reply();
-  });
+  return as_agent(fleet, node, out, [&](NodeStep& each) { each.take(report); });
 }
 
-Reply take_enrolment(Fleet& fleet, Step& step, const event::Enrol& event, Time now) {
+Reply take_enrolment(Fleet& fleet, Outputs& out, const event::Enrol& event) {
+  const Time now = out.now();
   if (!fleet.knows(event.node) && fleet.nodes.size() >= max_enrolled)
     return refuse(Refusal::Kind::conflict, "{} nodes have enrolled, which is the most there can be", max_enrolled);
   if (!fleet.nodes.contains(event.node)) fleet.add({.name = event.node});
@@ -90,37 +84,24 @@ Reply take_enrolment(Fleet& fleet, Step& step, const event::Enrol& event, Time n
                   event.node.str());
   }
   if (!node.live.limit.may_change_incident(now)) return refuse_for_now(event.node);
-  return as_agent(fleet, node, step, now, [&](Lifecycle& lifecycle) {
-    // Only one machine has the new credential, so there is nothing left to dispute.
-    return lifecycle.enrol(event).map([&] {
-      node.record.identity = {};
-      node.live.boots = {};
-    });
-  });
+  return as_agent(fleet, node, out, [&](NodeStep& each) { return each.enrolment().enrol(event); });
 }
 
-void take_refused_enrolment(Fleet& fleet, Step& step, const event::EnrolmentRefused& event, Time now) {
+void take_refused_enrolment(Fleet& fleet, Outputs& out, const event::EnrolmentRefused& event) {
   const auto found = fleet.nodes.find(event.node);
-  if (found == fleet.nodes.end()) return meet_stranger(fleet, step, event.node, now);
-  Node& node = found->second;
-  std::ignore = as_agent(fleet, node, step, now, [&](Lifecycle& lifecycle) {
-    if (event.boot != node.record.log.boot && node.live.boots.current_heard && current_boot_reports(fleet, node, now))
-      node.record.identity.refused_boot = event.boot;
-    lifecycle.enrolment_refused();
-    return Reply();
-  });
+  if (found == fleet.nodes.end()) return meet_stranger(fleet, out, event.node);
+  std::ignore = as_agent(fleet, found->second, out, [&](NodeStep& each) { each.enrolment().note_refusal(event); });
 }
 
-Reply take_submission(Fleet& fleet, Step& step, const event::Submitted& event, Time now) {
+Reply take_submission(Fleet& fleet, Outputs& out, const event::Submitted& event) {
   const auto found = fleet.nodes.find(event.node);
   if (found == fleet.nodes.end()) return refuse_unknown(event.node);
   const auto before = outline_of(found->second.record);
-  Lifecycle lifecycle(fleet, found->second, step, now);
-  lifecycle.submitted(event);
-  // A node is checked at most once an hour, which bounds the entries that follow from a check.
-  if (outline_of(found->second.record) == before) fleet.submission_limit.trim(step.history, now);
-  lifecycle.finish();
-  return {};
+  return visit(fleet, found->second, out, [&](NodeStep& each) {
+    each.inquiry().take_submission(event);
+    // A node is checked at most once an hour, which bounds the entries that follow from a check.
+    if (outline_of(found->second.record) == before) fleet.submission_limit.trim(out.records().history, out.now());
+  });
 }
 
 }  // namespace gpumend

@@ -3,6 +3,7 @@
 #include <span>
 
 #include "engine/engine.h"
+#include "engine/fleet/outputs.h"
 
 // The way in for what agents and users say: whether it is taken, and how much of it is stored.
 namespace gpumend {
@@ -10,7 +11,7 @@ namespace gpumend {
 // What became of a report that the engine did not refuse. Unless it was taken, its agent must keep what it said.
 enum class Reception : std::uint8_t {
   taken,
-  not_believed,  // engine/clones.h
+  not_believed,  // engine/node/clones.h has the rules
   forgotten,     // the agent must first repeat batches that were once acknowledged, as after a restore
 };
 // `node` is the record after the step.
@@ -19,10 +20,9 @@ enum class Reception : std::uint8_t {
 
 // ---- Internal to the engine. Each must be the first to add to its step.
 [[nodiscard]] bool has_forgotten(const NodeRecord& node, std::span<const LogMark> acknowledged);
-[[nodiscard]] tl::expected<void, Refusal> take_report(Fleet& fleet, Step& step, const event::Report& event, Time now);
-[[nodiscard]] tl::expected<void, Refusal> take_enrolment(Fleet& fleet, Step& step, const event::Enrol& event, Time now);
-void take_refused_enrolment(Fleet& fleet, Step& step, const event::EnrolmentRefused& event, Time now);
-[[nodiscard]] tl::expected<void, Refusal> take_submission(Fleet& fleet, Step& step, const event::Submitted& event,
-                                                          Time now);
+[[nodiscard]] Reply take_report(Fleet& fleet, Outputs& out, const event::Report& event);
+[[nodiscard]] Reply take_enrolment(Fleet& fleet, Outputs& out, const event::Enrol& event);
+void take_refused_enrolment(Fleet& fleet, Outputs& out, const event::EnrolmentRefused& event);
+[[nodiscard]] Reply take_submission(Fleet& fleet, Outputs& out, const event::Submitted& event);
 
 }  // namespace gpumend

@@ -15,6 +15,8 @@ namespace gpumend {
 
 // A call to the scheduler may wait its turn behind others, and be several commands.
 inline constexpr int timeouts_per_call = 10;
+// The agent of a node in trouble reports this often, since its tasks come with the answers.
+inline constexpr Duration busy_heartbeat = 1s;
 // A periodic test that finds its nodes busy is tried this often within its period.
 inline constexpr int tries_per_period = 24;
 // Of a fault's evidence, in a ticket.

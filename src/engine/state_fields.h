@@ -2,6 +2,7 @@
 
 #include "codec/fabric_fields.h"
 #include "engine/state.h"
+#include "engine/state/stored_phase.h"
 
 // The JSON keys of the engine's stored state. A new key needs a default that suits older records; any other
 // change needs a migration.
@@ -18,14 +19,20 @@ void fields(Visitor& field, Attempt& value) {
 }
 
 template <class Visitor>
-void fields(Visitor& field, CordonRecord& value) {
-  field("reason", value.reason);
-  field("hold", value.hold);
-  field("foreign_reason", value.foreign_reason);
-  field("written", value.written);
-  field("expected", value.expected);
-  field("registration", value.registration);
-  field("held_for", value.held_for);
+void fields(Visitor& field, Cordon& value) {
+  field("reason", value.reason_);
+  field("hold", value.owner_);
+  field("foreign_reason", value.foreign_reason_);
+  field("written", value.written_);
+  field("expected", value.expected_);
+  field("registration", value.registration_);
+  field("held_for", value.held_for_);
+}
+
+template <class Visitor>
+void signal_fields(Visitor& field, SignalSet& value) {
+  field("signals", value.signals_);
+  field("muted", value.muted_);
 }
 
 template <class Visitor>
@@ -40,51 +47,51 @@ void fields(Visitor& field, Drain& value) {
 }
 
 template <class Visitor>
-void fields(Visitor& field, Issued& value) {
+void fields(Visitor& field, StoredPhase::Issued& value) {
   field("log", value.log);
-  field("set_aside", value.set_aside);
-  field("deadline", value.deadline);
-  field("outcome", value.outcome);
-  field("detail", value.detail);
-  field("spare", value.spare);
-  field("by_agent", value.by_agent);
-  field("switches", value.switches);
+  field("set_aside", value.action.set_aside);
+  field("deadline", value.action.deadline);
+  field("outcome", value.action.outcome);
+  field("detail", value.action.detail);
+  field("spare", value.action.spare);
+  field("by_agent", value.action.by_agent);
+  field("switches", value.action.switches_power);
 }
 
+namespace phase {
+
 template <class Visitor>
-void fields(Visitor& field, Validation& value) {
+void fields(Visitor& field, Validating& value) {
   field("task", value.task);
   field("retry_at", value.retry_at);
   field("soak_until", value.soak_until);
   field("needs_proof", value.needs_proof);
   field("obstacle", value.obstacle);
   field("requested", value.requested);
-  field("awaits_look", value.awaits_look);
+  field("awaits_look", value.awaits_idle);
   field("under_load", value.under_load);
   field("step", value.step);
-  field("proof", value.proof);
-  field("proof_since", value.proof_since);
+  field("proof", value.fabric);
+  field("proof_since", value.fabric_since);
   field("job_passed", value.job_passed);
   field("load_tested", value.load_tested);
 }
 
+}  // namespace phase
+
 template <class Visitor>
-void fields(Visitor& field, Incident& value) {
+void fields(Visitor& field, NodeIncident& value) {
   field.required("id", value.id);
-  field.required("stage", value.stage);
   field("opened", value.opened);
-  field("stage_since", value.stage_since);
+  field("stage_since", value.phase_since);
   field("remind_at", value.remind_at);
   field("fault", value.fault);
   field("doubt", value.doubt);
   field("acted", value.acted);
-  field("forced", value.forced);
   field("cordon", value.cordon);
   field("repair", value.repair);
   field("ticket", value.ticket);
   field("drain", value.drain);
-  field("issued", value.issued);
-  field("validation", value.validation);
   field("fault_boot", value.fault_boot);
   field("explores", value.explores);
   field("fault_since", value.fault_since);
@@ -92,9 +99,16 @@ void fields(Visitor& field, Incident& value) {
   field("burn_in", value.burn_in);
   field("may_enrol", value.may_enrol);
   field("ticket_boot", value.ticket_boot);
-  field("makes_room", value.makes_room);
   field("found_in", value.found_in);
   field("scripts", value.scripts);
+
+  StoredPhase stored = StoredPhase::of(value);
+  field.required("stage", stored.stage);
+  field("issued", stored.issued);
+  field("validation", stored.validation);
+  field("forced", stored.forced);
+  field("makes_room", stored.makes_room);
+  stored.apply_to(value);
 }
 
 template <class Visitor>
@@ -127,13 +141,12 @@ void fields(Visitor& field, NodeRecord& value) {
   field("refused_boot", value.identity.refused_boot);
   field("vouched", value.identity.vouched);
   field("may_enrol_until", value.may_enrol_until);
-  field("signals", value.signals);
+  signal_fields(field, value.signals);
   field("noted", value.noted);
   field("attempts", value.attempts);
   field("returned", value.returned);
   field("releases_in_doubt", value.releases_in_doubt);
   field("incident", value.incident);
-  field("muted", value.muted);
   field("old_fault", value.old_fault);
   field("later_old_faults", value.later_old_faults);
   field("onset", value.onset);
@@ -158,7 +171,6 @@ void fields(Visitor& field, FleetRecord& value) {
   field("mutes", value.mutes);
   field("breakers", value.breakers);
   field("breaker_closed", value.breaker_closed);
-  field("suspensions", value.suspensions);
   field("fabric_faults", value.fabric_faults);
   field("fabric_tests", value.fabric_tests);
   field("sweeps", value.sweeps);

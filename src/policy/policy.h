@@ -109,6 +109,9 @@ struct Policy {
     Duration window = 30 * 24h;
   } lemon;
 
+  // gpumend records what it would do, and touches nothing.
+  [[nodiscard]] bool observes() const { return mode == Mode::observe; }
+
   [[nodiscard]] const Consent& consent_for(std::string_view signature) const {
     const auto own = consent.find(signature);
     return own == consent.end() ? default_consent : own->second;

@@ -46,13 +46,19 @@ Result<HistoryEntry> Store::mark_restored(Time now, const std::string& actor, co
   const auto lost = std::chrono::ceil<std::chrono::seconds>(std::max(now - Time(Duration(*last_entry)), Duration()));
   const std::uint64_t leap = 1000 + (*last_entry == 0 ? 0 : static_cast<std::uint64_t>(lost.count()));
   for (std::uint64_t* last_id : {&record->repairs, &record->tickets, &record->fabric_faults}) *last_id += leap;
-  std::erase_if(record->suspensions, [](const Suspension& each) { return each.kind == SuspensionKind::pause; });
-  record->suspensions.push_back({SuspensionKind::pause, "fleet", since, std::nullopt, actor, reason});
+  const auto booked = suspensions();
+  if (!booked) return failure(booked);
   HistoryEntry entry{
       .time = now, .kind = HistoryKind::suspension, .actor = actor, .text = "Paused the fleet: " + reason};
-  return write(Step{.fleet = std::move(*record), .history = {entry}})
-      .and_then([&] { return database_->put("restored", "id", "nonce", {1, *nonce}); })
-      .map([&] { return entry; });
+  Step step{.fleet = std::move(*record), .history = {entry}};
+  for (const StoredSuspension& each : *booked) {
+    if (each.suspension.kind == SuspensionKind::pause) step.suspensions_dropped.push_back(each.id);
+  }
+  step.suspensions.push_back({booked->empty() ? 1 : booked->back().id + 1,
+                              {SuspensionKind::pause, "fleet", since, std::nullopt, actor, reason}});
+  return write(step).and_then([&] { return database_->put("restored", "id", "nonce", {1, *nonce}); }).map([&] {
+    return entry;
+  });
 }
 
 Result<std::optional<ClockReading>> Store::clock() {

@@ -77,6 +77,30 @@ constexpr Migration clocks_and_settings{.both = R"(
   CREATE TABLE controllers (name TEXT PRIMARY KEY, revision INTEGER NOT NULL);
 )"};
 
+// Suspensions move from a list in the fleet's record to rows of their own. A repair that went ahead because nobody
+// answered was known only by the words in its `approved_by`, and now has a flag.
+constexpr Migration suspensions_as_rows{.both = R"(
+  CREATE TABLE suspensions (id INTEGER PRIMARY KEY, record TEXT NOT NULL);
+  UPDATE nodes SET record = replace(record, '"approved_by":"policy, after the approval deadline"',
+    '"approved_by":"policy, after the approval deadline","approved_by_deadline":true')
+    WHERE record LIKE '%after the approval deadline%';
+  UPDATE repairs SET record = replace(record, '"approved_by":"policy, after the approval deadline"',
+    '"approved_by":"policy, after the approval deadline","approved_by_deadline":true')
+    WHERE record LIKE '%after the approval deadline%';
+  UPDATE fabric_faults SET record = replace(record, '"approved_by":"policy, after the approval deadline"',
+    '"approved_by":"policy, after the approval deadline","approved_by_deadline":true')
+    WHERE record LIKE '%after the approval deadline%';
+)",
+                                        .sqlite = R"(
+  INSERT INTO suspensions SELECT key + 1, value FROM fleet, json_each(fleet.record, '$.suspensions');
+  UPDATE fleet SET record = json_remove(record, '$.suspensions');
+)",
+                                        .postgres = R"(
+  INSERT INTO suspensions SELECT place, value::text
+    FROM fleet, json_array_elements(fleet.record::json -> 'suspensions') WITH ORDINALITY AS listed (value, place);
+  UPDATE fleet SET record = (record::jsonb - 'suspensions')::text;
+)"};
+
 constexpr auto all_migrations = std::to_array<Migration>({{.both = first_tables,
                                                            .sqlite = R"(
   CREATE TRIGGER history_is_never_changed BEFORE UPDATE ON history
@@ -91,7 +115,8 @@ constexpr auto all_migrations = std::to_array<Migration>({{.both = first_tables,
     pid INTEGER NOT NULL, expires INTEGER NOT NULL);
   INSERT INTO leader VALUES ('', '', '', '', 0, 0);
 )"},
-                                                          clocks_and_settings});
+                                                          clocks_and_settings,
+                                                          suspensions_as_rows});
 
 // Another controller may have done it since the format was last read.
 Result<> take_step(Database& database, std::span<const Migration> steps) {

@@ -92,7 +92,7 @@ Result<std::optional<Store>> Store::open_as_it_is(const StoreAddress& address) {
           .and_then([&] { return known_format(**database, migrations()); });
   if (!format) return failure(format);
   if (*format == 0) return std::nullopt;
-  // Later formats have only added tables, which no reader of an older one needs.
+  // Its readers need only the history, the inventory and the nodes, and every format has the same tables for those.
   return Store(std::move(*database));
 }
 
@@ -108,6 +108,17 @@ Result<FleetRecord> Store::fleet() {
   return database_->run("SELECT record FROM fleet", {}, append_to(found)).map([&] {
     return found.empty() ? FleetRecord() : std::move(found.front());
   });
+}
+
+Result<std::vector<StoredSuspension>> Store::suspensions() {
+  std::vector<StoredSuspension> all;
+  const auto take = [&](const Database::Row& row) -> Result<> {
+    auto record = codec::decode<Suspension>(row.text(1), codec::Trust::own);
+    if (!record) return fail("a record is damaged: {}", record.error().message);
+    all.push_back({static_cast<std::uint64_t>(row.number(0)), std::move(*record)});
+    return {};
+  };
+  return database_->run("SELECT id, record FROM suspensions ORDER BY id", {}, take).map([&] { return std::move(all); });
 }
 
 Result<std::size_t> Store::count_nodes() {
@@ -132,17 +143,23 @@ Result<OpenCounts> Store::count_open() {
       .map([&] { return open; });
 }
 
-Result<Snapshot> Store::load() {
+Result<Snapshot> Store::load_nodes() {
   Snapshot snapshot;
-  Result<> read = write_breakers().and_then([&] { return fleet(); }).map([&](FleetRecord record) {
-    snapshot.fleet = std::move(record);
-  });
-  if (read) read = count_nodes().map([&](std::size_t count) { snapshot.nodes.reserve(count); });
+  Result<> read = count_nodes().map([&](std::size_t count) { snapshot.nodes.reserve(count); });
   if (read) read = database_->run("SELECT record FROM nodes", {}, append_to(snapshot.nodes));
-  if (read) read = database_->run("SELECT record FROM breakers WHERE state = 'open'", {}, append_to(snapshot.breakers));
   if (read)
     read =
         database_->run("SELECT node, testable_since, tested, record FROM health", {}, append_health(snapshot.health));
+  if (!read) return failure(read);
+  return snapshot;
+}
+
+Result<Snapshot> Store::load() {
+  Snapshot snapshot;
+  Result<> read =
+      write_breakers().and_then([&] { return load_nodes(); }).map([&](Snapshot nodes) { snapshot = std::move(nodes); });
+  if (read) read = fleet().map([&](FleetRecord record) { snapshot.fleet = std::move(record); });
+  if (read) read = database_->run("SELECT record FROM breakers WHERE state = 'open'", {}, append_to(snapshot.breakers));
   if (read) read = database_->run("SELECT record FROM tracks", {}, append_to(snapshot.tracks));
   if (read) {
     read = database_->run("SELECT job, time, local FROM checkpoints", {}, [&](const Database::Row& row) {
@@ -150,6 +167,7 @@ Result<Snapshot> Store::load() {
       return Result<>();
     });
   }
+  if (read) read = suspensions().map([&](std::vector<StoredSuspension> all) { snapshot.suspensions = std::move(all); });
   if (read) read = load_fabric(snapshot.fabric);
   if (!read) return failure(read);
   return snapshot;
@@ -163,6 +181,12 @@ Result<> Store::write(const Step& step) {
   if (!step.writes()) return {};
   Result<> written = begin();
   if (written && step.fleet) written = database_->put("fleet", "id", "record", {1, codec::encode(*step.fleet)});
+  for (const std::uint64_t id : step.suspensions_dropped) {
+    if (written) written = database_->run("DELETE FROM suspensions WHERE id = ?", {integer(id)});
+  }
+  for (const auto& [id, suspension] : step.suspensions) {
+    if (written) written = database_->put("suspensions", "id", "record", {integer(id), codec::encode(suspension)});
+  }
   for (const NodeRecord& node : step.nodes) {
     if (written) written = database_->put("nodes", "name", "record", {node.name.str(), brief(node)});
   }

@@ -122,7 +122,10 @@ class Store {
   [[nodiscard]] static Result<Store> open_to_read(const StoreAddress& address);
 
   [[nodiscard]] Result<Snapshot> load();
+  // Only the nodes and their health. It also works on a store that has not been migrated.
+  [[nodiscard]] Result<Snapshot> load_nodes();
   [[nodiscard]] Result<FleetRecord> fleet();
+  [[nodiscard]] Result<std::vector<StoredSuspension>> suspensions();
   [[nodiscard]] Result<std::size_t> count_nodes();
   [[nodiscard]] Result<OpenCounts> count_open();
   [[nodiscard]] Result<Inventory> inventory();

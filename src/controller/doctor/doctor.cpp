@@ -71,11 +71,11 @@ class Doctor {
       if (!store) return DataFolder::may_start_afresh(config_.store);
       finding = "the store can be read";
       if (!config_.has_inventory_file) inventory_ = store->inventory().value_or(Inventory());
-      return store->load().map([&](Snapshot saved) {
+      return store->load_nodes().map([&](Snapshot saved) {
         health_ = std::move(saved.health);
         for (const NodeRecord& node : saved.nodes) {
           nodes_.insert(node.name);
-          if (node.incident && node.incident->stage == Stage::retired) retired_.insert(node.name);
+          if (retired(node)) retired_.insert(node.name);
           if (node.host) inventory_[node.name].hypervisor = node.host;
         }
       });

@@ -1,206 +1,144 @@
 #include "engine/fleet/blockers.h"
 
-#include "engine/fleet/hosts.h"
-#include "engine/node/identity.h"
-#include "engine/node/node_links.h"
-#include "engine/write_holds.h"
-#include "policy/authority.h"
+#include "base/text.h"
 
 namespace gpumend {
 namespace {
 
-// Long enough for a scheduler to have noticed that a replica is gone.
-constexpr Duration between_replicas = 1min;
+// The checks of one intent. Each gives its reason to wait, or none.
+class Checks {
+ public:
+  Checks(Intent intent, const TargetView& target, const Safeguards& safeguards)
+      : target_(target), footprint_(target.footprint(intent)), safeguards_(safeguards) {}
 
-// A person's override passes budgets, breakers and delays. It never passes an exclusion or a pause.
-bool overridden(const Node& node) {
-  const auto& incident = node.record.incident;
-  return incident && incident->repair && incident->repair->overrides;
-}
-
-std::optional<Blocker> tripped(const Fleet& fleet, const Node& node, const std::string& scope) {
-  const Breaker* breaker = fleet.breakers.find(scope);
-  if (breaker == nullptr || breaker->canary == node.record.name) return std::nullopt;
-  return Blocker{fmt::format("the breaker {} to close ({})", scope, breaker->cause), std::nullopt};
-}
-
-const Policy::Budgets* budgets_of(const Fleet& fleet, const Node& node, const Domain& domain) {
-  if (domain.kind == ScopeKind::fleet) return &fleet.settings.policy.limits.fleet;
-  if (domain.kind == ScopeKind::group) return &node.group->budgets;
-  const auto found = node.policy->limits.per.find(domain.kind);
-  return found == node.policy->limits.per.end() ? nullptr : &found->second;
-}
-
-std::optional<Blocker> over_budget(const Fleet& fleet, const Node& node, std::string_view key,
-                                   std::optional<Budget> Policy::Budgets::* which, std::size_t Domain::* used,
-                                   std::size_t not_counted = 0) {
-  for (const Domain* domain : node.domains) {
-    const Policy::Budgets* budgets = budgets_of(fleet, node, *domain);
-    const std::optional<Budget> budget = budgets != nullptr ? budgets->*which : std::nullopt;
-    if (!budget || domain->*used < budget->of(domain->size) + not_counted) continue;
-    return Blocker{fmt::format("room: {} allows {} in {}, which has {}", key, counted(budget->of(domain->size), "node"),
-                               domain->kind == ScopeKind::fleet ? "the fleet" : domain->scope, domain->*used),
-                   std::nullopt};
+  [[nodiscard]] std::optional<Blocker> to_leave_service() const {
+    if (auto pause = suspended(SuspensionKind::pause)) return pause;
+    if (footprint_.overridden) return std::nullopt;
+    if (auto window = suspended(SuspensionKind::maintenance); window && !footprint_.faulty) return window;
+    if (auto breaker = signature_breaker()) return breaker;
+    return no_room(BudgetKind::out_of_service, footprint_.out_on_host);
   }
-  return std::nullopt;
-}
+
+  // Under any other breaker a faulty node should still get no new jobs. Under a signature's, the rule is the suspect.
+  [[nodiscard]] std::optional<Blocker> to_cordon() const {
+    if (auto pause = suspended(SuspensionKind::pause)) return pause;
+    return footprint_.overridden ? std::nullopt : signature_breaker();
+  }
+
+  [[nodiscard]] std::optional<Blocker> to_plan() const {
+    if (auto exclusion = suspended(SuspensionKind::exclusion)) return exclusion;
+    if (auto pause = suspended(SuspensionKind::pause)) return pause;
+    if (auto veto = target_.veto(Intent::plan)) return veto;
+    if (footprint_.overridden) return std::nullopt;
+    if (auto window = suspended(SuspensionKind::maintenance)) return window;
+    if (auto mute = footprint_.held_by_mute ? muted() : std::nullopt) return mute;
+    if (auto breaker = footprint_.ignores_breakers ? std::nullopt : any_breaker()) return breaker;
+    return target_.delay(Intent::plan);
+  }
+
+  [[nodiscard]] std::optional<Blocker> to_act() const {
+    if (auto held = to_plan()) return held;
+    if (auto veto = target_.veto(Intent::act)) return veto;
+    if (footprint_.overridden) return std::nullopt;
+    if (!safeguards_.domains_known) return Blocker{"the scheduler to give the failure domains"};
+    if (auto mute = muted()) return mute;
+    if (auto delay = target_.delay(Intent::act)) return delay;
+    return footprint_.counted ? std::nullopt : no_room(BudgetKind::concurrent_repairs, 0);
+  }
+
+  // Of all that `to_act` checks, only these can begin to hold once the repair has its place.
+  [[nodiscard]] std::optional<Blocker> to_keep_acting() const {
+    if (auto held = to_plan()) return held;
+    if (auto veto = target_.veto(Intent::keep_acting)) return veto;
+    return footprint_.overridden ? std::nullopt : muted();
+  }
+
+  [[nodiscard]] std::optional<Blocker> to_release() const {
+    if (auto exclusion = suspended(SuspensionKind::exclusion); exclusion && !footprint_.overridden) return exclusion;
+    return target_.veto(Intent::release);
+  }
+
+ private:
+  [[nodiscard]] std::optional<Blocker> suspended(SuspensionKind kind) const {
+    const Suspension* order = suspension_over(footprint_, kind, safeguards_.holds, safeguards_.now);
+    if (order == nullptr) return std::nullopt;
+    return Blocker{fmt::format("the end of {}'s {} of {}{}", order->actor, kind, order->scope,
+                               order->reason.empty() ? "" : " (" + order->reason + ")"),
+                   order->until, Blocker::Kind::hold};
+  }
+
+  [[nodiscard]] std::optional<Blocker> muted() const {
+    const Mute* mute = safeguards_.holds.mute_of(footprint_.signature, safeguards_.now);
+    if (mute == nullptr) return std::nullopt;
+    return Blocker{fmt::format("{}the end of {}'s mute of {}", footprint_.node != nullptr ? "a release, or " : "",
+                               mute->actor, mute->signature),
+                   mute->until, Blocker::Kind::hold};
+  }
+
+  // A breaker lets its one trial repair pass.
+  [[nodiscard]] std::optional<Blocker> breaker_of(const std::string& scope) const {
+    const Breaker* breaker = safeguards_.breakers.find(scope);
+    if (breaker == nullptr || (footprint_.node != nullptr && breaker->canary == *footprint_.node)) return std::nullopt;
+    return Blocker{fmt::format("the breaker {} to close ({})", scope, breaker->cause), std::nullopt,
+                   Blocker::Kind::breaker};
+  }
+
+  [[nodiscard]] std::optional<Blocker> signature_breaker() const {
+    if (safeguards_.breakers.open().empty() || footprint_.signature.empty()) return std::nullopt;
+    return breaker_of(scope_name(ScopeKind::signature, footprint_.signature));
+  }
+
+  [[nodiscard]] std::optional<Blocker> any_breaker() const {
+    for (const Domain* domain : footprint_.domains) {
+      if (auto breaker = breaker_of(domain->scope)) return breaker;
+    }
+    for (const std::string& scope : footprint_.devices) {
+      if (auto breaker = breaker_of(scope)) return breaker;
+    }
+    return signature_breaker();
+  }
+
+  [[nodiscard]] std::optional<Blocker> no_room(BudgetKind kind, std::size_t uncounted) const {
+    const std::vector<FullDomain> full =
+        safeguards_.budgets.full(kind, footprint_.domains, footprint_.policies, safeguards_.fleet_policy, uncounted);
+    if (full.empty()) return std::nullopt;
+    const auto& [domain, allowed, used] = full.front();
+    return Blocker{fmt::format("room: {} allows {} in {}, which has {}", kind, counted(allowed, "node"),
+                               domain->kind == ScopeKind::fleet ? "the fleet" : domain->scope, used),
+                   std::nullopt, Blocker::Kind::budget};
+  }
+
+  const TargetView& target_;
+  Footprint footprint_;
+  const Safeguards& safeguards_;
+};
 
 }  // namespace
 
-bool needs_no_room(const Node& node) {
-  return overridden(node) || (node.record.incident && node.record.incident->burn_in);
+std::string describe(const Blocker& blocker) {
+  return blocker.until ? blocker.what + ", until " + format_time(*blocker.until) : blocker.what;
 }
 
-std::optional<Blocker> suspended(const Fleet& fleet, const Node& node, SuspensionKind kind, Time now) {
-  const Suspension* order = suspension(fleet, node, kind, now);
-  if (order == nullptr) return std::nullopt;
-  return Blocker{fmt::format("the end of {}'s {} of {}{}", order->actor, kind, order->scope,
-                             order->reason.empty() ? "" : " (" + order->reason + ")"),
-                 order->until};
+std::optional<Blocker> blocker(Intent intent, const TargetView& target, const Safeguards& safeguards) {
+  const Checks checks(intent, target, safeguards);
+  switch (intent) {
+    case Intent::leave_service: return checks.to_leave_service();
+    case Intent::cordon: return checks.to_cordon();
+    case Intent::plan: return checks.to_plan();
+    case Intent::act: return checks.to_act();
+    case Intent::keep_acting: return checks.to_keep_acting();
+    case Intent::release: break;
+  }
+  return checks.to_release();
 }
 
-std::optional<Blocker> signature_tripped(const Fleet& fleet, const Node& node) {
-  if (fleet.breakers.open().empty() || !node.record.incident) return std::nullopt;
-  return tripped(fleet, node, scope_name(ScopeKind::signature, node.record.incident->fault.signature));
-}
-
-Duration start_grace(const Fleet& fleet) { return 2 * fleet.settings.heartbeat; }
-
-const Suspension* suspension(const Fleet& fleet, const Node& node, SuspensionKind kind, Time now) {
-  for (const Suspension& each : fleet.record.suspensions) {
-    if (each.kind != kind || !each.active(now)) continue;
-    if (std::ranges::count(node.domains, each.scope, &Domain::scope) > 0 ||
-        each.scope == scope_name(ScopeKind::node, node.record.name.str())) {
-      return &each;
-    }
-  }
-  return nullptr;
-}
-
-std::optional<Blocker> blocker_to_leaving_but_room(const Fleet& fleet, const Node& node, Time now) {
-  if (auto paused = suspended(fleet, node, SuspensionKind::pause, now)) return paused;
-  if (needs_no_room(node)) return std::nullopt;
-  // A window holds repairs back. A node with a fault should still get no new jobs.
-  if (auto window = suspended(fleet, node, SuspensionKind::maintenance, now); window && node.record.faults.empty())
-    return window;
-  // So it is under every breaker but this one, where the rule is the suspect.
-  return signature_tripped(fleet, node);
-}
-
-std::optional<Blocker> blocker_to_leaving(const Fleet& fleet, const Node& node, Time now) {
-  if (auto blocker = blocker_to_leaving_but_room(fleet, node, now); blocker || needs_no_room(node)) return blocker;
-  // The limit never blocks the repair of a node that is out already, and that needs its whole host. So the nodes of one
-  // host at a time may go over it.
-  const auto& incident = node.record.incident;
-  const bool makes_way = incident && incident->fault.signature == shared_host_signature;
-  return over_budget(fleet, node, "out_of_service", &Policy::Budgets::out_of_service, &Domain::out,
-                     makes_way ? others_out_on_host(fleet, node) : 0);
-}
-
-std::vector<const Domain*> domains_without_room(const Fleet& fleet, const Node& node) {
-  std::vector<const Domain*> full;
-  for (const Domain* domain : node.domains) {
-    const Policy::Budgets* budgets = budgets_of(fleet, node, *domain);
-    if (budgets != nullptr && budgets->out_of_service && domain->out >= budgets->out_of_service->of(domain->size))
-      full.push_back(domain);
-  }
-  return full;
-}
-
-bool shares_a_cause(const Fleet& fleet, const Node& node, Time began, Time now) {
-  for (const SuspensionKind kind : {SuspensionKind::maintenance, SuspensionKind::exclusion}) {
-    if (suspension(fleet, node, kind, began) != nullptr) return true;
-  }
-  const Ticket* on_host = ticket_in_the_way(fleet, node, Action::power_cycle);
-  if (on_host != nullptr && on_host->free_to_touch && on_host->created <= began) return true;
-  const Duration window = node.policy->breaker.window;
-  const auto counts_it = [&](const auto& each) {
-    const Breaker& breaker = each.second;
-    const Signature* counted = node.record.onset ? fleet.catalog->find(node.record.onset->key) : nullptr;
-    return breaker.nodes.contains(node.record.name) && breaker.opened <= began + window && counted != nullptr &&
-           counted->component == ComponentKind::network;
-  };
-  // A switch's trouble shows only at a survey.
-  const bool recent = now <= began + fleet.settings.fabric.every + fleet.settings.fabric.longest_survey;
-  const Graph& graph = fleet.fabric.graph;
-  const auto leads_to_suspect = [&](Graph::Index link) {
-    return fleet.fabric.suspects.contains(graph.links()[link].near.device);
-  };
-  return std::ranges::any_of(fleet.breakers.open(), counts_it) ||
-         (recent && std::ranges::any_of(graph.links_of(node.record.name), leads_to_suspect));
-}
-
-std::optional<Blocker> blocker_to_planning(const Fleet& fleet, const Node& node, Time now) {
-  for (const SuspensionKind kind : {SuspensionKind::exclusion, SuspensionKind::pause}) {
-    if (auto order = suspended(fleet, node, kind, now)) return order;
-  }
-  if (auto dispute = blocker_of_dispute(node, now)) return dispute;
-  if (auto restart = blocker_on_host(fleet, node); restart && !joins_ticket_on_host(fleet, node, now)) return restart;
-  if (overridden(node)) return std::nullopt;
-  if (auto window = suspended(fleet, node, SuspensionKind::maintenance, now)) return window;
-  for (const Domain* domain : node.domains) {
-    if (auto breaker = tripped(fleet, node, domain->scope)) return breaker;
-  }
-  if (auto breaker = signature_tripped(fleet, node)) return breaker;
-  return blocker_in_fabric(fleet, node);
-}
-
-std::optional<Blocker> blocker_to_acting(const Fleet& fleet, const Node& node, Time now) {
-  if (!node.record.incident) return std::nullopt;
-  const Incident& incident = *node.record.incident;
-  const Policy& policy = *node.policy;
-  if (auto held = blocker_to_planning(fleet, node, now)) return held;
-  if (auto release = release_in_flight(fleet, node, now)) return release;
-  if (const Ticket* ticket = incident.repair ? ticket_in_the_way(fleet, node, incident.repair->action) : nullptr)
-    return Blocker{fmt::format("a technician to finish ticket {}, on its host", ticket->id)};
-  // The node may have been restarted, and cured, while the controller was away.
-  if (!node.live.heard && now < fleet.started + start_grace(fleet)) {
-    return Blocker{"its agent to report after the controller's start", fleet.started + start_grace(fleet)};
-  }
-  if (overridden(node)) return std::nullopt;
-  if (fleet.settings.reads_labels && !fleet.labelled) return Blocker{"the scheduler to give the failure domains"};
-  if (const Mute* mute = fleet.mute(incident.fault.signature, now)) {
-    return Blocker{fmt::format("a release, or the end of {}'s mute of {}", mute->actor, mute->signature), mute->until};
-  }
-  if (now < incident.fault_since + policy.settle) {
-    return Blocker{"the fault to settle", incident.fault_since + policy.settle};
-  }
-  if (const auto returned = node.record.returned; returned && !incident.acted && now < *returned + policy.cooldown) {
-    return Blocker{"the cooldown after its last repair", *returned + policy.cooldown};
-  }
-  if (node.counts_as_repairing) return std::nullopt;
-  for (const Job& job : node.live.status.jobs) {
-    const auto last = fleet.service_evictions.find(job.service);
-    if (last != fleet.service_evictions.end() && now < last->second + between_replicas) {
-      return Blocker{job.service + " to recover from losing another replica", last->second + between_replicas};
-    }
-  }
-  return over_budget(fleet, node, "concurrent_repairs", &Policy::Budgets::concurrent_repairs, &Domain::repairing);
-}
-
-std::optional<Time> eviction_time(const Node& node) {
-  if (!node.record.incident) return std::nullopt;
-  const auto wait = patience(node.record.incident->fault, node.policy->wait_for_idle);
-  if (!wait) return std::nullopt;
-  return node.record.incident->drain.since + std::max(*wait, node.live.neighbours_wait);
-}
-
-bool just_checkpointed(const Node& node, Time now) {
-  const auto& incident = node.record.incident;
-  if (!incident || !incident->repair) return false;
-  const auto wait = patience(incident->fault, node.policy->wait_for_idle);
-  if (!wait) return false;
-  std::span<const Job> jobs = node.live.status.jobs;
-  // What a job saves after a fault that corrupts it is no reason to do anything. Its neighbours' jobs are sound.
-  if (incident->fault.job_lost) {
-    if (node.live.own_jobs > 0 && now < incident->drain.since + *wait) return false;
-    jobs = jobs.subspan(std::min(node.live.own_jobs, jobs.size()));
-  }
-  const Duration fresh = std::max<Duration>(node.policy->wait_for_idle.grace, 1min);
-  return std::ranges::all_of(jobs, [&](const Job& job) {
-    const auto saved = usable_checkpoint(job, incident->repair->action);
-    return saved && *saved >= incident->opened && *saved >= now - fresh;
-  });
+const Suspension* suspension_over(const Footprint& footprint, SuspensionKind kind, const Holds& holds, Time time) {
+  if (!holds.has_suspensions()) return nullptr;
+  std::vector<std::string_view> scopes(footprint.devices.begin(), footprint.devices.end());
+  for (const Domain* domain : footprint.domains) scopes.push_back(domain->scope);
+  const std::string own = footprint.node != nullptr ? scope_name(ScopeKind::node, footprint.node->str()) : "";
+  if (!own.empty()) scopes.push_back(own);
+  return holds.in_force(kind, scopes, time);
 }
 
 }  // namespace gpumend

@@ -1,50 +1,82 @@
 #pragma once
 
-#include "engine/fleet/fleet.h"
+#include "engine/fleet/budgets.h"
+#include "engine/fleet/holds.h"
 
-// Internal to the engine: what holds a node back. The lifecycle obeys the same answers that operators read.
+// The one place where holds, breakers and budgets are checked, for every kind of target. The workflow obeys its answer,
+// each write is checked against it again just before it goes out, and `gpumend why` prints it.
 namespace gpumend {
 
+// A reason to wait.
 struct Blocker {
-  std::string what;  // completes "the node waits for ..."
+  enum class Kind : std::uint8_t { other, hold, breaker, budget };
+
+  std::string what;  // completes "it waits for ..."
   std::optional<Time> until;
+  Kind kind = Kind::other;
 };
 
-// How long after the controller's start a silent agent means nothing.
-[[nodiscard]] Duration start_grace(const Fleet& fleet);
+// "the fault to settle, until 2026-03-10T14:03:11.000Z".
+[[nodiscard]] std::string describe(const Blocker& blocker);
 
-// A suspension of this kind that covers the node now.
-[[nodiscard]] const Suspension* suspension(const Fleet& fleet, const Node& node, SuspensionKind kind, Time now);
+// What gpumend wants to do to a target.
+enum class Intent : std::uint8_t {
+  leave_service,  // count it as out of service
+  cordon,
+  plan,         // propose a repair, open a ticket or run a test
+  act,          // evict jobs, or issue a disruptive action
+  keep_acting,  // send such a write, which was allowed when it was decided on
+  release,
+};
 
-// The same, as a reason to wait.
-[[nodiscard]] std::optional<Blocker> suspended(const Fleet& fleet, const Node& node, SuspensionKind kind, Time now);
+// What an intent would disturb.
+struct Footprint {
+  std::span<const Domain* const> domains;   // of the nodes that are disturbed
+  const NodeName* node = nullptr;           // if the target is a node
+  std::span<const std::string> devices;     // the scopes of the switches that are disturbed
+  std::span<const PolicyInForce> policies;  // the strictest of them decides
+  std::string_view signature;               // of the fault, if there is one
 
-// The open breaker of the signature that the node is held for.
-[[nodiscard]] std::optional<Blocker> signature_tripped(const Fleet& fleet, const Node& node);
+  // A person has allowed this intent to pass windows, breakers, budgets and delays. It never passes a pause.
+  bool overridden = false;
+  bool faulty = false;            // it should get no new jobs, even during a maintenance window
+  bool counted = false;           // it already has its place among the concurrent repairs
+  std::size_t out_on_host = 0;    // nodes that are out for the same host's repair, and so do not count against it
+  bool ignores_breakers = false;  // it may be the very cause of the burst that opened them
+  bool held_by_mute = false;      // a mute holds even its planning back, since no mute has dismissed its fault
+};
 
-// A burn-in, or a repair with a person's override, passes `out_of_service` and the breakers.
-[[nodiscard]] bool needs_no_room(const Node& node);
+// What `blocker` asks of a target. A target only describes itself, and checks no hold, breaker or budget.
+class TargetView {
+ public:
+  TargetView() = default;
+  TargetView(const TargetView&) = delete;
+  TargetView& operator=(const TargetView&) = delete;
+  virtual ~TargetView() = default;
 
-// Why the node may not leave service.
-[[nodiscard]] std::optional<Blocker> blocker_to_leaving(const Fleet& fleet, const Node& node, Time now);
+  // It is valid for as long as this view.
+  [[nodiscard]] virtual Footprint footprint(Intent intent) const = 0;
+  // A reason of the target's own that not even an override passes, such as a technician at work.
+  [[nodiscard]] virtual std::optional<Blocker> veto(Intent intent) const = 0;
+  // A reason of the target's own that an override passes, such as a cooldown.
+  [[nodiscard]] virtual std::optional<Blocker> delay(Intent intent) const = 0;
+};
 
-// Why nothing should even be proposed for it: an open breaker, a person's order, or a switch.
-[[nodiscard]] std::optional<Blocker> blocker_to_planning(const Fleet& fleet, const Node& node, Time now);
+// The fleet's state that `blocker` reads.
+struct Safeguards {
+  const Holds& holds;
+  const Budgets& budgets;
+  const Breakers& breakers;
+  const Policy& fleet_policy;
+  bool domains_known = true;  // false until the scheduler has given the failure domains that it is to give
+  Time now;
+};
 
-// What forbids a disruptive step on a draining node right now, its jobs apart.
-[[nodiscard]] std::optional<Blocker> blocker_to_acting(const Fleet& fleet, const Node& node, Time now);
+// The first reason why the intent must wait, or none.
+[[nodiscard]] std::optional<Blocker> blocker(Intent intent, const TargetView& target, const Safeguards& safeguards);
 
-// When a draining node's jobs may be evicted at the latest; none if never.
-[[nodiscard]] std::optional<Time> eviction_time(const Node& node);
-
-// Whether every job has just saved its work, which makes now the cheapest time to evict.
-[[nodiscard]] bool just_checkpointed(const Node& node, Time now);
-
-// As `blocker_to_leaving`, were there room under `out_of_service`; and where there is none.
-[[nodiscard]] std::optional<Blocker> blocker_to_leaving_but_room(const Fleet& fleet, const Node& node, Time now);
-[[nodiscard]] std::vector<const Domain*> domains_without_room(const Fleet& fleet, const Node& node);
-
-// Whether planned work, a burst or its switch would explain a fault of its network that began then.
-[[nodiscard]] bool shares_a_cause(const Fleet& fleet, const Node& node, Time began, Time now);
+// The suspension of this kind that covers the footprint at `time`, or null.
+[[nodiscard]] const Suspension* suspension_over(const Footprint& footprint, SuspensionKind kind, const Holds& holds,
+                                                Time time);
 
 }  // namespace gpumend

@@ -7,8 +7,8 @@ namespace {
 
 // How far each sort of time is moved.
 struct Shifts {
-  Duration waits;   // that would do harm by ending early
-  Duration others;  // none, unless the clock was certainly set
+  Duration waits;   // for waits that would do harm by ending early
+  Duration others;  // zero, unless it is certain that the clock was set
 };
 
 void shift_repair(Shifts by, std::optional<Repair>& repair, Step& step) {
@@ -16,6 +16,17 @@ void shift_repair(Shifts by, std::optional<Repair>& repair, Step& step) {
   shift(by.waits, repair->deadline);
   shift(by.others, repair->created, repair->issued);
   step.repairs.push_back(*repair);
+}
+
+void shift_incident(Shifts by, Incident& incident, Step& step) {
+  shift(by.waits, incident.remind_at, incident.drain.since, incident.drain.first_eviction);
+  shift(by.others, incident.opened, incident.phase_since);
+  if (auto* repairing = std::get_if<phase::Repairing>(&incident.phase)) shift(by.waits, repairing->deadline);
+  if (phase::Validating* validation = incident.validation()) {
+    shift(by.waits, validation->retry_at, validation->soak_until);
+    shift(by.others, validation->fabric_since);
+  }
+  shift_repair(by, incident.repair, step);
 }
 
 void shift_record(Shifts by, NodeRecord& node, Step& step) {
@@ -30,23 +41,21 @@ void shift_record(Shifts by, NodeRecord& node, Step& step) {
     step.outages.push_back(*node.outage);
   }
   if (!node.incident) return;
-  Incident& incident = *node.incident;
-  shift(by.waits, incident.remind_at, incident.fault_since, incident.drain.since, incident.drain.first_eviction);
-  shift(by.waits, incident.issued.deadline, incident.validation.retry_at, incident.validation.soak_until);
-  shift(by.others, incident.opened, incident.stage_since, incident.validation.proof_since);
-  shift_repair(by, incident.repair, step);
+  NodeIncident& incident = *node.incident;
+  shift(by.waits, incident.fault_since);
+  shift_incident(by, incident, step);
 }
 
 void shift_live(Duration by, Live& live) {
-  shift(by, live.heard, live.listening_since, live.booted, live.next_look, live.next_eviction, live.next_unreserve);
-  shift(by, live.collection.deadline, live.next_power_check, live.next_test_job, live.next_cordon_search);
-  shift(by, live.next_script_task);
-  shift(by, live.idle_test.started, live.idle_test.expires, live.idle_test.next_look);
+  shift(by, live.agent.heard, live.agent.listening_since, live.agent.booted, live.next_eviction, live.next_unreserve);
+  shift(by, live.collection.deadline, live.action.next_power_check, live.validation_job.next_try);
+  shift(by, live.next_cordon_search, live.scripts.next);
+  shift(by, live.idle_test.started, live.idle_test.expires, live.idle_test.next_read);
   shift(by, live.boots.current_heard, live.boots.running_at);
   for (OtherBoot& each : live.boots.others) shift(by, each.first_heard, each.last_heard);
   live.limit.shift_times(by);
-  if (live.call) shift(by, live.call->expires);
-  if (live.test_job) shift(by, live.test_job->expires);
+  live.scheduler.shift_times(by);
+  if (live.validation_job.call) shift(by, live.validation_job.call->expires);
 }
 
 // Validation compares these times with the start of the incident.
@@ -56,18 +65,6 @@ void shift_parts(Duration by, Node& node, Step& step) {
   for (KnownPart& each : health.parts) shift(by, each.missing_since, each.moved);
   step.health.push_back(PackedHealth::of(health));
   node.health = step.health.back();
-}
-
-void shift_orders(Shifts by, FleetRecord& record, Time now) {
-  for (Mute& each : record.mutes) shift(by.others, each.until);
-  for (Suspension& each : record.suspensions) {
-    if (each.kind != SuspensionKind::maintenance) {
-      shift(by.others, each.from);
-      shift(by.waits, each.until);
-    } else if (each.active(now - by.others)) {
-      each.from = std::min(each.from, now);  // the work has begun, whatever the calendar now says
-    }
-  }
 }
 
 void shift_fabric_faults(Shifts by, Fabric& fabric, Step& step) {
@@ -111,14 +108,14 @@ void follow_clock(Fleet& fleet, Step& step, const event::ClockStepped& event, Ti
     shift_record(shifts, node.record, step);
     if (node.record != before) step.nodes.push_back(node.record);
   }
-  shift_orders(shifts, fleet.record, now);
+  fleet.holds.shift_times(shifts.others, shifts.waits, now);
   shift_fabric_faults(shifts, fleet.fabric, step);
   if (!event.certain) return;
 
   for (auto& [name, node] : fleet.nodes) {
     if (node.record.incident) shift_parts(by, node, step);
     shift_live(by, node.live);
-    std::optional<Time> wake = node.live.wake;
+    std::optional<Time> wake = node.wake;
     shift(by, wake);
     fleet.set_wake(node, wake);
   }
@@ -128,7 +125,7 @@ void follow_clock(Fleet& fleet, Step& step, const event::ClockStepped& event, Ti
   ExpectedNodes& expected_nodes = fleet.expected_nodes;
   shift(by, expected_nodes.wake, expected_nodes.called, expected_nodes.failure_paged, expected_nodes.stranger_paged);
   for (auto& [node, time] : expected_nodes.absent) shift(by, time);
-  for (auto& [service, time] : fleet.service_evictions) shift(by, time);
+  for (auto& [service, time] : fleet.pacing.service_evictions) shift(by, time);
   step.checkpoints = fleet.checkpoints.shift_times(by);
   fleet.submission_limit.shift_times(by);
 }

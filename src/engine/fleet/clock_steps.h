@@ -2,7 +2,6 @@
 
 #include "engine/fleet/fleet.h"
 
-// Internal to the engine.
 namespace gpumend {
 
 // Moves every wait and deadline along with a clock that was set, so that each still ends after the time that was meant

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "engine/node/node_step.h"
+#include "base/text.h"
 
 namespace gpumend {
 namespace {
@@ -14,11 +14,12 @@ constexpr std::size_t nodes_named = 10;
 
 }  // namespace
 
-void request_expected_nodes(Fleet& fleet, Step& step, Time now) {
+void request_expected_nodes(Fleet& fleet, Outputs& out) {
+  const Time now = out.now();
   fleet.expected_nodes.called = now;
   fleet.expected_nodes.wake = now + std::min<Duration>(fleet.settings.silence, 10min);
   if (fleet.settings.lists_nodes) {
-    step.effects.emplace_back(effect::List{});
+    out.request(effect::List{}, Access::read_only);
     return;
   }
   std::vector<NodeName> nodes;
@@ -26,17 +27,16 @@ void request_expected_nodes(Fleet& fleet, Step& step, Time now) {
     if (!place.spare && place.gpus > 0) nodes.push_back(name);
   }
   if (nodes.empty()) fleet.expected_nodes.wake.reset();
-  take_expected_nodes(fleet, step, nodes, now);
+  take_expected_nodes(fleet, out, nodes);
 }
 
-void take_expected_nodes(Fleet& fleet, Step& step, const Result<std::vector<NodeName>>& nodes, Time now) {
+void take_expected_nodes(Fleet& fleet, Outputs& out, const Result<std::vector<NodeName>>& nodes) {
+  const Time now = out.now();
   ExpectedNodes& expected_nodes = fleet.expected_nodes;
   if (!nodes) {
     if (now >= expected_nodes.failure_paged + between_pages) {
       expected_nodes.failure_paged = now;
-      page_about_fleet(
-          step, "The scheduler's nodes cannot be listed, so a missing agent goes unseen: " + nodes.error().message,
-          now);
+      out.page( "The scheduler's nodes cannot be listed, so a missing agent goes unseen: " + nodes.error().message);
     }
     return;
   }
@@ -62,35 +62,32 @@ void take_expected_nodes(Fleet& fleet, Step& step, const Result<std::vector<Node
   if (overdue.empty()) return;
   const std::size_t count = overdue.size();
   overdue.resize(std::min(count, nodes_named));
-  page_about_fleet(
-      step,
+  out.page(
       fmt::format("No agent has enrolled on {}, so faults there go unseen: {}{}. 'gpumend agents' lists them",
-                  counted(count, "node"), join(overdue, ", "), count > nodes_named ? ", ..." : ""),
-      now);
+                  counted(count, "node"), join(overdue, ", "), count > nodes_named ? ", ..." : ""));
 }
 
 bool expects(const Fleet& fleet, const NodeName& node) {
   return fleet.knows(node) || (!fleet.settings.lists_nodes && fleet.settings.inventory->empty());
 }
 
-void meet_stranger(Fleet& fleet, Step& step, const NodeName& node, Time now) {
+void meet_stranger(Fleet& fleet, Outputs& out, const NodeName& node) {
+  const Time now = out.now();
   ExpectedNodes& expected_nodes = fleet.expected_nodes;
   // The scheduler may have gained it since it was last asked.
   if (fleet.settings.lists_nodes && expected_nodes.wake)
     expected_nodes.wake = std::min(*expected_nodes.wake, expected_nodes.called + between_hurried_calls);
-  if (now < fleet.started + start_grace(fleet) || now < expected_nodes.stranger_paged + between_pages) return;
+  if (now < fleet.started + fleet.start_grace() || now < expected_nodes.stranger_paged + between_pages) return;
   expected_nodes.stranger_paged = now;
-  page_about_fleet(
-      step,
+  out.page(
       fmt::format("An agent asked to enrol as {}, which neither the inventory nor the scheduler was known to have. It "
                   "enrols once one of them does",
-                  node.str()),
-      now);
+                  node.str()));
 }
 
 Presence presence(const Fleet& fleet, const Node& node, Time now) {
   if (node.record.log.boot.empty()) return Presence::missing;
-  const bool silent = now >= node.live.heard.value_or(node.live.listening_since) + fleet.settings.silence;
+  const bool silent = now >= node.live.agent.silent_since() + fleet.settings.silence;
   return silent ? Presence::stale : Presence::reporting;
 }
 
@@ -109,7 +106,7 @@ std::vector<AgentSummary> list_agents(const Fleet& fleet, const NodeName& after,
     const Node& node = (enrolled++)->second;
     const Presence state = presence(fleet, node, now);
     if (retired(node.record) || only.value_or(state) != state) continue;
-    AgentSummary& summary = list.emplace_back(AgentSummary{node.record.name, state, node.live.heard});
+    AgentSummary& summary = list.emplace_back(AgentSummary{node.record.name, state, node.live.agent.heard});
     for (const CheckResult& check : node.health.unpack().checks) {
       if (check.outcome == CheckOutcome::fail) summary.failing.push_back(check.name);
       if (check.outcome == CheckOutcome::unknown) summary.unknown.push_back(check.name);

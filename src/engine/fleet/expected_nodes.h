@@ -2,17 +2,17 @@
 
 #include "engine/fleet/fleet.h"
 
-// Internal to the engine: which of the scheduler's nodes have no agent.
+// Which of the scheduler's nodes have no agent.
 namespace gpumend {
 
 // Asks the scheduler for its nodes. Where it cannot list them, the inventory stands in.
-void request_expected_nodes(Fleet& fleet, Step& step, Time now);
+void request_expected_nodes(Fleet& fleet, Outputs& out);
 
-void take_expected_nodes(Fleet& fleet, Step& step, const Result<std::vector<NodeName>>& nodes, Time now);
+void take_expected_nodes(Fleet& fleet, Outputs& out, const Result<std::vector<NodeName>>& nodes);
 
 // Whether it may enrol. Where nothing lists the nodes, any may.
 [[nodiscard]] bool expects(const Fleet& fleet, const NodeName& node);
-void meet_stranger(Fleet& fleet, Step& step, const NodeName& node, Time now);
+void meet_stranger(Fleet& fleet, Outputs& out, const NodeName& node);
 
 [[nodiscard]] Presence presence(const Fleet& fleet, const Node& node, Time now);
 

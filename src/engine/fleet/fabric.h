@@ -6,7 +6,6 @@
 #include "fabric/link_watch.h"
 #include "fabric/locator.h"
 
-// Internal to the engine.
 namespace gpumend {
 
 // The `file` of a signal that a survey or a sweep, and not its agent, raised on a node.
@@ -44,7 +43,7 @@ struct Fabric {
   std::optional<Time> surveyed_from;  // when the last one that has ended began
   Time next_survey;
   Time earliest_survey;
-  std::set<NodeName> curious;                   // nodes whose modules the next survey reads
+  std::set<NodeName> optics_wanted;  // nodes whose optical modules the next survey reads
   std::map<std::string, std::string> reported;  // troubled links of nodes, and the boot in which each was told
   // Switches that are dark or failing, or have an open fault. The network faults of nodes under them wait.
   std::map<std::string, std::string> suspects;
@@ -68,6 +67,10 @@ struct Fabric {
   std::map<std::string, Time> paged;
   std::optional<Time> wake;
 
+  void forget_optics(const Link& link) {
+    optics.erase(link.near.str());
+    optics.erase(link.far.str());
+  }
   void wake_by(Time time) { wake = std::min(time, wake.value_or(time)); }
   void hurry_survey() {
     next_survey = std::min(next_survey, earliest_survey);

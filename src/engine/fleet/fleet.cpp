@@ -1,8 +1,5 @@
 #include "engine/fleet/fleet.h"
 
-#include "engine/fleet/hosts.h"
-#include "engine/node/making_room.h"
-
 namespace gpumend {
 namespace {
 
@@ -13,7 +10,7 @@ bool needs_slot(const NodeRecord& node, Time now) {
   if (!node.incident) return false;
   const Incident& incident = *node.incident;
   const auto& evicted = incident.drain.first_eviction;
-  return incident.stage == Stage::repairing || (is_draining(incident) && evicted && now < *evicted + stall_limit);
+  return incident.in<phase::Repairing>() || (incident.is_draining() && evicted && now < *evicted + stall_limit);
 }
 
 std::vector<FailureDomain> scopes_of(const Placement& place) {
@@ -33,42 +30,10 @@ std::vector<FailureDomain> scopes_of(const Placement& place) {
 
 }  // namespace
 
-bool out_of_service(const NodeRecord& node) { return node.incident && node.incident->stage > Stage::queued; }
-
-bool retired(const NodeRecord& node) { return node.incident && node.incident->stage == Stage::retired; }
-
-bool is_draining(const Incident& incident) {
-  return incident.stage == Stage::draining ||
-         (incident.stage == Stage::ticketed && incident.repair && incident.repair->state == RepairState::waiting);
-}
-
-bool awaits_answer(const Incident& incident) {
-  return incident.stage == Stage::awaiting_approval ||
-         (incident.stage == Stage::ticketed && incident.repair && incident.repair->deadline);
-}
-
-bool waits_for_administrator(const Incident& incident) {
-  return incident.stage == Stage::ticketed && incident.ticket && incident.ticket->remote;
-}
-
-bool waits_for_technician(const Incident& incident) {
-  return incident.stage == Stage::ticketed && !waits_for_administrator(incident);
-}
-
-bool uses_budget(const NodeRecord& node) {
-  return node.incident && out_of_service(node) && !retired(node) && !node.incident->burn_in;
-}
-
-bool only_observes(const Node& node) {
-  const auto& incident = node.record.incident;
-  const bool released = incident && incident->validation.requested &&
-                        (incident->stage == Stage::validating || incident->stage == Stage::releasing);
-  return node.policy->mode == Mode::observe && !released;
-}
-
 Fleet::Fleet(const Catalog& known_faults, Settings given, Snapshot snapshot)
     : catalog(&known_faults),
       record(std::move(snapshot.fleet)),
+      holds(snapshot.suspensions, std::exchange(record.mutes, {})),
       breakers(std::move(snapshot.breakers), record.breakers),
       track_record(std::move(snapshot.tracks)) {
   for (Link& link : snapshot.fabric.links) fabric.links.emplace(link.id(), link);
@@ -112,12 +77,13 @@ void Fleet::sample_peers() {
 }
 
 Node& Fleet::add(NodeRecord node) {
-  index(node, true);
+  index_.add(node);
+  list_as_migrated_guest(node);
   const NodeName name = node.name;
   Node& added = nodes.emplace(name, Node{.record = std::move(node), .health = {name}}).first->second;
   place(added);
-  count(added, uses_budget(added.record), needs_slot(added.record, Time::min()));
-  room_appeared = true;
+  count(added, Time::min());
+  follow_ups.room_appeared = true;
   return added;
 }
 
@@ -126,24 +92,24 @@ void Fleet::configure(Settings given) {
   ++placings;
   place_all();
   spares_.clear();
-  guests.clear();
+  guests_.clear();
   for (const auto& [name, each] : *settings.inventory) {
     if (each.spare) spares_.push_back(name);
-    if (each.hypervisor && *each.hypervisor != name) guests[*each.hypervisor].push_back(name);
+    if (each.hypervisor && *each.hypervisor != name) guests_[*each.hypervisor].push_back(name);
   }
   for (const auto& [name, node] : nodes) list_as_migrated_guest(node.record);
-  room_appeared = true;
+  follow_ups.room_appeared = true;
 }
 
 void Fleet::list_as_migrated_guest(const NodeRecord& node) {
   if (!node.host || *node.host == node.name) return;
-  std::vector<NodeName>& there = guests[*node.host];
+  std::vector<NodeName>& there = guests_[*node.host];
   if (std::ranges::count(there, node.name) == 0) there.push_back(node.name);
 }
 
 void Fleet::place_all() {
-  for (auto& [name, node] : nodes) displace(node);
-  domains.clear();
+  for (auto& [name, node] : nodes) budgets.leave(node.budget);
+  budgets.drop_empty_domains();
   for (auto& [name, node] : nodes) place(node);
 }
 
@@ -182,7 +148,7 @@ Placement Fleet::placement_of(const NodeName& host) const {
 
 void Fleet::place(Node& node) {
   const Placement before = std::exchange(node.place, placement_of(node.record.name));
-  if (node.record.host) {  // it keeps its purpose, and takes its new host's surroundings
+  if (node.record.host) {  // a migrated node keeps its partition and labels, and takes its new host's place
     const Placement host = placement_of(*node.record.host);
     node.place.location = host.location;
     node.place.network_switch = host.network_switch;
@@ -201,86 +167,40 @@ void Fleet::place(Node& node) {
       scopes.push_back({ScopeKind::network_switch, scope});
   }
   if (node.group != nullptr) scopes.push_back({ScopeKind::group, scope_name(ScopeKind::group, node.group->name)});
-  for (const FailureDomain& each : scopes) {
-    Domain& domain = domains.try_emplace(each.scope, Domain{each}).first->second;
-    ++domain.size;
-    domain.out += node.counts_as_out ? 1 : 0;
-    domain.repairing += node.counts_as_repairing ? 1 : 0;
-    node.domains.push_back(&domain);
-  }
+  budgets.join(node.budget, scopes);
 }
 
-void Fleet::displace(Node& node) {
-  for (Domain* domain : std::exchange(node.domains, {})) {
-    --domain->size;
-    domain->out -= node.counts_as_out ? 1 : 0;
-    domain->repairing -= node.counts_as_repairing ? 1 : 0;
-  }
-}
-
-void Fleet::count(Node& node, bool out, bool repairing) {
-  if (node.counts_as_out && !out) room_appeared = true;
-  for (Domain* domain : node.domains) {
-    domain->out = domain->out + (out ? 1 : 0) - (node.counts_as_out ? 1 : 0);
-    domain->repairing = domain->repairing + (repairing ? 1 : 0) - (node.counts_as_repairing ? 1 : 0);
-  }
-  node.counts_as_out = out;
-  node.counts_as_repairing = repairing;
-}
-
-void Fleet::index(const NodeRecord& node, bool present) {
-  const auto file = [&](std::map<std::uint64_t, NodeName>& by_id, std::uint64_t id) {
-    if (present) {
-      by_id.emplace(id, node.name);
-    } else {
-      by_id.erase(id);
-    }
-  };
-  const auto take = [&](const std::optional<NodeName>& host) {
-    if (host) hosts_taken_[*host] += present ? 1 : -1;
-  };
-  take(node.host);
-  if (present) list_as_migrated_guest(node);
-  for (const Attempt& attempt : node.attempts) {
-    if (present && attempt.part_only) parts_left_on[attempt.component.serial].insert(node.name);
-  }
-  for (const Ticket& ticket : node.quarantines) {
-    file(open_tickets, ticket.id);
-    take(ticket.host);
-  }
-  if (!node.incident) return;
-  const Incident& incident = *node.incident;
-  take(incident.issued.spare);
-  if (incident.stage == Stage::queued) file(queued, incident.id);
-  if (present && can_make_room(node)) degraded_out.insert(node.name);
-  if (!present) degraded_out.erase(node.name);
-  if (incident.repair) file(open_repairs, incident.repair->id);
-  if (incident.ticket) file(open_tickets, incident.ticket->id);
+void Fleet::count(Node& node, Time now) {
+  const bool out = uses_budget(node.record);
+  if (node.budget.out() && !out) follow_ups.room_appeared = true;
+  budgets.count(node.budget, out, needs_slot(node.record, now));
 }
 
 void Fleet::reindex(const NodeRecord& before, Node& node, Time now) {
-  index(before, false);
-  index(node.record, true);
-  if (can_make_room(node.record) != can_make_room(before)) room_appeared = true;
-  count(node, uses_budget(node.record), needs_slot(node.record, now));
+  index_.remove(before);
+  index_.add(node.record);
+  list_as_migrated_guest(node.record);
+  if (can_make_room(node.record) != can_make_room(before)) follow_ups.room_appeared = true;
+  count(node, now);
   if (before.host == node.record.host && retired(before) == retired(node.record)) return;
-  displace(node);
+  budgets.leave(node.budget);
   place(node);
 }
 
 void Fleet::set_wake(Node& node, std::optional<Time> wake) {
-  if (node.live.wake == wake) return;
-  if (node.live.wake) wakes.erase({*node.live.wake, node.record.name});
-  node.live.wake = wake;
-  if (wake) wakes.emplace(*wake, node.record.name);
+  if (node.wake == wake) return;
+  if (node.wake) wakes_.erase({*node.wake, node.record.name});
+  node.wake = wake;
+  if (wake) wakes_.emplace(*wake, node.record.name);
 }
 
 std::vector<FailureDomain> Fleet::failure_domains(const Node& node, std::string_view signature) const {
-  // A signature can strike the whole fleet. Were it counted as wider, the breaker of a hall would open in its place.
-  const auto whole = domains.find(scope_name(ScopeKind::fleet));
+  // A signature can strike the whole fleet, so its domain has the size of the fleet. If it were counted as any wider,
+  // the breaker of a hall would open in its place.
+  const Domain* whole = budgets.find(scope_name(ScopeKind::fleet));
   std::vector<FailureDomain> all{{ScopeKind::signature, scope_name(ScopeKind::signature, signature),
-                                  whole == domains.end() ? 0 : whole->second.size}};
-  for (const Domain* domain : node.domains) {
+                                  whole == nullptr ? 0 : whole->size}};
+  for (const Domain* domain : node.budget.domains()) {
     if (domain->kind != ScopeKind::group) all.push_back({domain->kind, domain->scope, domain->size});
   }
   return all;
@@ -289,15 +209,13 @@ std::vector<FailureDomain> Fleet::failure_domains(const Node& node, std::string_
 std::optional<NodeName> Fleet::free_spare(const Node& node, Time now) const {
   // What holds the whole fleet back holds the migration too, and is no reason to pass over the rung.
   const auto off_limits = [&](const FailureDomain& domain) {
-    const auto covers = [&](const Suspension& each) { return each.scope == domain.scope && each.active(now); };
-    return std::ranges::count(node.domains, domain.scope, &Domain::scope) == 0 &&
-           (breakers.find(domain.scope) != nullptr || std::ranges::any_of(record.suspensions, covers));
+    return !node.budget.is_in(domain.scope) &&
+           (breakers.find(domain.scope) != nullptr || holds.in_force_on(domain.scope, now) != nullptr);
   };
   for (const NodeName& spare : spares_) {
     const Placement& place = settings.inventory->at(spare);
-    const auto taken = hosts_taken_.find(spare);
     const auto enrolled = nodes.find(spare);
-    if ((taken != hosts_taken_.end() && taken->second > 0) ||
+    if (index_.is_taken(spare) ||
         (enrolled != nodes.end() && enrolled->second.record.incident))
       continue;
     if (!place.model.empty() && !node.place.model.empty() && place.model != node.place.model) continue;
@@ -308,18 +226,28 @@ std::optional<NodeName> Fleet::free_spare(const Node& node, Time now) const {
   return std::nullopt;
 }
 
-Executors Fleet::executors_for(const Node& node, Time now) const {
-  Executors executors = settings.executors;
-  if (executors.contains(Action::migrate) && !free_spare(node, now)) executors.erase(Action::migrate);
-  for (const auto& [action, means] : settings.means) {
-    if (!lack_of(*this, node, action, now).empty()) executors.erase(action);
-  }
-  return executors;
+PolicyInForce Fleet::policy_of(const NodeName& node) const {
+  const auto enrolled = nodes.find(node);
+  const PolicyOverride* group = enrolled != nodes.end() ? enrolled->second.group : group_of(placement_of(node));
+  return {group != nullptr ? &group->policy : &settings.policy, group};
 }
 
-const Mute* Fleet::mute(std::string_view signature, Time now) const {
-  const auto found = std::ranges::find(record.mutes, signature, &Mute::signature);
-  return found != record.mutes.end() && now < found->until ? &*found : nullptr;
+std::vector<PolicyInForce> Fleet::policies_of(std::span<const NodeName> names) const {
+  std::vector<PolicyInForce> all;
+  for (const NodeName& name : names) {
+    const PolicyInForce own = policy_of(name);
+    if (std::ranges::count(all, own.policy, &PolicyInForce::policy) == 0) all.push_back(own);
+  }
+  if (all.empty()) all.push_back({&settings.policy});
+  return all;
+}
+
+Safeguards Fleet::safeguards(Time now) const {
+  return {holds, budgets, breakers, settings.policy, !settings.reads_labels || labelled.has_value(), now};
+}
+
+bool Fleet::is_under(SuspensionKind kind, const Node& node, Time time) const {
+  return suspension_over({node.budget.domains(), &node.record.name}, kind, holds, time) != nullptr;
 }
 
 }  // namespace gpumend

@@ -1,16 +1,16 @@
 #include "engine/fleet/hosts.h"
 
 #include "engine/fleet/expected_nodes.h"
-#include "engine/node/node_step.h"
-#include "engine/node/waiting.h"
+#include "engine/fleet/ladders.h"
+#include "base/text.h"
 
 namespace gpumend {
 namespace {
 
 // The host's virtual machines, and the host itself if it is a node too. None for a host that has no guests.
 std::vector<NodeName> nodes_on(const Fleet& fleet, const NodeName& host) {
-  const auto guests = fleet.guests.find(host);
-  if (guests == fleet.guests.end()) return {};
+  const auto guests = fleet.guests().find(host);
+  if (guests == fleet.guests().end()) return {};
   std::vector<NodeName> names = guests->second;
   if (fleet.nodes.contains(host)) names.push_back(host);
   std::erase_if(names, [&](const NodeName& name) {
@@ -31,13 +31,14 @@ bool restarts_host(const Node& node, Action action) {
          (restarts_node(action) && host_of(node) == node.record.name);
 }
 
-// Of two that may restart one host, the lesser goes first.
+// The node's claim to have its host turned off, if it has one. Of two claims, the lesser goes first: a ticket, then a
+// repair that is running, then the older incident.
 std::optional<std::pair<bool, std::uint64_t>> claim_on_host(const Node& node) {
   const auto& incident = node.record.incident;
-  if (incident && waits_for_technician(*incident)) return std::pair(false, std::uint64_t{0});
+  if (incident && incident->waits_for_technician()) return std::pair(false, std::uint64_t{0});
   if (!incident || !incident->repair || !restarts_host(node, incident->repair->action)) return std::nullopt;
-  if (incident->stage != Stage::draining && incident->stage != Stage::repairing) return std::nullopt;
-  return std::pair(incident->stage == Stage::draining, incident->id);
+  if (!incident->in<phase::Draining>() && !incident->in<phase::Repairing>()) return std::nullopt;
+  return std::pair(incident->in<phase::Draining>(), incident->id);
 }
 
 // Its host has been turned off for it, and may have to be again until validation has judged that work.
@@ -45,13 +46,13 @@ bool judges_work_on_host(const Node& node) {
   const auto& incident = node.record.incident;
   if (!incident || !incident->acted || node.record.attempts.empty()) return false;
   const Attempt& last = node.record.attempts.back();
-  return (incident->stage == Stage::validating || incident->stage == Stage::planning) &&
+  return (incident->in<phase::Validating>() || incident->in<phase::Planning>()) &&
          last.time >= incident->opened && restarts_host(node, last.action);
 }
 
 // The enrolled nodes that share the node's machine, the host itself among them.
 std::vector<const Node*> sharing_host(const Fleet& fleet, const Node& node) {
-  if (fleet.guests.empty()) return {};
+  if (fleet.guests().empty()) return {};
   std::vector<const Node*> others;
   for (const NodeName& name : others_on_host(fleet, node)) {
     if (const auto other = fleet.nodes.find(name); other != fleet.nodes.end()) others.push_back(&other->second);
@@ -61,7 +62,7 @@ std::vector<const Node*> sharing_host(const Fleet& fleet, const Node& node) {
 
 const Ticket* open_ticket_of(const Node& node) {
   const auto& incident = node.record.incident;
-  return incident && waits_for_technician(*incident) && incident->ticket ? &*incident->ticket : nullptr;
+  return incident && incident->waits_for_technician() && incident->ticket ? &*incident->ticket : nullptr;
 }
 
 // The host's name serves where its agent has not yet reported this boot, and the boot id where the names differ.
@@ -82,7 +83,7 @@ HostAccess access_to(const Fleet& fleet, const NodeName& host) {
   return access_of(host, fleet.placement_of(host), *fleet.settings.bmc_address);
 }
 
-std::string_view lack_of(const Fleet& fleet, const Node& node, Action action, Time now) {
+std::string_view why_unreachable(const Fleet& fleet, const Node& node, Action action, Time now) {
   const auto means = fleet.settings.means.find(action);
   if (means == fleet.settings.means.end()) return "";
   switch (means->second) {
@@ -100,7 +101,7 @@ std::vector<NodeName> neighbours_hit(const Fleet& fleet, const Node& node, Actio
 }
 
 std::size_t others_out_on_host(const Fleet& fleet, const Node& node) {
-  return static_cast<std::size_t>(std::ranges::count(sharing_host(fleet, node), true, &Node::counts_as_out));
+  return static_cast<std::size_t>(std::ranges::count_if(sharing_host(fleet, node), [](const Node* each) { return each->budget.out(); }));
 }
 
 std::string names_in(const std::vector<NodeName>& nodes) {
@@ -111,7 +112,7 @@ std::string names_in(const std::vector<NodeName>& nodes) {
 
 std::optional<NodeName> controller_on_host(const Fleet& fleet, const Node& node, Action action) {
   const ControllerHost& host = fleet.settings.only_controller;
-  const NodeStatus& status = node.live.status;
+  const NodeStatus& status = node.status();
   if (status.has_only_controller || is_host(host, fleet, node.record.name)) return node.record.name;
   for (const NodeName& name : neighbours_hit(fleet, node, action)) {
     const auto seen = std::ranges::find(status.neighbours, name, &NeighbourStatus::node);
@@ -121,10 +122,10 @@ std::optional<NodeName> controller_on_host(const Fleet& fleet, const Node& node,
 }
 
 const Ticket* quarantine_of_host(const Fleet& fleet, const Node& node) {
-  if (fleet.guests.empty()) return nullptr;
+  if (fleet.guests().empty()) return nullptr;
   const NodeName host = host_of(node);
-  const auto guests = fleet.guests.find(host);
-  if (guests == fleet.guests.end()) return nullptr;
+  const auto guests = fleet.guests().find(host);
+  if (guests == fleet.guests().end()) return nullptr;
   for (const NodeName& name : guests->second) {
     const auto left = fleet.nodes.find(name);
     if (left == fleet.nodes.end()) continue;
@@ -138,15 +139,15 @@ HostUse use_of_host(const Fleet& fleet, const NodeName& host) {
   HostUse use;
   for (const NodeName& name : nodes_on(fleet, host)) {
     const auto found = fleet.nodes.find(name);
-    if (found == fleet.nodes.end() || found->second.policy->mode == Mode::observe) {
+    if (found == fleet.nodes.end() || found->second.policy->observes()) {
       use.out_of_reach.push_back(name);
       continue;
     }
     const Node& guest = found->second;
     const auto& incident = guest.record.incident;
-    const NodeStatus& status = guest.live.status;
-    const bool held = out_of_service(guest.record) && incident->cordon.hold != CordonOwner::none;
-    if (!held || incident->stage == Stage::repairing || !status.jobs.empty() || !status.bystanders.empty())
+    const NodeStatus& status = guest.status();
+    const bool held = out_of_service(guest.record) && incident->cordon.in_place();
+    if (!held || incident->in<phase::Repairing>() || !status.jobs.empty() || !status.bystanders.empty())
       use.at_work.push_back(name);
     // Such as when the controller has only just started.
     if (status.scheduled && !status.cordoned) use.all_seen = false;
@@ -155,7 +156,7 @@ HostUse use_of_host(const Fleet& fleet, const NodeName& host) {
 }
 
 std::optional<Blocker> blocker_on_host(const Fleet& fleet, const Node& node) {
-  const std::string host = fleet.guests.empty() ? "" : host_of(node).str();
+  const std::string host = fleet.guests().empty() ? "" : host_of(node).str();
   const auto technician = [&](const Ticket& ticket) {
     return Blocker{fmt::format("a technician to finish ticket {}, on its host {}", ticket.id, host)};
   };
@@ -172,7 +173,7 @@ std::optional<Blocker> blocker_on_host(const Fleet& fleet, const Node& node) {
 
 std::optional<Blocker> blocker_to_returning_to_host(const Fleet& fleet, const Node& node) {
   if (auto work = blocker_on_host(fleet, node)) return work;
-  if (node.record.incident && node.record.incident->forced) return std::nullopt;
+  if (node.record.incident && node.record.incident->forced()) return std::nullopt;
   for (const Node* other : sharing_host(fleet, node)) {
     if (judges_work_on_host(*other)) {
       return Blocker{fmt::format("{} to pass validation, since their host may have to be turned off again",
@@ -186,8 +187,7 @@ bool joins_ticket_on_host(const Fleet& fleet, const Node& node, Time now) {
   const auto& incident = node.record.incident;
   if (!incident || (incident->fault.signature == shared_host_signature && !incident->repair)) return false;
   const Action next = incident->repair ? incident->repair->action
-                                       : next_rung(ladder_for(fleet, node, *incident, now),
-                                                   tried_against(incident->fault, node.record.attempts));
+                                       : rung_for(fleet, node, now);
   const auto has_ticket = [](const Node* other) { return open_ticket_of(*other) != nullptr; };
   return next == Action::ticket &&
          (std::ranges::any_of(sharing_host(fleet, node), has_ticket) || quarantine_of_host(fleet, node) != nullptr);
@@ -202,7 +202,7 @@ const Ticket* ticket_in_the_way(const Fleet& fleet, const Node& node, Action act
 }
 
 std::optional<Blocker> blocker_of_neighbours(const Fleet& fleet, const Node& node, Time now) {
-  for (const NeighbourStatus& neighbour : node.live.status.neighbours) {
+  for (const NeighbourStatus& neighbour : node.status().neighbours) {
     const std::string who = neighbour.node.str() + ", which shares its host,";
     const auto found = fleet.nodes.find(neighbour.node);
     const Node* other = found == fleet.nodes.end() ? nullptr : &found->second;
@@ -214,29 +214,27 @@ std::optional<Blocker> blocker_of_neighbours(const Fleet& fleet, const Node& nod
     if (other == nullptr) continue;
     // For a technician gpumend does nothing to an idle node, and a window may have been booked for this very work.
     const bool touched = open_ticket_of(node) == nullptr || !neighbour.jobs.empty() || !neighbour.bystanders.empty();
-    if (other->policy->mode == Mode::observe && !touched) continue;
-    if (other->policy->mode == Mode::observe) return Blocker{who + " to leave the mode observe"};
+    if (other->policy->observes() && !touched) continue;
+    if (other->policy->observes()) return Blocker{who + " to leave the mode observe"};
     if (!out_of_service(other->record)) return Blocker{who + " to leave service"};
-    if (suspension(fleet, *other, SuspensionKind::exclusion, now) != nullptr ||
-        (touched && suspension(fleet, *other, SuspensionKind::maintenance, now) != nullptr))
+    if (fleet.is_under(SuspensionKind::exclusion, *other, now) ||
+        (touched && fleet.is_under(SuspensionKind::maintenance, *other, now)))
       return Blocker{who + " to be no longer left alone"};
     const auto& incident = other->record.incident;
-    if (incident && incident->stage == Stage::repairing) return Blocker{who + " to end its own repair"};
+    if (incident && incident->in<phase::Repairing>()) return Blocker{who + " to end its own repair"};
     if (!neighbour.jobs.empty() && !other->policy->wait_for_idle.deadline)
       return Blocker{who + " to be idle, since its policy never evicts"};
   }
   return std::nullopt;
 }
 
-void page_for_lost_migrations(const Fleet& fleet, Step& step, Time now) {
+void page_for_lost_migrations(const Fleet& fleet, Outputs& out) {
   const auto is_spare = [](const auto& each) { return each.second.spare; };
   if (!fleet.settings.executors.contains(Action::migrate) || std::ranges::none_of(*fleet.settings.inventory, is_spare))
     return;
-  page_about_fleet(
-      step,
+  out.page(
       "The restored store knows of no migrations since its backup. Before you resume, give each node that has "
-      "moved since then its new hypervisor in the inventory, and take that host off the spares",
-      now);
+      "moved since then its new hypervisor in the inventory, and take that host off the spares");
 }
 
 }  // namespace gpumend

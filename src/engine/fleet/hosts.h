@@ -1,15 +1,15 @@
 #pragma once
 
-#include "engine/fleet/blockers.h"
+#include "engine/fleet/fleet.h"
 
-// Internal to the engine: the physical machine under a node, and the other nodes on it.
+// The physical machine under a node, and the other nodes on it.
 namespace gpumend {
 
 [[nodiscard]] NodeName host_of(const Node& node);
 [[nodiscard]] HostAccess access_to(const Fleet& fleet, const NodeName& host);
 
 // Why the action's executor cannot reach the node; empty if it can.
-[[nodiscard]] std::string_view lack_of(const Fleet& fleet, const Node& node, Action action, Time now);
+[[nodiscard]] std::string_view why_unreachable(const Fleet& fleet, const Node& node, Action action, Time now);
 
 // The other nodes that go down with the action.
 [[nodiscard]] std::vector<NodeName> neighbours_hit(const Fleet& fleet, const Node& node, Action action);
@@ -42,13 +42,13 @@ struct HostUse {
 // Another node's open ticket, for which a technician may have their hands in what the action would switch.
 [[nodiscard]] const Ticket* ticket_in_the_way(const Fleet& fleet, const Node& node, Action action);
 
-// A neighbour that its last look showed, and that is not out of service or must be left alone.
+// Waits for a neighbour that the last read showed, and that is still in service or must be left alone.
 [[nodiscard]] std::optional<Blocker> blocker_of_neighbours(const Fleet& fleet, const Node& node, Time now);
 
 // How many of the other nodes on its machine count against `out_of_service`.
 [[nodiscard]] std::size_t others_out_on_host(const Fleet& fleet, const Node& node);
 
-// After a restore. Nothing but the store knew where a migrated node runs.
-void page_for_lost_migrations(const Fleet& fleet, Step& step, Time now);
+// Only the store knew where a migrated node runs, so after a restore a person must say.
+void page_for_lost_migrations(const Fleet& fleet, Outputs& out);
 
 }  // namespace gpumend

@@ -1,13 +1,12 @@
 #pragma once
 
-#include "engine/node/node_step.h"
+#include "engine/fleet/fleet.h"
 
-// Internal to the engine: operators' commands that concern more than one node.
+// People's orders that place or lift a hold. Each checks its scope or signature, changes Holds, and writes the history.
 namespace gpumend {
 
-[[nodiscard]] Reply mute(Fleet& fleet, Step& step, const event::MuteSignature& event, Time now);
-[[nodiscard]] Reply suspend(Fleet& fleet, Step& step, const event::Suspend& event, Time now);
-[[nodiscard]] Reply resume(Fleet& fleet, Step& step, const event::Resume& event, Time now);
-[[nodiscard]] Reply close(Fleet& fleet, const event::CloseBreaker& event, Time now);
+[[nodiscard]] Reply mute(Fleet& fleet, Outputs& out, const event::MuteSignature& event);
+[[nodiscard]] Reply suspend(Fleet& fleet, Outputs& out, const event::Suspend& event);
+[[nodiscard]] Reply resume(Fleet& fleet, Outputs& out, const event::Resume& event);
 
 }  // namespace gpumend

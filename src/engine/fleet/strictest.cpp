@@ -2,20 +2,6 @@
 
 namespace gpumend {
 
-std::vector<PolicyInForce> policies_of(const Fleet& fleet, std::span<const NodeName> nodes) {
-  const PolicyInForce fleets{&fleet.settings.policy};
-  std::vector<PolicyInForce> all;
-  for (const NodeName& name : nodes) {
-    const auto enrolled = fleet.nodes.find(name);
-    const PolicyOverride* group =
-        enrolled != fleet.nodes.end() ? enrolled->second.group : fleet.group_of(fleet.placement_of(name));
-    const PolicyInForce own = group != nullptr ? PolicyInForce{&group->policy, group->name} : fleets;
-    if (std::ranges::count(all, own.policy, &PolicyInForce::policy) == 0) all.push_back(own);
-  }
-  if (all.empty()) all.push_back(fleets);
-  return all;
-}
-
 Ruling authorize_under_all(const Proposal& proposal, std::span<const PolicyInForce> policies, const TrackRecord& record,
                            Time now) {
   Ruling strictest = authorize(proposal, *policies.front().policy, record, now);
@@ -28,7 +14,7 @@ Ruling authorize_under_all(const Proposal& proposal, std::span<const PolicyInFor
       if (!gate.passed || ruling.gates[i].passed) continue;
       gate = ruling.gates[i];
       gate.reason +=
-          fmt::format(", under the policy for {}, which it also disturbs", group.empty() ? "other nodes" : group);
+          fmt::format(", under the policy for {}, which it also disturbs", group == nullptr ? "other nodes" : group->name);
     }
     // A policy that would let it run unattended has no question to time out.
     if (!ruling.unattended())

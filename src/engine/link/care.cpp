@@ -46,27 +46,17 @@ void FabricCare::page_daily(const std::string& key, std::string text) {
   log(HistoryKind::page, std::move(text));
 }
 
-void FabricCare::tell_node(const NodeName& name, const std::function<void(Lifecycle&)>& handler) {
+void FabricCare::tell_node(const NodeName& name, const std::function<void(NodeStep&)>& handler) {
   const auto node = fleet_.nodes.find(name);
   if (node == fleet_.nodes.end()) return;
-  Lifecycle lifecycle(fleet_, node->second, step_, now_);
+  NodeStep lifecycle(fleet_, node->second, out_);
   handler(lifecycle);
   lifecycle.finish();
 }
 
 const Suspension* FabricCare::order_on(const std::string& scope) const {
-  const auto found = std::ranges::find_if(
-      fleet_.record.suspensions, [&](const Suspension& each) { return each.scope == scope && each.active(now_); });
-  return found == fleet_.record.suspensions.end() ? nullptr : &*found;
+  return fleet_.holds.in_force_on(scope, now_);
 }
 
-std::vector<std::string> optics_of(const Fabric& fabric, const Link& link) {
-  std::vector<std::string> lines;
-  for (const Port* end : {&link.near, &link.far}) {
-    if (const auto read = fabric.optics.find(end->str()); read != fabric.optics.end())
-      lines.push_back(fmt::format("Optics of {}: {}", read->first, read->second));
-  }
-  return lines;
-}
 
 }  // namespace gpumend

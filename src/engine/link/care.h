@@ -2,15 +2,17 @@
 
 #include "engine/fleet/strictest.h"
 #include "engine/node/node_step.h"
+#include "engine/node/node_links.h"
+#include "engine/writes.h"
 
 // Internal to the engine.
 namespace gpumend {
 
-// The fabric's part in one step, as Lifecycle is a node's. Call one handler, then `finish`. Whatever touches a port is
+// The fabric's part in one step, as NodeStep is a node's. Call one handler, then `finish`. Whatever touches a port is
 // decided as a survey arrives, and so on a fresh one. Each group of members has a source file of its own.
 class FabricCare {
  public:
-  FabricCare(Fleet& fleet, Step& step, Time now) : fleet_(fleet), fabric_(fleet.fabric), step_(step), now_(now) {}
+  FabricCare(Fleet& fleet, Outputs& out) : fleet_(fleet), fabric_(fleet.fabric), out_(out), step_(out.records()), now_(out.now()) {}
 
   // ---- care.cpp
   void start();
@@ -51,7 +53,7 @@ class FabricCare {
   void log(HistoryKind kind, std::string text, std::string_view actor = self);
   void log(const FabricFault& fault, HistoryKind kind, std::string text, std::string_view actor = self);
   void page_daily(const std::string& key, std::string text);
-  void tell_node(const NodeName& name, const std::function<void(Lifecycle&)>& handler);
+  void tell_node(const NodeName& name, const std::function<void(NodeStep&)>& handler);
   [[nodiscard]] const Suspension* order_on(const std::string& scope) const;
 
   // ---- surveys.cpp
@@ -123,12 +125,11 @@ class FabricCare {
 
   Fleet& fleet_;
   Fabric& fabric_;
+  Outputs& out_;
   Step& step_;
   Time now_;
   std::set<std::uint64_t> changed_;  // faults
 };
 
-// "Optics of leaf1:3: ...", for each end that has been read.
-[[nodiscard]] std::vector<std::string> optics_of(const Fabric& fabric, const Link& link);
 
 }  // namespace gpumend

@@ -124,7 +124,7 @@ void FabricCare::take_finding(const FabricTest& test, const Finding& finding) {
         .file = std::string(from_fabric),
         .text = printable(fmt::format("Test {} of the fabric: {}. {}", test.id, summary, join(finding.evidence, ". "))),
         .detail = printable(summary, 300)};
-    return tell_node(*finding.node, [&](Lifecycle& each) { each.fabric_signal(signal); });
+    return tell_node(*finding.node, [&](NodeStep& each) { each.fabric_signals().take(signal); });
   }
   std::string device = finding.switches.empty() ? "" : finding.switches.front();
   if (const auto first = finding.links.empty() ? Graph::none : fabric_.graph.find_link(finding.links.front());

@@ -42,13 +42,13 @@ void FabricCare::tend_tests() {
 bool FabricCare::may_sweep(const IdleNode& idle) const {
   const auto found = fleet_.nodes.find(idle.name);
   if (found == fleet_.nodes.end()) {
-    const PolicyOverride* group = fleet_.group_of(fleet_.placement_of(idle.name));
+    const PolicyOverride* group = fleet_.policy_of(idle.name).group;
     return !idle.reserved && fleet_.placement_of(idle.name).gpus > 0 &&
            order_on(scope_name(ScopeKind::node, idle.name.str())) == nullptr &&
            (group == nullptr || group->policy.mode != Mode::observe);
   }
   const Node& node = found->second;
-  const auto under = [&](SuspensionKind kind) { return suspension(fleet_, node, kind, now_) != nullptr; };
+  const auto under = [&](SuspensionKind kind) { return fleet_.is_under(kind, node, now_); };
   if (node.policy->mode == Mode::observe || under(SuspensionKind::exclusion) || under(SuspensionKind::maintenance))
     return false;
   if (fabric_.unknown_reservations.contains(idle.name)) return !node.record.incident;

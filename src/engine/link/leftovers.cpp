@@ -53,7 +53,7 @@ void FabricCare::find_unknown_reservations(const std::vector<IdleNode>& idle) {
 // The node then ends it like any other of its own, once it is in service or under a cordon.
 void FabricCare::take_back_reservation(const NodeName& name) {
   if (fabric_.unknown_reservations.erase(name) == 0) return;
-  tell_node(name, [&](Lifecycle&) { fleet_.nodes.at(name).record.reserved = true; });
+  tell_node(name, [](NodeStep& each) { each.take_back_reservation(); });
 }
 
 }  // namespace gpumend

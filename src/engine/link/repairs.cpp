@@ -27,7 +27,7 @@ std::vector<NodeName> FabricCare::nodes_behind(const FabricFault& fault) const {
 std::vector<PolicyInForce> FabricCare::policies_for(const FabricFault& fault) const {
   std::vector<PolicyInForce> all{{&policy()}};
   if (fleet_.settings.overrides.empty()) return all;
-  for (const PolicyInForce& each : policies_of(fleet_, nodes_behind(fault))) {
+  for (const PolicyInForce& each : fleet_.policies_of(nodes_behind(fault))) {
     if (each.policy != &policy()) all.push_back(each);
   }
   return all;
@@ -35,13 +35,13 @@ std::vector<PolicyInForce> FabricCare::policies_for(const FabricFault& fault) co
 
 std::optional<std::string> FabricCare::observed_part(const FabricFault& fault) const {
   for (const auto& [each, group] : policies_for(fault)) {
-    if (each->mode == Mode::observe) return std::string(group.empty() ? "the fleet" : group);
+    if (each->mode == Mode::observe) return std::string(group == nullptr ? "the fleet" : group->name);
   }
   return std::nullopt;
 }
 
 std::optional<std::string> FabricCare::blocker(const FabricFault& fault, bool to_acting) const {
-  if (const Mute* mute = fleet_.mute(fault.signature, now_)) return fmt::format("the end of {}'s mute", mute->actor);
+  if (const Mute* mute = fleet_.holds.mute_of(fault.signature, now_)) return fmt::format("the end of {}'s mute", mute->actor);
   std::vector<std::string> devices = fault.switches;
   if (fault.link) devices = {fault.link->near.device, fault.link->far.device};
   std::vector<std::string> scopes{"fleet"};
@@ -57,7 +57,7 @@ std::optional<std::string> FabricCare::blocker(const FabricFault& fault, bool to
     for (const NodeName& name : nodes_behind(fault)) {
       const auto node = fleet_.nodes.find(name);
       if (node == fleet_.nodes.end()) continue;
-      for (const Domain* domain : node->second.domains) behind.insert(domain->scope);
+      for (const Domain* domain : node->second.budget.domains()) behind.insert(domain->scope);
     }
     scopes.insert(scopes.end(), behind.begin(), behind.end());
   }
@@ -202,7 +202,7 @@ bool FabricCare::authorized(FabricFault& fault, const Ruling& ruling) {
     repair.state = RepairState::awaiting_approval;
     repair.deadline = now_ + longest_approval_deadline(policies_for(fault));
     if (fault.state != awaiting_approval) enter(fault, awaiting_approval);
-    log(fault, HistoryKind::page, approval_request(repair, ruling, due));
+    log(fault, HistoryKind::page, fmt::format("Repair {0} ({1}) {2}needs approval, because {3}. Run 'gpumend approve {0}' or 'gpumend reject {0}'{4}", repair.id, repair.action, due ? "still " : "", ruling.objections(), repair.proceeds && repair.deadline ? "; with no answer it goes ahead at " + format_time(*repair.deadline) : ""));
     step_.history.back().topic = Topic::approval;
   }
   fault.waiting_for = fmt::format("a person to approve or reject repair {}", repair.id);
@@ -289,7 +289,7 @@ void FabricCare::end_repair(FabricFault& fault, RepairState state, std::string o
     step_.tracks.push_back(fleet_.track_record.record({fault.signature, ""}, repair.id, repair.action,
                                                       state == RepairState::succeeded, now_ - *repair.issued));
   }
-  log(fault, HistoryKind::action, ending_of(repair), actor);
+  log(fault, HistoryKind::action, fmt::format("Repair {} ({}) {}{}: {}", repair.id, repair.action, repair.state == RepairState::cancelled ? "was " : "", repair.state, repair.outcome), actor);
   step_.repairs.push_back(std::move(repair));
 }
 

@@ -50,7 +50,7 @@ void FabricCare::tend_surveys() {
           survey.optics.push_back(*end);
       }
     };
-    for (const NodeName& node : std::exchange(fabric_.curious, {})) {
+    for (const NodeName& node : std::exchange(fabric_.optics_wanted, {})) {
       for (const Link* link : suspect_links(fleet_, fleet_.nodes.at(node))) read(*link, true);
     }
     for (const auto& [id, fault] : fabric_.faults) {
@@ -182,7 +182,7 @@ std::vector<Graph::Index> FabricCare::troubled_at(const std::string& name, bool 
     if (trouble == nullptr) continue;
     if (link.state == LinkState::down && link.to_host) {
       const auto node = link.node ? fleet_.nodes.find(*link.node) : fleet_.nodes.end();
-      if (node == fleet_.nodes.end() || node->second.live.heard < trouble->since) continue;
+      if (node == fleet_.nodes.end() || node->second.live.agent.heard < trouble->since) continue;
     }
     const auto is_its = [&](const auto& each) { return each.second.link && each.second.link->id() == link.id(); };
     const std::string& other = link.near.device == name ? link.far.device : link.near.device;
@@ -259,7 +259,7 @@ void FabricCare::find_link_faults() {
       continue;
     }
     if (const auto node = gone ? std::nullopt : link->second.node)
-      tell_node(*node, [&](Lifecycle& each) { each.fabric_cleared(link->second); });
+      tell_node(*node, [&](NodeStep& each) { each.fabric_signals().link_cleared(link->second); });
     told = fabric_.reported.erase(told);
   }
   const auto explained_by = [&](const std::string& name) {
@@ -290,10 +290,10 @@ void FabricCare::report_to_node(const Link& link, const Trouble& trouble) {
   const auto told = fabric_.reported.find(link.id());
   const bool knows = told != fabric_.reported.end() && told->second == record.log.boot;
   // Its links go down as it restarts, and its validation looks at them.
-  const bool steady = node.live.heard >= trouble.since && node.live.booted + policy().settle <= fabric_.surveyed_from;
-  if (knows || !steady || out_of_service(record) || fleet_.mute(trouble.signature, now_) != nullptr) return;
+  const bool steady = node.live.agent.heard >= trouble.since && node.live.agent.booted + policy().settle <= fabric_.surveyed_from;
+  if (knows || !steady || out_of_service(record) || fleet_.holds.mute_of(trouble.signature, now_) != nullptr) return;
   fabric_.reported[link.id()] = record.log.boot;
-  tell_node(record.name, [&](Lifecycle& each) { each.fabric_signal(signal_for(link, trouble)); });
+  tell_node(record.name, [&](NodeStep& each) { each.fabric_signals().take(signal_for(link, trouble)); });
 }
 
 }  // namespace gpumend

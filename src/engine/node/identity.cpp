@@ -1,19 +1,12 @@
 #include "engine/node/identity.h"
 
-#include <algorithm>
-
-#include "engine/node/node_step.h"
-#include "engine/views/agent_orders.h"
+#include "engine/node/clones.h"
 
 namespace gpumend {
 namespace {
 
-// An agent whose report failed tries again within five seconds.
-constexpr Duration report_lateness = 6s;
 // An agent gives a report up after ten seconds.
 constexpr Duration longest_transit = 15s;
-// An agent that is not believed reports every few seconds, so after this long its machine is gone.
-constexpr Duration until_machine_is_gone = 30s;
 // One late message can fall between two reports of a new boot. It takes a live agent to do that twice.
 constexpr unsigned alternations_of_live_boots = 2;
 constexpr std::size_t max_other_boots = 8;
@@ -30,28 +23,28 @@ bool began_before(const AgentReport& report, Time time, Time now) {
   return report.uptime && now - *report.uptime + longest_transit < time;
 }
 
-bool is_running(const Incident& incident, Action action) {
+bool has_issued(const Incident& incident, Action action) {
   return incident.repair && incident.repair->action == action && incident.repair->issued;
 }
 
-bool machine_may_change(const Incident& incident) {
-  return is_running(incident, Action::reprovision) || incident.ticket || incident.burn_in ||
-         incident.stage == Stage::parked || incident.stage == Stage::retired;
+bool machine_may_change(const NodeIncident& incident) {
+  return has_issued(incident, Action::reprovision) || incident.ticket || incident.burn_in ||
+         incident.in<phase::Rejected, phase::Retired>();
 }
 
 // Whether taking the wrong boot for the node's could end a fault, or charge the node with another machine's.
 bool much_depends_on_boot(const Fleet& fleet, const NodeRecord& node, const AgentReport& report) {
   if (node.incident || is_another_machine(node.identity, report)) return true;
   const auto serious = [&](const Signal& each) { return fleet.catalog->verdict_of(each) >= Verdict::degraded; };
-  return report.run != 0 && (std::ranges::any_of(node.signals, serious) ||
+  return report.run != 0 && (std::ranges::any_of(node.signals.all(), serious) ||
                              (report.batch && std::ranges::any_of(report.batch->signals, serious)));
 }
 
 // Why a boot cannot be the node after a restart, even though no other reports. Empty if it can.
 std::string_view objection_to_boot(const NodeRecord& node, const AgentReport& report, Time now) {
-  if (!node.incident || node.identity.vouched || is_running(*node.incident, Action::migrate)) return "";
-  const Incident& incident = *node.incident;
-  const bool repairing = incident.stage == Stage::repairing;
+  if (!node.incident || node.identity.vouched || has_issued(*node.incident, Action::migrate)) return "";
+  const NodeIncident& incident = *node.incident;
+  const bool repairing = incident.in<phase::Repairing>();
   const bool awaits_restart = repairing || incident.fault_boot == node.log.boot;
   if (awaits_restart && std::ranges::count(node.identity.copies, report.boot) > 0)
     return "it ran at the same time as the node";
@@ -82,176 +75,110 @@ std::string describe_boot(const std::string& boot, const std::string& machine) {
 
 }  // namespace
 
-bool believes(const NodeRecord& node, const std::string& boot) {
-  return retired(node) || (boot == node.log.boot && !node.identity.disputed);
-}
-
-void hear_current_boot(BootWatch& watch, const AgentReport& report, Time now) {
-  // A report that was held up on its way must not make the boot seem to have lasted longer than it did.
-  Time running_at = now;
-  if (watch.uptime && report.uptime) {
-    const Duration passed = std::max(*report.uptime - *watch.uptime, Duration{});
-    running_at = std::min(now, watch.running_at + passed + passed / 100);  // no two clocks keep the same pace
-  }
-  watch.running_at = running_at;
-  watch.uptime = std::max(watch.uptime, report.uptime);
-  watch.current_heard = now;
-}
-
-bool is_familiar(const Node& node, const AgentReport& report) {
-  const NodeIdentity& identity = node.record.identity;
-  return report.boot == node.record.log.boot && !identity.disputed && node.live.boots.others.empty() &&
-         (report.run == 0 || report.run == identity.run) &&
-         (report.machine.empty() || report.machine == identity.machine);
-}
-
-bool current_boot_reports(const Fleet& fleet, const Node& node, Time now) {
-  const Time heard = node.live.boots.current_heard.value_or(node.live.listening_since);
-  // An agent learns that it must hurry from the answer to a report.
-  const auto& incident = node.record.incident;
-  const bool hurried = incident && incident->opened <= heard && !only_observes(node);
-  const Duration heartbeat = fleet.settings.heartbeat;
-  return now < heard + (hurried ? std::min(heartbeat, busy_heartbeat) : heartbeat) + report_lateness;
-}
-
-bool is_known_copy(const NodeIdentity& identity, const std::string& boot) {
-  if (boot == identity.refused_boot) return true;
-  return identity.disputed && !identity.vouched && std::ranges::count(identity.copies, boot) > 0;
-}
-
-void vouch_for(NodeIdentity& identity) {
-  identity.refused_boot.clear();
-  identity.vouched = identity.disputed.has_value();
-}
-
-// When every machine has fallen silent, the node is only a silent node, and may be repaired as one.
-std::optional<Blocker> blocker_of_dispute(const Node& node, Time now) {
-  if (!node.record.identity.disputed) return std::nullopt;
-  Time heard = node.live.boots.current_heard.value_or(node.live.listening_since);
-  for (const OtherBoot& other : node.live.boots.others) heard = std::max(heard, other.last_heard);
-  if (now >= heard + until_machine_is_gone) return std::nullopt;
-  return Blocker{"a person to stop the second machine that reports under its name", heard + until_machine_is_gone};
-}
-
-bool Lifecycle::recognise(const AgentReport& report) {
-  std::erase_if(live_.boots.others,
-                [&](const OtherBoot& each) { return now_ >= each.last_heard + until_machine_is_gone; });
-  const bool believed = report.boot == node_.log.boot ? recognise_current_boot(report) : recognise_other_boot(report);
+bool Identity::recognise(const AgentReport& report) {
+  std::erase_if(watch_.others, [&](const OtherBoot& each) { return now_ >= each.last_heard + until_machine_is_gone; });
+  const bool believed = report.boot == boot() ? recognise_current_boot(report) : recognise_other_boot(report);
   if (believed) {
-    if (report.run != 0) node_.identity.run = report.run;
-    if (!report.machine.empty()) node_.identity.machine = report.machine;
-  } else if (in(Stage::repairing) && !is_earlier_boot(node_, report.boot) &&
-             incident().issued.deadline < now_ + until_machine_is_gone) {
+    if (report.run != 0) identity_.run = report.run;
+    if (!report.machine.empty()) identity_.machine = report.machine;
+  } else if (in<phase::Repairing>() && !is_earlier_boot(record_, report.boot) &&
+             case_.repairing().deadline < now_ + until_machine_is_gone) {
     // The action has not failed while its result is in question.
-    incident().issued.deadline = now_ + 2 * until_machine_is_gone;
+    case_.repairing().deadline = now_ + 2 * until_machine_is_gone;
   }
   return believed;
 }
 
-bool Lifecycle::recognise_current_boot(const AgentReport& report) {
-  BootWatch& watch = live_.boots;
-  hear_current_boot(watch, report, now_);
-  for (OtherBoot& other : watch.others) {
+bool Identity::recognise_current_boot(const AgentReport& report) {
+  hear_current_boot(watch_, report, now_);
+  for (OtherBoot& other : watch_.others) {
     if (std::exchange(other.spoke_last, false) && ++other.alternations >= alternations_of_live_boots)
       found_copy(other.boot, "");
   }
-  if (!node_.identity.disputed) return true;
-  if (!watch.others.empty() || now_ < live_.listening_since + until_machine_is_gone) return false;
+  if (!identity_.disputed) return true;
+  if (!watch_.others.empty() || now_ < node_.live.agent.listening_since + until_machine_is_gone) return false;
   end_dispute(report);
   return true;
 }
 
-bool Lifecycle::recognise_other_boot(const AgentReport& report) {
-  BootWatch& watch = live_.boots;
-  const NodeIdentity& identity = node_.identity;
+bool Identity::recognise_other_boot(const AgentReport& report) {
   // Boot ids have no order. If an earlier boot outlasts the one taken for current, that was the late one.
-  const bool earlier = is_earlier_boot(node_, report.boot);
-  if (!earlier && !identity.disputed && report.run != 0 && report.run == identity.run) {
+  const bool earlier = is_earlier_boot(record_, report.boot);
+  if (!earlier && !identity_.disputed && report.run != 0 && report.run == identity_.run) {
     follow_boot(report);
     return true;
   }
 
-  const Time first_heard = hear_other_boot(watch, report.boot, now_).first_heard;
-  const bool migrating = node_.incident && is_running(*node_.incident, Action::migrate);
-  const bool known_copy = std::ranges::count(identity.copies, report.boot) > 0;
-  if (!earlier && !migrating && !(known_copy && identity.disputed) && began_before(report, watch.running_at, now_))
+  const Time first_heard = hear_other_boot(watch_, report.boot, now_).first_heard;
+  const bool migrating = has_incident() && has_issued(incident(), Action::migrate);
+  const bool known_copy = std::ranges::count(identity_.copies, report.boot) > 0;
+  if (!earlier && !migrating && !(known_copy && identity_.disputed) && began_before(report, watch_.running_at, now_))
     found_copy(report.boot, report.machine);
 
-  const Duration gone = identity.disputed ? until_machine_is_gone : report_lateness;
-  for (const OtherBoot& rival : watch.others) {
+  const Duration gone = identity_.disputed ? until_machine_is_gone : report_lateness;
+  for (const OtherBoot& rival : watch_.others) {
     if (rival.boot == report.boot || now_ >= rival.last_heard + gone) continue;
     if (rival.last_heard > std::max(first_heard, rival.first_heard) + report_lateness)
       dispute(fmt::format("Two machines report as this node: boot {} and {}", rival.boot,
                           describe_boot(report.boot, report.machine)));
     return false;
   }
-  if (identity.disputed) {
-    if (now_ < watch.current_heard.value_or(live_.listening_since) + gone) return false;
-  } else if (current_boot_reports(fleet_, whole_, now_) && (earlier || much_depends_on_boot(fleet_, node_, report))) {
+  if (identity_.disputed) {
+    if (now_ < watch_.current_heard.value_or(node_.live.agent.listening_since) + gone) return false;
+  } else if (current_boot_reports(fleet_, node_, now_) && (earlier || much_depends_on_boot(fleet_, record_, report))) {
     return false;
   }
 
-  if (const std::string_view why = objection_to_boot(node_, report, now_); !why.empty()) {
+  if (const std::string_view why = objection_to_boot(record_, report, now_); !why.empty()) {
     dispute(fmt::format("A report from {} is not taken for this node's restart, because {}",
                         describe_boot(report.boot, report.machine), why));
     return false;
   }
-  if (identity.disputed) end_dispute(report);
+  if (identity_.disputed) end_dispute(report);
   follow_boot(report);
   return true;
 }
 
-void Lifecycle::follow_boot(const AgentReport& report) {
-  const bool returns = is_earlier_boot(node_, report.boot);
-  std::erase(node_.identity.copies, report.boot);
-  live_.boots = {};
-  hear_current_boot(live_.boots, report, now_);
-  new_boot(report.boot);
-  // Its signals were dropped when it was thought to have ended. Its agent will state them again.
-  if (returns && std::ranges::count(report.acknowledged, report.boot, &LogMark::boot) > 0) node_.log.position = 0;
-  bool never_restarted = false;
-  for (OpenFault& fault : node_.faults) {
-    if (!returns || fault.boot != report.boot || fault.progress != OpenFault::Progress::treated) continue;
-    fault.progress = OpenFault::Progress::showing;
-    for (const Signal& signal : fault.diagnosis.evidence) fold(node_.signals, signal);
-    never_restarted = true;
-  }
-  if (never_restarted && (in(Stage::validating) || in(Stage::releasing)) && !incident().forced)
-    validation_failed("the boot in which the fault was logged is still running");
+void Identity::follow_boot(const AgentReport& report) {
+  const bool returns = is_earlier_boot(record_, report.boot);
+  std::erase(identity_.copies, report.boot);
+  watch_ = {};
+  hear_current_boot(watch_, report, now_);
+  boots_.begin(report.boot);
+  if (returns) boots_.returned(std::ranges::count(report.acknowledged, report.boot, &LogMark::boot) > 0);
 }
 
-void Lifecycle::found_copy(const std::string& boot, const std::string& machine) {
-  NodeIdentity& identity = node_.identity;
-  identity.vouched = false;
-  if (std::ranges::count(identity.copies, boot) == 0) {
-    if (identity.copies.size() >= max_other_boots) identity.copies.erase(identity.copies.begin());
-    identity.copies.push_back(boot);
+void Identity::found_copy(const std::string& other_boot, const std::string& machine) {
+  identity_.vouched = false;
+  if (std::ranges::count(identity_.copies, other_boot) == 0) {
+    if (identity_.copies.size() >= max_other_boots) identity_.copies.erase(identity_.copies.begin());
+    identity_.copies.push_back(other_boot);
   }
-  dispute(fmt::format("Two machines report as this node: {} and {}", describe_boot(node_.log.boot, identity.machine),
-                      describe_boot(boot, machine)));
+  dispute(fmt::format("Two machines report as this node: {} and {}", describe_boot(boot(), identity_.machine),
+                      describe_boot(other_boot, machine)));
 }
 
-void Lifecycle::dispute(std::string finding) {
-  const bool begins = !node_.identity.disputed;
-  if (!should_log("clone", 24h) && !begins) return;
-  page(
+void Identity::dispute(std::string finding) {
+  const bool begins = !identity_.disputed;
+  if (!log_.should_log("clone", 24h) && !begins) return;
+  log_.page(
       fmt::format("{0}. A disk was probably cloned with the agent's state folder on it. No report is believed and no "
                   "repair starts until that is over, so new faults wait unseen. Stop the agent on the copy, empty its "
                   "state folder and give it its own name. If the node is still not believed a minute later, run "
                   "'gpumend reenrol {1}'",
-                  finding, node_.name.str()));
+                  finding, name().str()));
   if (!begins) return;
-  node_.identity.disputed = now_;
-  if (in(Stage::releasing) && !incident().forced && !incident().makes_room)
-    begin_validation("It may have been a copy that passed");
+  identity_.disputed = now_;
+  if (in<phase::Releasing>() && incident().rests_on_validation())
+    workflow_.begin_validation("It may have been a copy that passed");
 }
 
-void Lifecycle::end_dispute(const AgentReport& report) {
-  node_.identity.disputed.reset();
-  node_.identity.vouched = false;
-  live_.next_look = now_;
-  log(HistoryKind::enrolment,
-      fmt::format("Only {} reports as this node now, and it is believed", describe_boot(report.boot, report.machine)));
+void Identity::end_dispute(const AgentReport& report) {
+  identity_.disputed.reset();
+  identity_.vouched = false;
+  scheduler_.read_at(now_);
+  log_.write(HistoryKind::enrolment, fmt::format("Only {} reports as this node now, and it is believed",
+                                                 describe_boot(report.boot, report.machine)));
 }
 
 }  // namespace gpumend

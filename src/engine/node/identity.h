@@ -1,38 +1,41 @@
 #pragma once
 
-#include <span>
+#include "engine/node/boots.h"
+#include "engine/node/node_case.h"
+#include "engine/repair/workflow.h"
 
-#include "engine/fleet/blockers.h"
-
-// A copy of a node's disk has the node's name and credential, so its first report looks like a restart. These tell the
-// two apart:
-//
-// - A restart ends the old boot, so a new one waits until the old has missed a report.
-// - A boot that began while the old one was running, or before the action was issued, is not the result of that action.
-// - A restart does not change the machine's own id. Only a migration, a new install or a technician can.
-//
-// Once two machines are known to claim the node, it is disputed. No report is taken, so each agent keeps what it has to
-// say, and nothing is done to the node.
 namespace gpumend {
 
-// Whether a report from this boot, which the engine has just been given, was believed.
-[[nodiscard]] bool believes(const NodeRecord& node, const std::string& boot);
+// Decides whether a report comes from the node, from the node after a restart, or from a copy of its disk.
+// engine/node/clones.h states the rules.
+class Identity : NodePart {
+ public:
+  Identity(const NodePart& node, Node& whole, NodeCase& incident, Boots& boots, Workflow& workflow)
+      : NodePart(node),
+        identity_(whole.record.identity),
+        watch_(whole.live.boots),
+        scheduler_(whole.live.scheduler),
+        case_(incident),
+        boots_(boots),
+        workflow_(workflow) {}
 
-// Notes a report of the node's current boot.
-void hear_current_boot(BootWatch& watch, const AgentReport& report, Time now);
+  // Returns whether to believe the report. If so, its boot is now the node's.
+  [[nodiscard]] bool recognise(const AgentReport& report);
 
-// Whether the report raises no question of whose it is, and tells nothing new about that.
-[[nodiscard]] bool is_familiar(const Node& node, const AgentReport& report);
+ private:
+  [[nodiscard]] bool recognise_current_boot(const AgentReport& report);
+  [[nodiscard]] bool recognise_other_boot(const AgentReport& report);
+  void follow_boot(const AgentReport& report);
+  void found_copy(const std::string& other_boot, const std::string& machine);
+  void dispute(std::string finding);
+  void end_dispute(const AgentReport& report);
 
-// Whether the node's current boot has yet to miss a report.
-[[nodiscard]] bool current_boot_reports(const Fleet& fleet, const Node& node, Time now);
-
-// Whether this boot is known to be another machine's, and so may not use the enrolment that a repair allows.
-[[nodiscard]] bool is_known_copy(const NodeIdentity& identity, const std::string& boot);
-
-// A person allows the node to enrol again, which also settles whom to believe.
-void vouch_for(NodeIdentity& identity);
-
-[[nodiscard]] std::optional<Blocker> blocker_of_dispute(const Node& node, Time now);
+  NodeIdentity& identity_;
+  BootWatch& watch_;
+  SchedulerExchange& scheduler_;
+  NodeCase& case_;
+  Boots& boots_;
+  Workflow& workflow_;
+};
 
 }  // namespace gpumend

@@ -1,9 +1,7 @@
-// Tests of a node that is in service and has no job. It is not cordoned for them, and they end when work arrives.
-
-#include <algorithm>
+#include "engine/node/idle_tests.h"
 
 #include "detect/diagnosis/readiness.h"
-#include "engine/node/node_step.h"
+#include "detect/diagnosis/results.h"
 
 namespace gpumend {
 namespace {
@@ -17,78 +15,80 @@ Duration spread(Duration wait, const NodeName& node, Time now) {
 
 }  // namespace
 
-void Lifecycle::tend_idle_test() {
-  IdleTest& test = live_.idle_test;
-  const PackedHealth& health = whole_.health;
+void IdleTests::tend() {
+  const PackedHealth& health = node_.health;
   const std::optional<Duration> every = policy_.idle_tests.every;
-  if (!every || !health.testable_since || policy_.mode == Mode::observe || node_.incident) return end_idle_test();
+  if (!every || !health.testable_since || !may_open_incident() || has_incident()) return end();
 
-  const bool alive = live_.heard && now_ - *live_.heard < fleet_.settings.silence;
-  const bool allowed = alive && !blocker_to_planning(fleet_, whole_, now_);
-  if (test.under_way && (!allowed || now_ >= test.expires)) end_idle_test();
-  if (live_.call) return;
-  if (!test.under_way) {
+  const bool alive = node_.live.agent.heard && now_ - *node_.live.agent.heard < settings().silence;
+  const bool allowed = alive && !blocked(Intent::plan);
+  if (test_.under_way && (!allowed || now_ >= test_.expires)) end();
+  if (node_.live.scheduler.call()) return;
+  if (!test_.under_way) {
     const Time last = health.tested == Time::max() ? now_ : health.tested.value_or(*health.testable_since);
-    test.next_look = std::max(test.next_look, last + *every);
+    test_.next_read = std::max(test_.next_read, last + *every);
   }
-  if (now_ < test.next_look) return wake_by(test.next_look);
-  if (!test.under_way) {
-    if (!allowed || fleet_.idle_tests >= fleet_.settings.policy.idle_tests.at_once) return postpone_idle_test();
-    ++fleet_.idle_tests;
-    test = {.under_way = true, .expires = now_ + policy_.validation.timeout};
+  if (now_ < test_.next_read) return wake_by(test_.next_read);
+  if (!test_.under_way) {
+    if (!allowed || pacing_.idle_tests >= settings().policy.idle_tests.at_once) return postpone();
+    ++pacing_.idle_tests;
+    test_ = {.under_way = true, .expires = now_ + policy_.validation.timeout};
   }
-  step_.effects.emplace_back(
-      effect::ReadNodeStatus{node_.name, begin_call(test.results ? Call::Kind::idle_after : Call::Kind::idle), true});
-  wake_by(live_.call.value_or(Call()).expires);
+  request(effect::ReadNodeStatus{
+      name(), cordoning_.begin_call(test_.results ? Call::Kind::read_after_idle_test : Call::Kind::read_for_idle_test),
+      true});
+  cordoning_.wake_when_call_expires();
 }
 
-void Lifecycle::end_idle_test() {
-  if (!live_.idle_test.under_way) return;
-  --fleet_.idle_tests;
-  live_.idle_test = {};
-  postpone_idle_test();
+void IdleTests::end() {
+  if (!test_.under_way) return;
+  --pacing_.idle_tests;
+  test_ = {};
+  postpone();
 }
 
-void Lifecycle::postpone_idle_test() {
-  const Duration wait =
-      std::max(policy_.idle_tests.every.value_or(0s) / tries_per_period, fleet_.settings.fastest_poll);
-  live_.idle_test.next_look = now_ + spread(wait, node_.name, now_);
-  wake_by(live_.idle_test.next_look);
+void IdleTests::postpone() {
+  const Duration wait = std::max(policy_.idle_tests.every.value_or(0s) / tries_per_period, settings().fastest_poll);
+  test_.next_read = now_ + spread(wait, name(), now_);
+  wake_by(test_.next_read);
 }
 
-void Lifecycle::idle_status(const Result<NodeStatus>& status, bool after_results) {
-  IdleTest& test = live_.idle_test;
-  if (!test.under_way || node_.incident) return;
+void IdleTests::take_status(const Result<NodeStatus>& status, bool after_results) {
+  if (!test_.under_way || has_incident()) return;
   // Whoever cordoned it may be using it. A job beside the test would also make it look slow.
   if (!status || !status->scheduled || status->cordoned || !status->reachable || !status->jobs.empty()) {
-    if (test.task && should_log("gave way", 24h)) log(HistoryKind::validation, "A test of the idle node gave way");
-    return end_idle_test();
+    if (test_.task && log_.should_log("gave way", 24h))
+      log_.write(HistoryKind::validation, "A test of the idle node gave way");
+    return end();
   }
-  if (!test.task) {
-    test.task = ++fleet_.record.tasks;
-    test.started = now_;
+  if (!test_.task) {
+    test_.task = out_.new_id(&FleetRecord::tasks);
+    test_.started = now_;
   }
-  test.next_look = test.results ? now_ : now_ + fleet_.settings.fastest_poll;
-  if (!after_results || !test.results) return;
+  test_.next_read = test_.results ? now_ : now_ + settings().fastest_poll;
+  if (!after_results || !test_.results) return;
 
-  TestRun run{.suite = policy_.idle_tests.suite, .started = test.started, .results = std::move(*test.results)};
-  end_idle_test();
-  conclude_idle_test(std::move(run));
+  TestRun run{.suite = policy_.idle_tests.suite, .started = test_.started, .results = std::move(*test_.results)};
+  end();
+  conclude(std::move(run));
 }
 
-void Lifecycle::idle_results(const CheckRun& run) {
-  IdleTest& test = live_.idle_test;
-  if (test.task != run.task) return;
+void IdleTests::take_results(const CheckRun& run) {
+  if (test_.task != run.task) return;
   if (run.gave_way) {
-    if (should_log("gave way", 24h)) log(HistoryKind::validation, "A test of the idle node gave way");
-    return end_idle_test();
+    if (log_.should_log("gave way", 24h)) log_.write(HistoryKind::validation, "A test of the idle node gave way");
+    return end();
   }
-  test.results = run.results;
-  test.next_look = now_;
+  test_.results = run.results;
+  test_.next_read = now_;
 }
 
-void Lifecycle::conclude_idle_test(TestRun run) {
-  judge_speeds(run.results);
+void IdleTests::extend(std::uint64_t task, Time expected_end) {
+  if (test_.task == task) test_.expires = expected_end;
+}
+
+void IdleTests::conclude(TestRun run) {
+  parts_.judge_speeds(run.results);
   std::vector<Signal> signals = heeded_signals(run.results);
   std::vector<std::string> troubles;
   for (const CheckResult& each : run.results) {
@@ -103,10 +103,10 @@ void Lifecycle::conclude_idle_test(TestRun run) {
   run.ended = now_;
   run.outcome = printable(join(troubles, "; "));
   // A daily pass is in the node's health record, and would only swell its permanent history.
-  if (!troubles.empty()) log(HistoryKind::validation, "In a test of the idle node, " + run.outcome);
-  edit_health().last_test = run;
-  if (!signals.empty()) take_signals(signals, worst_fault().has_value());
-  if (node_.incident) incident().found_in = run.suite;
+  if (!troubles.empty()) log_.write(HistoryKind::validation, "In a test of the idle node, " + run.outcome);
+  health_.edit().last_test = run;
+  if (!signals.empty()) triage_.take_signals(signals);
+  if (has_incident()) case_.edit().found_in = run.suite;
 }
 
 }  // namespace gpumend

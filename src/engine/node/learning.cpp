@@ -1,83 +1,77 @@
-// What a repair's outcome tells the track record and the breakers.
+#include "engine/node/learning.h"
 
 #include "policy/learning.h"
 
-#include "engine/fleet/breaker_care.h"
-#include "engine/node/node_step.h"
-
 namespace gpumend {
 
-// A fault that needs a repair has begun, as opposed to one that a person asked for or that is old.
-void Lifecycle::note_onset() {
-  // Any other repair would have left an attempt that counts against this fault.
-  const bool back_after_ticket = node_.onset && node_.onset->key == incident().fault.signature && node_.returned &&
-                                 *node_.returned > node_.onset->time &&
-                                 now_ < *node_.returned + policy_.recurrence_window;
+void Learning::note_onset() {
+  const std::string& signature = incident().fault.signature;
+  // Only a ticket returns a node without leaving an attempt that counts against its fault.
+  const bool back_after_ticket = onset_ && onset_->key == signature && record_.returned &&
+                                 *record_.returned > onset_->time &&
+                                 now_ < *record_.returned + policy_.recurrence_window;
   note_new_fault(true);
-  TrackRecord& record = fleet_.track_record;
-  if (const Attempt* last = last_attempt(); last == nullptr || last->part_only) {
-    step_.tracks.push_back(record.count_fault({incident().fault.signature, whole_.place.model}, back_after_ticket));
-    incident().explores = due_to_explore(step_.tracks.back(), policy_.learning);
-  } else if (const Track* track = record.relapse({last->signature, whole_.place.model}, last->case_id)) {
-    step_.tracks.push_back(*track);
+  std::vector<Track>& changed = out_.records().tracks;
+  if (const Attempt* last = attempts_.last_against(incident().fault); last == nullptr || last->part_only) {
+    changed.push_back(track_record_.count_fault({signature, node_.place.model}, back_after_ticket));
+    incident_->explores = due_to_explore(changed.back(), policy_.learning);
+  } else if (const Track* track = track_record_.relapse({last->signature, node_.place.model}, last->case_id)) {
+    changed.push_back(*track);
   }
 }
 
-// `separate` is false when the diagnosis changed only because more of one cascade has arrived.
-void Lifecycle::note_new_fault(bool separate) {
+void Learning::note_new_fault(bool separate) {
   const Diagnosis& fault = incident().fault;
-  if (OpenFault* open = current_fault()) open->counted = true;
+  faults_.mark_current_counted();
   if (separate) {
-    incident().fault_since = now_;
-    step_.faults.push_back({node_.name, now_, fault.signature, fault.component.serial, fault.summary});
+    incident_->fault_since = now_;
+    out_.records().faults.push_back({name(), now_, fault.signature, fault.component.serial, fault.summary});
   }
   recall_part();
-  if (suspension(fleet_, whole_, SuspensionKind::maintenance, now_) != nullptr) return;
-  node_.onset = LogThrottle{fault.signature, now_};
-  fleet_.breakers.record(node_.name, fleet_.failure_domains(whole_, fault.signature), policy_, now_);
+  if (fleet_.is_under(SuspensionKind::maintenance, node_, now_)) return;  // planned work is no burst
+  onset_ = LogThrottle{fault.signature, now_};
+  breakers_.count_fault(node_, fault.signature);
 }
 
 // A part that a technician moved here brings along what was tried on it.
-void Lifecycle::recall_part() {
+void Learning::recall_part() {
   const std::string& serial = incident().fault.component.serial;
-  const auto homes = fleet_.parts_left_on.find(serial);
-  if (homes == fleet_.parts_left_on.end()) return;
-  for (const NodeName& home : homes->second) {
-    if (home == node_.name) continue;
+  for (const NodeName& home : fleet_.index().earlier_homes_of(serial)) {
+    if (home == name()) continue;
     for (const Attempt& each : fleet_.nodes.at(home).record.attempts) {
-      const bool counts =
-          each.part_only && each.component.serial == serial && now_ < each.time + policy_.recurrence_window;
-      if (counts && std::ranges::count(node_.attempts, each) == 0) node_.attempts.push_back(each);
+      if (each.part_only && each.component.serial == serial && now_ < each.time + policy_.recurrence_window)
+        attempts_.bring_along(each);
     }
   }
 }
 
-const Attempt* Lifecycle::last_attempt() {
-  const auto last = std::find_if(node_.attempts.rbegin(), node_.attempts.rend(),
-                                 [&](const Attempt& each) { return counts_against(incident().fault, each); });
-  return last == node_.attempts.rend() ? nullptr : &*last;
+// A test teaches only where it was a rung of the ladder. One that somebody asked for is never left out anyway, and one
+// that finds another cause has done its job.
+bool Learning::teaches(const Repair& repair) const {
+  if (repair.signature == manual_signature || record_.attempts.empty()) return false;
+  if (repair.issued) return true;
+  const bool asked_for =
+      incident().burn_in || repair.signature == reported_signature || repair.signature.starts_with("requested-");
+  return repair.action == Action::validate && !asked_for && repair.signature == incident().fault.signature &&
+         record_.attempts.back().case_id == repair.id;
 }
 
-void Lifecycle::conclude_repair(bool cured, std::string outcome) {
-  if (incident().repair) {
-    const Repair& ended = repair();
-    // A test that somebody asked for is never left out, and one that finds another cause has done its job.
-    const bool tested = ended.action == Action::validate && ended.signature == incident().fault.signature &&
-                        !incident().burn_in && ended.signature != reported_signature &&
-                        !ended.signature.starts_with("requested-") && !node_.attempts.empty() &&
-                        node_.attempts.back().case_id == ended.id;
-    if ((ended.issued || tested) && ended.signature != manual_signature && !node_.attempts.empty()) {
-      const Time end = in(Stage::validating) ? incident().stage_since : now_;
-      step_.tracks.push_back(fleet_.track_record.record({ended.signature, whole_.place.model},
-                                                        node_.attempts.back().case_id, ended.action, cured,
-                                                        end - ended.issued.value_or(end)));
+void Learning::note_outcome(bool cured) {
+  if (const std::optional<Repair>& repair = incident().repair) {
+    if (teaches(*repair)) {
+      const Time end = in<phase::Validating>() ? incident().phase_since : now_;
+      out_.records().tracks.push_back(track_record_.record({repair->signature, node_.place.model},
+                                                           record_.attempts.back().case_id, repair->action, cured,
+                                                           end - repair->issued.value_or(end)));
     }
-    judge_canary(fleet_, step_, node_.name, cured, now_);
+    breakers_.judge_trial(name(), cured);
   }
-  if (!cured) incident().last_failure = outcome;
-  if (OpenFault* open = current_fault(); !cured && open != nullptr && !open->stands())
-    open->progress = OpenFault::Progress::unseen;
-  end_repair(cured ? RepairState::succeeded : RepairState::failed, std::move(outcome));
+  if (!cured) faults_.reopen_current();
+}
+
+void Learning::note_ticket_worked() {
+  attempts_.keep_only_for_the_part(incident().fault);
+  out_.records().tracks.push_back(track_record_.count_ticket({incident().fault.signature, node_.place.model}));
 }
 
 }  // namespace gpumend

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "fabric/readers.h"
+#include "engine/fleet/hosts.h"
 
 namespace gpumend {
 
@@ -37,9 +38,36 @@ Signal signal_for(const Link& link, const Trouble& trouble) {
           .detail = trouble.detail.empty() ? "to " + link.near.str() : trouble.detail};
 }
 
-bool awaits_sweep(const NodeRecord& node) {
-  return node.incident && node.incident->stage == Stage::validating &&
-         node.incident->validation.proof == FabricValidation::sweep;
+bool shares_a_cause(const Fleet& fleet, const Node& node, Time began, Time now) {
+  for (const SuspensionKind kind : {SuspensionKind::maintenance, SuspensionKind::exclusion}) {
+    if (fleet.is_under(kind, node, began)) return true;
+  }
+  const Ticket* on_host = ticket_in_the_way(fleet, node, Action::power_cycle);
+  if (on_host != nullptr && on_host->free_to_touch && on_host->created <= began) return true;
+  const Duration window = node.policy->breaker.window;
+  const auto counts_it = [&](const auto& each) {
+    const Breaker& breaker = each.second;
+    const Signature* counted = node.record.onset ? fleet.catalog->find(node.record.onset->key) : nullptr;
+    return breaker.nodes.contains(node.record.name) && breaker.opened <= began + window && counted != nullptr &&
+           counted->component == ComponentKind::network;
+  };
+  // A switch's trouble shows only at a survey.
+  const bool recent = now <= began + fleet.settings.fabric.every + fleet.settings.fabric.longest_survey;
+  const Graph& graph = fleet.fabric.graph;
+  const auto leads_to_suspect = [&](Graph::Index link) {
+    return fleet.fabric.suspects.contains(graph.links()[link].near.device);
+  };
+  return std::ranges::any_of(fleet.breakers.open(), counts_it) ||
+         (recent && std::ranges::any_of(graph.links_of(node.record.name), leads_to_suspect));
+}
+
+std::vector<std::string> optics_of(const Fabric& fabric, const Link& link) {
+  std::vector<std::string> lines;
+  for (const Port* end : {&link.near, &link.far}) {
+    if (const auto read = fabric.optics.find(end->str()); read != fabric.optics.end())
+      lines.push_back(fmt::format("Optics of {}: {}", read->first, read->second));
+  }
+  return lines;
 }
 
 bool awaits_survey(const Fleet& fleet, const Node& node) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/fleet/blockers.h"
+#include "engine/fleet/fleet.h"
 
 // Internal to the engine: what the fabric means for one node.
 namespace gpumend {
@@ -10,8 +11,11 @@ namespace gpumend {
 
 [[nodiscard]] Signal signal_for(const Link& link, const Trouble& trouble);
 
-// Its cordon is lifted, and only its reservation keeps jobs off it.
-[[nodiscard]] bool awaits_sweep(const NodeRecord& node);
+// Whether an outage of its port that began then came with planned work, or with a fault that is wider than the node.
+[[nodiscard]] bool shares_a_cause(const Fleet& fleet, const Node& node, Time began, Time now);
+
+// "Optics of leaf1:3: ...", for each end that has been read.
+[[nodiscard]] std::vector<std::string> optics_of(const Fabric& fabric, const Link& link);
 
 // A network fault may be a switch's, so it waits for a survey that began after it, and then for that switch.
 [[nodiscard]] bool awaits_survey(const Fleet& fleet, const Node& node);

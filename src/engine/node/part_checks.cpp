@@ -32,7 +32,7 @@ bool is_present(const Component& suspect, std::span<const KnownPart> known) {
 }
 
 // For a part that may never have been listed, because it was gone before the agent first looked.
-bool suspect_is_absent(const Incident& incident, std::span<const KnownPart> known,
+bool suspect_is_absent(const NodeIncident& incident, std::span<const KnownPart> known,
                        std::span<const CheckResult> listed_by,
                        const std::optional<std::vector<PciAddress>>& pci_devices) {
   const Component& suspect = incident.fault.component;
@@ -58,7 +58,7 @@ bool suspect_is_absent(const Incident& incident, std::span<const KnownPart> know
 
 }  // namespace
 
-std::vector<Component> missing_parts(const Incident& incident, std::span<const KnownPart> known,
+std::vector<Component> missing_parts(const NodeIncident& incident, std::span<const KnownPart> known,
                                      std::span<const CheckResult> listed_by,
                                      const std::optional<std::vector<PciAddress>>& pci_devices) {
   const Component& suspect = incident.fault.component;

@@ -1,8 +1,8 @@
-// What a node is made of, and how fast each part has been.
+#include "engine/node/parts.h"
 
 #include <algorithm>
 
-#include "engine/node/node_step.h"
+#include "base/text.h"
 #include "engine/node/part_checks.h"
 #include "model/reading.h"
 
@@ -52,7 +52,7 @@ bool drop_replaced(std::vector<KnownPart>& parts, const std::string& check, std:
 
 }  // namespace
 
-void Lifecycle::take_parts(const std::string& check, const std::vector<Part>& listed) {
+void PartList::take(const std::string& check, const std::vector<Part>& listed) {
   std::vector<KnownPart> parts = health().parts;
   const bool first = std::ranges::count(parts, check, &KnownPart::check) == 0;
   const auto is_listed = [&](const Component& old) {
@@ -60,7 +60,7 @@ void Lifecycle::take_parts(const std::string& check, const std::vector<Part>& li
            std::ranges::any_of(listed, [&](const Part& each) { return identity(each.component) == identity(old); });
   };
   const auto say = [&](const Part& part, const std::string& text) {
-    log_about(part.component, HistoryKind::part, describe(part.component) + text, "agent");
+    log_.write_about(part.component, HistoryKind::part, describe(part.component) + text, by_agent);
   };
   std::set<std::size_t> seen;
   std::vector<Part> added;
@@ -106,7 +106,7 @@ void Lifecycle::take_parts(const std::string& check, const std::vector<Part>& li
   for (std::size_t i = 0; i < parts.size(); ++i) {
     if (parts[i].check != check || seen.contains(i) || std::exchange(parts[i].missing, true)) continue;
     parts[i].missing_since = now_;
-    parts[i].lost_in_service = node_.awaits_gpu_list && !out_of_service(node_) && is_missing_gpu(parts[i]);
+    parts[i].lost_in_service = record_.awaits_gpu_list && !out_of_service(record_) && is_missing_gpu(parts[i]);
     say(parts[i].part, " is no longer listed: " + label(parts[i].part));
   }
   if (drop_replaced(parts, check, added)) {
@@ -114,11 +114,10 @@ void Lifecycle::take_parts(const std::string& check, const std::vector<Part>& li
       if (std::ranges::count(added, each.part) > 0) each.moved = now_;
     }
   }
-  if (parts != health().parts) edit_health().parts = std::move(parts);
+  if (parts != health().parts) health_.edit().parts = std::move(parts);
 }
 
-// The agent forgets at a boot how many GPUs there were, so its check would pass with fewer.
-void Lifecycle::fail_for_lost_gpus(CheckResult& check) {
+void PartList::fail_for_lost_gpus(CheckResult& check) const {
   if (check.outcome == CheckOutcome::unknown) return;
   for (const KnownPart& each : health().parts) {
     if (!each.lost_in_service || !is_missing_gpu(each) || each.check != check.name) continue;
@@ -130,13 +129,12 @@ void Lifecycle::fail_for_lost_gpus(CheckResult& check) {
   }
 }
 
-// Fails each test in which a part fell short of its peers or of its own past.
-void Lifecycle::judge_speeds(std::vector<CheckResult>& results) {
+void PartList::judge_speeds(std::vector<CheckResult>& results) {
   std::vector<Signal> against;  // a part that has failed one test sets no bar in the next
   for (CheckResult& result : results) {
     std::ranges::copy(result.signals, std::back_inserter(against));
     for (const Speed& speed : result.speeds) {
-      std::vector<KnownPart>& parts = edit_health().parts;
+      std::vector<KnownPart>& parts = health_.edit().parts;
       auto known = std::ranges::find_if(
           parts, [&](const KnownPart& each) { return may_be_same(each.part.component, speed.component); });
       if (known == parts.end() && parts.size() >= max_parts) continue;
@@ -149,11 +147,11 @@ void Lifecycle::judge_speeds(std::vector<CheckResult>& results) {
       if (past == known->speeds.end()) past = known->speeds.insert(past, {result.suite, speed.name});
 
       const Speed named{known->part.component, known->part.model, speed.name, speed.value};
-      std::string why = fleet_.peers.shortfall(node_.name, result.suite, named);
+      std::string why = peers_.shortfall(name(), result.suite, named);
       if (why.empty()) why = decline(*past, named);
       const auto blames = [&](const Signal& each) { return may_be_same(each.component, named.component); };
       remember(*past, speed.value, why.empty() && std::ranges::none_of(against, blames));
-      fleet_.peers.record(node_.name, result.suite, named);
+      peers_.record(name(), result.suite, named);
       if (why.empty()) continue;
       against.push_back({.component = named.component});
       fold(result.signals,
@@ -167,30 +165,29 @@ void Lifecycle::judge_speeds(std::vector<CheckResult>& results) {
   }
 }
 
-// A person has accepted the node as it is: slower than it was, or with fewer parts.
-void Lifecycle::accept_parts_as_they_are() {
-  std::vector<KnownPart>& parts = edit_health().parts;
+void PartList::accept_as_they_are() {
+  std::vector<KnownPart>& parts = health_.edit().parts;
   std::erase_if(parts, [](const KnownPart& each) { return each.missing; });
   for (KnownPart& part : parts) {
     for (SpeedRecord& speed : part.speeds) speed.first.clear();
   }
 }
 
-// The incident ends without the validation that would have missed them, so the agent's next report must.
-void Lifecycle::keep_expecting_lost_gpus() {
-  for (KnownPart& known : edit_health().parts) {
+bool PartList::keep_expecting_lost_gpus() {
+  bool any = false;
+  for (KnownPart& known : health_.edit().parts) {
     const auto is_its = [&](const OpenFault& each) {
       return same_part(each.diagnosis.component, known.part.component);
     };
-    if (!is_missing_gpu(known) || known.missing_since < incident().opened || std::ranges::any_of(node_.faults, is_its))
+    if (!is_missing_gpu(known) || known.missing_since < incident().opened || std::ranges::any_of(record_.faults, is_its))
       continue;
     known.lost_in_service = true;
-    live_.health_sequence = 0;
+    any = true;
   }
+  return any;
 }
 
-// What to add to the news of a return. Validation asks only for the parts that the node had when it was taken out.
-std::string Lifecycle::absent_parts_caveat() {
+std::string PartList::absent_parts_caveat() const {
   std::vector<Component> gpus;
   for (const KnownPart& each : health().parts) {
     if (is_missing_gpu(each)) gpus.push_back(each.part.component);
@@ -198,12 +195,26 @@ std::string Lifecycle::absent_parts_caveat() {
   return gpus.empty() ? "" : ". It still lacks " + describe_all(gpus);
 }
 
-// The name now stands for another machine, which need not have the old one's parts.
-void Lifecycle::expect_other_parts() {
-  for (KnownPart& part : edit_health().parts) {
+void PartList::expect_other_parts() {
+  for (KnownPart& part : health_.edit().parts) {
     part.missing = true;
     part.missing_since.reset();
   }
+}
+
+bool PartList::add_serial(Component& part) const {
+  if (!part.serial.empty() || (!part.pci && part.name.empty())) return false;
+  for (const KnownPart& each : health().parts) {
+    const Component& known = each.part.component;
+    const bool same_place = part.pci && known.pci
+                                ? part.pci == known.pci
+                                : part.kind == known.kind && !part.name.empty() && part.name == known.name;
+    const bool is_another = !part.uuid.empty() && !known.uuid.empty() && part.uuid != known.uuid;
+    if (known.serial.empty() || !same_place || is_another) continue;
+    part.serial = known.serial;
+    return true;
+  }
+  return false;
 }
 
 }  // namespace gpumend

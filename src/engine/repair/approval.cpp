@@ -1,81 +1,13 @@
-// Whose word a repair runs on: the policy's, a person's, or its deadline's.
-
-#include "engine/fleet/hosts.h"
-#include "engine/fleet/strictest.h"
-#include "engine/node/node_step.h"
+#include "engine/repair/approval.h"
 
 namespace gpumend {
 namespace {
 
-constexpr std::string_view deadline_actor = "policy, after the approval deadline";
+using Kind = Refusal::Kind;
 
 bool same_verdicts(const std::vector<Gate>& a, const std::vector<Gate>& b) {
   return std::ranges::equal(a, b,
                             [](const Gate& x, const Gate& y) { return x.kind == y.kind && x.passed == y.passed; });
-}
-
-// The node, and those that go down with it.
-std::vector<NodeName> nodes_hit(const Fleet& fleet, const Node& node, Action action) {
-  std::vector<NodeName> nodes = neighbours_hit(fleet, node, action);
-  nodes.insert(nodes.begin(), node.record.name);
-  return nodes;
-}
-
-}  // namespace
-
-Ruling Lifecycle::rule(Action action) {
-  const Incident& open = incident();
-  const auto timeout = fleet_.settings.executors.find(action);
-  Proposal proposal{
-      .signature = open.fault.signature,
-      .action = action,
-      .in_catalog = fleet_.catalog->find(open.fault.signature) != nullptr,
-      .gpus = whole_.place.gpus,
-      .time_out = policy_.validation.soak + (timeout == fleet_.settings.executors.end() ? 0s : timeout->second),
-      .doubt = open.doubt.empty() && action != Action::validate ? doubt_in_detectors() : open.doubt,
-      .controller_on = restarts_node(action) ? controller_on_host(fleet_, whole_, action) : std::nullopt};
-  const std::vector<NodeName> hit = nodes_hit(fleet_, whole_, action);
-  for (const NodeName& name : std::span(hit).subspan(1)) proposal.gpus += fleet_.placement_of(name).gpus;
-  if (proposal.doubt.empty() && !fleet_.settings.overrides.empty() &&
-      !fleet_.settings.inventory->contains(node_.name)) {
-    proposal.doubt = "the node is not in the inventory, so it is not known which policy is meant for it";
-  }
-  if (patience(open.fault, policy_.wait_for_idle)) proposal.interrupted = live_.status.jobs;
-  if (open.cordon.hold == CordonOwner::foreign && !live_.status.automatic)
-    proposal.foreign_cordon = open.cordon.foreign_reason;
-  return authorize_under_all(proposal, policies_of(fleet_, hit), fleet_.track_record, now_);
-}
-
-void Lifecycle::apply_ruling(const Ruling& ruling) {
-  repair().gates = ruling.gates;
-  repair().gpu_hours = ruling.gpu_hours;
-  repair().proceeds = policy_.approval.proceed && ruling.may_time_out;
-}
-
-// The first ruling on a repair since a look at all that it disturbs.
-void Lifecycle::seek_authority() {
-  Repair& open = repair();
-  const Ruling ruling = rule(open.action);
-  // An approval from before this look was given without it.
-  const bool unseen =
-      ruling.needs_asking_again(open.gates) || (!open.overrides && ruling.raises_the_stakes(open.gates));
-  if (open.action != Action::validate && unseen) open.withdraw_approval();
-  apply_ruling(ruling);
-  if (open.approved_by.empty() && !ruling.unattended()) return ask(ruling);
-  begin_drain();
-}
-
-void Lifecycle::ask(const Ruling& ruling) {
-  Repair& open = repair();
-  const bool again = awaits_answer(incident());
-  open.state = RepairState::awaiting_approval;
-  open.withdraw_approval();
-  open.deadline = now_ + longest_approval_deadline(policies_of(fleet_, nodes_hit(fleet_, whole_, open.action)));
-  save_repair();
-  const Time since = incident().stage_since;
-  enter(in(Stage::ticketed) ? Stage::ticketed : Stage::awaiting_approval);
-  if (again) incident().stage_since = since;
-  page(approval_request(open, ruling, again), Topic::approval);
 }
 
 std::string approval_request(const Repair& repair, const Ruling& ruling, bool again) {
@@ -86,37 +18,130 @@ std::string approval_request(const Repair& repair, const Ruling& ruling, bool ag
       repair.action == Action::ticket ? " to evict work for the technician" : "");
 }
 
-// Rules again on fresh facts. Authority can be gained while a repair waits, and lost.
-void Lifecycle::reconsider() {
-  Repair& open = repair();
-  const Ruling ruling = rule(open.action);
-  const bool by_deadline = open.approved_by_deadline;
-  const bool deadline_stands = policy_.approval.proceed && ruling.may_time_out;
-  if (!open.approved_by.empty() && !ruling.needs_asking_again(open.gates) && (!by_deadline || deadline_stands)) return;
+// Whether an approver was shown less than is now at stake.
+bool outgrows_approval(const Ruling& ruling, const Repair& repair, bool new_jobs_may_have_come) {
+  return ruling.needs_asking_again(repair.gates) ||
+         (new_jobs_may_have_come && !repair.overrides && ruling.raises_the_stakes(repair.gates));
+}
 
-  const bool due = awaits_answer(incident()) && now_ >= open.deadline.value_or(now_);
-  const bool promised = open.proceeds;
-  if (!due && open.approved_by.empty() && same_verdicts(ruling.gates, open.gates) && promised == deadline_stands)
-    return;
-  const bool controller_came = ruling.newly_fails(GateKind::controller, open.gates);
-  apply_ruling(ruling);
+}  // namespace
+
+Reply check_unanswered(const Repair& repair, std::optional<Action> expected) {
+  if (!expected) return {};
+  if (*expected != repair.action)
+    return refuse(Kind::conflict, "repair {} is now a {}, not a {}", repair.id, repair.action, *expected);
+  if (repair.state == RepairState::awaiting_approval) return {};
+  return refuse(Kind::conflict, "repair {} is already {}, on the authority of {}", repair.id, repair.state,
+                repair.authority());
+}
+
+Approval::Judgement Approval::judge() const {
+  const Stakes stakes = target_.stakes(editor_.repair().action);
+  return {authorize_under_all(stakes.proposal, stakes.policies, track_record_, out_.now()),
+          longest_approval_deadline(stakes.policies), stakes.takes_new_jobs};
+}
+
+void Approval::record(const Ruling& ruling) {
+  Repair& repair = editor_.repair();
+  repair.gates = ruling.gates;
+  repair.gpu_hours = ruling.gpu_hours;
+  repair.proceeds = ruling.may_time_out;
+}
+
+void Approval::propose(Action action) {
+  Repair& repair = editor_.edit().repair.emplace(target_.draft_repair());
+  repair.id = out_.new_id(&FleetRecord::repairs);
+  repair.action = action;
+  repair.created = out_.now();
+  record(judge().ruling);
+  // Nobody has been shown this gate yet. Leaving it out makes `seek` ask even the person who chose the action.
+  std::erase_if(repair.gates, [](const Gate& gate) { return gate.kind == GateKind::controller; });
+  editor_.save_repair();
+  const bool for_technician = editor_.edit().in<phase::Ticketed>() && action == Action::ticket;
+  editor_.log(HistoryKind::recommendation,
+              fmt::format("Repair {}: {}", repair.id,
+                          for_technician ? "evict the machine's work for its ticket" : target_.describe_choice(action)),
+              self);
+}
+
+bool Approval::seek() {
+  Repair& repair = editor_.repair();
+  const Judgement judgement = judge();
+  // An approval that is there already was given before these facts were known.
+  if (repair.action != Action::validate && outgrows_approval(judgement.ruling, repair, true))
+    repair.withdraw_approval();
+  record(judgement.ruling);
+  if (!repair.approved_by.empty() || judgement.ruling.unattended()) return true;
+  ask(judgement);
+  return false;
+}
+
+void Approval::ask(const Judgement& judgement) {
+  Incident& incident = editor_.edit();
+  Repair& repair = editor_.repair();
+  const bool again = incident.awaits_answer();
+  repair.state = RepairState::awaiting_approval;
+  repair.withdraw_approval();
+  repair.deadline = out_.now() + judgement.time_to_answer;
+  editor_.save_repair();
+  const Time since = incident.phase_since;
+  editor_.move_to(incident.in<phase::Ticketed>() ? Phase(phase::Ticketed{}) : phase::AwaitingApproval{});
+  if (again) incident.phase_since = since;
+  editor_.log(HistoryKind::page, approval_request(repair, judgement.ruling, again), self).topic = Topic::approval;
+}
+
+bool Approval::review() {
+  const Incident& incident = editor_.edit();
+  Repair& repair = editor_.repair();
+  const Judgement judgement = judge();
+  const Ruling& ruling = judgement.ruling;
+  const bool approved = !repair.approved_by.empty();
+  if (approved && !outgrows_approval(ruling, repair, judgement.takes_new_jobs) &&
+      (!repair.approved_by_deadline || ruling.may_time_out))
+    return false;
+
+  const bool due = incident.awaits_answer() && out_.now() >= repair.deadline.value_or(out_.now());
+  const bool promised = repair.proceeds;  // the person was told that it goes ahead at the deadline
+  if (!due && !approved && same_verdicts(ruling.gates, repair.gates) && promised == ruling.may_time_out) return false;
+  const bool controller_came = ruling.newly_fails(GateKind::controller, repair.gates);
+  record(ruling);
   if (ruling.unattended()) {
-    open.withdraw_approval();
-    if (is_draining(incident())) return save_repair();
-    begin_drain();
-  } else if (due && promised && deadline_stands) {
-    open.approved_by = deadline_actor;
-    open.approved_by_deadline = true;
-    log(HistoryKind::approval,
-        fmt::format("Nobody answered for repair {} ({}), and it is reversible, so it goes ahead although {}", open.id,
-                    open.action, ruling.objections()),
-        "policy");
-    begin_drain();
-  } else if (due || is_draining(incident()) || controller_came || (deadline_stands && !promised)) {
-    ask(ruling);
+    repair.withdraw_approval();
+    if (!incident.is_draining()) return true;
+    editor_.save_repair();
+  } else if (due && promised && ruling.may_time_out) {
+    repair.approved_by = "policy, after the approval deadline";
+    repair.approved_by_deadline = true;
+    editor_.log(HistoryKind::approval,
+                fmt::format("Nobody answered for repair {} ({}), and it is reversible, so it goes ahead although {}",
+                            repair.id, repair.action, ruling.objections()),
+                "policy");
+    return true;
+  } else if (due || incident.is_draining() || controller_came || (ruling.may_time_out && !promised)) {
+    ask(judgement);
   } else {
-    save_repair();
+    editor_.save_repair();
   }
+  return false;
+}
+
+void Approval::record_final_ruling() {
+  if (editor_.repair().approved_by.empty()) record(judge().ruling);
+}
+
+tl::expected<bool, Refusal> Approval::approve(const event::Actor& by) {
+  Repair& repair = editor_.repair();
+  if (repair.state != RepairState::awaiting_approval)
+    return refuse(Kind::conflict, "repair {} is already {}, so it needs no approval", repair.id, repair.state);
+  if (!target_.reason_to_drop(repair.action).empty())
+    return refuse(Kind::conflict, "{} can no longer be carried out", repair.action);
+  const bool was_asked = editor_.edit().awaits_answer();
+  repair.approved_by = by.actor;
+  repair.state = RepairState::waiting;
+  repair.deadline.reset();
+  editor_.log(HistoryKind::approval, fmt::format("Approved repair {} ({}){}", repair.id, repair.action, because(by)),
+              by.actor);
+  return was_asked;
 }
 
 }  // namespace gpumend

@@ -2,6 +2,7 @@
 
 #include "engine/fleet/blockers.h"
 #include "engine/node/node_links.h"
+#include "engine/node/node_view.h"
 
 namespace gpumend {
 namespace {
@@ -9,18 +10,18 @@ namespace {
 constexpr Duration order_lifetime = 2min;
 
 // An outage is forgotten only once somebody has seen to the cable, or has answered for it.
-bool keeps_outages(const NodeRecord& node, const Incident& incident, const Catalog& catalog) {
+bool keeps_outages(const NodeRecord& node, const NodeIncident& incident, const Catalog& catalog) {
   const auto is_answered_outage = [&](const OpenFault& each) {
     const Signature* signature = catalog.find(each.diagnosis.signature);
     return signature != nullptr && signature->happened && !each.stands();
   };
-  return !incident.ticket && !incident.validation.requested && std::ranges::none_of(node.faults, is_answered_outage);
+  return !incident.ticket && !incident.release_requested() && std::ranges::none_of(node.faults, is_answered_outage);
 }
 
-Task validation_task(const Fleet& fleet, const Node& node, const Incident& incident, std::uint64_t id) {
+Task validation_task(const Fleet& fleet, const Node& node, const NodeIncident& incident, std::uint64_t id) {
   const Policy& policy = *node.policy;
   Task task{.id = id, .afresh = true, .keeps_outages = keeps_outages(node.record, incident, *fleet.catalog)};
-  if (!incident.validation.under_load) return task;
+  if (!incident.validation()->under_load) return task;
   task.suite = incident.burn_in ? policy.burn_in.suite : policy.validation.suite;
   task.found_in = incident.found_in;
   const ComponentKind kind = incident.fault.component.kind;
@@ -33,23 +34,24 @@ Task validation_task(const Fleet& fleet, const Node& node, const Incident& incid
   return task;
 }
 
-Standing standing_of(const Node& node, const Incident& incident) {
-  if (!out_of_service(node.record) || incident.stage == Stage::releasing || awaits_sweep(node.record))
+Standing standing_of(const Node& node, const NodeIncident& incident) {
+  if (!out_of_service(node.record) || incident.in<phase::Releasing>() || awaits_sweep(node.record))
     return Standing::in_service;
-  return incident.cordon.hold != CordonOwner::none && node.live.status.scheduled ? Standing::cordoned
+  return incident.cordon.in_place() && node.status().scheduled ? Standing::cordoned
                                                                                  : Standing::leaving;
 }
 
 // The gates were passed when it was issued, so an agent that has been away does not get it late.
-std::optional<LocalRepair> local_repair(const Fleet& fleet, const Node& node, const Incident& incident) {
-  if (incident.stage != Stage::repairing || !incident.issued.by_agent || incident.issued.outcome) return std::nullopt;
-  if (!incident.repair || !node.live.heard) return std::nullopt;
+std::optional<LocalRepair> local_repair(const Fleet& fleet, const Node& node, const NodeIncident& incident) {
+  const auto* issued = std::get_if<phase::Repairing>(&incident.phase);
+  if (issued == nullptr || !issued->by_agent || issued->outcome) return std::nullopt;
+  if (!incident.repair || !node.live.agent.heard) return std::nullopt;
   const Repair& repair = *incident.repair;
-  const Time now = *node.live.heard;
-  if (now >= std::min(repair.issued.value_or(now) + order_lifetime, incident.issued.deadline)) return std::nullopt;
-  if (blocker_to_planning(fleet, node, now)) return std::nullopt;  // such as a pause that came since
-  return LocalRepair{repair.id,      incident.issued.log.boot,      repair.action, repair.component, repair.authority(),
-                     repair.summary, incident.issued.deadline - now};
+  const Time now = *node.live.agent.heard;
+  if (now >= std::min(repair.issued.value_or(now) + order_lifetime, issued->deadline)) return std::nullopt;
+  if (blocker(Intent::plan, fleet, node, now)) return std::nullopt;  // such as a pause that came since
+  return LocalRepair{repair.id,      incident.treated_at.boot,      repair.action, repair.component, repair.authority(),
+                     repair.summary, issued->deadline - now};
 }
 
 }  // namespace
@@ -59,7 +61,7 @@ AgentOrders orders_for(const Fleet& fleet, const Node& node) {
   const Duration hurried = std::min(orders.heartbeat, busy_heartbeat);
   if (!node.live.boots.others.empty()) orders.heartbeat = hurried;  // that soon shows whether both are running
   orders.lacks_health = node.live.health_sequence == 0 && !retired(node.record);
-  orders.settled = !node.record.incident && !node.record.old_fault && node.policy->mode != Mode::observe;
+  orders.settled = !node.record.incident && !node.record.old_fault && !node.policy->observes();
   if (only_observes(node)) {
     orders.verdict.standing = Standing::observed;
     return orders;
@@ -70,24 +72,24 @@ AgentOrders orders_for(const Fleet& fleet, const Node& node) {
   }
   if (!node.record.incident) return orders;
 
-  const Incident& incident = *node.record.incident;
-  if (incident.stage != Stage::retired) orders.heartbeat = hurried;
-  if (incident.stage != Stage::inquiry && incident.stage != Stage::releasing) {
-    const bool unproven = incident.burn_in || incident.stage == Stage::retired;
+  const NodeIncident& incident = *node.record.incident;
+  if (!incident.in<phase::Retired>()) orders.heartbeat = hurried;
+  if (!incident.in<phase::Confirming>() && !incident.in<phase::Releasing>()) {
+    const bool unproven = incident.burn_in || incident.in<phase::Retired>();
     orders.verdict = {standing_of(node, incident), unproven ? Verdict::faulty : incident.fault.verdict,
                       incident.fault.summary};
   }
-  const bool imminent = incident.stage == Stage::draining && node.live.status.jobs.empty();
-  orders.spare_gpus = (imminent || incident.stage == Stage::repairing) && incident.repair &&
+  const bool imminent = incident.in<phase::Draining>() && node.status().jobs.empty();
+  orders.spare_gpus = (imminent || incident.in<phase::Repairing>()) && incident.repair &&
                       incident.repair->action == Action::gpu_reset;
-  if (incident.stage == Stage::draining && node.live.collection.awaits_agent)
+  if (incident.in<phase::Draining>() && node.live.collection.awaits_agent)
     orders.collect = node.live.collection.repair;
   orders.repair = local_repair(fleet, node, incident);
-  if (node.live.script_task) orders.task = Task{.id = *node.live.script_task};
-  if (const auto id = incident.validation.task) {
-    if (incident.stage == Stage::inquiry) orders.task = Task{.id = *id};
-    if (incident.stage == Stage::validating) orders.task = validation_task(fleet, node, incident, *id);
-  }
+  if (node.live.scripts.task) orders.task = Task{.id = *node.live.scripts.task};
+  if (const auto* confirming = std::get_if<phase::Confirming>(&incident.phase); confirming != nullptr && confirming->task)
+    orders.task = Task{.id = *confirming->task};
+  if (const auto* validating = std::get_if<phase::Validating>(&incident.phase); validating != nullptr && validating->task)
+    orders.task = validation_task(fleet, node, incident, *validating->task);
   return orders;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/node/waiting.h"
+#include "engine/views/node_views.h"
 
 namespace gpumend {
 namespace {

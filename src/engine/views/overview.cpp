@@ -2,26 +2,28 @@
 
 #include "engine/fleet/expected_nodes.h"
 #include "engine/node/waiting.h"
+#include "engine/views/node_views.h"
 #include "engine/views/fabric_views.h"
+#include "engine/node/node_view.h"
 
 namespace gpumend {
 namespace {
 
-bool stuck(const Fleet& fleet, const Node& node, const Incident& incident, Time now) {
-  if (node.policy->mode == Mode::observe || !node.live.scheduler_error.empty()) return true;
-  const Duration waited = now - incident.stage_since;
-  switch (incident.stage) {
-    case Stage::parked: return true;
-    case Stage::queued: return !blocker_to_planning(fleet, node, now);
+bool stuck(const Fleet& fleet, const Node& node, const NodeIncident& incident, Time now) {
+  if (node.policy->observes() || !node.live.scheduler.error().empty()) return true;
+  const Duration waited = now - incident.phase_since;
+  switch (incident.stage()) {
+    case Stage::rejected: return true;
+    case Stage::queued: return !blocker(Intent::plan, fleet, node, now);
     case Stage::planning: return waited >= stall_limit;
     case Stage::releasing:
-      return waited >= stall_limit && suspension(fleet, node, SuspensionKind::exclusion, now) == nullptr;
+      return waited >= stall_limit && !fleet.is_under(SuspensionKind::exclusion, node, now);
     case Stage::ticketed:
     case Stage::draining:
-      return is_draining(incident) && incident.drain.first_eviction &&
+      return incident.is_draining() && incident.drain.first_eviction &&
              now - *incident.drain.first_eviction >= stall_limit;
     case Stage::validating:
-      return !incident.validation.obstacle.empty() ||
+      return !incident.validation()->obstacle.empty() ||
              (!incident.burn_in && waited >= node.policy->validation.timeout + node.policy->validation.soak);
     default: return false;
   }
@@ -49,7 +51,7 @@ Overview overview_of(const Fleet& fleet, Time now) {
     const Presence agent = presence(fleet, node, now);
     if (agent == Presence::stale) view.stale.push_back(name);
     if (agent == Presence::missing) view.missing.push_back(name);
-    if (agent == Presence::reporting && !node.live.log_problem.empty()) view.blind.push_back(name);
+    if (agent == Presence::reporting && !node.live.agent.log_problem.empty()) view.blind.push_back(name);
   }
   for (const auto& [name, due] : fleet.expected_nodes.absent) {
     if (fleet.nodes.contains(name)) continue;
@@ -75,7 +77,7 @@ std::vector<Explanation> approvals_in(const Fleet& fleet, std::uint64_t after, s
     return repair && repair->id > after && repair->state == RepairState::awaiting_approval;
   };
   std::vector<Explanation> all;
-  for (auto at = fleet.open_repairs.upper_bound(after); at != fleet.open_repairs.end() && all.size() < limit; ++at) {
+  for (auto at = fleet.index().open_repairs().upper_bound(after); at != fleet.index().open_repairs().end() && all.size() < limit; ++at) {
     const Node& node = fleet.nodes.at(at->second);
     if (node.record.incident && asks(node.record.incident->repair)) all.push_back(explain(fleet, node, now));
   }

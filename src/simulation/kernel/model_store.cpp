@@ -29,6 +29,8 @@ Result<Record> through_codec(const Record& record) {
 
 void ModelStore::write(const Step& step) {
   if (step.fleet) fleet = *step.fleet;
+  for (const std::uint64_t id : step.suspensions_dropped) suspensions.erase(id);
+  for (const StoredSuspension& each : step.suspensions) suspensions[each.id] = each.suspension;
   for (const NodeRecord& each : step.nodes) nodes[each.name] = each;
   for (const Repair& each : step.repairs) keep_if(!each.ended, repairs, each);
   for (const Ticket& each : step.tickets) keep_if(each.state == TicketState::open, tickets, each);
@@ -59,6 +61,11 @@ Result<Snapshot> ModelStore::load() const {
   read_all(coverage_, snapshot.fabric.coverage);
   read_all(fabric_faults, snapshot.fabric.faults);
   read_all(fabric_tests, snapshot.fabric.tests);
+  for (const auto& [id, stored] : suspensions) {
+    if (read)
+      read = through_codec(stored).map(
+          [&, key = id](const Suspension& each) { snapshot.suspensions.push_back({key, each}); });
+  }
   for (const auto& [name, health] : health_) snapshot.health.push_back(health);
   for (const auto& [job, checkpoint] : checkpoints_) snapshot.checkpoints.push_back(checkpoint);
   if (!read) return failure(read);

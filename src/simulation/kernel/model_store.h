@@ -13,6 +13,7 @@ class ModelStore {
 
   Duration clock_error{};  // that the stored times have in them
   FleetRecord fleet;
+  std::map<std::uint64_t, Suspension> suspensions;
   std::map<NodeName, NodeRecord> nodes;
   // Of these four, only those that are open.
   std::map<std::uint64_t, Repair> repairs;

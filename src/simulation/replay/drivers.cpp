@@ -109,7 +109,7 @@ void Site::attend(Machine& machine, const Incident& incident) {
             deliver(event::Approve{repair, person()});
           });
   }
-  if (incident.stage == Stage::ticketed && incident.ticket && incident.ticket->free_to_touch && machine.ticket == 0) {
+  if (incident.in<phase::Ticketed>() && incident.ticket && incident.ticket->free_to_touch && machine.ticket == 0) {
     stir_all();  // an eviction for it has given up its place among the concurrent repairs
     machine.ticket = incident.ticket->id;
     after(world_.takes.at(Action::ticket), [this, &machine] {

@@ -117,7 +117,7 @@ const Incident* Site::incident_of(const Machine& machine) const {
 // Lets the node's agent, and people, see what the engine now wants of them.
 void Site::follow(Machine& machine) {
   const Incident* incident = incident_of(machine);
-  const Progress progress = incident != nullptr ? Progress{incident->stage, incident->stage_since} : Progress{};
+  const Progress progress = incident != nullptr ? Progress{incident->stage(), incident->phase_since} : Progress{};
   if (const Progress before = std::exchange(machine.progress, progress); before != progress) {
     stir(machine);
     if (before.stage == Stage::repairing) stir_all();
@@ -125,7 +125,7 @@ void Site::follow(Machine& machine) {
   account(machine);
   if (incident == nullptr) return;
   attend(machine, *incident);
-  if (incident->stage != Stage::validating) return;
+  if (!incident->in<phase::Validating>()) return;
   const Validation& validation = incident->validation;
   if (validation.task && std::exchange(machine.task, *validation.task) != *validation.task)
     after(world_.validation_takes, [this, &machine, task = machine.task] { validate(machine, task); });

@@ -262,8 +262,8 @@ void Checker::note_incident(const NodeRecord& node) {
   notes.made_way = notes.made_way || node.incident->fault.signature == "shared-host";
   notes.signature = node.incident->fault.signature;
   notes.part = node.incident->fault.component;
-  notes.makes_room = node.incident->makes_room;
-  notes.held_by_another = node.incident->cordon.hold == CordonOwner::foreign;
+  notes.makes_room = node.incident->makes_room();
+  notes.held_by_another = node.incident->cordon.is_foreign();
 }
 
 void Checker::end_incident(const NodeRecord& node) {
@@ -282,7 +282,7 @@ void Checker::end_incident(const NodeRecord& node) {
   // What began the next one, in this same step, has been noted already.
   notes = {.overridden = notes.overridden,
            .burning_in = node.incident->burn_in,
-           .retired = node.incident->stage == Stage::retired,
+           .retired = node.incident->in<phase::Retired>(),
            .chosen = notes.chosen,
            .evictable = notes.evictable,
            .job_lost = notes.job_lost};

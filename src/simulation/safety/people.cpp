@@ -33,11 +33,11 @@ void World::patrol() {
     const bool locked_out = !machine.agent.enrolled || store_.nodes.at(name).identity.disputed;
     if (locked_out && machine.up && !machine.agent.has_clone && gets_to_it(30))
       deliver(event::AllowEnrolment{name, person()});
-    const Boxed<Incident>& incident = store_.nodes.at(name).incident;
+    const Boxed<NodeIncident>& incident = store_.nodes.at(name).incident;
     if (!incident) continue;
-    if (incident->stage == Stage::retired) {
+    if (incident->in<phase::Retired>()) {
       if (gets_to_it(10)) deliver(event::BurnIn{{name}, person()});
-    } else if (incident->stage == Stage::parked && gets_to_it(40)) {
+    } else if (incident->in<phase::Rejected>() && gets_to_it(40)) {
       if (dice_.percent(50)) {
         deliver(event::Release{name, false, person()});
       } else {
@@ -110,8 +110,8 @@ void World::tidy_up() {
     withdraw(machine);
     // Whoever put a guest back in service must take it out again, if its neighbour's repair is to go on.
     for (const NodeName& neighbour : truth_.disturbed_by(name, Action::power_cycle)) {
-      const Boxed<Incident>& waiting = store_.nodes.at(neighbour).incident;
-      if (waiting && waiting->stage_since + 2h < clock() && !store_.nodes.at(name).incident)
+      const Boxed<NodeIncident>& waiting = store_.nodes.at(neighbour).incident;
+      if (waiting && waiting->phase_since + 2h < clock() && !store_.nodes.at(name).incident)
         deliver(event::ChooseRepair{name, Action::validate, person()});
     }
     // A restore can bring back requests that were withdrawn.

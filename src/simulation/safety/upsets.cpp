@@ -31,9 +31,10 @@ void World::back_up_and_restore() {
     crash();
     store_ = store;
     store_.fleet.restored = true;
-    std::erase_if(store_.fleet.suspensions, [](const Suspension& each) { return each.kind == SuspensionKind::pause; });
-    store_.fleet.suspensions.push_back({SuspensionKind::pause, "fleet", now_ + store_.clock_error, std::nullopt,
-                                        std::string(operator_name), "restored"});
+    const std::uint64_t pause = store_.suspensions.empty() ? 1 : store_.suspensions.rbegin()->first + 1;
+    std::erase_if(store_.suspensions, [](const auto& each) { return each.second.kind == SuspensionKind::pause; });
+    store_.suspensions[pause] = {SuspensionKind::pause,      "fleet",   now_ + store_.clock_error, std::nullopt,
+                                 std::string(operator_name), "restored"};
     checker_.restore(memory);
     follow_migrations();
     // A port does not show who disabled it, so one that the backup does not know of is left to people.

@@ -24,8 +24,8 @@ World::World(const Catalog& catalog, std::uint64_t seed, const Hooks& hooks)
   if (seed % 4 == 0) scenario_.controller_on = scenario_.nodes.front();
   if (seed % 8 == 0) given_.only_controller.name = scenario_.nodes.front().str();
   // One in a thousand begins with years of old maintenance windows on file.
-  if (seed % 1000 == 999)
-    store_.fleet.suspensions.assign(10'000, {SuspensionKind::maintenance, "rack:A", now_ - 2h, now_ - 1h, "operator"});
+  for (std::uint64_t id = 1; seed % 1000 == 999 && id <= 10'000; ++id)
+    store_.suspensions[id] = {SuspensionKind::maintenance, "rack:A", now_ - 2h, now_ - 1h, "operator"};
   if (hooks.settings) hooks.settings(given_);
   for (const NodeName& name : scenario_.nodes) {
     truth_.machines[name] = {.name = name,

@@ -1,0 +1,274 @@
+#include "engine/dispatcher.h"
+
+#include "engine/fleet/clock_steps.h"
+#include "engine/fleet/expected_nodes.h"
+#include "engine/fleet/hosts.h"
+#include "engine/fleet/orders.h"
+#include "engine/follow_ups.h"
+#include "engine/link/care.h"
+#include "engine/node/visit.h"
+#include "engine/node/waiting.h"
+#include "engine/reports.h"
+
+namespace gpumend {
+namespace {
+
+using Kind = Refusal::Kind;
+
+// Routes one event to the nodes that it concerns.
+class Dispatcher {
+ public:
+  Dispatcher(Fleet& fleet, Outputs& outputs) : fleet_(fleet), out_(outputs), now_(outputs.now()) {}
+
+  Reply operator()(const event::Start&) {
+    fleet_.started = now_;
+    // Answers to the calls of an earlier run must match none of this one's.
+    fleet_.calls = static_cast<std::uint64_t>(now_.time_since_epoch().count()) << 20U;
+    for (auto& [name, node] : fleet_.nodes) visit(node, [](NodeStep& each) { each.start(); });
+    if (std::exchange(fleet_.record.restored, false)) {
+      fleet_.record.ever_restored = true;
+      out_.records().fleet.emplace();
+      page_for_lost_migrations(fleet_, out_);
+    }
+    fleet_.breakers_wake = now_;
+    request_expected_nodes(fleet_, out_);
+    return in_fabric([](FabricCare& each) { each.start(); });
+  }
+
+  Reply operator()(const event::Configure& event) {
+    fleet_.configure(*event.settings);
+    out_.log(HistoryKind::configuration, event.by.reason, event.by.actor);
+    for (auto& [name, node] : fleet_.nodes) visit(node, [](NodeStep& each) { each.reconfigure(); });
+    request_expected_nodes(fleet_, out_);
+    return in_fabric([](FabricCare& each) { each.reconfigure(); });
+  }
+
+  Reply operator()(const event::Tick&) {
+    if (fleet_.breakers_wake && *fleet_.breakers_wake <= now_) BreakerCare(fleet_, out_).tend();
+    if (fleet_.expected_nodes.wake && *fleet_.expected_nodes.wake <= now_) request_expected_nodes(fleet_, out_);
+    if (fleet_.fabric.wake && *fleet_.fabric.wake <= now_) in_fabric([](FabricCare&) {});
+    std::vector<NodeName> due;
+    for (auto at = fleet_.wakes().begin(); at != fleet_.wakes().end() && at->first <= now_; ++at)
+      due.push_back(at->second);
+    for (const NodeName& name : due) touch(name);
+    return {};
+  }
+
+  Reply operator()(const event::ClockStepped& event) {
+    follow_clock(fleet_, out_.records(), event, now_);
+    out_.records().fleet.emplace();
+    return {};
+  }
+
+  Reply operator()(const event::Enrol& event) { return take_enrolment(fleet_, out_, event); }
+  Reply operator()(const event::EnrolmentRefused& event) {
+    take_refused_enrolment(fleet_, out_, event);
+    return {};
+  }
+  Reply operator()(const event::Report& event) { return take_report(fleet_, out_, event); }
+
+  // The result of an effect on a node.
+  template <class Answer>
+    requires requires(NodeStep& node, const Answer& answer) { node.take(answer); }
+  Reply operator()(const Answer& event) {
+    return visit(event.node, [&](NodeStep& each) { each.take(event); });
+  }
+
+  Reply operator()(const event::Requested& event) {
+    return visit(event.node, [&](NodeStep& each) { each.detector_requests().take(event.request); });
+  }
+  Reply operator()(const event::RequestWithdrawn& event) {
+    return visit(event.node, [&](NodeStep& each) { each.detector_requests().withdraw(event.request); });
+  }
+  Reply operator()(const event::RequestsSeen& event) {
+    return visit(event.node, [&](NodeStep& each) { each.detector_requests().take_all(event.requests); });
+  }
+  Reply operator()(const event::Placed& event) {
+    fleet_.labelled = event.places;
+    fleet_.place_all();
+    fleet_.follow_ups.room_appeared = true;
+    return {};
+  }
+
+  Reply operator()(const event::Surveyed& event) {
+    return in_fabric([&](FabricCare& each) { each.surveyed(event); });
+  }
+  Reply operator()(const event::IdleFound& event) {
+    return in_fabric([&](FabricCare& each) { each.idle_found(event); });
+  }
+  Reply operator()(const event::Swept& event) {
+    return in_fabric([&](FabricCare& each) { each.swept(event); });
+  }
+  Reply operator()(const event::PortChanged& event) {
+    return in_fabric([&](FabricCare& each) { each.port_changed(event); });
+  }
+  Reply operator()(const event::TestFabric& event) {
+    return in_fabric([&](FabricCare& each) { return each.test(event); });
+  }
+  Reply operator()(const event::JobUnexplained& event) {
+    return in_fabric([&](FabricCare& each) { each.job_unexplained(event); });
+  }
+  Reply operator()(const event::DismissFabricFault& event) {
+    return in_fabric([&](FabricCare& each) { return each.dismiss(event); });
+  }
+
+  Reply operator()(const event::Approve& event) {
+    if (FabricFault* fault = FabricCare(fleet_, out_).with_repair(event.repair))
+      return in_fabric([&](FabricCare& each) { return each.approve(*fault, event); });
+    return command_on_repair(event.repair, [&](NodeStep& each) { return each.commands().approve(event); });
+  }
+  Reply operator()(const event::Reject& event) {
+    if (FabricFault* fault = FabricCare(fleet_, out_).with_repair(event.repair)) {
+      if (Reply same = fault->repair ? check_unanswered(*fault->repair, event.expected) : Reply(); !same) return same;
+      return in_fabric([&](FabricCare& each) { return each.reject(*fault, event.by); });
+    }
+    return command_on_repair(event.repair, [&](NodeStep& each) { return each.commands().reject(event); });
+  }
+  Reply operator()(const event::FinishTicket& event) {
+    if (FabricFault* fault = FabricCare(fleet_, out_).with_ticket(event.ticket))
+      return in_fabric([&](FabricCare& each) { return each.finish_ticket(*fault, event.by); });
+    // Even in observe, work that was asked for earlier can be reported done.
+    return node_of(fleet_.index().open_tickets(), event.ticket, fleet_.record.tickets, "ticket")
+        .and_then([&](const NodeName& node) {
+          return visit(node, [&](NodeStep& each) { return each.commands().finish_ticket(event); });
+        });
+  }
+  Reply operator()(const event::ChooseRepair& event) {
+    if (Reply same = check_revision(event.node, event.revision); !same) return same;
+    return command(event.node, [&](NodeStep& each) { return each.commands().choose(event); });
+  }
+  Reply operator()(const event::Release& event) {
+    if (Reply same = check_revision(event.node, event.revision); !same) return same;
+    // Even in observe, a person can have gpumend undo what it did before.
+    return visit(event.node, [&](NodeStep& each) { return each.commands().release(event.force, event.by); });
+  }
+  Reply operator()(const event::Retire& event) {
+    return command(event.node, [&](NodeStep& each) { return each.service_life().retire(event.by); });
+  }
+
+  // All or none.
+  Reply operator()(const event::BurnIn& event) {
+    for (const NodeName& name : event.nodes) {
+      if (!fleet_.knows(name))
+        return refuse(Kind::not_found, "{} has not enrolled, and neither the inventory nor the scheduler has it",
+                      name.str());
+      if (fleet_.policy_of(name).policy->observes())
+        return refuse(Kind::conflict, "the mode of {} is observe, in which gpumend touches nothing", name.str());
+    }
+    for (const NodeName& name : event.nodes) {
+      if (!fleet_.nodes.contains(name)) fleet_.add({.name = name}).live.agent.listening_since = now_;
+      visit(name, [&](NodeStep& each) { each.service_life().burn_in(event.by); });
+    }
+    return {};
+  }
+
+  Reply operator()(const event::Listed& event) {
+    const std::size_t before = fleet_.expected_nodes.absent.size();
+    take_expected_nodes(fleet_, out_, event.nodes);
+    // The topology is joined to these.
+    if (fleet_.settings.fabric.enabled && fleet_.expected_nodes.absent.size() > before) fleet_.fabric.hurry_survey();
+    return {};
+  }
+
+  Reply operator()(const event::AllowEnrolment& event) {
+    return visit(event.node, [&](NodeStep& each) { each.enrolment().allow_once_more(event.by); });
+  }
+
+  Reply operator()(const event::MuteSignature& event) {
+    if (Reply done = mute(fleet_, out_, event); !done || event.length == Duration{}) return done;
+    std::vector<std::string> dismissed;
+    for (const auto& [id, name] : std::map(fleet_.index().queued())) {
+      const auto& incident = fleet_.nodes.at(name).record.incident;
+      if (incident && !incident->burn_in && incident->fault.signature == event.signature) {
+        visit(name, [&](NodeStep& each) { each.commands().dismiss_muted(event.by); });
+        dismissed.push_back(name.str());
+      }
+    }
+    if (dismissed.empty()) return {};
+    constexpr std::size_t dismissed_nodes_named = 50;
+    out_.page(fmt::format(
+        "{}'s mute of {} also dismissed that fault on {} still in service: {}. If it is real on "
+        "one of them, order its repair with 'gpumend repair'",
+        event.by.actor, event.signature, counted(dismissed.size(), "node"), some_of(dismissed, dismissed_nodes_named)));
+    return {};
+  }
+  Reply operator()(const event::Suspend& event) { return suspend(fleet_, out_, event); }
+  Reply operator()(const event::Resume& event) { return resume(fleet_, out_, event); }
+  Reply operator()(const event::CloseBreaker& event) { return BreakerCare(fleet_, out_).close_by_hand(event); }
+
+  Reply operator()(const event::JobCheckpointed& event) {
+    auto checkpoint = fleet_.checkpoints.report(event.owner, event.job, event.local, now_);
+    if (!checkpoint) return refuse(Kind::conflict, "{} has reported on too many jobs within a week", event.owner);
+    out_.records().checkpoints.push_back(std::move(*checkpoint));
+    return {};
+  }
+
+  Reply operator()(const event::Submitted& event) { return take_submission(fleet_, out_, event); }
+
+ private:
+  template <class Handler>
+  Reply in_fabric(const Handler& handler) {
+    FabricCare step(fleet_, out_);
+    if constexpr (std::is_void_v<decltype(handler(step))>) {
+      handler(step);
+    } else if (Reply reply = handler(step); !reply) {
+      return reply;
+    }
+    step.finish();
+    return {};
+  }
+
+  template <class Which, class Handler>
+  Reply visit(Which& node, const Handler& handler) {
+    return gpumend::visit(fleet_, node, out_, handler);
+  }
+
+  [[nodiscard]] Reply check_revision(const NodeName& name, const std::optional<std::string>& seen) const {
+    const auto node = fleet_.nodes.find(name);
+    if (!seen || node == fleet_.nodes.end() || *seen == revision_of(node->second.record)) return {};
+    const std::string wait = waiting_for(fleet_, node->second, now_).what;
+    return refuse(Kind::conflict, "{} has changed since you looked, and now {}. Look at it again", name.str(),
+                  wait.empty() ? "waits for nothing" : "waits for " + wait);
+  }
+
+  void touch(const NodeName& name) {
+    visit(name, [](NodeStep&) {});
+  }
+
+  template <class Handler>
+  Reply command(const NodeName& name, const Handler& handler) {
+    if (const auto node = fleet_.nodes.find(name); node != fleet_.nodes.end() && node->second.policy->observes()) {
+      return refuse(Kind::conflict, "the mode is observe, in which gpumend touches nothing");
+    }
+    return visit(name, handler);
+  }
+
+  template <class Handler>
+  Reply command_on_repair(std::uint64_t id, const Handler& handler) {
+    return node_of(fleet_.index().open_repairs(), id, fleet_.record.repairs, "repair")
+        .and_then([&](const NodeName& node) { return command(node, handler); });
+  }
+
+  static tl::expected<NodeName, Refusal> node_of(const std::map<std::uint64_t, NodeName>& open, std::uint64_t id,
+                                                 std::uint64_t last_id, std::string_view noun) {
+    if (const auto found = open.find(id); found != open.end()) return found->second;
+    if (id == 0 || id > last_id) return refuse(Kind::not_found, "there is no {} {}", noun, id);
+    return refuse(Kind::conflict, "{} {} has already ended", noun, id);
+  }
+
+  Fleet& fleet_;
+  Outputs& out_;
+  Time now_;
+};
+
+}  // namespace
+
+Reply dispatch(const Event& event, Fleet& fleet, Outputs& outputs) {
+  return std::visit(Dispatcher(fleet, outputs), event).map([&] {
+    BreakerCare(fleet, outputs).save_changes();
+    // A step of the clock may come before Start, so it starts nothing.
+    if (!std::holds_alternative<event::ClockStepped>(event)) do_follow_ups(fleet, outputs);
+  });
+}
+
+}  // namespace gpumend

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "engine/state/node_record.h"
+
+namespace gpumend {
+
+// Answers questions about all nodes' records without visiting each.
+class IncidentIndex {
+ public:
+  void add(const NodeRecord& node);
+  // `node` must be as it was when it was added.
+  void remove(const NodeRecord& node);
+
+  // Nodes that wait to leave service, by incident, so the oldest is first.
+  [[nodiscard]] const std::map<std::uint64_t, NodeName>& queued() const { return queued_; }
+  // Nodes whose places under `out_of_service` a faulty node may take.
+  [[nodiscard]] const std::set<NodeName>& degraded_and_out() const { return degraded_and_out_; }
+  [[nodiscard]] const std::map<std::uint64_t, NodeName>& open_repairs() const { return open_repairs_; }
+  [[nodiscard]] const std::map<std::uint64_t, NodeName>& open_tickets() const { return open_tickets_; }
+  // Whether a node runs on this host since a migration, is on its way there, or has left a ticket on it.
+  [[nodiscard]] bool is_taken(const NodeName& host) const;
+  // Nodes that may remember repairs of the part with this serial number.
+  [[nodiscard]] std::set<NodeName> earlier_homes_of(const std::string& serial) const;
+
+ private:
+  void update(const NodeRecord& node, bool present);
+
+  std::map<std::uint64_t, NodeName> queued_;
+  std::set<NodeName> degraded_and_out_;
+  std::map<std::uint64_t, NodeName> open_repairs_;
+  std::map<std::uint64_t, NodeName> open_tickets_;
+  std::map<NodeName, int> hosts_taken_;
+  std::map<std::string, std::set<NodeName>> homes_by_serial_;
+};
+
+}  // namespace gpumend

@@ -1,0 +1,52 @@
+#include "engine/fleet/scheduler_exchange.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/time_shift.h"
+
+namespace gpumend {
+
+std::optional<Call> SchedulerExchange::end(std::uint64_t id) {
+  if (!call_ || call_->id != id) return std::nullopt;
+  return std::exchange(call_, std::nullopt);
+}
+
+bool SchedulerExchange::give_up_overdue_call(Time now) {
+  if (!call_ || now < call_->expires) return false;
+  call_.reset();
+  return true;
+}
+
+void SchedulerExchange::mark_call_stale() {
+  if (call_) call_->stale = true;
+}
+
+void SchedulerExchange::take_status(NodeStatus status, const std::function<Duration(const NodeName&)>& wait_of,
+                                    const std::function<void(Job&)>& complete) {
+  status_ = std::move(status);
+  error_.clear();
+  own_jobs_ = status_.jobs.size();
+  neighbours_wait_ = {};
+  for (const NeighbourStatus& neighbour : status_.neighbours) {
+    for (const Job& job : neighbour.jobs) {
+      if (std::ranges::count(status_.jobs, job.id, &Job::id) > 0) continue;
+      status_.jobs.push_back(job);
+      neighbours_wait_ = std::max(neighbours_wait_, wait_of(neighbour.node));
+    }
+    status_.bystanders.insert(status_.bystanders.end(), neighbour.bystanders.begin(), neighbour.bystanders.end());
+  }
+  for (Job& job : status_.jobs) complete(job);
+}
+
+void SchedulerExchange::forget_status() {
+  error_.clear();
+  status_ = {};
+}
+
+void SchedulerExchange::shift_times(Duration by) {
+  shift(by, next_read_);
+  if (call_) shift(by, call_->expires);
+}
+
+}  // namespace gpumend

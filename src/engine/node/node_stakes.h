@@ -1,0 +1,16 @@
+#pragma once
+
+#include "engine/fleet/fleet.h"
+#include "engine/repair/target.h"
+
+namespace gpumend {
+
+// What a repair of a node is, and what it would cost, as the policy and an approver are told.
+
+// `doubt_in_detectors` says why the evidence is not fully trusted, if it is not.
+[[nodiscard]] Stakes stakes_of(const Fleet& fleet, const Node& node, Action action,
+                               const std::string& doubt_in_detectors);
+// "reboot for gpu-off-bus, having tried gpu-reset".
+[[nodiscard]] std::string describe_choice(const Fleet& fleet, const Node& node, Action action, Time now);
+
+}  // namespace gpumend

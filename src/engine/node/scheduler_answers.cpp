@@ -1,0 +1,109 @@
+#include "engine/node/scheduler_answers.h"
+
+#include "engine/fleet/hosts.h"
+
+namespace gpumend {
+
+void SchedulerAnswers::take_status(Call::Kind call, const Result<NodeStatus>& shown) {
+  if (!out_of_service(record_)) return;
+  if (!shown) return cordoning_.failed(shown.error().message);
+  cordoning_.take_status(*shown);
+  if (awaits_sweep(record_) && fabric_validator_.wait_for_sweep()) return;
+  if (status().scheduled && !status().cordoned) return see_no_cordon();
+  if (take_over_hooks_drain()) return;
+  if (call == Call::Kind::read_without_jobs) return cordoning_.read();
+  see_cordon();
+}
+
+void SchedulerAnswers::see_cordon() {
+  cordoning_.see_cordon();
+  if (status().jobs.empty()) case_.note_idle();
+  if (before_acting() && status().responding && !incident().acted) reachability_.reached();
+  if (has_incident()) workflow_.plan();
+  // The repair that was just proposed has other neighbours at stake than this read showed.
+  if (in<phase::Planning>() && incident().repair) return cordoning_.read();
+  cordoning_.read_again_later();
+  if (in<phase::AwaitingApproval>()) scheduler_.read_by(open_repair().deadline);
+
+  // The scheduler's own mark would not last through a restart of the node, and after a restart it is gpumend's doing.
+  if (status().automatic && (in<phase::Draining, phase::Retired>() || (incident().acted && in<phase::Validating>()))) {
+    if (!cordoning_.is_held()) cordoning_.write();
+    return;
+  }
+  if (in<phase::Retired>()) {
+    case_.edit().remind_at.reset();
+    // If its host has a ticket, the technician relies on what the last read showed.
+    if (quarantine_of_host(fleet_, node_) == nullptr) scheduler_.read_at(now_ + settings().silence);
+  }
+  workflow_.advance();
+}
+
+void SchedulerAnswers::see_no_cordon() {
+  cordoning_.explain_missing_cordon();
+  if (in<phase::Releasing>()) return release_.return_to_service();
+  switch (case_.edit().cordon.see_none()) {
+    case Cordon::Absence::lifted_by_a_person: return release_.accept_override();
+    case Cordon::Absence::write_had_no_effect: return cordoning_.failed("it accepted the cordon, but does not show it");
+    case Cordon::Absence::must_be_written: break;
+  }
+  if (in<phase::Ticketed>() && incident().ticket.value_or(Ticket()).free_to_touch) tickets_.declare_machine(false);
+  if (!cordoning_.is_held()) return cordoning_.write();
+  // A hold came between the node's admission and its cordon, so it gives its place back.
+  if (!untouched(record_)) return;
+  case_.move_to(phase::Queued{});
+  admission_.take_out();
+}
+
+bool SchedulerAnswers::take_over_hooks_drain() {
+  const bool caused_by_hook = status().by_script && job_refused_ && *job_refused_ + stall_limit >= incident().opened;
+  if (!caused_by_hook) return false;
+  if (incident().cordon.unconfirmed()) {  // taking it over has just been tried, and did not work
+    job_refused_.reset();
+    return false;
+  }
+  if (cordoning_.is_held()) return true;
+  if (log_.should_log("hook's drain"))
+    log_.write(HistoryKind::cordon, fmt::format("Taking over the drain that its hook caused ('{}')", status().reason));
+  case_.edit().cordon.take_over();
+  cordoning_.write();
+  return true;
+}
+
+void SchedulerAnswers::take_answer_to_write(const event::Written& answer) {
+  using enum Call::Kind;
+  const std::optional<Call> call = scheduler_.end(answer.call);
+  if (!call) return;
+  if (call->kind == uncordon || call->kind == uncordon_for_sweep) cordoning_.take_answer_to_lifting(answer);
+  if (answer.called_off || (answer.dropped && answer.result)) return write_was_not_sent(*call);
+  if (call->kind == unreserve) return cordoning_.take_answer_to_unreserving(answer, true);
+  if (!out_of_service(record_)) return;
+  if (!answer.result) return cordoning_.failed(answer.result.error().message);
+
+  if (call->kind == cordon) case_.edit().cordon.note_written();
+  if (!call->stale) {
+    if (call->kind == evict) drain_.take_answer_to_eviction(answer.blocked);
+    if (call->kind == reserve) case_.validation().fabric = FabricValidation::lift;
+    if (call->kind == uncordon) return release_.return_to_service();
+  }
+  if (call->kind != cordon || !status().automatic) scheduler_.read_at(now_);
+}
+
+void SchedulerAnswers::write_was_not_sent(const Call& call) {
+  if (call.kind == Call::Kind::evict) drain_.eviction_was_not_sent();
+  if (call.kind == Call::Kind::unreserve) cordoning_.take_answer_to_unreserving({}, false);
+  if (out_of_service(record_)) scheduler_.read_at(call.stale ? now_ : now_ + settings().fastest_poll);
+}
+
+void SchedulerAnswers::job_was_refused() {
+  job_refused_ = now_;
+  scheduler_.read_at(now_);
+  if (has_incident()) {
+    log_.write(HistoryKind::cordon, "Its hook turned a job away", by_agent);
+    return;
+  }
+  log_.page(
+      "Its hook turned a job away for a fault that gpumend no longer holds it for, so the scheduler may have "
+      "drained it. If so, resume it there");
+}
+
+}  // namespace gpumend

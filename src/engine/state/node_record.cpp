@@ -1,0 +1,31 @@
+#include "engine/state/node_record.h"
+
+namespace gpumend {
+
+bool awaits_sweep(const NodeRecord& node) {
+  const auto* validating = node.incident ? std::get_if<phase::Validating>(&node.incident->phase) : nullptr;
+  return validating != nullptr && validating->fabric == FabricValidation::sweep;
+}
+
+bool untouched(const NodeRecord& node) {
+  const auto& incident = node.incident;
+  return incident && incident->in<phase::Confirming, phase::Queued, phase::Planning>() &&
+         incident->cordon.untouched() && !incident->acted && !incident->ticket && !node.reserved;
+}
+
+bool can_make_room(const NodeRecord& node) {
+  if (!uses_budget(node)) return false;
+  const NodeIncident& incident = *node.incident;
+  if (incident.makes_room()) return true;
+  const auto* validating = std::get_if<phase::Validating>(&incident.phase);
+  const bool waits_for_tests = validating != nullptr && validating->awaits_idle && !validating->requested;
+  const bool waits_for_repair = incident.in<phase::Held, phase::AwaitingApproval, phase::Draining>();
+  const bool nobody_called = incident.in<phase::Ticketed>() && incident.ticket && !incident.ticket->technician_called;
+  const bool nothing_done = (nobody_called || waits_for_tests || waits_for_repair) && !incident.acted;
+  const auto is_degraded = [](const OpenFault& each) { return each.diagnosis.verdict == Verdict::degraded; };
+  return nothing_done && incident.cordon.is_ours() && !(incident.repair && incident.repair->overrides) &&
+         incident.fault.verdict == Verdict::degraded && !node.faults.empty() &&
+         std::ranges::all_of(node.faults, is_degraded);
+}
+
+}  // namespace gpumend
