@@ -108,6 +108,7 @@ template <class Visitor>
 void fields(Visitor& field, FabricFault& value) {
   field.required("id", value.id);
   field.required("state", value.state);
+  field("stage", value.stage);
   field("signature", value.signature);
   field.required("switch", value.device);
   field("link", value.link);
@@ -125,6 +126,7 @@ void fields(Visitor& field, FabricFault& value) {
   field("disabled", value.disabled);
   field("sound_since", value.sound_since);
   field("remind_at", value.remind_at);
+  field("last_failure", value.last_failure);
   field("dismissed", value.dismissed);
   field("repair", value.repair);
   field("ticket", value.ticket);

@@ -5,7 +5,7 @@
 #include "engine/fleet/hosts.h"
 #include "engine/fleet/orders.h"
 #include "engine/follow_ups.h"
-#include "engine/link/care.h"
+#include "engine/link/fabric_step.h"
 #include "engine/node/visit.h"
 #include "engine/node/waiting.h"
 #include "engine/reports.h"
@@ -32,7 +32,7 @@ class Dispatcher {
     }
     fleet_.breakers_wake = now_;
     request_expected_nodes(fleet_, out_);
-    return in_fabric([](FabricCare& each) { each.start(); });
+    return in_fabric([](FabricStep& each) { each.start(); });
   }
 
   Reply operator()(const event::Configure& event) {
@@ -40,13 +40,13 @@ class Dispatcher {
     out_.log(HistoryKind::configuration, event.by.reason, event.by.actor);
     for (auto& [name, node] : fleet_.nodes) visit(node, [](NodeStep& each) { each.reconfigure(); });
     request_expected_nodes(fleet_, out_);
-    return in_fabric([](FabricCare& each) { each.reconfigure(); });
+    return in_fabric([](FabricStep& each) { each.reconfigure(); });
   }
 
   Reply operator()(const event::Tick&) {
     if (fleet_.breakers_wake && *fleet_.breakers_wake <= now_) BreakerCare(fleet_, out_).tend();
     if (fleet_.expected_nodes.wake && *fleet_.expected_nodes.wake <= now_) request_expected_nodes(fleet_, out_);
-    if (fleet_.fabric.wake && *fleet_.fabric.wake <= now_) in_fabric([](FabricCare&) {});
+    if (fleet_.fabric.wake && *fleet_.fabric.wake <= now_) in_fabric([](FabricStep&) {});
     std::vector<NodeName> due;
     for (auto at = fleet_.wakes().begin(); at != fleet_.wakes().end() && at->first <= now_; ++at)
       due.push_back(at->second);
@@ -91,42 +91,40 @@ class Dispatcher {
   }
 
   Reply operator()(const event::Surveyed& event) {
-    return in_fabric([&](FabricCare& each) { each.surveyed(event); });
+    return in_fabric([&](FabricStep& each) { each.surveys().take(event); });
   }
   Reply operator()(const event::IdleFound& event) {
-    return in_fabric([&](FabricCare& each) { each.idle_found(event); });
+    return in_fabric([&](FabricStep& each) { each.tests().take(event); });
   }
   Reply operator()(const event::Swept& event) {
-    return in_fabric([&](FabricCare& each) { each.swept(event); });
+    return in_fabric([&](FabricStep& each) { each.tests().take(event); });
   }
   Reply operator()(const event::PortChanged& event) {
-    return in_fabric([&](FabricCare& each) { each.port_changed(event); });
+    return in_fabric([&](FabricStep& each) { each.faults().take_answer(event); });
   }
   Reply operator()(const event::TestFabric& event) {
-    return in_fabric([&](FabricCare& each) { return each.test(event); });
+    return in_fabric([&](FabricStep& each) { return each.tests().ask_for(event); });
   }
   Reply operator()(const event::JobUnexplained& event) {
-    return in_fabric([&](FabricCare& each) { each.job_unexplained(event); });
+    return in_fabric([&](FabricStep& each) { each.tests().take(event); });
   }
   Reply operator()(const event::DismissFabricFault& event) {
-    return in_fabric([&](FabricCare& each) { return each.dismiss(event); });
+    return in_fabric([&](FabricStep& each) { return each.faults().dismiss(event); });
   }
 
   Reply operator()(const event::Approve& event) {
-    if (FabricFault* fault = FabricCare(fleet_, out_).with_repair(event.repair))
-      return in_fabric([&](FabricCare& each) { return each.approve(*fault, event); });
+    if (fault_with_repair(fleet_.fabric, event.repair) != nullptr)
+      return command_on_link([&](LinkFaults& faults) { return faults.approve(event); });
     return command_on_repair(event.repair, [&](NodeStep& each) { return each.commands().approve(event); });
   }
   Reply operator()(const event::Reject& event) {
-    if (FabricFault* fault = FabricCare(fleet_, out_).with_repair(event.repair)) {
-      if (Reply same = fault->repair ? check_unanswered(*fault->repair, event.expected) : Reply(); !same) return same;
-      return in_fabric([&](FabricCare& each) { return each.reject(*fault, event.by); });
-    }
+    if (fault_with_repair(fleet_.fabric, event.repair) != nullptr)
+      return command_on_link([&](LinkFaults& faults) { return faults.reject(event); });
     return command_on_repair(event.repair, [&](NodeStep& each) { return each.commands().reject(event); });
   }
   Reply operator()(const event::FinishTicket& event) {
-    if (FabricFault* fault = FabricCare(fleet_, out_).with_ticket(event.ticket))
-      return in_fabric([&](FabricCare& each) { return each.finish_ticket(*fault, event.by); });
+    if (fault_with_ticket(fleet_.fabric, event.ticket) != nullptr)
+      return command_on_link([&](LinkFaults& faults) { return faults.finish_ticket(event); });
     // Even in observe, work that was asked for earlier can be reported done.
     return node_of(fleet_.index().open_tickets(), event.ticket, fleet_.record.tickets, "ticket")
         .and_then([&](const NodeName& node) {
@@ -208,7 +206,7 @@ class Dispatcher {
  private:
   template <class Handler>
   Reply in_fabric(const Handler& handler) {
-    FabricCare step(fleet_, out_);
+    FabricStep step(fleet_, out_);
     if constexpr (std::is_void_v<decltype(handler(step))>) {
       handler(step);
     } else if (Reply reply = handler(step); !reply) {
@@ -238,9 +236,15 @@ class Dispatcher {
   template <class Handler>
   Reply command(const NodeName& name, const Handler& handler) {
     if (const auto node = fleet_.nodes.find(name); node != fleet_.nodes.end() && node->second.policy->observes()) {
-      return refuse(Kind::conflict, "the mode is observe, in which gpumend touches nothing");
+      return refuse_while_observing();
     }
     return visit(name, handler);
+  }
+
+  template <class Handler>
+  Reply command_on_link(const Handler& handler) {
+    if (fleet_.settings.policy.observes()) return refuse_while_observing();
+    return in_fabric([&](FabricStep& each) { return handler(each.faults()); });
   }
 
   template <class Handler>

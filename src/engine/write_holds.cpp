@@ -2,7 +2,9 @@
 
 #include "engine/engine.h"
 #include "engine/fleet/hosts.h"
-#include "engine/link/care.h"
+#include "engine/link/link_view.h"
+#include "engine/link/port_ladder.h"
+#include "engine/link/sweep_rules.h"
 #include "engine/node/node_view.h"
 
 namespace gpumend {
@@ -19,6 +21,10 @@ std::optional<NodeName> hypervisor_of(const Fleet& fleet, const Node& node) {
 
 Objection moved_on() { return {Objection::Kind::superseded, "the node's case has moved on"}; }
 
+std::optional<Objection> held_by(const std::optional<Blocker>& wait) {
+  return wait ? std::optional(Objection{Objection::Kind::held, "it must wait for " + wait->what}) : std::nullopt;
+}
+
 // One overload for each write to a node.
 struct NodeWriteCheck {
   const Fleet& fleet;
@@ -34,8 +40,7 @@ struct NodeWriteCheck {
   }
 
   [[nodiscard]] std::optional<Objection> held(Intent intent) const {
-    const std::optional<Blocker> wait = blocker(intent, fleet, node, now);
-    return wait ? std::optional(Objection{Objection::Kind::held, "it must wait for " + wait->what}) : std::nullopt;
+    return held_by(blocker(intent, fleet, node, now));
   }
 
   [[nodiscard]] std::optional<Objection> to_disrupting() const {
@@ -87,6 +92,32 @@ std::optional<Objection> objection_on_node(const Fleet& fleet, const Write& writ
   return NodeWriteCheck{fleet, found->second, now}(write);
 }
 
+std::optional<Objection> objection_in_fabric(const Fleet& fleet, const effect::ChangePort& change, Time now) {
+  const auto found = fleet.fabric.faults.find(change.fault);
+  if (found == fleet.fabric.faults.end()) return Objection{Objection::Kind::superseded, "its fault has been closed"};
+  const LinkIncident& fault = found->second;
+  const bool wanted = change.enables()
+                          ? fault.validation() != nullptr && fault.disabled
+                          : fault.in<phase::Repairing>() && fault.repair && fault.repair->id == change.repair;
+  if (!wanted) return Objection{Objection::Kind::superseded, "the link's case has moved on"};
+  if (change.enables()) return held_by(blocker(Intent::reconnect, fleet, fault, now));
+  if (auto held = held_by(blocker(Intent::keep_acting, fleet, fault, now))) return held;
+  std::string needed = why_left_up(fleet, fault, change.action);
+  return needed.empty() ? std::nullopt : std::optional(Objection{Objection::Kind::changed, std::move(needed)});
+}
+
+std::optional<Objection> objection_in_fabric(const Fleet& fleet, const effect::StartSweep& sweep, Time now) {
+  if (auto why_not = why_no_sweeps(fleet, now)) return Objection{Objection::Kind::held, std::move(*why_not)};
+  const std::optional<RunningTest>& running = fleet.fabric.running;
+  if (!running || !running->out.contains(sweep.sweep))
+    return Objection{Objection::Kind::superseded, "its test has ended"};
+  for (const NodeName& name : sweep.nodes) {
+    if (!may_sweep(fleet, {.name = name, .reserved = sweep.reserved == name}, now))
+      return Objection{Objection::Kind::held, name.str() + " may no longer be swept"};
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 void guard_writes(const Fleet& fleet, Step& step, Time now) {
@@ -118,9 +149,7 @@ std::optional<Objection> Engine::objection_to(const Effect& write, Time now) con
         if constexpr (ToANode<Write>) {
           return objection_on_node(*fleet_, each, now);
         } else if constexpr (requires { each.guard; }) {
-          Step unused;
-          Outputs out(unused, fleet_->record, fleet_->calls, fleet_->follow_ups, now);
-          return FabricCare(*fleet_, out).objection_to(each);
+          return objection_in_fabric(*fleet_, each, now);
         } else {
           return std::nullopt;
         }

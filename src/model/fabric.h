@@ -1,6 +1,7 @@
 #pragma once
 
 #include "model/records.h"
+#include "model/stage.h"
 #include "model/sweep.h"
 #include "model/topology.h"
 
@@ -39,32 +40,40 @@ constexpr auto names_of(FabricFaultState) {
   return words("planning", "awaiting-approval", "repairing", "awaiting-technician", "validating", "closed");
 }
 
-// The incident of a link or a switch. That of a node's own link is the node's.
-struct FabricFault {
-  std::uint64_t id = 0;
-  FabricFaultState state = FabricFaultState::planning;
+// What is known of the fault of a link or a switch. The fault of a node's own link belongs to that node.
+struct FabricFaultFacts {
   std::string signature;
   NodeName device;                    // the switch that its repairs, its ticket and its history are filed under
-  std::optional<Link> link;           // if it is known to be this one
-  std::vector<std::string> switches;  // otherwise, what it may be
+  std::optional<Link> link;           // set if the fault is known to be in this link
+  std::vector<std::string> switches;  // otherwise, the switches and links that it may be in
   std::vector<std::string> links;
-  bool swept = false;  // sweeps found it, and only they can show it gone
+  bool swept = false;  // sweeps found it, and only they can show that it is gone
   std::string summary;
   std::vector<std::string> evidence;
-  Time opened;
-  Time since;  // in this state
   std::string waiting_for;
   std::vector<Action> tried;
   Port port;              // the end that was last acted on
   std::string left_up;    // why its port was not disabled
   bool disabled = false;  // by gpumend, which must enable it again
   std::optional<Time> sound_since;
-  std::optional<Time> remind_at;
   bool dismissed = false;
-  std::optional<Repair> repair;
-  std::optional<Ticket> ticket;
   std::optional<Time> closed;
   std::string outcome;
+
+  bool operator==(const FabricFaultFacts&) const = default;
+};
+
+// The incident of a link or a switch, as it is stored and shown.
+struct FabricFault : FabricFaultFacts {
+  std::uint64_t id = 0;
+  FabricFaultState state = FabricFaultState::planning;  // a summary of `stage` and `closed`
+  Stage stage = Stage::planning;
+  Time opened;
+  Time since;                     // in this stage
+  std::optional<Time> remind_at;  // while its action runs, that action's deadline
+  std::string last_failure;
+  std::optional<Repair> repair;
+  std::optional<Ticket> ticket;
 
   bool operator==(const FabricFault&) const = default;
 };

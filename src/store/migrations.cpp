@@ -78,8 +78,9 @@ constexpr Migration clocks_and_settings{.both = R"(
 )"};
 
 // Suspensions move from a list in the fleet's record to rows of their own. A repair that went ahead because nobody
-// answered was known only by the words in its `approved_by`, and now has a flag.
-constexpr Migration suspensions_as_rows{.both = R"(
+// answered was known only by the words in its `approved_by`, and now has a flag. Faults of the fabric get their phase
+// in the repair workflow.
+constexpr Migration one_workflow{.both = R"(
   CREATE TABLE suspensions (id INTEGER PRIMARY KEY, record TEXT NOT NULL);
   UPDATE nodes SET record = replace(record, '"approved_by":"policy, after the approval deadline"',
     '"approved_by":"policy, after the approval deadline","approved_by_deadline":true')
@@ -90,12 +91,16 @@ constexpr Migration suspensions_as_rows{.both = R"(
   UPDATE fabric_faults SET record = replace(record, '"approved_by":"policy, after the approval deadline"',
     '"approved_by":"policy, after the approval deadline","approved_by_deadline":true')
     WHERE record LIKE '%after the approval deadline%';
+  UPDATE fabric_faults SET record = '{"stage":"' || CASE
+    WHEN state = 'awaiting-technician' THEN 'ticketed'
+    WHEN state = 'closed' OR (state = 'validating' AND record LIKE '%"dismissed":true%') THEN 'releasing'
+    ELSE state END || '",' || substr(record, 2);
 )",
-                                        .sqlite = R"(
+                                 .sqlite = R"(
   INSERT INTO suspensions SELECT key + 1, value FROM fleet, json_each(fleet.record, '$.suspensions');
   UPDATE fleet SET record = json_remove(record, '$.suspensions');
 )",
-                                        .postgres = R"(
+                                 .postgres = R"(
   INSERT INTO suspensions SELECT place, value::text
     FROM fleet, json_array_elements(fleet.record::json -> 'suspensions') WITH ORDINALITY AS listed (value, place);
   UPDATE fleet SET record = (record::jsonb - 'suspensions')::text;
@@ -116,7 +121,7 @@ constexpr auto all_migrations = std::to_array<Migration>({{.both = first_tables,
   INSERT INTO leader VALUES ('', '', '', '', 0, 0);
 )"},
                                                           clocks_and_settings,
-                                                          suspensions_as_rows});
+                                                          one_workflow});
 
 // Another controller may have done it since the format was last read.
 Result<> take_step(Database& database, std::span<const Migration> steps) {

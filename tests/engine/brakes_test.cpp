@@ -10,7 +10,8 @@ class Brakes : public Rig {
   // An engine of its own, since booking so many one by one would be slow.
   void start_with_windows(Time until) {
     Snapshot snapshot{.nodes = {{.name = node_named("n1")}}};
-    snapshot.fleet.suspensions.assign(10'000, {SuspensionKind::maintenance, "node:n1", until - 1h, until, "bob"});
+    for (std::uint64_t id = 1; id <= 10'000; ++id)
+      snapshot.suspensions.push_back({id, {SuspensionKind::maintenance, "node:n1", until - 1h, until, "bob"}});
     engine.emplace(catalog(), settings, std::move(snapshot));
   }
   const event::Suspend window{SuspensionKind::maintenance, "fleet", {}, 1h, alice};

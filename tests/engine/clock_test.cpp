@@ -89,9 +89,9 @@ TEST_F(UnmeasuredAbsence, ARebootKeepsItsTimeAndTheRecordSaysWhenItBegan) {
   start();
   log("n1", off_bus);
   pass(5min);
-  const NodeRecord before = stored_node("n1");
+  const NodeRecord before = stored.nodes.at(node_named("n1"));
   come_back_a_day_later();
-  const NodeRecord after = stored_node("n1");
+  const NodeRecord after = stored.nodes.at(node_named("n1"));
   ASSERT_TRUE(before.incident && after.incident);
   EXPECT_EQ(after.outage, before.outage);
   EXPECT_EQ(after.faults, before.faults);

@@ -28,13 +28,8 @@ class InAFabric : public Rig {
   std::optional<Event> answer(const Effect& effect) override {
     if (const auto* asked = std::get_if<effect::SurveyFabric>(&effect)) return survey(*asked);
     if (const auto* change = std::get_if<effect::ChangePort>(&effect)) return change_port(*change);
-    if (const auto* reserve = std::get_if<effect::Reserve>(&effect)) {
-      calls(reserve->node.str()).emplace_back(reserve->on ? "reserve" : "unreserve");
-      reserved[reserve->node] = reserve->on;
-      return event::Written{reserve->node, reserve->call, {}};
-    }
     if (const auto* sweep = std::get_if<effect::StartSweep>(&effect)) {
-      for (const NodeName& node : sweep->nodes) EXPECT_EQ(reserved[node], sweep->reserved == node);
+      for (const NodeName& node : sweep->nodes) EXPECT_EQ(machines[node.str()].reserved, sweep->reserved == node);
       for (const NodeName& node : sweep->nodes) {
         EXPECT_GE(now, std::exchange(epilog_ends[node], now + epilog));
       }
@@ -45,7 +40,7 @@ class InAFabric : public Rig {
     std::vector<IdleNode> idle;
     for (const auto& [name, machine] : machines) {
       if (!machine.status.cordoned && machine.status.jobs.empty())
-        idle.push_back({node_named(name), "gpu", reserved[node_named(name)], "", now < epilog_ends[node_named(name)]});
+        idle.push_back({node_named(name), "gpu", machine.reserved, "", now < epilog_ends[node_named(name)]});
     }
     return event::IdleFound{std::get<effect::FindIdle>(effect).call, idle};
   }
@@ -116,7 +111,6 @@ class InAFabric : public Rig {
   std::optional<sim::FabricModel> model;
   std::set<std::string> pulled, disabled, noisy, dead;
   std::map<std::string, double> errors;
-  std::map<NodeName, bool> reserved;
   std::map<NodeName, Time> epilog_ends;
   Duration epilog{};
   std::set<std::uint64_t> issued;
@@ -224,7 +218,7 @@ TEST_F(InAFabric, AnApprovalOfAPortActionIsAskedAgainOnceALargeJobCrossesTheLink
 
 TEST_F(InAFabric, AReservationThatItHasNoRecordOfEndsOnlyOnceASweepHasPassed) {
   with_sweeps();
-  reserved[node_named("n1")] = true;
+  machines["n1"].reserved = true;
   sweeps_answer = false;
   begin();
   pass(2h);
@@ -501,11 +495,11 @@ TEST_F(InAFabric, SweepsThatNeverAnswerNeitherBlameANodeNorReturnOne) {
   pass(1h);
   start();
   pass(1h);
-  EXPECT_EQ(std::pair(state("n3"), reserved[node_named("n3")]), std::pair(NodeState::validating, true));
+  EXPECT_EQ(std::pair(state("n3"), machines["n3"].reserved), std::pair(NodeState::validating, true));
   EXPECT_THAT(story(HistoryKind::page), HasSubstr("still waits for a sweep"));
   must(send(event::Release{node_named("n3"), true, alice}));
   pass(1min);
-  EXPECT_FALSE(reserved[node_named("n3")]);
+  EXPECT_FALSE(machines["n3"].reserved);
 }
 
 TEST_F(InAFabric, ASlowSwitchIsOneTicketThatOnlyASweepCloses) {

@@ -625,7 +625,7 @@ class Restored : public SeveralFaults {
     start();
     machines["n1"].status.cordoned = true;
     machines["n1"].status.reason = reason;
-    stored_fleet().restored = true;
+    stored.fleet.restored = true;
     start();
   }
 };
@@ -682,7 +682,7 @@ TEST_F(Restored, AnApprovalFromTheBackupEvictsNobody) {
   pass(1min);
   machines["n1"].status.cordoned = false;
   now += 1h;
-  stored_fleet().restored = true;
+  stored.fleet.restored = true;
   start();
   pass(1h);
   EXPECT_THAT(calls(), ElementsAre("cordon", "cordon"));
@@ -720,7 +720,7 @@ TEST(CordonReasons, AreReadBackOnlyAsTheyWereWritten) {
 TEST_F(SeveralFaults, ADamagedHealthRecordIsKeptAndPaged) {
   start();
   port_shows("");
-  stored_health("n1").bytes = "\xff\xff\xff";
+  stored.health.at(node_named("n1")).bytes = "\xff\xff\xff";
   start();
   heartbeat("n1");
   heartbeat("n1");

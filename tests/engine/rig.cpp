@@ -12,29 +12,21 @@ Rig::Rig() {
   settings.executors = {{Action::reboot, 20min}, {Action::power_cycle, 20min}};
 }
 
-void Rig::start() {
-  Snapshot snapshot{stored_fleet_, {}};
-  for (const auto& [name, node] : stored_nodes_) snapshot.nodes.push_back(node);
-  for (const auto& [id, breaker] : breakers) {
-    if (breaker.state == BreakerState::open) snapshot.breakers.push_back(breaker);
-  }
-  for (const auto& [name, health] : stored_health_) snapshot.health.push_back(health);
-  for (const auto& [key, track] : stored_tracks_) snapshot.tracks.push_back(track);
-  for (const auto& [id, link] : stored_links_) snapshot.fabric.links.push_back(link);
-  for (const auto& [id, fault] : fabric_faults) snapshot.fabric.faults.push_back(fault);
-  for (const auto& [id, test] : fabric_tests) {
-    if (!test.ended) snapshot.fabric.tests.push_back(test);
-  }
+void Rig::start_from(Snapshot snapshot) {
   engine.emplace(catalog(), settings, std::move(snapshot));
   now += 1ms;
   must(send(event::Start{}));
-  if (!stored_nodes_.empty()) return;
+}
+
+void Rig::start() {
+  start_from(must(stored.load()));
+  if (!stored.nodes.empty()) return;
   for (int i = 1; i <= fleet_size; ++i) enrol(fmt::format("n{}", i));
 }
 
 void Rig::enrol(const std::string& node) {
   const Machine& machine = machines[node];
-  must(send(event::Enrol{node_named(node), {std::to_string(machine.boot), machine.position}}));
+  must(send(event::Enrol{node_named(node), machine.log_end()}));
   heartbeat(node);
 }
 
@@ -42,17 +34,12 @@ tl::expected<void, Refusal> Rig::send(const Event& event) {
   for (std::deque<Event> events{event}; !events.empty(); events.pop_front()) {
     auto step = engine->step(events.front(), now);
     if (!step) return tl::unexpected(step.error());
-    if (step->fleet) stored_fleet_ = *step->fleet;
-    for (const NodeRecord& node : step->nodes) stored_nodes_[node.name] = node;
-    for (const PackedHealth& health : step->health) stored_health_[health.node] = health;
+    stored.write(*step);
     for (const Repair& repair : step->repairs) repairs[repair.id] = repair;
     for (const Ticket& ticket : step->tickets) tickets[ticket.id] = ticket;
     for (const Ticket& ticket : step->judged_tickets) tickets[ticket.id] = ticket;
     for (const Outage& outage : step->outages) outages[outage.incident] = outage;
     for (const Breaker& breaker : step->breakers) breakers[breaker.id] = breaker;
-    for (const Track& track : step->tracks) stored_tracks_[track.signature + track.model] = track;
-    for (const std::string& id : step->fabric.links_dropped) stored_links_.erase(id);
-    for (const Link& link : step->fabric.links) stored_links_[link.id()] = link;
     for (const FabricFault& fault : step->fabric.faults) fabric_faults[fault.id] = fault;
     for (const FabricTest& test : step->fabric.tests) fabric_tests[test.id] = test;
     std::ranges::copy(step->faults, std::back_inserter(faults));
@@ -66,42 +53,24 @@ tl::expected<void, Refusal> Rig::send(const Event& event) {
 }
 
 std::optional<Event> Rig::perform(const Effect& effect) {
+  const auto write = [this](const auto& change, const char* call) {
+    calls(change.node.str()).emplace_back(call);
+    scheduler_.apply(change);
+    return event::Written{change.node, change.call, {}};
+  };
   if (const auto* action = std::get_if<effect::Act>(&effect)) return act(*action);
   if (std::holds_alternative<effect::List>(effect)) return event::Listed{scheduled};
   if (const auto* look = std::get_if<effect::ReadNodeStatus>(&effect)) {
     if (!scheduler_error.empty()) return event::Status{look->node, look->call, fail("{}", scheduler_error)};
-    NodeStatus status = machines[look->node.str()].status;
-    if (!look->with_jobs) status.jobs.clear();
-    for (const NodeName& name : look->neighbours) {
-      const NodeStatus& other = machines[name.str()].status;
-      status.neighbours.push_back({name, other.cordoned, other.jobs, other.bystanders, other.has_only_controller});
-    }
-    return event::Status{look->node, look->call, status};
+    return event::Status{look->node, look->call, scheduler_.read(*look)};
   }
-  if (const auto* cordon = std::get_if<effect::Cordon>(&effect)) {
-    Machine& machine = machines[cordon->node.str()];
-    machine.calls.emplace_back("cordon");
-    machine.status.cordoned = true;
-    machine.status.reason = cordon->reason;
-    machine.status.automatic = false;
-    return event::Written{cordon->node, cordon->call, {}};
-  }
+  if (const auto* cordon = std::get_if<effect::Cordon>(&effect)) return write(*cordon, "cordon");
+  if (const auto* uncordon = std::get_if<effect::Uncordon>(&effect)) return write(*uncordon, "uncordon");
+  if (const auto* reserve = std::get_if<effect::Reserve>(&effect))
+    return write(*reserve, reserve->on ? "reserve" : "unreserve");
   if (const auto* evict = std::get_if<effect::Evict>(&effect)) {
-    std::vector<NodeName> nodes = evict->neighbours;
-    nodes.push_back(evict->node);
-    for (const NodeName& name : nodes) {
-      calls(name.str()).emplace_back("evict");
-      machines[name.str()].status.jobs.clear();
-      if (evict->bystanders) machines[name.str()].status.bystanders.clear();
-    }
-    return event::Written{evict->node, evict->call, {}};
-  }
-  if (const auto* uncordon = std::get_if<effect::Uncordon>(&effect)) {
-    Machine& machine = machines[uncordon->node.str()];
-    machine.calls.emplace_back("uncordon");
-    machine.status.cordoned = false;
-    machine.status.reason.clear();
-    return event::Written{uncordon->node, uncordon->call, {}};
+    for (const NodeName& name : evict->neighbours) calls(name.str()).emplace_back("evict");
+    return write(*evict, "evict");
   }
   if (!std::holds_alternative<effect::Notify>(effect)) return answer(effect);
   const auto& notice = std::get<effect::Notify>(effect);
@@ -116,11 +85,9 @@ std::optional<Event> Rig::act(const effect::Act& act) {
   acting(act);
   machine.calls.emplace_back(name_of(act.action));
   if (machine.obeys && outcome != ActionOutcome::not_issued) {
-    if (restarts_node(act.action)) {
-      ++machine.boot;
-      machine.position = 0;
-    }
-    if (!machine.survives.empty() && act.action < machine.cure) surviving_.push_back(act.node.str());
+    if (restarts_node(act.action)) machine.begin_new_boot();
+    if (!machine.survives.empty() && act.action < machine.cure)
+      agenda_.add(now, [this, node = act.node.str()] { log(node, machines[node].survives); });
   }
   if (!outcome) return std::nullopt;
   return event::Acted{act.node, act.repair, *outcome, *outcome == ActionOutcome::done ? "" : "it broke"};
@@ -130,7 +97,7 @@ Batch Rig::batch_of(const std::string& node, const std::string& lines) {
   Machine& machine = machines[node];
   KernelLogReader reader(catalog(), KernelLogReader::Source::live);
   for (const std::string_view line : split(trim(lines), '\n')) reader.read(line, ++machine.position);
-  return {{std::to_string(machine.boot), machine.position}, reader.take().signals};
+  return {machine.log_end(), reader.take().signals};
 }
 
 void Rig::log(const std::string& node, const std::string& lines) { heartbeat(node, batch_of(node, lines)); }
@@ -138,10 +105,8 @@ void Rig::log(const std::string& node, const std::string& lines) { heartbeat(nod
 void Rig::heartbeat(const std::string& node, std::optional<Batch> batch) {
   Machine& machine = machines[node];
   if (!machine.up) return;
-  AgentReport report{.boot = std::to_string(machine.boot),
-                     .batch = std::move(batch),
-                     .caught_up = true,
-                     .problem = machine.log_problem};
+  AgentReport report{
+      .boot = machine.boot_id(), .batch = std::move(batch), .caught_up = true, .problem = machine.log_problem};
   report.run = 1;  // one agent sees every boot, so a new one is believed at once
   report.health = machine.health;
   if (const auto task = engine->orders(node_named(node)).task) {
@@ -157,8 +122,7 @@ void Rig::heartbeat(const std::string& node, std::optional<Batch> batch) {
 }
 
 void Rig::reboot(const std::string& node) {
-  ++machines[node].boot;
-  machines[node].position = 0;
+  machines[node].begin_new_boot();
   heartbeat(node);
 }
 
@@ -172,7 +136,7 @@ void Rig::pass(Duration time) {
   const Time end = now + time;
   for (Time beat = now; now < end;) {
     now = std::min({end, beat, std::max(now, engine->next_wake().value_or(end))});
-    for (const std::string& node : std::exchange(surviving_, {})) log(node, machines[node].survives);
+    while (agenda_.next() <= now) agenda_.run_next();
     if (now >= beat) {
       for (const auto& [node, machine] : machines) heartbeat(node);
       beat = now + stride;

@@ -4,18 +4,18 @@
 #include <map>
 
 #include "engine/engine.h"
+#include "simulation/kernel/agenda.h"
+#include "simulation/kernel/model_scheduler.h"
+#include "simulation/kernel/model_store.h"
 #include "support/support.h"
 
 namespace gpumend {
 
-// The engine among obedient nodes and a scheduler that answers at once, on a clock that the test moves.
+// The engine in the simulator's model world, without its mishaps: nodes obey, the scheduler answers at once, and the
+// test moves the clock.
 class Rig : public testing::Test {
  protected:
-  struct Machine {
-    NodeStatus status;
-    int boot = 1;
-    std::uint64_t position = 0;
-    bool up = true;
+  struct Machine : sim::ModelNode {
     bool obeys = true;             // an action restarts it
     Action cure = Action::ticket;  // the lightest action that ends `survives`
     bool asked_to_checkpoint = false;
@@ -36,6 +36,8 @@ class Rig : public testing::Test {
 
   // Starts the engine from what its steps have stored, as after a crash. Enrols n1 and up the first time.
   void start();
+  // The same, from what a real store has.
+  void start_from(Snapshot snapshot);
   void enrol(const std::string& node);
   tl::expected<void, Refusal> send(const Event& event);
   void log(const std::string& node, const std::string& lines);
@@ -60,9 +62,7 @@ class Rig : public testing::Test {
   std::string story(std::optional<HistoryKind> kind = std::nullopt);
 
   // For changing what the next start finds.
-  FleetRecord& stored_fleet() { return stored_fleet_; }
-  NodeRecord& stored_node(const std::string& node) { return stored_nodes_.at(node_named(node)); }
-  PackedHealth& stored_health(const std::string& node) { return stored_health_.at(node_named(node)); }
+  sim::ModelStore stored;
 
   Settings settings;
   Time now = Time(std::chrono::sys_days(std::chrono::year(2026) / 3 / 10));
@@ -89,12 +89,8 @@ class Rig : public testing::Test {
   std::optional<Event> perform(const Effect& effect);
   std::optional<Event> act(const effect::Act& act);
 
-  FleetRecord stored_fleet_;
-  Links stored_links_;
-  std::map<NodeName, NodeRecord> stored_nodes_;
-  std::map<NodeName, PackedHealth> stored_health_;
-  std::map<std::string, Track> stored_tracks_;
-  std::vector<std::string> surviving_;
+  sim::ModelScheduler scheduler_{[this](const NodeName& name) -> sim::ModelNode& { return machines[name.str()]; }};
+  sim::Agenda agenda_;
 };
 
 inline const std::string off_bus = xid(79);

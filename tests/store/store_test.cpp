@@ -28,9 +28,9 @@ TEST_P(Stored, NodesComeBackWholeAtEveryStage) {
 
 TEST_P(Stored, BreakersOrdersAndExperienceComeBackWhole) {
   Step step{
-      .fleet = FleetRecord{.breakers = 2,
-                           .breaker_closed = now,
-                           .suspensions = {{SuspensionKind::exclusion, "node:n1", now, now + 1h, "a", "r"}}},
+      .fleet = FleetRecord{.breakers = 2, .breaker_closed = now},
+      .suspensions = {{3, {SuspensionKind::exclusion, "node:n1", now, now + 1h, "a", "r"}},
+                      {4, {SuspensionKind::pause, "fleet", now}}},
       .breakers =
           {{1, "fleet", BreakerState::closed},
            {2, "rack:A", BreakerState::open, "c", {node_named("n1")}, now, now, now, now, node_named("n1"), true}},
@@ -44,8 +44,11 @@ TEST_P(Stored, BreakersOrdersAndExperienceComeBackWhole) {
       .checkpoints = {{"7", now, true}}};
   Store store = open();
   must(store.write(step));
+  must(store.write({.suspensions_dropped = {4}}));
   const Snapshot loaded = must(store.load());
   EXPECT_TRUE(loaded.fleet == step.fleet);
+  ASSERT_EQ(loaded.suspensions.size(), 1U);
+  EXPECT_TRUE(loaded.suspensions[0].id == 3 && loaded.suspensions[0].suspension == step.suspensions[0].suspension);
   EXPECT_TRUE(loaded.breakers == std::vector{step.breakers.back()});
   EXPECT_TRUE(loaded.tracks == step.tracks);
   EXPECT_TRUE(loaded.checkpoints.at(0).local);

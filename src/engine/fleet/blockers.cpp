@@ -53,6 +53,13 @@ class Checks {
     return footprint_.overridden ? std::nullopt : muted();
   }
 
+  // It undoes gpumend's own change, so no breaker or budget holds it back.
+  [[nodiscard]] std::optional<Blocker> to_reconnect() const {
+    if (auto pause = suspended(SuspensionKind::pause)) return pause;
+    if (auto window = suspended(SuspensionKind::maintenance)) return window;
+    return target_.veto(Intent::reconnect);
+  }
+
   [[nodiscard]] std::optional<Blocker> to_release() const {
     if (auto exclusion = suspended(SuspensionKind::exclusion); exclusion && !footprint_.overridden) return exclusion;
     return target_.veto(Intent::release);
@@ -127,6 +134,7 @@ std::optional<Blocker> blocker(Intent intent, const TargetView& target, const Sa
     case Intent::plan: return checks.to_plan();
     case Intent::act: return checks.to_act();
     case Intent::keep_acting: return checks.to_keep_acting();
+    case Intent::reconnect: return checks.to_reconnect();
     case Intent::release: break;
   }
   return checks.to_release();

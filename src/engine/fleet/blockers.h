@@ -26,6 +26,7 @@ enum class Intent : std::uint8_t {
   plan,         // propose a repair, open a ticket or run a test
   act,          // evict jobs, or issue a disruptive action
   keep_acting,  // send such a write, which was allowed when it was decided on
+  reconnect,    // enable a port that gpumend has disabled
   release,
 };
 

@@ -51,11 +51,11 @@ void Budgets::count(Member& member, bool out, bool repairing) {
   member.repairing_ = repairing;
 }
 
-void Budgets::begin_repair(std::uint64_t repair, std::vector<std::string> scopes) {
-  other_repairs_[repair] = std::move(scopes);
+void Budgets::begin_repair(std::uint64_t fault, std::vector<std::string> scopes) {
+  other_repairs_[fault] = std::move(scopes);
 }
 
-void Budgets::end_repair(std::uint64_t repair) { other_repairs_.erase(repair); }
+void Budgets::end_repair(std::uint64_t fault) { other_repairs_.erase(fault); }
 
 const Domain* Budgets::find(std::string_view scope) const {
   const auto found = domains_.find(scope);

@@ -50,9 +50,10 @@ class Budgets {
   void drop_empty_domains();
   void count(Member& member, bool out, bool repairing);
 
-  // A repair of something that is no node, such as a link, counts once in each of these scopes while it runs.
-  void begin_repair(std::uint64_t repair, std::vector<std::string> scopes);
-  void end_repair(std::uint64_t repair);
+  // A repair of something that is no node, such as a link, counts once in each of these scopes while it runs. `fault`
+  // names it.
+  void begin_repair(std::uint64_t fault, std::vector<std::string> scopes);
+  void end_repair(std::uint64_t fault);
 
   [[nodiscard]] const Domain* find(std::string_view scope) const;
   [[nodiscard]] std::vector<std::string_view> scopes() const;

@@ -69,10 +69,11 @@ void shift_parts(Duration by, Node& node, Step& step) {
 
 void shift_fabric_faults(Shifts by, Fabric& fabric, Step& step) {
   for (auto& [id, fault] : fabric.faults) {
-    shift(by.waits, fault.since, fault.sound_since, fault.remind_at);
-    shift(by.others, fault.opened);
-    shift_repair(by, fault.repair, step);
-    step.fabric.faults.push_back(fault);
+    shift_incident(by, fault, step);
+    // A link's soak and its time to come up are counted from these.
+    shift(by.waits - by.others, fault.phase_since);
+    shift(by.waits, fault.sound_since);
+    step.fabric.faults.push_back(record_of(fault));
   }
 }
 

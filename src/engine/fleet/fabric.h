@@ -5,6 +5,7 @@
 #include "engine/event.h"
 #include "fabric/link_watch.h"
 #include "fabric/locator.h"
+#include "engine/state/link_incident.h"
 
 namespace gpumend {
 
@@ -48,10 +49,10 @@ struct Fabric {
   // Switches that are dark or failing, or have an open fault. The network faults of nodes under them wait.
   std::map<std::string, std::string> suspects;
 
-  std::map<std::uint64_t, FabricFault> faults;          // the open ones
-  std::map<std::string, FabricFault> lately;            // the last to close, by subject
+  std::map<std::uint64_t, LinkIncident> faults;          // the open ones
+  std::map<std::string, FabricFaultFacts> lately;            // the last to close, by subject
   std::map<std::uint64_t, event::PortChanged> answers;  // by repair
-  std::set<std::uint64_t> enabling;                     // faults for which that has not answered
+  std::set<std::uint64_t> enabling;                     // faults whose port is being enabled
   Time ports_changed;
   bool surveyed_whole = false;  // in this run, with no source failing
 
@@ -93,7 +94,7 @@ struct Fabric {
 [[nodiscard]] inline std::string uplink_coverage(const std::string& name) { return "uplinks:" + name; }
 
 // What a fault is of, so that the next one there can be matched to it.
-[[nodiscard]] inline std::string subject_of(const FabricFault& fault) {
+[[nodiscard]] inline std::string subject_of(const FabricFaultFacts& fault) {
   return fault.link ? fault.link->id() : fault.device.str();
 }
 

@@ -39,8 +39,12 @@ Fleet::Fleet(const Catalog& known_faults, Settings given, Snapshot snapshot)
   for (Link& link : snapshot.fabric.links) fabric.links.emplace(link.id(), link);
   fabric.graph = Graph(fabric.links);
   for (const FabricFault& fault : snapshot.fabric.faults) {
-    (fault.closed ? fabric.lately[subject_of(fault)] : fabric.faults[fault.id]) = fault;
-    for (const std::string& name : fault.closed ? std::span<const std::string>() : fault.switches)
+    if (fault.closed) {
+      fabric.lately[subject_of(fault)] = static_cast<const FabricFaultFacts&>(fault);
+      continue;
+    }
+    fabric.faults.emplace(fault.id, incident_of(fault));
+    for (const std::string& name : fault.switches)
       fabric.suspects.emplace(name, fault.signature);
   }
   fabric.queue.assign(snapshot.fabric.tests.begin(), snapshot.fabric.tests.end());

@@ -61,7 +61,12 @@ ActionResult NodeAction::take_answer(const event::Acted& event) {
   running_.awaits_answer = false;
   issued.outcome = event.outcome;
   issued.detail = event.detail;
-  if (event.dropped) return never_issued("it was not sent: " + event.detail);
+  if (event.dropped) {
+    ActionResult result = never_issued("it was not sent: " + event.detail);
+    // It is known not to have run, and its executor is not at fault. So the next repair is ruled on like any other.
+    case_.edit().doubt.clear();
+    return result;
+  }
   // "ssh node reboot" fails when it works.
   if (event.outcome == ActionOutcome::failed && restarts_node(open_repair().action)) {
     log_.write(HistoryKind::action,

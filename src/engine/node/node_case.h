@@ -29,6 +29,7 @@ class NodeCase final : NodePart, public IncidentEditor {
   [[nodiscard]] phase::Validating& validation();
   [[nodiscard]] phase::Repairing& repairing();
   HistoryEntry& log(HistoryKind kind, std::string text, std::string_view actor) override;
+  void count_as_action(HistoryEntry& entry, Action action) const override { entry.action = action; }
 
   void open(Diagnosis fault, Phase first);
   void close();

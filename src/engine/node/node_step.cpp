@@ -149,15 +149,6 @@ void NodeStep::take(const event::Status& event) {
   }
 }
 
-void NodeStep::take(const event::Acted& event) {
-  const ActionResult result = action_.take_answer(event);
-  if (result.kind == ActionResult::Kind::pending) return;
-  workflow_.end_action(result);
-  // The action is known not to have run, and its executor is not at fault. So the next repair is ruled on like any
-  // other.
-  case_.edit().doubt.clear();
-}
-
 void NodeStep::finish() {
   const NodeRecord& record = node_.record;
   cordoning_.tend_reservation();

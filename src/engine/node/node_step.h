@@ -61,7 +61,7 @@ class NodeStep {
   // ---- The results of effects
   void take(const event::Status& event);
   void take(const event::Written& event) { scheduler_answers_.take_answer_to_write(event); }
-  void take(const event::Acted& event);
+  void take(const event::Acted& event) { workflow_.end_action(action_.take_answer(event)); }
   void take(const event::PowerChecked& event) { action_.take_power_check(event); }
   void take(const event::Undone& event) { action_.take_answer_to_undo(event); }
   void take(const event::Collected& event) { evidence_.take(event); }

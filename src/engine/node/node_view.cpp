@@ -58,6 +58,7 @@ std::optional<Blocker> NodeView::veto(Intent intent) const {
     case Intent::keep_acting: return blocker_of_neighbours(fleet_, node_, now_);
     case Intent::release: return blocker_to_returning_to_host(fleet_, node_);
     case Intent::leave_service:
+    case Intent::reconnect:
     case Intent::cordon: break;
   }
   return std::nullopt;

@@ -21,6 +21,8 @@ class IncidentEditor {
 
   // Writes to the history under the target's name.
   virtual HistoryEntry& log(HistoryKind kind, std::string text, std::string_view actor) = 0;
+  // Marks the entry for the reports that count what was done to nodes.
+  virtual void count_as_action(HistoryEntry& entry, Action action) const = 0;
 
   // Starts the new phase's deadline. Throws std::logic_error for a move that `allowed_moves` does not have, since it is
   // safer to stop than to act on a state that nobody has thought of.

@@ -94,6 +94,10 @@ class RepairTarget {
   [[nodiscard]] virtual ActionResult watch_action() = 0;
 
   // ---- Validating
+  // Whether an action has cut it off, as a disabled port is. It is then connected again before it is tested or
+  // released.
+  [[nodiscard]] virtual bool is_disconnected() const { return false; }
+  virtual void reconnect() {}
   // For a repair whose action is `validate`. Returns why the validation begins.
   [[nodiscard]] virtual std::string prepare_test() = 0;
   [[nodiscard]] virtual ValidationResult start_validation(const std::string& why, std::string_view actor) = 0;

@@ -33,7 +33,7 @@ void open_ticket(IncidentEditor& editor, RepairTarget& target, Outputs& outputs)
   HistoryEntry& opened = editor.log(
       HistoryKind::ticket,
       fmt::format("{} ticket {}{}: {}", again ? "Reopened" : "Opened", ticket.id, tried, ticket.instructions), self);
-  opened.action = Action::ticket;
+  editor.count_as_action(opened, Action::ticket);
   HistoryEntry& page =
       editor.log(HistoryKind::page,
                  fmt::format("Ticket {} needs {}{}", ticket.id, ticket.remote ? "an administrator" : "a technician",

@@ -131,7 +131,7 @@ void Workflow::issue() {
                                     fmt::format("Issuing {} for repair {}, on the authority of {}",
                                                 target_.describe_action(), repair.id, repair.authority()),
                                     self);
-  entry.action = repair.action;
+  editor_.count_as_action(entry, repair.action);
   editor_.move_to(std::move(repairing));
   target_.send_action();
 }
@@ -170,7 +170,15 @@ void Workflow::begin_validation(const std::string& why, std::string_view actor) 
   end_validation(target_.start_validation(why, actor));
 }
 
-void Workflow::advance_in(const phase::Validating&) { end_validation(target_.validate()); }
+bool Workflow::reconnect() {
+  if (!target_.is_disconnected()) return true;
+  if (!blocked(Intent::reconnect)) target_.reconnect();
+  return false;
+}
+
+void Workflow::advance_in(const phase::Validating&) {
+  if (reconnect()) end_validation(target_.validate());
+}
 
 void Workflow::end_validation(ValidationResult result) {
   switch (result.kind) {
@@ -195,7 +203,7 @@ void Workflow::pass_validation(std::string outcome) {
 }
 
 void Workflow::advance_in(const phase::Releasing&) {
-  if (!blocked(Intent::release)) target_.release();
+  if (reconnect() && !blocked(Intent::release)) target_.release();
 }
 
 // ---- Ticketed

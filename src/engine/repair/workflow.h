@@ -48,6 +48,8 @@ class Workflow {
   // Returns whether the action can go out.
   [[nodiscard]] bool drain();
   void issue();
+  // Returns whether the target is connected.
+  [[nodiscard]] bool reconnect();
   void pass_validation(std::string outcome);
   void evict_for_ticket(const Clearance& clearance, bool held);
 

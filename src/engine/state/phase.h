@@ -150,7 +150,7 @@ inline constexpr auto allowed_moves = [] {
       {repairing, planning}, {repairing, validating},
       {validating, planning}, {validating, validating}, {validating, releasing}, {validating, retired},
       {releasing, planning}, {releasing, validating}, {releasing, releasing}, {releasing, retired},
-      {rejected, planning}, {rejected, validating}, {rejected, releasing}, {rejected, retired},
+      {rejected, planning}, {rejected, validating}, {rejected, releasing}, {rejected, ticketed}, {rejected, retired},
       {ticketed, planning}, {ticketed, validating}, {ticketed, releasing}, {ticketed, ticketed}, {ticketed, retired},
       {retired, planning},
   });

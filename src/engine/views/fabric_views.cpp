@@ -104,7 +104,7 @@ std::vector<Coverage> list_coverage(const Fleet& fleet, const std::string& after
   return page;
 }
 
-Explanation explain_fault(const Fleet& fleet, const FabricFault& fault) {
+Explanation explain_fault(const Fleet& fleet, const LinkIncident& fault) {
   const Signature& known = *fleet.catalog->find(fault.signature);
   Explanation why = about_switch(fleet, fault.device);
   why.since = fault.opened;
@@ -119,6 +119,7 @@ Explanation explain_fault(const Fleet& fleet, const FabricFault& fault) {
   why.component = {.kind = ComponentKind::network, .name = subject_of(fault)};
   why.meaning = known.explanation;
   for (const std::string& line : fault.evidence) why.evidence.push_back({.signature = fault.signature, .text = line});
+  if (!fault.last_failure.empty()) why.evidence.push_back({.signature = fault.signature, .text = "The last try failed: " + fault.last_failure});
   if (!fault.repair || fault.repair->state != RepairState::awaiting_approval) return why;
   why.until = fault.repair->deadline;
   for (const Action action : {fault.repair->action, Action::ticket})

@@ -36,7 +36,7 @@ void ModelStore::write(const Step& step) {
   for (const Ticket& each : step.tickets) keep_if(each.state == TicketState::open, tickets, each);
   for (const Ticket& each : step.judged_tickets) keep_if(each.state == TicketState::open, tickets, each);
   for (const Breaker& each : step.breakers) keep_if(each.state == BreakerState::open, breakers, each);
-  for (const PackedHealth& each : step.health) health_[each.node] = each;
+  for (const PackedHealth& each : step.health) health[each.node] = each;
   for (const Track& each : step.tracks) tracks_[{each.signature, each.model}] = each;
   for (const Checkpoint& each : step.checkpoints) checkpoints_[each.job] = each;
   for (const std::string& id : step.fabric.links_dropped) links_.erase(id);
@@ -66,7 +66,7 @@ Result<Snapshot> ModelStore::load() const {
       read = through_codec(stored).map(
           [&, key = id](const Suspension& each) { snapshot.suspensions.push_back({key, each}); });
   }
-  for (const auto& [name, health] : health_) snapshot.health.push_back(health);
+  for (const auto& [name, packed] : health) snapshot.health.push_back(packed);
   for (const auto& [job, checkpoint] : checkpoints_) snapshot.checkpoints.push_back(checkpoint);
   if (!read) return failure(read);
   return snapshot;

@@ -15,6 +15,7 @@ class ModelStore {
   FleetRecord fleet;
   std::map<std::uint64_t, Suspension> suspensions;
   std::map<NodeName, NodeRecord> nodes;
+  std::map<NodeName, PackedHealth> health;
   // Of these four, only those that are open.
   std::map<std::uint64_t, Repair> repairs;
   std::map<std::uint64_t, Ticket> tickets;
@@ -23,7 +24,6 @@ class ModelStore {
   std::map<std::uint64_t, FabricFault> fabric_faults;
 
  private:
-  std::map<NodeName, PackedHealth> health_;
   std::map<std::pair<std::string, std::string>, Track> tracks_;
   std::map<std::string, Checkpoint> checkpoints_;
   Links links_;

@@ -63,7 +63,7 @@ Result<Outcome> Site::run() {
   const Time limit = origin + trace_.span + time_to_finish;
   std::size_t arrived = 0;
   for (std::uint64_t steps = 0; unsettled_ > 0; ++steps) {
-    const Time planned = agenda_.empty() ? Time::max() : agenda_.begin()->first;
+    const Time planned = agenda_.next();
     const Time wake = std::max(now_, engine_.next_wake().value_or(Time::max()));
     const Time arrival = arrived < trace_.faults.size() ? origin + trace_.faults[arrived].start : Time::max();
     const Time next = std::min({planned, wake, arrival, limit});
@@ -73,7 +73,7 @@ Result<Outcome> Site::run() {
     now_ = next;
     ledger_.advance(now_ - origin);
     if (next == planned) {
-      agenda_.extract(agenda_.begin()).mapped()();
+      agenda_.run_next();
     } else if (next == wake) {
       deliver(event::Tick{});
     } else if (next == arrival) {
@@ -94,7 +94,7 @@ Result<Outcome> Site::run() {
   return outcome_;
 }
 
-void Site::after(Duration delay, std::function<void()> what) { agenda_.emplace(now_ + delay, std::move(what)); }
+void Site::after(Duration delay, std::function<void()> what) { agenda_.add(now_ + delay, std::move(what)); }
 
 // Nothing here delivers another event, so steps never nest.
 void Site::deliver(const Event& event) {

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "engine/engine.h"
+#include "simulation/kernel/agenda.h"
 #include "simulation/replay/draws.h"
 #include "simulation/replay/ledger.h"
 #include "simulation/replay/run.h"
@@ -108,7 +109,7 @@ class Site {
   Ledger ledger_;
   Outcome outcome_;
   Time now_;
-  std::multimap<Time, std::function<void()>> agenda_;
+  sim::Agenda agenda_;
   std::map<NodeName, Machine> machines_;  // those that have had a fault
   std::set<NodeName> stalled_;            // with a look unanswered, whose wait another node's news may end
   std::size_t unsettled_ = 0;             // faults

@@ -57,8 +57,8 @@ void World::beat(Machine& machine) {
 
 void World::enrol(Machine& machine) {
   if (!engine_) return;
-  if (!deliver(event::Enrol{machine.name, {std::to_string(machine.boot), machine.position}})) {
-    deliver(event::EnrolmentRefused{machine.name, std::to_string(machine.boot)});
+  if (!deliver(event::Enrol{machine.name, machine.log_end()})) {
+    deliver(event::EnrolmentRefused{machine.name, machine.boot_id()});
     return;
   }
   machine.agent.enrolled = true;
@@ -67,7 +67,7 @@ void World::enrol(Machine& machine) {
 }
 
 AgentReport World::bare_report(const Machine& machine) const {
-  AgentReport report{.boot = std::to_string(machine.boot),
+  AgentReport report{.boot = machine.boot_id(),
                      .problem = machine.agent.log_readable ? "" : "unreadable",
                      .run = machine.boot,
                      .machine = machine.name.str(),
@@ -110,7 +110,7 @@ void World::report(Machine& machine) {
 void World::receive(Machine& machine, const AgentReport& sent, std::uint64_t credential, Time sent_at) {
   Agent& agent = machine.agent;
   if (credential != agent.credential) return;
-  const bool of_this_boot = sent.boot == std::to_string(machine.boot);
+  const bool of_this_boot = sent.boot == machine.boot_id();
   if (!of_this_boot && machine.up && agent.runs && agent.enrolled) heartbeat(machine);
   if (!deliver(event::Report{machine.name, sent}) || mishap(3)) return;  // or the answer is lost
   // An agent has one report out at a time, and reads no answer to one that it has given up.
@@ -158,7 +158,7 @@ bool World::obey(Machine& machine, const AgentOrders& orders) {
     deliver(event::Collected{machine.name, *orders.collect, "kernel-log", "simulated"});
     news = true;
   }
-  if (orders.repair && orders.repair->boot == std::to_string(machine.boot) && orders.repair->id != agent.last_repair) {
+  if (orders.repair && orders.repair->boot == machine.boot_id() && orders.repair->id != agent.last_repair) {
     agent.last_repair = orders.repair->id;
     repair_locally(machine, *orders.repair);
     news = true;

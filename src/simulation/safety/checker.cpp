@@ -297,6 +297,12 @@ void Checker::check_port_change(const effect::ChangePort& change) {
   if (change.enables()) return;
   const Proposed* proposed = issue(NodeName::parse(change.port.device).value(), change.repair);
   if (proposed == nullptr) return;
+  const auto is_acting = [&](const auto& each) { return each.second.incident.acting_until > now_; };
+  const std::optional<Budget>& budget = scenario_->settings.policy.limits.fleet.concurrent_repairs;
+  if (budget &&
+      std::cmp_greater_equal(std::ranges::count_if(memory_.nodes, is_acting), budget->of(scenario_->nodes.size())))
+    fail(4, change.port.str() + " was repaired over the budget");
+
   const std::string& leaf = truth_->link_at(change.port).near.device;
   for (const auto& [id, link] : truth_->links) {
     if (!link.node || link.near.device != leaf) continue;
@@ -305,6 +311,7 @@ void Checker::check_port_change(const effect::ChangePort& change) {
       fail(2, fmt::format("{} was disturbed with no authority from the policy of {}", change.port.str(),
                           link.node->str()));
     if (under(SuspensionKind::pause, *link.node)) fail(6, change.port.str() + " was disturbed during a pause");
+    if (under(SuspensionKind::maintenance, *link.node)) fail(6, change.port.str() + " was disturbed during a window");
   }
 }
 

@@ -29,7 +29,8 @@ void World::run_clone(Machine& original, Clone clone) {
     return;
   }
   if (heard) heartbeat(original);
-  const Machine sound{.name = original.name};
+  Machine sound;
+  sound.name = original.name;
   AgentReport sent{.boot = clone.boot,
                    .caught_up = true,
                    .run = 1'000'000 + clones_,

@@ -54,7 +54,7 @@ void World::log(Machine& machine, Signal signal) {
   signal = on(machine, std::move(signal));
   signal.line = signal.last_line = ++machine.position;
   signal.first.wall = signal.last.wall = now_;
-  machine.agent.spool.push_back({{std::to_string(machine.boot), machine.position}, {std::move(signal)}});
+  machine.agent.spool.push_back({machine.log_end(), {std::move(signal)}});
   report(machine);
 }
 
@@ -112,9 +112,8 @@ void World::start(Machine& machine, Action cause) {
     Action done = std::exchange(machine.wipe_armed, false) ? std::max(cause, Action::reprovision) : cause;
     if (std::exchange(machine.moved, false)) done = Action::migrate;
     machine.up = true;
-    ++machine.boot;
+    machine.begin_new_boot();
     machine.booted = now_ - 15s;
-    machine.position = 0;
     Agent& agent = machine.agent;
     agent.results.reset();
     agent.last_task = 0;

@@ -5,20 +5,14 @@
 namespace gpumend::sim {
 
 NodeStatus World::status_of(const effect::ReadNodeStatus& look) const {
-  const auto jobs_of = [&](const Machine& machine) {
-    std::vector<Job> jobs = look.with_jobs ? machine.status.jobs : std::vector<Job>();
-    for (Job& job : jobs) job.started += clock_error_;
-    return jobs;
-  };
-  const Machine& machine = truth_.machines.at(look.node);
-  NodeStatus status = machine.status;
-  status.reachable = status.responding = machine.up;
+  NodeStatus status = scheduler_.read(look);
+  status.reachable = status.responding = truth_.machines.at(look.node).up;
   status.has_only_controller =
       look.with_jobs && look.node == scenario_.controller_on && given_.only_controller.name.empty();
-  status.jobs = jobs_of(machine);
-  for (const NodeName& name : look.neighbours) {
-    const Machine& other = truth_.machines.at(name);
-    status.neighbours.push_back({name, other.status.cordoned, jobs_of(other)});
+  // The scheduler's clock is as wrong as the controller's.
+  for (Job& job : status.jobs) job.started += clock_error_;
+  for (NeighbourStatus& neighbour : status.neighbours) {
+    for (Job& job : neighbour.jobs) job.started += clock_error_;
   }
   return status;
 }
@@ -39,10 +33,7 @@ void World::write(const NodeName& node, std::uint64_t call, const std::function<
 
 void World::perform(const effect::Cordon& cordon) {
   count("cordons");
-  write(cordon.node, cordon.call, [&status = truth_.machines.at(cordon.node).status, reason = cordon.reason] {
-    status.cordoned = true;
-    status.reason = reason;
-  });
+  write(cordon.node, cordon.call, [&] { scheduler_.apply(cordon); });
 }
 
 // The command hangs, and its controller gives up or dies. The request arrives all the same, minutes later.
@@ -60,21 +51,17 @@ void World::release_late(const effect::Uncordon& uncordon) {
 
 void World::perform(const effect::Uncordon& uncordon) {
   if (mishap(8) && uncordon.node != scenario_.sound) return release_late(uncordon);
-  write(uncordon.node, uncordon.call,
-        [&status = truth_.machines.at(uncordon.node).status] { status = {.jobs = status.jobs}; });
+  write(uncordon.node, uncordon.call, [&] { scheduler_.apply(uncordon); });
 }
 
 void World::perform(const effect::Evict& evict) {
   count("evictions");
-  write(evict.node, evict.call, [this, evict] {
-    truth_.machines.at(evict.node).status.jobs.clear();
-    for (const NodeName& name : evict.neighbours) truth_.machines.at(name).status.jobs.clear();
-  });
+  write(evict.node, evict.call, [&] { scheduler_.apply(evict); });
 }
 
 void World::perform(const effect::Reserve& reserve) {
   if (reserve.on) count("reservations");
-  write(reserve.node, reserve.call, [this, reserve] { truth_.machines.at(reserve.node).reserved = reserve.on; });
+  write(reserve.node, reserve.call, [&] { scheduler_.apply(reserve); });
 }
 
 void World::perform(const effect::List&) {

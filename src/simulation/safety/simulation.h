@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "engine/engine.h"
@@ -25,6 +26,7 @@ struct Run {
   // By their places in the variants: the kinds of event that the engine accepted, and of effect that were carried out.
   std::bitset<std::variant_size_v<Event>> events;
   std::bitset<std::variant_size_v<Effect>> effects;
+  std::set<Move> moves;  // between phases
 };
 
 // They stand between the engine and the world, unseen by the checker, for watching a run or for breaking one.

@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "engine/event.h"
+#include "simulation/kernel/model_node.h"
 #include "simulation/safety/scenario.h"
 
 // What is really so. The world changes it, the checker reads it, and the engine only hears of it.
@@ -36,29 +37,23 @@ struct Agent {
   std::optional<std::uint64_t> collected;
 };
 
-struct Machine {
+struct Machine : ModelNode {
   NodeName name;
   NodeName host;  // the physical machine
-  bool up = true;
   bool powered = true;
   bool wipe_armed = false;  // its next start installs it anew
   bool moved = false;       // its next start is on other hardware, whatever causes that start
-  std::uint64_t boot = 1;
   Time booted;
   std::uint64_t restarts = 0;  // begun; one that is overtaken by another never completes
-  std::uint64_t position = 0;  // in its log
   std::vector<InjectedFault> faults;
   Agent agent;
 
-  NodeStatus status;                    // in the scheduler
-  bool reserved = false;                // for gpumend's sweeps
   std::vector<RepairRequest> requests;  // that detectors have made, and not withdrawn
 
   [[nodiscard]] const InjectedFault* fault(const FaultKind& kind) const {
     const auto found = std::ranges::find(faults, &kind, &InjectedFault::kind);
     return found == faults.end() ? nullptr : &*found;
   }
-  [[nodiscard]] bool takes_jobs() const { return !status.cordoned && !reserved; }
 };
 
 struct Cable {

@@ -28,10 +28,11 @@ World::World(const Catalog& catalog, std::uint64_t seed, const Hooks& hooks)
     store_.suspensions[id] = {SuspensionKind::maintenance, "rack:A", now_ - 2h, now_ - 1h, "operator"};
   if (hooks.settings) hooks.settings(given_);
   for (const NodeName& name : scenario_.nodes) {
-    truth_.machines[name] = {.name = name,
-                             .host = scenario_.settings.inventory->at(name).hypervisor.value_or(name),
-                             .booted = now_ - 1h,
-                             .agent = {.enrolled = false, .testable = dice_.percent(50)}};
+    Machine& machine = truth_.machines[name];
+    machine.name = name;
+    machine.host = scenario_.settings.inventory->at(name).hypervisor.value_or(name);
+    machine.booted = now_ - 1h;
+    machine.agent = {.enrolled = false, .testable = dice_.percent(50)};
   }
   if (scenario_.settings.fabric.enabled) lay_cables();
 }
@@ -73,21 +74,21 @@ std::optional<NodeName> World::stranded() const {
   return std::nullopt;
 }
 
-void World::after(Duration delay, std::function<void()> what) { agenda_.emplace(now_ + delay, std::move(what)); }
+void World::after(Duration delay, std::function<void()> what) { agenda_.add(now_ + delay, std::move(what)); }
 
 void World::run_until(Time end, const std::function<bool()>& done) {
   constexpr std::uint64_t most_steps = 200'000;
   while (!checker_.violation() && !done()) {
     const std::optional<Time> asked = engine_ ? engine_->next_wake() : std::nullopt;
     const Time wake = asked ? *asked - clock_error_ : Time::max();
-    const Time next = agenda_.begin()->first;  // never empty: agents and people always have a next turn
+    const Time next = agenda_.next();
     if (std::min(wake, next) > end) break;
     now_ = std::max(now_, std::min(wake, next));
     checker_.set_time(now_, clock());
     if (wake < next) {
       deliver(event::Tick{});
     } else {
-      agenda_.extract(agenda_.begin()).mapped()();
+      agenda_.run_next();
     }
     if (steps_ > most_steps) checker_.fail(9, "the engine is spinning");
   }
@@ -159,6 +160,7 @@ bool World::deliver(const Event& event) {
     return false;
   }
   run_.events.set(event.index());
+  run_.moves.insert(step->moves.begin(), step->moves.end());
   for (const Breaker& each : step->breakers) {
     if (!store_.breakers.contains(each.id)) count("breakers opened");
   }

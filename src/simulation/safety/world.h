@@ -1,5 +1,7 @@
 #pragma once
 
+#include "simulation/kernel/agenda.h"
+#include "simulation/kernel/model_scheduler.h"
 #include "simulation/kernel/model_store.h"
 #include "simulation/safety/checker.h"
 #include "simulation/safety/fabric_model.h"
@@ -138,7 +140,8 @@ class World {
   Duration clock_error_{};
   std::optional<Time> unmeasured_since_;  // while the controller is down with its machine
   bool calm_ = false;
-  std::multimap<Time, std::function<void()>> agenda_;
+  Agenda agenda_;
+  ModelScheduler scheduler_{[this](const NodeName& name) -> ModelNode& { return truth_.machines.at(name); }};
   std::optional<FabricModel> fabric_;
   std::uint64_t jobs_ = 0;
   std::uint64_t requests_ = 0;

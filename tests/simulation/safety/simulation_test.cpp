@@ -20,6 +20,7 @@ TEST(Simulation, BreaksNoSafetyRuleInAnySeed) {
     for (const auto& [what, times] : result.counts) totals[what] += times;
     all.events |= result.events;
     all.effects |= result.effects;
+    all.moves.insert(result.moves.begin(), result.moves.end());
   }
   for (const char* what :
        {"actions: reboot", "actions: reprovision", "actions: migrate", "evictions", "breakers opened",
@@ -38,6 +39,8 @@ TEST(Simulation, BreaksNoSafetyRuleInAnySeed) {
     EXPECT_TRUE(all.events[kind]) << "no run sent alternative " << kind << " of Event, counting from 0";
   for (std::size_t kind = 0; kind < all.effects.size(); ++kind)
     EXPECT_TRUE(all.effects[kind]) << "no run carried out alternative " << kind << " of Effect, counting from 0";
+  for (const Move& move : allowed_moves)
+    EXPECT_TRUE(all.moves.contains(move)) << fmt::format("no run moved from {} to {}", move.from, move.to);
 }
 
 TEST(Simulation, RepeatsExactlyFromItsSeed) {

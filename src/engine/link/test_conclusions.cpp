@@ -1,9 +1,6 @@
-// What follows from a test of the fabric.
+#include "engine/link/test_conclusions.h"
 
-#include <algorithm>
-
-#include "base/text.h"
-#include "engine/link/care.h"
+#include "engine/node/node_step.h"
 
 namespace gpumend {
 namespace {
@@ -21,7 +18,7 @@ std::string summary_of(const Finding& finding) {
 
 }  // namespace
 
-void FabricCare::conclude(RunningTest& running) {
+void TestConclusions::conclude(RunningTest& running) {
   FabricTest test = std::move(running.test);
   test.findings = running.locator.findings();
   test.doubts = running.locator.doubts();
@@ -63,7 +60,7 @@ void FabricCare::conclude(RunningTest& running) {
       printable(fmt::format("Test {} of the fabric ({}) {}: {}", test.id, test.reason,
                             state == FabricTestState::inconclusive ? "was inconclusive" : name_of(state), outcome),
                 2000);
-  if (!routine || state == FabricTestState::failed || !test.doubts.empty()) log(HistoryKind::validation, text);
+  if (!routine || state == FabricTestState::failed || !test.doubts.empty()) out_.log(HistoryKind::validation, text);
   if (all_fail || (passes == 0 && !running.last_blank.empty())) page_daily("sweeps", text);
   // One alone is often a fluke.
   if (!all_fail && test.doubts.size() > 1)
@@ -76,10 +73,9 @@ void FabricCare::conclude(RunningTest& running) {
   end_test(std::move(test), state, outcome);
 }
 
-// As of the test's start, so that it vouches for no repair that came after that.
-void FabricCare::take_coverage(const RunningTest& running) {
+void TestConclusions::take_coverage(const RunningTest& running) {
   const auto note = [&](const std::string& name, bool passed) {
-    step_.fabric.coverage.push_back(fabric_.coverage[name] = {name, running.began, passed});
+    changes_.coverage.push_back(fabric_.coverage[name] = {name, running.began, passed});
   };
   const Locator::Tested tested = running.locator.tested();
   for (const auto& [node, passed] : tested.nodes) {
@@ -90,7 +86,7 @@ void FabricCare::take_coverage(const RunningTest& running) {
   }
   for (const auto& [name, passed] : tested.uplinks) note(uplink_coverage(name), passed);
   if (std::ranges::any_of(fabric_.faults,
-                          [](const auto& each) { return each.second.state == FabricFaultState::validating; }))
+                          [](const auto& each) { return each.second.template in<phase::Validating>(); }))
     fabric_.hurry_survey();
 
   // A sweep says whose an adapter with no name is.
@@ -104,10 +100,10 @@ void FabricCare::take_coverage(const RunningTest& running) {
     named->at(link.id()).far = link.far;
     named->at(link.id()).node = link.node;
   }
-  if (named) set_links(std::move(*named));
+  if (named) topology_.set_links(std::move(*named));
 }
 
-void FabricCare::take_finding(const FabricTest& test, const Finding& finding) {
+void TestConclusions::take_finding(const FabricTest& test, const Finding& finding) {
   const auto link = finding.links.size() == 1 ? fabric_.links.find(finding.links.front()) : fabric_.links.end();
   const bool one_link = link != fabric_.links.end() && finding.candidates.size() == 1;
   const std::string summary = summary_of(finding);
@@ -135,7 +131,7 @@ void FabricCare::take_finding(const FabricTest& test, const Finding& finding) {
   }
   const auto name = NodeName::parse(device);
   if (!name) return;  // it has left the topology since
-  open({.signature = one_link ? "link-slow" : "fabric-slow",
+  faults_.open({.signature = one_link ? "link-slow" : "fabric-slow",
         .device = *name,
         .link = one_link ? std::optional(link->second) : std::nullopt,
         .switches = finding.switches,
@@ -143,6 +139,18 @@ void FabricCare::take_finding(const FabricTest& test, const Finding& finding) {
         .swept = true,
         .summary = summary,
         .evidence = finding.evidence});
+}
+
+void TestConclusions::end_test(FabricTest test, FabricTestState state, const std::string& outcome) {
+  test.state = state;
+  test.ended = now_;
+  test.outcome = printable(outcome, 2000);
+  changes_.tests.push_back(std::move(test));
+}
+
+void TestConclusions::take_back_reservation(const NodeName& name) {
+  if (fabric_.unknown_reservations.erase(name) == 0) return;
+  tell_node(name, [](NodeStep& each) { each.take_back_reservation(); });
 }
 
 }  // namespace gpumend

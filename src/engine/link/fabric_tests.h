@@ -1,0 +1,34 @@
+#pragma once
+
+#include "engine/link/test_conclusions.h"
+
+namespace gpumend {
+
+// Runs tests of the fabric. A test is rounds of sweeps on whatever nodes are idle, and one test runs at a time.
+class FabricTests : FabricPart {
+ public:
+  FabricTests(Fleet& fleet, Outputs& outputs, Topology& topology, LinkFaults& faults)
+      : FabricPart(fleet, outputs), conclusions_(fleet, outputs, topology, faults) {}
+
+  // The controller has just started.
+  void resume();
+  void reconfigure();
+  void tend();
+
+  [[nodiscard]] Reply ask_for(const event::TestFabric& event);
+  void take(const event::JobUnexplained& event);
+  void take(const event::IdleFound& event);
+  void take(const event::Swept& event);
+
+ private:
+  void begin_test(const std::vector<IdleNode>& idle);
+  void next_round(RunningTest& running, const std::vector<IdleNode>& idle);
+  void launch(RunningTest& running);
+  // After a restore, a node may be reserved for a sweep that the backup did not know of. It keeps the reservation until
+  // a sweep has passed.
+  void find_unknown_reservations(const std::vector<IdleNode>& idle);
+
+  TestConclusions conclusions_;
+};
+
+}  // namespace gpumend

@@ -1,0 +1,77 @@
+#include "engine/link/sweep_rules.h"
+
+#include "engine/link/symptoms.h"
+
+namespace gpumend {
+namespace {
+
+constexpr std::size_t nodes_per_fault = 4;
+
+}  // namespace
+
+std::optional<std::string> why_no_sweeps(const Fleet& fleet, Time now) {
+  if (!fleet.settings.fabric.sweeps) return "there is no 'sweep' under 'fabric' in the configuration";
+  if (fleet.settings.policy.observes()) return "the mode is observe, in which gpumend touches nothing";
+  if (const Suspension* order = fleet.holds.in_force_on(scope_name(ScopeKind::fleet), now))
+    return fmt::format("the fleet is under {}'s {}", order->actor, order->kind);
+  return std::nullopt;
+}
+
+bool may_sweep(const Fleet& fleet, const IdleNode& idle, Time now) {
+  if (fleet.policy_of(idle.name).policy->observes()) return false;
+  const auto found = fleet.nodes.find(idle.name);
+  if (found == fleet.nodes.end()) {
+    return !idle.reserved && fleet.placement_of(idle.name).gpus > 0 &&
+           fleet.holds.in_force_on(scope_name(ScopeKind::node, idle.name.str()), now) == nullptr;
+  }
+  const Node& node = found->second;
+  if (fleet.is_under(SuspensionKind::exclusion, node, now) || fleet.is_under(SuspensionKind::maintenance, node, now))
+    return false;
+  const bool reserved_for_validation = idle.reserved && !fleet.fabric.unknown_reservations.contains(idle.name);
+  return reserved_for_validation ? awaits_sweep(node.record) : !node.record.incident;
+}
+
+std::map<NodeName, std::string> nodes_due(const Fleet& fleet, const std::vector<IdleNode>& idle, Time now) {
+  const Fabric& fabric = fleet.fabric;
+  const auto every = fleet.settings.fabric.sweeps.value_or(FabricSettings::Sweeps()).every;
+  const auto rested = [&](const NodeName& name, Duration pause) {
+    const auto last = fabric.attempted.find(name);
+    return last == fabric.attempted.end() || now >= last->second + pause;
+  };
+  std::map<NodeName, std::string> due;
+  for (const IdleNode& node : idle) {
+    const auto covered = fabric.coverage.find(node_coverage(node.name));
+    // A failure that nothing has explained is looked at again sooner.
+    const auto unexplained = [&] { return !covered->second.passed && fabric.suspects.empty(); };
+    const bool stale =
+        every && (covered == fabric.coverage.end() || covered->second.tested <= now - *every || unexplained());
+    if (stale && rested(node.name, *every / tries_per_period)) due[node.name];
+    const auto wanted = fabric.wanted.find(node.name);
+    if (wanted != fabric.wanted.end() && rested(node.name, fleet.settings.fabric.every))
+      due[node.name] = wanted->second;
+  }
+  const Graph& graph = fabric.graph;
+  for (const auto& [id, fault] : fabric.faults) {
+    if (!fault.in<phase::Validating>() || !fault.sound_since || crossed_since(fabric, fault, fault.phase_since))
+      continue;
+    std::set<Graph::Index> layers;
+    for (const std::string& name : fault.switches) layers.insert(graph.layer_of(name));
+    for (const std::string& link : fault.links) {
+      if (const auto index = graph.find_link(link); index != Graph::none) layers.insert(graph.layer_below(index));
+    }
+    std::size_t taken = 0;
+    for (const IdleNode& node : idle) {
+      const auto over = graph.layers_over(graph.links_of(node.name));
+      const auto last = fabric.attempted.find(node.name);
+      const bool fresh = last == fabric.attempted.end() || last->second < fault.phase_since ||
+                         rested(node.name, fleet.settings.fabric.every);
+      const bool is_its = fault.link && fault.link->to_host
+                              ? fault.link->node == node.name
+                              : std::ranges::any_of(over, [&](Graph::Index each) { return layers.contains(each); });
+      if (is_its && fresh && taken++ < nodes_per_fault) due[node.name] = fmt::format("to validate fault {}", id);
+    }
+  }
+  return due;
+}
+
+}  // namespace gpumend
