@@ -125,7 +125,7 @@ class Dispatcher {
   Reply operator()(const event::FinishTicket& event) {
     if (fault_with_ticket(fleet_.fabric, event.ticket) != nullptr)
       return command_on_link([&](LinkFaults& faults) { return faults.finish_ticket(event); });
-    // Even in observe, work that was asked for earlier can be reported done.
+    // Even in the mode observe, work that was asked for earlier can be reported done.
     return node_of(fleet_.index().open_tickets(), event.ticket, fleet_.record.tickets, "ticket")
         .and_then([&](const NodeName& node) {
           return visit(node, [&](NodeStep& each) { return each.commands().finish_ticket(event); });
@@ -137,20 +137,20 @@ class Dispatcher {
   }
   Reply operator()(const event::Release& event) {
     if (Reply same = check_revision(event.node, event.revision); !same) return same;
-    // Even in observe, a person can have gpumend undo what it did before.
+    // Even in the mode observe, a person can have gpumend undo what it did before.
     return visit(event.node, [&](NodeStep& each) { return each.commands().release(event.force, event.by); });
   }
   Reply operator()(const event::Retire& event) {
     return command(event.node, [&](NodeStep& each) { return each.service_life().retire(event.by); });
   }
 
-  // All or none.
+  // The command is refused for all its nodes if it is refused for one.
   Reply operator()(const event::BurnIn& event) {
     for (const NodeName& name : event.nodes) {
       if (!fleet_.knows(name))
         return refuse(Kind::not_found, "{} has not enrolled, and neither the inventory nor the scheduler has it",
                       name.str());
-      if (fleet_.policy_of(name).policy->observes())
+      if (!require_write_access(*fleet_.policy_of(name).policy))
         return refuse(Kind::conflict, "the mode of {} is observe, in which gpumend touches nothing", name.str());
     }
     for (const NodeName& name : event.nodes) {
@@ -163,7 +163,7 @@ class Dispatcher {
   Reply operator()(const event::Listed& event) {
     const std::size_t before = fleet_.expected_nodes.absent.size();
     take_expected_nodes(fleet_, out_, event.nodes);
-    // The topology is joined to these.
+    // A survey matches the ends of cables to these names, so new names call for a new survey.
     if (fleet_.settings.fabric.enabled && fleet_.expected_nodes.absent.size() > before) fleet_.fabric.hurry_survey();
     return {};
   }
@@ -235,16 +235,15 @@ class Dispatcher {
 
   template <class Handler>
   Reply command(const NodeName& name, const Handler& handler) {
-    if (const auto node = fleet_.nodes.find(name); node != fleet_.nodes.end() && node->second.policy->observes()) {
-      return refuse_while_observing();
-    }
-    return visit(name, handler);
+    if (!fleet_.nodes.contains(name)) return refuse_unknown(name);
+    return require_write_access(*fleet_.policy_of(name).policy).and_then([&] { return visit(name, handler); });
   }
 
   template <class Handler>
   Reply command_on_link(const Handler& handler) {
-    if (fleet_.settings.policy.observes()) return refuse_while_observing();
-    return in_fabric([&](FabricStep& each) { return handler(each.faults()); });
+    return require_write_access(fleet_.settings.policy).and_then([&] {
+      return in_fabric([&](FabricStep& each) { return handler(each.faults()); });
+    });
   }
 
   template <class Handler>

@@ -16,8 +16,8 @@ namespace gpumend {
 
 class Fleet;
 
-// The life of every node. It is deterministic and does no I/O: the same snapshot, events and times give the
-// same steps. An event costs time in proportion to the nodes that it touches. Not thread-safe.
+// Makes every decision about the fleet. It is deterministic and does no I/O: the same snapshot, events and times give
+// the same steps. An event costs time in proportion to the nodes that it touches. Not thread-safe.
 class Engine {
  public:
   // `catalog` must outlive the engine.
@@ -35,14 +35,14 @@ class Engine {
   [[nodiscard]] std::optional<Time> next_wake() const;
 
   [[nodiscard]] const NodeRecord* find(const NodeName& node) const;
-  // Whether it may enrol: the inventory or the scheduler has it, or neither lists any node.
+  // Whether the node may enrol. It may if the inventory or the scheduler has it, or if neither lists any node.
   [[nodiscard]] bool expects(const NodeName& node) const;
   [[nodiscard]] AgentOrders orders(const NodeName& node) const;
   [[nodiscard]] std::optional<NodeSummary> summary(const NodeName& node, Time now) const;
   [[nodiscard]] std::optional<NodeNotice> notice(const NodeName& node, Time now) const;
   // In the order of their names.
   [[nodiscard]] std::vector<NodeSummary> summaries(std::string_view after, std::size_t limit, Time now) const;
-  // Of a switch too.
+  // The name may also be a switch's.
   [[nodiscard]] std::optional<Explanation> why(const NodeName& node, Time now) const;
   // One for each repair that waits for an answer, by the repairs' ids.
   [[nodiscard]] std::vector<Explanation> approvals(std::uint64_t after, std::size_t limit, Time now) const;

@@ -26,7 +26,7 @@ struct Tick {};
 // come before Start.
 struct ClockStepped {
   Duration by{};
-  bool certain = true;  // or else that time may well have passed, while no controller ran
+  bool certain = true;  // if false, that time may really have passed while no controller ran
 };
 
 struct Enrol {
@@ -51,12 +51,12 @@ struct RequestWithdrawn {
   NodeName node;
   RepairRequest request;
 };
-// Every request that the scheduler's object for the node carries. Those that it no longer does are withdrawn.
+// Every request that the scheduler's object for the node carries. Any other such request is withdrawn.
 struct RequestsSeen {
   NodeName node;
   std::vector<RepairRequest> requests;
 };
-// Where the scheduler's labels say that the nodes are. The inventory goes before it.
+// Where the scheduler's labels say that the nodes are. Where the inventory differs, it wins.
 struct Placed {
   Inventory places;
 };
@@ -68,8 +68,8 @@ struct Actor {
 };
 // The dangers of an action that the person has been told of, and accepts.
 struct Acknowledged {
-  std::string phrase;                   // "wipe NODE", for one that loses data
-  std::optional<std::uint64_t> ticket;  // the open one that it cancels
+  std::string phrase;                   // "wipe NODE", for an action that loses data
+  std::optional<std::uint64_t> ticket;  // the open ticket that the action cancels
 };
 struct Approve {
   std::uint64_t repair = 0;
@@ -89,7 +89,7 @@ struct ChooseRepair {
   Actor by;
   bool overrides = false;
   Acknowledged acknowledged;
-  std::optional<std::string> revision;  // the node's explanation must still have this one
+  std::optional<std::string> revision;  // the node's explanation must still have this revision
 };
 struct Release {
   NodeName node;
@@ -100,7 +100,7 @@ struct Release {
 struct FinishTicket {
   std::uint64_t ticket = 0;
   Actor by;
-  bool by_tracker = false;  // which says so only once, so it is accepted even while a job runs
+  bool by_tracker = false;  // a tracker reports this only once, so it is accepted even while a job runs
 };
 // A node need not have enrolled, if the inventory or the scheduler knows it.
 struct BurnIn {
@@ -151,19 +151,19 @@ struct Configure {
 struct JobCheckpointed {
   std::string job;
   bool local = false;
-  std::string owner;  // as the caller has proved; it counts only if the scheduler says that the job is theirs
+  std::string owner;  // the authenticated caller; the report counts only if the job is theirs
 };
 
-// What evidence that users can write says of a node.
+// A diagnosis of a node from evidence that users can write, such as a job's log.
 struct Submitted {
   NodeName node;
   std::string job;
   std::string actor;
   Diagnosis diagnosis;
-  bool singled_out = true;  // and not one suspect among many
+  bool singled_out = true;  // false if the node is one suspect among many
 };
 
-// With no nodes, of all that are idle.
+// With no nodes, it tests all that are idle.
 struct TestFabric {
   std::vector<NodeName> nodes;
   Actor by;

@@ -13,7 +13,7 @@ struct Refusal {
   enum class Kind : std::uint8_t { invalid, not_found, conflict };
   Kind kind = Kind::invalid;
   std::string message;
-  std::string confirm;  // the phrase that would let it go ahead, if nothing else is lacking
+  std::string confirm;  // set if the command lacks only this phrase of confirmation
 };
 
 // What a person must say, in event::Acknowledged, to have the node's local data lost.

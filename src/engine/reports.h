@@ -5,7 +5,7 @@
 #include "engine/engine.h"
 #include "engine/fleet/outputs.h"
 
-// The way in for what agents and users say: whether it is taken, and how much of it is stored.
+// Agents' reports and users' evidence enter here. This decides whether each is taken, and how much of it is stored.
 namespace gpumend {
 
 // What became of a report that the engine did not refuse. Unless it was taken, its agent must keep what it said.

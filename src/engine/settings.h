@@ -19,7 +19,7 @@ inline constexpr int timeouts_per_call = 10;
 inline constexpr Duration busy_heartbeat = 1s;
 // A periodic test that finds its nodes busy is tried this often within its period.
 inline constexpr int tries_per_period = 24;
-// Of a fault's evidence, in a ticket.
+// A ticket quotes this many lines of a fault's evidence.
 inline constexpr std::size_t lines_quoted = 10;
 
 // The `fabric` section of the configuration; docs/fabric.md explains each setting.
@@ -56,7 +56,7 @@ struct Settings {
   std::shared_ptr<const Inventory> inventory = std::make_shared<Inventory>();
   Executors executors;
   std::map<Action, ExecutorKind> means;
-  std::optional<std::string> bmc_address;  // for hosts whose row has none, with {host} in it; unset with no BMC driver
+  std::optional<std::string> bmc_address;  // a template with {host}; none if there is no BMC driver
   std::map<std::string, DetectorTrust> detectors;
   Duration evidence_timeout = 2min;
   std::optional<Duration> test_job;  // how long the scheduler's validation job may take, if there is one
@@ -64,12 +64,12 @@ struct Settings {
   FabricSettings fabric;
   std::map<std::string, std::string> runbooks;  // by signature, or "default"
   Duration scheduler_timeout = 30s;
-  // A node that is out is looked at often while things move, and rarely once it has waited long.
+  // The scheduler is read often for a node whose phase has just changed, and rarely once it has waited long.
   Duration fastest_poll = 1s;
   Duration slowest_poll = 30s;
   Duration heartbeat = 15s;
-  Duration silence = 10min;            // after which an agent is missing
-  bool lists_nodes = false;            // the scheduler can
+  Duration silence = 10min;            // an agent that is silent for this long is missing
+  bool lists_nodes = false;            // the scheduler can list its nodes
   std::vector<std::string> agentless;  // patterns for nodes that need no agent
   std::vector<std::string> diskless;   // patterns, with * and ?, for nodes that enrol anew at every boot
   ControllerHost only_controller;      // empty where the store is shared, since a standby may take over

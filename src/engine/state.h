@@ -34,7 +34,7 @@ struct FleetRecord {
   Time breaker_closed;  // faults up to here are not counted again after a restart
   std::vector<Mute> mutes;
   bool restored = false;       // from a backup, and no controller has started on it since
-  bool ever_restored = false;  // so a node that seems new may have a cordon of gpumend's
+  bool ever_restored = false;  // if so, a node that seems new may have a cordon of gpumend's
 
   bool operator==(const FleetRecord&) const = default;
 };
@@ -64,7 +64,7 @@ struct Snapshot {
   std::vector<Track> tracks;
   std::vector<Checkpoint> checkpoints;
   std::vector<PackedHealth> health;
-  FabricRecords fabric;  // of its tests, those that have not ended; of its faults, also the latest that have
+  FabricRecords fabric;  // with the tests that have not ended, and the latest closed faults too
   std::vector<StoredSuspension> suspensions;
 };
 

@@ -10,12 +10,12 @@
 namespace gpumend {
 namespace {
 
-// Time to wait for a turn, and for a read of two commands. It leaves the write itself most of `timeouts_per_call`.
+// A write may take this long to get its turn and to read the node. That leaves it most of `timeouts_per_call`.
 constexpr int timeouts_to_send = 3;
 
 std::optional<NodeName> hypervisor_of(const Fleet& fleet, const Node& node) {
   const NodeName host = host_of(node);
-  // A spare that a whole machine has moved to is no hypervisor, but it too has left the scheduler under its own name.
+  // This also gives a spare that a whole machine has moved to. Like a hypervisor, it is no node of the scheduler.
   return fleet.guests().contains(host) ? std::optional(host) : std::nullopt;
 }
 

@@ -56,7 +56,7 @@ TEST_F(Loop, CountsARepeatedBatchOnce) {
   start();
   const Batch batch = batch_of("n1", xid(74, "NVLink: fatal error detected on link 1(0x10, 0x0, 0x0, 0x0, 0x0)"));
   for (int i = 0; i < 5; ++i) heartbeat("n1", batch);
-  EXPECT_EQ(engine->find(node_named("n1"))->signals.front().count, 1U);
+  EXPECT_EQ(engine->find(node_named("n1"))->signals.all().front().count, 1U);
 }
 
 TEST_F(Loop, ValidatesButDoesNotRebootForALateReportFromAnEarlierBoot) {

@@ -7,10 +7,11 @@
 namespace gpumend {
 
 // Runs on SQLite, and on a schema of its own in the PostgreSQL that `python3 -m sandbox.postgres` provides.
-class Stored : public Rig, public testing::WithParamInterface<std::string> {
+template <class World>
+class StoredIn : public World, public testing::WithParamInterface<std::string> {
  protected:
   void SetUp() override {
-    Rig::SetUp();
+    World::SetUp();
     if (GetParam() != "postgres") return;
     const char* server = ::secure_getenv("GPUMEND_TEST_POSTGRES");
     if (server == nullptr) GTEST_SKIP() << "GPUMEND_TEST_POSTGRES names no PostgreSQL";
@@ -34,12 +35,14 @@ class Stored : public Rig, public testing::WithParamInterface<std::string> {
   TempFolder folder;
   StoreAddress address{folder / "gpumend.db"};
   const Step entry{.history = {{.node = node_named("n1"),
-                                .time = now,
+                                .time = World::now,
                                 .text = "'); DROP TABLE history; -- ? $1",
                                 .serial = "42",
                                 .signature = "s",
                                 .action = Action::reboot}}};
 };
+
+using Stored = StoredIn<Rig>;
 
 inline std::string name_of_store(const testing::TestParamInfo<std::string>& info) { return info.param; }
 

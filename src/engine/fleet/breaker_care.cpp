@@ -29,7 +29,7 @@ bool off_limits(const Fleet& fleet, const Node& node, Time now) {
          (incident && fleet.holds.mute_of(incident->fault.signature, now) != nullptr);
 }
 
-// The one that can be repaired soonest, and at the least cost: out already, under our own cordon, and idle.
+// Picks the node for the trial repair. The best is already out of service, under gpumend's own cordon, and idle.
 std::optional<NodeName> choose_canary(const Fleet& fleet, const Breaker& breaker, Time now) {
   std::optional<std::pair<std::tuple<bool, bool, bool>, NodeName>> best;
   for (const NodeName& name : breaker.nodes) {

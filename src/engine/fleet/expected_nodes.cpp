@@ -74,7 +74,7 @@ bool expects(const Fleet& fleet, const NodeName& node) {
 void meet_stranger(Fleet& fleet, Outputs& out, const NodeName& node) {
   const Time now = out.now();
   ExpectedNodes& expected_nodes = fleet.expected_nodes;
-  // The scheduler may have gained it since it was last asked.
+  // The node may have been added to the scheduler since it was last asked.
   if (fleet.settings.lists_nodes && expected_nodes.wake)
     expected_nodes.wake = std::min(*expected_nodes.wake, expected_nodes.called + between_hurried_calls);
   if (now < fleet.started + fleet.start_grace() || now < expected_nodes.stranger_paged + between_pages) return;

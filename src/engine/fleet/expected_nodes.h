@@ -10,7 +10,7 @@ void request_expected_nodes(Fleet& fleet, Outputs& out);
 
 void take_expected_nodes(Fleet& fleet, Outputs& out, const Result<std::vector<NodeName>>& nodes);
 
-// Whether it may enrol. Where nothing lists the nodes, any may.
+// Whether the node may enrol. Where nothing lists the nodes, any node may.
 [[nodiscard]] bool expects(const Fleet& fleet, const NodeName& node);
 void meet_stranger(Fleet& fleet, Outputs& out, const NodeName& node);
 

@@ -21,12 +21,12 @@ struct PendingCall {
 struct RunningTest {
   FabricTest test;
   Locator locator;
-  bool routine = false;  // so only its failures go into the history
+  bool routine = false;  // a periodic test, of which only failures go into the history
   Time began;
   Time round_ended;
   std::map<NodeName, IdleNode> idle;  // at the start of this round
   std::deque<Pair> waiting;
-  std::map<std::uint64_t, std::pair<Pair, Time>> out;  // by sweep, with when it is given up
+  std::map<std::uint64_t, std::pair<Pair, Time>> out;  // the sweeps under way, each with its deadline
   std::vector<SweepVerdict> verdicts;                  // as stored, in the locator's order
   std::string last_blank;                              // why a sweep had no result
 };
@@ -41,11 +41,11 @@ struct Fabric {
   std::map<std::string, std::string> optics;  // by port
 
   std::optional<PendingCall> survey;
-  std::optional<Time> surveyed_from;  // when the last one that has ended began
+  std::optional<Time> surveyed_from;  // the start of the last survey that has ended
   Time next_survey;
   Time earliest_survey;
   std::set<NodeName> optics_wanted;  // nodes whose optical modules the next survey reads
-  std::map<std::string, std::string> reported;  // troubled links of nodes, and the boot in which each was told
+  std::map<std::string, std::string> reported;  // nodes' troubled links, each with the boot in which its node was told
   // Switches that are dark or failing, or have an open fault. The network faults of nodes under them wait.
   std::map<std::string, std::string> suspects;
 
@@ -54,7 +54,7 @@ struct Fabric {
   std::map<std::uint64_t, event::PortChanged> answers;  // by repair
   std::set<std::uint64_t> enabling;                     // faults whose port is being enabled
   Time ports_changed;
-  bool surveyed_whole = false;  // in this run, with no source failing
+  bool surveyed_whole = false;  // a survey since the controller's start has had no failing source
 
   std::map<std::string, Coverage> coverage;
   std::map<NodeName, std::string> wanted;  // and why
@@ -93,7 +93,7 @@ struct Fabric {
 [[nodiscard]] inline std::string node_coverage(const NodeName& node) { return "node:" + node.str(); }
 [[nodiscard]] inline std::string uplink_coverage(const std::string& name) { return "uplinks:" + name; }
 
-// What a fault is of, so that the next one there can be matched to it.
+// The link or the switch that has the fault. A later fault with the same subject counts as its return.
 [[nodiscard]] inline std::string subject_of(const FabricFaultFacts& fault) {
   return fault.link ? fault.link->id() : fault.device.str();
 }

@@ -63,7 +63,7 @@ Fleet::Fleet(const Catalog& known_faults, Settings given, Snapshot snapshot)
   sample_peers();
 }
 
-// Only the latest results are compared with, so of each model only the nodes that were tested last are unpacked.
+// Speeds are compared with recent results only. So for each model, only the nodes that were tested last are unpacked.
 void Fleet::sample_peers() {
   std::map<std::string_view, std::vector<const PackedHealth*>> by_model;
   for (const auto& [name, node] : nodes) {

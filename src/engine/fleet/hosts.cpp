@@ -41,7 +41,7 @@ std::optional<std::pair<bool, std::uint64_t>> claim_on_host(const Node& node) {
   return std::pair(incident->in<phase::Draining>(), incident->id);
 }
 
-// Its host has been turned off for it, and may have to be again until validation has judged that work.
+// Whether the node's host was turned off for its repair. Until that is validated, the host may have to go off again.
 bool judges_work_on_host(const Node& node) {
   const auto& incident = node.record.incident;
   if (!incident || !incident->acted || node.record.attempts.empty()) return false;
@@ -65,7 +65,7 @@ const Ticket* open_ticket_of(const Node& node) {
   return incident && incident->waits_for_technician() && incident->ticket ? &*incident->ticket : nullptr;
 }
 
-// The host's name serves where its agent has not yet reported this boot, and the boot id where the names differ.
+// The host's name matches even before its agent has reported. The boot id matches even where the names differ.
 bool is_host(const ControllerHost& host, const Fleet& fleet, const NodeName& name) {
   if (name.str() == host.name || name.str() == host.name.substr(0, host.name.find('.'))) return true;
   const auto node = fleet.nodes.find(name);
@@ -149,7 +149,7 @@ HostUse use_of_host(const Fleet& fleet, const NodeName& host) {
     const bool held = out_of_service(guest.record) && incident->cordon.in_place();
     if (!held || incident->in<phase::Repairing>() || !status.jobs.empty() || !status.bystanders.empty())
       use.at_work.push_back(name);
-    // Such as when the controller has only just started.
+    // The node's cordon has not been read yet, as just after the controller's start.
     if (status.scheduled && !status.cordoned) use.all_seen = false;
   }
   return use;
@@ -212,7 +212,7 @@ std::optional<Blocker> blocker_of_neighbours(const Fleet& fleet, const Node& nod
     }
     if (!neighbour.cordoned) return Blocker{who + " to be cordoned"};
     if (other == nullptr) continue;
-    // For a technician gpumend does nothing to an idle node, and a window may have been booked for this very work.
+    // gpumend does nothing to an idle neighbour for a ticket, and a window may have been booked for this very work.
     const bool touched = open_ticket_of(node) == nullptr || !neighbour.jobs.empty() || !neighbour.bystanders.empty();
     if (other->policy->observes() && !touched) continue;
     if (other->policy->observes()) return Blocker{who + " to leave the mode observe"};

@@ -6,6 +6,11 @@ namespace gpumend {
 
 std::string because(const event::Actor& by) { return by.reason.empty() ? "" : ": " + by.reason; }
 
+Reply require_write_access(const Policy& policy) {
+  if (access_under(policy) == Access::read_write) return {};
+  return refuse(Refusal::Kind::conflict, "the mode is observe, in which gpumend touches nothing");
+}
+
 HistoryEntry& Outputs::log(HistoryKind kind, std::string text, std::string_view actor) {
   return step_.history.emplace_back(
       HistoryEntry{.time = now_, .kind = kind, .actor = std::string(actor), .text = std::move(text)});

@@ -3,7 +3,9 @@
 #include <map>
 #include <set>
 
+#include "engine/refusal.h"
 #include "engine/state.h"
+#include "policy/policy.h"
 
 namespace gpumend {
 
@@ -22,6 +24,12 @@ struct FollowUps {
 
 // Whether gpumend may change the thing that an effect is for. In the mode observe it may not.
 enum class Access : bool { read_only, read_write };
+
+[[nodiscard]] inline Access access_under(const Policy& policy) {
+  return policy.observes() ? Access::read_only : Access::read_write;
+}
+// For a command that would change something.
+[[nodiscard]] Reply require_write_access(const Policy& policy);
 
 // Collects everything that one step produces: history, pages, records to store, and effects.
 class Outputs {

@@ -8,7 +8,7 @@ Ruling authorize_under_all(const Proposal& proposal, std::span<const PolicyInFor
   strictest.may_time_out = strictest.may_time_out && policies.front().policy->approval.proceed;
   for (const auto& [policy, group] : policies.subspan(1)) {
     const Ruling ruling = authorize(proposal, *policy, record, now);
-    // Which gates there are depends on the proposal alone.
+    // Every policy gives the same list of gates for one proposal, so they can be compared by position.
     for (std::size_t i = 0; i < ruling.gates.size(); ++i) {
       Gate& gate = strictest.gates.at(i);
       if (!gate.passed || ruling.gates[i].passed) continue;

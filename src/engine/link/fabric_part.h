@@ -30,8 +30,4 @@ class FabricPart {
   Time now_;
 };
 
-[[nodiscard]] inline Reply refuse_while_observing() {
-  return refuse(Refusal::Kind::conflict, "the mode is observe, in which gpumend touches nothing");
-}
-
 }  // namespace gpumend

@@ -49,7 +49,7 @@ Reply FabricTests::ask_for(const event::TestFabric& event) {
 }
 
 void FabricTests::take(const event::JobUnexplained& event) {
-  if (!settings().sweeps || policy().observes()) return;
+  if (!settings().sweeps || !require_write_access(policy())) return;
   for (const NodeName& name : event.nodes) {
     const auto last = fabric_.attempted.find(name);
     if (fleet_.knows(name) && (last == fabric_.attempted.end() || now_ >= last->second + between_job_sweeps))
@@ -94,7 +94,7 @@ void FabricTests::take(const event::IdleFound& event) {
     return;
   }
   find_unknown_reservations(*event.nodes);
-  // An epilog can take a while, and a suspect that it holds would go without its retest.
+  // Slurm's epilog can keep a node busy for a while. The next round waits, or a suspect would miss its retest.
   const auto held = [&](const IdleNode& node) {
     const auto last = fabric_.attempted.find(node.name);
     return node.finishing && last != fabric_.attempted.end() && last->second >= fabric_.running->began;
@@ -166,7 +166,7 @@ void FabricTests::launch(RunningTest& running) {
     }
     running.out.emplace(
         sweep.sweep, std::pair(pair, now_ + sweeps->timeout + timeouts_per_call * fleet_.settings.scheduler_timeout));
-    out_.request(std::move(sweep), policy().observes() ? Access::read_only : Access::read_write);
+    out_.request(std::move(sweep), access_under(policy()));
   }
 }
 
@@ -212,7 +212,7 @@ void FabricTests::find_unknown_reservations(const std::vector<IdleNode>& idle) {
       continue;
     }
     fabric_.want(each.name, each.name.str() + " is still reserved for a sweep", now_);
-    // At first sight, the list may only be older than the end of the reservation.
+    // The first time, the reservation may have ended since the list was made. So only a second sighting pages.
     if (fabric_.unknown_reservations.insert(each.name).second) continue;
     page_daily("reserved " + each.name.str(),
                each.name.str() +

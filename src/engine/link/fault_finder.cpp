@@ -13,7 +13,7 @@ std::string line_for(const Link& link, const Trouble& trouble) {
   return fmt::format("{}: {}", link.str(), trouble.detail.empty() ? "down" : trouble.detail);
 }
 
-// The switches that it is linked to, if no link to any of them is up and the survey saw nothing beyond them.
+// The switches next to this one, if no link to any of them is up and the survey saw nothing beyond them.
 std::set<std::string> cut_off_from(const Graph& graph, const std::string& name) {
   std::set<std::string> others;
   for (const Graph::Index index : graph.links_at(name)) {
@@ -129,7 +129,8 @@ void FaultFinder::report_to_node(const Link& link, const Trouble& trouble) {
   const NodeRecord& record = node.record;
   const auto told = fabric_.reported.find(link.id());
   const bool knows = told != fabric_.reported.end() && told->second == record.log.boot;
-  // Its links go down as it restarts, and its validation looks at them.
+  // A node's links go down while it restarts, so a recent boot excuses them. A node that is out has them validated
+  // anyway.
   const bool steady =
       node.live.agent.heard >= trouble.since && node.live.agent.booted + policy().settle <= fabric_.surveyed_from;
   if (knows || !steady || out_of_service(record) || fleet_.holds.mute_of(trouble.signature, now_) != nullptr) return;

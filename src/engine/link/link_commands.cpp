@@ -57,7 +57,7 @@ Reply LinkFaults::dismiss(const event::DismissFabricFault& event) {
   LinkIncident& fault = each.fault;
   if (fault.in<phase::Repairing>())
     return refuse(Refusal::Kind::conflict, "fault {} has a repair under way; wait for it to end", fault.id);
-  if (fault.disabled && policy().observes()) return refuse_while_observing();
+  if (Reply allowed = require_write_access(policy()); fault.disabled && !allowed) return allowed;
   const std::string outcome = "dismissed by " + event.by.actor + because(event.by);
   // Dismissing it a second time gives up on enabling the port.
   if (!std::exchange(fault.dismissed, true) && fault.disabled) {

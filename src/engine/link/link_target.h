@@ -66,10 +66,7 @@ class LinkTarget final : public RepairTarget {
   [[nodiscard]] bool sound_for_the_soak();
   [[nodiscard]] bool link_is_up() const;
   [[nodiscard]] std::string doubt_about(Action action) const;
-  // What changes a port is refused by Outputs in the mode observe.
-  void request(Effect effect) {
-    out_.request(std::move(effect), policy_.observes() ? Access::read_only : Access::read_write);
-  }
+  void request(Effect effect) { out_.request(std::move(effect), access_under(policy_)); }
 
   const Fleet& fleet_;
   Fabric& fabric_;

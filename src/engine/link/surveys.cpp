@@ -33,7 +33,7 @@ void Surveys::tend() {
     }
     for (const auto& [id, trouble] : fabric_.watch.troubles()) {
       const Link& link = fabric_.links.at(id);
-      // The light of a link whose node is being restarted says nothing.
+      // The optical power of a link means nothing while its node is being restarted.
       const auto node = link.node ? fleet_.nodes.find(*link.node) : fleet_.nodes.end();
       const bool in_repair = node != fleet_.nodes.end() && out_of_service(node->second.record);
       const bool own_doing = link.state == LinkState::disabled;

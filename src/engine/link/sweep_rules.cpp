@@ -11,7 +11,7 @@ constexpr std::size_t nodes_per_fault = 4;
 
 std::optional<std::string> why_no_sweeps(const Fleet& fleet, Time now) {
   if (!fleet.settings.fabric.sweeps) return "there is no 'sweep' under 'fabric' in the configuration";
-  if (fleet.settings.policy.observes()) return "the mode is observe, in which gpumend touches nothing";
+  if (const Reply allowed = require_write_access(fleet.settings.policy); !allowed) return allowed.error().message;
   if (const Suspension* order = fleet.holds.in_force_on(scope_name(ScopeKind::fleet), now))
     return fmt::format("the fleet is under {}'s {}", order->actor, order->kind);
   return std::nullopt;

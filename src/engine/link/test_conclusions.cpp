@@ -42,7 +42,7 @@ void TestConclusions::conclude(RunningTest& running) {
   names.reserve(test.untested.size());
   for (const NodeName& name : test.untested) names.push_back(name.str());
   if (!names.empty()) parts.push_back(fmt::format("there is no result for {} ({})", some_of(names), why));
-  // Its partners' faults are reported too, and must not be taken for its own.
+  // The test also reports the faults of a named node's partners, and a reader must not take them for that node's.
   const Locator::Tested tested = running.locator.tested();
   const auto cleared = [&](const NodeName& name) { return tested.nodes.contains(name) && tested.nodes.at(name); };
   if (!parts.empty() && !test.nodes.empty() && std::ranges::all_of(test.nodes, cleared))
@@ -62,7 +62,7 @@ void TestConclusions::conclude(RunningTest& running) {
                 2000);
   if (!routine || state == FabricTestState::failed || !test.doubts.empty()) out_.log(HistoryKind::validation, text);
   if (all_fail || (passes == 0 && !running.last_blank.empty())) page_daily("sweeps", text);
-  // One alone is often a fluke.
+  // One unexplained failure alone is often a fluke.
   if (!all_fail && test.doubts.size() > 1)
     page_daily("doubts", fmt::format("{}. 'gpumend fabric sweeps --test {}' lists the pairs", text, test.id));
 
@@ -89,7 +89,7 @@ void TestConclusions::take_coverage(const RunningTest& running) {
                           [](const auto& each) { return each.second.template in<phase::Validating>(); }))
     fabric_.hurry_survey();
 
-  // A sweep says whose an adapter with no name is.
+  // A sweep shows which node an unnamed adapter belongs to.
   std::optional<Links> named;
   for (const Link& link : running.locator.graph().links()) {
     const auto known = link.node ? fabric_.links.find(link.id()) : fabric_.links.end();
@@ -107,7 +107,7 @@ void TestConclusions::take_finding(const FabricTest& test, const Finding& findin
   const auto link = finding.links.size() == 1 ? fabric_.links.find(finding.links.front()) : fabric_.links.end();
   const bool one_link = link != fabric_.links.end() && finding.candidates.size() == 1;
   const std::string summary = summary_of(finding);
-  // Where it cannot be told from its switch, it is the node that is known to spoil a job.
+  // If the fault could be the node's or its switch's, the node is blamed, since it is known to slow its jobs.
   if (finding.node) {
     if (!fleet_.nodes.contains(*finding.node))
       return page_daily(node_coverage(*finding.node),

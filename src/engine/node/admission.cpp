@@ -50,7 +50,7 @@ void Admission::make_way_for(const NodeName& neighbour) {
 void Admission::make_room_for(const NodeName& faulty) {
   if (incident().makes_room()) return;
   const std::string why = fmt::format("{} is faulty, and needs this node's place under out_of_service", faulty.str());
-  // A test that never began is no rung to climb past.
+  // A test that never began does not count as a rung that was tried.
   if (incident().repair) attempts_.forget_case(open_repair().id);
   case_.end_repair(RepairState::cancelled, why);
   case_.end_ticket(TicketState::cancelled);

@@ -3,7 +3,7 @@
 #include "engine/fleet/blockers.h"
 #include "engine/fleet/fleet.h"
 
-// Internal to the engine: what the fabric means for one node.
+// What the fabric means for one node.
 namespace gpumend {
 
 // The links that its incident may be about: the port that it names, or else those in trouble, or else all.

@@ -6,7 +6,7 @@ namespace gpumend {
 
 void Observing::announce() {
   const std::string key = "left out by observing";
-  if (may_open_incident()) {
+  if (!policy_.observes()) {
     log_.forget(key);
   } else if (out_of_service(record_) && !in<phase::Retired>() && log_.should_log(key)) {
     log_.page(fmt::format(

@@ -130,7 +130,7 @@ void PartList::fail_for_lost_gpus(CheckResult& check) const {
 }
 
 void PartList::judge_speeds(std::vector<CheckResult>& results) {
-  std::vector<Signal> against;  // a part that has failed one test sets no bar in the next
+  std::vector<Signal> against;  // a part that has failed one test sets no baseline in the next
   for (CheckResult& result : results) {
     std::ranges::copy(result.signals, std::back_inserter(against));
     for (const Speed& speed : result.speeds) {

@@ -19,7 +19,7 @@ void Reachability::watch_silence() {
   if (now_ < last + limit) return wake_by(last + limit);
   if (now_ >= scheduler_.next_read()) {
     scheduler_.read_at(now_ + std::min(std::max(limit, (now_ - last) / 2), slowest_probe));
-    if (!may_open_incident()) {
+    if (!may_open_incident()) {  // so the scheduler's answer could lead to nothing
       page_for_silence(log_);
     } else if (!fleet_.is_under(SuspensionKind::maintenance, node_, now_) &&
                !fleet_.is_under(SuspensionKind::exclusion, node_, now_)) {

@@ -50,7 +50,7 @@ void Revision::revise_repair(bool evicts_now) {
   const bool wrong_part = was == Action::gpu_reset && !same_part(fault.component, waiting.component);
   // An approval stands while the action can still work, and does no more than the approver was shown.
   const bool approval_stands = !waiting.approved_by.empty() && action <= was && !wrong_part && !evicts_now && !must_ask;
-  // An approval that is on its way must not come to mean the loss of data.
+  // A person may be approving this repair's id right now, so it must not turn into an action that loses data.
   if (!approval_stands &&
       ((action != was && loses_data(action)) || action == Action::ticket || !out_of_service(record_))) {
     case_.end_repair(RepairState::cancelled, "the diagnosis is now " + fault.signature);

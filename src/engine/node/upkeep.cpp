@@ -36,7 +36,7 @@ void Upkeep::remind() {
   }
   // A breaker pages for all its nodes at once, and whoever gave an order knows of it.
   const bool covered = in<phase::Queued, phase::Draining, phase::Ticketed>() && blocked(Intent::plan);
-  // The node that its host is worked on for has reminders of its own.
+  // This node waits for a neighbour's repair of their host, and that neighbour has reminders of its own.
   const bool waits_for_host = in<phase::Releasing>() && blocker_to_returning_to_host(fleet_, node_);
   if (!covered && !waits_for_host) log_.page(std::move(text));
   case_.edit().remind_at = now_ + policy_.approval.deadline;

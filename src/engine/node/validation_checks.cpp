@@ -46,7 +46,7 @@ bool ValidationChecks::parts_are_back(const CheckRun& run, const std::vector<Che
   } else {
     triage_.take_signals(
         {{.signature = "part-missing", .component = missing.front(), .file = "validation", .text = news}}, false);
-    return in<phase::Validating>();  // if a person has muted that, and released the node
+    return in<phase::Validating>();  // it goes on if a person has muted that fault and released the node
   }
   return false;
 }
@@ -62,7 +62,7 @@ bool ValidationChecks::fail_for_silent_checks(const std::vector<CheckResult>& re
     of_scripts.push_back(site_check_failure(result));
   }
   if (!of_scripts.empty()) triage_.take_signals(of_scripts, false);
-  return !in<phase::Validating>();  // it goes on if a person has muted that, and released the node
+  return !in<phase::Validating>();  // it goes on if a person has muted that fault and released the node
 }
 
 void ValidationChecks::judge(const std::vector<CheckResult>& results) {

@@ -24,7 +24,7 @@ ValidationResult ValidationFaults::judge(const Diagnosis& fault) {
                        return each.last_line > mark.position || !each.file.empty();
                      });
   const bool same = fresh && recurs(fault, open.fault.signature, open.fault.component);
-  // Where a test was all that was tried, finding the cause is its purpose.
+  // If only a test was tried, the fault that it finds is the cause that it was looking for.
   if (open.fault.signature == burn_in_signature || open.fault.signature == shared_host_signature ||
       (found_by_check(fault) && open.repair && open.repair->action == Action::validate)) {
     const bool renamed = fault.signature != open.fault.signature;

@@ -7,7 +7,7 @@
 
 #include "base/time.h"
 
-// What the engine knows of which machine is a node. engine/clones.h has the rules.
+// What the engine knows of which machine is a node. engine/node/clones.h has the rules.
 namespace gpumend {
 
 // Stored with the node.
@@ -16,7 +16,7 @@ struct NodeIdentity {
   std::string machine;              // as its firmware names it
   std::optional<Time> disputed;     // since when no machine is believed
   std::vector<std::string> copies;  // boots that ran at the same time as one that was believed
-  std::string refused_boot;         // that tried to enrol while the node's own agent was reporting
+  std::string refused_boot;         // a boot that tried to enrol while the node's own agent was reporting
   bool vouched = false;             // a person says that the one machine that is left is the node
 
   bool operator==(const NodeIdentity&) const = default;
@@ -34,7 +34,7 @@ struct OtherBoot {
 // Kept only in memory.
 struct BootWatch {
   std::optional<Time> current_heard;  // whether or not it was believed
-  std::optional<Duration> uptime;     // that it gave then
+  std::optional<Duration> uptime;     // the uptime in that report
   Time running_at;                    // the latest time at which it was surely running
   std::vector<OtherBoot> others;
 };

@@ -10,7 +10,7 @@ namespace {
 
 using Progress = OpenFault::Progress;
 
-// A node with more goes to a technician for those that are kept.
+// If a node has more faults, the most serious are kept, and those send it to a technician.
 constexpr std::size_t max_open_faults = 64;
 
 // A node's own link is not repaired at its switch.
@@ -74,7 +74,7 @@ void update_faults(OpenFaults& faults, std::span<const OpenFault> showing, const
       continue;
     }
     if (!known->stands()) known->since = seen.since;
-    // What an earlier boot showed of it may have called for more.
+    // An earlier boot may have shown the fault as more serious, and that diagnosis then stays.
     if (!known->stands() || seen.needs >= known->needs) {
       known->diagnosis = seen.diagnosis;
       known->needs = seen.needs;

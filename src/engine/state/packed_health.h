@@ -4,7 +4,7 @@
 
 namespace gpumend {
 
-// A node's health record in a seventh of the room, beside the little of it that is wanted of every node at a start.
+// A node's health record, packed to a seventh of its size. The two times that every step needs are kept unpacked.
 struct PackedHealth {
   NodeName node;
   std::optional<Time> testable_since;

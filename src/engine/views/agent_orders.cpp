@@ -59,7 +59,7 @@ std::optional<LocalRepair> local_repair(const Fleet& fleet, const Node& node, co
 AgentOrders orders_for(const Fleet& fleet, const Node& node) {
   AgentOrders orders{.heartbeat = fleet.settings.heartbeat, .controller_started = fleet.started};
   const Duration hurried = std::min(orders.heartbeat, busy_heartbeat);
-  if (!node.live.boots.others.empty()) orders.heartbeat = hurried;  // that soon shows whether both are running
+  if (!node.live.boots.others.empty()) orders.heartbeat = hurried;  // quick reports soon show whether two machines are running
   orders.lacks_health = node.live.health_sequence == 0 && !retired(node.record);
   orders.settled = !node.record.incident && !node.record.old_fault && !node.policy->observes();
   if (only_observes(node)) {

@@ -2,7 +2,6 @@
 
 #include "engine/fleet/fleet.h"
 
-// Internal to the engine.
 namespace gpumend {
 
 

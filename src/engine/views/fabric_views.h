@@ -3,7 +3,7 @@
 #include "engine/fleet/fleet.h"
 #include "model/views.h"
 
-// Internal to the engine: the fabric as operators read it.
+// The fabric as operators read it.
 namespace gpumend {
 
 [[nodiscard]] FabricSummary summarize_fabric(const Fleet& fleet, Time now);

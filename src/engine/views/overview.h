@@ -3,7 +3,7 @@
 #include "engine/fleet/fleet.h"
 #include "model/views.h"
 
-// Internal to the engine: what a person sees of the whole fleet. These cost time in proportion to its size.
+// What a person sees of the whole fleet. These cost time in proportion to its size.
 namespace gpumend {
 
 [[nodiscard]] Overview overview_of(const Fleet& fleet, Time now);

@@ -141,6 +141,25 @@ void World::interfere_with(const Effect& write) {
   }
 }
 
+void World::interrupt_phase(const NodeName& node) {
+  const Boxed<NodeIncident>& incident = store_.nodes.at(node).incident;
+  if (calm_ || node == scenario_.sound || !incident) return;
+  count("phases interrupted");
+  const std::uint64_t repair = incident->repair ? incident->repair->id : 0;
+  Machine& machine = truth_.machines.at(node);
+  switch (dice_.below(9)) {
+    case 0: deliver(event::Retire{node, person()}); break;
+    case 1: deliver(event::Release{node, false, person()}); break;
+    case 2: deliver(event::Release{node, true, person()}); break;
+    case 3: deliver(event::Reject{repair, person()}); break;
+    case 4: deliver(event::BurnIn{{node}, person()}); break;
+    case 5: choose_repair(node, false); break;
+    case 6: restart(machine, Action::reboot); break;
+    case 7: strike(machine, dice_.one_of(fault_kinds())); break;
+    default: crash();
+  }
+}
+
 void World::random_command() {
   count("commands of people");
   Machine& machine = fallible();

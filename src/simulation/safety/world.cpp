@@ -169,6 +169,9 @@ bool World::deliver(const Event& event) {
   }
   store_.write(*step);
   if (!step->tickets.empty()) follow_migrations();
+  if (!step->moves.empty() && !step->nodes.empty() && mishap(3))
+    after(dice_.percent(50) ? 1ms : dice_.between(1ms, 30s),
+          [this, node = step->nodes.front().name] { interrupt_phase(node); });
   const auto* report = std::get_if<event::Report>(&event);
   const Reception reception =
       report == nullptr ? Reception::taken

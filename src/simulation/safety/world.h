@@ -119,6 +119,8 @@ class World {
   void work_on(const Ticket& ticket);
   void tidy_up();
   void random_command();
+  // Something befalls a node just after its incident has moved, so that even a short phase meets every kind of event.
+  void interrupt_phase(const NodeName& node);
   void interfere_with(const Effect& write);
   void lift_cordon(Machine& machine);
 
