@@ -55,7 +55,7 @@ struct Settings {
   std::vector<PolicyOverride> overrides;  // the first that fits a node applies
   std::shared_ptr<const Inventory> inventory = std::make_shared<Inventory>();
   Executors executors;
-  std::map<Action, ExecutorKind> means;
+  std::map<Action, ExecutorKind> executor_kinds;
   std::optional<std::string> bmc_address;  // a template with {host}; none if there is no BMC driver
   std::map<std::string, DetectorTrust> detectors;
   Duration evidence_timeout = 2min;

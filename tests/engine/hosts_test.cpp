@@ -13,7 +13,7 @@ class OnOneHost : public Rig {
     placed("h1").bmc = "h1-bmc";
     placed("h1").gpus = 0;
     settings.executors = {{Action::power_cycle, 20min}};
-    settings.means = {{Action::power_cycle, ExecutorKind::bmc}};
+    settings.executor_kinds = {{Action::power_cycle, ExecutorKind::bmc}};
     settings.bmc_address = "";
     settings.policy.limits.fleet.out_of_service.reset();
   }

@@ -114,7 +114,7 @@ TEST_F(ControllersNode, CountsWhenItSharesTheHostThatIsPowerCycled) {
   for (const char* node : {"n1", "n2"}) placed(node).hypervisor = node_named("h1");
   placed("h1").bmc = "h1-bmc";
   settings.executors = {{Action::power_cycle, 20min}};
-  settings.means = {{Action::power_cycle, ExecutorKind::bmc}};
+  settings.executor_kinds = {{Action::power_cycle, ExecutorKind::bmc}};
   settings.bmc_address = "";
   start();
   put_controller_on("n2");

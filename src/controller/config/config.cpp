@@ -83,7 +83,7 @@ void describe_drivers(const Drivers& drivers, Settings& settings) {
   settings.bmc_address = drivers.bmc_address;
   for (const auto& [action, configured] : drivers.actions) {
     settings.executors[action] = configured.timeout;
-    if (configured.works_through) settings.means[action] = *configured.works_through;
+    if (configured.works_through) settings.executor_kinds[action] = *configured.works_through;
   }
 }
 

@@ -1,8 +1,8 @@
 #include "engine/fleet/hosts.h"
 
+#include "base/text.h"
 #include "engine/fleet/expected_nodes.h"
 #include "engine/fleet/ladders.h"
-#include "base/text.h"
 
 namespace gpumend {
 namespace {
@@ -46,8 +46,8 @@ bool judges_work_on_host(const Node& node) {
   const auto& incident = node.record.incident;
   if (!incident || !incident->acted || node.record.attempts.empty()) return false;
   const Attempt& last = node.record.attempts.back();
-  return (incident->in<phase::Validating>() || incident->in<phase::Planning>()) &&
-         last.time >= incident->opened && restarts_host(node, last.action);
+  return (incident->in<phase::Validating>() || incident->in<phase::Planning>()) && last.time >= incident->opened &&
+         restarts_host(node, last.action);
 }
 
 // The enrolled nodes that share the node's machine, the host itself among them.
@@ -84,9 +84,9 @@ HostAccess access_to(const Fleet& fleet, const NodeName& host) {
 }
 
 std::string_view why_unreachable(const Fleet& fleet, const Node& node, Action action, Time now) {
-  const auto means = fleet.settings.means.find(action);
-  if (means == fleet.settings.means.end()) return "";
-  switch (means->second) {
+  const auto kind = fleet.settings.executor_kinds.find(action);
+  if (kind == fleet.settings.executor_kinds.end()) return "";
+  switch (kind->second) {
     case ExecutorKind::agent: return presence(fleet, node, now) == Presence::reporting ? "" : "its agent is silent";
     case ExecutorKind::hypervisor: return node.place.hypervisor ? "" : "the inventory gives it no hypervisor";
     case ExecutorKind::bmc: break;
@@ -101,7 +101,8 @@ std::vector<NodeName> neighbours_hit(const Fleet& fleet, const Node& node, Actio
 }
 
 std::size_t others_out_on_host(const Fleet& fleet, const Node& node) {
-  return static_cast<std::size_t>(std::ranges::count_if(sharing_host(fleet, node), [](const Node* each) { return each->budget.out(); }));
+  return static_cast<std::size_t>(
+      std::ranges::count_if(sharing_host(fleet, node), [](const Node* each) { return each->budget.out(); }));
 }
 
 std::string names_in(const std::vector<NodeName>& nodes) {
@@ -186,8 +187,7 @@ std::optional<Blocker> blocker_to_returning_to_host(const Fleet& fleet, const No
 bool joins_ticket_on_host(const Fleet& fleet, const Node& node, Time now) {
   const auto& incident = node.record.incident;
   if (!incident || (incident->fault.signature == shared_host_signature && !incident->repair)) return false;
-  const Action next = incident->repair ? incident->repair->action
-                                       : rung_for(fleet, node, now);
+  const Action next = incident->repair ? incident->repair->action : rung_for(fleet, node, now);
   const auto has_ticket = [](const Node* other) { return open_ticket_of(*other) != nullptr; };
   return next == Action::ticket &&
          (std::ranges::any_of(sharing_host(fleet, node), has_ticket) || quarantine_of_host(fleet, node) != nullptr);

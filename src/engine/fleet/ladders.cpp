@@ -8,7 +8,7 @@ namespace gpumend {
 Executors executors_for(const Fleet& fleet, const Node& node, Time now) {
   Executors executors = fleet.settings.executors;
   if (executors.contains(Action::migrate) && !fleet.free_spare(node, now)) executors.erase(Action::migrate);
-  for (const auto& [action, kind] : fleet.settings.means) {
+  for (const auto& [action, kind] : fleet.settings.executor_kinds) {
     if (!why_unreachable(fleet, node, action, now).empty()) executors.erase(action);
   }
   return executors;

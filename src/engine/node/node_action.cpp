@@ -14,7 +14,7 @@ phase::Repairing NodeAction::prepare() {
   NodeIncident& open = case_.edit();
   const Repair& repair = open_repair();
   phase::Repairing issued{.deadline = now_ + settings().executors.at(repair.action)};
-  if (const auto kind = settings().means.find(repair.action); kind != settings().means.end()) {
+  if (const auto kind = settings().executor_kinds.find(repair.action); kind != settings().executor_kinds.end()) {
     issued.by_agent = kind->second == ExecutorKind::agent;
     issued.switches_power = !issued.by_agent;
   }

@@ -75,7 +75,7 @@ Reply check_action(const Fleet& fleet, const Node& node, const event::ChooseRepa
 }
 
 bool lacks_service_for(Action action, const Fleet& fleet, const NodeRecord& node) {
-  return action == Action::restart_service && fleet.settings.means.contains(action) &&
+  return action == Action::restart_service && fleet.settings.executor_kinds.contains(action) &&
          (!node.incident || service_of(node.incident->fault.component).empty());
 }
 

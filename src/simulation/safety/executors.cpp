@@ -12,7 +12,7 @@ void World::perform(const effect::Act& act) {
   };
   if (mishap(3)) return say(ActionOutcome::not_issued, 10ms);
   if (mishap(4)) return say(ActionOutcome::failed, given_.executors.at(act.action));
-  if (given_.means.contains(act.action) && mishap(10)) {
+  if (given_.executor_kinds.contains(act.action) && mishap(10)) {
     count("actions cut short");
     machine.wipe_armed = act.action == Action::reprovision;
     for (const NodeName& name :

@@ -67,11 +67,11 @@ void add_executors(Settings& settings, Dice& dice) {
   }
   if (dice.percent(50)) return;  // they are all the site's own commands
   settings.bmc_address = "bmc-{host}";
-  settings.means = {{gpu_reset, ExecutorKind::agent},
-                    {reboot, ExecutorKind::agent},
-                    {power_cycle, ExecutorKind::bmc},
-                    {reprovision, ExecutorKind::bmc}};
-  std::erase_if(settings.means, [&](const auto& each) { return !settings.executors.contains(each.first); });
+  settings.executor_kinds = {{gpu_reset, ExecutorKind::agent},
+                             {reboot, ExecutorKind::agent},
+                             {power_cycle, ExecutorKind::bmc},
+                             {reprovision, ExecutorKind::bmc}};
+  std::erase_if(settings.executor_kinds, [&](const auto& each) { return !settings.executors.contains(each.first); });
 }
 
 }  // namespace

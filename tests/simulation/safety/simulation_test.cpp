@@ -241,7 +241,7 @@ TEST(Checker, CatchesAPortThatIsDisturbedAgainstAStricterPolicy) {
                           [](Settings& settings) {
                             settings.overrides.clear();
                             settings.executors.clear();
-                            settings.means.clear();
+                            settings.executor_kinds.clear();
                           }},
                      "from the policy of b"));
 }
