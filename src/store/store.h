@@ -59,7 +59,8 @@ struct ClockReading {
   std::int64_t database_started = 0;
 };
 
-// The settings in force among controllers that share a PostgreSQL. server/shared_settings.h gives them their meaning.
+// The settings in force among controllers that share a PostgreSQL. controller/config/shared_settings.h gives them their
+// meaning.
 struct StoredSettings {
   std::string record;
   std::string inventory;
@@ -150,7 +151,7 @@ class Store {
   [[nodiscard]] Result<std::vector<FabricTest>> fabric_tests(const Query& query);
   [[nodiscard]] Result<std::vector<SweepRecord>> sweeps(const Query& query);
 
-  // ---- exhibits.cpp. A list leaves their text out.
+  // ---- saved_evidence.cpp. A list leaves their text out.
   [[nodiscard]] Result<std::vector<SavedEvidence>> saved_evidence(const Query& query);
   [[nodiscard]] Result<std::optional<SavedEvidence>> evidence_file(std::uint64_t id);
 

@@ -36,7 +36,7 @@ void take_expected_nodes(Fleet& fleet, Outputs& out, const Result<std::vector<No
   if (!nodes) {
     if (now >= expected_nodes.failure_paged + between_pages) {
       expected_nodes.failure_paged = now;
-      out.page( "The scheduler's nodes cannot be listed, so a missing agent goes unseen: " + nodes.error().message);
+      out.page("The scheduler's nodes cannot be listed, so a missing agent goes unseen: " + nodes.error().message);
     }
     return;
   }
@@ -62,9 +62,8 @@ void take_expected_nodes(Fleet& fleet, Outputs& out, const Result<std::vector<No
   if (overdue.empty()) return;
   const std::size_t count = overdue.size();
   overdue.resize(std::min(count, nodes_named));
-  out.page(
-      fmt::format("No agent has enrolled on {}, so faults there go unseen: {}{}. 'gpumend agents' lists them",
-                  counted(count, "node"), join(overdue, ", "), count > nodes_named ? ", ..." : ""));
+  out.page(fmt::format("No agent has enrolled on {}, so faults there go unseen: {}{}. 'gpumend agents' lists them",
+                       counted(count, "node"), join(overdue, ", "), count > nodes_named ? ", ..." : ""));
 }
 
 bool expects(const Fleet& fleet, const NodeName& node) {

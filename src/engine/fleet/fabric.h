@@ -3,9 +3,9 @@
 #include <deque>
 
 #include "engine/event.h"
+#include "engine/state/link_incident.h"
 #include "fabric/link_watch.h"
 #include "fabric/locator.h"
-#include "engine/state/link_incident.h"
 
 namespace gpumend {
 
@@ -44,13 +44,13 @@ struct Fabric {
   std::optional<Time> surveyed_from;  // the start of the last survey that has ended
   Time next_survey;
   Time earliest_survey;
-  std::set<NodeName> optics_wanted;  // nodes whose optical modules the next survey reads
+  std::set<NodeName> optics_wanted;             // nodes whose optical modules the next survey reads
   std::map<std::string, std::string> reported;  // nodes' troubled links, each with the boot in which its node was told
   // Switches that are dark or failing, or have an open fault. The network faults of nodes under them wait.
   std::map<std::string, std::string> suspects;
 
-  std::map<std::uint64_t, LinkIncident> faults;          // the open ones
-  std::map<std::string, FabricFaultFacts> lately;            // the last to close, by subject
+  std::map<std::uint64_t, LinkIncident> faults;         // the open ones
+  std::map<std::string, FabricFaultFacts> lately;       // the last to close, by subject
   std::map<std::uint64_t, event::PortChanged> answers;  // by repair
   std::set<std::uint64_t> enabling;                     // faults whose port is being enabled
   Time ports_changed;

@@ -44,8 +44,7 @@ Fleet::Fleet(const Catalog& known_faults, Settings given, Snapshot snapshot)
       continue;
     }
     fabric.faults.emplace(fault.id, incident_of(fault));
-    for (const std::string& name : fault.switches)
-      fabric.suspects.emplace(name, fault.signature);
+    for (const std::string& name : fault.switches) fabric.suspects.emplace(name, fault.signature);
   }
   fabric.queue.assign(snapshot.fabric.tests.begin(), snapshot.fabric.tests.end());
   for (const Coverage& each : snapshot.fabric.coverage) fabric.coverage.emplace(each.name, each);
@@ -202,8 +201,8 @@ std::vector<FailureDomain> Fleet::failure_domains(const Node& node, std::string_
   // A signature can strike the whole fleet, so its domain has the size of the fleet. If it were counted as any wider,
   // the breaker of a hall would open in its place.
   const Domain* whole = budgets.find(scope_name(ScopeKind::fleet));
-  std::vector<FailureDomain> all{{ScopeKind::signature, scope_name(ScopeKind::signature, signature),
-                                  whole == nullptr ? 0 : whole->size}};
+  std::vector<FailureDomain> all{
+      {ScopeKind::signature, scope_name(ScopeKind::signature, signature), whole == nullptr ? 0 : whole->size}};
   for (const Domain* domain : node.budget.domains()) {
     if (domain->kind != ScopeKind::group) all.push_back({domain->kind, domain->scope, domain->size});
   }
@@ -219,9 +218,7 @@ std::optional<NodeName> Fleet::free_spare(const Node& node, Time now) const {
   for (const NodeName& spare : spares_) {
     const Placement& place = settings.inventory->at(spare);
     const auto enrolled = nodes.find(spare);
-    if (index_.is_taken(spare) ||
-        (enrolled != nodes.end() && enrolled->second.record.incident))
-      continue;
+    if (index_.is_taken(spare) || (enrolled != nodes.end() && enrolled->second.record.incident)) continue;
     if (!place.model.empty() && !node.place.model.empty() && place.model != node.place.model) continue;
     std::vector<FailureDomain> scopes = scopes_of(place);
     scopes.push_back({ScopeKind::node, scope_name(ScopeKind::node, spare.str())});

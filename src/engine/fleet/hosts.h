@@ -39,7 +39,8 @@ struct HostUse {
 // Whether the node needs a technician, on a host to which one is coming anyway.
 [[nodiscard]] bool joins_ticket_on_host(const Fleet& fleet, const Node& node, Time now);
 
-// Another node's open ticket for the same machine. A technician may be working inside it, so its power must stay as it is.
+// Another node's open ticket for the same machine. A technician may be working inside it, so its power must stay as it
+// is.
 [[nodiscard]] const Ticket* ticket_in_the_way(const Fleet& fleet, const Node& node, Action action);
 
 // Waits for a neighbour that the last read showed, and that is still in service or must be left alone.

@@ -13,8 +13,8 @@ Ruling authorize_under_all(const Proposal& proposal, std::span<const PolicyInFor
       Gate& gate = strictest.gates.at(i);
       if (!gate.passed || ruling.gates[i].passed) continue;
       gate = ruling.gates[i];
-      gate.reason +=
-          fmt::format(", under the policy for {}, which it also disturbs", group == nullptr ? "other nodes" : group->name);
+      gate.reason += fmt::format(", under the policy for {}, which it also disturbs",
+                                 group == nullptr ? "other nodes" : group->name);
     }
     // A policy that would let it run unattended has no question to time out.
     if (!ruling.unattended())

@@ -132,13 +132,13 @@ void TestConclusions::take_finding(const FabricTest& test, const Finding& findin
   const auto name = NodeName::parse(device);
   if (!name) return;  // it has left the topology since
   faults_.open({.signature = one_link ? "link-slow" : "fabric-slow",
-        .device = *name,
-        .link = one_link ? std::optional(link->second) : std::nullopt,
-        .switches = finding.switches,
-        .links = finding.links,
-        .swept = true,
-        .summary = summary,
-        .evidence = finding.evidence});
+                .device = *name,
+                .link = one_link ? std::optional(link->second) : std::nullopt,
+                .switches = finding.switches,
+                .links = finding.links,
+                .swept = true,
+                .summary = summary,
+                .evidence = finding.evidence});
 }
 
 void TestConclusions::end_test(FabricTest test, FabricTestState state, const std::string& outcome) {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "fabric/readers.h"
 #include "engine/fleet/hosts.h"
+#include "fabric/readers.h"
 
 namespace gpumend {
 

@@ -179,7 +179,8 @@ bool PartList::keep_expecting_lost_gpus() {
     const auto is_its = [&](const OpenFault& each) {
       return same_part(each.diagnosis.component, known.part.component);
     };
-    if (!is_missing_gpu(known) || known.missing_since < incident().opened || std::ranges::any_of(record_.faults, is_its))
+    if (!is_missing_gpu(known) || known.missing_since < incident().opened ||
+        std::ranges::any_of(record_.faults, is_its))
       continue;
     known.lost_in_service = true;
     any = true;

@@ -37,8 +37,7 @@ Task validation_task(const Fleet& fleet, const Node& node, const NodeIncident& i
 Standing standing_of(const Node& node, const NodeIncident& incident) {
   if (!out_of_service(node.record) || incident.in<phase::Releasing>() || awaits_sweep(node.record))
     return Standing::in_service;
-  return incident.cordon.in_place() && node.status().scheduled ? Standing::cordoned
-                                                                                 : Standing::leaving;
+  return incident.cordon.in_place() && node.status().scheduled ? Standing::cordoned : Standing::leaving;
 }
 
 // The gates were passed when it was issued, so an agent that has been away does not get it late.
@@ -50,8 +49,8 @@ std::optional<LocalRepair> local_repair(const Fleet& fleet, const Node& node, co
   const Time now = *node.live.agent.heard;
   if (now >= std::min(repair.issued.value_or(now) + order_lifetime, issued->deadline)) return std::nullopt;
   if (blocker(Intent::plan, fleet, node, now)) return std::nullopt;  // such as a pause that came since
-  return LocalRepair{repair.id,      incident.treated_at.boot,      repair.action, repair.component, repair.authority(),
-                     repair.summary, issued->deadline - now};
+  return LocalRepair{repair.id,          incident.treated_at.boot, repair.action,         repair.component,
+                     repair.authority(), repair.summary,           issued->deadline - now};
 }
 
 }  // namespace
@@ -59,7 +58,8 @@ std::optional<LocalRepair> local_repair(const Fleet& fleet, const Node& node, co
 AgentOrders orders_for(const Fleet& fleet, const Node& node) {
   AgentOrders orders{.heartbeat = fleet.settings.heartbeat, .controller_started = fleet.started};
   const Duration hurried = std::min(orders.heartbeat, busy_heartbeat);
-  if (!node.live.boots.others.empty()) orders.heartbeat = hurried;  // quick reports soon show whether two machines are running
+  if (!node.live.boots.others.empty())
+    orders.heartbeat = hurried;  // quick reports soon show whether two machines are running
   orders.lacks_health = node.live.health_sequence == 0 && !retired(node.record);
   orders.settled = !node.record.incident && !node.record.old_fault && !node.policy->observes();
   if (only_observes(node)) {
@@ -80,15 +80,16 @@ AgentOrders orders_for(const Fleet& fleet, const Node& node) {
                       incident.fault.summary};
   }
   const bool imminent = incident.in<phase::Draining>() && node.status().jobs.empty();
-  orders.spare_gpus = (imminent || incident.in<phase::Repairing>()) && incident.repair &&
-                      incident.repair->action == Action::gpu_reset;
-  if (incident.in<phase::Draining>() && node.live.collection.awaits_agent)
-    orders.collect = node.live.collection.repair;
+  orders.spare_gpus =
+      (imminent || incident.in<phase::Repairing>()) && incident.repair && incident.repair->action == Action::gpu_reset;
+  if (incident.in<phase::Draining>() && node.live.collection.awaits_agent) orders.collect = node.live.collection.repair;
   orders.repair = local_repair(fleet, node, incident);
   if (node.live.scripts.task) orders.task = Task{.id = *node.live.scripts.task};
-  if (const auto* confirming = std::get_if<phase::Confirming>(&incident.phase); confirming != nullptr && confirming->task)
+  if (const auto* confirming = std::get_if<phase::Confirming>(&incident.phase);
+      confirming != nullptr && confirming->task)
     orders.task = Task{.id = *confirming->task};
-  if (const auto* validating = std::get_if<phase::Validating>(&incident.phase); validating != nullptr && validating->task)
+  if (const auto* validating = std::get_if<phase::Validating>(&incident.phase);
+      validating != nullptr && validating->task)
     orders.task = validation_task(fleet, node, incident, *validating->task);
   return orders;
 }

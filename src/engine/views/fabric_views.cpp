@@ -119,7 +119,8 @@ Explanation explain_fault(const Fleet& fleet, const LinkIncident& fault) {
   why.component = {.kind = ComponentKind::network, .name = subject_of(fault)};
   why.meaning = known.explanation;
   for (const std::string& line : fault.evidence) why.evidence.push_back({.signature = fault.signature, .text = line});
-  if (!fault.last_failure.empty()) why.evidence.push_back({.signature = fault.signature, .text = "The last try failed: " + fault.last_failure});
+  if (!fault.last_failure.empty())
+    why.evidence.push_back({.signature = fault.signature, .text = "The last try failed: " + fault.last_failure});
   if (!fault.repair || fault.repair->state != RepairState::awaiting_approval) return why;
   why.until = fault.repair->deadline;
   for (const Action action : {fault.repair->action, Action::ticket})

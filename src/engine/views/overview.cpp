@@ -1,10 +1,10 @@
 #include "engine/views/overview.h"
 
 #include "engine/fleet/expected_nodes.h"
-#include "engine/node/waiting.h"
-#include "engine/views/node_views.h"
-#include "engine/views/fabric_views.h"
 #include "engine/node/node_view.h"
+#include "engine/node/waiting.h"
+#include "engine/views/fabric_views.h"
+#include "engine/views/node_views.h"
 
 namespace gpumend {
 namespace {
@@ -16,8 +16,7 @@ bool stuck(const Fleet& fleet, const Node& node, const NodeIncident& incident, T
     case Stage::rejected: return true;
     case Stage::queued: return !blocker(Intent::plan, fleet, node, now);
     case Stage::planning: return waited >= stall_limit;
-    case Stage::releasing:
-      return waited >= stall_limit && !fleet.is_under(SuspensionKind::exclusion, node, now);
+    case Stage::releasing: return waited >= stall_limit && !fleet.is_under(SuspensionKind::exclusion, node, now);
     case Stage::ticketed:
     case Stage::draining:
       return incident.is_draining() && incident.drain.first_eviction &&
@@ -77,7 +76,8 @@ std::vector<Explanation> approvals_in(const Fleet& fleet, std::uint64_t after, s
     return repair && repair->id > after && repair->state == RepairState::awaiting_approval;
   };
   std::vector<Explanation> all;
-  for (auto at = fleet.index().open_repairs().upper_bound(after); at != fleet.index().open_repairs().end() && all.size() < limit; ++at) {
+  for (auto at = fleet.index().open_repairs().upper_bound(after);
+       at != fleet.index().open_repairs().end() && all.size() < limit; ++at) {
     const Node& node = fleet.nodes.at(at->second);
     if (node.record.incident && asks(node.record.incident->repair)) all.push_back(explain(fleet, node, now));
   }

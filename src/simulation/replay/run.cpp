@@ -126,7 +126,7 @@ void Site::follow(Machine& machine) {
   if (incident == nullptr) return;
   attend(machine, *incident);
   if (!incident->in<phase::Validating>()) return;
-  const Validation& validation = incident->validation;
+  const phase::Validating& validation = *incident->validation();
   if (validation.task && std::exchange(machine.task, *validation.task) != *validation.task)
     after(world_.validation_takes, [this, &machine, task = machine.task] { validate(machine, task); });
   if (validation.soak_until && std::exchange(machine.soak_until, validation.soak_until) != validation.soak_until)

@@ -35,8 +35,8 @@ void Checker::check(const Event& event, const Step& step) {
 
   // An agent is given its order in the answer to a report, and so by no effect.
   for (const HistoryEntry& entry : step.history) {
-    const auto& means = scenario_->settings.executor_kinds;
-    if (entry.node && entry.action && means.contains(*entry.action) && means.at(*entry.action) == ExecutorKind::agent)
+    const auto& kinds = scenario_->settings.executor_kinds;
+    if (entry.node && entry.action && kinds.contains(*entry.action) && kinds.at(*entry.action) == ExecutorKind::agent)
       check_action(*entry.node, memory_.nodes[*entry.node].repair, *entry.action, step);
   }
   const auto take_ticket = [&](const Ticket& ticket) {

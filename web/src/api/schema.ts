@@ -3681,6 +3681,20 @@ export interface components {
       id: number;
       /** @enum {string} */
       state: "planning" | "awaiting-approval" | "repairing" | "awaiting-technician" | "validating" | "closed";
+      /** @enum {string} */
+      stage:
+        | "inquiry"
+        | "queued"
+        | "planning"
+        | "held"
+        | "awaiting-approval"
+        | "draining"
+        | "repairing"
+        | "validating"
+        | "releasing"
+        | "parked"
+        | "ticketed"
+        | "retired";
       signature: string;
       switch: string;
       link: components["schemas"]["Link"] | null;
@@ -3702,6 +3716,7 @@ export interface components {
       sound_since: string | null;
       /** Format: date-time */
       remind_at: string | null;
+      last_failure: string;
       dismissed: boolean;
       repair: components["schemas"]["Repair"] | null;
       ticket: components["schemas"]["Ticket"] | null;
@@ -3753,7 +3768,8 @@ export interface components {
       evidence: string[];
     };
     Gate: {
-      name: string;
+      /** @enum {string} */
+      name: "validated" | "data-loss" | "blast-radius" | "replica" | "ownership" | "controller" | "doubt";
       passed: boolean;
       reason: string;
     };
@@ -4034,6 +4050,7 @@ export interface components {
       deadline: string | null;
       proceeds: boolean;
       overrides: boolean;
+      approved_by_deadline: boolean;
     };
     Report: {
       boot: string;
