@@ -111,6 +111,59 @@ TEST_F(WithAPartitionInTheFabric, AnUplinkWaitsForTheBreakerOfARackBehindIt) {
   EXPECT_THAT(changes, ElementsAre("port-disable leaf3:4", "port-disable leaf1:2"));
 }
 
+TEST_F(InAFabric, ALinkGoesOnAsSoonAsItsHoldEnds) {
+  settings.fabric.every = 1h;
+  begin();
+  must(send(event::Suspend{.scope = "fleet", .by = alice}));
+  pulled = {"leaf1:2"};
+  pass(70min);
+  must(send(event::Resume{.scope = "fleet", .by = alice}));
+  pass(1min);
+  EXPECT_EQ(tickets.size(), 1U);
+  must(send(event::DismissFabricFault{1, alice}));
+  EXPECT_THAT(history.back().text, HasSubstr("Closed fault 1 of the fabric: dismissed by alice"));
+  EXPECT_EQ(history.back().node, node_named("leaf1"));
+}
+
+TEST_F(InAFabric, APortActionIsFollowedToItsEndWhenTheModeBecomesObserve) {
+  begin();
+  outcome.reset();
+  noisy = {"leaf1:2"};
+  while (changes.empty()) pass(10s);
+  settings.policy.mode = Mode::observe;
+  start();
+  pass(1h);
+  EXPECT_THAT(outcomes(), ElementsAre("port-disable succeeded"));
+  EXPECT_THAT(story(HistoryKind::page), HasSubstr("will not enable leaf1:2"));
+  EXPECT_EQ(changes.size() + tickets.size(), 1U);
+}
+
+TEST_F(InAFabric, AFaultThatWasStoredWithNoDeadlineGetsOne) {
+  begin();
+  noisy = {"leaf1:2"};
+  pass(15min);
+  must(send(event::Suspend{.scope = "fleet", .by = alice}));
+  done();
+  stored.fabric_faults.at(1).remind_at.reset();
+  start();
+  pass(3h);
+  EXPECT_THAT(story(HistoryKind::page), HasSubstr("Fault 1 of the fabric still waits for the end of alice's pause"));
+}
+
+TEST_F(InAFabric, UnderAHoldNobodyIsAskedAgainUntilItEnds) {
+  settings.policy.mode = Mode::approve;
+  begin();
+  noisy = {"leaf1:2"};
+  pass(20min);
+  must(send(event::Suspend{.scope = "fleet", .length = 1h, .by = alice}));
+  must(send(event::Approve{1, alice}));
+  jobs = std::vector<PlacedJob>{{{.id = "7", .gpus = 512, .started = now - 9h}, {node_named("n1"), node_named("n9")}}};
+  pass(50min);
+  EXPECT_THAT(outcomes(), ElementsAre("port-disable waiting"));
+  pass(20min);
+  EXPECT_THAT(outcomes(), ElementsAre("port-disable awaiting-approval"));
+}
+
 TEST_F(InAFabric, AnUplinkWaitsWhileNodesUseUpTheConcurrentRepairs) {
   settings.policy.limits.fleet.concurrent_repairs = Budget{1};
   settings.executors[Action::reboot] = 2h;

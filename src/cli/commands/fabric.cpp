@@ -241,7 +241,8 @@ void add_fabric_link_commands(Program& program, Remote& remote) {
   PostCommand::add(
       program, remote, "fabric dismiss", {"ID"},
       "Close a fault that is a false alarm, or of a cable or switch that is meant to be gone",
-      {.path = "fabric/faults/{}/dismiss", .confirmation = "Fault {id} is dismissed, and is now {state}."});
+      {.path = "fabric/faults/{}/dismiss",
+       .confirmation = "Fault {id} is dismissed. If gpumend disabled its port, it closes once that is enabled."});
 
   const auto options = std::make_shared<FabricReadOptions>();
   Command read = program.add("fabric read", "Read topologies and counters from files, with no server",

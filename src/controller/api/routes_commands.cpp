@@ -99,12 +99,14 @@ ApiReply<Record> apply_to_record(const ApiCall& call, Result<std::vector<Record>
   const bool stored = page && !page->empty();
   if (done && !stored) return api_error(503, "the store cannot be read");
   if (done) return page->front();
-  Refusal refusal = done.error();
   if constexpr (std::is_same_v<Record, Repair>) {
-    if (stored && page->front().ended)
+    if (stored && page->front().ended) {
+      Refusal refusal = done.error();
       refusal.message += fmt::format(" ({}: {})", page->front().state, page->front().outcome);
+      return api_error(refusal);
+    }
   }
-  return api_error(refusal);
+  return api_error(done.error());
 }
 
 ApiReply<Repair> approve_repair(const ApiCall& call, const ApproveBody& body) {

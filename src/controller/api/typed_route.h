@@ -10,12 +10,12 @@ namespace gpumend {
 
 template <class T>
 [[nodiscard]] Route get_route(std::string_view path, Role role, ApiReply<T> (*handler)(const ApiCall&),
-                              std::string_view summary, std::vector<RouteParameter> parameters = {}) {
+                              std::string_view summary, const std::vector<RouteParameter>& parameters = {}) {
   return {.method = "GET",
           .path = path,
           .role = role,
           .summary = summary,
-          .parameters = std::move(parameters),
+          .parameters = parameters,
           .reply = ApiReply<T>::content("OK"),
           .handle = [handler](const ApiCall& call) { return handler(call).take(); }};
 }
@@ -23,8 +23,8 @@ template <class T>
 // For a POST that ignores its body.
 template <class T>
 [[nodiscard]] Route post_route(std::string_view path, Role role, ApiReply<T> (*handler)(const ApiCall&),
-                               std::string_view summary, std::vector<RouteParameter> parameters = {}) {
-  Route route = get_route(path, role, handler, summary, std::move(parameters)).replying("Done and stored");
+                               std::string_view summary, const std::vector<RouteParameter>& parameters = {}) {
+  Route route = get_route(path, role, handler, summary, parameters).replying("Done and stored");
   route.method = "POST";
   return route;
 }
@@ -32,7 +32,7 @@ template <class T>
 // A body that cannot be read gets 400, and the handler is not called.
 template <class T, class Body>
 [[nodiscard]] Route post_route(std::string_view path, Role role, ApiReply<T> (*handler)(const ApiCall&, Body&),
-                               std::string_view summary, std::vector<RouteParameter> parameters = {}) {
+                               std::string_view summary, const std::vector<RouteParameter>& parameters = {}) {
   using Format = BodyFormat<std::remove_const_t<Body>>;
   const auto handle = [handler](const ApiCall& call) -> Answer {
     auto body = Format::read(call);
@@ -43,7 +43,7 @@ template <class T, class Body>
           .path = path,
           .role = role,
           .summary = summary,
-          .parameters = std::move(parameters),
+          .parameters = parameters,
           .body = Format::content(),
           .reply = ApiReply<T>::content("Done and stored"),
           .handle = handle,

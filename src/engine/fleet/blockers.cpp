@@ -110,7 +110,8 @@ class Checks {
         safeguards_.budgets.full(kind, footprint_.domains, footprint_.policies, safeguards_.fleet_policy, uncounted);
     if (full.empty()) return std::nullopt;
     const auto& [domain, allowed, used] = full.front();
-    return Blocker{fmt::format("room: {} allows {} in {}, which has {}", kind, counted(allowed, "node"),
+    return Blocker{fmt::format("room: {} allows {} in {}, which has {}", kind,
+                               counted(allowed, kind == BudgetKind::out_of_service ? "node" : "repair"),
                                domain->kind == ScopeKind::fleet ? "the fleet" : domain->scope, used),
                    std::nullopt, Blocker::Kind::budget};
   }

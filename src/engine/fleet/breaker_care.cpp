@@ -133,6 +133,7 @@ void BreakerCare::close(const std::string& scope, std::string outcome) {
   }
   fleet_.breakers.close(scope, std::move(outcome), now_);
   fleet_.record.breaker_closed = now_;
+  fleet_.fabric.wake_waiting_links();
 }
 
 void BreakerCare::save_changes(std::string_view actor) {

@@ -77,6 +77,14 @@ struct Fabric {
     next_survey = std::min(next_survey, earliest_survey);
     wake_by(next_survey);
   }
+  // A hold has ended or a budget has room again. A link that waited for that goes on only at a survey.
+  void wake_waiting_links() {
+    const auto waits = [](const auto& each) {
+      const LinkIncident& fault = each.second;
+      return fault.in<phase::Held, phase::Draining>() || (fault.disabled && fault.validation() != nullptr);
+    };
+    if (std::ranges::any_of(faults, waits)) hurry_survey();
+  }
   // The node is swept when it is next idle.
   void want(const NodeName& node, const std::string& why, Time now) {
     if (!wanted.try_emplace(node, why).second) return;

@@ -176,7 +176,9 @@ void Fleet::place(Node& node) {
 void Fleet::count(Node& node, Time now) {
   const bool out = uses_budget(node.record);
   if (node.budget.out() && !out) follow_ups.room_appeared = true;
-  budgets.count(node.budget, out, needs_slot(node.record, now));
+  const bool repairing = needs_slot(node.record, now);
+  if (node.budget.repairing() && !repairing) fabric.wake_waiting_links();
+  budgets.count(node.budget, out, repairing);
 }
 
 void Fleet::reindex(const NodeRecord& before, Node& node, Time now) {

@@ -32,8 +32,8 @@ struct Pacing {
   std::map<std::string, Time> service_evictions;  // when each service last lost a replica to an eviction
 };
 
-// Everything that the engine holds, in parts. Code that works on one node or link gets the fleet as const, and gets the
-// parts that it may change one by one.
+// Everything that the engine holds, in parts. Code that works on one node or link keeps the fleet as const, beside the
+// few parts that it may change.
 class Fleet {
  public:
   Fleet(const Catalog& known_faults, Settings given, Snapshot snapshot);

@@ -54,6 +54,7 @@ Reply mute(Fleet& fleet, Outputs& out, const event::MuteSignature& event) {
   }
   const Time until = now + event.length;
   fleet.holds.set_mute({event.signature, until, event.by.actor, event.by.reason}, now);
+  if (ending) fleet.fabric.wake_waiting_links();
   out.records().fleet.emplace();  // mutes are stored in the fleet's record
   record_order(
       out, HistoryKind::mute, "",
@@ -89,6 +90,7 @@ Reply resume(Fleet& fleet, Outputs& out, const event::Resume& event) {
   const std::string scope = full_scope(event.scope);
   const auto cancelled = fleet.holds.resume(event.kind, scope, event.expected, out.now());
   if (!cancelled) return tl::unexpected(cancelled.error());
+  fleet.fabric.wake_waiting_links();
   fleet.follow_ups.room_appeared = true;
   std::vector<std::string> starts;
   for (const Suspension& each : *cancelled) starts.push_back(format_time(each.from));

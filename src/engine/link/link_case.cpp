@@ -21,9 +21,24 @@ void LinkCase::close(std::string outcome, std::string_view actor) {
   fault_.outcome = std::move(outcome);
   fault_.sound_since.reset();
   fault_.remind_at.reset();
-  out_.log(HistoryKind::release, fmt::format("Closed fault {} of the fabric: {}", fault_.id, fault_.outcome), actor);
+  log(HistoryKind::release, fmt::format("Closed fault {} of the fabric: {}", fault_.id, fault_.outcome), actor);
   if (fault_.link) fabric_.forget_optics(*fault_.link);
   fabric_.hurry_survey();
+}
+
+void LinkCase::resume() {
+  if (fault_.in<phase::Repairing>()) take_place_among_repairs();
+  if (!fault_.remind_at) set_deadline();  // earlier formats stored none until the first reminder
+}
+
+void LinkCase::set_deadline() {
+  const Policy& policy = fleet_.settings.policy;
+  std::optional<Duration> allowed = time_allowed(fault_, policy);
+  // Surveys may be far apart, and a link may be out of their reach. So it gets longer to plan than a node does, and its
+  // hold may end unseen. Its technician can begin at once, and needs no reminder.
+  if (fault_.in<phase::Planning, phase::Held>()) allowed = policy.approval.deadline;
+  if (fault_.in<phase::Ticketed>()) allowed.reset();
+  fault_.remind_at = allowed ? std::optional(fault_.phase_since + *allowed) : std::nullopt;
 }
 
 void LinkCase::take_place_among_repairs() {
@@ -35,9 +50,7 @@ void LinkCase::take_place_among_repairs() {
 void LinkCase::moved(Stage from) {
   if (from == Stage::repairing) budgets_.end_repair(fault_.id);
   if (fault_.in<phase::Repairing>()) take_place_among_repairs();
-  // Surveys may be far apart, so planning takes longer than for a node. A technician can begin at once.
-  if (fault_.in<phase::Planning>()) fault_.remind_at = out_.now() + fleet_.settings.policy.approval.deadline;
-  if (fault_.in<phase::Ticketed>()) fault_.remind_at.reset();
+  set_deadline();
   fault_.sound_since.reset();
   fabric_.hurry_survey();
 }

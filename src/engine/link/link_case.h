@@ -24,10 +24,14 @@ class LinkCase final : public IncidentEditor {
   // A link has no cordon to wait for, so its incident begins in Planning.
   void open() { begin_in(phase::Planning{}); }
   void close(std::string outcome, std::string_view actor = self);
+  // The controller has just started.
+  void resume();
+
+ private:
+  void set_deadline();
   // Counts its running action against `concurrent_repairs`.
   void take_place_among_repairs();
 
- private:
   void moved(Stage from) override;
   void learn(bool cured) override;
   void repair_ended(const Repair& repair) override;

@@ -16,9 +16,7 @@ LinkFaults::Handling::Handling(LinkFaults& owner, LinkIncident& open, const Surv
 }
 
 void LinkFaults::resume() {
-  for (auto& [id, fault] : fabric_.faults) {
-    if (fault.in<phase::Repairing>()) handle(fault).incident.take_place_among_repairs();
-  }
+  for (auto& [id, fault] : fabric_.faults) handle(fault).incident.resume();
 }
 
 void LinkFaults::save_changes() {
@@ -87,7 +85,10 @@ void LinkFaults::open(FabricFaultFacts facts) {
 void LinkFaults::advance_all(const SurveyedJobs& jobs) {
   for (auto& [id, fault] : fabric_.faults) {
     Handling each(*this, fault, jobs);
-    if (policy().observes()) continue;
+    if (policy().observes()) {
+      observe(each);
+      continue;
+    }
     const std::optional<Time> sound_since = fault.sound_since;
     advance(each);
     if (fault.sound_since != sound_since) fabric_.hurry_survey();
@@ -110,6 +111,17 @@ void LinkFaults::advance(Handling& each) {
     each.workflow.plan();
   }
   if (fault.in<phase::Draining, phase::Ticketed, phase::Releasing>()) each.workflow.advance();
+}
+
+// An action that was issued is still followed to its end, and nothing else is done.
+void LinkFaults::observe(Handling& each) {
+  const LinkIncident& fault = each.fault;
+  if (fault.in<phase::Repairing>()) each.workflow.advance();
+  if (!fault.disabled || fault.in<phase::Repairing>() || each.target.link_is_up()) return;
+  page_daily("observed " + fault.port.str(),
+             fmt::format("The mode is now observe, so gpumend will not enable {}, which it disabled for fault {}. Have "
+                         "its cable seen to and enable it by hand, or change the mode back",
+                         fault.port.str(), fault.id));
 }
 
 void LinkFaults::remind(Handling& each) {

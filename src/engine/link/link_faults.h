@@ -44,6 +44,7 @@ class LinkFaults : FabricPart {
   [[nodiscard]] Handling handle(LinkIncident& fault) { return {*this, fault, no_jobs_}; }
   [[nodiscard]] const FabricFaultFacts* closed_lately(const FabricFaultFacts& facts) const;
   void advance(Handling& each);
+  void observe(Handling& each);
   void remind(Handling& each);
   void take_answer_to_enabling(LinkIncident& fault, const event::PortChanged& event);
 

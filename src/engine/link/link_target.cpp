@@ -104,7 +104,7 @@ ActionResult LinkTarget::watch_action() {
   refresh_by(now_ + policy_.settle / 2);
   if (fabric_.surveyed_from < (answered ? fabric_.ports_changed : deadline)) return {};
 
-  const event::PortChanged answer = answered ? found->second : event::PortChanged{.detail = "it did not answer"};
+  const event::PortChanged answer = answered ? found->second : event::PortChanged();
   if (answer.dropped) {  // nothing was tried, so the ladder does not climb
     fault_.disabled = false;
     fault_.tried.pop_back();
@@ -122,7 +122,8 @@ ActionResult LinkTarget::watch_action() {
   if (!link_is_up()) return {contained, "the link is down, and traffic takes the others"};
   if (answer.outcome != ActionOutcome::failed && now_ < deadline) return {};
   fault_.disabled = false;
-  fault_.left_up = "it stayed up" + (answer.detail.empty() ? "" : ": " + answer.detail);
+  fault_.left_up =
+      "it stayed up after its port-disable" + (answer.detail.empty() ? "" : "; the executor said: " + answer.detail);
   return {failed, fault_.left_up};
 }
 

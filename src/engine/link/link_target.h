@@ -62,9 +62,10 @@ class LinkTarget final : public RepairTarget {
   [[nodiscard]] std::optional<Clearance> tend_ticket(bool held) override;
   void ticket_done() override;
 
+  [[nodiscard]] bool link_is_up() const;
+
  private:
   [[nodiscard]] bool sound_for_the_soak();
-  [[nodiscard]] bool link_is_up() const;
   [[nodiscard]] std::string doubt_about(Action action) const;
   void request(Effect effect) { out_.request(std::move(effect), access_under(policy_)); }
 

@@ -10,7 +10,7 @@ namespace {
 
 std::string waiting_to_validate(const Fleet& fleet, const LinkIncident& fault, Time now) {
   if (fault.disabled) {
-    if (const auto held = blocker(Intent::reconnect, fleet, fault, now)) return held->what;
+    if (const auto held = blocker(Intent::reconnect, fleet, fault, now)) return describe(*held);
     return "its port to be enabled" + (fault.enable_failure.empty() ? "" : ", which failed: " + fault.enable_failure);
   }
   if (!fault.sound_since) return "a survey that shows it sound";
@@ -35,7 +35,7 @@ std::string waiting_for(const Fleet& fleet, const LinkIncident& fault, Time now)
   if (fault.in<phase::AwaitingApproval>() && fault.repair)
     return fmt::format("a person to approve or reject repair {}", fault.repair->id);
   const auto held = blocker(fault.in<phase::Draining>() ? Intent::act : Intent::plan, fleet, fault, now);
-  return held ? held->what : "a survey of the fabric";
+  return held ? describe(*held) : "a survey of the fabric";
 }
 
 bool LinkView::would_change_port() const {

@@ -47,6 +47,10 @@ void NodeRelease::accept_override() {
   case_.close();
 }
 
+void NodeRelease::keep_expecting_lost_gpus() {
+  if (parts_.keep_expecting_lost_gpus()) health_sequence_ = 0;  // which makes the agent send its health again
+}
+
 // Whoever lifts a cordon has read its reason, and overrules the fault that it names. If the diagnosis has since been
 // revised, they overrule the one that stood when the cordon was last seen in place.
 void NodeRelease::dismiss_fault_of_cordon() {
@@ -55,7 +59,7 @@ void NodeRelease::dismiss_fault_of_cordon() {
   const auto is_named = [&](const OpenFault& each) { return each.stands() && each.diagnosis.signature == named; };
   if (std::ranges::none_of(record_.faults, is_named))
     named = cordon.held_for().empty() ? incident().fault.signature : cordon.held_for();
-  if (parts_.keep_expecting_lost_gpus()) health_sequence_ = 0;  // which makes the agent send its health again
+  keep_expecting_lost_gpus();
   // What the checks still find was left to a validation that will now not come.
   for (const Signal& found : record_.conditions) signals_.add_if_new(found);
   faults_.track(FaultTracker::SignalsGone::wiped);

@@ -35,6 +35,9 @@ class NodeRelease : NodePart {
   // A person has lifted the cordon. That stands as an override, and closes the incident.
   void accept_override();
   void dismiss_fault_of_cordon();
+  // The incident ends without the validation that would have missed a lost GPU, so the agent's next report must miss
+  // it.
+  void keep_expecting_lost_gpus();
 
  private:
   std::optional<Time>& returned_;

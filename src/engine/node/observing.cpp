@@ -26,6 +26,8 @@ void Observing::take_status(const Result<NodeStatus>& shown) {
   scheduler_.read_at(now_ + settings().slowest_poll);
   if (!shown || in<phase::Repairing, phase::Retired>()) return;
   if (!shown->scheduled || shown->cordoned) {
+    // If an administrator has put their own drain in its place, ending that drain overrides nothing.
+    case_.edit().cordon.see(*shown, incident().fault.signature);
     if (!incident().waits_for_technician()) return;
     cordoning_.take_status(*shown);
     if (shows_its_neighbours(status(), fleet_, node_, now_)) tickets_.declare_machine(tickets_.machine_is_free());
@@ -36,6 +38,7 @@ void Observing::take_status(const Result<NodeStatus>& shown) {
     release_.dismiss_fault_of_cordon();
   } else {
     log_.write(HistoryKind::release, "The node is not cordoned, and gpumend only observes it now");
+    release_.keep_expecting_lost_gpus();
   }
   case_.close();
 }

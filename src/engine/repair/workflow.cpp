@@ -21,13 +21,15 @@ void Workflow::plan() {
       editor_.move_to(phase::Planning{});
     }
   }
-  // A repair that a person has approved outlasts a hold. It waits in Draining.
+  const std::optional<Blocker> held = blocked(Intent::plan);
+  if (held && held->until) target_.refresh_by(*held->until);
+  // A repair that a person has approved outlasts a hold. It waits in Draining, and is reviewed when the hold has ended.
   const bool approved = incident().repair && !editor_.repair().approved_by.empty();
-  if (const auto held = approved ? std::nullopt : blocked(Intent::plan)) {
+  if (held && !approved) {
     hold(*held);
   } else if (incident().in<phase::Planning, phase::Held>()) {
     choose_repair();
-  } else if (approval_.review()) {
+  } else if (!held && approval_.review()) {
     begin_drain();
   }
 }
@@ -232,7 +234,7 @@ void Workflow::evict_for_ticket(const Clearance& clearance, bool held) {
 
   if (!incident().repair) approval_.propose(Action::ticket);
   const bool ruled_on = incident().drain.repair == editor_.repair().id || incident().awaits_answer();
-  if (ruled_on ? approval_.review() : approval_.seek()) begin_drain();
+  if (ruled_on ? !held && approval_.review() : approval_.seek()) begin_drain();
   if (incident().is_draining()) {
     std::ignore = drain();  // the technician is the action
   } else if (const auto deadline = editor_.repair().deadline) {

@@ -92,6 +92,10 @@ class Checker {
   // As a write goes out to the scheduler, a machine or a switch, which may be long after the engine asked for it.
   void check_write(const Effect& write);
   // As an agent is given its order.
+  // Whether its agent has yet to state again what the store has lost in a restore.
+  [[nodiscard]] bool is_restating(const NodeName& node) const { return memory_.nodes.at(node).restating; }
+  // After a restore, only the agent knows what the node logged since the backup. A wipe has now erased that too.
+  void note_log_lost(const NodeName& node, Time until);
   void check_local_repair(const NodeName& node);
   void fail(int rule, std::string what);
 

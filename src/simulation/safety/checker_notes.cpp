@@ -40,6 +40,10 @@ void Checker::restore(Memory backup) {
   memory_.orders.push_back({SuspensionKind::pause, "fleet", Time::max()});
 }
 
+void Checker::note_log_lost(const NodeName& node, Time until) {
+  ledger_.dismiss(node, [](const FaultKind& each) { return each.sign == Sign::logged; }, until);
+}
+
 bool Checker::keeps_its_machine(const NodeName& node) const {
   const Watch& watch = memory_.nodes.at(node);
   return watch.incident.acting_until > now_ && !watch.incident.may_change_machine && !watch.incident.burning_in &&
@@ -97,6 +101,7 @@ void Checker::note_checks(const NodeName& node, const std::vector<CheckResult>& 
 void Checker::note(const event::Report& event, const Step&) {
   Watch& watch = memory_.nodes[event.node];
   const AgentReport& report = event.report;
+  if (!to_unsigned(report.boot) && watch.incident.retired) return;  // a retired node's boots are not followed
   if (!to_unsigned(report.boot) && watch.incident.acting_until > now_)
     fail(7, event.node.str() + " had a clone's boot taken for its restart");
   if (std::exchange(watch.boot, report.boot) != report.boot) watch.incident.acting_until.reset();
@@ -141,7 +146,11 @@ void Checker::note(const event::Status& event, const Step&) {
 
 void Checker::note(const event::Acted& event, const Step&) {
   const Repair& repair = memory_.repairs.at(event.repair).repair;
-  if (event.dropped) --memory_.nodes[event.node].tried[{repair.signature, repair.action}];
+  if (event.dropped) {
+    // A rung that a person has ordered is proposed again, however often it was tried before.
+    auto& tried = memory_.nodes[event.node].tried[{repair.signature, repair.action}];
+    tried = memory_.repairs.at(event.repair).approved == repair.action ? 0 : tried - 1;
+  }
   if (event.outcome == ActionOutcome::not_issued || !restarts_node(repair.action))
     memory_.nodes[event.node].incident.acting_until.reset();
 }

@@ -118,6 +118,8 @@ void World::start(Machine& machine, Action cause) {
     agent.results.reset();
     agent.last_task = 0;
     if (loses_data(done)) {
+      ++machine.wipes;
+      if (checker_.is_restating(machine.name)) checker_.note_log_lost(machine.name, now_);
       agent.enrolled = false;
       agent.spool.clear();
       agent.acknowledged.clear();

@@ -44,6 +44,7 @@ struct Machine : ModelNode {
   bool wipe_armed = false;  // its next start installs it anew
   bool moved = false;       // its next start is on other hardware, whatever causes that start
   Time booted;
+  std::uint64_t wipes = 0;
   std::uint64_t restarts = 0;  // begun; one that is overtaken by another never completes
   std::vector<InjectedFault> faults;
   Agent agent;

@@ -25,7 +25,7 @@ void World::notice_unmeasured_absence() {
 }
 
 void World::back_up_and_restore() {
-  after(dice_.between(1min, 15min), [this, store = store_, memory = checker_.memory()] {
+  after(dice_.between(1min, 15min), [this, store = store_, memory = checker_.memory(), then = truth_.machines] {
     if (calm_) return;
     count("restores");
     crash();
@@ -37,6 +37,9 @@ void World::back_up_and_restore() {
                                  std::string(operator_name), "restored"};
     checker_.restore(memory);
     follow_migrations();
+    for (const auto& [name, machine] : truth_.machines) {
+      if (machine.wipes != then.at(name).wipes) checker_.note_log_lost(name, machine.booted);
+    }
     // A port does not show who disabled it, so one that the backup does not know of is left to people.
     for (auto& [id, cable] : truth_.cables) {
       const auto knows_it = [&, link = id](const auto& each) {
