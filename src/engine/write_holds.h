@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/fleet/blockers.h"
+#include "engine/fleet/fleet.h"
 
 // Each write is checked again just before it goes out. Engine::objection_to is defined beside this.
 namespace gpumend {

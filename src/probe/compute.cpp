@@ -9,7 +9,6 @@ namespace {
 
 constexpr Fill exact_a{Pattern::whole_numbers, 1};
 constexpr Fill exact_b{Pattern::whole_numbers, 2};
-constexpr const char* before_the_load = "before the load";
 
 double element(Fill fill, std::size_t index) { return std::bit_cast<float>(word_at(fill, index)); }
 double weight(std::size_t column) { return static_cast<double>(1 + (scramble(column) % 1021)); }
@@ -77,7 +76,8 @@ std::uint64_t stress(Device& device, const Effort& effort, Result& result) {
   const std::size_t side = device.matrix_side();
   const std::vector<double> rows = weighted_rows(side);
   const Matrices matrices(device);
-  check_known_answer(device, matrices, rows, before_the_load);
+  check_known_answer(device, matrices, rows, "before the load");
+  result.load_began = true;
 
   std::uint64_t first = 0;
   // A GPU slows as it warms up, so only the later half is timed.
@@ -127,7 +127,7 @@ void compare_siblings(Results& results, const std::vector<std::uint64_t>& sums) 
 // must not get every GPU of a fleet replaced.
 void excuse_a_common_mistake(Results& results) {
   const auto is_same = [&](const Result& each) {
-    return each.part.kind == "gpu" && each.outcome == Outcome::wrong && each.detail.ends_with(before_the_load) &&
+    return each.part.kind == "gpu" && each.outcome == Outcome::wrong && !each.load_began &&
            each.detail == results.front().detail;
   };
   if (results.size() < 2 || !std::ranges::all_of(results, is_same)) return;

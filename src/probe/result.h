@@ -25,6 +25,7 @@ struct Result {
   std::string detail;
   std::string implementation;              // "builtin", "cublaslt" or "nccl", for a test of GPUs that ran
   std::map<std::string, double> measures;  // a name ends in its unit
+  bool load_began = false;                 // for a stress test: the product before the load was right
 };
 using Results = std::vector<Result>;
 

@@ -599,6 +599,33 @@ TEST_F(SeveralFaults, ATicketLetsANewAgentEnrolOnlyOnceTheOldOneIsSilent) {
   EXPECT_FALSE(send(successor)) << "it is for one use";
 }
 
+TEST_F(SeveralFaults, EndingAnAdministratorsDrainWhileObservingDismissesNothing) {
+  settings.policy.mode = Mode::approve;
+  start();
+  log("n1", off_bus);
+  settings.policy.mode = Mode::observe;
+  start();
+  machines["n1"].status.reason = "by hand";
+  pass(2min);
+  machines["n1"].status = {};
+  pass(2min);
+  settings.policy.mode = Mode::approve;
+  start();
+  pass(2min);
+  EXPECT_EQ(state(), NodeState::cordoned);
+}
+
+TEST_F(SeveralFaults, ACordonThatIsTakenBackWhileObservingKeepsThePartThatTheAgentNamed) {
+  settings.policy.mode = Mode::observe;
+  start();
+  log("n1", left_array);
+  machines["n1"].status = {.cordoned = true, .reason = "gpumend: disk-left-array (incident 4)"};
+  stored.fleet.restored = true;
+  start();
+  pass(2min);
+  EXPECT_NE(engine->why(node_named("n1"), now).value().component.name, "");
+}
+
 TEST_F(SeveralFaults, ACordonThatObserveLeavesIsPagedAndCanBeReleased) {
   settings.policy.mode = Mode::approve;
   start();

@@ -72,6 +72,46 @@ TEST_F(Proving, ACardThatIsGoneAfterItsFatalErrorIsNotCured) {
   EXPECT_TRUE(returned());
 }
 
+TEST_F(Proving, AFailedGpuThatIsListedForTheFirstTimeDoesNotHideTheLossOfAnother) {
+  gpus() = {gpu_at(0x9b, "b")};
+  start();
+  log("n1", off_bus);
+  pass(10s);
+  node().obeys = false;
+  pass(2min);
+  gpus() = {gpu_at(0x5d, "a")};
+  reboot("n1");
+  pass(30min);
+  EXPECT_FALSE(returned());
+}
+
+TEST_F(Proving, AGpuThatIsLostWhileAForcedReleaseWaitsIsStillAFault) {
+  settings.policy.mode = Mode::approve;
+  start();
+  log("n1", off_bus);
+  scheduler_error = "it is down";
+  must(send(event::Release{node_named("n1"), true, alice}));
+  gpus().pop_back();
+  reboot("n1");
+  scheduler_error.clear();
+  pass(10min);
+  EXPECT_EQ(engine->summary(node_named("n1"), now).value().signature, "part-missing");
+}
+
+TEST_F(Proving, AGpuThatIsLostBeforeAnObservedIncidentEndsIsStillAFault) {
+  start();
+  node().obeys = false;
+  log("n1", off_bus);
+  pass(3min);
+  settings.policy.mode = Mode::observe;
+  start();
+  gpus().pop_back();
+  node().status = {};
+  reboot("n1");
+  pass(10min);
+  EXPECT_THAT(story(HistoryKind::diagnosis), HasSubstr("[part-missing]"));
+}
+
 TEST_F(Proving, ADeviceThatWasNeverListedMustBeOnTheBus) {
   cards() = {};
   node().pci_devices = {PciAddress{0, 0, 0x10}};

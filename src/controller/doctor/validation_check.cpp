@@ -19,6 +19,7 @@ std::vector<DoctorCheck> check_validation(const std::vector<PackedHealth>& recor
     if (own.empty() && record.testable_since) ++ready;
     if (own.empty() && !record.testable_since) not_load_tested.push_back(record.node.str());
   }
+  checks.reserve(checks.size() + gaps.size());
   for (const auto& [gap, nodes] : gaps)
     checks.push_back(
         {"validation", fail("{} could not be validated after a repair, because {}", some_of(nodes, nodes_named), gap)});

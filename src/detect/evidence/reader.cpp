@@ -94,11 +94,12 @@ void EvidenceReader::finish_text() {
       router_.recorder().remark("it ends in a number with no line end, which may have been cut off");
   }
   if (!joiner_) return;
+  const std::size_t width = joiner_->width();
   if (const auto line = joiner_->finish()) read_line(*line);
   router_.recorder().problem(
       fmt::format("its lines were wrapped at about {} columns, and something may have been lost in "
                   "joining them; hand in the output as the program wrote it",
-                  joiner_->width()));
+                  width));
 }
 
 Findings EvidenceReader::finish() {

@@ -148,7 +148,9 @@ HostUse use_of_host(const Fleet& fleet, const NodeName& host) {
     const auto& incident = guest.record.incident;
     const NodeStatus& status = guest.status();
     const bool held = out_of_service(guest.record) && incident->cordon.in_place();
-    if (!held || incident->in<phase::Repairing>() || !status.jobs.empty() || !status.bystanders.empty())
+    // A request to lift its cordon is on its way, or has arrived unseen.
+    const bool leaving = held && incident->in<phase::Releasing>() && !guest.record.releases_in_doubt.empty();
+    if (!held || leaving || incident->in<phase::Repairing>() || !status.jobs.empty() || !status.bystanders.empty())
       use.at_work.push_back(name);
     // The node's cordon has not been read yet, as just after the controller's start.
     if (status.scheduled && !status.cordoned) use.all_seen = false;

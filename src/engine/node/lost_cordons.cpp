@@ -82,6 +82,10 @@ void LostCordons::reopen_fault(const Signature& signature, const std::optional<P
       is_fault ? fault_named(signature.name, fmt::format("{} {}", describe(part), signature.title))
                : fault_named(reported_signature, "the node was out of service when the store was restored");
   if (is_fault) diagnosis.component = part;
+  // In the mode observe, the agent may have stated the fault again without its being opened.
+  for (const OpenFault& shown : faults_.faults_in(record_.signals.all())) {
+    if (shown.diagnosis.signature == signature.name) diagnosis = shown.diagnosis;
+  }
   OpenFault fault = open_fault(std::move(diagnosis), policy_, boot(), now_);
   const bool restarted = node_.live.agent.booted >= fleet_.started;
   fault.progress = restarted && !fault.needs_hardware() ? OpenFault::Progress::treated : OpenFault::Progress::unseen;

@@ -14,6 +14,7 @@ void NodeRelease::lift_cordon() {
 
 void NodeRelease::return_to_service() {
   const NodeIncident& open = incident();
+  if (!open.rests_on_validation()) keep_expecting_lost_gpus();
   if (open.makes_room()) {
     log_.write(HistoryKind::cordon, "The node is in service again with its fault still open, and waits for room");
     return case_.close();

@@ -81,9 +81,9 @@ void PartList::take(const std::string& check, const std::vector<Part>& listed) {
       if (parts.size() >= max_parts) continue;
       if (!first) say(part, " was added: " + label(part));
       known = parts.insert(parts.end(), {.part = part, .since = now_});
-      // The part that failed may have been gone before it was first listed. Its return makes up for no other's loss.
+      // The GPU that failed may have been gone before it was first listed. Its return makes up for no other's loss.
       const auto has_failed = [&](const OpenFault& each) { return same_part(each.diagnosis.component, now); };
-      if (std::ranges::none_of(record_.faults, has_failed)) added.push_back(part);
+      if (now.kind != ComponentKind::gpu || std::ranges::none_of(record_.faults, has_failed)) added.push_back(part);
     }
     const Part old = known->part;
     known->part = part;

@@ -281,7 +281,7 @@ void Checker::end_incident(const NodeRecord& node) {
       !notes.checks_passed && !node.incident && !observing_)
     fail(12, node.name.str() + " was left in service by a release that had been meant for an earlier fault");
   // Only validation makes a fault of a GPU that was lost during an incident. Without it, the next full report must.
-  if (notes.lifted_by_hand) ledger_.await_report(node.name, lost_gpu());
+  if (notes.lifted_by_hand || notes.forced) ledger_.await_report(node.name, lost_gpu());
   if (notes.lifted_by_hand || notes.released) ledger_.passed_checks(node.name);
   ledger_.end_dismissals(node.name, now_);
   if (!node.incident) {

@@ -44,7 +44,8 @@ void Ledger::dismiss(const NodeName& node, const std::function<bool(const FaultK
   // What checks find is on view for as long as it is there, even while gpumend does not act on it.
   for (const InjectedFault& fault : truth_->machines.at(node).faults) nodes_[node].try_emplace(fault.kind);
   for (auto& [kind, entry] : nodes_[node]) {
-    if ((entry.seen || kind->sign != Sign::logged) && meant(*kind))
+    // A dismissal with no end also reaches a fault that is first reported while the cordon is being missed.
+    if ((entry.seen || kind->sign != Sign::logged || until == Time::max()) && meant(*kind))
       entry.dismissed = std::max(entry.dismissed, std::optional(until));
   }
 }
