@@ -1,5 +1,6 @@
 #include "engine/dispatcher.h"
 
+#include "base/overloaded.h"
 #include "engine/fleet/clock_steps.h"
 #include "engine/fleet/expected_nodes.h"
 #include "engine/fleet/hosts.h"
@@ -15,7 +16,7 @@ namespace {
 
 using Kind = Refusal::Kind;
 
-// Routes one event to the nodes that it concerns.
+// Routes one event to the nodes or the links that it concerns.
 class Dispatcher {
  public:
   Dispatcher(Fleet& fleet, Outputs& outputs) : fleet_(fleet), out_(outputs), now_(outputs.now()) {}
@@ -46,7 +47,7 @@ class Dispatcher {
   Reply operator()(const event::Tick&) {
     if (fleet_.breakers_wake && *fleet_.breakers_wake <= now_) BreakerCare(fleet_, out_).tend();
     if (fleet_.expected_nodes.wake && *fleet_.expected_nodes.wake <= now_) request_expected_nodes(fleet_, out_);
-    if (fleet_.fabric.wake && *fleet_.fabric.wake <= now_) in_fabric([](FabricStep&) {});
+    if (fleet_.fabric.wake() <= now_) in_fabric([](FabricStep&) {});
     std::vector<NodeName> due;
     for (auto at = fleet_.wakes().begin(); at != fleet_.wakes().end() && at->first <= now_; ++at)
       due.push_back(at->second);
@@ -112,24 +113,12 @@ class Dispatcher {
     return in_fabric([&](FabricStep& each) { return each.faults().dismiss(event); });
   }
 
-  Reply operator()(const event::Approve& event) {
-    if (fault_with_repair(fleet_.fabric, event.repair) != nullptr)
-      return command_on_link([&](LinkFaults& faults) { return faults.approve(event); });
-    return command_on_repair(event.repair, [&](NodeStep& each) { return each.commands().approve(event); });
-  }
-  Reply operator()(const event::Reject& event) {
-    if (fault_with_repair(fleet_.fabric, event.repair) != nullptr)
-      return command_on_link([&](LinkFaults& faults) { return faults.reject(event); });
-    return command_on_repair(event.repair, [&](NodeStep& each) { return each.commands().reject(event); });
-  }
+  Reply operator()(const event::Approve& event) { return answer_repair(event); }
+  Reply operator()(const event::Reject& event) { return answer_repair(event); }
+  // Even in the mode observe, work that was asked for earlier can be reported done.
   Reply operator()(const event::FinishTicket& event) {
-    if (fault_with_ticket(fleet_.fabric, event.ticket) != nullptr)
-      return command_on_link([&](LinkFaults& faults) { return faults.finish_ticket(event); });
-    // Even in the mode observe, work that was asked for earlier can be reported done.
-    return node_of(fleet_.index().open_tickets(), event.ticket, fleet_.record.tickets, "ticket")
-        .and_then([&](const NodeName& node) {
-          return visit(node, [&](NodeStep& each) { return each.commands().finish_ticket(event); });
-        });
+    return target_of(fleet_.index().open_tickets(), event.ticket, fleet_.record.tickets, "ticket")
+        .and_then([&](const TargetId& target) { return give_to(target, event); });
   }
   Reply operator()(const event::ChooseRepair& event) {
     if (Reply same = check_revision(event.node, event.revision); !same) return same;
@@ -164,7 +153,7 @@ class Dispatcher {
     const std::size_t before = fleet_.expected_nodes.absent.size();
     take_expected_nodes(fleet_, out_, event.nodes);
     // A survey matches the ends of cables to these names, so new names call for a new survey.
-    if (fleet_.settings.fabric.enabled && fleet_.expected_nodes.absent.size() > before) fleet_.fabric.hurry_survey();
+    if (fleet_.settings.fabric.enabled && fleet_.expected_nodes.absent.size() > before) fleet_.fabric.surveys.hurry();
     return {};
   }
 
@@ -239,21 +228,33 @@ class Dispatcher {
     return require_write_access(*fleet_.policy_of(name).policy).and_then([&] { return visit(name, handler); });
   }
 
-  template <class Handler>
-  Reply command_on_link(const Handler& handler) {
-    return require_write_access(fleet_.settings.policy).and_then([&] {
-      return in_fabric([&](FabricStep& each) { return handler(each.faults()); });
-    });
+  template <class Answer>
+  Reply answer_repair(const Answer& event) {
+    return target_of(fleet_.index().open_repairs(), event.repair, fleet_.record.repairs, "repair")
+        .and_then([&](const TargetId& target) {
+          return require_write_access(policy_of(target)).and_then([&] { return give_to(target, event); });
+        });
   }
 
-  template <class Handler>
-  Reply command_on_repair(std::uint64_t id, const Handler& handler) {
-    return node_of(fleet_.index().open_repairs(), id, fleet_.record.repairs, "repair")
-        .and_then([&](const NodeName& node) { return command(node, handler); });
+  [[nodiscard]] const Policy& policy_of(const TargetId& target) const {
+    return *std::visit(Overloaded{[&](const NodeName& node) { return fleet_.policy_of(node).policy; },
+                                  [&](FabricFaultId) -> const Policy* { return &fleet_.settings.policy; }},
+                       target);
   }
 
-  static tl::expected<NodeName, Refusal> node_of(const std::map<std::uint64_t, NodeName>& open, std::uint64_t id,
-                                                 std::uint64_t last_id, std::string_view noun) {
+  template <class Command>
+  Reply give_to(const TargetId& target, const Command& event) {
+    const auto to_node = [&](const NodeName& node) {
+      return visit(node, [&](NodeStep& each) { return each.commands().take(event); });
+    };
+    const auto to_link = [&](FabricFaultId fault) {
+      return in_fabric([&](FabricStep& each) { return each.faults().take(fault, event); });
+    };
+    return std::visit(Overloaded{to_node, to_link}, target);
+  }
+
+  static tl::expected<TargetId, Refusal> target_of(const std::map<std::uint64_t, TargetId>& open, std::uint64_t id,
+                                                   std::uint64_t last_id, std::string_view noun) {
     if (const auto found = open.find(id); found != open.end()) return found->second;
     if (id == 0 || id > last_id) return refuse(Kind::not_found, "there is no {} {}", noun, id);
     return refuse(Kind::conflict, "{} {} has already ended", noun, id);

@@ -34,10 +34,9 @@ tl::expected<Step, Refusal> Engine::step(const Event& event, Time now) {
 }
 
 std::optional<Time> Engine::next_wake() const {
-  const Time wake =
-      std::min({fleet_->wakes().empty() ? Time::max() : fleet_->wakes().begin()->first,
-                fleet_->breakers_wake.value_or(Time::max()), fleet_->expected_nodes.wake.value_or(Time::max()),
-                fleet_->fabric.wake.value_or(Time::max())});
+  const Time wake = std::min({fleet_->wakes().empty() ? Time::max() : fleet_->wakes().begin()->first,
+                              fleet_->breakers_wake.value_or(Time::max()),
+                              fleet_->expected_nodes.wake.value_or(Time::max()), fleet_->fabric.wake()});
   return wake == Time::max() ? std::nullopt : std::optional(wake);
 }
 

@@ -93,8 +93,9 @@ std::optional<Objection> objection_on_node(const Fleet& fleet, const Write& writ
 }
 
 std::optional<Objection> objection_in_fabric(const Fleet& fleet, const effect::ChangePort& change, Time now) {
-  const auto found = fleet.fabric.faults.find(change.fault);
-  if (found == fleet.fabric.faults.end()) return Objection{Objection::Kind::superseded, "its fault has been closed"};
+  const auto found = fleet.fabric.incidents.open().find(change.fault);
+  if (found == fleet.fabric.incidents.open().end())
+    return Objection{Objection::Kind::superseded, "its fault has been closed"};
   const LinkIncident& fault = found->second;
   const bool wanted = change.enables()
                           ? fault.validation() != nullptr && fault.disabled
@@ -108,7 +109,7 @@ std::optional<Objection> objection_in_fabric(const Fleet& fleet, const effect::C
 
 std::optional<Objection> objection_in_fabric(const Fleet& fleet, const effect::StartSweep& sweep, Time now) {
   if (auto why_not = why_no_sweeps(fleet, now)) return Objection{Objection::Kind::held, std::move(*why_not)};
-  const std::optional<RunningTest>& running = fleet.fabric.running;
+  const std::optional<RunningTest>& running = fleet.fabric.tests.running;
   if (!running || !running->out.contains(sweep.sweep))
     return Objection{Objection::Kind::superseded, "its test has ended"};
   for (const NodeName& name : sweep.nodes) {

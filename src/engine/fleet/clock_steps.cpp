@@ -1,5 +1,7 @@
 #include "engine/fleet/clock_steps.h"
 
+#include <ranges>
+
 #include "base/time_shift.h"
 
 namespace gpumend {
@@ -68,7 +70,8 @@ void shift_parts(Duration by, Node& node, Step& step) {
 }
 
 void shift_fabric_faults(Shifts by, Fabric& fabric, Step& step) {
-  for (auto& [id, fault] : fabric.faults) {
+  for (const std::uint64_t id : std::views::keys(fabric.incidents.open())) {
+    LinkIncident& fault = fabric.incidents.edit(id);
     shift_incident(by, fault, step);
     // A link's soak and its time to come up are counted from these.
     shift(by.waits - by.others, fault.phase_since);
@@ -78,25 +81,19 @@ void shift_fabric_faults(Shifts by, Fabric& fabric, Step& step) {
 }
 
 void shift_fabric(Duration by, Fabric& fabric, Step& step) {
-  shift(by, fabric.surveyed_from, fabric.next_survey, fabric.earliest_survey, fabric.ports_changed);
-  shift(by, fabric.next_idle_look, fabric.wake);
+  fabric.surveys.shift_times(by);
+  fabric.sweeps.shift_times(by);
   fabric.watch.shift_times(by);
-  if (fabric.survey) shift(by, fabric.survey->made, fabric.survey->expires);
-  if (fabric.idle_look) shift(by, fabric.idle_look->made, fabric.idle_look->expires);
-  for (auto& [node, time] : fabric.attempted) shift(by, time);
+  fabric.incidents.shift_closing_times(by);
+  step.fabric.coverage = fabric.coverage.shift_times(by);
   for (auto& [subject, time] : fabric.paged) shift(by, time);
-  for (auto& [subject, fault] : fabric.lately) shift(by, fault.closed);
-  for (auto& [name, coverage] : fabric.coverage) {
-    shift(by, coverage.tested);
-    step.fabric.coverage.push_back(coverage);
-  }
-  for (FabricTest& test : fabric.queue) {
+  for (FabricTest& test : fabric.tests.queue) {
     shift(by, test.created);
     step.fabric.tests.push_back(test);
   }
-  if (!fabric.running) return;
-  shift(by, fabric.running->began, fabric.running->round_ended);
-  for (auto& [id, sweep] : fabric.running->out) shift(by, sweep.second);
+  if (!fabric.tests.running) return;
+  shift(by, fabric.tests.running->began, fabric.tests.running->round_ended);
+  for (auto& [id, sweep] : fabric.tests.running->out) shift(by, sweep.second);
 }
 
 }  // namespace

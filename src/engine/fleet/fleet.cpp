@@ -35,19 +35,12 @@ Fleet::Fleet(const Catalog& known_faults, Settings given, Snapshot snapshot)
       record(std::move(snapshot.fleet)),
       holds(snapshot.suspensions, std::exchange(record.mutes, {})),
       breakers(std::move(snapshot.breakers), record.breakers),
-      track_record(std::move(snapshot.tracks)) {
-  for (Link& link : snapshot.fabric.links) fabric.links.emplace(link.id(), link);
-  fabric.graph = Graph(fabric.links);
-  for (const FabricFault& fault : snapshot.fabric.faults) {
-    if (fault.closed) {
-      fabric.lately[subject_of(fault)] = static_cast<const FabricFaultFacts&>(fault);
-      continue;
-    }
-    fabric.faults.emplace(fault.id, incident_of(fault));
-    for (const std::string& name : fault.switches) fabric.suspects.emplace(name, fault.signature);
-  }
-  fabric.queue.assign(snapshot.fabric.tests.begin(), snapshot.fabric.tests.end());
-  for (const Coverage& each : snapshot.fabric.coverage) fabric.coverage.emplace(each.name, each);
+      track_record(std::move(snapshot.tracks)),
+      fabric{.map = FabricMap(snapshot.fabric.links),
+             .incidents = LinkIncidents(snapshot.fabric.faults),
+             .coverage = SweepCoverage(snapshot.fabric.coverage),
+             .tests = {.queue = {snapshot.fabric.tests.begin(), snapshot.fabric.tests.end()}}} {
+  for (const auto& [id, fault] : fabric.incidents.open()) index_.add(fault);
   configure(std::move(given));
   for (const Checkpoint& checkpoint : snapshot.checkpoints) checkpoints.remember(checkpoint);
   for (NodeRecord& saved : snapshot.nodes) {
@@ -163,8 +156,8 @@ void Fleet::place(Node& node) {
 
   if (retired(node.record)) return;
   std::vector<FailureDomain> scopes = scopes_of(node.place);
-  for (const Graph::Index index : fabric.graph.links_of(node.record.name)) {
-    const Link& link = fabric.graph.links()[index];
+  for (const Graph::Index index : fabric.graph().links_of(node.record.name)) {
+    const Link& link = fabric.graph().links()[index];
     const std::string scope = scope_name(ScopeKind::network_switch, link.near.device);
     if (link.source != LinkSource::inventory && std::ranges::count(scopes, scope, &FailureDomain::scope) == 0)
       scopes.push_back({ScopeKind::network_switch, scope});
@@ -190,6 +183,11 @@ void Fleet::reindex(const NodeRecord& before, Node& node, Time now) {
   if (before.host == node.record.host && retired(before) == retired(node.record)) return;
   budgets.leave(node.budget);
   place(node);
+}
+
+void Fleet::reindex(const LinkIncident& before, const LinkIncident& fault) {
+  index_.remove(before);
+  index_.add(fault);
 }
 
 void Fleet::set_wake(Node& node, std::optional<Time> wake) {

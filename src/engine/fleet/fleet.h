@@ -6,7 +6,7 @@
 #include "catalog/catalog.h"
 #include "engine/fleet/blockers.h"
 #include "engine/fleet/checkpoints.h"
-#include "engine/fleet/fabric.h"
+#include "engine/fleet/fabric/fabric.h"
 #include "engine/fleet/incident_index.h"
 #include "engine/fleet/node.h"
 #include "engine/fleet/outputs.h"
@@ -44,6 +44,7 @@ class Fleet {
   void place_all();
   // Brings the indexes and budgets up to date with a node that was `before` when they last saw it.
   void reindex(const NodeRecord& before, Node& node, Time now);
+  void reindex(const LinkIncident& before, const LinkIncident& fault);
   void set_wake(Node& node, std::optional<Time> wake);
   // Nodes by the time at which they next have something to do.
   [[nodiscard]] const std::set<std::pair<Time, NodeName>>& wakes() const { return wakes_; }

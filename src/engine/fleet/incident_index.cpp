@@ -1,6 +1,19 @@
 #include "engine/fleet/incident_index.h"
 
 namespace gpumend {
+namespace {
+
+template <class Owner>
+void file_under(std::map<std::uint64_t, Owner>& by_id, std::uint64_t id, const std::type_identity_t<Owner>& owner,
+                bool present) {
+  if (present) {
+    by_id.emplace(id, owner);
+  } else {
+    by_id.erase(id);
+  }
+}
+
+}  // namespace
 
 void IncidentIndex::add(const NodeRecord& node) {
   update(node, true);
@@ -16,27 +29,24 @@ void IncidentIndex::remove(const NodeRecord& node) {
 }
 
 void IncidentIndex::update(const NodeRecord& node, bool present) {
-  const auto file = [&](std::map<std::uint64_t, NodeName>& by_id, std::uint64_t id) {
-    if (present) {
-      by_id.emplace(id, node.name);
-    } else {
-      by_id.erase(id);
-    }
-  };
   const auto take = [&](const std::optional<NodeName>& host) {
     if (host) hosts_taken_[*host] += present ? 1 : -1;
   };
   take(node.host);
   for (const Ticket& ticket : node.quarantines) {
-    file(open_tickets_, ticket.id);
+    file_under(open_tickets_, ticket.id, node.name, present);
     take(ticket.host);
   }
   if (!node.incident) return;
   const Incident& incident = *node.incident;
   if (const auto* repairing = std::get_if<phase::Repairing>(&incident.phase)) take(repairing->spare);
-  if (incident.in<phase::Queued>()) file(queued_, incident.id);
-  if (incident.repair) file(open_repairs_, incident.repair->id);
-  if (incident.ticket) file(open_tickets_, incident.ticket->id);
+  if (incident.in<phase::Queued>()) file_under(queued_, incident.id, node.name, present);
+  update(node.name, incident, present);
+}
+
+void IncidentIndex::update(const TargetId& target, const Incident& incident, bool present) {
+  if (incident.repair) file_under(open_repairs_, incident.repair->id, target, present);
+  if (incident.ticket) file_under(open_tickets_, incident.ticket->id, target, present);
 }
 
 bool IncidentIndex::is_taken(const NodeName& host) const {

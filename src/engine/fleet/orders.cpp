@@ -23,11 +23,11 @@ Reply check_scope(const Fleet& fleet, const std::string& scope) {
   if (consume(name, "node:")) {
     const auto node = NodeName::parse(name);
     if (node && (fleet.nodes.contains(*node) || fleet.settings.inventory->contains(*node))) return {};
-    if (fleet.fabric.graph.layer_of(std::string(name)) != Graph::none) return {};
+    if (fleet.fabric.graph().layer_of(std::string(name)) != Graph::none) return {};
     return refuse(Kind::not_found, "no node named {} has enrolled", printable(name, 253));
   }
   if (scope == "fleet" || fleet.budgets.find(scope) != nullptr) return {};
-  if (consume(name, "switch:") && fleet.fabric.graph.layer_of(std::string(name)) != Graph::none) return {};
+  if (consume(name, "switch:") && fleet.fabric.graph().layer_of(std::string(name)) != Graph::none) return {};
   const std::vector<std::string_view> known = fleet.budgets.scopes();
   const auto in_a_hall = std::ranges::find_if(known, [&](std::string_view each) {
     return scope.starts_with("rack:") && each.starts_with("rack:") && each.ends_with("/" + scope.substr(5));

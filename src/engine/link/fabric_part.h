@@ -9,11 +9,17 @@ namespace gpumend {
 
 class NodeStep;
 
-// What the parts of the fabric's step share.
+// What every part of the fabric's step may use. The fleet and the fabric are read-only here. A part can change only the
+// state that its own constructor is given, and FabricStep shows who is given what.
 class FabricPart {
  public:
   FabricPart(Fleet& fleet, Outputs& outputs)
-      : fleet_(fleet), fabric_(fleet.fabric), out_(outputs), changes_(outputs.records().fabric), now_(outputs.now()) {}
+      : fleet_(fleet),
+        fabric_(fleet.fabric),
+        out_(outputs),
+        changes_(outputs.records().fabric),
+        now_(outputs.now()),
+        whole_(fleet) {}
 
  protected:
   [[nodiscard]] const FabricSettings& settings() const { return fleet_.settings.fabric; }
@@ -22,12 +28,18 @@ class FabricPart {
   void page_daily(const std::string& key, std::string text);
   // Runs a step of the node, if it has enrolled.
   void tell_node(const NodeName& name, const std::function<void(NodeStep&)>& handler);
+  // Cables have moved, so nodes may be under other switches.
+  void note_rewiring() { whole_.place_all(); }
+  void reindex(const LinkIncident& before, const LinkIncident& fault) { whole_.reindex(before, fault); }
 
-  Fleet& fleet_;
-  Fabric& fabric_;
+  const Fleet& fleet_;
+  const Fabric& fabric_;
   Outputs& out_;
   FabricChanges& changes_;
   Time now_;
+
+ private:
+  Fleet& whole_;
 };
 
 }  // namespace gpumend

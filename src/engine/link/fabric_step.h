@@ -10,11 +10,16 @@ class FabricStep {
  public:
   FabricStep(Fleet& fleet, Outputs& outputs)
       : fabric_(fleet.fabric),
-        now_(outputs.now()),
-        topology_(fleet, outputs),
-        faults_(fleet, outputs, topology_),
-        surveys_(fleet, outputs, topology_, faults_),
-        tests_(fleet, outputs, topology_, faults_) {}
+        base_(fleet, outputs),
+        topology_(base_, fabric_.map, fabric_.watch),
+        faults_(base_,
+                {fabric_.incidents, fabric_.surveys, fabric_.sweeps, fabric_.watch, fabric_.optics, fleet.budgets,
+                 fleet.track_record},
+                topology_),
+        finder_(base_, fabric_.incidents, fabric_.reported, faults_),
+        surveys_(base_, fabric_.surveys, fabric_.watch, fabric_.optics, topology_, finder_, faults_),
+        conclusions_(base_, fabric_.tests, fabric_.coverage, fabric_.sweeps, fabric_.surveys, topology_, faults_),
+        tests_(base_, fabric_.tests, fabric_.sweeps, conclusions_) {}
 
   void start() {
     faults_.resume();
@@ -24,13 +29,12 @@ class FabricStep {
 
   // The settings may have changed.
   void reconfigure() {
-    fabric_.next_survey = now_;
+    surveys_.reconfigure();
     tests_.reconfigure();
   }
 
   // Does what the time calls for, and puts the changes into the step.
   void finish() {
-    fabric_.wake.reset();
     surveys_.tend();
     tests_.tend();
     faults_.save_changes();
@@ -42,10 +46,12 @@ class FabricStep {
 
  private:
   Fabric& fabric_;
-  Time now_;
+  FabricPart base_;
   Topology topology_;
   LinkFaults faults_;
+  FaultFinder finder_;
   Surveys surveys_;
+  TestConclusions conclusions_;
   FabricTests tests_;
 };
 

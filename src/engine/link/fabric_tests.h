@@ -7,8 +7,8 @@ namespace gpumend {
 // Runs tests of the fabric. A test is rounds of sweeps on whatever nodes are idle, and one test runs at a time.
 class FabricTests : FabricPart {
  public:
-  FabricTests(Fleet& fleet, Outputs& outputs, Topology& topology, LinkFaults& faults)
-      : FabricPart(fleet, outputs), conclusions_(fleet, outputs, topology, faults) {}
+  FabricTests(const FabricPart& base, OpenTests& tests, SweepSchedule& schedule, TestConclusions& conclusions)
+      : FabricPart(base), tests_(tests), schedule_(schedule), conclusions_(conclusions) {}
 
   // The controller has just started.
   void resume();
@@ -28,7 +28,9 @@ class FabricTests : FabricPart {
   // a sweep has passed.
   void find_unknown_reservations(const std::vector<IdleNode>& idle);
 
-  TestConclusions conclusions_;
+  OpenTests& tests_;
+  SweepSchedule& schedule_;
+  TestConclusions& conclusions_;
 };
 
 }  // namespace gpumend

@@ -38,13 +38,10 @@ bool FaultFinder::lasting(const Trouble& trouble, Duration least) const {
 }
 
 void FaultFinder::find_switch_faults() {
-  fabric_.suspects.clear();
-  for (const auto& [id, fault] : fabric_.faults) {
-    for (const std::string& name : fault.switches) fabric_.suspects.emplace(name, fault.signature);
-  }
+  incidents_.reset_suspects();
   std::map<std::string, std::size_t> touched;
   for (const auto& [id, trouble] : fabric_.watch.troubles()) {
-    const Link& link = fabric_.links.at(id);
+    const Link& link = fabric_.links().at(id);
     ++touched[link.near.device];
     if (!link.to_host) ++touched[link.far.device];
   }
@@ -55,7 +52,7 @@ void FaultFinder::find_switch_faults() {
     if (faults_.was_dismissed(fault)) return;
     bool confirmed = false;
     for (const Graph::Index index : links) {
-      const Link& link = fabric_.graph.links()[index];
+      const Link& link = fabric_.graph().links()[index];
       const Trouble* trouble = fabric_.watch.trouble(link.id());
       if (trouble == nullptr) continue;
       confirmed = confirmed || lasting(*trouble, policy().settle);
@@ -63,50 +60,50 @@ void FaultFinder::find_switch_faults() {
       if (fault.evidence.size() < lines_quoted) fault.evidence.push_back(line_for(link, *trouble));
     }
     fault.summary = fmt::format("the switch {} {}", name, fleet_.catalog->find(signature)->title);
-    fabric_.suspects[name] = signature;
+    incidents_.suspect(name, signature);
     if (confirmed) faults_.open(std::move(fault));
   };
   // The survey cannot see past a switch that has lost every trunk. That is likelier than several dead switches.
   std::set<std::string> unseen;
   for (const auto& [name, count] : touched) {
-    const std::set<std::string> lost = cut_off_from(fabric_.graph, name);
+    const std::set<std::string> lost = cut_off_from(fabric_.graph(), name);
     if (is_dark(fabric_, name) || lost.size() < 2) continue;
-    const auto links = fabric_.graph.links_at(name);
+    const auto links = fabric_.graph().links_at(name);
     raise("switch-failing", name, {links.begin(), links.end()});
     unseen.insert(lost.begin(), lost.end());
   }
   for (const auto& [name, count] : touched) {
-    const auto links = fabric_.graph.links_at(name);
+    const auto links = fabric_.graph().links_at(name);
     if (is_dark(fabric_, name) && !unseen.contains(name)) raise("switch-down", name, {links.begin(), links.end()});
   }
   // A link has two switches, and the one with more troubles explains it.
   std::vector<std::pair<std::string, std::size_t>> worst(touched.begin(), touched.end());
   std::ranges::stable_sort(worst, std::greater(), &std::pair<std::string, std::size_t>::second);
   for (const auto& [name, count] : worst) {
-    if (!is_burst(fleet_, name, count) || fabric_.suspects.contains(name)) continue;
+    if (!is_burst(fleet_, name, count) || incidents_.suspects().contains(name)) continue;
     if (const auto links = troubled_at(fleet_, name, true); is_burst(fleet_, name, links.size()))
       raise("switch-failing", name, links);
   }
 }
 
 void FaultFinder::find_link_faults() {
-  for (auto told = fabric_.reported.begin(); told != fabric_.reported.end();) {
-    const auto link = fabric_.links.find(told->first);
-    const bool gone = link == fabric_.links.end();
+  for (auto told = reported_.begin(); told != reported_.end();) {
+    const auto link = fabric_.links().find(told->first);
+    const bool gone = link == fabric_.links().end();
     if (!gone && (link->second.state != LinkState::up || fabric_.watch.trouble(told->first) != nullptr)) {
       ++told;
       continue;
     }
     if (const auto node = gone ? std::nullopt : link->second.node)
       tell_node(*node, [&](NodeStep& each) { each.fabric_signals().link_cleared(link->second); });
-    told = fabric_.reported.erase(told);
+    told = reported_.erase(told);
   }
   const auto explained_by = [&](const std::string& name) {
-    const auto suspect = fabric_.suspects.find(name);
-    return suspect != fabric_.suspects.end() && suspect->second != "fabric-slow";
+    const auto suspect = incidents_.suspects().find(name);
+    return suspect != incidents_.suspects().end() && suspect->second != "fabric-slow";
   };
   for (const auto& [id, trouble] : fabric_.watch.troubles()) {
-    const Link& link = fabric_.links.at(id);
+    const Link& link = fabric_.links().at(id);
     if (!lasting(trouble, policy().settle) || explained_by(link.near.device) || explained_by(link.far.device)) continue;
     if (link.node && fleet_.nodes.contains(*link.node)) {
       report_to_node(link, trouble);
@@ -127,14 +124,14 @@ void FaultFinder::find_link_faults() {
 void FaultFinder::report_to_node(const Link& link, const Trouble& trouble) {
   const Node& node = fleet_.nodes.at(link.node.value_or(NodeName()));
   const NodeRecord& record = node.record;
-  const auto told = fabric_.reported.find(link.id());
-  const bool knows = told != fabric_.reported.end() && told->second == record.log.boot;
+  const auto told = reported_.find(link.id());
+  const bool knows = told != reported_.end() && told->second == record.log.boot;
   // A node's links go down while it restarts, so a recent boot excuses them. A node that is out has them validated
   // anyway.
-  const bool steady =
-      node.live.agent.heard >= trouble.since && node.live.agent.booted + policy().settle <= fabric_.surveyed_from;
+  const bool steady = node.live.agent.heard >= trouble.since &&
+                      node.live.agent.booted + policy().settle <= fabric_.surveys.surveyed_from();
   if (knows || !steady || out_of_service(record) || fleet_.holds.mute_of(trouble.signature, now_) != nullptr) return;
-  fabric_.reported[link.id()] = record.log.boot;
+  reported_[link.id()] = record.log.boot;
   tell_node(record.name, [&](NodeStep& each) { each.fabric_signals().take(signal_for(link, trouble)); });
 }
 

@@ -8,7 +8,9 @@ namespace gpumend {
 // fault comes first, and explains those of its links.
 class FaultFinder : FabricPart {
  public:
-  FaultFinder(Fleet& fleet, Outputs& outputs, LinkFaults& faults) : FabricPart(fleet, outputs), faults_(faults) {}
+  FaultFinder(const FabricPart& base, LinkIncidents& incidents, std::map<std::string, std::string>& reported,
+              LinkFaults& faults)
+      : FabricPart(base), incidents_(incidents), reported_(reported), faults_(faults) {}
 
   void find_switch_faults();
   void find_link_faults();
@@ -18,6 +20,8 @@ class FaultFinder : FabricPart {
   [[nodiscard]] bool lasting(const Trouble& trouble, Duration least) const;
   void report_to_node(const Link& link, const Trouble& trouble);
 
+  LinkIncidents& incidents_;
+  std::map<std::string, std::string>& reported_;
   LinkFaults& faults_;
 };
 

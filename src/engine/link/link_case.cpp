@@ -22,8 +22,8 @@ void LinkCase::close(std::string outcome, std::string_view actor) {
   fault_.sound_since.reset();
   fault_.remind_at.reset();
   log(HistoryKind::release, fmt::format("Closed fault {} of the fabric: {}", fault_.id, fault_.outcome), actor);
-  if (fault_.link) fabric_.forget_optics(*fault_.link);
-  fabric_.hurry_survey();
+  if (fault_.link) state_.optics.forget(*fault_.link);
+  state_.surveys.hurry();
 }
 
 void LinkCase::resume() {
@@ -44,24 +44,22 @@ void LinkCase::set_deadline() {
 void LinkCase::take_place_among_repairs() {
   std::vector<std::string> scopes;
   for (const Domain* domain : LinkView(fleet_, fault_).domains_behind()) scopes.push_back(domain->scope);
-  budgets_.begin_repair(fault_.id, std::move(scopes));
+  state_.budgets.begin_repair(fault_.id, std::move(scopes));
 }
 
 void LinkCase::moved(Stage from) {
-  if (from == Stage::repairing) budgets_.end_repair(fault_.id);
+  if (from == Stage::repairing) state_.budgets.end_repair(fault_.id);
   if (fault_.in<phase::Repairing>()) take_place_among_repairs();
   set_deadline();
   fault_.sound_since.reset();
-  fabric_.hurry_survey();
+  state_.surveys.hurry();
 }
 
 void LinkCase::learn(bool cured) {
   const std::optional<Repair>& tried = fault_.repair;
   if (!tried || !tried->issued) return;
   out_.records().tracks.push_back(
-      track_record_.record({fault_.signature, ""}, tried->id, tried->action, cured, out_.now() - *tried->issued));
+      state_.track_record.record({fault_.signature, ""}, tried->id, tried->action, cured, out_.now() - *tried->issued));
 }
-
-void LinkCase::repair_ended(const Repair& repair) { fabric_.answers.erase(repair.id); }
 
 }  // namespace gpumend

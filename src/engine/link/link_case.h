@@ -5,17 +5,22 @@
 
 namespace gpumend {
 
+// The state that working on a link's incident may change.
+struct LinkRepairState {
+  LinkIncidents& incidents;
+  SurveySchedule& surveys;
+  SweepSchedule& sweeps;
+  LinkWatch& watch;
+  OpticsReadings& optics;
+  Budgets& budgets;
+  TrackRecord& track_record;
+};
+
 // Edits and closes the incident of a link or a switch. It keeps the budgets and the surveys in step with its phase.
 class LinkCase final : public IncidentEditor {
  public:
-  LinkCase(Fleet& fleet, LinkIncident& fault, Outputs& outputs)
-      : IncidentEditor(outputs, fleet.settings.policy),
-        fleet_(fleet),
-        fabric_(fleet.fabric),
-        budgets_(fleet.budgets),
-        track_record_(fleet.track_record),
-        fault_(fault),
-        out_(outputs) {}
+  LinkCase(const Fleet& fleet, const LinkRepairState& state, LinkIncident& fault, Outputs& outputs)
+      : IncidentEditor(outputs, fleet.settings.policy), fleet_(fleet), state_(state), fault_(fault), out_(outputs) {}
 
   [[nodiscard]] LinkIncident& edit() override { return fault_; }
   HistoryEntry& log(HistoryKind kind, std::string text, std::string_view actor) override;
@@ -34,14 +39,12 @@ class LinkCase final : public IncidentEditor {
 
   void moved(Stage from) override;
   void learn(bool cured) override;
-  void repair_ended(const Repair& repair) override;
+  void repair_ended(const Repair&) override { fault_.answer.reset(); }
   void ticket_ended(Ticket&) override {}
   void ticket_dropped(const Ticket& ticket) override { fault_.last_ticket = ticket; }
 
   const Fleet& fleet_;
-  Fabric& fabric_;
-  Budgets& budgets_;
-  TrackRecord& track_record_;
+  LinkRepairState state_;
   LinkIncident& fault_;
   Outputs& out_;
 };

@@ -4,32 +4,18 @@ namespace gpumend {
 
 // What operators can tell the controller about the fault of a link or a switch.
 
-LinkIncident* fault_with_repair(Fabric& fabric, std::uint64_t repair) {
-  for (auto& [key, fault] : fabric.faults) {
-    if (fault.repair && fault.repair->id == repair) return &fault;
-  }
-  return nullptr;
-}
-
-LinkIncident* fault_with_ticket(Fabric& fabric, std::uint64_t ticket) {
-  for (auto& [key, fault] : fabric.faults) {
-    if (fault.ticket && fault.ticket->id == ticket) return &fault;
-  }
-  return nullptr;
-}
-
-Reply LinkFaults::approve(const event::Approve& event) {
-  Handling each = handle(*fault_with_repair(fabric_, event.repair));
+Reply LinkFaults::take(FabricFaultId fault, const event::Approve& event) {
+  Handling each = handle(fault.id);
   const Repair& repair = each.incident.repair();
   if (Reply same = check_unanswered(repair, event.expected); !same) return same;
   if (!event.instead || *event.instead == repair.action) return each.workflow.approve(event.by);
-  if (event.instead == Action::ticket) return reject({event.repair, event.by});
+  if (event.instead == Action::ticket) return take(fault, event::Reject{event.repair, event.by});
   return refuse(Refusal::Kind::invalid, "repair {} is of a link, and only a ticket can take its place", repair.id);
 }
 
 // The link stays in service, so nothing is gained by waiting. It goes to a technician.
-Reply LinkFaults::reject(const event::Reject& event) {
-  Handling each = handle(*fault_with_repair(fabric_, event.repair));
+Reply LinkFaults::take(FabricFaultId fault, const event::Reject& event) {
+  Handling each = handle(fault.id);
   const Action action = each.incident.repair().action;
   if (Reply same = check_unanswered(each.incident.repair(), event.expected); !same) return same;
   return each.workflow.reject(event.by).map([&] {
@@ -38,8 +24,8 @@ Reply LinkFaults::reject(const event::Reject& event) {
   });
 }
 
-Reply LinkFaults::finish_ticket(const event::FinishTicket& event) {
-  Handling each = handle(*fault_with_ticket(fabric_, event.ticket));
+Reply LinkFaults::take(FabricFaultId fault, const event::FinishTicket& event) {
+  Handling each = handle(fault.id);
   if (!each.fault.in<phase::Ticketed>())
     return refuse(Refusal::Kind::conflict, "ticket {} is already done", event.ticket);
   each.workflow.finish_ticket(event.by);
@@ -47,13 +33,12 @@ Reply LinkFaults::finish_ticket(const event::FinishTicket& event) {
 }
 
 Reply LinkFaults::dismiss(const event::DismissFabricFault& event) {
-  const auto found = fabric_.faults.find(event.fault);
-  if (found == fabric_.faults.end()) {
+  if (!fabric_.incidents.open().contains(event.fault)) {
     const bool existed = event.fault > 0 && event.fault <= fleet_.record.fabric_faults;
     return existed ? refuse(Refusal::Kind::conflict, "fault {} is already closed", event.fault)
                    : refuse(Refusal::Kind::not_found, "there is no fault {}", event.fault);
   }
-  Handling each = handle(found->second);
+  Handling each = handle(event.fault);
   LinkIncident& fault = each.fault;
   if (fault.in<phase::Repairing>())
     return refuse(Refusal::Kind::conflict, "fault {} has a repair under way; wait for it to end", fault.id);
@@ -77,7 +62,7 @@ Reply LinkFaults::dismiss(const event::DismissFabricFault& event) {
         self);
   }
   // The person means its links that are dark to be gone.
-  Links kept = fabric_.links;
+  Links kept = fabric_.links();
   std::erase_if(kept, [&](const auto& entry) {
     const Link& link = entry.second;
     const bool of_switch = fault.signature == "switch-down" &&

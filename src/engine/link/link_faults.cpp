@@ -9,32 +9,33 @@ namespace gpumend {
 
 LinkFaults::Handling::Handling(LinkFaults& owner, LinkIncident& open, const SurveyedJobs& jobs)
     : fault(open),
-      incident(owner.fleet_, open, owner.out_),
-      target(owner.fleet_, incident, jobs, owner.out_),
+      incident(owner.fleet_, owner.state_, open, owner.out_),
+      target(owner.fleet_, owner.state_, incident, jobs, owner.out_),
       workflow(incident, target, owner.fleet_.safeguards(owner.now_), owner.fleet_.track_record, owner.out_) {
-  owner.before_.try_emplace(open.id, record_of(open));
+  owner.before_.try_emplace(open.id, open);
 }
 
 void LinkFaults::resume() {
-  for (auto& [id, fault] : fabric_.faults) handle(fault).incident.resume();
+  for (const auto& [id, fault] : fabric_.incidents.open()) handle(id).incident.resume();
 }
 
 void LinkFaults::save_changes() {
   for (const auto& [id, before] : std::exchange(before_, {})) {
-    LinkIncident& fault = fabric_.faults.at(id);
+    LinkIncident& fault = state_.incidents.edit(id);
     fault.waiting_for = waiting_for(fleet_, fault, now_);
-    if (FabricFault record = record_of(fault); record != before) changes_.faults.push_back(std::move(record));
-    if (!fault.closed) continue;
-    fabric_.lately[subject_of(fault)] = static_cast<const FabricFaultFacts&>(fault);
-    fabric_.faults.erase(id);
+    if (FabricFault record = record_of(fault); record != record_of(before))
+      changes_.faults.push_back(std::move(record));
+    reindex(before, fault);
+    state_.incidents.put_away_if_closed(id);
   }
 }
 
 // ---- Opening
 
 const FabricFaultFacts* LinkFaults::closed_lately(const FabricFaultFacts& facts) const {
-  const auto last = fabric_.lately.find(subject_of(facts));
-  const bool recent = last != fabric_.lately.end() && last->second.closed > now_ - policy().recurrence_window;
+  const auto last = fabric_.incidents.last_closed().find(subject_of(facts));
+  const bool recent =
+      last != fabric_.incidents.last_closed().end() && last->second.closed > now_ - policy().recurrence_window;
   return recent ? &last->second : nullptr;
 }
 
@@ -49,25 +50,23 @@ void LinkFaults::open(FabricFaultFacts facts) {
     return std::ranges::find_first_of(a, b) != a.end();
   };
   if (facts.link) facts.links = {facts.link->id()};
-  for (auto& [id, known] : fabric_.faults) {
+  for (const auto& [id, known] : fabric_.incidents.open()) {
     const bool same = facts.swept ? overlap(known.links, facts.links) || overlap(known.switches, facts.switches)
                                   : subject_of(known) == subject_of(facts);
     if (!same || known.closed) continue;
-    if (facts.swept && known.in<phase::Validating>()) handle(known).workflow.fail_validation(facts.summary);
+    if (facts.swept && known.in<phase::Validating>()) handle(id).workflow.fail_validation(facts.summary);
     return;
   }
   if (was_dismissed(facts)) return;
   // A fault that is back after a reset goes on to the next rung.
   if (const auto* last = closed_lately(facts); last != nullptr && last->tried == std::vector{Action::port_reset})
     facts.tried = last->tried;
-  if (facts.swept && facts.link) fabric_.forget_optics(*facts.link);
+  if (facts.swept && facts.link) state_.optics.forget(*facts.link);
 
   const std::uint64_t id = out_.new_id(&FleetRecord::fabric_faults);
-  Handling made =
-      handle(fabric_.faults.emplace(id, LinkIncident{{.id = id, .opened = now_}, std::move(facts)}).first->second);
-  const LinkIncident& fault = made.fault;
+  const LinkIncident& fault = state_.incidents.add({{.id = id, .opened = now_}, std::move(facts)});
+  Handling made = handle(id);
   made.incident.open();
-  for (const std::string& name : fault.switches) fabric_.suspects.emplace(name, fault.signature);
   const Signature& signature = *fleet_.catalog->find(fault.signature);
   made.incident.log(
       HistoryKind::diagnosis,
@@ -83,15 +82,15 @@ void LinkFaults::open(FabricFaultFacts facts) {
 // ---- At each survey
 
 void LinkFaults::advance_all(const SurveyedJobs& jobs) {
-  for (auto& [id, fault] : fabric_.faults) {
-    Handling each(*this, fault, jobs);
+  for (const auto& [id, fault] : fabric_.incidents.open()) {
+    Handling each(*this, state_.incidents.edit(id), jobs);
     if (policy().observes()) {
       observe(each);
       continue;
     }
     const std::optional<Time> sound_since = fault.sound_since;
     advance(each);
-    if (fault.sound_since != sound_since) fabric_.hurry_survey();
+    if (fault.sound_since != sound_since) state_.surveys.hurry();
   }
 }
 
@@ -136,36 +135,37 @@ void LinkFaults::remind(Handling& each) {
         fmt::format("Fault {} of the fabric still waits for {}", fault.id, waiting_for(fleet_, fault, now_)), self);
   }
   fault.remind_at = now_ + policy().approval.deadline;
-  fabric_.enabling.erase(fault.id);  // an answer that has not come by now never will
+  fault.enabling = false;  // an answer that has not come by now never will
 }
 
 // ---- Answers from the executors
 
 void LinkFaults::take_answer(const event::PortChanged& event) {
-  fabric_.ports_changed = now_;
-  fabric_.hurry_survey();
-  const bool enables = event.repair == 0;
-  if (enables) fabric_.enabling.erase(event.fault);
-  const auto found = fabric_.faults.find(event.fault);
-  if (found == fabric_.faults.end()) return;
-  LinkIncident& fault = found->second;
-  if (enables) return take_answer_to_enabling(fault, event);
-  if (fault.repair && fault.repair->id == event.repair) fabric_.answers[event.repair] = event;
+  state_.surveys.note_port_change(now_);
+  state_.surveys.hurry();
+  if (!fabric_.incidents.open().contains(event.fault)) return;
+  LinkIncident& fault = state_.incidents.edit(event.fault);
+  if (event.repair == 0) {
+    fault.enabling = false;
+    if (!event.dropped) take_answer_to_enabling(event);  // or else the next survey asks again
+  } else if (fault.repair && fault.repair->id == event.repair) {
+    fault.answer = {event.outcome, event.detail, event.dropped};
+  }
 }
 
-void LinkFaults::take_answer_to_enabling(LinkIncident& fault, const event::PortChanged& event) {
-  if (event.dropped) return;  // the next survey asks again
-  Handling each = handle(fault);
+void LinkFaults::take_answer_to_enabling(const event::PortChanged& event) {
+  Handling each = handle(event.fault);
+  LinkIncident& fault = each.fault;
   if (event.outcome != ActionOutcome::done) {
     fault.enable_failure = event.detail;
     page_daily("enable " + fault.port.str(),
                fmt::format("{} could not be enabled, and stays dark: {}. It is tried again at each survey",
                            fault.port.str(), event.detail));
-    fabric_.next_survey = fabric_.survey ? Time::max() : now_ + settings().every;
+    state_.surveys.put_off_until(now_ + settings().every);
   } else if (std::exchange(fault.disabled, false)) {
     fault.enable_failure.clear();
     each.incident.log(HistoryKind::action, "Enabled " + fault.port.str(), self);
-    fabric_.watch.forget(subject_of(fault));
+    state_.watch.forget(subject_of(fault));
     if (fault.in<phase::Validating>()) each.incident.move_to(phase::Validating{});  // its time to come up begins now
   }
 }

@@ -11,7 +11,8 @@ namespace gpumend {
 // facts, and takes people's commands about them.
 class LinkFaults : FabricPart {
  public:
-  LinkFaults(Fleet& fleet, Outputs& outputs, Topology& topology) : FabricPart(fleet, outputs), topology_(topology) {}
+  LinkFaults(const FabricPart& base, const LinkRepairState& state, Topology& topology)
+      : FabricPart(base), state_(state), topology_(topology) {}
 
   // The controller has just started.
   void resume();
@@ -24,10 +25,10 @@ class LinkFaults : FabricPart {
   // Puts the faults that have changed into the step, and forgets those that have closed.
   void save_changes();
 
-  // The repair or the ticket must belong to an open fault.
-  [[nodiscard]] Reply approve(const event::Approve& event);
-  [[nodiscard]] Reply reject(const event::Reject& event);
-  [[nodiscard]] Reply finish_ticket(const event::FinishTicket& event);
+  // The fault must be open, and have that repair or ticket.
+  [[nodiscard]] Reply take(FabricFaultId fault, const event::Approve& event);
+  [[nodiscard]] Reply take(FabricFaultId fault, const event::Reject& event);
+  [[nodiscard]] Reply take(FabricFaultId fault, const event::FinishTicket& event);
   [[nodiscard]] Reply dismiss(const event::DismissFabricFault& event);
 
  private:
@@ -41,20 +42,17 @@ class LinkFaults : FabricPart {
     Workflow workflow;
   };
 
-  [[nodiscard]] Handling handle(LinkIncident& fault) { return {*this, fault, no_jobs_}; }
+  [[nodiscard]] Handling handle(std::uint64_t id) { return {*this, state_.incidents.edit(id), no_jobs_}; }
   [[nodiscard]] const FabricFaultFacts* closed_lately(const FabricFaultFacts& facts) const;
   void advance(Handling& each);
   void observe(Handling& each);
   void remind(Handling& each);
-  void take_answer_to_enabling(LinkIncident& fault, const event::PortChanged& event);
+  void take_answer_to_enabling(const event::PortChanged& event);
 
+  LinkRepairState state_;
   Topology& topology_;
   SurveyedJobs no_jobs_;
-  std::map<std::uint64_t, FabricFault> before_;  // of the faults that have been handled in this step
+  std::map<std::uint64_t, LinkIncident> before_;  // of the faults that have been handled in this step
 };
-
-// Null unless the repair or the ticket belongs to an open fault.
-[[nodiscard]] LinkIncident* fault_with_repair(Fabric& fabric, std::uint64_t repair);
-[[nodiscard]] LinkIncident* fault_with_ticket(Fabric& fabric, std::uint64_t ticket);
 
 }  // namespace gpumend

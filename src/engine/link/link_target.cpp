@@ -33,10 +33,10 @@ std::string LinkTarget::describe_choice(Action action) const {
 
 // Any job that may cross the link loses its packets in flight, and may not survive that.
 Stakes LinkTarget::stakes(Action action) const {
-  const Graph::Index link = fabric_.graph.find_link(subject_of(fault_));
+  const Graph::Index link = fabric_.graph().find_link(subject_of(fault_));
   crossing_.clear();
   for (const PlacedJob& each : jobs_ && *jobs_ ? std::span(**jobs_) : std::span<const PlacedJob>()) {
-    if (fabric_.graph.may_cross(link, each.nodes)) fleet_.checkpoints.apply_to(crossing_.emplace_back(each.job));
+    if (fabric_.graph().may_cross(link, each.nodes)) fleet_.checkpoints.apply_to(crossing_.emplace_back(each.job));
   }
   return {.proposal = {.signature = fault_.signature,
                        .action = action,
@@ -50,7 +50,7 @@ std::string LinkTarget::doubt_about(Action action) const {
   if (!jobs_) return "it is not known which jobs cross the link";
   if (!*jobs_) return "it is not known which jobs cross the link: " + jobs_->error().message;
   const auto disabled = static_cast<std::size_t>(
-      std::ranges::count_if(fabric_.faults, [](const auto& each) { return each.second.disabled; }));
+      std::ranges::count_if(fabric_.incidents.open(), [](const auto& each) { return each.second.disabled; }));
   if (action == Action::port_disable && disabled >= fleet_.settings.fabric.max_disabled)
     return fmt::format("gpumend has {} disabled already", counted(disabled, "port"));
   if (fleet_.settings.overrides.empty()) return "";
@@ -62,20 +62,16 @@ std::string LinkTarget::doubt_about(Action action) const {
   return "";
 }
 
-void LinkTarget::refresh_by(Time time) {
-  fabric_.next_survey = std::min(fabric_.next_survey, std::max(fabric_.earliest_survey, time));
-}
-
 // ---- Repairing
 
 phase::Repairing LinkTarget::prepare_action() {
   const Action action = case_.repair().action;
-  const Link& link = fault_.link.emplace(fabric_.links.at(subject_of(fault_)));
+  const Link& link = fault_.link.emplace(fabric_.links().at(subject_of(fault_)));
   // The way to that end must not lead over the link itself, or the port could not be enabled again.
-  fault_.port = fabric_.graph.nearer_end(fabric_.graph.find_link(link.id()), fabric_.origin);
+  fault_.port = fabric_.graph().nearer_end(fabric_.graph().find_link(link.id()), fabric_.map.origin());
   fault_.tried.push_back(action);
   fault_.disabled = action == Action::port_disable;
-  fabric_.ports_changed = now_;
+  state_.surveys.note_port_change(now_);
   return {.deadline = now_ + fleet_.settings.fabric.executors.at(action).timeout};
 }
 
@@ -90,8 +86,8 @@ void LinkTarget::send_action() {
 }
 
 bool LinkTarget::link_is_up() const {
-  const auto link = fabric_.links.find(subject_of(fault_));
-  return link != fabric_.links.end() && link->second.state == LinkState::up;
+  const auto link = fabric_.links().find(subject_of(fault_));
+  return link != fabric_.links().end() && link->second.state == LinkState::up;
 }
 
 // An action is never issued again. Where its executor gave no answer, a survey after its deadline shows the outcome.
@@ -99,12 +95,11 @@ ActionResult LinkTarget::watch_action() {
   using enum ActionResult::Kind;
   const Repair& repair = case_.repair();
   const Time deadline = std::get<phase::Repairing>(fault_.phase).deadline;
-  const auto found = fabric_.answers.find(repair.id);
-  const bool answered = found != fabric_.answers.end();
   refresh_by(now_ + policy_.settle / 2);
-  if (fabric_.surveyed_from < (answered ? fabric_.ports_changed : deadline)) return {};
+  const SurveySchedule& surveys = fabric_.surveys;
+  if (fault_.answer ? !surveys.shows_last_port_change() : surveys.surveyed_from() < deadline) return {};
 
-  const event::PortChanged answer = answered ? found->second : event::PortChanged();
+  const PortAnswer answer = fault_.answer.value_or(PortAnswer());
   if (answer.dropped) {  // nothing was tried, so the ladder does not climb
     fault_.disabled = false;
     fault_.tried.pop_back();
@@ -116,7 +111,7 @@ ActionResult LinkTarget::watch_action() {
     return {not_issued, fault_.left_up};
   }
   if (repair.action == Action::port_reset) {
-    fabric_.watch.forget(subject_of(fault_));
+    state_.watch.forget(subject_of(fault_));
     return {ran, answer.outcome == ActionOutcome::done ? "The port-reset is done" : "The port-reset may have run"};
   }
   if (!link_is_up()) return {contained, "the link is down, and traffic takes the others"};
@@ -130,7 +125,7 @@ ActionResult LinkTarget::watch_action() {
 // ---- Validating
 
 void LinkTarget::reconnect() {
-  if (!fault_.link || !fabric_.enabling.insert(fault_.id).second) return;
+  if (!fault_.link || std::exchange(fault_.enabling, true)) return;
   const auto& executors = fleet_.settings.fabric.executors;
   const auto executor = executors.find(Action::port_disable);
   const Duration timeout = executor == executors.end() ? 1min : executor->second.timeout;
@@ -156,7 +151,7 @@ bool LinkTarget::sound_for_the_soak() {
 
 ValidationResult LinkTarget::validate() {
   const Time since = fault_.phase_since;
-  if (fabric_.surveyed_from < since) return {};
+  if (fabric_.surveys.surveyed_from() < since) return {};
   // A link takes a moment to come up, and a second survey must confirm that it has not.
   if (Symptom seen = symptom_of(fleet_, fault_);
       seen.kind == Symptom::Kind::present && now_ >= since + policy_.settle &&
@@ -169,7 +164,7 @@ ValidationResult LinkTarget::validate() {
   const bool overdue = now_ >= since + policy_.validation.soak + policy_.validation.timeout;
   if (sweeps && !crossed && (fault_.swept || !overdue)) {
     if (std::exchange(fault_.validation()->fabric, FabricValidation::sweep) != FabricValidation::sweep)
-      fabric_.next_idle_look = now_;
+      state_.sweeps.query_idle_at(now_);
     return {};
   }
   fault_.outcome =
@@ -193,8 +188,8 @@ std::optional<Clearance> LinkTarget::tend_ticket(bool) {
 }
 
 void LinkTarget::ticket_done() {
-  for (const std::string& id : fault_.links) fabric_.watch.forget(id);
-  if (fault_.link) fabric_.forget_optics(*fault_.link);
+  for (const std::string& id : fault_.links) state_.watch.forget(id);
+  if (fault_.link) state_.optics.forget(*fault_.link);
 }
 
 }  // namespace gpumend

@@ -13,9 +13,11 @@ using SurveyedJobs = std::optional<Result<std::vector<PlacedJob>>>;
 class LinkTarget final : public RepairTarget {
  public:
   // `jobs` must outlive it.
-  LinkTarget(Fleet& fleet, LinkCase& incident, const SurveyedJobs& jobs, Outputs& outputs)
+  LinkTarget(const Fleet& fleet, const LinkRepairState& state, LinkCase& incident, const SurveyedJobs& jobs,
+             Outputs& outputs)
       : fleet_(fleet),
         fabric_(fleet.fabric),
+        state_(state),
         policy_(fleet.settings.policy),
         case_(incident),
         fault_(incident.edit()),
@@ -34,7 +36,7 @@ class LinkTarget final : public RepairTarget {
   [[nodiscard]] std::string describe_choice(Action action) const override;
   [[nodiscard]] bool knows_the_stakes() const override { return jobs_.has_value(); }
   [[nodiscard]] Stakes stakes(Action action) const override;
-  void refresh_by(Time time) override;
+  void refresh_by(Time time) override { state_.surveys.ask_by(time); }
 
   // No job is evicted for a link. Those that may cross it are at stake in the approval instead.
   [[nodiscard]] bool isolate() override { return true; }
@@ -70,7 +72,8 @@ class LinkTarget final : public RepairTarget {
   void request(Effect effect) { out_.request(std::move(effect), access_under(policy_)); }
 
   const Fleet& fleet_;
-  Fabric& fabric_;
+  const Fabric& fabric_;
+  LinkRepairState state_;
   const Policy& policy_;
   LinkCase& case_;
   LinkIncident& fault_;

@@ -26,8 +26,8 @@ void describe_incident(Ticket& ticket, const Fleet& fleet, const LinkIncident& f
     if (fault.disabled) {
       warning =
           fmt::format(" gpumend has disabled {}, so it is dark, and enables it when you are done.", fault.port.str());
-    } else if (const auto link = fleet.fabric.links.find(subject_of(fault));
-               link != fleet.fabric.links.end() && link->second.state < LinkState::down) {
+    } else if (const auto link = fleet.fabric.links().find(subject_of(fault));
+               link != fleet.fabric.links().end() && link->second.state < LinkState::down) {
       warning = fmt::format(" It carries traffic{}, so agree on a time before you unplug it.",
                             fault.left_up.empty() ? "" : " (" + fault.left_up + ")");
     }
@@ -38,7 +38,7 @@ void describe_incident(Ticket& ticket, const Fleet& fleet, const LinkIncident& f
     where = (places.size() == 1 ? "the switch " : "the switches ") + some_of(places);
     std::vector<std::string> cables;
     for (const std::string& id : fault.swept ? std::span(fault.links) : std::span<const std::string>()) {
-      if (const auto link = fleet.fabric.links.find(id); link != fleet.fabric.links.end())
+      if (const auto link = fleet.fabric.links().find(id); link != fleet.fabric.links().end())
         cables.push_back(link->second.str());
     }
     if (!cables.empty())

@@ -91,15 +91,15 @@ std::optional<Blocker> LinkView::veto(Intent intent) const {
   if (intent == Intent::reconnect) return observed_nodes();
   if (intent == Intent::plan && would_change_port()) {
     for (const std::string& each : switches()) {
-      if (fabric.suspects.contains(each)) return Blocker{"the repair of the switch " + each};
+      if (fabric.incidents.suspects().contains(each)) return Blocker{"the repair of the switch " + each};
     }
     return observed_nodes();
   }
   if (intent != Intent::act) return std::nullopt;
   // Ports change one at a time, and only a survey that began after the last change shows what capacity is left.
   const auto is_changing = [](const auto& each) { return each.second.template in<phase::Repairing>(); };
-  if (std::ranges::any_of(fabric.faults, is_changing)) return Blocker{"the repair of another port to end"};
-  return fabric.surveyed_from < fabric.ports_changed ? std::optional(Blocker{"a survey of the fabric"}) : std::nullopt;
+  if (std::ranges::any_of(fabric.incidents.open(), is_changing)) return Blocker{"the repair of another port to end"};
+  return fabric.surveys.shows_last_port_change() ? std::nullopt : std::optional(Blocker{"a survey of the fabric"});
 }
 
 }  // namespace gpumend

@@ -3,7 +3,7 @@
 namespace gpumend {
 
 std::vector<NodeName> nodes_behind(const Fabric& fabric, const FabricFaultFacts& fault) {
-  const Graph& graph = fabric.graph;
+  const Graph& graph = fabric.graph();
   const Graph::Index index = graph.find_link(subject_of(fault));
   if (index == Graph::none) return {};
   if (const Link& link = graph.links()[index]; link.to_host)
@@ -26,22 +26,22 @@ std::vector<PolicyInForce> policies_for(const Fleet& fleet, const FabricFaultFac
 }
 
 std::string why_left_up(const Fleet& fleet, const LinkIncident& fault, Action action) {
-  const Graph::Index index = fleet.fabric.graph.find_link(subject_of(fault));
+  const Graph::Index index = fleet.fabric.graph().find_link(subject_of(fault));
   const auto executor = fleet.settings.fabric.executors.find(action);
   if (index == Graph::none) return "it is no longer in the topology";
-  const Link& link = fleet.fabric.graph.links()[index];
+  const Link& link = fleet.fabric.graph().links()[index];
   if (executor == fleet.settings.fabric.executors.end() || !observed(link.source) ||
       (executor->second.only_infiniband && link.source != LinkSource::infiniband))
     return fmt::format("no {} is configured for it", action);
   std::set<std::string> out;
-  for (const auto& [id, other] : fleet.fabric.faults) {
+  for (const auto& [id, other] : fleet.fabric.incidents.open()) {
     if (other.disabled && id != fault.id) out.insert(subject_of(other));
   }
-  return fleet.fabric.graph.why_needed(index, fleet.settings.fabric.min_capacity, out);
+  return fleet.fabric.graph().why_needed(index, fleet.settings.fabric.min_capacity, out);
 }
 
 PortRung rung_for(const Fleet& fleet, const LinkIncident& fault) {
-  const Links& links = fleet.fabric.links;
+  const Links& links = fleet.fabric.links();
   const auto link = fault.link ? links.find(fault.link->id()) : links.end();
   if (link == links.end() || link->second.state >= LinkState::down || fault.disabled) return {};
 

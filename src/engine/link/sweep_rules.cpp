@@ -27,31 +27,26 @@ bool may_sweep(const Fleet& fleet, const IdleNode& idle, Time now) {
   const Node& node = found->second;
   if (fleet.is_under(SuspensionKind::exclusion, node, now) || fleet.is_under(SuspensionKind::maintenance, node, now))
     return false;
-  const bool reserved_for_validation = idle.reserved && !fleet.fabric.unknown_reservations.contains(idle.name);
+  const bool reserved_for_validation = idle.reserved && !fleet.fabric.tests.unknown_reservations.contains(idle.name);
   return reserved_for_validation ? awaits_sweep(node.record) : !node.record.incident;
 }
 
 std::map<NodeName, std::string> nodes_due(const Fleet& fleet, const std::vector<IdleNode>& idle, Time now) {
   const Fabric& fabric = fleet.fabric;
   const auto every = fleet.settings.fabric.sweeps.value_or(FabricSettings::Sweeps()).every;
-  const auto rested = [&](const NodeName& name, Duration pause) {
-    const auto last = fabric.attempted.find(name);
-    return last == fabric.attempted.end() || now >= last->second + pause;
-  };
+  const auto rested = [&](const NodeName& name, Duration pause) { return fabric.sweeps.has_rested(name, pause, now); };
   std::map<NodeName, std::string> due;
   for (const IdleNode& node : idle) {
-    const auto covered = fabric.coverage.find(node_coverage(node.name));
+    const Coverage* covered = fabric.coverage.find(node_coverage(node.name));
     // A failure that nothing has explained is looked at again sooner.
-    const auto unexplained = [&] { return !covered->second.passed && fabric.suspects.empty(); };
-    const bool stale =
-        every && (covered == fabric.coverage.end() || covered->second.tested <= now - *every || unexplained());
+    const auto unexplained = [&] { return !covered->passed && fabric.incidents.suspects().empty(); };
+    const bool stale = every && (covered == nullptr || covered->tested <= now - *every || unexplained());
     if (stale && rested(node.name, *every / tries_per_period)) due[node.name];
-    const auto wanted = fabric.wanted.find(node.name);
-    if (wanted != fabric.wanted.end() && rested(node.name, fleet.settings.fabric.every))
-      due[node.name] = wanted->second;
+    const std::string* why = fabric.sweeps.why_wanted(node.name);
+    if (why != nullptr && rested(node.name, fleet.settings.fabric.every)) due[node.name] = *why;
   }
-  const Graph& graph = fabric.graph;
-  for (const auto& [id, fault] : fabric.faults) {
+  const Graph& graph = fabric.graph();
+  for (const auto& [id, fault] : fabric.incidents.open()) {
     if (!fault.in<phase::Validating>() || !fault.sound_since || crossed_since(fabric, fault, fault.phase_since))
       continue;
     std::set<Graph::Index> layers;
@@ -62,9 +57,8 @@ std::map<NodeName, std::string> nodes_due(const Fleet& fleet, const std::vector<
     std::size_t taken = 0;
     for (const IdleNode& node : idle) {
       const auto over = graph.layers_over(graph.links_of(node.name));
-      const auto last = fabric.attempted.find(node.name);
-      const bool fresh = last == fabric.attempted.end() || last->second < fault.phase_since ||
-                         rested(node.name, fleet.settings.fabric.every);
+      const bool fresh =
+          fabric.sweeps.attempted(node.name) < fault.phase_since || rested(node.name, fleet.settings.fabric.every);
       const bool is_its = fault.link && fault.link->to_host
                               ? fault.link->node == node.name
                               : std::ranges::any_of(over, [&](Graph::Index each) { return layers.contains(each); });

@@ -66,8 +66,8 @@ void TestConclusions::conclude(RunningTest& running) {
   if (!all_fail && test.doubts.size() > 1)
     page_daily("doubts", fmt::format("{}. 'gpumend fabric sweeps --test {}' lists the pairs", text, test.id));
 
-  fabric_.running.reset();
-  fabric_.next_idle_look = now_ + (fabric_.queue.empty() ? settings().every : 0s);
+  tests_.running.reset();
+  schedule_.query_idle_at(now_ + (tests_.queue.empty() ? settings().every : 0s));
   for (const Finding& finding : test.findings) take_finding(test, finding);
   test.doubts.resize(std::min(test.doubts.size(), doubts_kept));
   end_test(std::move(test), state, outcome);
@@ -75,28 +75,28 @@ void TestConclusions::conclude(RunningTest& running) {
 
 void TestConclusions::take_coverage(const RunningTest& running) {
   const auto note = [&](const std::string& name, bool passed) {
-    changes_.coverage.push_back(fabric_.coverage[name] = {name, running.began, passed});
+    changes_.coverage.push_back(coverage_.note(name, running.began, passed));
   };
   const Locator::Tested tested = running.locator.tested();
   for (const auto& [node, passed] : tested.nodes) {
     note(node_coverage(node), passed);
     if (passed) take_back_reservation(node);
     const auto enrolled = fleet_.nodes.find(node);
-    if (enrolled == fleet_.nodes.end() || !awaits_sweep(enrolled->second.record)) fabric_.wanted.erase(node);
+    if (enrolled == fleet_.nodes.end() || !awaits_sweep(enrolled->second.record)) schedule_.no_longer_want(node);
   }
   for (const auto& [name, passed] : tested.uplinks) note(uplink_coverage(name), passed);
-  if (std::ranges::any_of(fabric_.faults,
+  if (std::ranges::any_of(fabric_.incidents.open(),
                           [](const auto& each) { return each.second.template in<phase::Validating>(); }))
-    fabric_.hurry_survey();
+    surveys_.hurry();
 
   // A sweep shows which node an unnamed adapter belongs to.
   std::optional<Links> named;
   for (const Link& link : running.locator.graph().links()) {
-    const auto known = link.node ? fabric_.links.find(link.id()) : fabric_.links.end();
-    if (known == fabric_.links.end() || known->second.node || link.far.guid.empty() ||
+    const auto known = link.node ? fabric_.links().find(link.id()) : fabric_.links().end();
+    if (known == fabric_.links().end() || known->second.node || link.far.guid.empty() ||
         known->second.far.guid != link.far.guid)
       continue;
-    if (!named) named = fabric_.links;
+    if (!named) named = fabric_.links();
     named->at(link.id()).far = link.far;
     named->at(link.id()).node = link.node;
   }
@@ -104,8 +104,8 @@ void TestConclusions::take_coverage(const RunningTest& running) {
 }
 
 void TestConclusions::take_finding(const FabricTest& test, const Finding& finding) {
-  const auto link = finding.links.size() == 1 ? fabric_.links.find(finding.links.front()) : fabric_.links.end();
-  const bool one_link = link != fabric_.links.end() && finding.candidates.size() == 1;
+  const auto link = finding.links.size() == 1 ? fabric_.links().find(finding.links.front()) : fabric_.links().end();
+  const bool one_link = link != fabric_.links().end() && finding.candidates.size() == 1;
   const std::string summary = summary_of(finding);
   // If the fault could be the node's or its switch's, the node is blamed, since it is known to slow its jobs.
   if (finding.node) {
@@ -123,11 +123,11 @@ void TestConclusions::take_finding(const FabricTest& test, const Finding& findin
     return tell_node(*finding.node, [&](NodeStep& each) { each.fabric_signals().take(signal); });
   }
   std::string device = finding.switches.empty() ? "" : finding.switches.front();
-  if (const auto first = finding.links.empty() ? Graph::none : fabric_.graph.find_link(finding.links.front());
+  if (const auto first = finding.links.empty() ? Graph::none : fabric_.graph().find_link(finding.links.front());
       device.empty() && first != Graph::none) {
-    const Graph::Index layer = fabric_.graph.layer_below(first);
-    device = one_link || layer == Graph::none ? fabric_.graph.links()[first].near.device
-                                              : fabric_.graph.layers()[layer].switches.front();
+    const Graph::Index layer = fabric_.graph().layer_below(first);
+    device = one_link || layer == Graph::none ? fabric_.graph().links()[first].near.device
+                                              : fabric_.graph().layers()[layer].switches.front();
   }
   const auto name = NodeName::parse(device);
   if (!name) return;  // it has left the topology since
@@ -149,7 +149,7 @@ void TestConclusions::end_test(FabricTest test, FabricTestState state, const std
 }
 
 void TestConclusions::take_back_reservation(const NodeName& name) {
-  if (fabric_.unknown_reservations.erase(name) == 0) return;
+  if (tests_.unknown_reservations.erase(name) == 0) return;
   tell_node(name, [](NodeStep& each) { each.take_back_reservation(); });
 }
 

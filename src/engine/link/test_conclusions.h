@@ -7,8 +7,15 @@ namespace gpumend {
 // What follows from a test of the fabric: its outcome, the coverage that it gives, and the faults that it has found.
 class TestConclusions : FabricPart {
  public:
-  TestConclusions(Fleet& fleet, Outputs& outputs, Topology& topology, LinkFaults& faults)
-      : FabricPart(fleet, outputs), topology_(topology), faults_(faults) {}
+  TestConclusions(const FabricPart& base, OpenTests& tests, SweepCoverage& coverage, SweepSchedule& schedule,
+                  SurveySchedule& surveys, Topology& topology, LinkFaults& faults)
+      : FabricPart(base),
+        tests_(tests),
+        coverage_(coverage),
+        schedule_(schedule),
+        surveys_(surveys),
+        topology_(topology),
+        faults_(faults) {}
 
   // Ends the running test.
   void conclude(RunningTest& running);
@@ -21,6 +28,10 @@ class TestConclusions : FabricPart {
   void take_coverage(const RunningTest& running);
   void take_finding(const FabricTest& test, const Finding& finding);
 
+  OpenTests& tests_;
+  SweepCoverage& coverage_;
+  SweepSchedule& schedule_;
+  SurveySchedule& surveys_;
   Topology& topology_;
   LinkFaults& faults_;
 };

@@ -5,7 +5,7 @@
 
 namespace gpumend {
 
-Reply NodeCommands::approve(const event::Approve& event) {
+Reply NodeCommands::take(const event::Approve& event) {
   if (Reply same = check_unanswered(open_repair(), event.expected); !same) return same;
   if (event.instead && *event.instead != open_repair().action)
     return choose({name(), *event.instead, event.by, false, event.acknowledged});
@@ -16,7 +16,7 @@ Reply NodeCommands::approve(const event::Approve& event) {
   });
 }
 
-Reply NodeCommands::reject(const event::Reject& event) {
+Reply NodeCommands::take(const event::Reject& event) {
   if (Reply same = check_unanswered(open_repair(), event.expected); !same) return same;
   const std::uint64_t repair = open_repair().id;
   return workflow_.reject(event.by).map([&] {
@@ -114,7 +114,7 @@ Reply NodeCommands::release(bool force, const event::Actor& by) {
   return {};
 }
 
-Reply NodeCommands::finish_ticket(const event::FinishTicket& event) {
+Reply NodeCommands::take(const event::FinishTicket& event) {
   const std::uint64_t id = event.ticket;
   if (hosts_left_.has(id)) return hosts_left_.finish(event);
   if (!in<phase::Ticketed>()) return refuse(Refusal::Kind::conflict, "ticket {} is already done", id);

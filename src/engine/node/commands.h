@@ -31,11 +31,11 @@ class NodeCommands : NodePart {
         triage_(triage),
         workflow_(workflow) {}
 
-  [[nodiscard]] Reply approve(const event::Approve& event);
-  [[nodiscard]] Reply reject(const event::Reject& event);
+  [[nodiscard]] Reply take(const event::Approve& event);
+  [[nodiscard]] Reply take(const event::Reject& event);
   [[nodiscard]] Reply choose(const event::ChooseRepair& event);
   [[nodiscard]] Reply release(bool force, const event::Actor& by);
-  [[nodiscard]] Reply finish_ticket(const event::FinishTicket& event);
+  [[nodiscard]] Reply take(const event::FinishTicket& event);
   // For a node that is still in service, and whose fault has just been muted.
   void dismiss_muted(const event::Actor& by);
 

@@ -18,15 +18,15 @@ bool FabricValidator::needs_sweep() const {
 
 void FabricValidator::forget_old_readings() {
   for (const Link* link : suspect_links(fleet_, node_)) {
-    fabric_.watch.forget(link->id());
-    fabric_.forget_optics(*link);
+    watch_.forget(link->id());
+    optics_.forget(*link);
   }
 }
 
 void FabricValidator::ask_for_survey_if_awaited() {
-  if (!awaits_survey(fleet_, node_) || fabric_.survey.value_or(PendingCall()).made >= incident().opened) return;
-  fabric_.optics_wanted.insert(name());
-  fabric_.hurry_survey();
+  if (!awaits_survey(fleet_, node_) || surveys_.under_way().value_or(PendingCall()).made >= incident().opened) return;
+  optics_.want(name());
+  surveys_.hurry();
 }
 
 ValidationResult FabricValidator::judge() {
@@ -35,19 +35,19 @@ ValidationResult FabricValidator::judge() {
   if (validation.fabric == FabricValidation::none) {
     validation.fabric = FabricValidation::survey;
     validation.fabric_since = now_;
-    fabric_.optics_wanted.insert(name());
-    fabric_.hurry_survey();
+    optics_.want(name());
+    surveys_.hurry();
   }
-  if (fabric_.surveyed_from < validation.fabric_since) return {};
+  if (surveys_.surveyed_from() < validation.fabric_since) return {};
 
   for (const Link* link : suspect_links(fleet_, node_)) {
-    if (const Trouble* trouble = fabric_.watch.trouble(link->id()); trouble != nullptr && !validation.requested) {
+    if (const Trouble* trouble = watch_.trouble(link->id()); trouble != nullptr && !validation.requested) {
       const bool switch_is_suspect = blocker_in_fabric(fleet_, node_).has_value();
       return switch_is_suspect ? ValidationResult() : ValidationResult::failed(signal_for(*link, *trouble).text);
     }
     if (link->state == LinkState::unseen && link->far.name == incident().fault.component.name) return {};
   }
-  if (!needs_sweep() || fabric_.passed_since(node_coverage(name()), validation.fabric_since))
+  if (!needs_sweep() || fleet_.fabric.coverage.passed_since(node_coverage(name()), validation.fabric_since))
     return ValidationResult::passed("");
   if (incident().cordon.is_foreign()) {
     log_.write(HistoryKind::validation, "It cannot be swept under someone else's cordon, and will be once it is idle");
@@ -78,7 +78,7 @@ bool FabricValidator::wait_for_sweep() {
     case_.validation().fabric = FabricValidation::reserve;
     return false;
   }
-  if (status().reachable) fabric_.want(name(), "to validate " + name().str(), now_);
+  if (status().reachable) sweeps_.want(name(), "to validate " + name().str(), now_);
   scheduler_.read_at(now_ + (status().reachable ? settings().slowest_poll : settings().fastest_poll));
   return true;
 }
@@ -87,10 +87,10 @@ void FabricValidator::node_returned() {
   const phase::Validating& validation = case_.validation();
   const Time since = validation.fabric == FabricValidation::none ? now_ : validation.fabric_since;
   if (settings().fabric.sweeps && incident().fault.component.kind == ComponentKind::network &&
-      !fabric_.passed_since(node_coverage(name()), since)) {
-    fabric_.want(name(), "after the repair of " + name().str(), now_);
+      !fleet_.fabric.coverage.passed_since(node_coverage(name()), since)) {
+    sweeps_.want(name(), "after the repair of " + name().str(), now_);
   } else {
-    fabric_.wanted.erase(name());
+    sweeps_.no_longer_want(name());
   }
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/fleet/fabric.h"
+#include "engine/fleet/fabric/fabric.h"
 #include "engine/node/cordoning.h"
 #include "engine/node/node_case.h"
 #include "engine/repair/target.h"
@@ -12,7 +12,14 @@ namespace gpumend {
 class FabricValidator : NodePart {
  public:
   FabricValidator(const NodePart& node, Node& whole, Fabric& fabric, NodeCase& incident, Cordoning& cordoning)
-      : NodePart(node), scheduler_(whole.live.scheduler), fabric_(fabric), case_(incident), cordoning_(cordoning) {}
+      : NodePart(node),
+        scheduler_(whole.live.scheduler),
+        surveys_(fabric.surveys),
+        sweeps_(fabric.sweeps),
+        watch_(fabric.watch),
+        optics_(fabric.optics),
+        case_(incident),
+        cordoning_(cordoning) {}
 
   // Whether the fabric has any say in this incident.
   [[nodiscard]] bool has_a_say() const;
@@ -35,7 +42,10 @@ class FabricValidator : NodePart {
   [[nodiscard]] bool needs_sweep() const;
 
   SchedulerExchange& scheduler_;
-  Fabric& fabric_;
+  SurveySchedule& surveys_;
+  SweepSchedule& sweeps_;
+  LinkWatch& watch_;
+  OpticsReadings& optics_;
   NodeCase& case_;
   Cordoning& cordoning_;
 };

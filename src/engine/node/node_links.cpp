@@ -19,7 +19,7 @@ std::vector<const Link*> suspect_links(const Fleet& fleet, const Node& node) {
   std::vector<const Link*> named;
   std::vector<const Link*> troubled;
   std::vector<const Link*> all;
-  const Graph& graph = fleet.fabric.graph;
+  const Graph& graph = fleet.fabric.graph();
   for (const Graph::Index index : graph.links_of(node.record.name)) {
     const Link& link = *all.emplace_back(&graph.links()[index]);
     if ((!part.name.empty() && link.far.name == part.name) || (!guid.empty() && link.far.guid == guid))
@@ -53,9 +53,9 @@ bool shares_a_cause(const Fleet& fleet, const Node& node, Time began, Time now) 
   };
   // A switch's trouble shows only at a survey.
   const bool recent = now <= began + fleet.settings.fabric.every + fleet.settings.fabric.longest_survey;
-  const Graph& graph = fleet.fabric.graph;
+  const Graph& graph = fleet.fabric.graph();
   const auto leads_to_suspect = [&](Graph::Index link) {
-    return fleet.fabric.suspects.contains(graph.links()[link].near.device);
+    return fleet.fabric.incidents.suspects().contains(graph.links()[link].near.device);
   };
   return std::ranges::any_of(fleet.breakers.open(), counts_it) ||
          (recent && std::ranges::any_of(graph.links_of(node.record.name), leads_to_suspect));
@@ -64,15 +64,16 @@ bool shares_a_cause(const Fleet& fleet, const Node& node, Time began, Time now) 
 std::vector<std::string> optics_of(const Fabric& fabric, const Link& link) {
   std::vector<std::string> lines;
   for (const Port* end : {&link.near, &link.far}) {
-    if (const auto read = fabric.optics.find(end->str()); read != fabric.optics.end())
-      lines.push_back(fmt::format("Optics of {}: {}", read->first, read->second));
+    if (const std::string* read = fabric.optics.of(*end))
+      lines.push_back(fmt::format("Optics of {}: {}", end->str(), *read));
   }
   return lines;
 }
 
 bool awaits_survey(const Fleet& fleet, const Node& node) {
   const auto& incident = node.record.incident;
-  if (!incident || !fleet.settings.fabric.enabled || fleet.fabric.surveyed_from >= incident->opened) return false;
+  if (!incident || !fleet.settings.fabric.enabled || fleet.fabric.surveys.surveyed_from() >= incident->opened)
+    return false;
   const std::vector<Signal>& evidence = incident->fault.evidence;
   if (std::ranges::count(evidence, from_fabric, &Signal::file) > 0) return false;
   return std::ranges::any_of(suspect_links(fleet, node), [](const Link* each) { return observed(each->source); });
@@ -83,10 +84,10 @@ std::optional<Blocker> blocker_in_fabric(const Fleet& fleet, const Node& node) {
   if (!incident) return std::nullopt;
   const bool of_network = incident->fault.component.kind == ComponentKind::network;
   if (!of_network && incident->fault.signature != unreachable_signature) return std::nullopt;
-  const Graph& graph = fleet.fabric.graph;
+  const Graph& graph = fleet.fabric.graph();
   for (const Graph::Index link : graph.links_of(node.record.name)) {
-    const auto suspect = fleet.fabric.suspects.find(graph.links()[link].near.device);
-    if (suspect != fleet.fabric.suspects.end() && (of_network || suspect->second == "switch-down"))
+    const auto suspect = fleet.fabric.incidents.suspects().find(graph.links()[link].near.device);
+    if (suspect != fleet.fabric.incidents.suspects().end() && (of_network || suspect->second == "switch-down"))
       return Blocker{fmt::format("the repair of its switch {} [{}]", suspect->first, suspect->second)};
   }
   return awaits_survey(fleet, node) ? std::optional(Blocker{"a survey of the fabric"}) : std::nullopt;

@@ -15,7 +15,7 @@ std::map<std::string, std::size_t> to_cover(const Fleet& fleet) {
     if (!retired(node.record)) all[node_coverage(name)] = 1;
   }
   for (const auto& [name, due] : fleet.expected_nodes.absent) all[node_coverage(name)] = 1;
-  const Graph& graph = fleet.fabric.graph;
+  const Graph& graph = fleet.fabric.graph();
   for (Graph::Index layer = 0; layer < graph.layers().size(); ++layer) {
     for (const Graph::Index index : graph.layers()[layer].uplinks) {
       const Link& link = graph.links()[index];
@@ -26,15 +26,15 @@ std::map<std::string, std::size_t> to_cover(const Fleet& fleet) {
 }
 
 Coverage coverage_of(const Fleet& fleet, const std::string& name) {
-  const auto found = fleet.fabric.coverage.find(name);
-  return found == fleet.fabric.coverage.end() ? Coverage{name} : found->second;
+  const Coverage* found = fleet.fabric.coverage.find(name);
+  return found == nullptr ? Coverage{name} : *found;
 }
 
 // What a survey sees in it, or else the open fault that names it.
 std::string trouble_of(const Fabric& fabric, const std::string& link) {
   if (const Trouble* trouble = fabric.watch.trouble(link))
     return trouble->signature + (trouble->detail.empty() ? "" : ": " + trouble->detail);
-  for (const auto& [id, fault] : fabric.faults) {
+  for (const auto& [id, fault] : fabric.incidents.open()) {
     if (std::ranges::count(fault.links, link) > 0) return fmt::format("{} (fault {})", fault.signature, id);
   }
   return "";
@@ -43,7 +43,7 @@ std::string trouble_of(const Fabric& fabric, const std::string& link) {
 std::size_t count_troubled(const Fabric& fabric) {
   std::set<std::string> links;
   for (const auto& [id, trouble] : fabric.watch.troubles()) links.insert(id);
-  for (const auto& [id, fault] : fabric.faults) links.insert(fault.links.begin(), fault.links.end());
+  for (const auto& [id, fault] : fabric.incidents.open()) links.insert(fault.links.begin(), fault.links.end());
   return links.size();
 }
 
@@ -58,14 +58,14 @@ Explanation about_switch(const Fleet& fleet, const NodeName& name) {
 
 FabricSummary summarize_fabric(const Fleet& fleet, Time now) {
   const Fabric& fabric = fleet.fabric;
-  FabricSummary summary{.surveyed = fabric.surveyed_from,
-                        .links = fabric.links.size(),
+  FabricSummary summary{.surveyed = fabric.surveys.surveyed_from(),
+                        .links = fabric.links().size(),
                         .troubled_links = count_troubled(fabric),
-                        .open_faults = fabric.faults.size(),
-                        .problems = fabric.problems};
+                        .open_faults = fabric.incidents.open().size(),
+                        .problems = fabric.map.problems()};
   if (!fleet.settings.fabric.enabled) summary.problems.emplace_back("the configuration has no 'fabric' section");
-  for (const Graph::Layer& layer : fabric.graph.layers()) summary.switches += layer.switches.size();
-  if (fabric.running) summary.running_test = fabric.running->test.id;
+  for (const Graph::Layer& layer : fabric.graph().layers()) summary.switches += layer.switches.size();
+  if (fabric.tests.running) summary.running_test = fabric.tests.running->test.id;
   // A node is swept some time after it falls due, and only when it is idle.
   const auto every = fleet.settings.fabric.sweeps.value_or(FabricSettings::Sweeps{.every = {}}).every;
   for (const auto& [name, count] : to_cover(fleet)) {
@@ -81,16 +81,17 @@ FabricSummary summarize_fabric(const Fleet& fleet, Time now) {
 std::vector<LinkSummary> list_links(const Fleet& fleet, const LinkQuery& query) {
   const Fabric& fabric = fleet.fabric;
   std::vector<LinkSummary> page;
-  for (auto at = fabric.links.upper_bound(query.after); at != fabric.links.end() && page.size() < query.limit; ++at) {
+  for (auto at = fabric.links().upper_bound(query.after); at != fabric.links().end() && page.size() < query.limit;
+       ++at) {
     const auto& [id, link] = *at;
     if (!query.device.empty() && link.near.device != query.device && link.far.device != query.device) continue;
     LinkSummary each{.id = id, .link = link, .counters = fabric.watch.totals(link)};
     each.trouble = trouble_of(fabric, id);
     if (query.only_troubled && each.trouble.empty() && link.state == LinkState::up && each.counters.empty()) continue;
-    const Graph::Index layer = fabric.graph.layer_below(fabric.graph.find_link(id));
+    const Graph::Index layer = fabric.graph().layer_below(fabric.graph().find_link(id));
     if (link.node) each.tested = coverage_of(fleet, node_coverage(*link.node)).tested;
     if (!link.to_host && layer != Graph::none)
-      each.tested = coverage_of(fleet, uplink_coverage(fabric.graph.layers()[layer].switches.front())).tested;
+      each.tested = coverage_of(fleet, uplink_coverage(fabric.graph().layers()[layer].switches.front())).tested;
     page.push_back(std::move(each));
   }
   return page;
@@ -131,7 +132,7 @@ Explanation explain_fault(const Fleet& fleet, const LinkIncident& fault) {
 std::optional<Explanation> explain_switch(const Fleet& fleet, const NodeName& name) {
   Explanation why = about_switch(fleet, name);
   std::vector<std::string> faults;
-  for (const auto& [id, fault] : fleet.fabric.faults) {
+  for (const auto& [id, fault] : fleet.fabric.incidents.open()) {
     if (fault.device != name && (!fault.link || fault.link->far.device != name.str())) continue;
     faults.push_back(
         fmt::format("Fault {}: {} [{}]; it waits for {}.", id, fault.summary, fault.signature, fault.waiting_for));
@@ -141,8 +142,8 @@ std::optional<Explanation> explain_switch(const Fleet& fleet, const NodeName& na
   why.place = fleet.placement_of(name);
   why.waiting_for.clear();  // `because` has it for each fault
   const auto is_its = [&](const auto& each) { return each.second.device == name; };
-  if (faults.empty() && fleet.fabric.graph.layer_of(name.str()) == Graph::none &&
-      std::ranges::none_of(fleet.fabric.lately, is_its))
+  if (faults.empty() && fleet.fabric.graph().layer_of(name.str()) == Graph::none &&
+      std::ranges::none_of(fleet.fabric.incidents.last_closed(), is_its))
     return std::nullopt;
   why.because = faults.empty() ? "It is a switch, and has no open fault." : "It is a switch. " + join(faults, " ");
   return why;

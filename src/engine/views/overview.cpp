@@ -1,5 +1,6 @@
 #include "engine/views/overview.h"
 
+#include "base/overloaded.h"
 #include "engine/fleet/expected_nodes.h"
 #include "engine/node/node_view.h"
 #include "engine/node/waiting.h"
@@ -72,20 +73,21 @@ std::vector<Placement> places_in(const Fleet& fleet) {
 }
 
 std::vector<Explanation> approvals_in(const Fleet& fleet, std::uint64_t after, std::size_t limit, Time now) {
-  const auto asks = [&](const std::optional<Repair>& repair) {
-    return repair && repair->id > after && repair->state == RepairState::awaiting_approval;
+  const auto asks = [](const Incident& incident) {
+    return incident.repair && incident.repair->state == RepairState::awaiting_approval;
   };
   std::vector<Explanation> all;
-  for (auto at = fleet.index().open_repairs().upper_bound(after);
-       at != fleet.index().open_repairs().end() && all.size() < limit; ++at) {
-    const Node& node = fleet.nodes.at(at->second);
-    if (node.record.incident && asks(node.record.incident->repair)) all.push_back(explain(fleet, node, now));
-  }
-  for (const auto& [id, fault] : fleet.fabric.faults) {
-    if (asks(fault.repair)) all.push_back(explain_fault(fleet, fault));
-  }
-  std::ranges::sort(all, {}, [](const Explanation& each) { return each.repair ? each.repair->id : 0; });
-  all.resize(std::min(all.size(), limit));
+  const auto add_if_it_asks = Overloaded{[&](const NodeName& name) {
+                                           const Node& node = fleet.nodes.at(name);
+                                           if (asks(*node.record.incident)) all.push_back(explain(fleet, node, now));
+                                         },
+                                         [&](FabricFaultId link) {
+                                           const LinkIncident& fault = fleet.fabric.incidents.open().at(link.id);
+                                           if (asks(fault)) all.push_back(explain_fault(fleet, fault));
+                                         }};
+  const auto& open = fleet.index().open_repairs();
+  for (auto at = open.upper_bound(after); at != open.end() && all.size() < limit; ++at)
+    std::visit(add_if_it_asks, at->second);
   return all;
 }
 

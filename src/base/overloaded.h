@@ -1,0 +1,13 @@
+#pragma once
+
+namespace gpumend {
+
+// Joins lambdas into one visitor for std::visit.
+template <class... Lambdas>
+struct Overloaded : Lambdas... {
+  using Lambdas::operator()...;
+};
+template <class... Lambdas>
+Overloaded(Lambdas...) -> Overloaded<Lambdas...>;
+
+}  // namespace gpumend
