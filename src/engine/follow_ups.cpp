@@ -17,7 +17,6 @@ void admit_queued(Fleet& fleet, Outputs& out) {
 
   std::set<NodeName> making_room;
   for (Node* node : queue) {
-    if (only_observes(*node)) continue;
     const std::optional<Blocker> wait = blocker(Intent::leave_service, fleet, *node, out.now());
     if (!wait) {
       visit(fleet, *node, out, [](NodeStep& each) { each.admission().admit(); });

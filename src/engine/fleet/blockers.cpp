@@ -12,6 +12,7 @@ class Checks {
       : target_(target), footprint_(target.footprint(intent)), safeguards_(safeguards) {}
 
   [[nodiscard]] std::optional<Blocker> to_leave_service() const {
+    if (auto mode = observed()) return mode;
     if (auto pause = suspended(SuspensionKind::pause)) return pause;
     if (footprint_.overridden) return std::nullopt;
     if (auto window = suspended(SuspensionKind::maintenance); window && !footprint_.faulty) return window;
@@ -26,6 +27,7 @@ class Checks {
   }
 
   [[nodiscard]] std::optional<Blocker> to_plan() const {
+    if (auto mode = observed()) return mode;
     if (auto exclusion = suspended(SuspensionKind::exclusion)) return exclusion;
     if (auto pause = suspended(SuspensionKind::pause)) return pause;
     if (auto veto = target_.veto(Intent::plan)) return veto;
@@ -55,9 +57,9 @@ class Checks {
 
   // It undoes gpumend's own change, so no breaker or budget holds it back.
   [[nodiscard]] std::optional<Blocker> to_reconnect() const {
+    if (auto mode = observed()) return mode;
     if (auto pause = suspended(SuspensionKind::pause)) return pause;
-    if (auto window = suspended(SuspensionKind::maintenance)) return window;
-    return target_.veto(Intent::reconnect);
+    return suspended(SuspensionKind::maintenance);
   }
 
   [[nodiscard]] std::optional<Blocker> to_release() const {
@@ -65,7 +67,40 @@ class Checks {
     return target_.veto(Intent::release);
   }
 
+  [[nodiscard]] std::optional<Blocker> to_make_room() const {
+    if (auto mode = observed()) return mode;
+    if (auto exclusion = suspended(SuspensionKind::exclusion)) return exclusion;
+    if (auto pause = suspended(SuspensionKind::pause)) return pause;
+    return target_.veto(Intent::release);
+  }
+
+  // The target is not the one that is being repaired, so no override reaches it.
+  [[nodiscard]] std::optional<Blocker> to_disturb() const {
+    if (auto mode = observed()) return mode;
+    if (auto exclusion = suspended(SuspensionKind::exclusion)) return exclusion;
+    if (auto pause = suspended(SuspensionKind::pause)) return pause;
+    return suspended(SuspensionKind::maintenance);
+  }
+
+  // gpumend does nothing to it, and a window may have been booked for this very work.
+  [[nodiscard]] std::optional<Blocker> to_share_ticket() const { return suspended(SuspensionKind::exclusion); }
+
+  [[nodiscard]] std::optional<Blocker> to_take_guest() const {
+    if (auto held = to_disturb()) return held;
+    return any_breaker();
+  }
+
  private:
+  [[nodiscard]] std::optional<Blocker> observed() const {
+    if (footprint_.release_requested) return std::nullopt;
+    for (const auto& [policy, group] : footprint_.policies) {
+      if (!policy->observes()) continue;
+      return Blocker{fmt::format("{} to leave the mode observe", group == nullptr ? "the fleet" : group->name),
+                     std::nullopt, Blocker::Kind::observe};
+    }
+    return std::nullopt;
+  }
+
   [[nodiscard]] std::optional<Blocker> suspended(SuspensionKind kind) const {
     const Suspension* order = suspension_over(footprint_, kind, safeguards_.holds, safeguards_.now);
     if (order == nullptr) return std::nullopt;
@@ -121,6 +156,19 @@ class Checks {
   const Safeguards& safeguards_;
 };
 
+// A target that is no more than its footprint.
+class BareView final : public TargetView {
+ public:
+  explicit BareView(const Footprint& footprint) : footprint_(footprint) {}
+
+  [[nodiscard]] Footprint footprint(Intent) const override { return footprint_; }
+  [[nodiscard]] std::optional<Blocker> veto(Intent) const override { return std::nullopt; }
+  [[nodiscard]] std::optional<Blocker> delay(Intent) const override { return std::nullopt; }
+
+ private:
+  Footprint footprint_;
+};
+
 }  // namespace
 
 std::string describe(const Blocker& blocker) {
@@ -136,9 +184,18 @@ std::optional<Blocker> blocker(Intent intent, const TargetView& target, const Sa
     case Intent::act: return checks.to_act();
     case Intent::keep_acting: return checks.to_keep_acting();
     case Intent::reconnect: return checks.to_reconnect();
+    case Intent::make_room: return checks.to_make_room();
+    case Intent::sweep:
+    case Intent::share_repair: return checks.to_disturb();
+    case Intent::share_ticket: return checks.to_share_ticket();
+    case Intent::take_guest: return checks.to_take_guest();
     case Intent::release: break;
   }
   return checks.to_release();
+}
+
+std::optional<Blocker> blocker(Intent intent, const Footprint& footprint, const Safeguards& safeguards) {
+  return blocker(intent, BareView(footprint), safeguards);
 }
 
 const Suspension* suspension_over(const Footprint& footprint, SuspensionKind kind, const Holds& holds, Time time) {

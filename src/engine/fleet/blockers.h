@@ -9,7 +9,7 @@ namespace gpumend {
 
 // A reason to wait.
 struct Blocker {
-  enum class Kind : std::uint8_t { other, hold, breaker, budget };
+  enum class Kind : std::uint8_t { other, observe, hold, breaker, budget };
 
   std::string what;  // completes "it waits for ..."
   std::optional<Time> until;
@@ -28,23 +28,29 @@ enum class Intent : std::uint8_t {
   keep_acting,  // send such a write, which was allowed when it was decided on
   reconnect,    // enable a port that gpumend has disabled
   release,
+  make_room,     // return a degraded node with its fault still open, to give its place to a faulty one
+  sweep,         // run a test of the fabric on it
+  share_repair,  // stop its jobs or turn it off, for the repair of a neighbour on its host
+  share_ticket,  // leave it idle and cordoned, while a technician works on its host for a neighbour
+  take_guest,    // migrate a node to this spare
 };
 
 // What an intent would disturb.
 struct Footprint {
   std::span<const Domain* const> domains;   // of the nodes that are disturbed
   const NodeName* node = nullptr;           // if the target is a node
-  std::span<const std::string> devices;     // the scopes of the switches that are disturbed
+  std::span<const std::string> devices;     // the scopes of what is disturbed and is in no domain, such as a switch
   std::span<const PolicyInForce> policies;  // the strictest of them decides
   std::string_view signature;               // of the fault, if there is one
 
   // A person has allowed this intent to pass windows, breakers, budgets and delays. It never passes a pause.
   bool overridden = false;
-  bool faulty = false;            // it should get no new jobs, even during a maintenance window
-  bool counted = false;           // it already has its place among the concurrent repairs
-  std::size_t out_on_host = 0;    // nodes that are out for the same host's repair, and so do not count against it
-  bool ignores_breakers = false;  // it may be the very cause of the burst that opened them
-  bool held_by_mute = false;      // a mute holds even its planning back, since no mute has dismissed its fault
+  bool release_requested = false;  // a person has asked for its return, which goes on even in the mode observe
+  bool faulty = false;             // it should get no new jobs, even during a maintenance window
+  bool counted = false;            // it already has its place among the concurrent repairs
+  std::size_t out_on_host = 0;     // nodes that are out for the same host's repair, and so do not count against it
+  bool ignores_breakers = false;   // it may be the very cause of the burst that opened them
+  bool held_by_mute = false;       // a mute holds even its planning back, since no mute has dismissed its fault
 };
 
 // What `blocker` asks of a target. A target only describes itself, and checks no hold, breaker or budget.
@@ -75,6 +81,9 @@ struct Safeguards {
 
 // The first reason why the intent must wait, or none.
 [[nodiscard]] std::optional<Blocker> blocker(Intent intent, const TargetView& target, const Safeguards& safeguards);
+
+// The same for what has no reasons of its own to wait, such as a node that has not enrolled.
+[[nodiscard]] std::optional<Blocker> blocker(Intent intent, const Footprint& footprint, const Safeguards& safeguards);
 
 // The suspension of this kind that covers the footprint at `time`, or null.
 [[nodiscard]] const Suspension* suspension_over(const Footprint& footprint, SuspensionKind kind, const Holds& holds,

@@ -28,6 +28,13 @@ std::vector<FailureDomain> scopes_of(const Placement& place) {
   return scopes;
 }
 
+// For a machine that is in no budget. The machine's own scope is among them.
+std::vector<std::string> scope_names_of(const Placement& place) {
+  std::vector<std::string> names{scope_name(ScopeKind::node, place.node.str())};
+  for (FailureDomain& domain : scopes_of(place)) names.push_back(std::move(domain.scope));
+  return names;
+}
+
 }  // namespace
 
 Fleet::Fleet(const Catalog& known_faults, Settings given, Snapshot snapshot)
@@ -210,19 +217,15 @@ std::vector<FailureDomain> Fleet::failure_domains(const Node& node, std::string_
 }
 
 std::optional<NodeName> Fleet::free_spare(const Node& node, Time now) const {
-  // What holds the whole fleet back holds the migration too, and is no reason to pass over the rung.
-  const auto off_limits = [&](const FailureDomain& domain) {
-    return !node.budget.is_in(domain.scope) &&
-           (breakers.find(domain.scope) != nullptr || holds.in_force_on(domain.scope, now) != nullptr);
-  };
   for (const NodeName& spare : spares_) {
     const Placement& place = settings.inventory->at(spare);
     const auto enrolled = nodes.find(spare);
     if (index_.is_taken(spare) || (enrolled != nodes.end() && enrolled->second.record.incident)) continue;
     if (!place.model.empty() && !node.place.model.empty() && place.model != node.place.model) continue;
-    std::vector<FailureDomain> scopes = scopes_of(place);
-    scopes.push_back({ScopeKind::node, scope_name(ScopeKind::node, spare.str())});
-    if (std::ranges::none_of(scopes, off_limits)) return spare;
+    std::vector<std::string> scopes = scope_names_of(place);
+    // What holds the node back too holds its migration, and is no reason to pass over the rung.
+    std::erase_if(scopes, [&](const std::string& scope) { return node.budget.is_in(scope); });
+    if (!blocker(Intent::take_guest, {.devices = scopes}, safeguards(now))) return spare;
   }
   return std::nullopt;
 }
@@ -245,6 +248,19 @@ std::vector<PolicyInForce> Fleet::policies_of(std::span<const NodeName> names) c
 
 Safeguards Fleet::safeguards(Time now) const {
   return {holds, budgets, breakers, settings.policy, !settings.reads_labels || labelled.has_value(), now};
+}
+
+std::optional<Blocker> Fleet::blocker_of_bystander(Intent intent, const NodeName& name, Time now) const {
+  const PolicyInForce policy = policy_of(name);
+  Footprint footprint{.node = &name, .policies = {&policy, 1}};
+  std::vector<std::string> scopes;
+  if (const auto enrolled = nodes.find(name); enrolled != nodes.end()) {
+    footprint.domains = enrolled->second.budget.domains();
+  } else {
+    scopes = scope_names_of(placement_of(name));
+    footprint.devices = scopes;
+  }
+  return blocker(intent, footprint, safeguards(now));
 }
 
 bool Fleet::is_under(SuspensionKind kind, const Node& node, Time time) const {

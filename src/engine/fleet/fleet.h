@@ -65,7 +65,10 @@ class Fleet {
   // For this long after the controller's start, a silent agent means nothing.
   [[nodiscard]] Duration start_grace() const { return 2 * settings.heartbeat; }
   [[nodiscard]] Safeguards safeguards(Time now) const;
-  // Whether a suspension of this kind covers the node at that time.
+  // For a node that is not itself being repaired. It need not have enrolled.
+  [[nodiscard]] std::optional<Blocker> blocker_of_bystander(Intent intent, const NodeName& name, Time now) const;
+  // Whether a suspension of this kind covers the node at that time. This is for judging evidence, such as silence
+  // during planned work. What gpumend may do is for `blocker` to say.
   [[nodiscard]] bool is_under(SuspensionKind kind, const Node& node, Time time) const;
 
   const Catalog* catalog;

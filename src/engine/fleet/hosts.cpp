@@ -214,14 +214,14 @@ std::optional<Blocker> blocker_of_neighbours(const Fleet& fleet, const Node& nod
     }
     if (!neighbour.cordoned) return Blocker{who + " to be cordoned"};
     if (other == nullptr) continue;
-    // gpumend does nothing to an idle neighbour for a ticket, and a window may have been booked for this very work.
     const bool touched = open_ticket_of(node) == nullptr || !neighbour.jobs.empty() || !neighbour.bystanders.empty();
-    if (other->policy->observes() && !touched) continue;
-    if (other->policy->observes()) return Blocker{who + " to leave the mode observe"};
+    if (other->policy->observes() && !touched) continue;  // a person has drained it, since gpumend cannot
+    if (auto held =
+            fleet.blocker_of_bystander(touched ? Intent::share_repair : Intent::share_ticket, neighbour.node, now)) {
+      held->what += fmt::format(", for {}, which shares its host", neighbour.node.str());
+      return held;
+    }
     if (!out_of_service(other->record)) return Blocker{who + " to leave service"};
-    if (fleet.is_under(SuspensionKind::exclusion, *other, now) ||
-        (touched && fleet.is_under(SuspensionKind::maintenance, *other, now)))
-      return Blocker{who + " to be no longer left alone"};
     const auto& incident = other->record.incident;
     if (incident && incident->in<phase::Repairing>()) return Blocker{who + " to end its own repair"};
     if (!neighbour.jobs.empty() && !other->policy->wait_for_idle.deadline)

@@ -60,7 +60,11 @@ std::vector<const Domain*> LinkView::domains_behind() const {
 
 Footprint LinkView::footprint(Intent intent) const {
   devices_ = {scope_name(ScopeKind::fleet)};
-  if (intent == Intent::reconnect || intent == Intent::release) return {.devices = devices_};
+  if (intent == Intent::release) return {.devices = devices_};
+  if (intent == Intent::reconnect) {
+    policies_ = policies_for(fleet_, fault_);
+    return {.devices = devices_, .policies = policies_};
+  }
 
   for (const std::string& each : switches()) {
     devices_.push_back(scope_name(ScopeKind::network_switch, each));
@@ -77,23 +81,12 @@ Footprint LinkView::footprint(Intent intent) const {
   return footprint;
 }
 
-std::optional<Blocker> LinkView::observed_nodes() const {
-  for (const auto& [policy, group] : policies_for(fleet_, fault_)) {
-    if (policy->observes())
-      return Blocker{fmt::format("{}, whose nodes use the link, to leave the mode observe",
-                                 group == nullptr ? "the fleet" : group->name)};
-  }
-  return std::nullopt;
-}
-
 std::optional<Blocker> LinkView::veto(Intent intent) const {
   const Fabric& fabric = fleet_.fabric;
-  if (intent == Intent::reconnect) return observed_nodes();
   if (intent == Intent::plan && would_change_port()) {
     for (const std::string& each : switches()) {
       if (fabric.incidents.suspects().contains(each)) return Blocker{"the repair of the switch " + each};
     }
-    return observed_nodes();
   }
   if (intent != Intent::act) return std::nullopt;
   // Ports change one at a time, and only a survey that began after the last change shows what capacity is left.

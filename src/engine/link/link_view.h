@@ -20,7 +20,6 @@ class LinkView final : public TargetView {
  private:
   [[nodiscard]] bool would_change_port() const;
   [[nodiscard]] std::vector<std::string> switches() const;
-  [[nodiscard]] std::optional<Blocker> observed_nodes() const;
 
   const Fleet& fleet_;
   const LinkIncident& fault_;

@@ -11,22 +11,18 @@ constexpr std::size_t nodes_per_fault = 4;
 
 std::optional<std::string> why_no_sweeps(const Fleet& fleet, Time now) {
   if (!fleet.settings.fabric.sweeps) return "there is no 'sweep' under 'fabric' in the configuration";
-  if (const Reply allowed = require_write_access(fleet.settings.policy); !allowed) return allowed.error().message;
-  if (const Suspension* order = fleet.holds.in_force_on(scope_name(ScopeKind::fleet), now))
-    return fmt::format("the fleet is under {}'s {}", order->actor, order->kind);
-  return std::nullopt;
+  const std::string whole_fleet = scope_name(ScopeKind::fleet);
+  const PolicyInForce policy{&fleet.settings.policy};
+  const auto held =
+      blocker(Intent::sweep, {.devices = {&whole_fleet, 1}, .policies = {&policy, 1}}, fleet.safeguards(now));
+  return held ? std::optional("sweeps wait for " + held->what) : std::nullopt;
 }
 
 bool may_sweep(const Fleet& fleet, const IdleNode& idle, Time now) {
-  if (fleet.policy_of(idle.name).policy->observes()) return false;
+  if (fleet.blocker_of_bystander(Intent::sweep, idle.name, now)) return false;
   const auto found = fleet.nodes.find(idle.name);
-  if (found == fleet.nodes.end()) {
-    return !idle.reserved && fleet.placement_of(idle.name).gpus > 0 &&
-           fleet.holds.in_force_on(scope_name(ScopeKind::node, idle.name.str()), now) == nullptr;
-  }
+  if (found == fleet.nodes.end()) return !idle.reserved && fleet.placement_of(idle.name).gpus > 0;
   const Node& node = found->second;
-  if (fleet.is_under(SuspensionKind::exclusion, node, now) || fleet.is_under(SuspensionKind::maintenance, node, now))
-    return false;
   const bool reserved_for_validation = idle.reserved && !fleet.fabric.tests.unknown_reservations.contains(idle.name);
   return reserved_for_validation ? awaits_sweep(node.record) : !node.record.incident;
 }

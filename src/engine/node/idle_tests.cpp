@@ -18,7 +18,7 @@ Duration spread(Duration wait, const NodeName& node, Time now) {
 void IdleTests::tend() {
   const PackedHealth& health = node_.health;
   const std::optional<Duration> every = policy_.idle_tests.every;
-  if (!every || !health.testable_since || !may_open_incident() || has_incident()) return end();
+  if (!every || !health.testable_since || has_incident()) return end();
 
   const bool alive = node_.live.agent.heard && now_ - *node_.live.agent.heard < settings().silence;
   const bool allowed = alive && !blocked(Intent::plan);

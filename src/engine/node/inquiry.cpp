@@ -25,10 +25,11 @@ void Inquiry::begin(Diagnosis fault, std::string doubt) {
 std::string_view Inquiry::why_not_check(const event::Submitted& event) {
   if (!takes_node_out(event.diagnosis.action())) return "It is no reason to check the node";
   if (!event.singled_out) return "It points at too many nodes to check each";
-  if (!may_open_incident()) return "Only observing; in another mode the node would be checked";
+  const std::optional<Blocker> held = blocked(Intent::plan);
+  if (held && held->kind == Blocker::Kind::observe) return "Only observing; in another mode the node would be checked";
   if (has_incident()) return "The node is already being dealt with";
   if (is_muted(event.diagnosis.signature) || is_muted(reported_signature)) return "It is muted";
-  if (blocked(Intent::plan)) return "The node is to be left alone for now";
+  if (held) return "The node is to be left alone for now";
   return log_.should_log("checked on submission", between_checks) ? "" : "The node was checked within the hour";
 }
 

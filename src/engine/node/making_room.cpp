@@ -1,16 +1,12 @@
 #include "engine/node/making_room.h"
 
-#include "engine/fleet/hosts.h"
 #include "engine/node/node_view.h"
 
 namespace gpumend {
 namespace {
 
 bool can_return_now(const Fleet& fleet, const Node& node, Time now) {
-  if (only_observes(node) || !node.live.agent.heard || !node.status().reachable ||
-      blocker_to_returning_to_host(fleet, node) || fleet.is_under(SuspensionKind::exclusion, node, now) ||
-      fleet.is_under(SuspensionKind::pause, node, now))
-    return false;
+  if (!node.live.agent.heard || !node.status().reachable || blocker(Intent::make_room, fleet, node, now)) return false;
   // Only a validation would make a fault of a part that went missing while the node was out.
   const auto went_missing = [&](const KnownPart& each) { return each.missing_since >= node.record.incident->opened; };
   return std::ranges::none_of(node.health.unpack().parts, went_missing);

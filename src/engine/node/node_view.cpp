@@ -35,6 +35,7 @@ Footprint NodeView::footprint(Intent intent) const {
   if (!record.incident) return footprint;
   const NodeIncident& incident = *record.incident;
   footprint.signature = incident.fault.signature;
+  footprint.release_requested = incident.release_requested();
   footprint.overridden = incident.repair && incident.repair->overrides;
   if (intent == Intent::leave_service) {
     footprint.overridden = footprint.overridden || incident.burn_in;
@@ -57,9 +58,7 @@ std::optional<Blocker> NodeView::veto(Intent intent) const {
     case Intent::act: return veto_of_action();
     case Intent::keep_acting: return blocker_of_neighbours(fleet_, node_, now_);
     case Intent::release: return blocker_to_returning_to_host(fleet_, node_);
-    case Intent::leave_service:
-    case Intent::reconnect:
-    case Intent::cordon: break;
+    default: break;
   }
   return std::nullopt;
 }
