@@ -36,6 +36,17 @@ struct FleetRecord {
   bool restored = false;       // from a backup, and no controller has started on it since
   bool ever_restored = false;  // if so, a node that seems new may have a cordon of gpumend's
 
+  // The record has come out of a backup, and what was done in the last `lost` is not in it. People still hold tickets
+  // and pages from that time, and 'gpumend done 7' must not reach another ticket. An agent would take a new task for
+  // the one that it has just run. So the ids leap past any that can have been given: one for each second, and a
+  // thousand more.
+  void mark_restored(Duration lost) {
+    restored = true;
+    const auto seconds = std::chrono::ceil<std::chrono::seconds>(std::max(lost, Duration())).count();
+    for (std::uint64_t* last_id : {&repairs, &tickets, &tasks, &fabric_faults})
+      *last_id += 1000 + static_cast<std::uint64_t>(seconds);
+  }
+
   bool operator==(const FleetRecord&) const = default;
 };
 

@@ -38,14 +38,9 @@ Result<HistoryEntry> Store::mark_restored(Time now, const std::string& actor, co
   const auto recorded = clock();
   if (!recorded) return failure(recorded);
   const Time since = std::min(now, recorded->value_or(ClockReading{now}).time);
-  record->restored = true;
-  // People still hold tickets and pages from after the backup, and 'gpumend done 7' must not reach another ticket. So
-  // the ids leap past any that can have been given: one for each second since, and a thousand more.
   const auto last_entry = database_->number("SELECT coalesce(max(time), 0) FROM history");
   if (!last_entry) return failure(last_entry);
-  const auto lost = std::chrono::ceil<std::chrono::seconds>(std::max(now - Time(Duration(*last_entry)), Duration()));
-  const std::uint64_t leap = 1000 + (*last_entry == 0 ? 0 : static_cast<std::uint64_t>(lost.count()));
-  for (std::uint64_t* last_id : {&record->repairs, &record->tickets, &record->fabric_faults}) *last_id += leap;
+  record->mark_restored(*last_entry == 0 ? Duration() : now - Time(Duration(*last_entry)));
   const auto booked = suspensions();
   if (!booked) return failure(booked);
   HistoryEntry entry{

@@ -470,6 +470,52 @@ TEST_F(InAFabric, ASlowNodeReturnsOnlyThroughASweepUnderAReservation) {
   for (const auto& [name, machine] : machines) EXPECT_EQ(machine.calls.empty(), name != "n3");
 }
 
+TEST_F(InAFabric, AReservationThatCannotBeEndedDoesNotKeepTheNodeFromBeingRead) {
+  with_sweeps(24h);
+  slow(sim::Site::node, "n3");
+  begin();
+  pass(30min);
+  ASSERT_EQ(state("n3"), NodeState::awaiting_technician) << story();
+  sweeps_answer = false;
+  done();
+  pass(10min);
+  ASSERT_TRUE(machines["n3"].reserved);
+  machines["n3"].status = {.cordoned = true, .reason = "by hand"};
+  machines["n3"].log_problem = "unreadable";  // so that its validation does not end under that drain
+  pass(2min);
+  // The restart ends the need for a reservation, and the last read still shows the administrator's drain.
+  machines["n3"].status = {};
+  calls("n3").clear();
+  reboot("n3");
+  pass(1min);
+  EXPECT_THAT(calls("n3"), ElementsAre("cordon", "unreserve")) << story();
+}
+
+TEST_F(WithAPartitionInTheFabric, ANodeWithNoAgentIsNotSweptDuringAWindowOnItsRack) {
+  with_sweeps(24h);
+  fleet_size = 11;
+  machines["n12"].up = false;
+  begin();
+  pass(10min);
+  must(send(event::Suspend{.kind = SuspensionKind::maintenance, .scope = "rack:H1/C", .length = 2h, .by = alice}));
+  const int before = sweeps;
+  must(send(event::TestFabric{{node_named("n12")}, alice}));
+  pass(30min);
+  EXPECT_EQ(sweeps, before);
+}
+
+TEST_F(InAFabric, ALinksTicketCanBeReportedDoneWhileObserving) {
+  begin();
+  noisy = {"leaf1:2"};
+  pass(10min);
+  settings.policy.mode = Mode::observe;
+  start();
+  must(send(event::FinishTicket{1, alice}));
+  pass(30min);
+  EXPECT_EQ(tickets.at(1).state, TicketState::done);
+  EXPECT_THAT(changes, ElementsAre("port-disable leaf1:2")) << "the port is not touched";
+}
+
 TEST_F(InAFabric, ASlowEpilogDoesNotEndATestBeforeItsRetests) {
   with_sweeps();
   epilog = 1min;

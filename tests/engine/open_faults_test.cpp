@@ -626,6 +626,28 @@ TEST_F(SeveralFaults, ACordonThatIsTakenBackWhileObservingKeepsThePartThatTheAge
   EXPECT_NE(engine->why(node_named("n1"), now).value().component.name, "");
 }
 
+TEST_F(SeveralFaults, WhatTheChecksFindOnARetiredNodeIsAFaultOnceSomeoneReturnsIt) {
+  start();
+  port_shows("port-down");
+  must(send(event::Retire{node_named("n1"), {"alice", "old"}}));
+  pass(1min);
+  machines["n1"].status = {};
+  pass(10min);
+  EXPECT_TRUE(cordoned());
+  EXPECT_THAT(engine->summary(node_named("n1"), now).value().signature, testing::StartsWith("port-"));
+}
+
+TEST_F(SeveralFaults, ADismissedFaultThatIsLoggedAgainJustBeforeARestartIsBack) {
+  start();
+  log("n1", bad_dimm);
+  must(send(event::Release{node_named("n1"), false, alice}));
+  const Batch again = batch_of("n1", bad_dimm);
+  reboot("n1");
+  heartbeat("n1", again);
+  pass(1h);
+  EXPECT_EQ(state(), NodeState::awaiting_technician);
+}
+
 TEST_F(SeveralFaults, ACordonThatObserveLeavesIsPagedAndCanBeReleased) {
   settings.policy.mode = Mode::approve;
   start();
@@ -714,6 +736,35 @@ TEST_F(Restored, AnApprovalFromTheBackupEvictsNobody) {
   pass(1h);
   EXPECT_THAT(calls(), ElementsAre("cordon", "cordon"));
   EXPECT_THAT(story(HistoryKind::page), HasSubstr("had been returned to service after the backup"));
+}
+
+TEST_F(Restored, AForcedReleaseFromTheBackupDoesNotReturnANodeThatHasFailedSince) {
+  settings.policy.mode = Mode::approve;
+  start();
+  log("n1", gsp_timeout);
+  scheduler_error = "it is down";
+  must(send(event::Release{node_named("n1"), true, alice}));
+  scheduler_error.clear();
+  stored.fleet.restored = true;
+  start();
+  log("n1", off_bus);  // which its agent states again
+  pass(1h);
+  EXPECT_THAT(calls(), ElementsAre("cordon"));
+}
+
+TEST_F(Restored, NoTaskGetsTheIdOfOneThatWasGivenSinceTheBackup) {
+  start();
+  const sim::ModelStore backup = stored;
+  const auto validate = [&] {
+    must(send(event::ChooseRepair{node_named("n1"), Action::validate, alice}));
+    pass(20min);
+  };
+  validate();
+  stored = backup;
+  stored.fleet.mark_restored(20min);
+  start();
+  validate();
+  EXPECT_EQ(machines["n1"].tasks.size(), 2U) << "an agent takes a task with the id of its last for that one";
 }
 
 TEST_F(Restored, ANodeThatAPersonTookOutWaitsForAPerson) {

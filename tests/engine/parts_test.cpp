@@ -96,6 +96,7 @@ TEST_F(Proving, AGpuThatIsLostWhileAForcedReleaseWaitsIsStillAFault) {
   scheduler_error.clear();
   pass(10min);
   EXPECT_EQ(engine->summary(node_named("n1"), now).value().signature, "part-missing");
+  EXPECT_THAT(calls(), Not(testing::Contains("uncordon")));
 }
 
 TEST_F(Proving, AGpuThatIsLostBeforeAnObservedIncidentEndsIsStillAFault) {

@@ -1,6 +1,7 @@
 #include "engine/rig.h"
 
 #include "detect/evidence/kernel_log.h"
+#include "engine/writes.h"
 
 namespace gpumend {
 
@@ -53,6 +54,11 @@ tl::expected<void, Refusal> Rig::send(const Event& event) {
 }
 
 std::optional<Event> Rig::perform(const Effect& effect) {
+  // As the controller does, it reads the node again just before a write.
+  if (const auto look = read_before(effect)) {
+    if (const auto objection = objection_to(effect, 0s, Result<NodeStatus>(scheduler_.read(*look))))
+      return answer_for_dropped(effect, *objection);
+  }
   const auto write = [this](const auto& change, const char* call) {
     calls(change.node.str()).emplace_back(call);
     scheduler_.apply(change);

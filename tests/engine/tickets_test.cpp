@@ -250,6 +250,24 @@ TEST_F(Ticketing, AHostIsNotFreeWhileTheReleaseOfOneOfItsNodesMayStillArrive) {
   EXPECT_TRUE(ticket().free_to_touch);
 }
 
+TEST_F(Ticketing, AHostIsNotFreeWhenANewFaultCutsShortAReleaseThatHasArrived) {
+  share_a_host();
+  placed("s1").spare = true;
+  settings.executors = {{Action::migrate, 20min}};
+  start();
+  machines["n2"].status.reachable = false;
+  must(send(event::ChooseRepair{node_named("n2"), Action::validate, alice}));
+  pass(20min);
+  stored.nodes.at(node_named("n2")).releases_in_doubt.push_back(now);
+  start();
+  must(send(event::ChooseRepair{node_named("n1"), Action::migrate, alice, false, {"wipe n1"}}));
+  pass(5min);
+  machines["n2"].status = {};
+  run_job("n2");
+  log("n2", off_bus);
+  EXPECT_THAT(story(HistoryKind::page), Not(HasSubstr("free to touch")));
+}
+
 TEST_F(Ticketing, TwoMachinesOfOneHostEachGetTheirTicket) {
   share_a_host();
   start();

@@ -154,6 +154,8 @@ HostUse use_of_host(const Fleet& fleet, const NodeName& host) {
       use.at_work.push_back(name);
     // The node's cordon has not been read yet, as just after the controller's start.
     if (status.scheduled && !status.cordoned) use.all_seen = false;
+    // It was seen, but may be gone by now, as after a release that a new fault has cut short.
+    if (held && incident->cordon.is_ours() && !incident->cordon.expected()) use.all_seen = false;
   }
   return use;
 }

@@ -156,6 +156,8 @@ void Cordoning::tend_reservation() {
     const auto* validating = std::get_if<phase::Validating>(&incident().phase);
     const bool needed_for_sweep = validating != nullptr && validating->fabric >= FabricValidation::reserve;
     if (needed_for_sweep || !incident().cordon.in_place()) return;
+    // A read goes first. If the cordon has gone, every attempt is dropped until a read has shown that.
+    if (!in<phase::Repairing>() && now_ >= scheduler_.next_read()) return;
   }
   if (now_ < next_unreserve_) return wake_by(next_unreserve_);
   next_unreserve_ = now_ + settings().slowest_poll;

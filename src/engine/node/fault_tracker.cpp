@@ -129,8 +129,10 @@ bool FaultTracker::makes_way_for(const OpenFault& fault, const std::string& earl
   if (is_muted(fault.diagnosis.signature)) return false;
   const OpenFault* known = find_fault(faults_, fault.diagnosis);
   if (known == nullptr) return true;
-  // Lines arrive in order, so those of another boot show the fault again, after what was done about it.
-  if (known->stands() || known->boot == earlier_boot || !fault.needs_hardware()) return false;
+  if (known->stands() || !fault.needs_hardware()) return false;
+  // Lines arrive in order, so those of another boot show the fault again, after what was done about it. A fault that
+  // was dismissed is back with any new line.
+  if (known->boot == earlier_boot && known->progress != Progress::cleared) return false;
   std::erase_if(faults_, [&](const OpenFault& each) { return each.is(fault.diagnosis); });
   return true;
 }

@@ -21,8 +21,13 @@ void LostCordons::distrust_backup() {
   if (!has_incident()) return;
   // If the cordon is gone, gpumend may have lifted it since. That is no person's override.
   case_.edit().cordon.stop_expecting();
-  // The node may have had a new fault since, which its agent has yet to state again.
-  if (incident().rests_on_validation()) workflow_.begin_validation("The store was restored from a backup");
+  // The node may have had a new fault since, which its agent has yet to state again. So no release from the backup
+  // stands, not even one that a person forced.
+  if (incident().makes_room()) {
+    case_.move_to(phase::Planning{});
+  } else if (incident().validation() != nullptr) {
+    workflow_.begin_validation("The store was restored from a backup");
+  }
   // An approval and a wait from before the backup were for jobs that may be long gone.
   if (!incident().repair || open_repair().state == RepairState::running || incident().burn_in ||
       in<phase::Confirming>())

@@ -9,6 +9,11 @@
 namespace gpumend {
 namespace {
 
+// Validation makes a fault of a part that has gone. A node that is being released without one gets none.
+bool validation_is_to_come(const NodeRecord& node) {
+  return out_of_service(node) && !node.incident->forced() && !node.incident->makes_room();
+}
+
 constexpr std::size_t max_parts = 512;
 constexpr std::size_t max_speeds_per_part = 64;
 
@@ -108,7 +113,7 @@ void PartList::take(const std::string& check, const std::vector<Part>& listed) {
   for (std::size_t i = 0; i < parts.size(); ++i) {
     if (parts[i].check != check || seen.contains(i) || std::exchange(parts[i].missing, true)) continue;
     parts[i].missing_since = now_;
-    parts[i].lost_in_service = record_.awaits_gpu_list && !out_of_service(record_) && is_missing_gpu(parts[i]);
+    parts[i].lost_in_service = record_.awaits_gpu_list && !validation_is_to_come(record_) && is_missing_gpu(parts[i]);
     say(parts[i].part, " is no longer listed: " + label(parts[i].part));
   }
   if (drop_replaced(parts, check, added)) {

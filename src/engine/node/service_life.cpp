@@ -20,8 +20,6 @@ void ServiceLife::burn_in(const event::Actor& by) {
 
   const Diagnosis fault = fault_named(burn_in_signature, "the node is new, and has to pass its burn-in");
   if (was_retired) {  // the name now stands for another machine, under the same cordon
-    signals_.clear();
-    conditions_.clear();
     attempts_.forget_all();
     parts_.expect_other_parts();
     case_.edit().may_enrol = true;
@@ -64,6 +62,10 @@ Reply ServiceLife::retire(const event::Actor& by) {
   case_.edit().opened = now_;
   may_enrol_until_.reset();
   faults_.forget_all();
+  // Its reports are ignored from now on. If it ever comes back, all that its checks find is news.
+  signals_.clear();
+  conditions_.clear();
+  health_sequence_ = 0;
   old_faults_.clear();
   if (!in<phase::Retired>()) case_.move_to(phase::Retired{});
   log_.write(HistoryKind::retirement, "Retired. It stays cordoned, and its jobs may end" + because(by), by.actor);

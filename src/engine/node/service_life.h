@@ -22,6 +22,7 @@ class ServiceLife : NodePart {
       : NodePart(node),
         signals_(whole.record.signals),
         conditions_(whole.record.conditions),
+        health_sequence_(whole.live.health_sequence),
         may_enrol_until_(whole.record.may_enrol_until),
         case_(incident),
         health_(health),
@@ -40,6 +41,7 @@ class ServiceLife : NodePart {
  private:
   SignalSet& signals_;
   std::vector<Signal>& conditions_;
+  std::uint64_t& health_sequence_;
   std::optional<Time>& may_enrol_until_;
   NodeCase& case_;
   NodeHealth& health_;

@@ -53,6 +53,8 @@ void Checker::check(const Event& event, const Step& step) {
       if (ticket.node == seen->node) check_ticket(ticket, 20min);
     }
   }
+  // A step of the clock may come before the controller has started, and so before it has taken up any fault.
+  if (std::holds_alternative<event::ClockStepped>(event)) return;
   for (const NodeRecord& node : step.nodes) check_faults_are_open(node.name);
   if (const auto* report = std::get_if<event::Report>(&event)) check_faults_are_open(report->node);
 }

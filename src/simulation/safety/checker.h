@@ -31,6 +31,7 @@ class Checker {
     bool overridden = false;
     bool burning_in = false;
     bool retired = false;
+    bool ignored = false;   // the store has it as retired, which a restore may undo for a while
     bool released = false;  // by a person, while it was still in service
     bool forced = false;
     bool chosen = false;  // a person asked for its repair, or sweeps did
@@ -91,11 +92,11 @@ class Checker {
   void check_refusal(const Event& event, const Refusal& refusal);
   // As a write goes out to the scheduler, a machine or a switch, which may be long after the engine asked for it.
   void check_write(const Effect& write);
-  // As an agent is given its order.
   // Whether its agent has yet to state again what the store has lost in a restore.
   [[nodiscard]] bool is_restating(const NodeName& node) const { return memory_.nodes.at(node).restating; }
   // After a restore, only the agent knows what the node logged since the backup. A wipe has now erased that too.
   void note_log_lost(const NodeName& node, Time until);
+  // As an agent is given its order.
   void check_local_repair(const NodeName& node);
   void fail(int rule, std::string what);
 

@@ -60,15 +60,20 @@ void Checker::note_signals(const NodeName& node, const Batch& batch) {
   Watch& watch = memory_.nodes[node];
   const std::string& boot = batch.through.boot;
   std::uint64_t& reported = watch.positions[boot];
-  const bool is_repeat = std::exchange(reported, std::max(reported, batch.through.position)) >= batch.through.position;
+  const std::uint64_t known = std::exchange(reported, std::max(reported, batch.through.position));
   // Nothing is taken from a retired node, so what its agent says again later is news to the engine.
   watch.reported_while_retired = watch.reported_while_retired || watch.incident.retired;
-  if (is_repeat && !watch.reported_while_retired) return;
   for (const Signal& signal : batch.signals) {
     const FaultKind* kind = fault_kind_of(signal);
-    if (kind == nullptr) continue;
+    // A batch that is stated again after a restore may begin with lines that the backup has.
+    const bool is_repeat = signal.last_line <= known;
+    if (kind == nullptr || (is_repeat && !watch.reported_while_retired)) continue;
     watch.incident.evictable = watch.incident.evictable || kind->faulty;
     watch.incident.job_lost = watch.incident.job_lost || kind->kills_job;
+    // In the mode observe, a fault that a restart may have cured is not listed. The backup did not have it listed
+    // either.
+    if (!is_repeat && observing_ && boot != watch.boot && kind->lightest_cure < Action::migrate && watch.restating)
+      ledger_.await_report(node, *kind);
     if (is_repeat || !is_heeded(node, *kind)) continue;
     if (boot == watch.boot) watch.incident.checks_passed.reset();
     ledger_.told(node, *kind, signal.last.wall.value_or(now_));
@@ -104,10 +109,11 @@ void Checker::note(const event::Report& event, const Step&) {
   if (!to_unsigned(report.boot) && watch.incident.retired) return;  // a retired node's boots are not followed
   if (!to_unsigned(report.boot) && watch.incident.acting_until > now_)
     fail(7, event.node.str() + " had a clone's boot taken for its restart");
-  if (std::exchange(watch.boot, report.boot) != report.boot) watch.incident.acting_until.reset();
+  if (!watch.incident.ignored && std::exchange(watch.boot, report.boot) != report.boot)
+    watch.incident.acting_until.reset();
   if (!to_unsigned(report.boot)) return;  // nothing that a clone says counts
-  if (report.caught_up && report.health && sent_at(*report.health) > restored_) watch.restating = false;
   if (report.batch) note_signals(event.node, *report.batch);
+  if (report.caught_up && report.health && sent_at(*report.health) > restored_) watch.restating = false;
   if (const auto& health = report.health) {
     const bool latest = health->sequence >= watch.health_sequence;
     if (latest) watch.health_sequence = health->sequence;
@@ -271,6 +277,7 @@ void Checker::note_incident(const NodeRecord& node) {
   notes.made_way = notes.made_way || node.incident->fault.signature == "shared-host";
   notes.signature = node.incident->fault.signature;
   notes.part = node.incident->fault.component;
+  notes.ignored = node.incident->in<phase::Retired>();
   notes.makes_room = node.incident->makes_room();
   notes.held_by_another = node.incident->cordon.is_foreign();
 }
@@ -300,7 +307,11 @@ void Checker::end_incident(const NodeRecord& node) {
 void Checker::note_records(const Step& step) {
   for (const Repair& repair : step.repairs) {
     Watch& watch = memory_.nodes[repair.node];
-    memory_.repairs.try_emplace(repair.id, Proposed{.boot = watch.boot, .created = now_}).first->second.repair = repair;
+    Proposed& proposed =
+        memory_.repairs.try_emplace(repair.id, Proposed{.boot = watch.boot, .created = now_}).first->second;
+    // A burn-in's test outlasts restarts, and becomes the repair of a fault that is found before it begins.
+    if (proposed.repair.signature == "burn-in") proposed.boot = watch.boot;
+    proposed.repair = repair;
     watch.repair = std::max(watch.repair, repair.id);
     if (repair.state == RepairState::cancelled && repair.issued)
       watch.unproven.emplace(repair.signature, repair.action);

@@ -25,12 +25,13 @@ void World::notice_unmeasured_absence() {
 }
 
 void World::back_up_and_restore() {
-  after(dice_.between(1min, 15min), [this, store = store_, memory = checker_.memory(), then = truth_.machines] {
+  after(dice_.between(1min, 15min), [this, store = store_, memory = checker_.memory(), then = truth_.machines,
+                                     made = now_] {
     if (calm_) return;
     count("restores");
     crash();
     store_ = store;
-    store_.fleet.restored = true;
+    store_.fleet.mark_restored(now_ - made);
     const std::uint64_t pause = store_.suspensions.empty() ? 1 : store_.suspensions.rbegin()->first + 1;
     std::erase_if(store_.suspensions, [](const auto& each) { return each.second.kind == SuspensionKind::pause; });
     store_.suspensions[pause] = {SuspensionKind::pause,      "fleet",   now_ + store_.clock_error, std::nullopt,
