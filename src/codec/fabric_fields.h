@@ -128,6 +128,7 @@ void fields(Visitor& field, FabricFault& value) {
   field("remind_at", value.remind_at);
   field("last_failure", value.last_failure);
   field("dismissed", value.dismissed);
+  field("release_requested", value.release_requested);
   field("repair", value.repair);
   field("ticket", value.ticket);
   field("closed", value.closed);

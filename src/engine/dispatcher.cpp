@@ -26,14 +26,16 @@ class Dispatcher {
     // Answers to the calls of an earlier run must match none of this one's.
     fleet_.calls = static_cast<std::uint64_t>(now_.time_since_epoch().count()) << 20U;
     for (auto& [name, node] : fleet_.nodes) visit(node, [](NodeStep& each) { each.start(); });
-    if (std::exchange(fleet_.record.restored, false)) {
+    if (fleet_.record.restored) {
       fleet_.record.ever_restored = true;
       out_.records().fleet.emplace();
       page_for_lost_migrations(fleet_, out_);
     }
     fleet_.breakers_wake = now_;
     request_expected_nodes(fleet_, out_);
-    return in_fabric([](FabricStep& each) { each.start(); });
+    in_fabric([](FabricStep& each) { each.start(); });
+    fleet_.record.restored = false;
+    return {};
   }
 
   Reply operator()(const event::Configure& event) {
@@ -253,11 +255,13 @@ class Dispatcher {
     return std::visit(Overloaded{to_node, to_link}, target);
   }
 
-  static tl::expected<TargetId, Refusal> target_of(const std::map<std::uint64_t, TargetId>& open, std::uint64_t id,
-                                                   std::uint64_t last_id, std::string_view noun) {
+  [[nodiscard]] tl::expected<TargetId, Refusal> target_of(const std::map<std::uint64_t, TargetId>& open,
+                                                          std::uint64_t id, std::uint64_t last_id,
+                                                          std::string_view noun) const {
     if (const auto found = open.find(id); found != open.end()) return found->second;
     if (id == 0 || id > last_id) return refuse(Kind::not_found, "there is no {} {}", noun, id);
-    return refuse(Kind::conflict, "{} {} has already ended", noun, id);
+    return refuse(Kind::conflict, "{} {} has already ended{}", noun, id,
+                  fleet_.record.ever_restored ? ", or was lost when the store was restored" : "");
   }
 
   Fleet& fleet_;

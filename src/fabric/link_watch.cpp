@@ -59,6 +59,7 @@ void LinkWatch::take(const Graph& graph, const Survey& survey, const Thresholds&
   if (survey.counted == Counted::none) return;
   baselines_ = std::min(2U, baselines_ + (survey.counted == Counted::all ? 2 : 1));
   counted_at_ = now;
+  if (!first_counted_) first_counted_ = now;
 }
 
 std::optional<Trouble> LinkWatch::count(const Link& link, const Survey& survey, const Thresholds& thresholds,
@@ -77,7 +78,7 @@ std::optional<Trouble> LinkWatch::count(const Link& link, const Survey& survey, 
     const auto& [end, name] = key;
     const auto limit = thresholds.limits.find(name);
     if (limit == thresholds.limits.end()) continue;
-    const Duration window = limit->second.within.value_or(1h);
+    const Duration window = counter.window = limit->second.within.value_or(1h);
     const PortReport* report = reports.at(end);
     const bool listed = report != nullptr && report->counters.contains(name);
     if (listed || (survey.counted == Counted::all && link.state == LinkState::up)) {
@@ -104,7 +105,7 @@ std::optional<Trouble> LinkWatch::count(const Link& link, const Survey& survey, 
 }
 
 void LinkWatch::shift_times(Duration by) {
-  shift(by, counted_at_);
+  shift(by, first_counted_, counted_at_);
   for (auto& [link, trouble] : troubles_) shift(by, trouble.since);
   for (auto& [link, counters] : counters_) {
     for (auto& [name, counter] : counters) {
@@ -119,6 +120,14 @@ void LinkWatch::forget(const std::string& link) {
   if (const auto known = counters_.find(link); known != counters_.end()) {
     for (auto& [key, counter] : known->second) counter.rises.clear();
   }
+}
+
+bool LinkWatch::has_seen_whole_windows(const std::string& link, Time now) const {
+  if (!first_counted_) return false;
+  const auto known = counters_.find(link);
+  return known == counters_.end() || std::ranges::all_of(known->second, [&](const auto& each) {
+           return now >= *first_counted_ + each.second.window;
+         });
 }
 
 const Trouble* LinkWatch::trouble(const std::string& link) const {

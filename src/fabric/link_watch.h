@@ -31,10 +31,13 @@ class LinkWatch {
   [[nodiscard]] std::set<std::string> hints() const;
   // Whether the last survey could have shown a rise.
   [[nodiscard]] bool counting() const { return counting_; }
+  // Whether the link's counters have been followed for as long as their limits look back.
+  [[nodiscard]] bool has_seen_whole_windows(const std::string& link, Time now) const;
 
  private:
   struct Counter {
     double last = 0;
+    Duration window{};  // of its limit
     std::vector<std::pair<Time, double>> rises;
   };
   using Counters = std::map<std::pair<std::size_t, std::string>, Counter>;  // by the link's end, and by name
@@ -45,6 +48,7 @@ class LinkWatch {
   std::map<std::string, Counters> counters_;
   std::map<std::string, Trouble> troubles_;
   std::set<std::string> unsteady_;  // not up at the last survey, or repaired since
+  std::optional<Time> first_counted_;
   std::optional<Time> counted_at_;
   unsigned baselines_ = 0;  // a whole survey counts twice
   bool counting_ = false;

@@ -74,6 +74,7 @@ struct FabricFault : FabricFaultFacts {
   std::string last_failure;
   std::optional<Repair> repair;
   std::optional<Ticket> ticket;
+  bool release_requested = false;  // by a person, so it is enabled and validated even in the mode observe
 
   bool operator==(const FabricFault&) const = default;
 };

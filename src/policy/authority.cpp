@@ -119,8 +119,9 @@ Ruling authorize(const Proposal& proposal, const Policy& policy, const TrackReco
   const Consent& consent = policy.consent_for(proposal.signature);
   const double at_stake = gpu_hours_at_stake(proposal, now);
   Ruling ruling{{validated(proposal, policy, consent, record), data_loss(proposal, consent),
-                 blast_radius(at_stake, policy.blast_radius), replica(proposal), ownership(proposal)},
+                 blast_radius(at_stake, policy.blast_radius), replica(proposal)},
                 at_stake};
+  if (!on_a_port(proposal.action)) ruling.gates.push_back(ownership(proposal));  // a link has no cordon
   if (proposal.controller_on) ruling.gates.push_back(only_controller(*proposal.controller_on, proposal.action));
   if (!proposal.doubt.empty()) ruling.gates.push_back({GateKind::doubt, false, proposal.doubt});
   ruling.may_time_out = proposal.in_catalog && consent.unattended != false && !loses_data(proposal.action) &&

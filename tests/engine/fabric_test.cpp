@@ -134,7 +134,7 @@ TEST_F(InAFabric, APortActionIsFollowedToItsEndWhenTheModeBecomesObserve) {
   start();
   pass(1h);
   EXPECT_THAT(outcomes(), ElementsAre("port-disable succeeded"));
-  EXPECT_THAT(story(HistoryKind::page), HasSubstr("will not enable leaf1:2"));
+  EXPECT_THAT(story(HistoryKind::page), HasSubstr("will not by itself enable leaf1:2"));
   EXPECT_EQ(changes.size() + tickets.size(), 1U);
 }
 
@@ -504,16 +504,101 @@ TEST_F(WithAPartitionInTheFabric, ANodeWithNoAgentIsNotSweptDuringAWindowOnItsRa
   EXPECT_EQ(sweeps, before);
 }
 
-TEST_F(InAFabric, ALinksTicketCanBeReportedDoneWhileObserving) {
+TEST_F(InAFabric, ALinkWhoseTicketIsReportedDoneWhileObservingIsEnabledAndValidated) {
   begin();
   noisy = {"leaf1:2"};
   pass(10min);
   settings.policy.mode = Mode::observe;
   start();
+  noisy.clear();
   must(send(event::FinishTicket{1, alice}));
+  start();
+  pass(1h);
+  EXPECT_THAT(disabled, IsEmpty());
+  EXPECT_TRUE(fabric_faults.at(1).closed);
+}
+
+TEST_F(InAFabric, ATicketThatWasDoneBeforeTheModeBecameObserveEnablesNothingUntilAPersonAsks) {
+  begin();
+  noisy = {"leaf1:2"};
+  pass(10min);
+  must(send(event::Suspend{.kind = SuspensionKind::pause, .scope = "fleet", .length = 1min, .by = alice}));
+  must(send(event::FinishTicket{1, alice}));
+  settings.policy.mode = Mode::observe;
+  start();
+  pass(1h);
+  EXPECT_THAT(disabled, ElementsAre("leaf1:2"));
+  EXPECT_THAT(fabric_faults.at(1).waiting_for, HasSubstr("'gpumend fabric dismiss 1'"));
+  must(send(event::DismissFabricFault{1, alice}));
+  pass(10min);
+  EXPECT_THAT(disabled, IsEmpty());
+}
+
+TEST_F(InAFabric, NoPortIsEnabledOnASwitchThatIsExcluded) {
+  begin();
+  noisy = {"leaf1:2"};
+  pass(10min);
+  noisy.clear();
+  must(send(
+      event::Suspend{.kind = SuspensionKind::exclusion, .scope = "leaf1", .length = 2h, .by = {"alice", "firmware"}}));
+  must(send(event::FinishTicket{1, alice}));
+  pass(1h);
+  EXPECT_THAT(disabled, ElementsAre("leaf1:2"));
+  pass(2h);
+  EXPECT_THAT(disabled, IsEmpty());
+}
+
+TEST_F(InAFabric, AnApprovalFromABackupChangesNoPort) {
+  settings.policy.mode = Mode::approve;
+  settings.policy.limits.fleet.concurrent_repairs = Budget{0};
+  begin();
+  noisy = {"leaf1:2"};
+  pass(10min);
+  must(send(event::Approve{1, alice}));
+  settings.policy.limits.fleet.concurrent_repairs = Budget{1};
+  stored.fleet.mark_restored(1min);
+  start();
   pass(30min);
-  EXPECT_EQ(tickets.at(1).state, TicketState::done);
-  EXPECT_THAT(changes, ElementsAre("port-disable leaf1:2")) << "the port is not touched";
+  EXPECT_THAT(changes, IsEmpty());
+  EXPECT_EQ(repairs.rbegin()->second.state, RepairState::awaiting_approval);
+}
+
+TEST_F(InAFabric, ErrorsThatHaveStoppedClearOnlyOnceTheirWindowIsOverEvenAfterARestart) {
+  settings.policy.mode = Mode::approve;
+  begin();
+  noisy = {"leaf1:2"};
+  pass(10min);
+  noisy.clear();
+  start();
+  pass(20min);
+  EXPECT_EQ(repairs.at(1).state, RepairState::awaiting_approval);
+  pass(2h);
+  EXPECT_EQ(fabric_faults.at(1).outcome, "it cleared by itself");
+}
+
+TEST_F(WithAPartitionInTheFabric, AnUplinkWaitsForAWindowOnARackWhoseNodesHaveNoAgent) {
+  fleet_size = 4;
+  begin();
+  must(send(event::Suspend{.kind = SuspensionKind::maintenance, .scope = "rack:H1/B", .length = 2h, .by = alice}));
+  noisy = {"leaf2:2"};
+  pass(1h);
+  EXPECT_THAT(changes, IsEmpty());
+  pass(90min);
+  EXPECT_THAT(changes, ElementsAre("port-disable leaf2:2"));
+}
+
+TEST_F(WithAPartitionInTheFabric, AnUplinkWaitsForAWindowOnTheRackOfItsSpine) {
+  for (const char* spine : {"spine1", "spine2"}) {
+    placed(spine).location = {"H2", "core"};
+    placed(spine).gpus = 0;
+  }
+  begin();
+  must(send(event::Suspend{.kind = SuspensionKind::maintenance, .scope = "rack:H2/core", .length = 2h, .by = alice}));
+  noisy = {"leaf2:2"};
+  pass(1h);
+  EXPECT_THAT(changes, IsEmpty());
+  pass(90min);
+  EXPECT_THAT(changes, ElementsAre("port-disable leaf2:2"));
 }
 
 TEST_F(InAFabric, ASlowEpilogDoesNotEndATestBeforeItsRetests) {

@@ -12,11 +12,9 @@ void add_repair_commands(Program& program, Remote& remote) {
   approve.option("--action", "action", "A lighter or heavier action to take in its place");
   approve.option("--expect", "expect", "Refuse if the repair is no longer this action");
 
-  PostCommand reject =
-      PostCommand::add(program, remote, "reject", {"ID"}, "Refuse a repair; a cordoned node stays cordoned",
-                       {.path = "repairs/{}/reject",
-                        .confirmation = "Rejected repair {id}. A link now gets a ticket. A cordoned node stays so "
-                                        "until 'gpumend repair {node} ACTION' or 'gpumend release {node}'."});
+  PostCommand reject = PostCommand::add(
+      program, remote, "reject", {"ID"}, "Refuse a repair; a cordoned node stays cordoned",
+      {.path = "repairs/{}/reject", .confirmation = "Rejected repair {id}. 'gpumend why {node}' shows what follows."});
   reject.option("--expect", "expect", "Refuse if the repair is no longer this action, or someone has answered");
 
   PostCommand repair = PostCommand::add(

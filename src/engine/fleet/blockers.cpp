@@ -56,11 +56,7 @@ class Checks {
   }
 
   // It undoes gpumend's own change, so no breaker or budget holds it back.
-  [[nodiscard]] std::optional<Blocker> to_reconnect() const {
-    if (auto mode = observed()) return mode;
-    if (auto pause = suspended(SuspensionKind::pause)) return pause;
-    return suspended(SuspensionKind::maintenance);
-  }
+  [[nodiscard]] std::optional<Blocker> to_reconnect() const { return to_disturb(); }
 
   [[nodiscard]] std::optional<Blocker> to_release() const {
     if (auto exclusion = suspended(SuspensionKind::exclusion); exclusion && !footprint_.overridden) return exclusion;

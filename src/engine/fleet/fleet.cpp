@@ -28,13 +28,6 @@ std::vector<FailureDomain> scopes_of(const Placement& place) {
   return scopes;
 }
 
-// For a machine that is in no budget. The machine's own scope is among them.
-std::vector<std::string> scope_names_of(const Placement& place) {
-  std::vector<std::string> names{scope_name(ScopeKind::node, place.node.str())};
-  for (FailureDomain& domain : scopes_of(place)) names.push_back(std::move(domain.scope));
-  return names;
-}
-
 }  // namespace
 
 Fleet::Fleet(const Catalog& known_faults, Settings given, Snapshot snapshot)
@@ -204,6 +197,12 @@ void Fleet::set_wake(Node& node, std::optional<Time> wake) {
   if (wake) wakes_.emplace(*wake, node.record.name);
 }
 
+std::vector<std::string> Fleet::scopes_around(const NodeName& machine) const {
+  std::vector<std::string> names;
+  for (FailureDomain& domain : scopes_of(placement_of(machine))) names.push_back(std::move(domain.scope));
+  return names;
+}
+
 std::vector<FailureDomain> Fleet::failure_domains(const Node& node, std::string_view signature) const {
   // A signature can strike the whole fleet, so its domain has the size of the fleet. If it were counted as any wider,
   // the breaker of a hall would open in its place.
@@ -222,7 +221,8 @@ std::optional<NodeName> Fleet::free_spare(const Node& node, Time now) const {
     const auto enrolled = nodes.find(spare);
     if (index_.is_taken(spare) || (enrolled != nodes.end() && enrolled->second.record.incident)) continue;
     if (!place.model.empty() && !node.place.model.empty() && place.model != node.place.model) continue;
-    std::vector<std::string> scopes = scope_names_of(place);
+    std::vector<std::string> scopes = scopes_around(spare);
+    scopes.push_back(scope_name(ScopeKind::node, spare.str()));
     // What holds the node back too holds its migration, and is no reason to pass over the rung.
     std::erase_if(scopes, [&](const std::string& scope) { return node.budget.is_in(scope); });
     if (!blocker(Intent::take_guest, {.devices = scopes}, safeguards(now))) return spare;
@@ -257,7 +257,7 @@ std::optional<Blocker> Fleet::blocker_of_bystander(Intent intent, const NodeName
   if (const auto enrolled = nodes.find(name); enrolled != nodes.end()) {
     footprint.domains = enrolled->second.budget.domains();
   } else {
-    scopes = scope_names_of(placement_of(name));
+    scopes = scopes_around(name);
     footprint.devices = scopes;
   }
   return blocker(intent, footprint, safeguards(now));

@@ -59,6 +59,9 @@ class Fleet {
   [[nodiscard]] PolicyInForce policy_of(const NodeName& node) const;
   // Each policy that one of these nodes is under, once. With no node, the fleet's own.
   [[nodiscard]] std::vector<PolicyInForce> policies_of(std::span<const NodeName> names) const;
+  // The scopes that the inventory and the scheduler's labels put a machine in, such as its rack and its hall. It may be
+  // a switch, or a node that has not enrolled.
+  [[nodiscard]] std::vector<std::string> scopes_around(const NodeName& machine) const;
   [[nodiscard]] std::vector<FailureDomain> failure_domains(const Node& node, std::string_view signature) const;
   [[nodiscard]] std::optional<NodeName> free_spare(const Node& node, Time now) const;
   [[nodiscard]] std::string runbook_for(const std::string& signature) const;

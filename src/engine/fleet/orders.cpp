@@ -28,12 +28,19 @@ Reply check_scope(const Fleet& fleet, const std::string& scope) {
   }
   if (scope == "fleet" || fleet.budgets.find(scope) != nullptr) return {};
   if (consume(name, "switch:") && fleet.fabric.graph().layer_of(std::string(name)) != Graph::none) return {};
-  const std::vector<std::string_view> known = fleet.budgets.scopes();
+  // A rack may have only switches, or nodes that have not enrolled.
+  std::set<std::string> in_inventory;
+  for (const auto& [machine, place] : *fleet.settings.inventory) {
+    for (std::string& each : fleet.scopes_around(machine)) in_inventory.insert(std::move(each));
+  }
+  if (in_inventory.contains(scope)) return {};
+  std::vector<std::string_view> known = fleet.budgets.scopes();
+  known.insert(known.end(), in_inventory.begin(), in_inventory.end());
   const auto in_a_hall = std::ranges::find_if(known, [&](std::string_view each) {
     return scope.starts_with("rack:") && each.starts_with("rack:") && each.ends_with("/" + scope.substr(5));
   });
   const auto near = in_a_hall != known.end() ? *in_a_hall : nearest(scope, known);
-  return refuse(Kind::not_found, "no enrolled node is in {}; {}", printable(scope, 100),
+  return refuse(Kind::not_found, "no node or switch is in {}; {}", printable(scope, 100),
                 near ? fmt::format("did you mean '{}'?", *near)
                      : "write a scope as rack:HALL/RACK, hall:HALL, switch:NAME or fleet");
 }

@@ -42,9 +42,8 @@ void LinkCase::set_deadline() {
 }
 
 void LinkCase::take_place_among_repairs() {
-  std::vector<std::string> scopes;
-  for (const Domain* domain : LinkView(fleet_, fault_).domains_behind()) scopes.push_back(domain->scope);
-  state_.budgets.begin_repair(fault_.id, std::move(scopes));
+  const std::set<std::string> scopes = LinkView(fleet_, fault_).scopes_behind();
+  state_.budgets.begin_repair(fault_.id, {scopes.begin(), scopes.end()});
 }
 
 void LinkCase::moved(Stage from) {

@@ -1,4 +1,5 @@
 #include "engine/link/link_faults.h"
+#include "engine/link/port_ladder.h"
 
 namespace gpumend {
 
@@ -29,7 +30,14 @@ Reply LinkFaults::take(FabricFaultId fault, const event::FinishTicket& event) {
   if (!each.fault.in<phase::Ticketed>())
     return refuse(Refusal::Kind::conflict, "ticket {} is already done", event.ticket);
   each.workflow.finish_ticket(event.by);
+  go_on_despite_observing(each.fault);
   return {};
+}
+
+void LinkFaults::go_on_despite_observing(LinkIncident& fault) const {
+  const auto observes = [](const PolicyInForce& each) { return each.policy->observes(); };
+  if (phase::Validating* validation = fault.validation())
+    validation->requested = std::ranges::any_of(policies_for(fleet_, fault), observes);
 }
 
 Reply LinkFaults::dismiss(const event::DismissFabricFault& event) {
@@ -42,7 +50,6 @@ Reply LinkFaults::dismiss(const event::DismissFabricFault& event) {
   LinkIncident& fault = each.fault;
   if (fault.in<phase::Repairing>())
     return refuse(Refusal::Kind::conflict, "fault {} has a repair under way; wait for it to end", fault.id);
-  if (Reply allowed = require_write_access(policy()); fault.disabled && !allowed) return allowed;
   const std::string outcome = "dismissed by " + event.by.actor + because(event.by);
   // Dismissing it a second time gives up on enabling the port.
   if (!std::exchange(fault.dismissed, true) && fault.disabled) {
@@ -51,6 +58,7 @@ Reply LinkFaults::dismiss(const event::DismissFabricFault& event) {
                       fmt::format("Fault {} is dismissed, and its port is to be enabled", fault.id), event.by.actor);
     fault.outcome = outcome;
     each.incident.move_to(phase::Releasing{.forced = true});
+    go_on_despite_observing(fault);
     return {};
   }
   if (fault.disabled) {

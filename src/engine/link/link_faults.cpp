@@ -16,7 +16,11 @@ LinkFaults::Handling::Handling(LinkFaults& owner, LinkIncident& open, const Surv
 }
 
 void LinkFaults::resume() {
-  for (const auto& [id, fault] : fabric_.incidents.open()) handle(id).incident.resume();
+  for (const auto& [id, fault] : fabric_.incidents.open()) {
+    Handling each = handle(id);
+    each.incident.resume();
+    if (fleet_.record.restored) each.workflow.decide_afresh();
+  }
 }
 
 void LinkFaults::save_changes() {
@@ -84,7 +88,7 @@ void LinkFaults::open(FabricFaultFacts facts) {
 void LinkFaults::advance_all(const SurveyedJobs& jobs) {
   for (const auto& [id, fault] : fabric_.incidents.open()) {
     Handling each(*this, state_.incidents.edit(id), jobs);
-    if (policy().observes()) {
+    if (only_observes(policy(), fault)) {
       observe(each);
       continue;
     }
@@ -101,7 +105,7 @@ void LinkFaults::advance(Handling& each) {
   if (fault.in<phase::Repairing>()) each.workflow.advance();
   if (fault.in<phase::Validating>()) each.workflow.advance();
   if (fault.before_acting()) {
-    if (!fault.swept && !fault.ticket && !fault.disabled && symptom_of(fleet_, fault).gone())
+    if (!fault.swept && !fault.ticket && !fault.disabled && has_cleared(fleet_, fault, now_))
       return each.incident.close("it cleared by itself");
     // Nothing is decided about a port without its state and the jobs that cross it.
     if (is_unseen(fabric_, fault) ||
@@ -117,10 +121,12 @@ void LinkFaults::observe(Handling& each) {
   const LinkIncident& fault = each.fault;
   if (fault.in<phase::Repairing>()) each.workflow.advance();
   if (!fault.disabled || fault.in<phase::Repairing>() || each.target.link_is_up()) return;
-  page_daily("observed " + fault.port.str(),
-             fmt::format("The mode is now observe, so gpumend will not enable {}, which it disabled for fault {}. Have "
-                         "its cable seen to and enable it by hand, or change the mode back",
-                         fault.port.str(), fault.id));
+  page_daily(
+      "observed " + fault.port.str(),
+      fmt::format(
+          "The mode is now observe, so gpumend will not by itself enable {}, which it disabled for fault {}. Have "
+          "its cable seen to and report its ticket done, or run 'gpumend fabric dismiss {}'. Either enables it",
+          fault.port.str(), fault.id, fault.id));
 }
 
 void LinkFaults::remind(Handling& each) {
@@ -166,7 +172,8 @@ void LinkFaults::take_answer_to_enabling(const event::PortChanged& event) {
     fault.enable_failure.clear();
     each.incident.log(HistoryKind::action, "Enabled " + fault.port.str(), self);
     state_.watch.forget(subject_of(fault));
-    if (fault.in<phase::Validating>()) each.incident.move_to(phase::Validating{});  // its time to come up begins now
+    // Its time to come up begins now.
+    if (fault.in<phase::Validating>()) each.incident.move_to(phase::Validating{.requested = fault.release_requested()});
   }
 }
 

@@ -47,6 +47,9 @@ class LinkFaults : FabricPart {
   void advance(Handling& each);
   void observe(Handling& each);
   void remind(Handling& each);
+  // As for a node, a person can have gpumend undo its own change even in the mode observe. A request from before the
+  // mode changed does not count.
+  void go_on_despite_observing(LinkIncident& fault) const;
   void take_answer_to_enabling(const event::PortChanged& event);
 
   LinkRepairState state_;

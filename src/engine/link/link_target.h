@@ -69,7 +69,9 @@ class LinkTarget final : public RepairTarget {
  private:
   [[nodiscard]] bool sound_for_the_soak();
   [[nodiscard]] std::string doubt_about(Action action) const;
-  void request(Effect effect) { out_.request(std::move(effect), access_under(policy_)); }
+  void request(Effect effect) {
+    out_.request(std::move(effect), only_observes(policy_, fault_) ? Access::read_only : Access::read_write);
+  }
 
   const Fleet& fleet_;
   const Fabric& fabric_;

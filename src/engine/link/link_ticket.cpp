@@ -1,5 +1,6 @@
 #include "engine/link/link_ticket.h"
 
+#include "engine/link/symptoms.h"
 #include "engine/node/node_links.h"
 
 namespace gpumend {
@@ -26,6 +27,8 @@ void describe_incident(Ticket& ticket, const Fleet& fleet, const LinkIncident& f
     if (fault.disabled) {
       warning =
           fmt::format(" gpumend has disabled {}, so it is dark, and enables it when you are done.", fault.port.str());
+    } else if (is_disabled_by_others(fleet.fabric, fault)) {
+      warning = " Its port is disabled, and gpumend has no record of doing that. Have it enabled when you are done.";
     } else if (const auto link = fleet.fabric.links().find(subject_of(fault));
                link != fleet.fabric.links().end() && link->second.state < LinkState::down) {
       warning = fmt::format(" It carries traffic{}, so agree on a time before you unplug it.",

@@ -1,8 +1,7 @@
 #include "engine/link/link_view.h"
 
-#include <ranges>
-
 #include "engine/link/port_ladder.h"
+#include "engine/link/sweep_rules.h"
 #include "engine/link/symptoms.h"
 
 namespace gpumend {
@@ -13,9 +12,12 @@ std::string waiting_to_validate(const Fleet& fleet, const LinkIncident& fault, T
     if (const auto held = blocker(Intent::reconnect, fleet, fault, now)) return describe(*held);
     return "its port to be enabled" + (fault.enable_failure.empty() ? "" : ", which failed: " + fault.enable_failure);
   }
+  if (is_disabled_by_others(fleet.fabric, fault))
+    return "a person to enable its port, which gpumend has no record of disabling";
   if (!fault.sound_since) return "a survey that shows it sound";
-  return fault.validation()->fabric == FabricValidation::sweep ? "a sweep across it, on idle nodes"
-                                                               : "its counters to stay quiet";
+  if (fault.validation()->fabric != FabricValidation::sweep) return "its counters to stay quiet";
+  const std::optional<std::string> why_not = why_no_sweeps(fleet, now);
+  return "a sweep across it, " + (why_not ? "but " + *why_not : "on idle nodes");
 }
 
 }  // namespace
@@ -26,7 +28,8 @@ std::optional<Blocker> blocker(Intent intent, const Fleet& fleet, const LinkInci
 
 std::string waiting_for(const Fleet& fleet, const LinkIncident& fault, Time now) {
   if (fault.closed) return "";
-  if (fleet.settings.policy.observes()) return "a person, because the mode is observe";
+  if (only_observes(fleet.settings.policy, fault) && !fault.in<phase::Repairing, phase::Ticketed>())
+    return fmt::format("a person, because the mode is observe. 'gpumend fabric dismiss {}' closes it", fault.id);
   if (fault.validation() != nullptr) return waiting_to_validate(fleet, fault, now);
   if (fault.in<phase::Ticketed>() && fault.ticket)
     return fmt::format("a technician to finish ticket {}", fault.ticket->id);
@@ -46,39 +49,49 @@ std::vector<std::string> LinkView::switches() const {
   return fault_.link ? std::vector{fault_.link->near.device, fault_.link->far.device} : fault_.switches;
 }
 
-std::vector<const Domain*> LinkView::domains_behind() const {
-  std::map<std::string_view, const Domain*> by_scope;
-  if (const Domain* whole = fleet_.budgets.find(scope_name(ScopeKind::fleet))) by_scope.emplace(whole->scope, whole);
+std::set<std::string> LinkView::scopes_behind() const {
+  std::set<std::string> scopes{scope_name(ScopeKind::fleet)};
   for (const NodeName& name : nodes_behind(fleet_.fabric, fault_)) {
-    const auto node = fleet_.nodes.find(name);
-    if (node == fleet_.nodes.end()) continue;
-    for (const Domain* domain : node->second.budget.domains()) by_scope.emplace(domain->scope, domain);
+    if (const auto node = fleet_.nodes.find(name); node != fleet_.nodes.end()) {
+      for (const Domain* domain : node->second.budget.domains()) scopes.insert(domain->scope);
+    } else {
+      for (std::string& scope : fleet_.scopes_around(name)) scopes.insert(std::move(scope));
+    }
   }
-  const auto domains = std::views::values(by_scope);
-  return {domains.begin(), domains.end()};
+  return scopes;
 }
 
 Footprint LinkView::footprint(Intent intent) const {
   devices_ = {scope_name(ScopeKind::fleet)};
   if (intent == Intent::release) return {.devices = devices_};
-  if (intent == Intent::reconnect) {
-    policies_ = policies_for(fleet_, fault_);
-    return {.devices = devices_, .policies = policies_};
-  }
 
   for (const std::string& each : switches()) {
     devices_.push_back(scope_name(ScopeKind::network_switch, each));
     devices_.push_back(scope_name(ScopeKind::node, each));  // a person may name a switch as they would a node
   }
-  Footprint footprint{
-      .devices = devices_, .signature = fault_.signature, .ignores_breakers = true, .held_by_mute = true};
-  if (!would_change_port()) return footprint;
-  domains_ = domains_behind();
+  if (intent != Intent::reconnect && !would_change_port())
+    return {.devices = devices_, .signature = fault_.signature, .ignores_breakers = true, .held_by_mute = true};
+
+  domains_.clear();
+  for (const std::string& scope : scopes_behind()) {
+    if (const Domain* domain = fleet_.budgets.find(scope)) {
+      domains_.push_back(domain);
+    } else {
+      devices_.push_back(scope);
+    }
+  }
+  // People may be at work in the rack where one of its switches stands.
+  for (const std::string& each : switches()) {
+    if (const auto name = NodeName::parse(each))
+      std::ranges::move(fleet_.scopes_around(*name), std::back_inserter(devices_));
+  }
   policies_ = policies_for(fleet_, fault_);
-  footprint.domains = domains_;
-  footprint.policies = policies_;
-  footprint.ignores_breakers = false;
-  return footprint;
+  return {.domains = domains_,
+          .devices = devices_,
+          .policies = policies_,
+          .signature = fault_.signature,
+          .release_requested = fault_.release_requested(),
+          .held_by_mute = true};
 }
 
 std::optional<Blocker> LinkView::veto(Intent intent) const {

@@ -14,8 +14,8 @@ class LinkView final : public TargetView {
   [[nodiscard]] std::optional<Blocker> veto(Intent intent) const override;
   [[nodiscard]] std::optional<Blocker> delay(Intent) const override { return std::nullopt; }
 
-  // The domains that an action on the port disturbs, in the order of their scopes.
-  [[nodiscard]] std::vector<const Domain*> domains_behind() const;
+  // The racks, halls and other scopes of the nodes that an action on the port disturbs, with or without an agent.
+  [[nodiscard]] std::set<std::string> scopes_behind() const;
 
  private:
   [[nodiscard]] bool would_change_port() const;
@@ -28,6 +28,11 @@ class LinkView final : public TargetView {
   mutable std::vector<std::string> devices_;
   mutable std::vector<PolicyInForce> policies_;
 };
+
+// Whether gpumend must leave the link alone. In the mode observe, it still enables and validates it when a person asks.
+[[nodiscard]] inline bool only_observes(const Policy& policy, const LinkIncident& fault) {
+  return policy.observes() && !fault.release_requested();
+}
 
 [[nodiscard]] std::optional<Blocker> blocker(Intent intent, const Fleet& fleet, const LinkIncident& fault, Time now);
 // Completes "it waits for ...".

@@ -1,6 +1,13 @@
 #include "engine/link/symptoms.h"
 
 namespace gpumend {
+namespace {
+
+bool found_by_counters(const FabricFaultFacts& fault) {
+  return fault.signature == "link-errors" || fault.signature == "link-flapping";
+}
+
+}  // namespace
 
 bool is_dark(const Fabric& fabric, const std::string& name) {
   std::size_t down = 0;
@@ -48,8 +55,8 @@ Symptom symptom_of(const Fleet& fleet, const FabricFaultFacts& fault) {
     if (link == fabric.links().end()) return {gone};  // its ends now have other cables
     if (const Trouble* trouble = fabric.watch.trouble(link->first))
       return {present, trouble->detail.empty() ? "the link is down" : trouble->detail};
-    const bool by_counters = fault.signature == "link-errors" || fault.signature == "link-flapping";
-    return {link->second.state == LinkState::up && (!by_counters || fabric.watch.counting()) ? gone : unknown};
+    return {link->second.state == LinkState::up && (!found_by_counters(fault) || fabric.watch.counting()) ? gone
+                                                                                                          : unknown};
   }
 
   const std::string& name = fault.device.str();
@@ -60,6 +67,17 @@ Symptom symptom_of(const Fleet& fleet, const FabricFaultFacts& fault) {
   const std::size_t troubled = troubled_at(fleet, name, false).size();
   if (fault.signature != "switch-failing" || !is_burst(fleet, name, troubled)) return {gone};
   return {present, fmt::format("{} links are in trouble", troubled)};
+}
+
+bool has_cleared(const Fleet& fleet, const FabricFaultFacts& fault, Time now) {
+  if (found_by_counters(fault) && !fleet.fabric.watch.has_seen_whole_windows(subject_of(fault), now)) return false;
+  return symptom_of(fleet, fault).gone();
+}
+
+bool is_disabled_by_others(const Fabric& fabric, const FabricFaultFacts& fault) {
+  const auto link = fabric.links().find(subject_of(fault));
+  return !fault.disabled && fabric.surveys.shows_last_port_change() && link != fabric.links().end() &&
+         link->second.state == LinkState::disabled;
 }
 
 bool crossed_since(const Fabric& fabric, const FabricFaultFacts& fault, Time time) {

@@ -26,6 +26,11 @@ struct Symptom {
 };
 // Whether the last survey shows the fault still there.
 [[nodiscard]] Symptom symptom_of(const Fleet& fleet, const FabricFaultFacts& fault);
+// Whether it has gone with no repair. Counters are followed only from the controller's start, so until they have been
+// followed for their limits' whole windows, a quiet link shows nothing.
+[[nodiscard]] bool has_cleared(const Fleet& fleet, const FabricFaultFacts& fault, Time now);
+// Whether its port is disabled, and not for this fault.
+[[nodiscard]] bool is_disabled_by_others(const Fabric& fabric, const FabricFaultFacts& fault);
 // Whether a sweep that began at or after `time` has passed across the fault's links.
 [[nodiscard]] bool crossed_since(const Fabric& fabric, const FabricFaultFacts& fault, Time time);
 // Whether the fault is in a link that the last survey could not reach.

@@ -28,13 +28,8 @@ void LostCordons::distrust_backup() {
   } else if (incident().validation() != nullptr) {
     workflow_.begin_validation("The store was restored from a backup");
   }
-  // An approval and a wait from before the backup were for jobs that may be long gone.
-  if (!incident().repair || open_repair().state == RepairState::running || incident().burn_in ||
-      in<phase::Confirming>())
-    return;
-  case_.end_repair(RepairState::cancelled, "the store was restored, so it is decided afresh");
-  case_.edit().drain = {};
-  if (before_acting()) case_.move_to(phase::Planning{});
+  const bool awaits_burn_in = incident().burn_in && incident().repair && open_repair().action == Action::validate;
+  if (!awaits_burn_in && !in<phase::Confirming>()) workflow_.decide_afresh();
 }
 
 void LostCordons::search() {

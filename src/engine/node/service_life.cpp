@@ -20,6 +20,7 @@ void ServiceLife::burn_in(const event::Actor& by) {
 
   const Diagnosis fault = fault_named(burn_in_signature, "the node is new, and has to pass its burn-in");
   if (was_retired) {  // the name now stands for another machine, under the same cordon
+    forget_findings();
     attempts_.forget_all();
     parts_.expect_other_parts();
     case_.edit().may_enrol = true;
@@ -36,6 +37,12 @@ void ServiceLife::burn_in(const event::Actor& by) {
   case_.save_repair();
   if (was_retired) return case_.move_to(phase::Planning{});
   admission_.take_out();
+}
+
+void ServiceLife::forget_findings() {
+  signals_.clear();
+  conditions_.clear();
+  health_sequence_ = 0;
 }
 
 Reply ServiceLife::retire(const event::Actor& by) {
@@ -62,10 +69,7 @@ Reply ServiceLife::retire(const event::Actor& by) {
   case_.edit().opened = now_;
   may_enrol_until_.reset();
   faults_.forget_all();
-  // Its reports are ignored from now on. If it ever comes back, all that its checks find is news.
-  signals_.clear();
-  conditions_.clear();
-  health_sequence_ = 0;
+  forget_findings();
   old_faults_.clear();
   if (!in<phase::Retired>()) case_.move_to(phase::Retired{});
   log_.write(HistoryKind::retirement, "Retired. It stays cordoned, and its jobs may end" + because(by), by.actor);

@@ -39,6 +39,9 @@ class ServiceLife : NodePart {
   [[nodiscard]] Reply retire(const event::Actor& by);
 
  private:
+  // A retired node's reports are ignored. If it ever comes back, all that its checks find must be news.
+  void forget_findings();
+
   SignalSet& signals_;
   std::vector<Signal>& conditions_;
   std::uint64_t& health_sequence_;

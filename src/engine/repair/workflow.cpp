@@ -54,6 +54,13 @@ void Workflow::choose_repair() {
   if (approval_.seek()) begin_drain();
 }
 
+void Workflow::decide_afresh() {
+  if (!incident().repair || editor_.repair().state == RepairState::running) return;
+  editor_.end_repair(RepairState::cancelled, "the store was restored, so it is decided afresh");
+  incident().drain = {};
+  if (incident().before_acting()) editor_.move_to(phase::Planning{});
+}
+
 Reply Workflow::approve(const event::Actor& by) {
   return approval_.approve(by).map([&](bool was_asked) {
     if (was_asked) return begin_drain();

@@ -32,6 +32,10 @@ class Workflow {
   void end_validation(ValidationResult result);
   void fail_validation(std::string why) { end_validation(ValidationResult::failed(std::move(why))); }
 
+  // The store has been restored. An approval and a wait from before the backup were for jobs that may be long gone, and
+  // a person may have taken the approval back since.
+  void decide_afresh();
+
   // ---- People's answers
   [[nodiscard]] Reply approve(const event::Actor& by);
   // A repair that is out of service moves to Rejected. For an eviction for a ticket, the jobs run until they end.

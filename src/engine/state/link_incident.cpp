@@ -24,7 +24,8 @@ FabricFault record_of(const LinkIncident& incident) {
           repairing != nullptr ? repairing->deadline : incident.remind_at,
           incident.last_failure,
           incident.repair,
-          incident.ticket ? incident.ticket : incident.last_ticket};
+          incident.ticket ? incident.ticket : incident.last_ticket,
+          incident.release_requested()};
 }
 
 LinkIncident incident_of(const FabricFault& record) {
@@ -38,6 +39,7 @@ LinkIncident incident_of(const FabricFault& record) {
                         static_cast<const FabricFaultFacts&>(record)};
   if (auto* repairing = std::get_if<phase::Repairing>(&incident.phase))
     repairing->deadline = std::exchange(incident.remind_at, std::nullopt).value_or(record.since);
+  if (phase::Validating* validation = incident.validation()) validation->requested = record.release_requested;
   const bool ticket_is_live =
       record.ticket && (record.ticket->state == TicketState::open || record.ticket->validation == TestState::running);
   (ticket_is_live ? incident.ticket : incident.last_ticket) = record.ticket;

@@ -8,6 +8,7 @@
 
 #include "simulation/replay/dates.h"
 #include "simulation/replay/notes.h"
+#include "simulation/replay/world.h"
 
 namespace gpumend::replay {
 namespace {
@@ -139,7 +140,7 @@ class SheetReader {
       fault.open = *open;
     }
     if (!row.cure.empty()) {
-      const auto actions = std::span(cures_);
+      const std::vector<std::string_view> actions = names_of_cures();
       const auto cure = std::ranges::find(actions, squeezed(row.cure), squeezed);
       if (cure == actions.end())
         return fail("the cure '{}' is not known; {}", printable(row.cure, 60), suggestion(row.cure, actions));
@@ -169,9 +170,6 @@ class SheetReader {
       }
     }
   }
-
-  static constexpr auto cures_ =
-      words("restart-service", "gpu-reset", "reboot", "power-cycle", "reprovision", "migrate", "ticket");
 
   const Sheet& sheet_;
   const Descriptions& descriptions_;

@@ -1,5 +1,7 @@
 #include "simulation/replay/world.h"
 
+#include <fmt/ranges.h>
+
 #include "codec/yaml/document.h"
 #include "simulation/replay/shipped.h"
 
@@ -22,8 +24,10 @@ double read_share(const yaml::Value& value) {
 
 Action read_action(const yaml::Value& value, const std::string& word) {
   const auto action = value.choice<Action>(word);
-  if (action <= Action::validate || on_a_port(action) || action == Action::migrate)
-    value.reject("a replay has restart-service, gpu-reset, reboot, power-cycle, reprovision and ticket");
+  std::vector<std::string_view> modelled = names_of_cures();
+  std::erase(modelled, name_of(Action::migrate));
+  if (std::ranges::count(modelled, name_of(action)) == 0)
+    value.reject(fmt::format("a replay has only these actions: {}", fmt::join(modelled, ", ")));
   return action;
 }
 
@@ -97,6 +101,14 @@ void read_settings(const yaml::Value& top, bool is_file, World& world) {
 }
 
 }  // namespace
+
+std::vector<std::string_view> names_of_cures() {
+  std::vector<std::string_view> names;
+  for (const ActionTraits& row : action_table) {
+    if (row.action == Action::ticket || (disruptive(row.action) && !on_a_port(row.action))) names.push_back(row.name);
+  }
+  return names;
+}
 
 Action World::cure_for(std::optional<Duration> open) const {
   const auto fits = [&](const Cure& each) { return !each.open_under || (open && *open < *each.open_under); };

@@ -12,6 +12,9 @@
 
 namespace gpumend::replay {
 
+// The names of the actions that may cure a fault of a node, from the lightest up.
+[[nodiscard]] std::vector<std::string_view> names_of_cures();
+
 // Everything that a trace does not say. docs/replay.md explains each setting.
 struct World {
   std::size_t nodes = 0;  // 0 for as many as the trace has

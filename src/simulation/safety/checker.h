@@ -80,6 +80,7 @@ class Checker {
     std::map<std::string, Time> mutes;  // when that of each signature ends
     std::map<std::string, Time> checkpoints;
     std::set<std::pair<std::string, Action>> successes;
+    std::set<std::uint64_t> links_asked_for;  // faults that a person has dismissed or reported done in the mode observe
   };
 
   Checker(const Scenario& scenario, const Truth& truth)
@@ -125,12 +126,15 @@ class Checker {
   void note(const event::BurnIn& event, const Step& step);
   void note(const event::Retire& event, const Step& step);
   void note(const event::Release& event, const Step& step);
+  void note(const event::FinishTicket& event, const Step& step);
+  void note(const event::DismissFabricFault& event, const Step& step);
   void note(const event::AllowEnrolment& event, const Step& step);
   void note(const event::Suspend& event, const Step& step);
   void note(const event::ClockStepped& event, const Step& step);
   void note(const event::Resume& event, const Step& step);
   void note(const event::MuteSignature& event, const Step& step);
   void note(const event::JobCheckpointed& event, const Step& step);
+  void note_requests_for_links(const Step& step);
   void note_signals(const NodeName& node, const Batch& batch);
   void note_checks(const NodeName& node, const std::vector<CheckResult>& results, std::optional<Time> sampled);
   void note_choice(const NodeName& node, Action action, const Step& step);

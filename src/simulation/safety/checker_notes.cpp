@@ -35,6 +35,10 @@ void Checker::restore(Memory backup) {
                             &IncidentNotes::retired, &IncidentNotes::burning_in})
       watch.incident.*flag = watch.incident.*flag || latest.incident.*flag;
   }
+  // A person may have taken an approval back since.
+  for (auto& [id, proposed] : backup.repairs) {
+    if (proposed.repair.state != RepairState::running) proposed.approved.reset();
+  }
   memory_ = std::move(backup);
   restored_ = now_;
   memory_.orders.push_back({SuspensionKind::pause, "fleet", Time::max()});
@@ -237,6 +241,15 @@ void Checker::note_cordon_lifted(const NodeName& node) {
                each.signal.signature == memory_.nodes[node].incident.signature_at_last_look;
       },
       Time::max());
+}
+
+void Checker::note(const event::FinishTicket&, const Step& step) { note_requests_for_links(step); }
+void Checker::note(const event::DismissFabricFault&, const Step& step) { note_requests_for_links(step); }
+
+void Checker::note_requests_for_links(const Step& step) {
+  for (const FabricFault& fault : step.fabric.faults) {
+    if (observing_) memory_.links_asked_for.insert(fault.id);
+  }
 }
 
 void Checker::note(const event::AllowEnrolment& event, const Step&) { memory_.nodes[event.node].invited = true; }

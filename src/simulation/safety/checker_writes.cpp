@@ -9,7 +9,9 @@ void Checker::check_write(const Effect& write) {
     fail(12, fmt::format("{} {}", node.str(), what));
   };
   // Even then a person can have gpumend undo what it did before.
+  const auto* change = std::get_if<effect::ChangePort>(&write);
   const bool undoes =
+      (change != nullptr && change->enables() && memory_.links_asked_for.contains(change->fault)) ||
       std::holds_alternative<effect::Uncordon>(write) || std::holds_alternative<effect::Reserve>(write) ||
       std::holds_alternative<effect::RunTestJob>(write) || std::holds_alternative<effect::StartSweep>(write);
   if (observing_ && !undoes) fail(12, "a write went out after the mode had become observe");
@@ -40,9 +42,8 @@ void Checker::check_write(const Effect& write) {
       if (!truth_->machines.at(name).status.jobs.empty())
         stale(name, "lost a job that began after its repair was decided");
     }
-  } else if (const auto* change = std::get_if<effect::ChangePort>(&write)) {
-    if (!change->enables() && under(SuspensionKind::pause, scenario_->sound))
-      fail(12, change->port.str() + " was changed during a pause");
+  } else if (change != nullptr) {
+    if (under(SuspensionKind::pause, scenario_->sound)) fail(12, change->port.str() + " was changed during a pause");
   } else if (const auto* sweep = std::get_if<effect::StartSweep>(&write)) {
     for (const NodeName& name : sweep->nodes) {
       if (under(SuspensionKind::pause, name)) stale(name, "was swept during a pause");

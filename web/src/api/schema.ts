@@ -3718,6 +3718,7 @@ export interface components {
       remind_at: string | null;
       last_failure: string;
       dismissed: boolean;
+      release_requested: boolean;
       repair: components["schemas"]["Repair"] | null;
       ticket: components["schemas"]["Ticket"] | null;
       /** Format: date-time */
