@@ -40,8 +40,8 @@ FabricSettings::Sweeps read_sweeps(const yaml::Value& value, const Catalog& cata
 
 void read_fabric_section(const yaml::Value& value, const Catalog& catalog, DriverReader& drivers,
                          ConfigContext& context, Config& config) {
-  value.allow({"infiniband", "sources", "optics", "every", "timeout", "min_capacity", "max_disabled", "sweep"});
-  const auto surveyor = std::make_shared<Surveyor>(read_surveyor(value, context));
+  const auto surveyor =
+      std::make_shared<Surveyor>(read_surveyor(value, {"every", "min_capacity", "max_disabled", "sweep"}, context));
   config.drivers.surveyor = surveyor;
   FabricSettings& settings = config.settings.fabric;
   settings.enabled = true;

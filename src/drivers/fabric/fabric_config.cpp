@@ -40,7 +40,11 @@ void read_source(const yaml::Value& value, ConfigContext& context, Surveyor& sur
 
 }  // namespace
 
-Surveyor read_surveyor(const yaml::Value& fabric, ConfigContext& context) {
+Surveyor read_surveyor(const yaml::Value& fabric, std::initializer_list<std::string_view> common_keys,
+                       ConfigContext& context) {
+  std::vector<std::string_view> keys{"infiniband", "sources", "optics", "timeout"};
+  keys.insert(keys.end(), common_keys);
+  fabric.allow(keys);
   Surveyor surveyor{.folder = context.folder};
   if (const auto each = fabric.find("infiniband")) read_infiniband(*each, context, surveyor);
   if (const auto sources = fabric.find("sources")) {

@@ -5,8 +5,9 @@
 
 namespace gpumend {
 
-// Reads `infiniband`, `sources`, `optics` and `timeout` from the `fabric` section.
-[[nodiscard]] Surveyor read_surveyor(const yaml::Value& fabric, ConfigContext& context);
+// Reads the keys of the `fabric` section that say how to survey. Any other key must be among `common_keys`.
+[[nodiscard]] Surveyor read_surveyor(const yaml::Value& fabric, std::initializer_list<std::string_view> common_keys,
+                                     ConfigContext& context);
 
 // Reads the entry of `actions` for an action on a port, except for its `timeout`.
 [[nodiscard]] PortExecutor read_port_executor(Action action, const yaml::Value& value, const Surveyor& surveyor,
