@@ -198,13 +198,7 @@ class Dispatcher {
   template <class Handler>
   Reply in_fabric(const Handler& handler) {
     FabricStep step(fleet_, out_);
-    if constexpr (std::is_void_v<decltype(handler(step))>) {
-      handler(step);
-    } else if (Reply reply = handler(step); !reply) {
-      return reply;
-    }
-    step.finish();
-    return {};
+    return run_step(step, handler);
   }
 
   template <class Which, class Handler>

@@ -4,10 +4,9 @@
 
 namespace gpumend {
 
-// Calls the handler on a NodeStep of the node. Unless the handler returns a refusal, it then finishes that step.
-template <class Handler>
-Reply visit(Fleet& fleet, Node& node, Outputs& outputs, const Handler& handler) {
-  NodeStep step(fleet, node, outputs);
+// Calls the handler on the step. Unless the handler returns a refusal, it then finishes the step.
+template <class Work, class Handler>
+Reply run_step(Work& step, const Handler& handler) {
   if constexpr (std::is_void_v<decltype(handler(step))>) {
     handler(step);
   } else if (Reply reply = handler(step); !reply) {
@@ -15,6 +14,12 @@ Reply visit(Fleet& fleet, Node& node, Outputs& outputs, const Handler& handler) 
   }
   step.finish();
   return {};
+}
+
+template <class Handler>
+Reply visit(Fleet& fleet, Node& node, Outputs& outputs, const Handler& handler) {
+  NodeStep step(fleet, node, outputs);
+  return run_step(step, handler);
 }
 
 [[nodiscard]] inline Reply refuse_unknown(const NodeName& node) {
