@@ -94,6 +94,8 @@ struct PortChanged {
   ActionOutcome outcome = ActionOutcome::failed;
   std::string detail;
   bool dropped = false;  // as in Acted
+
+  bool operator==(const PortChanged&) const = default;
 };
 
 }  // namespace gpumend::event

@@ -13,20 +13,24 @@ namespace {
 
 constexpr Time noon = Time(1000h);
 
+const Suspension* in_force_on(const Holds& holds, std::string_view scope, Time time) {
+  return holds.in_force(std::nullopt, {&scope, 1}, time);
+}
+
 TEST(HoldsAlone, AHoldCoversItsScopeForItsTimeAndNoOther) {
   Holds holds;
   must(holds.suspend({SuspensionKind::maintenance, "rack:A", noon + 1h, noon + 2h}, {}, noon));
-  EXPECT_EQ(holds.in_force_on("rack:A", noon), nullptr);
-  EXPECT_NE(holds.in_force_on("rack:A", noon + 90min), nullptr);
-  EXPECT_EQ(holds.in_force_on("rack:B", noon + 90min), nullptr);
-  EXPECT_EQ(holds.in_force_on("rack:A", noon + 2h), nullptr);
+  EXPECT_EQ(in_force_on(holds, "rack:A", noon), nullptr);
+  EXPECT_NE(in_force_on(holds, "rack:A", noon + 90min), nullptr);
+  EXPECT_EQ(in_force_on(holds, "rack:B", noon + 90min), nullptr);
+  EXPECT_EQ(in_force_on(holds, "rack:A", noon + 2h), nullptr);
 }
 
 TEST(HoldsAlone, AShorterPauseDoesNotShortenOneThatIsInForce) {
   Holds holds;
   must(holds.suspend({SuspensionKind::pause, "fleet", noon, noon + 5h}, {}, noon));
   must(holds.suspend({SuspensionKind::pause, "fleet", noon, noon + 1h}, {}, noon));
-  EXPECT_NE(holds.in_force_on("fleet", noon + 3h), nullptr);
+  EXPECT_NE(in_force_on(holds, "fleet", noon + 3h), nullptr);
 }
 
 TEST(HoldsAlone, OnlyTheRowsThatHaveChangedAreStored) {

@@ -17,6 +17,19 @@ class Ticketing : public Rig {
   void share_a_host() {
     for (const char* node : {"n1", "n2"}) placed(node).hypervisor = node_named("h1");
   }
+  void migrate_n1_while_a_release_of_n2_is_in_doubt() {
+    share_a_host();
+    placed("s1").spare = true;
+    settings.executors = {{Action::migrate, 20min}};
+    start();
+    machines["n2"].status.reachable = false;
+    must(send(event::ChooseRepair{node_named("n2"), Action::validate, alice}));
+    pass(20min);
+    stored.nodes.at(node_named("n2")).releases_in_doubt.push_back(now);
+    start();
+    must(send(event::ChooseRepair{node_named("n1"), Action::migrate, alice, false, {"wipe n1"}}));
+    pass(5min);
+  }
   void list_a_gpu(const std::string& serial) {
     const Part gpu{{.kind = ComponentKind::gpu, .pci = PciAddress{0, 0x5d}, .serial = serial}, "H100"};
     machines["n1"].health = {.checks = {{.name = "gpus",
@@ -234,34 +247,14 @@ TEST_F(Ticketing, ANodeThatWasMigratedCountsAsAGuestOfItsNewHost) {
 }
 
 TEST_F(Ticketing, AHostIsNotFreeWhileTheReleaseOfOneOfItsNodesMayStillArrive) {
-  share_a_host();
-  placed("s1").spare = true;
-  settings.executors = {{Action::migrate, 20min}};
-  start();
-  machines["n2"].status.reachable = false;
-  must(send(event::ChooseRepair{node_named("n2"), Action::validate, alice}));
-  pass(20min);
-  stored.nodes.at(node_named("n2")).releases_in_doubt.push_back(now);
-  start();
-  must(send(event::ChooseRepair{node_named("n1"), Action::migrate, alice, false, {"wipe n1"}}));
-  pass(5min);
+  migrate_n1_while_a_release_of_n2_is_in_doubt();
   EXPECT_FALSE(ticket().free_to_touch);
   pass(10min);
   EXPECT_TRUE(ticket().free_to_touch);
 }
 
 TEST_F(Ticketing, AHostIsNotFreeWhenANewFaultCutsShortAReleaseThatHasArrived) {
-  share_a_host();
-  placed("s1").spare = true;
-  settings.executors = {{Action::migrate, 20min}};
-  start();
-  machines["n2"].status.reachable = false;
-  must(send(event::ChooseRepair{node_named("n2"), Action::validate, alice}));
-  pass(20min);
-  stored.nodes.at(node_named("n2")).releases_in_doubt.push_back(now);
-  start();
-  must(send(event::ChooseRepair{node_named("n1"), Action::migrate, alice, false, {"wipe n1"}}));
-  pass(5min);
+  migrate_n1_while_a_release_of_n2_is_in_doubt();
   machines["n2"].status = {};
   run_job("n2");
   log("n2", off_bus);

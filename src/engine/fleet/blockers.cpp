@@ -27,9 +27,7 @@ class Checks {
   }
 
   [[nodiscard]] std::optional<Blocker> to_plan() const {
-    if (auto mode = observed()) return mode;
-    if (auto exclusion = suspended(SuspensionKind::exclusion)) return exclusion;
-    if (auto pause = suspended(SuspensionKind::pause)) return pause;
+    if (auto held = left_alone()) return held;
     if (auto veto = target_.veto(Intent::plan)) return veto;
     if (footprint_.overridden) return std::nullopt;
     if (auto window = suspended(SuspensionKind::maintenance)) return window;
@@ -55,26 +53,19 @@ class Checks {
     return footprint_.overridden ? std::nullopt : muted();
   }
 
-  // It undoes gpumend's own change, so no breaker or budget holds it back.
-  [[nodiscard]] std::optional<Blocker> to_reconnect() const { return to_disturb(); }
-
   [[nodiscard]] std::optional<Blocker> to_release() const {
     if (auto exclusion = suspended(SuspensionKind::exclusion); exclusion && !footprint_.overridden) return exclusion;
     return target_.veto(Intent::release);
   }
 
   [[nodiscard]] std::optional<Blocker> to_make_room() const {
-    if (auto mode = observed()) return mode;
-    if (auto exclusion = suspended(SuspensionKind::exclusion)) return exclusion;
-    if (auto pause = suspended(SuspensionKind::pause)) return pause;
+    if (auto held = left_alone()) return held;
     return target_.veto(Intent::release);
   }
 
-  // The target is not the one that is being repaired, so no override reaches it.
+  // This is no repair of the target, so no override reaches it.
   [[nodiscard]] std::optional<Blocker> to_disturb() const {
-    if (auto mode = observed()) return mode;
-    if (auto exclusion = suspended(SuspensionKind::exclusion)) return exclusion;
-    if (auto pause = suspended(SuspensionKind::pause)) return pause;
+    if (auto held = left_alone()) return held;
     return suspended(SuspensionKind::maintenance);
   }
 
@@ -87,6 +78,13 @@ class Checks {
   }
 
  private:
+  // No override passes these.
+  [[nodiscard]] std::optional<Blocker> left_alone() const {
+    if (auto mode = observed()) return mode;
+    if (auto exclusion = suspended(SuspensionKind::exclusion)) return exclusion;
+    return suspended(SuspensionKind::pause);
+  }
+
   [[nodiscard]] std::optional<Blocker> observed() const {
     if (footprint_.release_requested) return std::nullopt;
     for (const auto& [policy, group] : footprint_.policies) {
@@ -179,8 +177,8 @@ std::optional<Blocker> blocker(Intent intent, const TargetView& target, const Sa
     case Intent::plan: return checks.to_plan();
     case Intent::act: return checks.to_act();
     case Intent::keep_acting: return checks.to_keep_acting();
-    case Intent::reconnect: return checks.to_reconnect();
     case Intent::make_room: return checks.to_make_room();
+    case Intent::reconnect:  // it undoes gpumend's own change, so no breaker or budget holds it back
     case Intent::sweep:
     case Intent::share_repair: return checks.to_disturb();
     case Intent::share_ticket: return checks.to_share_ticket();

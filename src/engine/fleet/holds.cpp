@@ -57,10 +57,6 @@ const Suspension* Holds::in_force(std::optional<SuspensionKind> kind, std::span<
   return first ? &by_id_.at(*first) : nullptr;
 }
 
-const Suspension* Holds::in_force_on(std::string_view scope, Time time) const {
-  return in_force(std::nullopt, {&scope, 1}, time);
-}
-
 std::vector<Suspension> Holds::suspensions(Time now) const {
   std::vector<Suspension> current;
   for (const auto& [id, each] : by_id_) {

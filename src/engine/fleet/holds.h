@@ -22,7 +22,6 @@ class Holds {
   // The first that was booked of those in force at `time` on these scopes. With no kind, of any kind.
   [[nodiscard]] const Suspension* in_force(std::optional<SuspensionKind> kind, std::span<const std::string_view> scopes,
                                            Time time) const;
-  [[nodiscard]] const Suspension* in_force_on(std::string_view scope, Time time) const;
   // Those in force and those to come, in the order of their booking.
   [[nodiscard]] std::vector<Suspension> suspensions(Time now) const;
 

@@ -155,7 +155,7 @@ void LinkFaults::take_answer(const event::PortChanged& event) {
     fault.enabling = false;
     if (!event.dropped) take_answer_to_enabling(event);  // or else the next survey asks again
   } else if (fault.repair && fault.repair->id == event.repair) {
-    fault.answer = {event.outcome, event.detail, event.dropped};
+    fault.answer = event;
   }
 }
 

@@ -99,7 +99,7 @@ ActionResult LinkTarget::watch_action() {
   const SurveySchedule& surveys = fabric_.surveys;
   if (fault_.answer ? !surveys.shows_last_port_change() : surveys.surveyed_from() < deadline) return {};
 
-  const PortAnswer answer = fault_.answer.value_or(PortAnswer());
+  const event::PortChanged answer = fault_.answer.value_or(event::PortChanged());
   if (answer.dropped) {  // nothing was tried, so the ladder does not climb
     fault_.disabled = false;
     fault_.tried.pop_back();

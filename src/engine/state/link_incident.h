@@ -6,23 +6,14 @@
 
 namespace gpumend {
 
-// What the executor said of an action on a port.
-struct PortAnswer {
-  ActionOutcome outcome = ActionOutcome::failed;
-  std::string detail;
-  bool dropped = false;  // it was never sent
-
-  bool operator==(const PortAnswer&) const = default;
-};
-
 // The incident of a link or a switch. It goes through the same phases as a node's.
 struct LinkIncident : Incident, FabricFaultFacts {
   std::optional<Ticket> last_ticket;  // one that has been cancelled or judged, kept for showing
 
   // These are not stored.
-  std::optional<PortAnswer> answer;  // to its open repair
-  bool enabling = false;             // its port is being enabled
-  std::string enable_failure;        // why its port could not be enabled
+  std::optional<event::PortChanged> answer;  // to its open repair
+  bool enabling = false;                     // its port is being enabled
+  std::string enable_failure;                // why its port could not be enabled
 
   bool operator==(const LinkIncident&) const = default;
 };
