@@ -240,6 +240,8 @@ void fields(Visitor& field, Placement& value) {
   field("hypervisor", value.hypervisor);
   field("bmc", value.bmc);
   field("bmc_pin", value.bmc_pin);
+  field("provider", value.provider);
+  field("instance_id", value.instance_id);
 }
 
 template <class Visitor>

@@ -10,6 +10,8 @@ namespace gpumend {
 struct DoctorCheck {
   std::string subject;
   Result<std::string> found;
+  // Repairs work, but less well than they could. `found` then says why, and what to change.
+  bool warning = false;
 };
 
 }  // namespace gpumend

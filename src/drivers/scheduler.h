@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <stop_token>
 #include <string>
 
@@ -16,6 +15,7 @@ class Scheduler {
   virtual ~Scheduler() = default;
 
   // The engine decides on writes from this answer, so an answer that is in any way doubtful must be an error.
+  // Only the scheduler's own word that it has no such node is Membership::deleted.
   [[nodiscard]] virtual Result<NodeStatus> status(const effect::ReadNodeStatus& query,
                                                   const std::stop_token& stop) const = 0;
   [[nodiscard]] virtual Result<> cordon(const effect::Cordon& cordon, const std::stop_token& stop) const = 0;
@@ -29,10 +29,7 @@ class Scheduler {
     return fail("this scheduler reserves no nodes");
   }
   // Lists every node. It may fail if its driver has not set Drivers::lists_nodes.
-  [[nodiscard]] virtual Result<std::vector<NodeName>> nodes(const std::stop_token& stop) const = 0;
-  [[nodiscard]] virtual Result<bool> has(const NodeName& name, const std::stop_token& stop) const {
-    return nodes(stop).map([&](const std::vector<NodeName>& all) { return std::ranges::count(all, name) > 0; });
-  }
+  [[nodiscard]] virtual Result<std::vector<ListedNode>> nodes(const std::stop_token& stop) const = 0;
   // Lists every running job, with its nodes.
   [[nodiscard]] virtual Result<std::vector<PlacedJob>> jobs(const std::stop_token& stop) const = 0;
 };

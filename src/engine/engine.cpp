@@ -80,7 +80,8 @@ std::optional<NodeNotice> Engine::notice(const NodeName& node, Time now) const {
                     summary.signature,
                     summary.fault,
                     waiting_for(*fleet_, known, now).what,
-                    known.record.requests};
+                    known.record.requests,
+                    authorised_action(known.record)};
 }
 
 std::vector<NodeSummary> Engine::summaries(std::string_view after, std::size_t limit, Time now) const {

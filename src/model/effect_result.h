@@ -32,7 +32,7 @@ struct Written {
 
 // The result of a List.
 struct Listed {
-  Result<std::vector<NodeName>> nodes;
+  Result<std::vector<ListedNode>> nodes;
 };
 
 // The result of an Act.

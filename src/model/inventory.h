@@ -24,6 +24,8 @@ struct Placement {
   std::optional<NodeName> hypervisor;  // of a virtual machine
   std::string bmc;
   std::string bmc_pin;
+  std::string provider;     // from whom the machine is rented; empty if the site's own technicians repair it
+  std::string instance_id;  // the provider's name for it
 
   bool operator==(const Placement&) const = default;
 };

@@ -57,6 +57,7 @@ struct NodeNotice {
   std::string fault;
   std::string waiting_for;
   std::vector<RepairRequest> requests;
+  std::optional<Action> action;  // of its repair, once that has its authority and until it has ended
 };
 
 // What was saved of a node before a repair could destroy it.

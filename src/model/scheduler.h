@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/named.h"
 #include "base/time.h"
 #include "model/node_name.h"
 
@@ -36,6 +37,37 @@ struct Checkpoint {
 // How the reason starts with which the agent's hook drains a node.
 constexpr std::string_view hook_reason = "gpumend hook: ";
 
+// Whether the scheduler has a node, and has it turned on.
+enum class Membership : std::uint8_t {
+  present,
+  powered_down,  // by the scheduler itself, or it is being powered down
+  deleted,       // the scheduler has answered that it has no node of this name
+};
+constexpr auto names_of(Membership) { return words("present", "powered-down", "deleted"); }
+
+// One entry of the scheduler's list of its nodes.
+struct ListedNode {
+  NodeName name;
+  Membership membership = Membership::present;
+  std::string instance;  // as in NodeStatus
+  std::vector<std::string> partitions;
+};
+
+// For a scheduler that gives only the names.
+[[nodiscard]] inline std::vector<ListedNode> as_listed(const std::vector<NodeName>& names) {
+  std::vector<ListedNode> listed;
+  listed.reserve(names.size());
+  for (const NodeName& name : names) listed.push_back({name});
+  return listed;
+}
+
+// What the scheduler has itself done to a cordon's reason.
+enum class ReasonEdit : std::uint8_t {
+  none,
+  stale_note,  // it has added a note that no longer holds, which `reason` leaves out
+  replaced,    // `reason` is its own, and it may have written that over another
+};
+
 // Another node on the same physical machine.
 struct NeighbourStatus {
   NodeName node;
@@ -44,6 +76,7 @@ struct NeighbourStatus {
   std::vector<std::string> bystanders;
   bool has_only_controller = false;
   bool scheduled = true;
+  std::vector<std::string> eviction_losses;  // as in NodeStatus
 };
 
 // A node as its scheduler sees it.
@@ -62,6 +95,20 @@ struct NodeStatus {
   std::string registration;                 // changes when the scheduler's record is made anew, which loses any cordon
   // This controller runs there, and no other is ready elsewhere. It is no job or bystander, and is not evicted.
   bool has_only_controller = false;
+
+  Membership membership = Membership::present;  // if it is `deleted`, nothing else here has a meaning
+  // Names the machine that now has this name, if the scheduler can tell one machine from the next.
+  std::string instance;
+  // When that machine started, if the scheduler makes its machines itself and has no name for them.
+  std::optional<Time> instance_started;
+  // A program that lifts cordons on this node, whoever wrote them. If one is named, a missing cordon is no override.
+  std::string lifts_cordons;
+  bool shows_reason = false;  // operators read the reason here to learn how the repair stands
+  ReasonEdit reason_edit = ReasonEdit::none;
+  // Why the scheduler could not use all of the node if it were returned now. It completes "The node waits because ...".
+  std::string unfit;
+  // What an eviction would destroy for good, such as a pod that nothing would start again.
+  std::vector<std::string> eviction_losses;
 };
 
 }  // namespace gpumend

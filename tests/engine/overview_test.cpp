@@ -60,7 +60,7 @@ TEST_F(Looking, TheLayoutChangesWithThePlacesAndWithNothingElse) {
   log("n1", off_bus);
   pass(1h);
   EXPECT_EQ(engine->overview(now).layout, before);
-  must(send(event::Listed{std::vector{node_named("n11")}}));
+  must(send(event::Listed{as_listed({node_named("n11")})}));
   EXPECT_NE(engine->overview(now).layout, before);
   EXPECT_EQ(engine->places().at(2).node.str(), "n11");
   EXPECT_THAT(engine->overview(now).missing, ElementsAre(node_named("n11")));

@@ -65,7 +65,7 @@ std::optional<Event> Rig::perform(const Effect& effect) {
     return event::Written{change.node, change.call, {}};
   };
   if (const auto* action = std::get_if<effect::Act>(&effect)) return act(*action);
-  if (std::holds_alternative<effect::List>(effect)) return event::Listed{scheduled};
+  if (std::holds_alternative<effect::List>(effect)) return event::Listed{as_listed(scheduled)};
   if (const auto* look = std::get_if<effect::ReadNodeStatus>(&effect)) {
     if (!scheduler_error.empty()) return event::Status{look->node, look->call, fail("{}", scheduler_error)};
     return event::Status{look->node, look->call, scheduler_.read(*look)};

@@ -23,16 +23,22 @@ int run_doctor(const DoctorOptions& options) {
   if (!checks) return complain(checks.error(), exit_usage);
   codec::Json items = codec::Json::array();
   std::size_t failed = 0;
+  std::size_t warnings = 0;
   for (const DoctorCheck& check : *checks) {
     const std::string text = printable(check.found ? *check.found : check.found.error().message);
     failed += check.found ? 0U : 1U;
-    items.push_back({{"subject", check.subject}, {"ok", check.found.has_value()}, {"detail", text}});
-    if (!options.json) fmt::print("{:6} {}: {}\n", check.found ? "ok" : "FAILED", printable(check.subject), text);
+    const bool warning = check.found && check.warning;
+    warnings += warning ? 1U : 0U;
+    items.push_back(
+        {{"subject", check.subject}, {"ok", check.found.has_value()}, {"warning", warning}, {"detail", text}});
+    const std::string_view outcome = !check.found ? "FAILED" : warning ? "WARN" : "ok";
+    if (!options.json) fmt::print("{:6} {}: {}\n", outcome, printable(check.subject), text);
   }
   if (options.json) {
     fmt::print("{}\n", codec::dump(items, 2));
   } else {
-    fmt::print("{} of {} failed. Nothing was changed.\n", failed, counted(checks->size(), "trial"));
+    fmt::print("{} of {} failed{}. Nothing was changed.\n", failed, counted(checks->size(), "trial"),
+               warnings == 0 ? "" : ", with " + counted(warnings, "warning"));
   }
   return failed == 0 ? 0 : exit_refused;
 }

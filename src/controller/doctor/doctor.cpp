@@ -89,7 +89,7 @@ class Doctor {
     if (config_.settings.lists_nodes) {
       const auto listed = drivers.scheduler->nodes({});
       found_.push_back({"scheduler: nodes", listed.map([](const auto& all) { return counted(all.size(), "node"); })});
-      if (listed) nodes_.insert(listed->begin(), listed->end());
+      for (const ListedNode& each : listed.value_or(std::vector<ListedNode>())) nodes_.insert(each.name);
     }
     for (const auto& [name, place] : inventory_) {
       if (!config_.settings.lists_nodes && !place.spare && place.gpus > 0) nodes_.insert(name);

@@ -3,12 +3,11 @@
 namespace gpumend {
 namespace {
 
-// A hypervisor need not be known to the scheduler. Any other unknown node is an error, because it may be running jobs
-// under another name.
+// A hypervisor need not be known to the scheduler.
 Result<NodeStatus> read_one(const Scheduler& scheduler, const effect::ReadNodeStatus& query,
                             const std::stop_token& stop) {
   auto status = scheduler.status(query, stop);
-  if (!status && query.node == query.hypervisor && !scheduler.has(query.node, stop).value_or(true))
+  if (status && status->membership == Membership::deleted && query.node == query.hypervisor)
     return NodeStatus{.scheduled = false};
   return status;
 }
@@ -22,9 +21,12 @@ Result<NodeStatus> read_status(const Scheduler& scheduler, const effect::ReadNod
     if (!status) break;
     auto other =
         read_one(scheduler, {.node = name, .evicted_at = query.evicted_at, .hypervisor = query.hypervisor}, stop);
+    // The engine names no neighbour that it knows to be gone, so this one may be running jobs under another name.
+    if (other && other->membership == Membership::deleted) other = fail("the scheduler has no such node");
     if (!other) return fail("for {}, which shares its host: {}", name.str(), other.error().message);
     status->neighbours.push_back({name, other->cordoned || !other->scheduled, std::move(other->jobs),
-                                  std::move(other->bystanders), other->has_only_controller, other->scheduled});
+                                  std::move(other->bystanders), other->has_only_controller, other->scheduled,
+                                  std::move(other->eviction_losses)});
   }
   return status;
 }

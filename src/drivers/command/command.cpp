@@ -71,16 +71,21 @@ Result<> CommandScheduler::write(const CommandTemplate& command, const std::map<
 
 Result<NodeStatus> CommandScheduler::status(const effect::ReadNodeStatus& query, const std::stop_token& stop) const {
   const auto output = run(commands_.status, {{"node", query.node.str()}}, stop);
-  if (!output) return failure(output);
+  if (!output) {
+    // A script has no way to say that it does not know a node, other than to leave it out of its list.
+    const auto listed = nodes(stop);
+    if (!listed || std::ranges::count(*listed, query.node, &ListedNode::name) > 0) return failure(output);
+    return NodeStatus{.membership = Membership::deleted};
+  }
   auto status = parse_status(*output);
   if (!status)
     return fail("the status that {} printed is wrong: {}", commands_.status.program(), status.error().message);
   return status;
 }
 
-Result<std::vector<NodeName>> CommandScheduler::nodes(const std::stop_token& stop) const {
+Result<std::vector<ListedNode>> CommandScheduler::nodes(const std::stop_token& stop) const {
   if (!commands_.nodes) return fail("no command lists the nodes");
-  return run(*commands_.nodes, {}, stop).and_then(expand_host_lines);
+  return run(*commands_.nodes, {}, stop).and_then(expand_host_lines).map(as_listed);
 }
 
 Result<std::vector<PlacedJob>> CommandScheduler::jobs(const std::stop_token& stop) const {

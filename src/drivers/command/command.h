@@ -30,7 +30,7 @@ class CommandScheduler final : public Scheduler {
   [[nodiscard]] Result<std::string> evict(const effect::Evict& evict, const std::stop_token& stop) const override;
   [[nodiscard]] Result<> uncordon(const effect::Uncordon& uncordon, const std::stop_token& stop) const override;
   [[nodiscard]] Result<> notify(const effect::Notify& notify, const std::stop_token& stop) const override;
-  [[nodiscard]] Result<std::vector<NodeName>> nodes(const std::stop_token& stop) const override;
+  [[nodiscard]] Result<std::vector<ListedNode>> nodes(const std::stop_token& stop) const override;
   [[nodiscard]] Result<std::vector<PlacedJob>> jobs(const std::stop_token& stop) const override;
 
  private:

@@ -232,21 +232,14 @@ Result<> Kubernetes::notify(const effect::Notify& notify, const std::stop_token&
   return all;
 }
 
-Result<std::vector<NodeName>> Kubernetes::nodes(const std::stop_token& stop) const {
+Result<std::vector<ListedNode>> Kubernetes::nodes(const std::stop_token& stop) const {
   return all_nodes(stop).map([&](const std::vector<kube::Node>& all) {
-    std::vector<NodeName> names;
+    std::vector<ListedNode> listed;
     for (const kube::Node& each : all) {
-      if (!options_.selector.empty() || each.for_gpus) names.push_back(each.name);
+      if (!options_.selector.empty() || each.for_gpus) listed.push_back({.name = each.name, .instance = each.uid});
     }
-    return names;
+    return listed;
   });
-}
-
-// `nodes` leaves out those that have no GPUs.
-Result<bool> Kubernetes::has(const NodeName& name, const std::stop_token& stop) const {
-  bool found = false;
-  const std::string query = "/api/v1/nodes?fieldSelector=" + percent_encoded("metadata.name=" + lower(name.str()));
-  return api_.list(query, [&](const Document&) { found = true; }, stop).map([&](const std::string&) { return found; });
 }
 
 Result<std::vector<PlacedJob>> Kubernetes::jobs(const std::stop_token& stop) const {

@@ -33,8 +33,7 @@ class Kubernetes final : public Scheduler {
   [[nodiscard]] Result<> uncordon(const effect::Uncordon& uncordon, const std::stop_token& stop) const override;
   [[nodiscard]] Result<> notify(const effect::Notify& notify, const std::stop_token& stop) const override;
   [[nodiscard]] Result<> reserve(const effect::Reserve& reserve, const std::stop_token& stop) const override;
-  [[nodiscard]] Result<std::vector<NodeName>> nodes(const std::stop_token& stop) const override;
-  [[nodiscard]] Result<bool> has(const NodeName& name, const std::stop_token& stop) const override;
+  [[nodiscard]] Result<std::vector<ListedNode>> nodes(const std::stop_token& stop) const override;
   [[nodiscard]] Result<std::vector<PlacedJob>> jobs(const std::stop_token& stop) const override;
   [[nodiscard]] std::vector<DoctorCheck> doctor_checks() const;
 

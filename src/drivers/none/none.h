@@ -16,7 +16,9 @@ class NoScheduler final : public Scheduler {
   }
   [[nodiscard]] Result<> uncordon(const effect::Uncordon&, const std::stop_token&) const override { return absent(); }
   [[nodiscard]] Result<> notify(const effect::Notify&, const std::stop_token&) const override { return absent(); }
-  [[nodiscard]] Result<std::vector<NodeName>> nodes(const std::stop_token&) const override { return failure(absent()); }
+  [[nodiscard]] Result<std::vector<ListedNode>> nodes(const std::stop_token&) const override {
+    return failure(absent());
+  }
   [[nodiscard]] Result<std::vector<PlacedJob>> jobs(const std::stop_token&) const override { return {}; }
 
  private:

@@ -62,8 +62,10 @@ Result<NodeStatus> Slurm::status(const effect::ReadNodeStatus& query, const std:
   return status;
 }
 
-Result<std::vector<NodeName>> Slurm::nodes(const std::stop_token& stop) const {
-  return output_of(call({options_.sinfo, "--noheader", "--all", "--format=%N"}), stop).and_then(expand_host_lines);
+Result<std::vector<ListedNode>> Slurm::nodes(const std::stop_token& stop) const {
+  return output_of(call({options_.sinfo, "--noheader", "--all", "--format=%N"}), stop)
+      .and_then(expand_host_lines)
+      .map(as_listed);
 }
 
 Result<std::vector<PlacedJob>> Slurm::jobs(const std::stop_token& stop) const {

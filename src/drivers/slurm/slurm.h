@@ -40,7 +40,7 @@ class Slurm final : public Scheduler, public Executor {
   [[nodiscard]] Result<std::string> evict(const effect::Evict& evict, const std::stop_token& stop) const override;
   [[nodiscard]] Result<> uncordon(const effect::Uncordon& uncordon, const std::stop_token& stop) const override;
   [[nodiscard]] Result<> notify(const effect::Notify& notify, const std::stop_token& stop) const override;
-  [[nodiscard]] Result<std::vector<NodeName>> nodes(const std::stop_token& stop) const override;
+  [[nodiscard]] Result<std::vector<ListedNode>> nodes(const std::stop_token& stop) const override;
   [[nodiscard]] Result<std::vector<PlacedJob>> jobs(const std::stop_token& stop) const override;
   // The value of a key of slurm.conf; empty if it has none.
   [[nodiscard]] Result<std::string> setting(std::string_view key) const;

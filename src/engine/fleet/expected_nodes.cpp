@@ -27,10 +27,10 @@ void request_expected_nodes(Fleet& fleet, Outputs& out) {
     if (!place.spare && place.gpus > 0) nodes.push_back(name);
   }
   if (nodes.empty()) fleet.expected_nodes.wake.reset();
-  take_expected_nodes(fleet, out, nodes);
+  take_expected_nodes(fleet, out, as_listed(nodes));
 }
 
-void take_expected_nodes(Fleet& fleet, Outputs& out, const Result<std::vector<NodeName>>& nodes) {
+void take_expected_nodes(Fleet& fleet, Outputs& out, const Result<std::vector<ListedNode>>& nodes) {
   const Time now = out.now();
   ExpectedNodes& expected_nodes = fleet.expected_nodes;
   if (!nodes) {
@@ -43,7 +43,8 @@ void take_expected_nodes(Fleet& fleet, Outputs& out, const Result<std::vector<No
   std::map<NodeName, Time> absent;
   std::vector<std::string> overdue;
   expected_nodes.exempt.clear();
-  for (const NodeName& name : *nodes) {
+  for (const ListedNode& listed : *nodes) {
+    const NodeName& name = listed.name;
     const auto exempts = [&](const std::string& pattern) { return matches_glob(pattern, name.str()); };
     if (fleet.nodes.contains(name)) continue;
     if (std::ranges::any_of(fleet.settings.agentless, exempts)) {

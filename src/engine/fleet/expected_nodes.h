@@ -8,7 +8,7 @@ namespace gpumend {
 // Asks the scheduler for its nodes. Where it cannot list them, the inventory stands in.
 void request_expected_nodes(Fleet& fleet, Outputs& out);
 
-void take_expected_nodes(Fleet& fleet, Outputs& out, const Result<std::vector<NodeName>>& nodes);
+void take_expected_nodes(Fleet& fleet, Outputs& out, const Result<std::vector<ListedNode>>& nodes);
 
 // Whether the node may enrol. Where nothing lists the nodes, any node may.
 [[nodiscard]] bool expects(const Fleet& fleet, const NodeName& node);

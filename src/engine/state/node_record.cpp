@@ -2,6 +2,12 @@
 
 namespace gpumend {
 
+std::optional<Action> authorised_action(const NodeRecord& node) {
+  const auto& incident = node.incident;
+  if (!incident || !incident->repair || !incident->in<phase::Draining, phase::Repairing>()) return std::nullopt;
+  return incident->repair->action;
+}
+
 bool awaits_sweep(const NodeRecord& node) {
   const auto* validating = node.incident ? std::get_if<phase::Validating>(&node.incident->phase) : nullptr;
   return validating != nullptr && validating->fabric == FabricValidation::sweep;

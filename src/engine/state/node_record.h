@@ -90,6 +90,9 @@ struct NodeRecord {
   return out_of_service(node) && !retired(node) && !node.incident->burn_in;
 }
 
+// The action of its repair, once that has its authority and until it has ended.
+[[nodiscard]] std::optional<Action> authorised_action(const NodeRecord& node);
+
 // Whether its cordon is lifted for a sweep, so that only its reservation keeps jobs off it.
 [[nodiscard]] bool awaits_sweep(const NodeRecord& node);
 

@@ -65,7 +65,8 @@ void World::perform(const effect::Reserve& reserve) {
 }
 
 void World::perform(const effect::List&) {
-  answer(dice_.between(5ms, 500ms), mishap(4) ? event::Listed{fail("it failed")} : event::Listed{scenario_.nodes});
+  answer(dice_.between(5ms, 500ms),
+         mishap(4) ? event::Listed{fail("it failed")} : event::Listed{as_listed(scenario_.nodes)});
 }
 
 void World::perform(const effect::Notify& notice) {

@@ -4012,6 +4012,8 @@ export interface components {
       hypervisor: string | null;
       bmc: string;
       bmc_pin: string;
+      provider: string;
+      instance_id: string;
     };
     Port: {
       device: string;
