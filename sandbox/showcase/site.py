@@ -114,7 +114,8 @@ class Site:
     def run_job(self, machines: list[Machine], owner: str, minutes: float) -> None:
         self.jobs += 1
         names = ",".join(machine.name for machine in machines)
-        line = f"{self.jobs}|RUNNING|{int(time.time() - 60 * minutes)}|{owner}|{len(machines)}||gres:gpu:8||{names}|\n"
+        started = int(time.time() - 60 * minutes)
+        line = f"{self.jobs}|RUNNING|{started}|{owner}|{len(machines)}||gres:gpu:8||{names}|{self.jobs}|1|||OK|\n"
         for machine in machines:
             standin.put(self.slurm / "jobs" / machine.name, line)
 

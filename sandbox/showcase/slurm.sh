@@ -42,7 +42,7 @@ case "${0##*/} $*" in
       echo "$node|gpu|$state|up"
     done <nodes
     ;;
-  "sinfo "*) cat nodes ;;
+  "sinfo "*) sed 's/$/|gpu|idle|gpu:8|/' nodes ;;
   "srun "*) exec ./sweep "$(value --nodelist= "$@")" ;;
   "act "*) put "acts/$2" "$1" ;;
   *)

@@ -1,6 +1,8 @@
 #include "agent/session.h"
 
+#include <fcntl.h>
 #include <poll.h>
+#include <sys/stat.h>
 
 #include <array>
 #include <csignal>
@@ -27,6 +29,16 @@ constexpr Duration steady_retry = 1s;
 std::string machine_id(const NodeView& node) {
   const std::string uuid = value_of(node.root / "sys/class/dmi/id/product_uuid");
   return printable(uuid.empty() ? value_of(node.root / "sys/class/dmi/id/board_serial") : uuid, 64);
+}
+
+// An installation makes this file anew, even where an image gives it the same contents. So its time of birth counts
+// too.
+std::string installation_id(const NodeView& node) {
+  const std::filesystem::path file = node.root / "etc/machine-id";
+  struct statx status{};
+  if (::statx(AT_FDCWD, file.c_str(), 0, STATX_BTIME, &status) != 0) return "";
+  const std::int64_t born = (status.stx_mask & STATX_BTIME) != 0 ? status.stx_btime.tv_sec : 0;
+  return digest(fmt::format("gpumend {} {}", value_of(file), born));
 }
 
 std::optional<Duration> uptime_of(const NodeView& node) {
@@ -119,7 +131,7 @@ void Session::advance_checks() {
 }
 
 ControllerResult<LogMark> Session::ask_to_enrol(const LogMark& log_end) {
-  const EnrolRequest request{state_.node, state_.credential, log_end};
+  const EnrolRequest request{state_.node, state_.credential, log_end, machine_};
   // The credential may be good although the state is gone, and the enrolment token may be gone too.
   if (!setup_.credential_is_new) {
     auto mark = client_.enrol(state_.credential, request);
@@ -182,11 +194,13 @@ Instant Session::next_report() const {
 
 void Session::send() {
   Spool& spool = state_.spool;
+  if (reported_boot_ != follower_.cursor().mark.boot) installation_ = installation_id(*setup_.node);
   AgentReport report{.boot = follower_.cursor().mark.boot,
                      .caught_up = follower_.at_end() && spool.batches.empty(),
                      .problem = follower_.problem(),
                      .run = run_,
-                     .machine = machine_};
+                     .machine = machine_,
+                     .installation = installation_};
   for (const Batch& batch : spool.acknowledged) report.acknowledged.push_back(batch.through);
   sent_through_.reset();
   if (!spool.batches.empty() && sections_.includes(ReportSections::Section::log)) {

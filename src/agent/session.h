@@ -56,6 +56,7 @@ class Session {
   std::optional<LogMark> sent_through_;  // of the batch in the report under way
   std::uint64_t run_ = std::random_device()() + std::uint64_t{1};
   std::string machine_;
+  std::string installation_;
 
   Instant heartbeat_at_;
   Instant retry_at_;

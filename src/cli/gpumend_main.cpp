@@ -22,7 +22,7 @@ int gpumend_main(int argc, char** argv) {
   add_hold_commands(program, remote);
   add_reload_command(program, remote);
   add_health_commands(program, remote);
-  add_retire_command(program, remote);
+  add_membership_commands(program, remote);
   add_fabric_commands(program, remote);
   add_doctor_command(program);
   add_evidence_command(program, remote);

@@ -111,6 +111,7 @@ void fields(Visitor& field, AgentReport& value) {
   field("machine", value.machine);
   field("uptime_ms", value.uptime);
   field("acknowledged", value.acknowledged);
+  field("installation", value.installation, "Changes when the operating system is installed anew");
 }
 
 template <class Visitor>

@@ -82,6 +82,7 @@ void fields(Visitor& field, EnrolRequest& value) {
   field.required("node", value.node);
   field.required("credential", value.credential);
   field.required("log_end", value.log_end);
+  field("machine", value.machine, "As its firmware names it");
 }
 
 template <class Visitor>
@@ -152,6 +153,8 @@ void fields(Visitor& field, Ticket& value) {
         "False until the machine is first free; trackers are told only from then");
   field("remote", value.remote,
         "It is for an administrator, needs no visit, and ends when the check that failed passes");
+  field("provider", value.provider, "Of a rented machine. The ticket is then worded for that provider's support");
+  field("instance_id", value.instance_id, "The provider's name for the machine");
 }
 
 template <class Visitor>

@@ -32,7 +32,7 @@ void CommitListeners::start(const Drivers& drivers, const Engine& engine, Time n
   changed_.clear();
   const auto all_nodes = [&] {
     std::vector<NodeNotice> notices;
-    for (const NodeSummary& each : engine.summaries("", std::numeric_limits<std::size_t>::max(), now)) {
+    for (const NodeSummary& each : engine.summaries("", std::numeric_limits<std::size_t>::max(), true, now)) {
       if (auto notice = engine.notice(each.name, now)) notices.push_back(std::move(*notice));
     }
     return notices;

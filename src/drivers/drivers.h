@@ -38,8 +38,9 @@ struct Drivers {
   std::string_view scheduler_kind = no_scheduler;
   std::shared_ptr<const Scheduler> scheduler;
   Duration scheduler_timeout = 30s;
-  bool lists_nodes = false;     // Scheduler::nodes works
-  bool reports_places = false;  // a listener calls ListenerContext::report_places
+  bool lists_nodes = false;       // Scheduler::nodes works
+  bool lists_partitions = false;  // and gives each node's partitions
+  bool reports_places = false;    // a listener calls ListenerContext::report_places
   std::optional<TestJob> test_job;
   std::map<std::string, DetectorTrust> built_in_detectors;  // the configuration's `detectors` can override them
 

@@ -1,25 +1,27 @@
 #include "engine/cordon_reason.h"
 
-#include <charconv>
-
 #include "base/text.h"
 
 namespace gpumend {
 
 std::optional<CordonReason> CordonReason::parse(std::string_view text) {
-  std::vector<std::string_view> words;
-  for (const std::string_view word : split(text, ' ')) words.push_back(word);
-  if (words.size() != 4 && words.size() != 6) return std::nullopt;
-  CordonReason reason{std::string(words[1])};
+  constexpr std::size_t words_for_ticket = 3;
+  std::vector<std::string_view> words = split(text, ' ');
+  CordonReason reason;
+  if (words.size() > 1 + words_for_ticket && words[1] == "ticket") {
+    reason.ticket = to_number<std::uint64_t>(words[2]);
+    words.erase(words.begin() + 1, words.begin() + 1 + words_for_ticket);
+  }
+  if ((words.size() != 4 && words.size() != 6) || !words.back().ends_with(')')) return std::nullopt;
+  reason.signature = words[1];
   if (const auto pci = PciAddress::parse(words[3])) reason.pci = *pci;
-  std::uint32_t incident = 0;
-  std::from_chars(words.back().begin(), words.back().end(), incident);
-  reason.incident = incident;
+  reason.incident = to_number<std::uint32_t>(words.back().substr(0, words.back().size() - 1)).value_or(0);
   return reason.str() == text ? std::optional(reason) : std::nullopt;
 }
 
 std::string CordonReason::str() const {
-  return fmt::format("gpumend: {}{} (incident {})", signature, pci ? " on " + pci->str() : "", incident);
+  return fmt::format("gpumend: {}{}{} (incident {})", ticket ? fmt::format("ticket {} for ", *ticket) : "", signature,
+                     pci ? " on " + pci->str() : "", incident);
 }
 
 }  // namespace gpumend

@@ -7,6 +7,8 @@
 #include "engine/fleet/orders.h"
 #include "engine/follow_ups.h"
 #include "engine/link/fabric_step.h"
+#include "engine/membership.h"
+#include "engine/node/absence.h"
 #include "engine/node/visit.h"
 #include "engine/node/waiting.h"
 #include "engine/reports.h"
@@ -87,6 +89,7 @@ class Dispatcher {
     return visit(event.node, [&](NodeStep& each) { each.detector_requests().take_all(event.requests); });
   }
   Reply operator()(const event::Placed& event) {
+    check_nodes_that_came_or_went(fleet_, out_, event.places);
     fleet_.labelled = event.places;
     fleet_.place_all();
     fleet_.follow_ups.room_appeared = true;
@@ -128,12 +131,19 @@ class Dispatcher {
   }
   Reply operator()(const event::Release& event) {
     if (Reply same = check_revision(event.node, event.revision); !same) return same;
+    if (Reply there = require_in_fleet(event.node); !there) return there;
     // Even in the mode observe, a person can have gpumend undo what it did before.
     return visit(event.node, [&](NodeStep& each) { return each.commands().release(event.force, event.by); });
   }
   Reply operator()(const event::Retire& event) {
     return command(event.node, [&](NodeStep& each) { return each.service_life().retire(event.by); });
   }
+
+  // These two touch only gpumend's own records, so they work in the mode observe too.
+  Reply operator()(const event::Remove& event) {
+    return visit(event.node, [&](NodeStep& each) { return each.membership().remove(event.by); });
+  }
+  Reply operator()(const event::Rename& event) { return rename_node(fleet_, out_, event); }
 
   // The command is refused for all its nodes if it is refused for one.
   Reply operator()(const event::BurnIn& event) {
@@ -143,9 +153,10 @@ class Dispatcher {
                       name.str());
       if (!require_write_access(*fleet_.policy_of(name).policy))
         return refuse(Kind::conflict, "the mode of {} is observe, in which gpumend touches nothing", name.str());
+      if (Reply there = require_in_fleet(name); !there) return there;
     }
     for (const NodeName& name : event.nodes) {
-      if (!fleet_.nodes.contains(name)) fleet_.add({.name = name}).live.agent.listening_since = now_;
+      if (!fleet_.nodes.contains(name)) add_node(fleet_, name, now_);
       visit(name, [&](NodeStep& each) { each.service_life().burn_in(event.by); });
     }
     return {};
@@ -154,6 +165,7 @@ class Dispatcher {
   Reply operator()(const event::Listed& event) {
     const std::size_t before = fleet_.expected_nodes.absent.size();
     take_expected_nodes(fleet_, out_, event.nodes);
+    if (event.nodes) take_node_list(fleet_, out_, *event.nodes);
     // A survey matches the ends of cables to these names, so new names call for a new survey.
     if (fleet_.settings.fabric.enabled && fleet_.expected_nodes.absent.size() > before) fleet_.fabric.surveys.hurry();
     return {};
@@ -221,7 +233,14 @@ class Dispatcher {
   template <class Handler>
   Reply command(const NodeName& name, const Handler& handler) {
     if (!fleet_.nodes.contains(name)) return refuse_unknown(name);
-    return require_write_access(*fleet_.policy_of(name).policy).and_then([&] { return visit(name, handler); });
+    return require_write_access(*fleet_.policy_of(name).policy)
+        .and_then([&] { return require_in_fleet(name); })
+        .and_then([&] { return visit(name, handler); });
+  }
+
+  [[nodiscard]] Reply require_in_fleet(const NodeName& name) const {
+    const auto node = fleet_.nodes.find(name);
+    return node == fleet_.nodes.end() ? Reply() : require_not_gone(node->second.record);
   }
 
   template <class Answer>

@@ -2,6 +2,7 @@
 
 #include "engine/dispatcher.h"
 #include "engine/fleet/expected_nodes.h"
+#include "engine/node/absence.h"
 #include "engine/node/waiting.h"
 #include "engine/views/agent_orders.h"
 #include "engine/views/fabric_views.h"
@@ -75,7 +76,7 @@ std::optional<NodeNotice> Engine::notice(const NodeName& node, Time now) const {
   const Node& known = found->second;
   const NodeSummary summary = summarize(*fleet_, known, now);
   return NodeNotice{node,
-                    known.policy->observes(),
+                    known.policy->observes() || known.record.membership.absence == Absence::removed,
                     summary.state,
                     summary.signature,
                     summary.fault,
@@ -84,11 +85,12 @@ std::optional<NodeNotice> Engine::notice(const NodeName& node, Time now) const {
                     authorised_action(known.record)};
 }
 
-std::vector<NodeSummary> Engine::summaries(std::string_view after, std::size_t limit, Time now) const {
+std::vector<NodeSummary> Engine::summaries(std::string_view after, std::size_t limit, bool with_absent,
+                                           Time now) const {
   std::vector<NodeSummary> page;
   for (auto at = fleet_->nodes.upper_bound(NodeName::parse(after).value_or(NodeName()));
        at != fleet_->nodes.end() && page.size() < limit; ++at) {
-    page.push_back(summarize(*fleet_, at->second, now));
+    if (with_absent || !shown_absence(at->second.record)) page.push_back(summarize(*fleet_, at->second, now));
   }
   return page;
 }

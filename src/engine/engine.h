@@ -40,8 +40,9 @@ class Engine {
   [[nodiscard]] AgentOrders orders(const NodeName& node) const;
   [[nodiscard]] std::optional<NodeSummary> summary(const NodeName& node, Time now) const;
   [[nodiscard]] std::optional<NodeNotice> notice(const NodeName& node, Time now) const;
-  // In the order of their names.
-  [[nodiscard]] std::vector<NodeSummary> summaries(std::string_view after, std::size_t limit, Time now) const;
+  // In the order of their names. Nodes that are powered down or gone are left out unless `with_absent` is set.
+  [[nodiscard]] std::vector<NodeSummary> summaries(std::string_view after, std::size_t limit, bool with_absent,
+                                                   Time now) const;
   // The name may also be a switch's.
   [[nodiscard]] std::optional<Explanation> why(const NodeName& node, Time now) const;
   // One for each repair that waits for an answer, by the repairs' ids.

@@ -32,6 +32,7 @@ struct ClockStepped {
 struct Enrol {
   NodeName node;
   LogMark log_end;
+  std::string machine;  // as its firmware names it; empty if that is not known
 };
 struct EnrolmentRefused {
   NodeName node;
@@ -113,6 +114,16 @@ struct Retire {
   Actor by;
 };
 
+struct Remove {
+  NodeName node;
+  Actor by;
+};
+struct Rename {
+  NodeName node;
+  NodeName new_name;
+  Actor by;
+};
+
 struct AllowEnrolment {
   NodeName node;
   Actor by;
@@ -191,6 +202,6 @@ using Event =
                  event::BurnIn, event::Retire, event::Surveyed, event::IdleFound, event::Swept, event::PortChanged,
                  event::TestFabric, event::JobUnexplained, event::DismissFabricFault, event::PowerChecked,
                  event::Undone, event::Collected, event::Tested, event::Requested, event::RequestWithdrawn,
-                 event::RequestsSeen, event::Placed, event::ClockStepped>;
+                 event::RequestsSeen, event::Placed, event::ClockStepped, event::Remove, event::Rename>;
 
 }  // namespace gpumend

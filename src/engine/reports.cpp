@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/fleet/expected_nodes.h"
+#include "engine/node/absence.h"
 #include "engine/node/clones.h"
 #include "engine/node/visit.h"
 
@@ -58,11 +59,13 @@ Reply take_report(Fleet& fleet, Outputs& out, const event::Report& event) {
   const auto found = fleet.nodes.find(event.node);
   if (found == fleet.nodes.end()) return refuse_unknown(event.node);
   Node& node = found->second;
+  const NodeMembership& membership = node.record.membership;
+  if (membership.absence == Absence::removed) return require_not_gone(node.record);
   const AgentReport& report = event.report;
   const bool news = has_news(node.record, report);
   const bool was_silent = !node.live.agent.heard || now - *node.live.agent.heard >= fleet.settings.silence;
   if (!news && !node.record.incident && !was_silent && !report.progress && report.problem.empty() &&
-      is_familiar(node, report)) {
+      is_familiar(node, report) && !membership.absence && !membership.machine_in_doubt) {
     node.live.agent.heard = now;
     node.live.agent.log_problem.clear();
     hear_current_boot(node.live.boots, report, now);
@@ -76,7 +79,7 @@ Reply take_enrolment(Fleet& fleet, Outputs& out, const event::Enrol& event) {
   const Time now = out.now();
   if (!fleet.knows(event.node) && fleet.nodes.size() >= max_enrolled)
     return refuse(Refusal::Kind::conflict, "{} nodes have enrolled, which is the most there can be", max_enrolled);
-  if (!fleet.nodes.contains(event.node)) fleet.add({.name = event.node});
+  if (!fleet.nodes.contains(event.node)) add_node(fleet, event.node, now);
   Node& node = fleet.nodes.at(event.node);
   if (is_known_copy(node.record.identity, event.log_end.boot)) {
     return refuse(Refusal::Kind::conflict,

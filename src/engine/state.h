@@ -79,12 +79,19 @@ struct Snapshot {
   std::vector<StoredSuspension> suspensions;
 };
 
+// The repairs, tickets, faults, outages and saved evidence of one name go to another. The history is never changed.
+struct Renamed {
+  NodeName from;
+  NodeName to;
+};
+
 // What one event changed. Store all of it in one transaction, and only then carry out the effects.
 struct Step {
   std::optional<FleetRecord> fleet;
   std::vector<StoredSuspension> suspensions;
   std::vector<std::uint64_t> suspensions_dropped;
   std::vector<NodeRecord> nodes;
+  std::vector<Renamed> renames;
   std::vector<PackedHealth> health;
   std::vector<Repair> repairs;
   std::vector<Ticket> tickets;

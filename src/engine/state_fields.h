@@ -56,6 +56,7 @@ void fields(Visitor& field, StoredPhase::Issued& value) {
   field("spare", value.action.spare);
   field("by_agent", value.action.by_agent);
   field("switches", value.action.switches_power);
+  field("old_system", value.action.old_system);
 }
 
 namespace phase {
@@ -129,6 +130,26 @@ void fields(Visitor& field, OpenFault& value) {
 }
 
 template <class Visitor>
+void fields(Visitor& field, FormerName& value) {
+  field.required("name", value.name);
+  field("until", value.until);
+}
+
+template <class Visitor>
+void membership_fields(Visitor& field, NodeMembership& value) {
+  field("absence", value.absence);
+  field("membership_changed", value.changed);
+  field("was_listed", value.was_listed);
+  field("instance", value.instance);
+  field("partitions", value.partitions);
+  field("machine_in_doubt", value.machine_in_doubt);
+  field("boot_reported", value.boot_reported);
+  field("replaced", value.replaced);
+  field("renamed_to", value.renamed_to);
+  field("former_names", value.former_names);
+}
+
+template <class Visitor>
 void fields(Visitor& field, NodeRecord& value) {
   field.required("name", value.name);
   field("log", value.log);
@@ -136,10 +157,12 @@ void fields(Visitor& field, NodeRecord& value) {
   field("enrolled_at", value.enrolled_at);
   field("agent_run", value.identity.run);
   field("machine", value.identity.machine);
+  field("installation", value.identity.installation);
   field("disputed", value.identity.disputed);
   field("copies", value.identity.copies);
   field("refused_boot", value.identity.refused_boot);
   field("vouched", value.identity.vouched);
+  membership_fields(field, value.membership);
   field("may_enrol_until", value.may_enrol_until);
   signal_fields(field, value.signals);
   field("noted", value.noted);

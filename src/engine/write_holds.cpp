@@ -51,7 +51,7 @@ struct NodeWriteCheck {
   std::optional<Objection> operator()(const effect::Cordon& cordon) const {
     const auto& incident = node.record.incident;
     if (!awaits(cordon.call) || !incident || !out_of_service(node.record) || incident->in<phase::Releasing>() ||
-        incident->cordon.reason() != cordon.reason)
+        !incident->cordon.has_reason(cordon.reason))
       return moved_on();
     return held(Intent::cordon);
   }
@@ -89,6 +89,7 @@ std::optional<Objection> objection_on_node(const Fleet& fleet, const Write& writ
   // Ending a reservation only undoes what gpumend did before.
   const bool tidies_up = std::is_same_v<Write, effect::Reserve> && !found->second.record.incident;
   if (only_observes(found->second) && !tidies_up) return Objection{Objection::Kind::held, "the mode is now observe"};
+  if (found->second.record.membership.gone()) return moved_on();
   return NodeWriteCheck{fleet, found->second, now}(write);
 }
 

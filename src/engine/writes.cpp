@@ -21,6 +21,8 @@ bool interrupts_jobs(const Effect& write) {
 }
 
 std::optional<std::string> change_of_cordon(const NodeStatus& seen, const NodeStatus& fresh) {
+  if (fresh.membership != seen.membership)
+    return fmt::format("the scheduler now shows the node as {}", fresh.membership);
   if (fresh.registration != seen.registration) return "the node has registered anew with the scheduler";
   if (!fresh.cordoned) return seen.cordoned ? std::optional<std::string>("its cordon has been lifted") : std::nullopt;
   if (seen.cordoned && fresh.reason == seen.reason) return std::nullopt;

@@ -118,6 +118,8 @@ Result<> fill_field(Placement& placement, InventoryField field, const std::strin
     case hypervisor: return NodeName::parse(value).map([&](const NodeName& host) { placement.hypervisor = host; });
     case bmc: return fill_bmc(placement, value);
     case bmc_pin: return parse_fingerprint(value).map([&](const std::string& pin) { placement.bmc_pin = pin; });
+    case provider: placement.provider = value; break;
+    case instance_id: placement.instance_id = value; break;
   }
   return {};
 }
@@ -141,6 +143,8 @@ std::string field_text(const Placement& placement, InventoryField field) {
     case hypervisor: return placement.hypervisor ? placement.hypervisor->str() : "";
     case bmc: return placement.bmc;
     case bmc_pin: return placement.bmc_pin;
+    case provider: return placement.provider;
+    case instance_id: return placement.instance_id;
   }
   return "";
 }

@@ -38,7 +38,7 @@ Result<> InventorySize::add(const Placement& row, const HostListSize& hosts) {
   std::size_t bytes = row.location.hall.size() + row.location.rack.size() + row.location.slot.size() +
                       row.network_switch.size() + row.power_feed.size() + row.driver.size() + row.model.size() +
                       row.partition.size() + (row.hypervisor ? row.hypervisor->str().size() : 0) + row.bmc.size() +
-                      row.bmc_pin.size();
+                      row.bmc_pin.size() + row.provider.size() + row.instance_id.size();
   for (const auto& [name, value] : row.labels) {
     bytes += name.size() + value.size();
     label_names_.insert(name);

@@ -59,7 +59,9 @@ const std::vector<FieldHeadings>& field_headings() {
        {},
        {"oobip"},
        {"bmc", "ipmi", "idrac", "ilo"}},
-      {Field::bmc_pin, {"bmcfingerprint"}}};
+      {Field::bmc_pin, {"bmcfingerprint"}},
+      {Field::provider, {"cloudprovider", "rentedfrom"}},
+      {Field::instance_id, {"instanceid", "cloudinstanceid"}}};
   return all;
 }
 
@@ -146,7 +148,9 @@ Result<> assign_field(Field field, bool from_netbox, std::vector<InventoryColumn
         column->heading, rival, field, label_mark);
   }
   column->field = field;
-  if (sureness == Sureness::own_name || field == Field::node) column->label.clear();
+  // An override can match a provider only as a label.
+  const bool stays_label = field == Field::provider || field == Field::instance_id;
+  if ((sureness == Sureness::own_name && !stays_label) || field == Field::node) column->label.clear();
   return {};
 }
 

@@ -25,11 +25,13 @@ enum class InventoryField : std::uint8_t {
   partition,
   hypervisor,
   bmc,
-  bmc_pin
+  bmc_pin,
+  provider,
+  instance_id
 };
 constexpr auto names_of(InventoryField) {
   return words("node", "hall", "rack", "slot", "switch", "power_feed", "driver", "model", "gpus", "spare", "partition",
-               "hypervisor", "bmc", "bmc_pin");
+               "hypervisor", "bmc", "bmc_pin", "provider", "instance_id");
 }
 
 // A heading with this prefix is a label, whatever the rest of it looks like.

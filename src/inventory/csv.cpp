@@ -233,7 +233,8 @@ class InventoryReader {
     if (placement.hypervisor) return;  // a virtual machine is where its host is
     for (std::size_t i = 0; i < std::min(row.cells.size(), columns_.size()); ++i) {
       const auto field = columns_[i].field;
-      if (field == node || field == slot || field == spare || field == hypervisor || field == bmc || field == bmc_pin)
+      if (field == node || field == slot || field == spare || field == hypervisor || field == bmc || field == bmc_pin ||
+          field == provider || field == instance_id)
         continue;
       // Below the default value, an empty cell means the same whether or not it was merged. And the nodes that follow a
       // switch's 0 do have GPUs.

@@ -146,8 +146,9 @@ struct HealthRecord {
   std::vector<std::string> test_problems;
 };
 
-enum class Presence : std::uint8_t { reporting, stale, missing };
-constexpr auto names_of(Presence) { return words("reporting", "stale", "missing"); }
+// `off` is an agent that is not expected to report, because its node is powered down or gone.
+enum class Presence : std::uint8_t { reporting, stale, missing, off };
+constexpr auto names_of(Presence) { return words("reporting", "stale", "missing", "off"); }
 
 struct AgentSummary {
   NodeName name;

@@ -22,12 +22,25 @@ enum class NodeState : std::uint8_t {
   validating,
   awaiting_technician,
   burn_in,
-  retired
+  retired,
+  powered_down,
+  deleted,
+  removed
 };
 constexpr auto names_of(NodeState) {
   return words("in-service", "cordoned", "draining", "repairing", "validating", "awaiting-technician", "burn-in",
-               "retired");
+               "retired", "powered-down", "deleted", "removed");
 }
+// Lists leave such a node out unless they are asked for it.
+constexpr bool is_absent(NodeState state) { return state >= NodeState::powered_down; }
+
+// What happened under this name until then is part of a node's history.
+struct FormerName {
+  NodeName name;
+  Time until;
+
+  bool operator==(const FormerName&) const = default;
+};
 
 struct NodeSummary {
   NodeName name;
@@ -153,6 +166,8 @@ struct Ticket {
   std::string notice;                   // says so, or why not, and begins the instructions; empty for a link
   bool technician_called = true;        // false until the machine is first free, and until then no tracker is told
   bool remote = false;                  // it is for an administrator, and nobody is to touch the machine
+  std::string provider;                 // of a rented machine, whose support takes the technician's place
+  std::string instance_id;
 
   bool operator==(const Ticket&) const = default;
 };

@@ -66,6 +66,7 @@ struct AgentReport {
   std::uint64_t run = 0;  // chosen at random when the agent starts
   std::string machine;    // as its firmware names it
   std::optional<Duration> uptime;
+  std::string installation;  // changes when the operating system is installed anew; empty if that cannot be told
   // Where each batch ends that was acknowledged, and that the agent still keeps.
   std::vector<LogMark> acknowledged;
 };
@@ -103,6 +104,7 @@ struct EnrolRequest {
   NodeName node;
   std::string credential;  // chosen and saved by the agent first, so that a lost answer loses nothing
   LogMark log_end;
+  std::string machine;  // as in AgentReport
 };
 
 }  // namespace gpumend

@@ -51,7 +51,7 @@ struct RepairRequest {
 // A node as gpumend shows it in its scheduler.
 struct NodeNotice {
   NodeName node;
-  bool observed = false;  // the mode is observe, so nothing may be written
+  bool observed = false;  // the mode is observe, or the node was removed, so nothing may be written
   NodeState state = NodeState::in_service;
   std::string signature;
   std::string fault;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "model/diagnosis.h"
 #include "model/inventory.h"
 #include "model/records.h"
@@ -68,6 +70,7 @@ struct Overview {
   std::vector<NodeName> missing;  // theirs have never enrolled
   std::vector<NodeName> blind;    // theirs cannot read the kernel log
   std::vector<Suspension> suspensions;
+  std::map<NodeState, std::uint64_t> absent;  // how many nodes are left out of all the above, by why
 };
 
 // One part's latest speed in one test, beside its own past and like parts on other nodes.

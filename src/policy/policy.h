@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/named.h"
+#include "base/text.h"
 #include "base/time.h"
 #include "model/action.h"
 #include "model/inventory.h"
@@ -128,7 +129,9 @@ struct PolicyOverride {
   Policy::Budgets budgets;
 
   [[nodiscard]] bool fits(const Placement& place) const {
-    return (partition.empty() || partition == place.partition) && std::ranges::includes(place.labels, labels);
+    // The scheduler may give a node several partitions, with commas between them.
+    const bool in_partition = partition.empty() || std::ranges::count(split(place.partition, ','), partition) > 0;
+    return in_partition && std::ranges::includes(place.labels, labels);
   }
 };
 

@@ -96,14 +96,19 @@ void read_policy(const yaml::Value& section, const Catalog& catalog, PolicyUse u
 }
 
 std::vector<PolicyOverride> read_overrides(const yaml::Value& section, const Catalog& catalog, PolicyUse use,
-                                           const Policy& base, const Inventory* inventory) {
+                                           const Policy& base, const Inventory* inventory,
+                                           bool scheduler_gives_partitions) {
   std::vector<PolicyOverride> groups;
   const auto overrides = section.find("overrides");
   if (!overrides) return groups;
   for (const yaml::Value& item : overrides->items()) {
     const PolicyOverride& group = groups.emplace_back(read_override(item, catalog, use, base));
     // Nodes that were meant to get a gentler policy would silently get the fleet's.
-    const auto fits = [&](const auto& row) { return group.fits(row.second); };
+    const auto fits = [&](const auto& row) {
+      const Placement& place = row.second;
+      const bool may_be_in_it = scheduler_gives_partitions && place.partition.empty();
+      return may_be_in_it ? std::ranges::includes(place.labels, group.labels) : group.fits(place);
+    };
     if (inventory != nullptr && std::ranges::none_of(*inventory, fits)) {
       item.at("match").reject(fmt::format("no node in the inventory has {}", group.name));
     }

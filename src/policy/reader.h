@@ -16,7 +16,9 @@ void read_policy(const yaml::Value& section, const Catalog& catalog, PolicyUse u
 [[nodiscard]] Result<> check_near_misses(std::span<const PolicyOverride> overrides, const Inventory& inventory);
 
 // If an inventory is given, each override must fit one of its nodes, and none may miss a node only by its spelling.
+// If the scheduler gives partitions, a node for which the inventory gives none may be in any.
 [[nodiscard]] std::vector<PolicyOverride> read_overrides(const yaml::Value& section, const Catalog& catalog,
-                                                         PolicyUse use, const Policy& base, const Inventory* inventory);
+                                                         PolicyUse use, const Policy& base, const Inventory* inventory,
+                                                         bool scheduler_gives_partitions = false);
 
 }  // namespace gpumend

@@ -111,9 +111,24 @@ Result<std::vector<HistoryEntry>> Store::history(const Query& query) {
                        .action = from_name<Action>(row.text(8))});
     return {};
   };
-  const auto read = database_->run(page_of(columns, "history", query, "serial", query.serial),
-                                   {query.node, query.serial, integer(query.after), integer(query.limit)}, take);
+  const std::string page = page_of(columns, "history", query, "serial", query.serial);
+  Result<> read = database_->run(page, {query.node, query.serial, integer(query.after), integer(query.limit)}, take);
+
+  // Another node may have had a former name since, and its entries are not this one's.
+  const std::string page_until =
+      page_of(columns, "(SELECT * FROM history WHERE time <= ?5) AS earlier", query, "serial", query.serial);
+  for (const FormerName& former : query.former_names) {
+    if (read)
+      read = database_->run(
+          page_until,
+          {former.name.str(), query.serial, integer(query.after), integer(query.limit), integer(former.until)}, take);
+  }
   if (!read) return failure(read);
+  if (query.former_names.empty()) return entries;
+  std::ranges::sort(entries, {}, &HistoryEntry::id);
+  entries.erase(std::ranges::unique(entries, {}, &HistoryEntry::id).begin(), entries.end());
+  if (query.newest_first) std::ranges::reverse(entries);
+  entries.resize(std::min(entries.size(), query.limit));
   return entries;
 }
 

@@ -196,7 +196,30 @@ Result<> Store::write(const Step& step) {
   if (written) written = write_all(*database_, "tickets", step.judged_tickets);
   if (written) written = write_fabric(step.fabric);
   if (written) written = write_saved_evidence(step.saved_evidence);
-  return written ? write_experience(step) : written;
+  if (written) written = write_experience(step);
+  for (const Renamed& each : step.renames) {
+    if (written) written = write_rename(each);
+  }
+  return written;
+}
+
+// A node's name has no character that JSON escapes, and a quote in any other text of a record is escaped.
+Result<> Store::write_rename(const Renamed& renamed) {
+  const std::string& from = renamed.from.str();
+  const std::string& to = renamed.to.str();
+  const std::string old_key = fmt::format(R"("node":"{}")", from);
+  const std::string new_key = fmt::format(R"("node":"{}")", to);
+  Result<> written = database_->run("UPDATE exhibits SET node = ? WHERE node = ?", {to, from});
+  for (const std::string_view table : {"repairs", "tickets"}) {
+    const std::string sql = fmt::format("UPDATE {} SET node = ?, record = replace(record, ?, ?) WHERE node = ?", table);
+    if (written) written = database_->run(sql, {to, old_key, new_key, from});
+  }
+  for (const std::string_view table : {"faults", "outages"}) {
+    const std::string sql =
+        fmt::format("UPDATE {} SET record = replace(record, ?1, ?2) WHERE record <> replace(record, ?1, ?2)", table);
+    if (written) written = database_->run(sql, {old_key, new_key});
+  }
+  return written;
 }
 
 Result<> Store::write_experience(const Step& step) {

@@ -17,10 +17,11 @@ struct Query {
   std::uint64_t after = 0;  // an id
   std::size_t limit = 1000;
   std::string node;
-  std::string state;          // of whatever has one
-  std::string serial;         // of history
-  std::uint64_t test = 0;     // of sweeps
-  bool newest_first = false;  // `after` then leads to older ones
+  std::string state;                     // of whatever has one
+  std::string serial;                    // of history
+  std::uint64_t test = 0;                // of sweeps
+  bool newest_first = false;             // `after` then leads to older ones
+  std::vector<FormerName> former_names;  // of `node`, for its history
 };
 
 struct StoreAddress {
@@ -220,6 +221,7 @@ class Store {
   [[nodiscard]] static Result<Store> prepare(std::unique_ptr<Database> database);
   [[nodiscard]] Result<> begin();
   [[nodiscard]] Result<> write_history(const std::vector<HistoryEntry>& entries);
+  [[nodiscard]] Result<> write_rename(const Renamed& renamed);
   [[nodiscard]] Result<> write_history_end();
   [[nodiscard]] Result<> write_breakers();
   [[nodiscard]] Result<> write_saved_evidence(const std::vector<SavedEvidence>& saved_evidence);

@@ -27,7 +27,7 @@ void Rig::start() {
 
 void Rig::enrol(const std::string& node) {
   const Machine& machine = machines[node];
-  must(send(event::Enrol{node_named(node), machine.log_end()}));
+  must(send(event::Enrol{node_named(node), machine.log_end(), machine.firmware_id}));
   heartbeat(node);
 }
 
@@ -65,7 +65,7 @@ std::optional<Event> Rig::perform(const Effect& effect) {
     return event::Written{change.node, change.call, {}};
   };
   if (const auto* action = std::get_if<effect::Act>(&effect)) return act(*action);
-  if (std::holds_alternative<effect::List>(effect)) return event::Listed{as_listed(scheduled)};
+  if (std::holds_alternative<effect::List>(effect)) return event::Listed{list()};
   if (const auto* look = std::get_if<effect::ReadNodeStatus>(&effect)) {
     if (!scheduler_error.empty()) return event::Status{look->node, look->call, fail("{}", scheduler_error)};
     return event::Status{look->node, look->call, scheduler_.read(*look)};
@@ -83,6 +83,18 @@ std::optional<Event> Rig::perform(const Effect& effect) {
   machines[notice.node.str()].asked_to_checkpoint = notice.ask_to_checkpoint;
   machines[notice.node.str()].told = notice.text;
   return std::nullopt;
+}
+
+std::vector<ListedNode> Rig::list() {
+  std::vector<ListedNode> listed;
+  for (const NodeName& name : scheduled) {
+    const auto machine = machines.find(name.str());
+    if (machine == machines.end()) listed.push_back({name});
+    if (machine == machines.end() || machine->second.membership == Membership::deleted) continue;
+    listed.push_back(scheduler_.list({&name, 1}).front());
+    listed.back().partitions = machine->second.partitions;
+  }
+  return listed;
 }
 
 std::optional<Event> Rig::act(const effect::Act& act) {
@@ -114,6 +126,8 @@ void Rig::heartbeat(const std::string& node, std::optional<Batch> batch) {
   AgentReport report{
       .boot = machine.boot_id(), .batch = std::move(batch), .caught_up = true, .problem = machine.log_problem};
   report.run = 1;  // one agent sees every boot, so a new one is believed at once
+  report.machine = machine.firmware_id;
+  report.installation = machine.installation;
   report.health = machine.health;
   if (const auto task = engine->orders(node_named(node)).task) {
     if (machine.tasks.empty() || machine.tasks.back().id != task->id) machine.tasks.push_back(*task);

@@ -29,6 +29,9 @@ class Rig : public testing::Test {
     bool starting = false;           // its drivers may still be loading
     std::optional<std::vector<PciAddress>> pci_devices;
     std::string log_problem;
+    std::string firmware_id;
+    std::string installation;
+    std::vector<std::string> partitions;
     std::vector<std::string> calls;  // writes and actions
   };
 
@@ -87,6 +90,7 @@ class Rig : public testing::Test {
 
  private:
   std::optional<Event> perform(const Effect& effect);
+  std::vector<ListedNode> list();
   std::optional<Event> act(const effect::Act& act);
 
   sim::ModelScheduler scheduler_{[this](const NodeName& name) -> sim::ModelNode& { return machines[name.str()]; }};

@@ -25,7 +25,7 @@ void add_reload_command(Program& program, Remote& remote);
 void add_repair_commands(Program& program, Remote& remote);
 void add_replay_command(Program& program);
 void add_requests_command(Program& program, Remote& remote);
-void add_retire_command(Program& program, Remote& remote);
+void add_membership_commands(Program& program, Remote& remote);
 void add_risk_command(Program& program, Remote& remote);
 void add_serve_command(Program& program);
 void add_simulate_command(Program& program);

@@ -14,6 +14,7 @@
 #include "cli/commands/commands.h"
 #include "codec/codec.h"
 #include "controller/http/self_signed.h"
+#include "drivers/slurm/doctor.h"
 #include "drivers/slurm/slurm.h"
 #include "platform/clock.h"
 #include "platform/file.h"
@@ -74,7 +75,9 @@ std::string user_in_drop_ins(const std::filesystem::path& folder) {
 }
 
 Result<std::string> ask_for_slurm_user() {
-  const auto answer = Slurm({.timeout = 30s}).setting("SlurmUser");  // such as "slurm(64030)"
+  const auto answer = Slurm({.timeout = 30s}).config({}).map([](const std::string& config) {
+    return slurm_setting(config, "SlurmUser");  // such as "slurm(64030)"
+  });
   if (answer && !answer->empty()) return answer->substr(0, answer->find('('));
   return fail("Slurm did not say who its SlurmUser is ({}). Start Slurm, or name that user with --user",
               answer ? "scontrol does not list it" : answer.error().message);

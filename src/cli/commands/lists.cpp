@@ -6,9 +6,10 @@
 namespace gpumend {
 
 void add_list_commands(Program& program, Remote& remote) {
-  ListCommand::add(
+  ListCommand nodes = ListCommand::add(
       program, remote, "List the nodes, and what each waits for",
       {"nodes", {"name", "state", "agent", "heard", "signature", "waiting_for"}, "name", "No node has enrolled."});
+  nodes.filter_flag("--all", "all", "Also those that are powered down, deleted or removed");
 
   ListCommand history =
       ListCommand::add(program, remote, "Show what happened to a node, to a part, or to the whole fleet",

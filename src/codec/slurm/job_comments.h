@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "base/result.h"
-#include "codec/slurm/output.h"
+#include "codec/slurm/jobs.h"
 
 // A job reports a checkpoint in its comment. Slurm lets only the job's owner and its own operators write that, which
 // proves whose word it is.

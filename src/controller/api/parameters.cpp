@@ -25,6 +25,12 @@ Result<std::size_t> read_limit(const ApiCall& call) {
   return *limit;
 }
 
+Result<bool> read_flag(const ApiCall& call, const std::string& key) {
+  const std::string value = parameter(call, key);
+  if (!value.empty() && value != "true" && value != "false") return fail("{}: expected true or false", key);
+  return value == "true";
+}
+
 Result<Query> read_query(const ApiCall& call, std::span<const std::string_view> states) {
   const auto limit = read_limit(call);
   if (!limit) return failure(limit);

@@ -29,6 +29,8 @@ inline constexpr RouteParameter state{"state", "Only those in this state", Type:
 // Returns an empty string if the query does not have the key.
 [[nodiscard]] std::string parameter(const ApiCall& call, const std::string& key);
 [[nodiscard]] Result<std::size_t> read_limit(const ApiCall& call);
+// False if the query does not have the key.
+[[nodiscard]] Result<bool> read_flag(const ApiCall& call, const std::string& key);
 // Reads after, limit, order, node, serial and state. `states` are the words that state may be.
 [[nodiscard]] Result<Query> read_query(const ApiCall& call, std::span<const std::string_view> states = {});
 [[nodiscard]] Result<std::uint64_t> read_id(const std::string& text);

@@ -46,6 +46,7 @@ Result<> check_results(std::vector<CheckResult>& results) {
 Result<> check_report(AgentReport& report) {
   if (report.acknowledged.size() > max_acknowledged) return fail("at most {} acknowledged batches", max_acknowledged);
   report.machine = printable(report.machine, max_boot_id);
+  report.installation = printable(report.installation, max_boot_id);
   Result<> valid = check_boot(report.boot);
   if (valid && report.checks) valid = check_results(report.checks->results);
   if (valid && report.health) valid = check_results(report.health->checks);
@@ -75,7 +76,9 @@ ApiReply<LogMark> enrol_node(const ApiCall& call, const PeerBody<EnrolRequest>& 
     const Refusal stranger{Refusal::Kind::not_found,
                            fmt::format("neither the inventory nor the scheduler has {}", request.node.str())};
     const auto done =
-        expected ? controller.apply(event::Enrol{request.node, request.log_end}) : tl::unexpected(stranger);
+        expected
+            ? controller.apply(event::Enrol{request.node, request.log_end, printable(request.machine, max_boot_id)})
+            : tl::unexpected(stranger);
     if (!done) {
       std::ignore = controller.apply(event::EnrolmentRefused{request.node, request.log_end.boot});
       return api_error(done.error());

@@ -2,6 +2,7 @@
 
 #include "codec/model_fields.h"
 #include "controller/api/typed_route.h"
+#include "platform/secret.h"
 
 namespace gpumend {
 namespace {
@@ -63,6 +64,15 @@ template <class Visitor>
 void fields(Visitor& field, RejectBody& value) {
   fields(field, static_cast<CommandBody&>(value));
   field("expect", value.expect, expect_doc);
+}
+
+struct RenameBody : CommandBody {
+  NodeName name;
+};
+template <class Visitor>
+void fields(Visitor& field, RenameBody& value) {
+  fields(field, static_cast<CommandBody&>(value));
+  field.required("name", value.name, "The new name");
 }
 
 struct ReleasedNode {
@@ -156,6 +166,29 @@ ApiReply<NodeSummary> retire_node(const ApiCall& call, const CommandBody& body) 
   return apply_to_node(call, [&](const NodeName& node) { return event::Retire{node, body.actor()}; });
 }
 
+// Removes the node in the path, or renames it. Its name then gets a credential that nobody knows.
+ApiReply<NodeSummary> take_name_away(const ApiCall& call, const event::Actor& by,
+                                     const std::optional<NodeName>& new_name) {
+  const auto node = NodeName::parse(call.name);
+  if (!node) return api_error(400, node.error().message);
+  const auto secret = new_secret();
+  if (!secret) return api_error(503, secret.error().message);
+  const Event event = new_name ? Event(event::Rename{*node, *new_name, by}) : event::Remove{*node, by};
+  if (const auto done = call.controller->apply(event); !done) return api_error(done.error());
+  call.controller->set_credential(*node, digest(*secret));
+  const auto summary = call.controller->engine().summary(new_name.value_or(*node), call.controller->now());
+  if (!summary) return command_not_stored();
+  return *summary;
+}
+
+ApiReply<NodeSummary> remove_node(const ApiCall& call, const CommandBody& body) {
+  return take_name_away(call, body.actor(), std::nullopt);
+}
+
+ApiReply<NodeSummary> rename_node(const ApiCall& call, const RenameBody& body) {
+  return take_name_away(call, body.actor(), body.name);
+}
+
 ApiReply<NodeSummary> allow_enrolment(const ApiCall& call, const CommandBody& body) {
   return apply_to_node(call, [&](const NodeName& node) { return event::AllowEnrolment{node, body.actor()}; });
 }
@@ -173,6 +206,10 @@ std::vector<Route> command_routes() {
                  "Validate a node and return it to service"),
       post_route("/api/v1/nodes/{node}/repair", Role::operator_, repair_node, "Order a repair"),
       post_route("/api/v1/nodes/{node}/retire", Role::admin, retire_node, "Cordon a node for good; it needs a reason"),
+      post_route("/api/v1/nodes/{node}/remove", Role::admin, remove_node,
+                 "Stop watching a node, and end its credential. Its history and any cordon stay"),
+      post_route("/api/v1/nodes/{node}/rename", Role::admin, rename_node,
+                 "Give a node a new name, with its history, parts and open faults"),
       post_route("/api/v1/nodes/{node}/reenrol", Role::admin, allow_enrolment, "Let the node enrol once more"),
   };
 }

@@ -74,11 +74,9 @@ ApiReply<FabricSummary> show_fabric(const ApiCall& call) {
 ApiReply<std::vector<LinkSummary>> list_links(const ApiCall& call) {
   const auto limit = read_limit(call);
   if (!limit) return api_error(400, limit.error().message);
-  const std::string troubled = parameter(call, "troubled");
-  if (!troubled.empty() && troubled != "true" && troubled != "false")
-    return api_error(400, "troubled: expected true or false");
-  return call.controller->engine().links(
-      {parameter(call, "after"), *limit, parameter(call, "device"), troubled == "true"});
+  const auto troubled = read_flag(call, "troubled");
+  if (!troubled) return api_error(400, troubled.error().message);
+  return call.controller->engine().links({parameter(call, "after"), *limit, parameter(call, "device"), *troubled});
 }
 
 ApiReply<std::vector<Coverage>> list_coverage(const ApiCall& call) {

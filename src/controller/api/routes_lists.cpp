@@ -30,11 +30,13 @@ namespace {
 template <class T>
 ApiReply<std::vector<T>> stored_page(const ApiCall& call, Result<std::vector<T>> (Store::*read)(const Query&),
                                      std::span<const std::string_view> states = {}) {
-  const auto query = read_query(call, states);
+  auto query = read_query(call, states);
   if (!query) return api_error(400, query.error().message);
   const auto name = NodeName::parse(query->node);
   if (!query->node.empty() && (!name || !call.controller->engine().why(*name, call.controller->now())))
     return no_such_node(query->node);
+  if (const NodeRecord* node = name ? call.controller->engine().find(*name) : nullptr)
+    query->former_names = node->membership.former_names;
   return stored_reply((call.controller->store().*read)(*query));
 }
 
@@ -43,7 +45,9 @@ ApiReply<std::vector<NodeSummary>> list_nodes(const ApiCall& call) {
   if (!limit) return api_error(400, limit.error().message);
   const std::string after = parameter(call, "after");
   if (const auto name = NodeName::parse(after); !after.empty() && !name) return api_error(400, name.error().message);
-  return call.controller->engine().summaries(after, *limit, call.controller->now());
+  const auto all = read_flag(call, "all");
+  if (!all) return api_error(400, all.error().message);
+  return call.controller->engine().summaries(after, *limit, *all, call.controller->now());
 }
 
 ApiReply<NodeSummary> show_node(const ApiCall& call) {
@@ -108,20 +112,23 @@ ApiReply<std::vector<Lemon>> list_lemons(const ApiCall& call) {
   const Time now = call.controller->now();
   Duration window = engine.settings().policy.lemon.window;
   for (const PolicyOverride& group : engine.settings().overrides) window = std::max(window, group.policy.lemon.window);
-  // A copy of the settings is enough to find each node's policy, since overrides match on the inventory alone.
-  return read_later<Lemons>(call, [settings = engine.settings(), now, window](Store& store) -> Result<Lemons> {
-    const auto faults = store.faults_since(now - window);
-    if (!faults) return failure(faults);
-    const auto bursts = store.breakers({.limit = std::numeric_limits<std::int64_t>::max()});
-    if (!bursts) return failure(bursts);
-    const auto policy_of = [&](const NodeName& node) -> const Policy& {
-      const auto row = settings.inventory->find(node);
-      const Placement place = row == settings.inventory->end() ? Placement{.node = node} : row->second;
-      const auto group = std::ranges::find_if(settings.overrides, [&](const auto& each) { return each.fits(place); });
-      return group == settings.overrides.end() ? settings.policy : group->policy;
-    };
-    return find_lemons(*faults, *bursts, policy_of, now);
-  });
+  // The engine cannot be asked from another thread, so each node's policy is found from copies.
+  std::vector<Placement> places = engine.settings().overrides.empty() ? std::vector<Placement>() : engine.places();
+  return read_later<Lemons>(
+      call, [settings = engine.settings(), places = std::move(places), now, window](Store& store) -> Result<Lemons> {
+        const auto faults = store.faults_since(now - window);
+        if (!faults) return failure(faults);
+        const auto bursts = store.breakers({.limit = std::numeric_limits<std::int64_t>::max()});
+        if (!bursts) return failure(bursts);
+        const auto policy_of = [&](const NodeName& node) -> const Policy& {
+          const auto row = std::ranges::lower_bound(places, node, {}, &Placement::node);
+          const Placement place = row == places.end() || row->node != node ? Placement{.node = node} : *row;
+          const auto group =
+              std::ranges::find_if(settings.overrides, [&](const auto& each) { return each.fits(place); });
+          return group == settings.overrides.end() ? settings.policy : group->policy;
+        };
+        return find_lemons(*faults, *bursts, policy_of, now);
+      });
 }
 
 ApiReply<std::vector<Placement>> list_inventory(const ApiCall& call) {
@@ -140,7 +147,10 @@ ApiReply<std::vector<Placement>> list_inventory(const ApiCall& call) {
 
 std::vector<Route> list_routes() {
   return {
-      get_route("/api/v1/nodes", Role::viewer, list_nodes, "Nodes by name", {param::after_name, param::limit}),
+      get_route("/api/v1/nodes", Role::viewer, list_nodes, "Nodes by name",
+                {param::after_name,
+                 param::limit,
+                 {"all", "Also those that are powered down, deleted or removed", param::Type::boolean}}),
       get_route("/api/v1/nodes/{node}", Role::viewer, show_node, "One node"),
       get_route("/api/v1/history", Role::viewer, list_history, "History, oldest first",
                 {param::after_id,

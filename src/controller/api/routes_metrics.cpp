@@ -25,6 +25,7 @@ void add_fleet(Gauges& gauges, const Overview& view) {
     ++states[name_of(each.state)];
     if (!each.signature.empty()) ++signatures[each.signature];
   }
+  for (const auto& [state, count] : view.absent) states[name_of(state)] = count;
   for (const std::string_view state : names_of(NodeState{}))
     gauges.add("nodes", "Nodes, by state.", states[state], {{"state", std::string(state)}});
   for (const auto& [signature, count] : signatures)

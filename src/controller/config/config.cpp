@@ -58,9 +58,13 @@ void read_runbooks(const yaml::Value& all, const Catalog& catalog, Settings& set
 void read_policies(const yaml::Value& section, const Catalog& catalog, ConfigContext& context, Config& config) {
   Settings& settings = config.settings;
   read_policy(section, catalog, PolicyUse::fleet, settings.policy);
-  settings.overrides = read_overrides(section, catalog, PolicyUse::fleet, settings.policy,
-                                      config.has_inventory_file ? settings.inventory.get() : nullptr);
-  if (!settings.overrides.empty() && !config.has_inventory_file)
+  settings.overrides =
+      read_overrides(section, catalog, PolicyUse::fleet, settings.policy,
+                     config.has_inventory_file ? settings.inventory.get() : nullptr, config.drivers.lists_partitions);
+  const auto needs_inventory = [&](const PolicyOverride& each) {
+    return !config.drivers.lists_partitions || !each.labels.empty();
+  };
+  if (std::ranges::any_of(settings.overrides, needs_inventory) && !config.has_inventory_file)
     context.warnings.emplace_back("policy.overrides apply only to nodes in an imported inventory");
 }
 

@@ -74,8 +74,8 @@ class Doctor {
       return store->load_nodes().map([&](Snapshot saved) {
         health_ = std::move(saved.health);
         for (const NodeRecord& node : saved.nodes) {
-          nodes_.insert(node.name);
-          if (retired(node)) retired_.insert(node.name);
+          if (!node.membership.gone()) nodes_.insert(node.name);
+          if (retired(node) || node.membership.absence) not_in_use_.insert(node.name);
           if (node.host) inventory_[node.name].hypervisor = node.host;
         }
       });
@@ -90,15 +90,31 @@ class Doctor {
       const auto listed = drivers.scheduler->nodes({});
       found_.push_back({"scheduler: nodes", listed.map([](const auto& all) { return counted(all.size(), "node"); })});
       for (const ListedNode& each : listed.value_or(std::vector<ListedNode>())) nodes_.insert(each.name);
+      if (listed && drivers.lists_partitions) check_partitions(*listed);
     }
     for (const auto& [name, place] : inventory_) {
       if (!config_.settings.lists_nodes && !place.spare && place.gpus > 0) nodes_.insert(name);
     }
     if (!nodes_.empty()) {
       found_.push_back({"scheduler: status of " + nodes_.begin()->str(),
-                        drivers.scheduler->status({*nodes_.begin()}, {}).map([](const NodeStatus& status) {
-                          return status.scheduled ? counted(status.jobs.size(), "job") : "there is no scheduler";
-                        })});
+                        drivers.scheduler->status({*nodes_.begin()}, {})
+                            .and_then([](const NodeStatus& status) -> Result<std::string> {
+                              if (status.membership == Membership::deleted)
+                                return fail("the scheduler has no such node");
+                              return status.scheduled ? counted(status.jobs.size(), "job") : "there is no scheduler";
+                            })});
+    }
+  }
+
+  // Nodes that were meant to get a gentler policy would silently get the fleet's.
+  void check_partitions(const std::vector<ListedNode>& listed) {
+    std::set<std::string> partitions;
+    for (const ListedNode& node : listed) partitions.insert(node.partitions.begin(), node.partitions.end());
+    for (const auto& [name, place] : inventory_) partitions.insert(place.partition);
+    for (const PolicyOverride& group : config_.settings.overrides) {
+      if (group.partition.empty() || partitions.contains(group.partition)) continue;
+      found_.push_back({"policy.overrides: " + group.name,
+                        fail("neither the scheduler nor the inventory has the partition '{}'", group.partition)});
     }
   }
 
@@ -106,7 +122,7 @@ class Doctor {
     if (!config_.settings.policy.validation.enabled) return;
     const std::set<NodeName> wanted(only.begin(), only.end());
     std::erase_if(health_, [&](const PackedHealth& each) {
-      return retired_.contains(each.node) || (!wanted.empty() && !wanted.contains(each.node));
+      return not_in_use_.contains(each.node) || (!wanted.empty() && !wanted.contains(each.node));
     });
     add(check_validation(health_));
   }
@@ -157,7 +173,7 @@ class Doctor {
   Config config_;
   Inventory inventory_;
   std::set<NodeName> nodes_;
-  std::set<NodeName> retired_;
+  std::set<NodeName> not_in_use_;
   std::vector<PackedHealth> health_;
   std::vector<DoctorCheck> found_;
   std::vector<std::pair<std::size_t, std::function<Result<std::string>()>>> planned_;  // with its place in `found_`

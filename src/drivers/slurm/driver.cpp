@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include "drivers/slurm/doctor.h"
 #include "drivers/slurm/slurm.h"
 
 namespace gpumend {
@@ -16,17 +17,6 @@ std::vector<std::string> read_srun_options(const yaml::Value& list) {
       item.reject("gpumend decides that; see 'partition' and 'ranks_per_node'");
   }
   return options;
-}
-
-Result<std::string> check_permission(const std::string& slurm_user) {
-  if (::geteuid() == 0 || slurm_user.ends_with(fmt::format("({})", ::geteuid())))
-    return "this user may drain and resume";
-  return fail("this user is neither root nor SlurmUser, which is {}", slurm_user);
-}
-
-Result<std::string> check_reboot_program(const std::string& program) {
-  if (program.empty()) return fail("slurm.conf has no RebootProgram");
-  return program;
 }
 
 class SlurmDriver final : public Driver {
@@ -54,6 +44,7 @@ class SlurmDriver final : public Driver {
     slurm_ = std::make_shared<Slurm>(std::move(options));
     drivers.scheduler = slurm_;
     drivers.lists_nodes = true;
+    drivers.lists_partitions = true;
   }
 
   std::shared_ptr<const Executor> read_action(Action, const yaml::Value& value, ConfigContext&) override {
@@ -80,9 +71,15 @@ class SlurmDriver final : public Driver {
 
   [[nodiscard]] std::vector<DoctorCheck> doctor_checks() const override {
     std::vector<DoctorCheck> checks{
-        {"scheduler: jobs", slurm_->jobs({}).map([](const auto& all) { return counted(all.size(), "job"); })},
-        {"scheduler: permission", slurm_->setting("SlurmUser").and_then(check_permission)}};
-    if (reboots_) checks.push_back({"reboot", slurm_->setting("RebootProgram").and_then(check_reboot_program)});
+        {"scheduler: jobs", slurm_->jobs({}).map([](const auto& all) { return counted(all.size(), "job"); })}};
+    const auto config = slurm_->config({});
+    if (!config) {
+      checks.push_back({"scheduler: permission", failure(config)});
+      return checks;
+    }
+    // Without an accounting database there are no users to list.
+    checks.push_back(check_slurm_permission(*config, slurm_->users().value_or(""), ::geteuid()));
+    std::ranges::move(check_slurm_settings(*config, reboots_), std::back_inserter(checks));
     return checks;
   }
 

@@ -1,12 +1,8 @@
 #include "drivers/slurm/slurm.h"
 
 #include "base/text.h"
-#include "codec/slurm/job_comments.h"
 #include "codec/slurm/output.h"
-#include "inventory/csv.h"
-#include "model/host_list.h"
 #include "platform/clock.h"
-#include "platform/log.h"
 
 namespace gpumend {
 
@@ -26,116 +22,47 @@ Result<> Slurm::scontrol(std::vector<std::string> arguments, const std::stop_tok
   return output_of(write, stop).map(discard);
 }
 
-Result<std::string> Slurm::queue(const NodeName& node, const std::stop_token& stop) const {
-  return output_of(call({options_.squeue, "--noheader", "--all", "--nodelist=" + node.str(), std::string(squeue_states),
-                         std::string(squeue_format)}),
-                   stop);
-}
-
-// If the comments cannot be read, the jobs count as unsaved. That only makes gpumend more careful.
-std::vector<SlurmJob> Slurm::with_checkpoints(std::vector<SlurmJob> jobs, const std::optional<NodeName>& node,
-                                              const std::stop_token& stop) const {
-  if (jobs.empty()) return jobs;
-  Invocation list =
-      call({options_.squeue, "--noheader", "--all", std::string(squeue_states), std::string(squeue_comment_format)});
-  if (node) list.arguments.push_back("--nodelist=" + node->str());
-  list.max_output_bytes *= 64;
-  const auto read =
-      output_of(list, stop).and_then([&](const std::string& text) { return take_checkpoints(text, jobs); });
-  if (!read && !stop.stop_requested()) log_warning("cannot read the jobs' checkpoints: " + read.error().message);
-  return jobs;
-}
-
 Result<NodeStatus> Slurm::status(const effect::ReadNodeStatus& query, const std::stop_token& stop) const {
   // To scontrol these are keywords, and one of them means every node.
   if (const std::string name = lower(query.node.str()); name == "all" || name == "asap") {
     return fail("Slurm cannot have a node named {}", query.node.str());
   }
-  auto status = output_of(call({options_.scontrol, "--all", "show", "node", query.node.str()}), stop)
-                    .and_then([&](const std::string& text) { return parse_slurm_node(text, query.node); });
+  const auto shown = run_process(call({options_.scontrol, "--all", "show", "node", query.node.str()}), stop);
+  if (!shown) return failure(shown);
+  if (slurm_lacks_node(shown->output, query.node)) return NodeStatus{.membership = Membership::deleted};
+  if (!shown->succeeded()) return fail("{} {}", options_.scontrol, shown->describe());
+  auto status = parse_slurm_node(shown->output, query.node);
   if (!status || !query.with_jobs) return status;
-  const auto jobs = queue(query.node, stop).and_then(parse_slurm_jobs).map([&](std::vector<SlurmJob> listed) {
-    return with_checkpoints(std::move(listed), query.node, stop);
-  });
+  const auto jobs = whole_jobs(query.node, stop);
   if (!jobs) return failure(jobs);
   for (const SlurmJob& each : *jobs) status->jobs.push_back(each.job);
   return status;
 }
 
-Result<std::vector<ListedNode>> Slurm::nodes(const std::stop_token& stop) const {
-  return output_of(call({options_.sinfo, "--noheader", "--all", "--format=%N"}), stop)
-      .and_then(expand_host_lines)
-      .map(as_listed);
+Result<SlurmNodes> Slurm::list_nodes(const std::stop_token& stop) const {
+  Invocation list = call({options_.sinfo, "--noheader", "--all", std::string(sinfo_format)});
+  list.max_output_bytes *= 16;
+  return output_of(list, stop).and_then(parse_slurm_nodes);
 }
 
-Result<std::vector<PlacedJob>> Slurm::jobs(const std::stop_token& stop) const {
-  Invocation list =
-      call({options_.squeue, "--noheader", "--all", std::string(squeue_states), std::string(squeue_format)});
-  list.max_output_bytes *= 16;
-  return output_of(list, stop)
-      .and_then(parse_slurm_jobs)
-      .map([&](std::vector<SlurmJob> listed) { return with_checkpoints(std::move(listed), std::nullopt, stop); })
-      .and_then([](const std::vector<SlurmJob>& jobs) -> Result<std::vector<PlacedJob>> {
-        std::vector<PlacedJob> placed;
-        std::size_t names = 0;
-        for (const SlurmJob& each : jobs) {
-          auto nodes = expand_host_lines(each.nodes);
-          if (!nodes) return fail("the nodes of job {}: {}", each.job.id, nodes.error().message);
-          // Each list has a limit of its own, so the total cannot go far over this one.
-          names += nodes->size();
-          if (names > 10 * max_hosts)
-            return fail("the jobs' lists of nodes have more than {} names in all", 10 * max_hosts);
-          placed.push_back({each.job, std::move(*nodes)});
-        }
-        return placed;
-      });
+Result<std::vector<ListedNode>> Slurm::nodes(const std::stop_token& stop) const {
+  return list_nodes(stop).map([](SlurmNodes all) { return std::move(all.listed); });
 }
 
 Result<> Slurm::cordon(const effect::Cordon& cordon, const std::stop_token& stop) const {
   return scontrol({"update", "nodename=" + cordon.node.str(), "state=drain", "reason=" + cordon.reason}, stop);
 }
 
-Result<std::string> Slurm::evict(const effect::Evict& evict, const std::stop_token& stop) const {
-  const auto jobs = queue(evict.node, stop).and_then(parse_slurm_jobs);
-  if (!jobs) return failure(jobs);
-  std::vector<std::string> problems;
-  for (const SlurmJob& each : *jobs) {
-    if (each.leaving) continue;
-    if (stop.stop_requested()) return fail("the eviction was called off");
-    // Cancelling would lose the job for good, which is a person's decision.
-    if (const auto requeued = scontrol({"requeue", each.job.id}, stop); !requeued) {
-      problems.push_back(fmt::format("job {0} could not be requeued ({1}); let it end, or run 'scancel {0}'",
-                                     each.job.id, requeued.error().message));
-    }
-  }
-  if (!problems.empty()) return fail("{}", printable(join(problems, "; ")));
-  return "";
-}
-
 Result<> Slurm::uncordon(const effect::Uncordon& uncordon, const std::stop_token& stop) const {
   return scontrol({"update", "nodename=" + uncordon.node.str(), "state=resume"}, stop);
 }
 
-Result<> Slurm::notify(const effect::Notify& notify, const std::stop_token& stop) const {
-  Result<> all;
-  for (const Job& job : notify.jobs) {
-    if (auto told = scontrol({"notify", job.id, notify.text}, stop); !told) all = std::move(told);
-    if (!notify.ask_to_checkpoint || options_.checkpoint_signal.empty()) continue;
-    const auto asked =
-        output_of(call({options_.scancel, "--batch", "--signal=" + options_.checkpoint_signal, job.id}), stop);
-    if (!asked) all = failure(asked);
-  }
-  return all;
+Result<std::string> Slurm::config(const std::stop_token& stop) const {
+  return output_of(call({options_.scontrol, "show", "config"}), stop);
 }
 
-Result<std::string> Slurm::setting(std::string_view key) const {
-  return output_of(call({options_.scontrol, "show", "config"})).map([&](const std::string& text) {
-    for (const std::string_view line : split(text, '\n')) {
-      const std::string_view value = trim(line.substr(line.find('=') + 1));
-      if (trim(line.substr(0, line.find('='))) == key && value != "(null)") return printable(value);
-    }
-    return std::string();
-  });
+Result<std::string> Slurm::users() const {
+  return output_of(call({options_.scontrol, "show", "assoc_mgr", "flags=users"}));
 }
 
 // With no nextstate and no ASAP, Slurm leaves the drain as it is. Either would lift or overwrite a drain that may be
@@ -147,6 +74,8 @@ event::Acted Slurm::perform(const effect::Act& act, Duration time_left, const La
   show.timeout = std::min(show.timeout, time_left);
   const auto shown = output_of(show, stop);
   if (!shown) return {act.node, act.repair, ActionOutcome::not_issued, shown.error().message};
+  if (std::string skipped = why_reboot_is_skipped(*shown); !skipped.empty())
+    return {act.node, act.repair, ActionOutcome::not_issued, std::move(skipped)};
   if (const auto checked = last_check(); !checked)
     return {act.node, act.repair, ActionOutcome::not_issued, checked.error().message};
 

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <filesystem>
+#include <span>
 #include <string>
 #include <vector>
 
+#include "codec/slurm/jobs.h"
 #include "codec/slurm/output.h"
 #include "drivers/driver.h"
 #include "platform/process.h"
@@ -37,15 +39,18 @@ class Slurm final : public Scheduler, public Executor {
   [[nodiscard]] Result<NodeStatus> status(const effect::ReadNodeStatus& query,
                                           const std::stop_token& stop) const override;
   [[nodiscard]] Result<> cordon(const effect::Cordon& cordon, const std::stop_token& stop) const override;
-  [[nodiscard]] Result<std::string> evict(const effect::Evict& evict, const std::stop_token& stop) const override;
   [[nodiscard]] Result<> uncordon(const effect::Uncordon& uncordon, const std::stop_token& stop) const override;
-  [[nodiscard]] Result<> notify(const effect::Notify& notify, const std::stop_token& stop) const override;
   [[nodiscard]] Result<std::vector<ListedNode>> nodes(const std::stop_token& stop) const override;
-  [[nodiscard]] Result<std::vector<PlacedJob>> jobs(const std::stop_token& stop) const override;
-  // The value of a key of slurm.conf; empty if it has none.
-  [[nodiscard]] Result<std::string> setting(std::string_view key) const;
+  // What scontrol shows of slurm.conf, and of the accounting database's users.
+  [[nodiscard]] Result<std::string> config(const std::stop_token& stop) const;
+  [[nodiscard]] Result<std::string> users() const;
   [[nodiscard]] event::Acted perform(const effect::Act& act, Duration time_left, const LastCheck& last_check,
                                      const std::stop_token& stop) const override;
+
+  // ---- jobs.cpp
+  [[nodiscard]] Result<std::vector<PlacedJob>> jobs(const std::stop_token& stop) const override;
+  [[nodiscard]] Result<std::string> evict(const effect::Evict& evict, const std::stop_token& stop) const override;
+  [[nodiscard]] Result<> notify(const effect::Notify& notify, const std::stop_token& stop) const override;
 
   // ---- sweeps.cpp
   [[nodiscard]] Result<std::vector<IdleNode>> idle(const SweepJob& job, const std::stop_token& stop) const;
@@ -56,10 +61,15 @@ class Slurm final : public Scheduler, public Executor {
  private:
   [[nodiscard]] Invocation call(std::vector<std::string> arguments) const;
   [[nodiscard]] Result<> scontrol(std::vector<std::string> arguments, const std::stop_token& stop) const;
-  [[nodiscard]] Result<std::string> queue(const NodeName& node, const std::stop_token& stop) const;
-  // `jobs` are those of `node`, or of all nodes.
-  [[nodiscard]] std::vector<SlurmJob> with_checkpoints(std::vector<SlurmJob> jobs, const std::optional<NodeName>& node,
-                                                       const std::stop_token& stop) const;
+  [[nodiscard]] Result<SlurmNodes> list_nodes(const std::stop_token& stop) const;
+  // `filter` is one of squeue's options, or empty.
+  [[nodiscard]] Result<std::string> squeue(std::string_view format, const std::string& filter,
+                                           const std::stop_token& stop) const;
+  [[nodiscard]] Result<std::vector<SlurmJob>> lines_on(const NodeName& node, const std::stop_token& stop) const;
+  // The jobs of one node or of all, with their GPUs and checkpoints.
+  [[nodiscard]] Result<std::vector<SlurmJob>> whole_jobs(const std::optional<NodeName>& node,
+                                                         const std::stop_token& stop) const;
+  [[nodiscard]] Result<> count_unknown_gpus(std::span<SlurmJob> lines, const std::stop_token& stop) const;
   [[nodiscard]] Result<std::string> list_reservations(const std::stop_token& stop) const;
 
   Options options_;

@@ -14,6 +14,7 @@ class Checks {
   [[nodiscard]] std::optional<Blocker> to_leave_service() const {
     if (auto mode = observed()) return mode;
     if (auto pause = suspended(SuspensionKind::pause)) return pause;
+    if (auto veto = target_.veto(Intent::leave_service)) return veto;
     if (footprint_.overridden) return std::nullopt;
     if (auto window = suspended(SuspensionKind::maintenance); window && !footprint_.faulty) return window;
     if (auto breaker = signature_breaker()) return breaker;

@@ -11,10 +11,10 @@ std::vector<std::string> open_scopes(const Fleet& fleet) {
   return scopes;
 }
 
-// A retired node will never be repaired, so no breaker waits for it.
+// A node that is retired or absent is not being repaired, so no breaker waits for it.
 const NodeIncident* incident_of(const Fleet& fleet, const NodeName& name) {
   const NodeRecord& node = fleet.nodes.at(name).record;
-  return node.incident && !retired(node) ? &*node.incident : nullptr;
+  return node.incident && !retired(node) && !node.membership.absence ? &*node.incident : nullptr;
 }
 
 bool held_back(const NodeIncident* incident) {

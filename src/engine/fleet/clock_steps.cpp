@@ -34,6 +34,7 @@ void shift_incident(Shifts by, Incident& incident, Step& step) {
 void shift_record(Shifts by, NodeRecord& node, Step& step) {
   for (Time& each : node.releases_in_doubt) shift(by.waits, each);
   shift(by.others, node.may_enrol_until, node.job_refused, node.returned);
+  shift(by.others, node.membership.changed, node.membership.boot_reported);
   if (node.onset) shift(by.others, node.onset->time);
   for (OpenFault& each : node.faults) shift(by.others, each.since);
   for (LogThrottle& each : node.noted) shift(by.others, each.time);
@@ -51,7 +52,8 @@ void shift_record(Shifts by, NodeRecord& node, Step& step) {
 void shift_live(Duration by, Live& live) {
   shift(by, live.agent.heard, live.agent.listening_since, live.agent.booted, live.next_eviction, live.next_unreserve);
   shift(by, live.collection.deadline, live.action.next_power_check, live.validation_job.next_try);
-  shift(by, live.next_cordon_search, live.scripts.next);
+  shift(by, live.next_cordon_search, live.scripts.next, live.membership_check.not_before,
+        live.membership_check.refused);
   shift(by, live.idle_test.started, live.idle_test.expires, live.idle_test.next_read);
   shift(by, live.boots.current_heard, live.boots.running_at);
   for (OtherBoot& each : live.boots.others) shift(by, each.first_heard, each.last_heard);

@@ -17,7 +17,9 @@ constexpr std::size_t nodes_named = 10;
 void request_expected_nodes(Fleet& fleet, Outputs& out) {
   const Time now = out.now();
   fleet.expected_nodes.called = now;
-  fleet.expected_nodes.wake = now + std::min<Duration>(fleet.settings.silence, 10min);
+  // Where the scheduler's labels are watched, they show at once when a node comes or goes.
+  const bool is_only_news = fleet.settings.lists_nodes && !fleet.settings.reads_labels;
+  fleet.expected_nodes.wake = now + std::min<Duration>(fleet.settings.silence, is_only_news ? 1min : 10min);
   if (fleet.settings.lists_nodes) {
     out.request(effect::List{}, Access::read_only);
     return;
@@ -43,11 +45,13 @@ void take_expected_nodes(Fleet& fleet, Outputs& out, const Result<std::vector<Li
   std::map<NodeName, Time> absent;
   std::vector<std::string> overdue;
   expected_nodes.exempt.clear();
+  expected_nodes.listed.clear();
   for (const ListedNode& listed : *nodes) {
     const NodeName& name = listed.name;
     const auto exempts = [&](const std::string& pattern) { return matches_glob(pattern, name.str()); };
     if (fleet.nodes.contains(name)) continue;
-    if (std::ranges::any_of(fleet.settings.agentless, exempts)) {
+    if (fleet.settings.lists_nodes) expected_nodes.listed.emplace(name, listed);
+    if (listed.membership != Membership::present || std::ranges::any_of(fleet.settings.agentless, exempts)) {
       expected_nodes.exempt.insert(name);
       continue;
     }
@@ -65,6 +69,17 @@ void take_expected_nodes(Fleet& fleet, Outputs& out, const Result<std::vector<Li
   overdue.resize(std::min(count, nodes_named));
   out.page(fmt::format("No agent has enrolled on {}, so faults there go unseen: {}{}. 'gpumend agents' lists them",
                        counted(count, "node"), join(overdue, ", "), count > nodes_named ? ", ..." : ""));
+}
+
+Node& add_node(Fleet& fleet, const NodeName& name, Time now) {
+  NodeRecord record{.name = name};
+  if (const auto listed = fleet.expected_nodes.listed.extract(name)) {
+    record.membership = {
+        .was_listed = true, .instance = listed.mapped().instance, .partitions = join(listed.mapped().partitions, ",")};
+  }
+  Node& node = fleet.add(std::move(record));
+  node.live.agent.listening_since = now;
+  return node;
 }
 
 bool expects(const Fleet& fleet, const NodeName& node) {
@@ -86,9 +101,12 @@ void meet_stranger(Fleet& fleet, Outputs& out, const NodeName& node) {
 }
 
 Presence presence(const Fleet& fleet, const Node& node, Time now) {
+  const AgentContact& agent = node.live.agent;
+  if (node.record.membership.absence && !(agent.heard > now - fleet.start_grace())) return Presence::off;
   if (node.record.log.boot.empty()) return Presence::missing;
-  const bool silent = now >= node.live.agent.silent_since() + fleet.settings.silence;
-  return silent ? Presence::stale : Presence::reporting;
+  // An agent that cannot enrol has taken the place of the one that used to report.
+  const bool displaced = node.live.membership_check.refused >= agent.silent_since() + fleet.start_grace();
+  return displaced || now >= agent.silent_since() + fleet.settings.silence ? Presence::stale : Presence::reporting;
 }
 
 std::vector<AgentSummary> list_agents(const Fleet& fleet, const NodeName& after, std::size_t limit,
@@ -105,7 +123,8 @@ std::vector<AgentSummary> list_agents(const Fleet& fleet, const NodeName& after,
     }
     const Node& node = (enrolled++)->second;
     const Presence state = presence(fleet, node, now);
-    if (retired(node.record) || only.value_or(state) != state) continue;
+    const bool wanted = !node.record.membership.absence || only == Presence::off;
+    if (retired(node.record) || !wanted || only.value_or(state) != state) continue;
     AgentSummary& summary = list.emplace_back(AgentSummary{node.record.name, state, node.live.agent.heard});
     for (const CheckResult& check : node.health.unpack().checks) {
       if (check.outcome == CheckOutcome::fail) summary.failing.push_back(check.name);

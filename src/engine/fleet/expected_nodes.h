@@ -10,6 +10,9 @@ void request_expected_nodes(Fleet& fleet, Outputs& out);
 
 void take_expected_nodes(Fleet& fleet, Outputs& out, const Result<std::vector<ListedNode>>& nodes);
 
+// Adds a node that gpumend has no record of, with what the scheduler's list has said of it.
+Node& add_node(Fleet& fleet, const NodeName& name, Time now);
+
 // Whether the node may enrol. Where nothing lists the nodes, any node may.
 [[nodiscard]] bool expects(const Fleet& fleet, const NodeName& node);
 void meet_stranger(Fleet& fleet, Outputs& out, const NodeName& node);

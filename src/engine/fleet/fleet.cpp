@@ -1,5 +1,7 @@
 #include "engine/fleet/fleet.h"
 
+#include "base/text.h"
+
 namespace gpumend {
 namespace {
 
@@ -26,6 +28,13 @@ std::vector<FailureDomain> scopes_of(const Placement& place) {
   add(ScopeKind::driver, place.driver);
   add(ScopeKind::hall, where.hall);
   return scopes;
+}
+
+std::string scheduler_partitions(const Fleet& fleet, const NodeName& name) {
+  if (const auto enrolled = fleet.nodes.find(name); enrolled != fleet.nodes.end())
+    return enrolled->second.record.membership.partitions;
+  const auto listed = fleet.expected_nodes.listed.find(name);
+  return listed == fleet.expected_nodes.listed.end() ? "" : join(listed->second.partitions, ",");
 }
 
 }  // namespace
@@ -129,10 +138,11 @@ Placement Fleet::placement_of(const NodeName& host) const {
   const auto found = settings.inventory->find(host);
   const bool listed = found != settings.inventory->end();
   Placement place = listed ? found->second : Placement{.node = host};
+  if (place.partition.empty()) place.partition = scheduler_partitions(*this, host);
   if (!labelled || !labelled->contains(host)) return place;
   const Placement& said = labelled->at(host);
-  for (const auto member :
-       {&Placement::network_switch, &Placement::power_feed, &Placement::driver, &Placement::model}) {
+  for (const auto member : {&Placement::network_switch, &Placement::power_feed, &Placement::driver, &Placement::model,
+                            &Placement::provider, &Placement::instance_id}) {
     if ((place.*member).empty()) place.*member = said.*member;
   }
   for (const auto member : {&Location::hall, &Location::rack, &Location::slot}) {
@@ -154,7 +164,7 @@ void Fleet::place(Node& node) {
   node.group = group_of(node.place);
   node.policy = node.group != nullptr ? &node.group->policy : &settings.policy;
 
-  if (retired(node.record)) return;
+  if (!counts_in_fleet(node.record)) return;
   std::vector<FailureDomain> scopes = scopes_of(node.place);
   for (const Graph::Index index : fabric.graph().links_of(node.record.name)) {
     const Link& link = fabric.graph().links()[index];
@@ -180,7 +190,12 @@ void Fleet::reindex(const NodeRecord& before, Node& node, Time now) {
   list_as_migrated_guest(node.record);
   if (can_make_room(node.record) != can_make_room(before)) follow_ups.room_appeared = true;
   count(node, now);
-  if (before.host == node.record.host && retired(before) == retired(node.record)) return;
+  const auto placed_by = [](const NodeRecord& each) {
+    return std::tuple<const std::optional<NodeName>&, const std::string&, bool>(each.host, each.membership.partitions,
+                                                                                counts_in_fleet(each));
+  };
+  if (before.membership.absence != node.record.membership.absence) ++placings;
+  if (placed_by(before) == placed_by(node.record)) return;
   budgets.leave(node.budget);
   place(node);
 }

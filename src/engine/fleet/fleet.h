@@ -18,8 +18,9 @@ namespace gpumend {
 // The scheduler's or the inventory's nodes that have not enrolled.
 struct ExpectedNodes {
   std::optional<Time> wake;
-  std::map<NodeName, Time> absent;  // each with the time at which to page for it
-  std::set<NodeName> exempt;        // those that need no agent
+  std::map<NodeName, Time> absent;        // each with the time at which to page for it
+  std::set<NodeName> exempt;              // those that need no agent, or are powered down
+  std::map<NodeName, ListedNode> listed;  // what the scheduler says of each of both kinds
   Time called;
   Time failure_paged;
   Time stranger_paged;

@@ -15,7 +15,9 @@ std::vector<NodeName> nodes_on(const Fleet& fleet, const NodeName& host) {
   if (fleet.nodes.contains(host)) names.push_back(host);
   std::erase_if(names, [&](const NodeName& name) {
     const auto enrolled = fleet.nodes.find(name);
-    return enrolled != fleet.nodes.end() && host_of(enrolled->second) != host;  // it has been migrated away
+    if (enrolled == fleet.nodes.end()) return false;
+    // It has been migrated away, or has left the fleet.
+    return host_of(enrolled->second) != host || enrolled->second.record.membership.gone();
   });
   return names;
 }

@@ -63,6 +63,7 @@ struct Live {
   std::uint64_t health_sequence = 0;  // of the last health report that was taken
   std::optional<TestProgress> progress;
   SchedulerExchange scheduler;
+  MembershipCheck membership_check;
   Time next_eviction;
   Time next_unreserve;
   Time next_cordon_search;

@@ -22,6 +22,13 @@ void SchedulerExchange::mark_call_stale() {
   if (call_) call_->stale = true;
 }
 
+bool SchedulerExchange::may_restate(const std::string& reason, Time now, Duration pause) {
+  if (reason == restated_ && now < restated_at_ + pause) return false;
+  restated_ = reason;
+  restated_at_ = now;
+  return true;
+}
+
 void SchedulerExchange::take_status(NodeStatus status, const std::function<Duration(const NodeName&)>& wait_of,
                                     const std::function<void(Job&)>& complete) {
   status_ = std::move(status);
@@ -45,7 +52,7 @@ void SchedulerExchange::forget_status() {
 }
 
 void SchedulerExchange::shift_times(Duration by) {
-  shift(by, next_read_);
+  shift(by, next_read_, restated_at_);
   if (call_) shift(by, call_->expires);
 }
 

@@ -14,6 +14,7 @@ struct Call {
     read,
     read_without_jobs,   // before the first cordon, which must be quick
     read_in_service,     // whether a silent node is reachable, or has a cordon that gpumend has forgotten
+    read_membership,     // whether the scheduler still has the node, or has it again
     read_for_idle_test,  // before or during the test
     read_after_idle_test,
     cordon,
@@ -50,6 +51,9 @@ class SchedulerExchange {
   [[nodiscard]] const std::string& error() const { return error_; }
   void set_error(std::string error) { error_ = std::move(error); }
 
+  // Whether to write this reason over the cordon's. A scheduler that does not take it is asked only now and then.
+  [[nodiscard]] bool may_restate(const std::string& reason, Time now, Duration pause);
+
   // Its jobs are the node's own, followed by those of the neighbours that a repair would disturb.
   [[nodiscard]] const NodeStatus& status() const { return status_; }
   [[nodiscard]] std::size_t own_jobs() const { return own_jobs_; }
@@ -68,6 +72,8 @@ class SchedulerExchange {
   std::optional<Call> call_;
   Time next_read_;
   std::string error_;
+  std::string restated_;
+  Time restated_at_;
   NodeStatus status_;
   std::size_t own_jobs_ = 0;
   Duration neighbours_wait_{};

@@ -7,12 +7,13 @@ namespace gpumend {
 void Topology::take_survey(const Survey& survey) {
   std::set<NodeName> nodes;
   for (const auto& [name, node] : fleet_.nodes) {
-    if (!retired(node.record)) nodes.insert(name);
+    if (counts_in_fleet(node.record)) nodes.insert(name);
   }
   for (const auto& [name, due] : fleet_.expected_nodes.absent) nodes.insert(name);
   for (const auto& [name, place] : *fleet_.settings.inventory) {
     const auto enrolled = fleet_.nodes.find(name);
-    if (place.gpus > 0 && (enrolled == fleet_.nodes.end() || !retired(enrolled->second.record))) nodes.insert(name);
+    if (place.gpus > 0 && (enrolled == fleet_.nodes.end() || counts_in_fleet(enrolled->second.record)))
+      nodes.insert(name);
   }
   Merged merged = merge(map_.links(), survey, nodes, *fleet_.settings.inventory);
   if (!map_.surveyed_whole()) page_for_ports_disabled_meanwhile(merged.links);

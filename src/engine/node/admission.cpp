@@ -9,7 +9,8 @@ void Admission::take_out() {
   const auto blocker = blocked(Intent::leave_service);
   if (!blocker) return admit();
   // A breaker pages for all its nodes at once, and whoever gave an order knows of it.
-  const bool known = blocked(Intent::plan) || node_to_make_room(fleet_, node_, {}, now_) != nullptr;
+  const bool known =
+      record_.membership.absence || blocked(Intent::plan) || node_to_make_room(fleet_, node_, {}, now_) != nullptr;
   log_.write(known ? HistoryKind::recommendation : HistoryKind::page,
              "The node stays in service for now, and waits for " + describe(*blocker));
 }

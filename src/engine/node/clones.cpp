@@ -1,5 +1,7 @@
 #include "engine/node/clones.h"
 
+#include "base/text.h"
+
 namespace gpumend {
 
 bool believes(const NodeRecord& node, const std::string& boot) {
@@ -22,7 +24,13 @@ bool is_familiar(const Node& node, const AgentReport& report) {
   const NodeIdentity& identity = node.record.identity;
   return report.boot == node.record.log.boot && !identity.disputed && node.live.boots.others.empty() &&
          (report.run == 0 || report.run == identity.run) &&
-         (report.machine.empty() || report.machine == identity.machine);
+         (report.machine.empty() || report.machine == identity.machine) &&
+         (report.installation.empty() || report.installation == identity.installation);
+}
+
+bool is_diskless(const Settings& settings, const NodeName& node) {
+  return std::ranges::any_of(settings.diskless,
+                             [&](const std::string& each) { return matches_glob(each, node.str()); });
 }
 
 bool current_boot_reports(const Fleet& fleet, const Node& node, Time now) {

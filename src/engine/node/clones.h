@@ -41,4 +41,7 @@ void vouch_for(NodeIdentity& identity);
 
 [[nodiscard]] std::optional<Blocker> blocker_of_dispute(const Node& node, Time now);
 
+// Whether the configuration says that it loses its state at every boot.
+[[nodiscard]] bool is_diskless(const Settings& settings, const NodeName& node);
+
 }  // namespace gpumend

@@ -88,6 +88,9 @@ Reply NodeCommands::release(bool force, const event::Actor& by) {
                   "repair {} has been issued, and would hit any job that started now; wait for it to end",
                   open_repair().id);
   }
+  if (force) case_.page_for_override(fmt::format("{} released the node without validation", by.actor));
+  if (!force && !out_of_service(record_))
+    case_.page_for_override(fmt::format("{} dismissed the fault of a node that is in service", by.actor));
   // A repair that has run is still judged by the validation that follows.
   if (force || !in<phase::Validating>()) case_.end_repair(RepairState::cancelled, "released by " + by.actor, by.actor);
   case_.end_ticket(TicketState::cancelled);

@@ -23,6 +23,7 @@ void Cordoning::wake_when_call_expires() {
 // ---- Reads
 
 void Cordoning::poll() {
+  if (record_.membership.gone()) return;
   if (scheduler_.give_up_overdue_call(now_)) failed("a call was never answered");
   if (!scheduler_.call() && now_ >= scheduler_.next_read()) {
     const Cordon& cordon = incident().cordon;
@@ -89,7 +90,25 @@ void Cordoning::write() {
     validation->requested = false;
     return;
   }
-  request(effect::Cordon{name(), begin_call(Call::Kind::cordon), incident().cordon.reason()});
+  request(effect::Cordon{name(), begin_call(Call::Kind::cordon),
+                         status().shows_reason ? true_cordon_reason(record_) : incident().cordon.reason()});
+}
+
+void Cordoning::keep_reason_true() {
+  if (!status().shows_reason || !incident().cordon.is_ours() || scheduler_.call() || policy_.observes() ||
+      in<phase::Repairing, phase::Releasing>())
+    return;
+  const std::string reason = true_cordon_reason(record_);
+  if ((status().reason == reason && status().reason_edit == ReasonEdit::none) || blocked(Intent::cordon)) return;
+  if (!scheduler_.may_restate(reason + status().reason, now_, settings().slowest_poll)) return;
+  if (status().reason_edit == ReasonEdit::replaced && log_.should_log("reason " + status().reason, 1h)) {
+    log_.write(
+        HistoryKind::cordon,
+        fmt::format("The scheduler wrote its own reason over gpumend's ('{}'). No person did that, so the cordon "
+                    "is still gpumend's, and gets its reason back",
+                    status().reason));
+  }
+  write();
 }
 
 void Cordoning::see_cordon() {
@@ -130,8 +149,13 @@ void Cordoning::take_answer_to_lifting(const event::Written& answer) {
 
 void Cordoning::explain_missing_cordon() {
   Cordon& cordon = case_.edit().cordon;
-  if (cordon.lost_by_registering(status())) {
-    log_.write(HistoryKind::cordon, "The node has registered anew with the scheduler, and so has lost its cordon");
+  if (const std::string why = cordon.explain_loss(status()); !why.empty() && !in<phase::Releasing>()) {
+    // A person may have meant it after all, and must learn that it did not count.
+    const bool pages = !status().lifts_cordons.empty() && !record_.membership.absence && log_.should_log("lifted", 1h);
+    log_.write(pages ? HistoryKind::page : HistoryKind::cordon,
+               fmt::format("{}. That is no person's override, so the node is cordoned again. To return it, run "
+                           "'gpumend release {} --force'",
+                           why, name().str()));
     cordon.stop_expecting();
   }
   if (!cordon.expected() || in<phase::Releasing>() || releases_in_doubt_.empty()) return;
@@ -151,7 +175,7 @@ void Cordoning::reserve() {
 }
 
 void Cordoning::tend_reservation() {
-  if (!reserved_ || scheduler_.call() || access() == Access::read_only) return;
+  if (!reserved_ || scheduler_.call() || access() == Access::read_only || record_.membership.gone()) return;
   if (out_of_service(record_)) {
     const auto* validating = std::get_if<phase::Validating>(&incident().phase);
     const bool needed_for_sweep = validating != nullptr && validating->fabric >= FabricValidation::reserve;

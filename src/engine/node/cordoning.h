@@ -35,6 +35,8 @@ class Cordoning : NodePart {
   void write();
   // The scheduler shows a cordon, or there is no scheduler.
   void see_cordon();
+  // Writes the reason anew if it is no longer true, or if the scheduler has changed it.
+  void keep_reason_true();
   void lift(Call::Kind kind);
   // A request to lift it is in doubt until it is answered, since it may arrive at any time.
   void take_answer_to_lifting(const event::Written& answer);

@@ -1,5 +1,6 @@
 #include "engine/node/enrolment.h"
 
+#include "engine/node/absence.h"
 #include "engine/node/clones.h"
 
 namespace gpumend {
@@ -10,15 +11,63 @@ constexpr Duration enrolment_window = 24h;
 }  // namespace
 
 Reply Enrolment::enrol(const event::Enrol& event) {
+  if (Reply allowed = check_right_to_enrol(event.log_end); !allowed) return allowed;
+  const bool is_new = is_new_machine(event);
+  may_enrol_until_.reset();
+  membership_.enrolled(is_new);
   if (boot().empty()) {
     enrol_for_the_first_time(event.log_end);
-  } else if (Reply allowed = enrol_again(event.log_end); !allowed) {
-    return allowed;
+  } else if (is_new) {
+    enrol_new_machine(event.log_end);
+  } else {
+    enrol_again(event.log_end);
   }
   // Only one machine has the new credential, so there is nothing left to dispute.
-  identity_ = {};
+  identity_ = {.machine = event.machine};
   watch_ = {};
   return {};
+}
+
+Reply Enrolment::check_right_to_enrol(const LogMark& end) const {
+  const std::optional<Absence>& absence = record_.membership.absence;
+  if (now_ < may_enrol_until_) return {};
+  if (absence == Absence::removed) {
+    Reply refusal = require_not_gone(record_);
+    refusal.error().message += record_.membership.renamed_to
+                                   ? "; empty the agent's state folder, and start it under that name"
+                                   : fmt::format("; 'gpumend reenrol {}' lets it enrol again", name().str());
+    return refusal;
+  }
+  if (boot().empty()) return {};
+  // Until then it cannot be told whether this is the machine that left.
+  if (absence && !in<phase::Repairing>())
+    return refuse(Refusal::Kind::conflict, "{} enrols once the scheduler shows that it is back", name().str());
+
+  const bool restarted = end.boot != boot();
+  // A ticket stays open for days. While the node's own agent reports, another cannot be its successor.
+  const bool replaceable = !in<phase::Ticketed>() || !agent_.heard || now_ - *agent_.heard >= fleet_.start_grace();
+  if (has_incident() && incident().may_enrol && replaceable) return {};
+  if (restarted && (is_diskless(settings(), name()) || membership_.awaits_new_machine())) return {};
+  return refuse(Refusal::Kind::conflict,
+                "{0} is already enrolled. If its agent lost its credential, run 'gpumend reenrol {0}'", name().str());
+}
+
+// A machine that is known to be the same keeps its faults, even if the scheduler has made it a new record.
+bool Enrolment::is_new_machine(const event::Enrol& event) const {
+  const NodeMembership& membership = record_.membership;
+  if (!membership.machine_in_doubt || boot().empty() || event.log_end.boot == boot() || in<phase::Repairing>())
+    return false;
+  if (!event.machine.empty() && !identity_.machine.empty()) return event.machine != identity_.machine;
+  const bool vouched_for = now_ < may_enrol_until_ && membership.absence != Absence::removed;
+  return !vouched_for && !is_diskless(settings(), name());
+}
+
+void Enrolment::enrol_new_machine(const LogMark& end) {
+  log_.write(HistoryKind::enrolment,
+             "A new machine has enrolled under this name. It has none of the old one's faults or parts", by_agent);
+  service_life_.forget_machine();
+  boots_.begin(end.boot);
+  service_life_.welcome_machine();
 }
 
 void Enrolment::enrol_for_the_first_time(const LogMark& end) {
@@ -36,19 +85,8 @@ void Enrolment::enrol_for_the_first_time(const LogMark& end) {
   if (is_new) service_life_.burn_in({"policy", ""});
 }
 
-Reply Enrolment::enrol_again(const LogMark& end) {
+void Enrolment::enrol_again(const LogMark& end) {
   const bool restarted = end.boot != boot();
-  const bool diskless = restarted && std::ranges::any_of(settings().diskless, [&](const std::string& pattern) {
-                          return matches_glob(pattern, name().str());
-                        });
-  // A ticket stays open for days. While the node's own agent reports, another cannot be its successor.
-  const bool replaceable = !in<phase::Ticketed>() || !agent_.heard || now_ - *agent_.heard >= fleet_.start_grace();
-  const bool invited = now_ < may_enrol_until_ || (has_incident() && incident().may_enrol && replaceable);
-  if (!diskless && !invited) {
-    return refuse(Refusal::Kind::conflict,
-                  "{0} is already enrolled. If its agent lost its credential, run 'gpumend reenrol {0}'", name().str());
-  }
-  may_enrol_until_.reset();
   if (has_incident()) case_.edit().may_enrol = false;
   log_.write(HistoryKind::enrolment, "Enrolled again with a new credential", by_agent);
   if (restarted) {
@@ -59,16 +97,15 @@ Reply Enrolment::enrol_again(const LogMark& end) {
   } else {
     enrolled_at_ = position_.position > 0 ? position_ : enrolled_at_;
   }
-  return {};
 }
 
 void Enrolment::note_refusal(const event::EnrolmentRefused& event) {
+  const NodeMembership& membership = record_.membership;
   // The node's own agent is reporting, so this boot is a copy's.
-  if (event.boot != boot() && watch_.current_heard && current_boot_reports(fleet_, node_, now_))
+  if (!membership.machine_in_doubt && event.boot != boot() && watch_.current_heard &&
+      current_boot_reports(fleet_, node_, now_))
     identity_.refused_boot = event.boot;
-  if (!log_.should_log("enrolment refused", 24h)) return;
-  log_.page(fmt::format("An agent with no credential claims to be this node. If it is, run 'gpumend reenrol {}'",
-                        name().str()));
+  membership_.enrolment_refused();
 }
 
 void Enrolment::allow_once_more(const event::Actor& by) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/node/boots.h"
+#include "engine/node/membership_tracker.h"
 #include "engine/node/node_case.h"
 #include "engine/node/service_life.h"
 
@@ -9,7 +10,8 @@ namespace gpumend {
 // Decides whether an agent may get a credential under the node's name.
 class Enrolment : NodePart {
  public:
-  Enrolment(const NodePart& node, Node& whole, NodeCase& incident, Boots& boots, ServiceLife& service_life)
+  Enrolment(const NodePart& node, Node& whole, NodeCase& incident, Boots& boots, ServiceLife& service_life,
+            MembershipTracker& membership)
       : NodePart(node),
         position_(whole.record.log),
         enrolled_at_(whole.record.enrolled_at),
@@ -20,7 +22,8 @@ class Enrolment : NodePart {
         watch_(whole.live.boots),
         case_(incident),
         boots_(boots),
-        service_life_(service_life) {}
+        service_life_(service_life),
+        membership_(membership) {}
 
   [[nodiscard]] Reply enrol(const event::Enrol& event);
   void note_refusal(const event::EnrolmentRefused& event);
@@ -28,7 +31,10 @@ class Enrolment : NodePart {
 
  private:
   void enrol_for_the_first_time(const LogMark& end);
-  [[nodiscard]] Reply enrol_again(const LogMark& end);
+  [[nodiscard]] Reply check_right_to_enrol(const LogMark& end) const;
+  [[nodiscard]] bool is_new_machine(const event::Enrol& event) const;
+  void enrol_again(const LogMark& end);
+  void enrol_new_machine(const LogMark& end);
 
   LogMark& position_;
   LogMark& enrolled_at_;
@@ -40,6 +46,7 @@ class Enrolment : NodePart {
   NodeCase& case_;
   Boots& boots_;
   ServiceLife& service_life_;
+  MembershipTracker& membership_;
 };
 
 }  // namespace gpumend

@@ -81,6 +81,7 @@ bool Identity::recognise(const AgentReport& report) {
   if (believed) {
     if (report.run != 0) identity_.run = report.run;
     if (!report.machine.empty()) identity_.machine = report.machine;
+    if (!report.installation.empty()) identity_.installation = report.installation;
   } else if (in<phase::Repairing>() && !is_earlier_boot(record_, report.boot) &&
              case_.repairing().deadline < now_ + until_machine_is_gone) {
     // The action has not failed while its result is in question.
@@ -139,11 +140,23 @@ bool Identity::recognise_other_boot(const AgentReport& report) {
   return true;
 }
 
+// Firmware whose boot from the network fails goes on to the disk, and the BMC does not tell.
+bool Identity::is_network_boot(Action action) const {
+  const auto kind = settings().executor_kinds.find(action);
+  return action == Action::reprovision && kind != settings().executor_kinds.end() && kind->second == ExecutorKind::bmc;
+}
+
 void Identity::follow_boot(const AgentReport& report) {
   const bool returns = is_earlier_boot(record_, report.boot);
   std::erase(identity_.copies, report.boot);
   watch_ = {};
   hear_current_boot(watch_, report, now_);
+  if (in<phase::Repairing>() && is_network_boot(open_repair().action)) {
+    // An agent that kept its credential has kept its disk, unless it shows another installation.
+    const bool installed = !report.installation.empty() && !identity_.installation.empty() &&
+                           report.installation != identity_.installation;
+    case_.repairing().old_system = !installed && !is_diskless(settings(), name());
+  }
   boots_.begin(report.boot);
   if (returns) boots_.returned(std::ranges::count(report.acknowledged, report.boot, &LogMark::boot) > 0);
 }

@@ -25,6 +25,7 @@ class Identity : NodePart {
  private:
   [[nodiscard]] bool recognise_current_boot(const AgentReport& report);
   [[nodiscard]] bool recognise_other_boot(const AgentReport& report);
+  [[nodiscard]] bool is_network_boot(Action action) const;
   void follow_boot(const AgentReport& report);
   void found_copy(const std::string& other_boot, const std::string& machine);
   void dispute(std::string finding);

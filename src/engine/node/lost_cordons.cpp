@@ -33,7 +33,7 @@ void LostCordons::distrust_backup() {
 }
 
 void LostCordons::search() {
-  if (!seeks_cordon_ || out_of_service(record_)) return;
+  if (!seeks_cordon_ || out_of_service(record_) || record_.membership.gone()) return;
   scheduler_.give_up_overdue_call(now_);
   if (!scheduler_.call() && now_ >= next_search_) {
     next_search_ = now_ + settings().slowest_poll;
@@ -53,7 +53,7 @@ bool LostCordons::take_back(const NodeStatus& shown) {
   const std::optional<CordonReason> reason = shown.cordoned ? CordonReason::parse(shown.reason) : std::nullopt;
   const Signature* signature = reason ? catalog().find(reason->signature) : nullptr;
   if (!reason || signature == nullptr ||
-      (has_incident() && incident().cordon.reason() == shown.reason && incident().cordon.is_ours()))
+      (has_incident() && incident().cordon.has_reason(shown.reason) && incident().cordon.is_ours()))
     return false;
   out_.skip_id(&FleetRecord::incidents, reason->incident);
   log_.write(HistoryKind::cordon,

@@ -91,6 +91,8 @@ ActionResult NodeAction::watch() {
         fmt::format("it reported a failure ({}), so the node's new boot may be on its old host. Check where it runs",
                     issued.detail));
   }
+  if (restarted && issued.old_system)
+    return failed("the node has come back with the system that it had, so its boot from the network installed nothing");
   if (restarted && (!running_.awaits_answer || now_ >= deadline)) {
     hosts_left_.end_migration(true);
     return ran(fmt::format("A new boot id confirms the {}", action));
@@ -113,6 +115,7 @@ ActionResult NodeAction::overdue() {
                             ? "the agent reports, and has not said that it took the order"
                             : "the controller restarted before it answered, and the node has not restarted");
   }
+  if (record_.membership.powered_down()) return never_issued("the scheduler has powered the node down");
   if (!running_.power_problem.empty()) log_.page("The machine may have been left off: " + running_.power_problem);
   return failed(fmt::format("{} within {}{}", restarts_node(open_repair().action) ? "no new boot" : "no answer",
                             format_duration(issued.deadline - open_repair().issued.value_or(now_)),

@@ -1,5 +1,6 @@
 #include "engine/node/node_case.h"
 
+#include "base/text.h"
 #include "engine/cordon_reason.h"
 #include "engine/repair/tickets.h"
 
@@ -48,6 +49,28 @@ void NodeCase::close() {
   scheduler_.mark_call_stale();
   scheduler_.forget_status();
   scheduler_.read_at(now_ + settings().silence);
+}
+
+void NodeCase::withdraw_ticket(const std::string& why) {
+  if (std::optional<Ticket>& ticket = edit().ticket; ticket && ticket->state == TicketState::open) {
+    ticket->free_to_touch = false;
+    put_notice(*ticket, fmt::format("This ticket is cancelled, because {}.", why));
+  }
+  end_ticket(TicketState::cancelled);
+}
+
+void NodeCase::page_for_override(const std::string& act) {
+  std::vector<std::string> results;
+  for (const OpenFault& each : record_.faults) {
+    if (each.stands() && results.empty())
+      results.push_back(
+          fmt::format("It has not been repaired: {} [{}].", each.diagnosis.summary, each.diagnosis.signature));
+  }
+  if (const std::optional<Ticket>& ticket = incident().ticket; ticket && ticket->state == TicketState::open)
+    results.push_back(fmt::format("Ticket {} is cancelled.", ticket->id));
+  if (results.empty()) return;
+  log_.page(fmt::format("{}, which overrides gpumend. {} If that is a mistake, run 'gpumend repair {} ACTION'", act,
+                        join(results, " "), name().str()));
 }
 
 void NodeCase::adopt(const Diagnosis& fault) {
@@ -124,7 +147,7 @@ void NodeCase::account_for_outage() {
   const bool out = uses_budget(record_);
   if (outage_ && (!out || incident().id != outage_->incident)) {
     outage_->ended = now_;
-    outage_->returned = !has_incident() || incident().id != outage_->incident;
+    outage_->returned = !record_.membership.absence && (!has_incident() || incident().id != outage_->incident);
     out_.records().outages.push_back(*outage_);
     outage_.reset();
   }

@@ -33,6 +33,11 @@ class NodeCase final : NodePart, public IncidentEditor {
 
   void open(Diagnosis fault, Phase first);
   void close();
+  // Cancels the ticket of a machine that has left the fleet. No job can reach that machine, so nobody is paged.
+  void withdraw_ticket(const std::string& why);
+  // Someone is about to return the node without validation. `act` says who and how. It pages if the node has a fault
+  // that stands, or a ticket.
+  void page_for_override(const std::string& act);
   // Makes this the fault that the incident works on.
   void adopt(const Diagnosis& fault);
   // Gives the fault's part its serial number, if that was not known when the fault was logged.

@@ -29,6 +29,8 @@ class NodeLog {
 
 // The actor of what a node's agent says.
 constexpr std::string_view by_agent = "agent";
+// The actor of what the scheduler did, or of what someone did in it: it does not say who.
+constexpr std::string_view by_scheduler = "scheduler";
 
 // Names a kind of fault on a part, as a key for `should_log`.
 template <class Fault>

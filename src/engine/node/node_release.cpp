@@ -7,7 +7,7 @@ namespace gpumend {
 void NodeRelease::lift_cordon() {
   if (incident().cordon.is_foreign() || !status().scheduled) {
     return_to_service();
-  } else if (status().reachable || incident().forced()) {
+  } else if ((status().reachable && status().unfit.empty()) || incident().forced()) {
     cordoning_.lift(Call::Kind::uncordon);
   }
 }
@@ -42,6 +42,7 @@ void NodeRelease::accept_override() {
              "Someone lifted the cordon in the scheduler. That stands as an override: the node is in service without "
              "validation",
              by_scheduler);
+  case_.page_for_override("Someone lifted the node's cordon in the scheduler");
   case_.end_repair(RepairState::cancelled, "someone lifted the cordon", by_scheduler);
   requests_.end_all(RequestState::dismissed, "someone lifted the cordon");
   dismiss_fault_of_cordon();

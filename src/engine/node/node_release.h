@@ -52,7 +52,4 @@ class NodeRelease : NodePart {
   FabricValidator& fabric_validator_;
 };
 
-// The actor of what someone did in the scheduler, which does not say who it was.
-constexpr std::string_view by_scheduler = "scheduler";
-
 }  // namespace gpumend

@@ -6,6 +6,17 @@
 #include "engine/fleet/ladders.h"
 
 namespace gpumend {
+namespace {
+
+// Labels come only from the inventory, and partitions from the scheduler too.
+bool lacks_facts_for_overrides(const Settings& settings, const Node& node) {
+  const auto cannot_tell = [&](const PolicyOverride& each) {
+    return !each.labels.empty() || node.place.partition.empty();
+  };
+  return !settings.inventory->contains(node.record.name) && std::ranges::any_of(settings.overrides, cannot_tell);
+}
+
+}  // namespace
 
 Stakes stakes_of(const Fleet& fleet, const Node& node, Action action, const std::string& doubt_in_detectors) {
   const NodeIncident& incident = *node.record.incident;
@@ -19,7 +30,7 @@ Stakes stakes_of(const Fleet& fleet, const Node& node, Action action, const std:
       .time_out = node.policy->validation.soak + (timeout == settings.executors.end() ? 0s : timeout->second),
       .doubt = incident.doubt.empty() && action != Action::validate ? doubt_in_detectors : incident.doubt,
       .controller_on = restarts_node(action) ? controller_on_host(fleet, node, action) : std::nullopt};
-  if (proposal.doubt.empty() && !settings.overrides.empty() && !settings.inventory->contains(node.record.name))
+  if (proposal.doubt.empty() && lacks_facts_for_overrides(settings, node))
     proposal.doubt = "the node is not in the inventory, so it is not known which policy is meant for it";
   if (patience(incident.fault, node.policy->wait_for_idle)) proposal.interrupted = node.status().jobs;
   if (incident.cordon.is_foreign() && !node.status().automatic)

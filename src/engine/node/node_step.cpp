@@ -60,7 +60,9 @@ NodeStep::NodeStep(Fleet& fleet, Node& node, Outputs& outputs)
       boots_(base_, node, case_, faults_, old_faults_, requests_, idle_tests_, triage_, workflow_),
       kernel_log_(base_, boots_, old_faults_, validation_, triage_),
       recognition_(base_, node, case_, boots_, workflow_),
-      enrolment_(base_, node, case_, boots_, service_life_),
+      membership_(base_, node, case_, cordoning_, requests_, hosts_left_, workflow_),
+      enrolment_(base_, node, case_, boots_, service_life_, membership_),
+      renaming_(base_, node, case_, health_, membership_, enrolment_),
       lost_cordons_(base_, node, fleet.pacing, case_, faults_, cordoning_, admission_, service_life_, workflow_),
       observing_(base_, node, case_, cordoning_, tickets_, release_, workflow_),
       scheduler_answers_(base_, node, case_, cordoning_, admission_, drain_, tickets_, release_, fabric_validator_,
@@ -102,6 +104,7 @@ void NodeStep::take(const AgentReport& report) {
   if (!recognition_.recognise(report)) return;
   if (!agent.heard || !incident) node_.live.scheduler.read_at(out_.now());
   agent.heard = out_.now();
+  membership_.agent_reported();
   // Taking a later batch would hide the gap, and a log with a gap vouches for nothing.
   if (has_forgotten(node_.record, report.acknowledged)) return;
 
@@ -139,23 +142,28 @@ void NodeStep::take_checks(const CheckRun& run) {
 void NodeStep::take(const event::Status& event) {
   const std::optional<Call> call = node_.live.scheduler.end(event.call);
   if (!call || call->stale) return;
-  if (node_.record.seeks_cordon && event.status && lost_cordons_.take_back(*event.status)) observing_.announce();
-  if (only_observes(node_)) return observing_.take_status(event.status);
+  const std::optional<Result<NodeStatus>> taken = membership_.take_status(event.status);
+  if (!taken || call->kind == Call::Kind::read_membership) return;
+  const Result<NodeStatus>& status = *taken;
+  if (node_.record.seeks_cordon && status && lost_cordons_.take_back(*status)) observing_.announce();
+  if (only_observes(node_) && out_of_service(node_.record)) return observing_.take_status(status);
   switch (call->kind) {
-    case Call::Kind::read_in_service: return reachability_.take_status(event.status);
-    case Call::Kind::read_for_idle_test: return idle_tests_.take_status(event.status, false);
-    case Call::Kind::read_after_idle_test: return idle_tests_.take_status(event.status, true);
-    default: return scheduler_answers_.take_status(call->kind, event.status);
+    case Call::Kind::read_in_service: return reachability_.take_status(status);
+    case Call::Kind::read_for_idle_test: return idle_tests_.take_status(status, false);
+    case Call::Kind::read_after_idle_test: return idle_tests_.take_status(status, true);
+    default: return scheduler_answers_.take_status(call->kind, status);
   }
 }
 
 void NodeStep::finish() {
   const NodeRecord& record = node_.record;
+  if (record.log.boot != before_.log.boot) membership_.boot_changed();
+  membership_.tend();
   cordoning_.tend_reservation();
   if (record.incident && faults_.excuse_outages()) triage_.review(true);
   if (!only_observes(node_)) ticket_review_.review();
   admission_.open_incident_for_faults(out_of_service(before_));
-  if (!record.incident) inquiry_.take_up_old_fault();
+  if (!record.incident && !record.membership.absence) inquiry_.take_up_old_fault();
   if (only_observes(node_)) {
     observing_.tend();
   } else {

@@ -16,6 +16,7 @@
 #include "engine/node/job_validator.h"
 #include "engine/node/kernel_log.h"
 #include "engine/node/lost_cordons.h"
+#include "engine/node/membership_tracker.h"
 #include "engine/node/neighbours.h"
 #include "engine/node/node_action.h"
 #include "engine/node/node_drain.h"
@@ -26,6 +27,7 @@
 #include "engine/node/observing.h"
 #include "engine/node/quarantines.h"
 #include "engine/node/reachability.h"
+#include "engine/node/renaming.h"
 #include "engine/node/revision.h"
 #include "engine/node/scheduler_answers.h"
 #include "engine/node/service_life.h"
@@ -74,6 +76,8 @@ class NodeStep {
   [[nodiscard]] Enrolment& enrolment() { return enrolment_; }
   [[nodiscard]] FabricSignals& fabric_signals() { return fabric_signals_; }
   [[nodiscard]] Inquiry& inquiry() { return inquiry_; }
+  [[nodiscard]] MembershipTracker& membership() { return membership_; }
+  [[nodiscard]] Renaming& renaming() { return renaming_; }
   [[nodiscard]] Quarantines& quarantines() { return hosts_left_; }
   [[nodiscard]] ServiceLife& service_life() { return service_life_; }
   void take_back_reservation() { cordoning_.take_back_reservation(); }
@@ -134,7 +138,9 @@ class NodeStep {
   Boots boots_;
   KernelLogIntake kernel_log_;
   Identity recognition_;
+  MembershipTracker membership_;
   Enrolment enrolment_;
+  Renaming renaming_;
   LostCordons lost_cordons_;
   Observing observing_;
   SchedulerAnswers scheduler_answers_;

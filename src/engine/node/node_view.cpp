@@ -1,6 +1,7 @@
 #include "engine/node/node_view.h"
 
 #include "engine/fleet/hosts.h"
+#include "engine/node/absence.h"
 #include "engine/node/clones.h"
 #include "engine/node/node_links.h"
 
@@ -50,6 +51,7 @@ Footprint NodeView::footprint(Intent intent) const {
 }
 
 std::optional<Blocker> NodeView::veto(Intent intent) const {
+  if (auto absence = blocker_of_absence(intent, fleet_, node_, now_)) return absence;
   switch (intent) {
     case Intent::plan:
       if (auto dispute = blocker_of_dispute(node_, now_)) return dispute;

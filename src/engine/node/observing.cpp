@@ -33,11 +33,15 @@ void Observing::take_status(const Result<NodeStatus>& shown) {
     if (shows_its_neighbours(status(), fleet_, node_, now_)) tickets_.declare_machine(tickets_.machine_is_free());
     return;
   }
-  if (incident().cordon.expected() && record_.releases_in_doubt.empty()) {
+  const Cordon& cordon = incident().cordon;
+  if (cordon.expected() && record_.releases_in_doubt.empty() && cordon.explain_loss(*shown).empty()) {
+    case_.page_for_override("Someone lifted the node's cordon in the scheduler");
     log_.write(HistoryKind::release, "Someone lifted the cordon in the scheduler", by_scheduler);
     release_.dismiss_fault_of_cordon();
   } else {
-    log_.write(HistoryKind::release, "The node is not cordoned, and gpumend only observes it now");
+    const bool is_faulty = std::ranges::any_of(record_.faults, &OpenFault::stands);
+    log_.write(is_faulty ? HistoryKind::page : HistoryKind::release,
+               "The node is not cordoned, and gpumend only observes it now");
     release_.keep_expecting_lost_gpus();
   }
   case_.close();

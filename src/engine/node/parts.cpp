@@ -84,7 +84,7 @@ void PartList::take(const std::string& check, const std::vector<Part>& listed) {
     }
     if (known == parts.end()) {
       if (parts.size() >= max_parts) continue;
-      if (!first) say(part, " was added: " + label(part));
+      if (!first || record_.membership.replaced) say(part, " was added: " + label(part));
       known = parts.insert(parts.end(), {.part = part, .since = now_});
       // The GPU that failed may have been gone before it was first listed. Its return makes up for no other's loss.
       const auto has_failed = [&](const OpenFault& each) { return same_part(each.diagnosis.component, now); };
@@ -207,6 +207,14 @@ void PartList::expect_other_parts() {
   for (KnownPart& part : health_.edit().parts) {
     part.missing = true;
     part.missing_since.reset();
+  }
+}
+
+void PartList::forget_all() {
+  for (const KnownPart& known : std::exchange(health_.edit().parts, {})) {
+    const Part& part = known.part;
+    log_.write_about(part.component, HistoryKind::part,
+                     fmt::format("{} left with the old machine: {}", describe(part.component), label(part)));
   }
 }
 

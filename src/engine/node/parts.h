@@ -23,6 +23,8 @@ class PartList : NodePart {
   bool keep_expecting_lost_gpus();
   // The name now stands for another machine, which need not have the old one's parts.
   void expect_other_parts();
+  // The machine has left the fleet, and its parts with it.
+  void forget_all();
 
   // A log line often names a part by its address alone. This adds the serial number of what is there, and returns
   // whether it did.

@@ -12,6 +12,7 @@ void page_for_silence(NodeLog& log) {
 }
 
 void Reachability::watch_silence() {
+  if (record_.membership.absence) return;
   const Duration limit = settings().silence;
   const Time last = node_.live.agent.silent_since();
   scheduler_.give_up_overdue_call(now_);
@@ -19,7 +20,7 @@ void Reachability::watch_silence() {
   if (now_ < last + limit) return wake_by(last + limit);
   if (now_ >= scheduler_.next_read()) {
     scheduler_.read_at(now_ + std::min(std::max(limit, (now_ - last) / 2), slowest_probe));
-    if (!may_open_incident()) {  // so the scheduler's answer could lead to nothing
+    if (!may_open_incident() && !settings().lists_nodes) {  // so the scheduler's answer could lead to nothing
       page_for_silence(log_);
     } else if (!fleet_.is_under(SuspensionKind::maintenance, node_, now_) &&
                !fleet_.is_under(SuspensionKind::exclusion, node_, now_)) {
@@ -32,7 +33,8 @@ void Reachability::watch_silence() {
 void Reachability::take_status(const Result<NodeStatus>& status) {
   const Duration silent = now_ - node_.live.agent.silent_since();
   const bool known = signals_.has(unreachable_signature);
-  if (out_of_service(record_) || known || silent < settings().silence) return;
+  if (out_of_service(record_) || known || record_.membership.absence || silent < settings().silence) return;
+  if (!may_open_incident()) return page_for_silence(log_);
   // A node that a person has cordoned may well be off because they turned it off.
   if (!status || status->responding || (status->cordoned && !status->automatic)) return page_for_silence(log_);
   triage_.take_signals(

@@ -19,11 +19,12 @@ void SchedulerAnswers::see_cordon() {
   cordoning_.see_cordon();
   if (status().jobs.empty()) case_.note_idle();
   if (before_acting() && status().responding && !incident().acted) reachability_.reached();
-  if (has_incident()) workflow_.plan();
+  // Nobody is asked again about a node that is powered down.
+  if (has_incident() && !(record_.membership.powered_down() && in<phase::AwaitingApproval>())) workflow_.plan();
   // The repair that was just proposed has other neighbours at stake than this read showed.
   if (in<phase::Planning>() && incident().repair) return cordoning_.read();
   cordoning_.read_again_later();
-  if (in<phase::AwaitingApproval>()) scheduler_.read_by(open_repair().deadline);
+  if (in<phase::AwaitingApproval>() && !record_.membership.powered_down()) scheduler_.read_by(open_repair().deadline);
 
   // The scheduler's own mark would not last through a restart of the node, and after a restart it is gpumend's doing.
   if (status().automatic && (in<phase::Draining, phase::Retired>() || (incident().acted && in<phase::Validating>()))) {
@@ -36,6 +37,7 @@ void SchedulerAnswers::see_cordon() {
     if (quarantine_of_host(fleet_, node_) == nullptr) scheduler_.read_at(now_ + settings().silence);
   }
   workflow_.advance();
+  if (has_incident()) cordoning_.keep_reason_true();
 }
 
 void SchedulerAnswers::see_no_cordon() {
@@ -46,7 +48,10 @@ void SchedulerAnswers::see_no_cordon() {
     case Cordon::Absence::write_had_no_effect: return cordoning_.failed("it accepted the cordon, but does not show it");
     case Cordon::Absence::must_be_written: break;
   }
-  if (in<phase::Ticketed>() && incident().ticket.value_or(Ticket()).free_to_touch) tickets_.declare_machine(false);
+  // A machine that is off has no job, so its technician need not stop.
+  const bool may_get_jobs = !record_.membership.powered_down();
+  if (may_get_jobs && in<phase::Ticketed>() && incident().ticket.value_or(Ticket()).free_to_touch)
+    tickets_.declare_machine(false);
   if (!cordoning_.is_held()) return cordoning_.write();
   // A hold came between the node's admission and its cordon, so it gives its place back.
   if (!untouched(record_)) return;

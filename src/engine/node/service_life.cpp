@@ -18,7 +18,7 @@ void ServiceLife::burn_in(const event::Actor& by) {
     return;
   }
 
-  const Diagnosis fault = fault_named(burn_in_signature, "the node is new, and has to pass its burn-in");
+  const Diagnosis fault = burn_in_fault();
   if (was_retired) {  // the name now stands for another machine, under the same cordon
     forget_findings();
     attempts_.forget_all();
@@ -37,6 +37,39 @@ void ServiceLife::burn_in(const event::Actor& by) {
   case_.save_repair();
   if (was_retired) return case_.move_to(phase::Planning{});
   admission_.take_out();
+}
+
+void ServiceLife::forget_machine() {
+  const std::string why = "a new machine has taken the node's name";
+  forget_findings();
+  faults_.forget_all();
+  attempts_.forget_all();
+  old_faults_.clear();
+  requests_.end_all(RequestState::dismissed, why);
+  if (has_incident()) {
+    case_.end_repair(RepairState::cancelled, why);
+    if (incident().ticket) hosts_left_.leave_ticket_with_host();
+    case_.withdraw_ticket(why);
+    case_.edit().acted = false;
+    case_.edit().doubt.clear();
+  }
+  parts_.forget_all();
+  health_.edit() = {.node = name()};
+  if (!has_incident() || in<phase::Retired>()) return;
+  if (!out_of_service(record_)) return case_.close();
+  case_.cut_short({.forced = true});  // which lifts the old machine's cordon, if that is still there
+}
+
+// Like any node that enrols for the first time, it is taken as it is unless a burn-in is wanted.
+void ServiceLife::welcome_machine() {
+  const bool was_wanted = in<phase::Retired>() || (has_incident() && incident().burn_in);
+  if (!may_open_incident() || (!was_wanted && !policy_.burn_in.at_enrolment)) return;
+  if (in<phase::Releasing>()) case_.adopt(burn_in_fault());
+  burn_in({"policy", ""});
+}
+
+Diagnosis ServiceLife::burn_in_fault() const {
+  return fault_named(burn_in_signature, "the node is new, and has to pass its burn-in");
 }
 
 void ServiceLife::forget_findings() {

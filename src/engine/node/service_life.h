@@ -36,10 +36,14 @@ class ServiceLife : NodePart {
         workflow_(workflow) {}
 
   void burn_in(const event::Actor& by);
+  // Another machine has taken the node's name. Call the first before its boot begins, and the second after that.
+  void forget_machine();
+  void welcome_machine();
   [[nodiscard]] Reply retire(const event::Actor& by);
 
  private:
   // A retired node's reports are ignored. If it ever comes back, all that its checks find must be news.
+  [[nodiscard]] Diagnosis burn_in_fault() const;
   void forget_findings();
 
   SignalSet& signals_;

@@ -17,7 +17,8 @@ void TicketReview::cancel_for(const OpenFault& fault) {
 
 // It ends by itself when its check passes.
 void TicketReview::review_administrators_ticket() {
-  if (now_ - node_.live.agent.silent_since() >= settings().silence) page_for_silence(log_);
+  const bool silent = now_ - node_.live.agent.silent_since() >= settings().silence;
+  if (silent && !record_.membership.absence) page_for_silence(log_);
   const auto still_fails = [&](const OpenFault& each) {
     return each.stands() && site_checks_.needs_no_visit(each.diagnosis);
   };

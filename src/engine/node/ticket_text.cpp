@@ -21,6 +21,23 @@ std::string instructions(const Ticket& ticket, const Signature* signature, const
       other_faults, ticket.id);
 }
 
+// Nobody of the site's own can reach a rented machine. The part in quotes is meant to be pasted into a support case.
+std::string instructions_for_provider(const Ticket& ticket, const std::string& details,
+                                      const std::string& other_faults) {
+  const std::string& serial = ticket.component.serial;
+  const std::string instance =
+      ticket.instance_id.empty() ? "that we call " + ticket.host.value_or(ticket.node).str() : ticket.instance_id;
+  std::string text = fmt::format("On the instance {}, {}{}.{}{}", instance, ticket.summary,
+                                 serial.empty() ? "" : fmt::format(" (serial {})", serial), details, other_faults);
+  if (!ticket.tried.empty()) text += fmt::format(" We have tried: {}.", fmt::join(ticket.tried, ", "));
+  if (!ticket.evidence.empty()) text += fmt::format(" Evidence: {}.", join(ticket.evidence, "; "));
+  return fmt::format(
+      "Open a case with {0}, and say: \"{1} Please repair or replace its host.\" Attach what 'gpumend evidence {2}' "
+      "lists. When the instance is back, run 'gpumend done {3}'. If the scheduler deletes it, this ticket ends by "
+      "itself.",
+      addressee_of(ticket), text, ticket.node.str(), ticket.id);
+}
+
 // The parts that are gone too, and that no open fault names.
 std::vector<Component> also_missing(const NodeRecord& node, const HealthRecord& health) {
   std::vector<Component> missing = missing_parts(*node.incident, health.parts, health.checks, std::nullopt);
@@ -67,7 +84,10 @@ void describe_incident(Ticket& ticket, const Fleet& fleet, const Node& node, con
   const NodeRecord& record = node.record;
   const Diagnosis& fault = record.incident->fault;
   const Signature* signature = fleet.catalog->find(fault.signature);
-  ticket.location = fleet.placement_of(ticket.host.value_or(record.name)).location;
+  const Placement place = fleet.placement_of(ticket.host.value_or(record.name));
+  ticket.location = place.location;
+  ticket.provider = place.provider;
+  ticket.instance_id = place.instance_id;
   ticket.signature = fault.signature;
   ticket.component = fault.component;
   ticket.summary = fault.summary;
@@ -83,7 +103,6 @@ void describe_incident(Ticket& ticket, const Fleet& fleet, const Node& node, con
     if (each.adds_to(fault)) others += " The node has another fault: " + work_for(*fleet.catalog, each);
   }
   ticket.notice.clear();
-  ticket.instructions = instructions(ticket, signature, details, others);
   ticket.rma = rma_criterion(ticket, signature);
   ticket.runbook = fleet.runbook_for(fault.signature);
 
@@ -92,6 +111,8 @@ void describe_incident(Ticket& ticket, const Fleet& fleet, const Node& node, con
     if (ticket.evidence.size() < lines_quoted) ticket.evidence.push_back(signal.text);
   }
   for (const Link* link : links) std::ranges::move(optics_of(fleet.fabric, *link), std::back_inserter(ticket.evidence));
+  ticket.instructions = ticket.provider.empty() ? instructions(ticket, signature, details, others)
+                                                : instructions_for_provider(ticket, details, others);
 }
 
 void address_to_administrator(Ticket& ticket, const Catalog& catalog, const Diagnosis& fault) {

@@ -10,8 +10,10 @@ void Upkeep::tend() {
   if (in<phase::Repairing>()) workflow_.advance();
   if (!has_incident()) return;
   validation_.retry_checks();
-  if (now_ >= incident().remind_at.value_or(Time::max())) remind();
-  if (const std::optional<Time> next = incident().remind_at) wake_by(*next);
+  if (!record_.membership.absence) {  // nobody is reminded of a node that is powered down or gone
+    if (now_ >= incident().remind_at.value_or(Time::max())) remind();
+    if (const std::optional<Time> next = incident().remind_at) wake_by(*next);
+  }
   if (out_of_service(record_) && !in<phase::Repairing>()) cordoning_.poll();
   if (in<phase::Queued>()) admission_.wait_in_queue();
 }

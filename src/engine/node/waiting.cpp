@@ -4,6 +4,7 @@
 #include "engine/node/clones.h"
 #include "engine/node/jobs_at_stake.h"
 #include "engine/node/node_view.h"
+#include "engine/repair/tickets.h"
 
 namespace gpumend {
 namespace {
@@ -39,8 +40,12 @@ Blocker waiting_to_clear(const Fleet& fleet, const Node& node, const NodeInciden
   return blocker_of_neighbours(fleet, node, now).value_or(Blocker{"the scheduler to show it idle"});
 }
 
+Blocker waiting_to_be_fit(const Node& node) { return {"the scheduler to accept it, because " + node.status().unfit}; }
+
 Blocker waiting_to_validate(const Fleet& fleet, const Node& node, const phase::Validating& validation, Time now) {
   if (!validation.obstacle.empty()) return {"a person, because " + validation.obstacle};
+  if (node.record.membership.powered_down()) return {"the scheduler to power it up"};
+  if (validation.soak_until && !node.status().unfit.empty()) return waiting_to_be_fit(node);
   if (validation.awaits_idle) {
     const std::vector<Job>& jobs = node.status().jobs;
     return {jobs.empty() ? "the scheduler to show it idle" : describe(jobs) + " to end, before its tests"};
@@ -95,6 +100,7 @@ Blocker waiting_for(const Fleet& fleet, const Node& node, Time now) {
     case Stage::validating: return waiting_to_validate(fleet, node, *incident.validation(), now);
     case Stage::releasing:
       if (auto held = blocker(Intent::release, fleet, node, now)) return std::move(*held);
+      if (!node.status().unfit.empty()) return waiting_to_be_fit(node);
       return {node.status().reachable ? "the scheduler to lift its cordon" : "the scheduler to reach it again"};
     case Stage::retired: return {incident.remind_at ? "the scheduler to confirm its cordon" : ""};
     case Stage::rejected: return {"a person to run 'gpumend repair' or 'gpumend release'"};
@@ -102,8 +108,8 @@ Blocker waiting_for(const Fleet& fleet, const Node& node, Time now) {
   }
   if (incident.ticket && incident.ticket->remote)
     return {fmt::format("an administrator to see to ticket {}", incident.ticket->id)};
-  const std::string technician =
-      fmt::format("a technician to finish ticket {}", incident.ticket ? incident.ticket->id : 0);
+  const Ticket ticket = incident.ticket.value_or(Ticket());
+  const std::string technician = fmt::format("{} to finish ticket {}", addressee_of(ticket), ticket.id);
   if (incident.ticket && incident.ticket->free_to_touch) return {technician};
   Blocker first = waiting_to_clear(fleet, node, incident, now);
   first.what += ", and then " + technician;

@@ -16,6 +16,11 @@ void add_last_failure(Ticket& ticket, const Incident& incident) {
   if (!incident.last_failure.empty()) ticket.evidence.push_back("The last try failed: " + incident.last_failure);
 }
 
+std::string addressee_of(const Ticket& ticket) {
+  if (ticket.remote) return "an administrator";
+  return ticket.provider.empty() ? "a technician" : "the support of " + ticket.provider;
+}
+
 void put_notice(Ticket& ticket, std::string notice) {
   const std::string_view rest = trim(std::string_view(ticket.instructions).substr(ticket.notice.size()));
   ticket.instructions = fmt::format("{} {}", notice, rest);
@@ -34,11 +39,10 @@ void open_ticket(IncidentEditor& editor, RepairTarget& target, Outputs& outputs)
       HistoryKind::ticket,
       fmt::format("{} ticket {}{}: {}", again ? "Reopened" : "Opened", ticket.id, tried, ticket.instructions), self);
   editor.count_as_action(opened, Action::ticket);
-  HistoryEntry& page =
-      editor.log(HistoryKind::page,
-                 fmt::format("Ticket {} needs {}{}", ticket.id, ticket.remote ? "an administrator" : "a technician",
-                             again ? " again: " + incident.last_failure : ": " + ticket.summary),
-                 self);
+  HistoryEntry& page = editor.log(HistoryKind::page,
+                                  fmt::format("Ticket {} needs {}{}", ticket.id, addressee_of(ticket),
+                                              again ? " again: " + incident.last_failure : ": " + ticket.summary),
+                                  self);
   if (!ticket.remote) announces_ticket(page, ticket);
   outputs.save(ticket);
   incident.ticket = std::move(ticket);

@@ -17,4 +17,7 @@ void put_notice(Ticket& ticket, std::string notice);
 // Opens the incident's ticket, or opens it again after its validation failed, and pages for it.
 void open_ticket(IncidentEditor& editor, RepairTarget& target, Outputs& outputs);
 
+// Who is to do the work: "a technician", for example.
+[[nodiscard]] std::string addressee_of(const Ticket& ticket);
+
 }  // namespace gpumend

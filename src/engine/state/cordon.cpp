@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "engine/cordon_reason.h"
+
 namespace gpumend {
 
 Cordon Cordon::taken_back(const NodeStatus& status) {
@@ -13,6 +15,13 @@ Cordon Cordon::taken_back(const NodeStatus& status) {
   return cordon;
 }
 
+bool Cordon::has_reason(const std::string& reason) const {
+  if (reason == reason_) return true;
+  const std::optional<CordonReason> given = CordonReason::parse(reason);
+  const std::optional<CordonReason> own = CordonReason::parse(reason_);
+  return given && own && given->incident == own->incident;
+}
+
 void Cordon::take_over() {
   owner_ = CordonOwner::none;
   written_ = false;
@@ -20,7 +29,11 @@ void Cordon::take_over() {
 
 bool Cordon::see(const NodeStatus& status, const std::string& signature) {
   // Some schedulers keep no reason. There, having written the cordon is the only proof that it is ours.
-  const bool ours = !status.scheduled || status.reason == reason_ || (status.reason.empty() && written_);
+  const bool without_reason = status.reason.empty() && written_;
+  const bool written_over = status.reason_edit == ReasonEdit::replaced && (is_ours() || written_);
+  const bool named = has_reason(status.reason);
+  const bool ours = !status.scheduled || named || without_reason || written_over;
+  if (named) reason_ = status.reason;
   const bool changed = ours ? !is_ours() : !is_foreign() || foreign_reason_ != status.reason;
   owner_ = ours ? CordonOwner::ours : CordonOwner::foreign;
   foreign_reason_ = ours ? "" : status.reason;
@@ -31,8 +44,12 @@ bool Cordon::see(const NodeStatus& status, const std::string& signature) {
   return changed;
 }
 
-bool Cordon::lost_by_registering(const NodeStatus& status) const {
-  return expected_ && registration_ != status.registration;
+std::string Cordon::explain_loss(const NodeStatus& status) const {
+  if (!expected_) return "";
+  if (registration_ != status.registration)
+    return "The node has registered anew with the scheduler, and so has lost its cordon";
+  if (status.lifts_cordons.empty()) return "";
+  return fmt::format("The cordon is gone, and {} may have lifted it", status.lifts_cordons);
 }
 
 Cordon::Absence Cordon::see_none() {

@@ -15,12 +15,15 @@ constexpr auto names_of(CordonOwner) { return words("none", "ours", "foreign"); 
 class Cordon {
  public:
   Cordon() = default;
-  // The reason is unique to the incident, and is stored before it is written. That is how gpumend knows its own.
+  // The reason names the incident, and is stored before it is written. That is how gpumend knows its own.
   explicit Cordon(std::string reason) : reason_(std::move(reason)) {}
   // A cordon that gpumend wrote, but has no record of, as after a restore.
   [[nodiscard]] static Cordon taken_back(const NodeStatus& status);
 
+  // As it was last seen, or else as it was first written.
   [[nodiscard]] const std::string& reason() const { return reason_; }
+  // Whether gpumend writes this reason for this incident. The fault and the ticket that it names may change.
+  [[nodiscard]] bool has_reason(const std::string& reason) const;
   // Whose cordon the node was last seen under.
   [[nodiscard]] CordonOwner owner() const { return owner_; }
   [[nodiscard]] bool is_ours() const { return owner_ == CordonOwner::ours; }
@@ -45,8 +48,8 @@ class Cordon {
   // The scheduler shows a cordon, or there is no scheduler. Returns whether the owner or their reason has changed.
   bool see(const NodeStatus& status, const std::string& signature);
 
-  // Whether a cordon that was expected has gone because the node registered anew with the scheduler.
-  [[nodiscard]] bool lost_by_registering(const NodeStatus& status) const;
+  // What may have removed a cordon that was expected, other than a person. Empty if nothing is known to have.
+  [[nodiscard]] std::string explain_loss(const NodeStatus& status) const;
 
   enum class Absence : std::uint8_t {
     lifted_by_a_person,

@@ -14,6 +14,7 @@ namespace gpumend {
 struct NodeIdentity {
   std::uint64_t run = 0;            // of the agent that was last believed
   std::string machine;              // as its firmware names it
+  std::string installation;         // of its operating system
   std::optional<Time> disputed;     // since when no machine is believed
   std::vector<std::string> copies;  // boots that ran at the same time as one that was believed
   std::string refused_boot;         // a boot that tried to enrol while the node's own agent was reporting

@@ -1,11 +1,21 @@
 #include "engine/state/node_record.h"
 
+#include "engine/cordon_reason.h"
+
 namespace gpumend {
 
 std::optional<Action> authorised_action(const NodeRecord& node) {
   const auto& incident = node.incident;
   if (!incident || !incident->repair || !incident->in<phase::Draining, phase::Repairing>()) return std::nullopt;
   return incident->repair->action;
+}
+
+std::string true_cordon_reason(const NodeRecord& node) {
+  const NodeIncident& incident = *node.incident;
+  CordonReason reason{incident.fault.signature, incident.fault.component.pci,
+                      CordonReason::parse(incident.cordon.reason()).value_or(CordonReason()).incident};
+  if (incident.ticket && incident.ticket->state == TicketState::open) reason.ticket = incident.ticket->id;
+  return reason.str();
 }
 
 bool awaits_sweep(const NodeRecord& node) {

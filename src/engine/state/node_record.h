@@ -4,6 +4,7 @@
 #include "engine/state/cordon.h"
 #include "engine/state/incident.h"
 #include "engine/state/node_identity.h"
+#include "engine/state/node_membership.h"
 #include "engine/state/open_faults.h"
 #include "engine/state/signal_set.h"
 #include "model/report.h"
@@ -52,6 +53,7 @@ struct NodeRecord {
   LogMark log;  // the current boot, and how far its log has been reported
   std::vector<LogMark> earlier_boots;
   NodeIdentity identity;
+  NodeMembership membership;
   LogMark enrolled_at;                  // lines up to here were written before the node enrolled
   std::optional<Time> may_enrol_until;  // as a person allowed
   SignalSet signals;
@@ -85,13 +87,23 @@ struct NodeRecord {
   return node.incident && node.incident->in<phase::Retired>();
 }
 
-// Whether it counts against `out_of_service`. A node that is new or retired is not capacity that the fleet has lost.
+// Whether it is one of the nodes that budgets, breakers and surveys reckon with. A node that is powered down is one
+// only while it has an incident.
+[[nodiscard]] inline bool counts_in_fleet(const NodeRecord& node) {
+  return !retired(node) && !node.membership.gone() && (node.incident || !node.membership.powered_down());
+}
+
+// Whether it counts against `out_of_service`. A node that is new, retired or absent is not capacity that gpumend has
+// taken from the fleet.
 [[nodiscard]] inline bool uses_budget(const NodeRecord& node) {
-  return out_of_service(node) && !retired(node) && !node.incident->burn_in;
+  return out_of_service(node) && !retired(node) && !node.incident->burn_in && !node.membership.absence;
 }
 
 // The action of its repair, once that has its authority and until it has ended.
 [[nodiscard]] std::optional<Action> authorised_action(const NodeRecord& node);
+
+// What the reason of its cordon should say now. It must have an incident.
+[[nodiscard]] std::string true_cordon_reason(const NodeRecord& node);
 
 // Whether its cordon is lifted for a sweep, so that only its reservation keeps jobs off it.
 [[nodiscard]] bool awaits_sweep(const NodeRecord& node);

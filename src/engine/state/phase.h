@@ -68,6 +68,7 @@ struct Repairing {
   std::optional<NodeName> spare;  // for a migration
   bool by_agent = false;
   bool switches_power = false;  // the executor turns the machine off and on
+  bool old_system = false;      // the node has come back with the operating system that it had before
   bool operator==(const Repairing&) const = default;
 };
 

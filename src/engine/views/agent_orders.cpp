@@ -73,7 +73,7 @@ AgentOrders orders_for(const Fleet& fleet, const Node& node) {
   if (!node.record.incident) return orders;
 
   const NodeIncident& incident = *node.record.incident;
-  if (!incident.in<phase::Retired>()) orders.heartbeat = hurried;
+  if (!incident.in<phase::Retired>() && !node.record.membership.gone()) orders.heartbeat = hurried;
   if (!incident.in<phase::Confirming>() && !incident.in<phase::Releasing>()) {
     const bool unproven = incident.burn_in || incident.in<phase::Retired>();
     orders.verdict = {standing_of(node, incident), unproven ? Verdict::faulty : incident.fault.verdict,

@@ -12,7 +12,7 @@ namespace {
 std::map<std::string, std::size_t> to_cover(const Fleet& fleet) {
   std::map<std::string, std::size_t> all;
   for (const auto& [name, node] : fleet.nodes) {
-    if (!retired(node.record)) all[node_coverage(name)] = 1;
+    if (counts_in_fleet(node.record)) all[node_coverage(name)] = 1;
   }
   for (const auto& [name, due] : fleet.expected_nodes.absent) all[node_coverage(name)] = 1;
   const Graph& graph = fleet.fabric.graph();

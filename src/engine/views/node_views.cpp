@@ -2,6 +2,7 @@
 
 #include "engine/fleet/expected_nodes.h"
 #include "engine/fleet/ladders.h"
+#include "engine/node/absence.h"
 #include "engine/node/jobs_at_stake.h"
 #include "engine/node/node_view.h"
 #include "engine/node/order_checks.h"
@@ -91,7 +92,9 @@ NodeSummary summarize(const Fleet& fleet, const Node& node, Time now) {
                       .boot = node.record.log.boot,
                       .heard = node.live.agent.heard,
                       .agent = presence(fleet, node, now)};
-  if (const auto& incident = node.record.incident) {
+  if (const std::optional<Absence> absence = shown_absence(node.record)) {
+    summary.state = state_of(*absence);
+  } else if (const auto& incident = node.record.incident) {
     summary.state = state_of(*incident);
     summary.signature = incident->fault.signature;
     summary.fault = incident->fault.summary;
@@ -107,6 +110,16 @@ Explanation explain(const Fleet& fleet, const Node& node, Time now) {
       .place = node.place,
       .choices = choices_for(fleet, node, now),
       .revision = revision_of(node.record)};
+  if (const std::optional<Absence> absence = shown_absence(node.record)) {
+    why.state = state_of(*absence);
+    why.because = describe_absence(node.record);
+    why.next =
+        *absence == Absence::removed
+            ? fmt::format("Nothing. 'gpumend reenrol {}' would let an agent enrol under this name.", why.node.str())
+            : "It is watched again when the scheduler brings it back. A new machine enrols by itself.";
+    if (node.record.membership.gone()) why.choices.clear();
+    return why;
+  }
   if (!node.record.incident) {
     why.because = "It has no fault that gpumend acts on.";
     if (node.policy->observes()) why.because = "gpumend only observes it; 'gpumend history' shows what it would do.";
@@ -126,6 +139,7 @@ Explanation explain(const Fleet& fleet, const Node& node, Time now) {
   why.signature = incident.fault.signature;
   why.summary = incident.fault.summary;
   why.because = fmt::format("{} [{}].", incident.fault.summary, incident.fault.signature);
+  if (node.record.membership.powered_down()) why.because += " The scheduler has powered it down.";
   if (incident.cordon.is_foreign())
     why.because += fmt::format(" Someone else cordoned it ('{}').", incident.cordon.foreign_reason());
   for (const OpenFault& each : node.record.faults) {

@@ -2,6 +2,7 @@
 
 #include "base/overloaded.h"
 #include "engine/fleet/expected_nodes.h"
+#include "engine/node/absence.h"
 #include "engine/node/node_view.h"
 #include "engine/node/waiting.h"
 #include "engine/views/fabric_views.h"
@@ -41,6 +42,10 @@ Overview overview_of(const Fleet& fleet, Time now) {
     view.gpus_available += available ? gpus : 0;
   };
   for (const auto& [name, node] : fleet.nodes) {
+    if (const std::optional<Absence> absence = shown_absence(node.record)) {
+      ++view.absent[state_of(*absence)];
+      continue;
+    }
     count(retired(node.record) ? 0 : node.place.gpus, !out_of_service(node.record));
     if (const auto& incident = node.record.incident) {
       const Blocker wait = waiting_for(fleet, node, now);
@@ -64,11 +69,14 @@ Overview overview_of(const Fleet& fleet, Time now) {
 std::vector<Placement> places_in(const Fleet& fleet) {
   std::vector<Placement> places;
   places.reserve(fleet.nodes.size());
-  for (const auto& [name, node] : fleet.nodes) places.push_back(node.place);
+  for (const auto& [name, node] : fleet.nodes) {
+    if (!shown_absence(node.record)) places.push_back(node.place);
+  }
+  const std::ptrdiff_t enrolled = std::ssize(places);
   for (const auto& [name, due] : fleet.expected_nodes.absent) {
     if (!fleet.nodes.contains(name)) places.push_back(fleet.placement_of(name));
   }
-  std::ranges::inplace_merge(places, places.begin() + std::ssize(fleet.nodes), {}, &Placement::node);
+  std::ranges::inplace_merge(places, places.begin() + enrolled, {}, &Placement::node);
   return places;
 }
 

@@ -11,11 +11,14 @@ struct ModelNode {
   std::uint64_t boot = 1;
   std::uint64_t position = 0;  // of the last line in its kernel log
   NodeStatus status;           // in the scheduler
-  bool reserved = false;       // for gpumend's sweeps
+  Membership membership = Membership::present;
+  std::uint64_t records = 0;  // how often the scheduler has made it a new record
+  bool reserved = false;      // for gpumend's sweeps
 
   [[nodiscard]] std::string boot_id() const { return std::to_string(boot); }
   [[nodiscard]] LogMark log_end() const { return {boot_id(), position}; }
-  [[nodiscard]] bool takes_jobs() const { return !status.cordoned && !reserved; }
+  [[nodiscard]] bool takes_jobs() const { return !status.cordoned && !reserved && membership == Membership::present; }
+  [[nodiscard]] std::string instance() const { return std::to_string(records); }
 
   void begin_new_boot() {
     ++boot;

@@ -3,7 +3,11 @@
 namespace gpumend::sim {
 
 NodeStatus ModelScheduler::read(const effect::ReadNodeStatus& read) const {
-  NodeStatus status = node_named_(read.node).status;
+  const ModelNode& node = node_named_(read.node);
+  if (node.membership == Membership::deleted) return {.membership = Membership::deleted};
+  NodeStatus status = node.status;
+  status.membership = node.membership;
+  status.instance = node.instance();
   if (!read.with_jobs) status.jobs.clear();
   for (const NodeName& name : read.neighbours) {
     const NodeStatus& other = node_named_(name).status;
@@ -12,17 +16,29 @@ NodeStatus ModelScheduler::read(const effect::ReadNodeStatus& read) const {
   return status;
 }
 
+std::vector<ListedNode> ModelScheduler::list(std::span<const NodeName> names) const {
+  std::vector<ListedNode> listed;
+  for (const NodeName& name : names) {
+    const ModelNode& node = node_named_(name);
+    if (node.membership != Membership::deleted) listed.push_back({name, node.membership, node.instance()});
+  }
+  return listed;
+}
+
 void ModelScheduler::apply(const effect::Cordon& cordon) const {
   NodeStatus& status = node_named_(cordon.node).status;
   status.cordoned = true;
   status.reason = cordon.reason;
   status.automatic = false;
+  status.reason_edit = ReasonEdit::none;
+  status.lifts_cordons.clear();
 }
 
 void ModelScheduler::apply(const effect::Uncordon& uncordon) const {
   NodeStatus& status = node_named_(uncordon.node).status;
   status.cordoned = false;
   status.reason.clear();
+  status.reason_edit = ReasonEdit::none;
 }
 
 void ModelScheduler::apply(const effect::Evict& evict) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <span>
 
 #include "simulation/kernel/model_node.h"
 
@@ -12,6 +13,7 @@ class ModelScheduler {
   explicit ModelScheduler(std::function<ModelNode&(const NodeName&)> node_named) : node_named_(std::move(node_named)) {}
 
   [[nodiscard]] NodeStatus read(const effect::ReadNodeStatus& read) const;
+  [[nodiscard]] std::vector<ListedNode> list(std::span<const NodeName> names) const;
   void apply(const effect::Cordon& cordon) const;
   void apply(const effect::Uncordon& uncordon) const;
   void apply(const effect::Evict& evict) const;

@@ -57,7 +57,7 @@ void World::beat(Machine& machine) {
 
 void World::enrol(Machine& machine) {
   if (!engine_) return;
-  if (!deliver(event::Enrol{machine.name, machine.log_end()})) {
+  if (!deliver(event::Enrol{machine.name, machine.log_end(), machine.firmware_id()})) {
     deliver(event::EnrolmentRefused{machine.name, machine.boot_id()});
     return;
   }
@@ -70,7 +70,7 @@ AgentReport World::bare_report(const Machine& machine) const {
   AgentReport report{.boot = machine.boot_id(),
                      .problem = machine.agent.log_readable ? "" : "unreadable",
                      .run = machine.boot,
-                     .machine = machine.name.str(),
+                     .machine = machine.firmware_id(),
                      .uptime = now_ - machine.booted};
   for (const Batch& each : machine.agent.acknowledged) report.acknowledged.push_back(each.through);
   return report;

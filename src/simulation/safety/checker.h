@@ -23,7 +23,7 @@ class Checker {
     bool held_by_another = false;
     bool out = false;
     bool was_cordoned = false;
-    bool taken_back = false;  // after a restore, whatever the budgets then held
+    bool taken_back = false;  // after a restore or an absence, whatever the budgets then held
     bool makes_room = false;
     bool made_way = false;  // it left service for the work on its host
     bool acted = false;
@@ -45,6 +45,7 @@ class Checker {
   };
   struct Watch {
     std::string boot;                                // of the last report that was taken
+    std::string machine;                             // that has enrolled
     std::map<std::string, std::uint64_t> positions;  // how far the log of each boot has been
     std::uint64_t health_sequence = 0;
     std::set<std::string> reasons;  // of the cordons that the engine wrote
@@ -56,6 +57,11 @@ class Checker {
     std::map<std::pair<std::string, Action>, int> tried;
     std::set<std::pair<std::string, Action>> unproven;  // tried perhaps; it may be again once a person has stepped in
     IncidentNotes incident;
+
+    // The scheduler writes only over gpumend's reasons.
+    [[nodiscard]] bool owns(const std::string& reason) const {
+      return reasons.contains(reason) || reason == written_by_scheduler;
+    }
   };
   struct Proposed {
     Repair repair;
@@ -104,6 +110,8 @@ class Checker {
   // What happens behind the engine's back.
   void note_cordon_lifted(const NodeName& node);
   void note_late_release(const NodeName& node) { memory_.nodes[node].incident.lifted_by_late_release = true; }
+  // Until its agent reports again, nobody could tell a new machine from a stranger.
+  void note_machine_left(const NodeName& node) { memory_.nodes[node].invited = true; }
   void note_observing(bool observing) { observing_ = observing; }
   [[nodiscard]] const Memory& memory() const { return memory_; }
   void restore(Memory backup);

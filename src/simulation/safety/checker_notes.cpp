@@ -140,12 +140,19 @@ void Checker::note(const event::Enrol& event, const Step&) {
     return fail(7, "a stranger enrolled as " + event.node.str() + ", and can now vouch for it");
   if (std::exchange(watch.boot, event.log_end.boot) != event.log_end.boot) watch.incident.acting_until.reset();
   watch.invited = watch.incident.may_enrol = false;
+  if (const std::string old = std::exchange(watch.machine, event.machine); old.empty() || old == event.machine) return;
+  // A new machine owes nothing of the old one's, and is taken as it is.
+  ledger_.dismiss(event.node, [](const FaultKind& each) { return each.sign == Sign::logged; }, now_);
+  watch.incident.forced = true;
+  watch.had_every_gpu = false;
+  watch.tried.clear();
+  if (std::exchange(watch.incident.retired, false)) watch.incident.burning_in = true;
 }
 
 void Checker::note(const event::Status& event, const Step&) {
   if (!event.status) return;
   Watch& watch = memory_.nodes[event.node];
-  if (!event.status->cordoned || !watch.reasons.contains(event.status->reason)) watch.incident.out = false;
+  if (!event.status->cordoned || !watch.owns(event.status->reason)) watch.incident.out = false;
   if (event.status->cordoned) {
     watch.incident.signature_at_last_look = watch.incident.signature;
     watch.incident.reason_at_last_look = event.status->reason;
@@ -287,6 +294,7 @@ void Checker::note_incident(const NodeRecord& node) {
   if (notes.id != 0 && (!node.incident || node.incident->id != notes.id)) end_incident(node);
   if (!node.incident) return;
   notes.id = node.incident->id;
+  notes.taken_back = notes.taken_back || node.membership.absence;
   notes.made_way = notes.made_way || node.incident->fault.signature == "shared-host";
   notes.signature = node.incident->fault.signature;
   notes.part = node.incident->fault.component;

@@ -30,7 +30,9 @@ void World::patrol() {
     if (gets_to_it(25) && engine_ && store_.tickets.contains(ticket.id)) work_on(ticket);
   }
   for (auto& [name, machine] : truth_.machines) {
-    const bool locked_out = !machine.agent.enrolled || store_.nodes.at(name).identity.disputed;
+    const NodeRecord& record = store_.nodes.at(name);
+    if (record.membership.absence == Absence::removed) machine.agent.enrolled = false;  // a restore can bring that back
+    const bool locked_out = !machine.agent.enrolled || record.identity.disputed;
     if (locked_out && machine.up && !machine.agent.has_clone && gets_to_it(30))
       deliver(event::AllowEnrolment{name, person()});
     const Boxed<NodeIncident>& incident = store_.nodes.at(name).incident;
@@ -106,6 +108,8 @@ void World::tidy_up() {
   }
   for (auto& [name, machine] : truth_.machines) {
     if (machine.status.reason == drained_by_hand) lift_cordon(machine);
+    // If it was written before gpumend had seen its own cordon, the drain is not known to be gpumend's.
+    if (machine.status.reason == written_by_scheduler && !store_.nodes.at(name).incident) lift_cordon(machine);
     if (!machine.up && dice_.percent(30)) start(machine, Action::power_cycle);
     withdraw(machine);
     // Whoever put a guest back in service must take it out again, if its neighbour's repair is to go on.

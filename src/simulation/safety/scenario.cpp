@@ -95,7 +95,9 @@ Scenario make_scenario(Dice& dice) {
   }
   settings.detectors = {
       {"checked", DetectorTrust::check}, {"approved", DetectorTrust::approve}, {"trusted", DetectorTrust::full}};
-  settings.lists_nodes = settings.reads_labels = dice.percent(30);
+  settings.lists_nodes = dice.percent(50);
+  settings.reads_labels = settings.lists_nodes && dice.percent(50);
+  scenario.shows_reasons = dice.percent(50);
   if (dice.percent(20)) settings.test_job = 2min;
   if (dice.percent(25)) {
     settings.fabric = {.enabled = true,

@@ -29,6 +29,7 @@ struct Scenario {
   Settings settings;
   std::vector<NodeName> nodes;
   NodeName sound;                         // its hardware never fails, though its programs and its agent do
+  bool shows_reasons = false;             // as Slurm does
   std::optional<NodeName> controller_on;  // the controller then goes down with this node
 
   [[nodiscard]] const Policy& policy_of(const NodeName& node) const;

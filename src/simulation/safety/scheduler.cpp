@@ -5,7 +5,9 @@
 namespace gpumend::sim {
 
 NodeStatus World::status_of(const effect::ReadNodeStatus& look) const {
+  if (!truth_.machines.contains(look.node)) return {.membership = Membership::deleted};  // the new name of a rename
   NodeStatus status = scheduler_.read(look);
+  status.shows_reason = scenario_.shows_reasons;
   status.reachable = status.responding = truth_.machines.at(look.node).up;
   status.has_only_controller =
       look.with_jobs && look.node == scenario_.controller_on && given_.only_controller.name.empty();
@@ -66,7 +68,7 @@ void World::perform(const effect::Reserve& reserve) {
 
 void World::perform(const effect::List&) {
   answer(dice_.between(5ms, 500ms),
-         mishap(4) ? event::Listed{fail("it failed")} : event::Listed{as_listed(scenario_.nodes)});
+         mishap(4) ? event::Listed{fail("it failed")} : event::Listed{scheduler_.list(scenario_.nodes)});
 }
 
 void World::perform(const effect::Notify& notice) {

@@ -45,12 +45,14 @@ struct Machine : ModelNode {
   bool moved = false;       // its next start is on other hardware, whatever causes that start
   Time booted;
   std::uint64_t wipes = 0;
-  std::uint64_t restarts = 0;  // begun; one that is overtaken by another never completes
+  std::uint64_t generation = 0;  // how many other machines have had its name
+  std::uint64_t restarts = 0;    // begun; one that is overtaken by another never completes
   std::vector<InjectedFault> faults;
   Agent agent;
 
   std::vector<RepairRequest> requests;  // that detectors have made, and not withdrawn
 
+  [[nodiscard]] std::string firmware_id() const { return fmt::format("{}-{}", name.str(), generation); }
   [[nodiscard]] const InjectedFault* fault(const FaultKind& kind) const {
     const auto found = std::ranges::find(faults, &kind, &InjectedFault::kind);
     return found == faults.end() ? nullptr : &*found;
@@ -90,6 +92,8 @@ struct Truth {
 
 // The reason of the drains that administrators make themselves.
 inline constexpr std::string_view drained_by_hand = "by hand";
+// The reason that the scheduler writes over gpumend's.
+inline constexpr std::string_view written_by_scheduler = "Kill task failed";
 
 // Whether a technician who reads the ticket learns that this part is at fault.
 [[nodiscard]] inline bool names_part(const Ticket& ticket, const Component& part) {

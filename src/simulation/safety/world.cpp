@@ -99,6 +99,7 @@ void World::trouble() {
   after(dice_.between(1min, 6min), [this] { trouble(); });
   Machine& any = truth_.machines.at(dice_.one_of(scenario_.nodes));
   if (fabric_ && dice_.percent(20)) break_cable();
+  if (dice_.percent(12)) change_membership();
   const std::size_t kind = dice_.below(100);
   if (kind < 28) {
     Machine& victim = fallible();
@@ -246,7 +247,7 @@ void World::start_controller() {
   notice_clock();
   notice_unmeasured_absence();
   deliver(event::Start{});
-  if (given_.reads_labels) after(dice_.between(10ms, 20s), [this] { deliver(event::Placed{*given_.inventory}); });
+  report_places();
 }
 
 void World::crash() {

@@ -95,6 +95,14 @@ class World {
   void perform(const effect::Notify& notice);
   void perform(const effect::RunTestJob& test);
 
+  // ---- membership.cpp
+  void change_membership();
+  static void lift_by_program(Machine& machine);
+  void leave_scheduler(Machine& machine, Membership membership);
+  void replace(Machine& machine);
+  void take_name_away(Machine& machine, bool renames);
+  void report_places();
+
   // ---- executors.cpp
   void perform(const effect::Act& act);
   void perform(const effect::PowerOn& check);

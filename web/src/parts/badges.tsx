@@ -22,6 +22,9 @@ export const STANDINGS: Record<Standing, { label: string; mark: string }> = {
   "awaiting-technician": { label: "Awaiting technician", mark: "T" },
   "burn-in": { label: "Burn-in", mark: "B" },
   retired: { label: "Retired", mark: "×" },
+  "powered-down": { label: "Powered down", mark: "P" },
+  deleted: { label: "Deleted from the scheduler", mark: "–" },
+  removed: { label: "Removed", mark: "–" },
 };
 
 export function standingOf(state: NodeState, hasFault: boolean): Standing {

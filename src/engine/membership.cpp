@@ -1,0 +1,98 @@
+#include "engine/membership.h"
+
+#include "engine/fleet/expected_nodes.h"
+#include "engine/node/absence.h"
+#include "engine/node/visit.h"
+
+namespace gpumend {
+namespace {
+
+void check_with_scheduler(Fleet& fleet, Outputs& out, Node& node) {
+  std::ignore = visit(fleet, node, out, [](NodeStep& each) { each.membership().check_now(); });
+}
+
+Reply check_old_name(const Fleet& fleet, const Node& node, Time now) {
+  const NodeRecord& record = node.record;
+  const std::string& name = record.name.str();
+  if (record.membership.renamed_to) return require_not_gone(record);
+  if (retired(record)) return refuse(Refusal::Kind::conflict, "{} is retired", name);
+  // Its cordon, its repair and its ticket all go by the old name.
+  if (record.incident && !record.membership.gone()) {
+    return refuse(Refusal::Kind::conflict,
+                  "{0} has an open incident. Wait for its end, or delete {0} from the scheduler or run 'gpumend remove "
+                  "{0}' first; its faults then follow it to the new name",
+                  name);
+  }
+  if (!record.quarantines.empty())
+    return refuse(Refusal::Kind::conflict, "ticket {} must be done first", record.quarantines.front().id);
+  if (fleet.is_under(SuspensionKind::exclusion, node, now))
+    return refuse(Refusal::Kind::conflict, "{0} is excluded, and the new name would not be; include {0} first", name);
+  return {};
+}
+
+// The machine may have enrolled under its new name already.
+Reply check_same_machine(const Fleet& fleet, const Node& old, const Node& taken, Time now) {
+  const std::string& machine = old.record.identity.machine;
+  const std::string& other = taken.record.identity.machine;
+  const bool both_report = old.live.agent.heard > now - fleet.start_grace() &&
+                           taken.live.agent.heard > now - fleet.start_grace() &&
+                           old.record.log.boot != taken.record.log.boot;
+  const bool differ = !machine.empty() && !other.empty() ? machine != other : both_report;
+  if (!differ) return {};
+  return refuse(Refusal::Kind::conflict,
+                "{0} is another machine, as far as the agents show. To give its name away, run 'gpumend remove {0}' "
+                "first",
+                taken.record.name.str());
+}
+
+}  // namespace
+
+void take_node_list(Fleet& fleet, Outputs& out, const std::vector<ListedNode>& listed) {
+  std::set<const Node*> seen;
+  for (const ListedNode& entry : listed) {
+    const auto found = fleet.nodes.find(entry.name);
+    if (found == fleet.nodes.end()) continue;
+    Node& node = found->second;
+    seen.insert(&node);
+    if (!is_news(entry, node.record.membership)) continue;
+    const Policy* policy = node.policy;
+    std::ignore = visit(fleet, node, out, [&](NodeStep& each) { each.membership().take_listing(entry); });
+    if (node.policy != policy) std::ignore = visit(fleet, node, out, [](NodeStep& each) { each.reconfigure(); });
+  }
+  for (auto& [name, node] : fleet.nodes) {
+    const NodeMembership& membership = node.record.membership;
+    if (membership.was_listed && !membership.gone() && !seen.contains(&node)) check_with_scheduler(fleet, out, node);
+  }
+}
+
+void check_nodes_that_came_or_went(Fleet& fleet, Outputs& out, const Inventory& places) {
+  for (auto& [name, node] : fleet.nodes) {
+    const bool is_there = places.contains(name);
+    const bool was_there = fleet.labelled ? fleet.labelled->contains(name) : !node.record.membership.gone();
+    if (is_there != was_there) check_with_scheduler(fleet, out, node);
+  }
+}
+
+Reply rename_node(Fleet& fleet, Outputs& out, const event::Rename& event) {
+  const auto found = fleet.nodes.find(event.node);
+  if (found == fleet.nodes.end()) return refuse_unknown(event.node);
+  if (event.node == event.new_name) return refuse(Refusal::Kind::invalid, "that is its name already");
+  Node& old = found->second;
+  if (Reply possible = check_old_name(fleet, old, out.now()); !possible) return possible;
+  const auto taken = fleet.nodes.find(event.new_name);
+  const bool has_enrolled = taken != fleet.nodes.end() && !taken->second.record.log.boot.empty() &&
+                            taken->second.record.membership.absence != Absence::removed;
+  if (Reply same = has_enrolled ? check_same_machine(fleet, old, taken->second, out.now()) : Reply(); !same)
+    return same;
+
+  const NodeRecord past = old.record;
+  const HealthRecord health = old.health.unpack();
+  if (Reply left = visit(fleet, old, out, [&](NodeStep& each) { return each.renaming().give_up(event); }); !left)
+    return left;
+  Node& heir = taken != fleet.nodes.end() ? taken->second : add_node(fleet, event.new_name, out.now());
+  out.records().renames.push_back({event.node, event.new_name});
+  return visit(fleet, heir, out,
+               [&](NodeStep& each) { each.renaming().inherit(past, health, has_enrolled, event.by); });
+}
+
+}  // namespace gpumend

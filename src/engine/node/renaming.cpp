@@ -1,0 +1,48 @@
+#include "engine/node/renaming.h"
+
+namespace gpumend {
+
+Reply Renaming::give_up(const event::Rename& event) {
+  return membership_.remove(event.by, event.new_name).map([&] {
+    whole_.faults.clear();
+    whole_.signals.clear();
+    whole_.attempts.clear();
+    whole_.host.reset();
+    whole_.membership.former_names.clear();
+    if (has_incident()) case_.close();
+  });
+}
+
+void Renaming::inherit(const NodeRecord& past, const HealthRecord& past_health, bool has_enrolled,
+                       const event::Actor& by) {
+  log_.write(HistoryKind::enrolment, fmt::format("Renamed from {}{}", past.name.str(), because(by)), by.actor);
+  std::vector<FormerName>& names = whole_.membership.former_names;
+  names.insert(names.end(), past.membership.former_names.begin(), past.membership.former_names.end());
+  names.push_back({past.name, now_});
+
+  if (!has_enrolled) inherit_agent(past, past_health, by);
+  whole_.attempts.insert(whole_.attempts.begin(), past.attempts.begin(), past.attempts.end());
+  for (const OpenFault& fault : past.faults) add_fault(whole_.faults, fault);
+  if (!whole_.host) whole_.host = past.host;
+  if (!whole_.returned) whole_.returned = past.returned;
+}
+
+void Renaming::inherit_agent(const NodeRecord& past, const HealthRecord& past_health, const event::Actor& by) {
+  if (whole_.membership.absence == Absence::removed) {  // another machine had this name
+    whole_.faults.clear();
+    whole_.attempts.clear();
+    if (has_incident()) case_.close();
+  }
+  membership_.enrolled(false);
+  whole_.log = past.log;
+  whole_.earlier_boots = past.earlier_boots;
+  whole_.enrolled_at = past.enrolled_at;
+  whole_.identity = past.identity;
+  whole_.signals = past.signals;
+  whole_.conditions = past.conditions;
+  health_.edit() = past_health;
+  health_.edit().node = name();
+  enrolment_.allow_once_more({by.actor, "it has a new name"});
+}
+
+}  // namespace gpumend

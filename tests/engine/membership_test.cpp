@@ -1,0 +1,368 @@
+#include "engine/rig.h"
+
+namespace gpumend {
+namespace {
+
+using testing::ElementsAre;
+using testing::Not;
+
+class NodesComeAndGo : public Rig {
+ protected:
+  NodesComeAndGo() {
+    settings.lists_nodes = true;
+    fleet_size = 4;
+    for (int i = 1; i <= fleet_size; ++i) {
+      scheduled.push_back(node_named(fmt::format("n{}", i)));
+      machines[scheduled.back().str()].firmware_id = fmt::format("machine-{}", i);
+    }
+  }
+
+  void start_with_ticket() {
+    settings.executors.clear();
+    start();
+    log("n1", off_bus);
+    pass(2min);
+    ASSERT_EQ(state(), NodeState::awaiting_technician);
+    history.clear();
+  }
+  void leave(Membership membership) {
+    n1().membership = membership;
+    n1().up = false;
+    if (membership == Membership::deleted) n1().status = {};
+  }
+  void come_back() {
+    if (std::exchange(n1().membership, Membership::present) == Membership::deleted) ++n1().records;
+    n1().begin_new_boot();
+  }
+  // As an agent with no credential does, it tries until it is let in.
+  bool try_to_enrol() {
+    for (int tries = 0; tries < 3; ++tries) {
+      if (send(event::Enrol{node_named("n1"), n1().log_end(), n1().firmware_id})) return n1().up = true;
+      must(send(event::EnrolmentRefused{node_named("n1"), n1().boot_id()}));
+      pass(5s);
+    }
+    return false;
+  }
+  std::vector<std::string> listed(bool all = false) {
+    std::vector<std::string> names;
+    for (const NodeSummary& each : engine->summaries("", 100, all, now)) names.push_back(each.name.str());
+    return names;
+  }
+  std::string pages() { return story(HistoryKind::page); }
+  Machine& n1() { return machines["n1"]; }
+};
+
+TEST_F(NodesComeAndGo, ANodeThatHasLeftIsNotSilentAndIsListedOnlyWhenAskedFor) {
+  start();
+  for (const Membership how : {Membership::deleted, Membership::powered_down}) {
+    leave(how);
+    pass(48h);
+    EXPECT_EQ(pages(), "");
+    EXPECT_EQ(name_of(state()), name_of(how));
+    EXPECT_THAT(listed(), ElementsAre("n2", "n3", "n4"));
+    EXPECT_EQ(listed(true).size(), 4U);
+    EXPECT_EQ(engine->overview(now).nodes, 3U);
+    EXPECT_EQ(engine->agents("", 100, std::nullopt, now).size(), 3U);
+
+    come_back();
+    n1().up = true;
+    pass(1min);
+    EXPECT_EQ(state(), NodeState::in_service);
+    EXPECT_EQ(pages(), "");
+  }
+}
+
+TEST_F(NodesComeAndGo, ANodeThatComesBackWithoutItsAgentIsSilent) {
+  start();
+  leave(Membership::powered_down);
+  pass(1h);
+  come_back();
+  pass(5min);
+  EXPECT_THAT(pages(), HasSubstr("The agent is silent"));
+}
+
+TEST_F(NodesComeAndGo, APoweredDownNodeThatHasNeverEnrolledIsNotMissing) {
+  scheduled.push_back(node_named("cloud1"));
+  machines["cloud1"].membership = Membership::powered_down;
+  machines["cloud1"].up = false;
+  start();
+  pass(1h);
+  EXPECT_EQ(pages(), "");
+}
+
+TEST_F(NodesComeAndGo, ADeletedNodeGivesUpItsTicketAndItsPlaceInTheBudget) {
+  settings.policy.limits.fleet.out_of_service = {1};
+  start_with_ticket();
+  leave(Membership::deleted);
+  pass(48h);
+  EXPECT_EQ(pages(), "");
+  EXPECT_EQ(tickets.at(1).state, TicketState::cancelled);
+  EXPECT_FALSE(outages.at(1).returned);
+  EXPECT_TRUE(engine->overview(now).incidents.empty());
+  log("n2", off_bus);
+  EXPECT_TRUE(machines["n2"].status.cordoned);
+}
+
+TEST_F(NodesComeAndGo, TheSameMachineComesBackWithItsFaultEvenAfterARestartAndWithNoCredential) {
+  start_with_ticket();
+  leave(Membership::deleted);
+  pass(1h);
+  start();
+  come_back();
+  ASSERT_TRUE(try_to_enrol());
+  pass(1min);
+  EXPECT_TRUE(n1().status.cordoned);
+  EXPECT_THAT(story(), Not(HasSubstr("A new machine")));
+  EXPECT_THAT(story(), HasSubstr("Validating"));
+}
+
+TEST_F(NodesComeAndGo, ANewMachineEnrolsByItselfAndOwesNothing) {
+  start_with_ticket();
+  for (const Membership how : {Membership::deleted, Membership::powered_down}) {
+    leave(how);
+    pass(1h);
+    come_back();
+    pass(2min);  // its node is back before its agent is
+    n1().firmware_id += "+";
+    ASSERT_TRUE(try_to_enrol());
+    pass(1min);
+    EXPECT_EQ(state(), NodeState::in_service);
+    EXPECT_FALSE(n1().status.cordoned);
+    EXPECT_TRUE(engine->find(node_named("n1"))->faults.empty());
+    EXPECT_EQ(tickets.rbegin()->second.state, TicketState::cancelled);
+    EXPECT_EQ(pages(), "");
+    log("n1", off_bus);
+    pass(2min);
+    EXPECT_EQ(state(), NodeState::awaiting_technician);
+    history.clear();
+  }
+}
+
+TEST_F(NodesComeAndGo, ANewMachineEnrolsEvenIfNobodySawTheOldOneGo) {
+  start();
+  leave(Membership::deleted);
+  come_back();
+  n1().firmware_id = "another";
+  EXPECT_TRUE(try_to_enrol());
+  EXPECT_EQ(pages(), "");
+}
+
+TEST_F(NodesComeAndGo, TheNewMachinesPartsAreRecordedAsNew) {
+  const auto report_gpu = [&](const std::string& serial) {
+    const Part gpu{{.kind = ComponentKind::gpu, .pci = PciAddress{0, 0x1a}, .serial = serial}};
+    n1().health = HealthReport{.sequence = 1,
+                               .checks = {{.name = "gpus", .outcome = CheckOutcome::pass, .parts = std::vector{gpu}}}};
+  };
+  report_gpu("OLD");
+  start();
+  leave(Membership::deleted);
+  pass(5min);
+  come_back();
+  n1().firmware_id = "another";
+  report_gpu("NEW");
+  ASSERT_TRUE(try_to_enrol());
+  pass(1min);
+  EXPECT_THAT(story(HistoryKind::part),
+              testing::AllOf(HasSubstr("left with the old machine: serial OLD"), HasSubstr("was added: serial NEW")));
+  EXPECT_EQ(engine->health(node_named("n1")).value_or(HealthRecord()).parts.size(), 1U);
+}
+
+TEST_F(NodesComeAndGo, WithoutTheSchedulersWordAnAgentIsRefusedAndTheNodeIsShownUnwatched) {
+  start();
+  n1().up = false;
+  n1().begin_new_boot();
+  pass(40s);
+  EXPECT_FALSE(try_to_enrol());
+  EXPECT_THAT(pages(), HasSubstr("gpumend reenrol n1"));
+  EXPECT_EQ(engine->agents("", 1, std::nullopt, now).front().state, Presence::stale);
+}
+
+TEST_F(NodesComeAndGo, NobodyCanClaimTheNameOfANodeThatIsStillDown) {
+  start();
+  leave(Membership::powered_down);
+  pass(5min);
+  n1().begin_new_boot();
+  EXPECT_FALSE(try_to_enrol());
+}
+
+TEST_F(NodesComeAndGo, ADeletedNodeWhoseAgentStillReportsKeepsItsTicketAndPages) {
+  start_with_ticket();
+  leave(Membership::deleted);
+  n1().up = true;
+  pass(10min);
+  EXPECT_EQ(tickets.at(1).state, TicketState::open);
+  EXPECT_THAT(pages(), HasSubstr("gpumend remove n1"));
+}
+
+TEST_F(NodesComeAndGo, PowerSavingOverridesNothing) {
+  start_with_ticket();
+  leave(Membership::powered_down);
+  n1().status = {.lifts_cordons = "power saving"};
+  pass(48h);
+  EXPECT_TRUE(n1().status.cordoned);
+  EXPECT_EQ(tickets.at(1).state, TicketState::open);
+  EXPECT_THAT(story(), HasSubstr("power saving may have lifted it"));
+  EXPECT_EQ(pages(), "");
+  EXPECT_EQ(listed().size(), 4U);
+}
+
+TEST_F(NodesComeAndGo, ARepairOfAPoweredDownNodeWaitsAndSaysSoOnce) {
+  settings.policy.mode = Mode::approve;
+  start();
+  log("n1", off_bus);
+  leave(Membership::powered_down);
+  pass(1min);
+  history.clear();
+  must(send(event::Approve{1, alice}));
+  pass(48h);
+  EXPECT_THAT(outcomes(), ElementsAre("reboot waiting"));
+  EXPECT_THAT(waits_for(), HasSubstr("power it up"));
+  EXPECT_EQ(std::ranges::count(history, HistoryKind::page, &HistoryEntry::kind), 1);
+}
+
+TEST_F(NodesComeAndGo, NodesThatWakeWithAFaultStayWithinTheBudget) {
+  settings.policy.mode = Mode::approve;
+  settings.policy.limits.fleet.out_of_service = {1};
+  start();
+  for (auto& [name, machine] : machines) machine.membership = Membership::powered_down;
+  pass(2min);
+  for (auto& [name, machine] : machines) {
+    machine.membership = Membership::present;
+    log(name, name == "n1" ? gsp_timeout : name == "n2" ? off_bus : xid(13));
+  }
+  pass(2min);
+  EXPECT_EQ(std::ranges::count_if(machines, [](const auto& each) { return each.second.status.cordoned; }), 1);
+}
+
+TEST_F(NodesComeAndGo, AProgramThatLiftsTheCordonIsOverruledWithAPage) {
+  start_with_ticket();
+  n1().status = {.lifts_cordons = "an operator's pod"};
+  pass(1min);
+  EXPECT_TRUE(n1().status.cordoned);
+  EXPECT_EQ(tickets.at(1).state, TicketState::open);
+  EXPECT_THAT(pages(), HasSubstr("gpumend release n1 --force"));
+}
+
+TEST_F(NodesComeAndGo, APersonsOverridePagesWithTheFaultAndTheTicket) {
+  const auto names_both = testing::AllOf(HasSubstr("has not been repaired"), HasSubstr("[gpu-off-bus]. Ticket "));
+  start_with_ticket();
+  n1().status = {};
+  pass(1min);
+  EXPECT_EQ(state(), NodeState::in_service);
+  EXPECT_THAT(pages(), names_both);
+
+  log("n1", off_bus);
+  pass(2min);
+  history.clear();
+  must(send(event::Release{node_named("n1"), true, alice}));
+  EXPECT_THAT(pages(), testing::AllOf(names_both, HasSubstr("alice released")));
+}
+
+TEST_F(NodesComeAndGo, TheReasonNamesTheTicketAndIsPutBackOverTheSchedulersOwn) {
+  n1().status.shows_reason = true;
+  start_with_ticket();
+  const std::string reason = n1().status.reason;
+  EXPECT_THAT(reason, testing::StartsWith("gpumend: ticket 1 for gpu-off-bus"));
+
+  n1().status.reason = "gres/gpu count too low (7 < 8)";
+  n1().status.reason_edit = ReasonEdit::replaced;
+  n1().status.unfit = "a GPU is not registered";
+  pass(1min);
+  EXPECT_EQ(n1().status.reason, reason);
+  EXPECT_THAT(story(), HasSubstr("count too low"));
+
+  reboot("n1");
+  must(send(event::FinishTicket{1, alice}));
+  pass(1h);
+  EXPECT_THAT(n1().status.reason, testing::StartsWith("gpumend: gpu-off-bus"));
+  EXPECT_THAT(waits_for(), HasSubstr("a GPU is not registered"));
+  n1().status.unfit.clear();
+  pass(1min);
+  EXPECT_FALSE(n1().status.cordoned);
+}
+
+TEST_F(NodesComeAndGo, WhatTheSchedulerWritesOverAPersonsReasonStaysTheirs) {
+  n1().status = {.cordoned = true, .reason = "bad fan", .shows_reason = true};
+  start_with_ticket();
+  n1().status.reason = "Kill task failed";
+  n1().status.reason_edit = ReasonEdit::replaced;
+  pass(10min);
+  EXPECT_TRUE(calls().empty());
+}
+
+TEST_F(NodesComeAndGo, ARemovedNodeKeepsItsCordonAndNeedsAPersonToComeBack) {
+  start_with_ticket();
+  must(send(event::Remove{node_named("n1"), alice}));
+  n1().up = false;
+  pass(48h);
+  EXPECT_EQ(pages(), "");
+  EXPECT_EQ(state(), NodeState::removed);
+  EXPECT_TRUE(n1().status.cordoned);
+  EXPECT_FALSE(send(event::ChooseRepair{node_named("n1"), Action::validate, alice}));
+  EXPECT_FALSE(try_to_enrol());
+
+  must(send(event::AllowEnrolment{node_named("n1"), alice}));
+  ASSERT_TRUE(try_to_enrol());
+  pass(2min);
+  EXPECT_EQ(state(), NodeState::awaiting_technician);
+}
+
+TEST_F(NodesComeAndGo, AFaultFollowsTheNodeToItsNewName) {
+  start_with_ticket();
+  const event::Rename rename{node_named("n1"), node_named("m1"), alice};
+  EXPECT_THAT(send(rename).error().message, HasSubstr("open incident"));
+  leave(Membership::deleted);
+  pass(2min);
+  EXPECT_THAT(send(event::Rename{node_named("n1"), node_named("n2"), alice}).error().message,
+              HasSubstr("another machine"));
+
+  machines["m1"].firmware_id = n1().firmware_id;
+  machines["m1"].position = n1().position;
+  must(send(rename));
+  enrol("m1");
+  pass(2min);
+  EXPECT_EQ(state("m1"), NodeState::awaiting_technician);
+  EXPECT_THAT(listed(), ElementsAre("m1", "n2", "n3", "n4"));
+  EXPECT_THAT(send(rename).error().message, HasSubstr("was renamed to m1"));
+}
+
+TEST_F(NodesComeAndGo, ARentedNodesTicketIsForItsProvider) {
+  placed("n1").provider = "AWS";
+  placed("n1").instance_id = "i-0abc";
+  start_with_ticket();
+  EXPECT_THAT(tickets.at(1).instructions, testing::AllOf(HasSubstr("the support of AWS"), HasSubstr("i-0abc"),
+                                                         HasSubstr("Xid"), Not(HasSubstr("Go to"))));
+  EXPECT_THAT(waits_for(), HasSubstr("the support of AWS"));
+}
+
+TEST_F(NodesComeAndGo, AnOverrideMatchesAnyOfTheSchedulersPartitionsAlsoAfterARestart) {
+  settings.overrides = {{.name = "partition=serving", .partition = "serving", .policy = settings.policy}};
+  settings.overrides.front().policy.mode = Mode::approve;
+  n1().partitions = {"debug", "serving"};
+  machines["n2"].partitions = {"debug"};
+  start();
+  scheduled.clear();
+  start();
+  log("n1", off_bus);
+  log("n2", gsp_timeout);
+  pass(1h);
+  EXPECT_THAT(outcomes(), ElementsAre("reboot awaiting-approval", "reboot succeeded"));
+}
+
+TEST_F(NodesComeAndGo, ABootFromTheOldDiskConfirmsNoReprovision) {
+  settings.executors = {{Action::reprovision, 20min}};
+  settings.executor_kinds = {{Action::reprovision, ExecutorKind::bmc}};
+  settings.bmc_address = "bmc-{host}";
+  n1().installation = machines["n2"].installation = "first";
+  start();
+  for (const char* node : {"n1", "n2"}) {
+    must(send(event::ChooseRepair{
+        node_named(node), Action::reprovision, {"alice", "now"}, true, {fmt::format("wipe {}", node)}}));
+  }
+  machines["n2"].installation = "second";
+  pass(1h);
+  EXPECT_THAT(outcomes(), ElementsAre("reprovision failed", "reprovision succeeded"));
+}
+
+}  // namespace
+}  // namespace gpumend
