@@ -2,6 +2,9 @@
 
 #include <poll.h>
 
+#include <future>
+#include <thread>
+
 // Boost 1.74's Asio uses std::exchange without including this.
 #include <utility>
 // clang-format off
@@ -23,6 +26,24 @@ namespace http = boost::beast::http;
 using asio::ip::tcp;
 using boost::system::error_code;
 using Parser = http::response_parser<http::string_body>;
+
+using Addresses = Result<tcp::resolver::results_type>;
+
+constexpr Duration between_stop_checks = 200ms;
+
+// Nothing can interrupt getaddrinfo, so it runs on a thread that nobody has to wait for.
+std::future<Addresses> start_lookup(const ServerAddress& server) {
+  std::packaged_task<Addresses()> lookup([host = server.host, port = server.port]() -> Addresses {
+    asio::io_context io{1};
+    error_code error;
+    auto found = tcp::resolver(io).resolve(host, port, tcp::resolver::numeric_service, error);
+    if (error) return fail("{}", error.message());
+    return found;
+  });
+  std::future<Addresses> addresses = lookup.get_future();
+  std::thread(std::move(lookup)).detach();
+  return addresses;
+}
 
 class BeastClient final : public HttpClient {
  public:
@@ -82,25 +103,28 @@ class BeastClient final : public HttpClient {
     std::optional<error_code> result;
     start([&](const error_code& error, const auto&...) { result = error; });
     io_.restart();
-    while (!result && steady_clock() < deadline_ && !stop_.stop_requested()) io_.run_one_for(200ms);
+    while (!result && steady_clock() < deadline_ && !stop_.stop_requested()) io_.run_one_for(between_stop_checks);
     if (result) return *result;
-    resolver_.cancel();
     error_code ignored;
     std::ignore = socket_.close(ignored);
     io_.run();
     return asio::error::timed_out;
   }
 
+  // A lookup that outlasts its request serves the next one, so that a dead resolver does not pile up threads.
+  Addresses look_up() {
+    if (!lookup_.valid()) lookup_ = start_lookup(server_);
+    while (steady_clock() < deadline_ && !stop_.stop_requested()) {
+      if (lookup_.wait_until(std::min(deadline_, steady_clock() + between_stop_checks)) == std::future_status::ready)
+        return lookup_.get();
+    }
+    return fail("the lookup of its name timed out");
+  }
+
   Result<> connect() {
-    tcp::resolver::results_type addresses;
-    error_code error = await([&](auto done) {
-      resolver_.async_resolve(server_.host, server_.port, tcp::resolver::numeric_service,
-                              [&addresses, done](const error_code& failed, tcp::resolver::results_type found) {
-                                addresses = std::move(found);
-                                done(failed);
-                              });
-    });
-    if (!error) error = await([&](auto done) { asio::async_connect(socket_, addresses, done); });
+    const Addresses addresses = look_up();
+    if (!addresses) return failure(addresses);
+    error_code error = await([&](auto done) { asio::async_connect(socket_, *addresses, done); });
     if (!error) std::ignore = socket_.set_option(tcp::no_delay(true), error);
     if (error) return fail("{}", error.message());
     return {};
@@ -109,6 +133,8 @@ class BeastClient final : public HttpClient {
   Result<asio::ssl::context> make_context() const {
     asio::ssl::context context(asio::ssl::context::tls_client);
     context.set_verify_mode(asio::ssl::verify_peer);
+    // An authority is trusted even if it is not a root, as by curl and kubectl.
+    ::X509_VERIFY_PARAM_set_flags(::SSL_CTX_get0_param(context.native_handle()), X509_V_FLAG_PARTIAL_CHAIN);
     error_code error;
     std::ignore = trust_.authorities.empty()
                       ? context.set_default_verify_paths(error)
@@ -163,7 +189,7 @@ class BeastClient final : public HttpClient {
   Instant deadline_;
   std::stop_token stop_;
   asio::io_context io_{1};
-  tcp::resolver resolver_{io_};
+  std::future<Addresses> lookup_;
   tcp::socket socket_{io_};
   std::optional<asio::ssl::context> context_;
   std::optional<asio::ssl::stream<tcp::socket&>> tls_;

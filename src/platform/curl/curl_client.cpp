@@ -29,6 +29,8 @@ class Transfer {
     set(CURLOPT_HTTP_VERSION, static_cast<long>(CURL_HTTP_VERSION_1_1));
     set(CURLOPT_NOSIGNAL, 1L);
     set(CURLOPT_TIMEOUT_MS, std::max<long>(timeout.count(), 1));  // 0 would mean no limit
+    // Otherwise curl waits past the timeout for a name lookup. The lookup's thread is left to end by itself.
+    set(CURLOPT_QUICK_EXIT, 1L);
     set(CURLOPT_ERRORBUFFER, curl_error_.data());
     set(CURLOPT_PREREQFUNCTION, &Transfer::on_connected);
     set(CURLOPT_PREREQDATA, this);
@@ -126,6 +128,7 @@ class Transfer {
     set(CURLOPT_NOPROXY, "");
     if (proxy.empty()) return;
     set(CURLOPT_PROXYPORT, 80L);  // unless its address has one
+    if (!route_->proxy_login.empty()) set(CURLOPT_PROXYUSERPWD, route_->proxy_login.c_str());
     set(CURLOPT_HTTPPROXYTUNNEL, 1L);
     set(CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
   }
@@ -133,7 +136,6 @@ class Transfer {
   void set_tls() {
     set(CURLOPT_SSL_VERIFYPEER, verifies() ? 1L : 0L);
     set(CURLOPT_SSL_VERIFYHOST, verifies() ? 2L : 0L);
-    set(CURLOPT_SSL_OPTIONS, static_cast<long>(CURLSSLOPT_NO_PARTIALCHAIN));
     // Otherwise curl would trust the system's authorities as well as the ones that were given.
     set(CURLOPT_CAINFO, static_cast<const char*>(nullptr));
     set(CURLOPT_CAPATH, static_cast<const char*>(nullptr));
@@ -156,6 +158,8 @@ class Transfer {
     if (!self.verifies()) return CURLE_OK;
     // OpenSSL checks the name too, so that the command line accepts no certificate that the agent would refuse.
     X509_VERIFY_PARAM* const checks = ::SSL_CTX_get0_param(tls);
+    // An authority is trusted even if it is not a root, as by curl and kubectl.
+    ::X509_VERIFY_PARAM_set_flags(checks, X509_V_FLAG_PARTIAL_CHAIN);
     const char* const name = self.server_name().c_str();
     if (::X509_VERIFY_PARAM_set1_ip_asc(checks, name) != 1 && ::X509_VERIFY_PARAM_set1_host(checks, name, 0) != 1)
       return CURLE_PEER_FAILED_VERIFICATION;
@@ -240,6 +244,9 @@ class Transfer {
 
   [[nodiscard]] std::string explain(CURLcode code) const {
     const long tunnel_status = info(CURLINFO_HTTP_CONNECTCODE);
+    if (tunnel_status == 407)
+      return fmt::format("its proxy answered 407: it wants {} user and password",
+                         route_->proxy_login.empty() ? "a" : "another");
     if (tunnel_status != 0 && tunnel_status / 100 != 2) return fmt::format("its proxy answered {}", tunnel_status);
     std::string why = curl_error_.front() != '\0' ? curl_error_.data() : ::curl_easy_strerror(code);
     if (code == CURLE_SSL_CACERT_BADFILE) return "the certificate authorities cannot be read: " + why;

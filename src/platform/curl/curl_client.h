@@ -15,6 +15,7 @@ struct HttpRoute {
   std::string certificate;  // the client's, in PEM
   std::string key;          // of that certificate, in PEM
   std::string proxy;        // the "host:port" of an HTTP proxy, which is asked to CONNECT
+  std::string proxy_login;  // for that proxy alone, as ProxyAddress has it
 };
 
 // The HTTP client of the drivers, the notifications, the relay and the command line.

@@ -149,6 +149,13 @@ TEST(CurlClient, IgnoresTheEnvironmentsProxies) {
   EXPECT_THAT(proxy.requests(), ElementsAre("1 CONNECT " + server.authority));
 }
 
+TEST(CurlClient, SaysThatItsProxyWantsAPassword) {
+  const ScriptedServer server({says_ok});
+  const ScriptedServer proxy({"HTTP/1.1 407 Who\r\nContent-Length: 0\r\n\r\n"});
+  EXPECT_THAT(error_of(server.client({.proxy = proxy.authority}).send({.path = "/a"}, {})),
+              HasSubstr("it wants a user and password"));
+}
+
 TEST(CurlClient, GivesUpAtItsDeadline) {
   const ScriptedServer server({stays_silent});
   EXPECT_THAT(error_of(server.client().send({.path = "/a", .timeout = 50ms}, {})), HasSubstr("timed out"));
