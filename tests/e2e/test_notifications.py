@@ -1,3 +1,4 @@
+import base64
 import contextlib
 import hashlib
 import hmac
@@ -131,12 +132,42 @@ def test_a_message_that_can_never_be_taken_holds_up_no_other_and_no_secret_shows
     assert "hidden" not in json.dumps(fleet.json("outbox")) + fleet.controller.log.read_text() + doctor.stdout
 
 
-def test_a_message_crosses_a_proxy_with_its_tls_verified(fleet):
+def test_a_redirect_is_followed_only_on_the_same_server(fleet, web, replies):
+    with Web(lambda _: Reply(204)) as other:
+        replies["hook"] = Reply(307, headers={"Location": f"{other.url}/hidden"})
+        begin(fleet, {"bus": webhook(web.url)})
+        fleet.json("repair", "n1", "ticket")
+        outbox = until(lambda: "answered 307" in (text := json.dumps(fleet.json("outbox"))) and text, "the refusal")
+        assert f"another server, {other.url};" in outbox and "hidden" not in outbox
+        replies.update(
+            hook=Reply(308, headers={"Location": f"{web.url}/old/x"}),
+            old=Reply(307, headers={"Location": "../new?a=1"}),
+        )
+        until(lambda: fleet.json("outbox", "--state", "sent"), "the delivery")
+    moved = got(web, "/new?a=1")[0]
+    assert (moved.method, moved.json()["topic"], other.requests) == ("POST", "ticket", [])
+    assert "gpumend-signature" in moved.headers
+
+
+def test_a_message_that_may_have_been_taken_is_not_sent_again(fleet, web, replies):
+    replies["hook"] = Reply(303, headers={"Location": "/thanks"})
+    begin(fleet, {"bus": webhook(web.url, topics=["ticket"])})
+    fleet.json("repair", "n1", "ticket")
+    assert "answered 303" in json.dumps(until(lambda: fleet.json("outbox", "--state", "failed"), "the failure"))
+    assert got(web, "/hook") and "/thanks" not in [each.path for each in web.requests]
+
+
+@pytest.mark.parametrize("login", [None, "ops:p@ss"])
+def test_a_message_crosses_a_proxy_with_its_tls_verified(fleet, login):
     asked = []
 
     class Tunnel(socketserver.BaseRequestHandler):
         def handle(self):
-            asked.append(self.request.recv(4096).split()[1].decode())
+            header = self.request.recv(4096)
+            asked.append(header.split()[1].decode())
+            if login and b"Proxy-Authorization: Basic " + base64.b64encode(login.encode()) not in header:
+                self.request.sendall(b"HTTP/1.1 407 Who\r\nContent-Length: 0\r\n\r\n")
+                return
             with socket.create_connection(("127.0.0.1", web.port)) as far:
                 self.request.sendall(b"HTTP/1.1 200 OK\r\n\r\n")
                 threading.Thread(target=self.pump, args=(far, self.request), daemon=True).start()
@@ -151,8 +182,10 @@ def test_a_message_crosses_a_proxy_with_its_tls_verified(fleet):
     certificate = Certificate(fleet.folder / "far")
     with Web(lambda _: Reply(204), certificate) as web, socketserver.TCPServer(("127.0.0.1", 0), Tunnel) as proxy:
         threading.Thread(target=proxy.handle_request, daemon=True).start()
-        target = webhook(web.url, proxy=f"127.0.0.1:{proxy.server_address[1]}", tls={"ca": str(certificate.file)})
+        address = f"127.0.0.1:{proxy.server_address[1]}"
+        (fleet.folder / "proxy").write_text(f"http://ops:p%40ss@{address}/\n")
+        target = webhook(web.url, proxy={"file": "proxy"} if login else address, tls={"ca": str(certificate.file)})
         begin(fleet, {"bus": target})
         fleet.json("repair", "n1", "ticket")
         until(lambda: fleet.json("outbox", "--state", "sent"), "the delivery")
-    assert asked == [web.address]
+    assert asked == [web.address] and "proxy-authorization" not in web.requests[0].headers

@@ -71,9 +71,12 @@ Target read_target(const yaml::Value& value, ConfigContext& context) {
   }
   if (const auto each = value.find("timeout")) target.timeout = each->positive_duration();
   if (const auto each = value.find("tls")) target.route = context.read_tls(*each);
-  if (const auto each = value.find("proxy")) {
+  if (const auto each = value.find("proxy"); each && each->is_mapping()) {
+    target.proxy_url = context.read_secret_source(*each);
+  } else if (each) {
     target.route.proxy = each->text();
-    if (!is_address(target.route.proxy) || !contains(target.route.proxy, ":")) each->reject("expected HOST:PORT");
+    if (!is_address(target.route.proxy) || !contains(target.route.proxy, ":"))
+      each->reject("expected HOST:PORT, or a secret that holds the proxy's URL with its user and password");
   }
   return target;
 }

@@ -5,6 +5,7 @@
 #include "drivers/command/command_template.h"
 #include "drivers/document.h"
 #include "platform/clock.h"
+#include "platform/curl/urls.h"
 
 namespace gpumend {
 namespace {
@@ -85,8 +86,19 @@ Result<std::string> value_of(const Configured& given) {
 
 struct Prepared {
   CurlClient client;
+  std::string origin;
   HttpRequest request;
 };
+
+Result<HttpRoute> route_to(const Target& target) {
+  HttpRoute route = target.route;
+  if (!target.proxy_url) return route;
+  auto proxy = target.proxy_url->read().and_then(parse_proxy);
+  if (!proxy) return fail("its proxy: {}", proxy.error().message);
+  route.proxy = std::move(proxy->host_and_port);
+  route.proxy_login = std::move(proxy->login);
+  return route;
+}
 
 Result<Prepared> prepare(const Target& target, const Endpoint& endpoint, const Delivery& delivery) {
   const auto url = value_of(endpoint.url).and_then(split_url);
@@ -107,9 +119,28 @@ Result<Prepared> prepare(const Target& target, const Endpoint& endpoint, const D
     request.headers["Gpumend-Timestamp"] = now;
     request.headers["Gpumend-Signature"] = "sha256=" + sign(*key, now + "." + request.body);
   }
-  return CurlClient::create(url->first, target.timeout, target.route).map([&](CurlClient client) {
-    return Prepared{std::move(client), std::move(request)};
-  });
+  return route_to(target)
+      .and_then([&](HttpRoute route) { return CurlClient::create(url->first, target.timeout, std::move(route)); })
+      .map([&](CurlClient client) { return Prepared{std::move(client), url->first, std::move(request)}; });
+}
+
+// Only a 307 or a 308 asks for the same request again, and the target's secrets go to no other server. Any other
+// redirect is an error, but for a 303, which is returned.
+Result<HttpReply> send_and_follow(Prepared& prepared, Duration timeout, const std::stop_token& stop) {
+  const Instant deadline = steady_clock() + timeout;
+  for (int redirects = 0; redirects <= max_redirects; ++redirects) {
+    prepared.request.timeout = std::chrono::ceil<Duration>(deadline - steady_clock());
+    auto reply = prepared.client.send(prepared.request, stop);
+    if (!reply || reply->status / 100 != 3 || reply->status == 303) return reply;
+    const auto path = path_on_origin(prepared.origin, prepared.request.path, reply->headers["location"]);
+    if (!path || (reply->status != 307 && reply->status != 308)) {
+      return fail("it answered {}, a redirect that leads {}; correct its url", reply->status,
+                  path ? "to another path" : path.error().message);
+    }
+    prepared.request.path = *path;
+    prepared.client.disconnect();
+  }
+  return fail("it redirects without end; correct its url");
 }
 
 // It looks for any run of a secret's letters and digits, since the answer may have escaped its other characters.
@@ -141,8 +172,13 @@ SendResult Target::send(const Delivery& delivery, const std::stop_token& stop) c
     return {DeliveryState::failed, "the tracker never gave a reference for this ticket"};
   auto prepared = prepare(*this, closes && close ? *close : open, delivery);
   if (!prepared) return {.problem = prepared.error().message};
-  const auto reply = prepared->client.send(prepared->request, stop);
+  const auto reply = send_and_follow(*prepared, timeout, stop);
   if (!reply) return {.problem = reply.error().message};
+  // It follows a request that was carried out, but also leads to login pages. To send it again could open a second
+  // ticket.
+  if (reply->status == 303)
+    return {DeliveryState::failed, "it answered 303, which leaves open whether it took the message",
+            delivery.reference};
   if (reply->ok()) {
     if (closes || reference_at.empty()) return {DeliveryState::sent, "", delivery.reference};
     const std::string reference = reference_in(reply->body, reference_at);

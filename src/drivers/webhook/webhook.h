@@ -41,6 +41,7 @@ struct Target {
   std::optional<SecretSource> secret;  // signs a webhook
   std::string reference_at;            // a JSON pointer into a tracker's answer
   HttpRoute route;
+  std::optional<SecretSource> proxy_url;  // in place of the route's proxy
   Duration timeout = 30s;
 
   [[nodiscard]] SendResult send(const Delivery& delivery, const std::stop_token& stop) const;
