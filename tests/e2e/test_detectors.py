@@ -1,5 +1,7 @@
 """Requests by HTTP, and from a real Prometheus and Alertmanager with the shipped rules."""
 
+import contextlib
+import http.client
 import json
 
 import pytest
@@ -50,11 +52,11 @@ def test_an_alert_that_is_of_no_use_spoils_no_other(fleet, node):
     node.wait_for("awaiting-technician")
 
 
-def test_an_exporters_xid_is_repaired_and_the_node_returns_once_the_alert_resolves(fleet, node):
+@pytest.fixture
+def manager(fleet, node):
+    """The address of an Alertmanager that puts all alerts in one group."""
     folder = fleet.folder
-    metric = 'DCGM_FI_DEV_XID_ERRORS{{gpu="2",pci_bus_id="00000000:5D:00.0",Hostname="n1"}} {}\n'
-    xid = [79]
-    manager = f"127.0.0.1:{free_port()}"
+    address = f"127.0.0.1:{free_port()}"
     hook = {
         "url": f"{fleet.url}/api/v1/alerts",
         "http_config": {"authorization": {"credentials_file": str(folder / "one.token")}},
@@ -63,6 +65,34 @@ def test_an_exporters_xid_is_repaired_and_the_node_returns_once_the_alert_resolv
     (folder / "am.yml").write_text(
         json.dumps({"route": route, "receivers": [{"name": "gpumend", "webhook_configs": [hook]}]})
     )
+    command = (
+        f"prometheus-alertmanager --config.file={folder}/am.yml --storage.path={folder}/am "
+        f"--web.listen-address={address} --cluster.listen-address="
+    )
+    daemon = Daemon(command.split(), folder / "alertmanager.log")
+    daemon.start()
+    yield address
+    daemon.kill()
+
+
+def test_a_group_of_alerts_may_be_larger_than_other_requests(node, manager):
+    def post(alerts):
+        connection = http.client.HTTPConnection(manager, timeout=30)
+        with contextlib.closing(connection), contextlib.suppress(ConnectionRefusedError):
+            connection.request("POST", "/api/v2/alerts", json.dumps(alerts), {"Content-Type": "application/json"})
+            return connection.getresponse().status == 200
+
+    others = [{"labels": {"node": f"other{i}"}, "annotations": {"description": "x" * 2000}} for i in range(1000)]
+    until(lambda: post(others), "Alertmanager")
+    until(lambda: "skipped 1000 alerts" in node.fleet.controller.log.read_text(), "the whole group", timeout=20)
+    assert post([{"labels": {"node": "n1", "gpumend_repair": "ticket"}}])
+    node.wait_for("awaiting-technician")
+
+
+def test_an_exporters_xid_is_repaired_and_the_node_returns_once_the_alert_resolves(fleet, node, manager):
+    folder = fleet.folder
+    metric = 'DCGM_FI_DEV_XID_ERRORS{{gpu="2",pci_bus_id="00000000:5D:00.0",Hostname="n1"}} {}\n'
+    xid = [79]
     with Web(lambda _: Reply(200, metric.format(xid[0]).encode())) as exporter:
         config = {
             "global": {"scrape_interval": "1s", "evaluation_interval": "1s"},
@@ -71,22 +101,18 @@ def test_an_exporters_xid_is_repaired_and_the_node_returns_once_the_alert_resolv
             "scrape_configs": [{"job_name": "dcgm", "static_configs": [{"targets": [exporter.address]}]}],
         }
         (folder / "prom.yml").write_text(json.dumps(config))
-        commands = (
-            f"prometheus-alertmanager --config.file={folder}/am.yml --storage.path={folder}/am "
-            f"--web.listen-address={manager} --cluster.listen-address=",
+        command = (
             f"prometheus --config.file={folder}/prom.yml --storage.tsdb.path={folder}/tsdb "
-            f"--web.listen-address=127.0.0.1:{free_port()} --rules.alert.resend-delay=5s",
+            f"--web.listen-address=127.0.0.1:{free_port()} --rules.alert.resend-delay=5s"
         )
-        daemons = [Daemon(each.split(), folder / "monitors.out") for each in commands]
+        prometheus = Daemon(command.split(), folder / "prometheus.out")
         try:
-            for each in daemons:
-                each.start()
+            prometheus.start()
             until(lambda: "one to withdraw" in node.summary()["waiting_for"], "the repair")
             xid[0] = 0
             node.wait_until_said("Returned to service")
         finally:
-            for each in daemons:
-                each.kill()
+            prometheus.kill()
     repair = fleet.json("repairs")[0]
     assert (repair["signature"], repair["component"]["pci"]) == ("gpu-off-bus", "0000:5d:00.0")
     assert outcomes(fleet) == ["reboot succeeded"] and node.said("GpuOffTheBus: GPU 2 logged Xid 79")

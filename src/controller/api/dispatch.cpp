@@ -56,7 +56,8 @@ std::variant<Response, HttpServer::Admission> Dispatch::operator()(const Request
     call->respond = std::move(respond);
     take(call);
   };
-  return HttpServer::Admission{call->match.route->takes_evidence ? max_evidence_bytes : max_request_body, handle, true};
+  const bool may_be_large = call->match.route->takes_evidence || call->match.route->takes_large_body;
+  return HttpServer::Admission{may_be_large ? max_evidence_bytes : max_request_body, handle, true};
 }
 
 void Dispatch::pass_to_leader(Request request, Respond respond) const {

@@ -14,6 +14,11 @@ Route Route::also_on_standby() && {
   return std::move(*this);
 }
 
+Route Route::with_large_body() && {
+  takes_large_body = true;
+  return std::move(*this);
+}
+
 Route Route::replying(std::string_view description) && {
   reply.description = description;
   return std::move(*this);

@@ -72,11 +72,14 @@ struct Route {
   bool takes_evidence = false;  // the body may be large, and is assessed on another thread first
   Role other_role = role;
   bool answered_by_standby = false;
+  bool takes_large_body = false;  // as large as evidence
 
   // Admits a second role.
   [[nodiscard]] Route also_for(Role other) &&;
   // A standby answers this route itself. It passes every other route to the leader.
   [[nodiscard]] Route also_on_standby() &&;
+  // Lets its body be as large as evidence.
+  [[nodiscard]] Route with_large_body() &&;
   // Replaces the description of the reply, which is "OK" for a GET and "Done and stored" for a POST.
   [[nodiscard]] Route replying(std::string_view description) &&;
 

@@ -168,7 +168,8 @@ std::vector<Route> peer_routes() {
       post_route("/api/v1/nodes/{node}/requests", Role::detector, request_repair,
                  "Ask for a repair. The same id again changes nothing"),
       post_route("/api/v1/nodes/{node}/requests/withdraw", Role::detector, withdraw_request, "Take a request back"),
-      post_route("/api/v1/alerts", Role::detector, take_alerts, "Alertmanager's webhook"),
+      // Alertmanager posts a whole group at once, and does not retry a 413.
+      post_route("/api/v1/alerts", Role::detector, take_alerts, "Alertmanager's webhook").with_large_body(),
       post_route("/api/v1/tickets/{id}/closed", Role::tracker, take_closed_ticket,
                  "The tracker has closed the ticket. Any body is ignored, and a repeat changes nothing", {param::id}),
   };
