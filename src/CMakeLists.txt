@@ -51,7 +51,7 @@ endif()
 # ---- The controller and the operator's commands
 
 gpumend_library(inventory PUBLIC gpumend_model)
-gpumend_library(fabric PUBLIC gpumend_diagnosis PRIVATE gpumend_inventory)
+gpumend_library(fabric PUBLIC gpumend_diagnosis PRIVATE gpumend_inventory gpumend_yaml)
 gpumend_library(policy PUBLIC gpumend_catalog gpumend_yaml PRIVATE gpumend_inventory)
 gpumend_library(engine PUBLIC gpumend_policy gpumend_fabric PRIVATE gpumend_diagnosis gpumend_codec)
 gpumend_library(simulation/kernel NAME simulation_kernel PUBLIC gpumend_engine PRIVATE gpumend_codec)

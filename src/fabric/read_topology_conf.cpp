@@ -1,15 +1,12 @@
-// Slurm's topology.conf, and 'scontrol show topology'. A block is taken for a switch.
+// Slurm's topology.conf, and 'scontrol show topology'.
 
 #include <algorithm>
 
 #include "fabric/readers.h"
-#include "model/host_list.h"
+#include "fabric/slurm_switches.h"
 
 namespace gpumend {
 namespace {
-
-constexpr std::size_t max_links = 1'000'000;
-constexpr std::size_t max_bytes_of_names = 64U << 20U;
 
 // Without its comment, and with no blanks around '='.
 std::string bare(std::string_view line) {
@@ -20,7 +17,9 @@ std::string bare(std::string_view line) {
   return text;
 }
 
-Result<> read_line(std::string_view line, Survey& survey, std::size_t& bytes_of_names) {
+Result<> read_line(std::string_view line, SlurmSwitches& switches) {
+  // scontrol also prints the larger blocks that Slurm plans with. They repeat the nodes of the real ones.
+  if (trim(line).starts_with("AggregatedBlock=")) return {};
   std::map<std::string, std::string_view> fields;
   for (const std::string_view word : split_words(line)) {
     const auto equals = word.find('=');
@@ -36,35 +35,15 @@ Result<> read_line(std::string_view line, Survey& survey, std::size_t& bytes_of_
   if (fields.empty() || (fields.size() == 1 && fields.contains("blocksizes"))) return {};
   const std::string name = device_name(fields["switchname"]);
   if (name.empty()) return fail("it needs a SwitchName or a BlockName");
-  if (!survey.seen.insert(name).second) return fail("{} is defined twice", name);
-  // scontrol lists every node below a switch beside its children.
-  const bool of_nodes = fields["switches"].empty();
-  const std::string_view list = fields[of_nodes ? "nodes" : "switches"];
-  if (list.empty() || list == "(null)") return {};
-  const auto size = measure_hosts(list);
-  if (!size) return failure(size);
-  if (survey.links.size() + size->hosts > max_links) return fail("there are more than {} links", max_links);
-  bytes_of_names += size->bytes + (size->hosts * name.size());
-  if (bytes_of_names > max_bytes_of_names)
-    return fail("the names at the ends of its links take more than {} MiB", max_bytes_of_names >> 20U);
-  const auto children = expand_hosts(list);
-  if (!children) return failure(children);
-  for (const NodeName& child : *children) {
-    survey.links.push_back({.near = {of_nodes ? name : child.str()},
-                            .far = {of_nodes ? child.str() : name},
-                            .to_host = of_nodes,
-                            .source = LinkSource::slurm});
-  }
-  return {};
+  return switches.add(name, fields["switches"], fields["nodes"]);
 }
 
 }  // namespace
 
 Result<Survey> read_topology_conf(std::string_view text) {
-  Survey survey{.sources = {LinkSource::slurm}};
+  SlurmSwitches switches;
   std::string line;
   std::size_t number = 0;
-  std::size_t bytes_of_names = 0;
   const std::string whole = std::string(text) + "\n";
   for (const std::string_view each : split(whole, '\n')) {
     ++number;
@@ -73,15 +52,10 @@ Result<Survey> read_topology_conf(std::string_view text) {
       line.pop_back();
       continue;
     }
-    if (const auto read = read_line(std::exchange(line, ""), survey, bytes_of_names); !read)
+    if (const auto read = read_line(std::exchange(line, ""), switches); !read)
       return fail("line {}: {}", number, read.error().message);
   }
-  for (const Link& link : survey.links) {
-    if (!survey.seen.contains(link.near.device))
-      return fail("{} has the switch {}, which no line defines", link.far.device, link.near.device);
-  }
-  survey.seen.clear();
-  return survey;
+  return switches.take_survey();
 }
 
 }  // namespace gpumend

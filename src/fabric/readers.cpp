@@ -82,6 +82,10 @@ std::vector<Output> take_apart(std::string_view bytes) {
 }
 
 Result<Survey> read_any(std::string_view bytes, std::string_view host) {
+  // This comes first, because YAML's keys would be taken for the prefixes of a parallel shell.
+  static const Pattern topology_list = pattern(R"((?m)^[ \t]*[-\[][\s{]*"?topology"?\s*:)");
+  if (const std::string text = decode_log(bytes); topology_list.found_in(text)) return read_topology_yaml(text);
+
   const std::vector<Output> outputs = take_apart(bytes);
   Survey all;
   bool any = false;
@@ -101,8 +105,9 @@ Result<Survey> read_any(std::string_view bytes, std::string_view host) {
   }
   if (any) return all;
   if (unknown.empty()) return fail("it is empty");
-  return fail("it is from none of ibnetdiscover, iblinkinfo, ibqueryerrors, lldpctl and topology.conf: '{}'",
-              printable(unknown, 60));
+  return fail(
+      "it is from none of ibnetdiscover, iblinkinfo, ibqueryerrors, lldpctl, topology.conf and topology.yaml: '{}'",
+      printable(unknown, 60));
 }
 
 }  // namespace

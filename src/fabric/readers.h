@@ -10,8 +10,9 @@
 // Reads the output of fabric tools into a survey.
 namespace gpumend {
 
-// Adds the output of ibnetdiscover, iblinkinfo, ibqueryerrors or lldpctl, or a topology.conf, to the survey. Prefixes
-// are removed as for `diagnose`. `host` is used for lldpctl output that names no host. On an error nothing is added.
+// Adds the output of ibnetdiscover, iblinkinfo, ibqueryerrors or lldpctl, or Slurm's topology, to the survey. Prefixes
+// are removed as for `diagnose`, except from a topology.yaml. `host` is used for lldpctl output that names no host. On
+// an error nothing is added.
 [[nodiscard]] Result<> read_survey(std::string_view text, std::string_view host, Survey& survey);
 
 void add_to(Survey& survey, Survey more);
@@ -31,5 +32,6 @@ void add_to(Survey& survey, Survey more);
 [[nodiscard]] Result<Survey> read_ibqueryerrors(std::string_view text);
 [[nodiscard]] Result<Survey> read_lldp(std::string_view text, std::string_view host);
 [[nodiscard]] Result<Survey> read_topology_conf(std::string_view text);
+[[nodiscard]] Result<Survey> read_topology_yaml(std::string_view text);
 
 }  // namespace gpumend

@@ -106,7 +106,51 @@ TEST(Topology, PrefersWhatIsSeenToSlurmAndSlurmToTheInventory) {
       ElementsAre("b1 - n3", "leaf1:Ethernet1/1 - n1:eth2", "leaf1:Ethernet1/2 - n2:eth2", "tor-7 - n4", "tor-7 - n5"));
 }
 
+TEST(Topology, SkipsTheAggregatedBlocksThatScontrolPrints) {
+  const std::string shown =
+      "BlockName=b1 BlockIndex=0 Nodes=n1 BlockSize=1\nBlockName=b2 BlockIndex=1 Nodes=n2 BlockSize=1\n"
+      "AggregatedBlock=b[1-2] BlockIndex=2 Nodes=n[1-2] BlockSize=2\n";
+  const Merged merged = merge({}, surveyed({shown}), fleet_of(2), {});
+  EXPECT_THAT(cables(merged.links), ElementsAre("b1 - n1", "b2 - n2"));
+  EXPECT_THAT(merged.problems, ElementsAre());
+}
+
+TEST(Topology, ReadsSlurmsYamlWithItsDefaultFirst) {
+  const std::string file = R"(---
+- topology: racks
+  block:
+    block_sizes: [2]
+    blocks:
+      - block: rack1
+        nodes: n[1-2]
+- topology: fabric
+  cluster_default: true
+  tree:
+    switches:
+      - switch: spine
+        children: leaf[1-2]
+      - switch: leaf1
+        nodes: n1
+      - switch: leaf2
+        nodes: n2
+- topology: anywhere
+  flat: true
+- topology: annex
+  block: {blocks: [{block: rack2, nodes: n3}, {block: empty}]}
+- topology: mixed
+  block: {blocks: [{block: rack3, nodes: "n[3-4]"}]}
+)";
+  const Survey survey = surveyed({file});
+  const Merged merged = merge({}, survey, fleet_of(3), {});
+  EXPECT_THAT(cables(merged.links), testing::UnorderedElementsAre("leaf1 - n1", "leaf2 - n2", "leaf1 - spine",
+                                                                  "leaf2 - spine", "rack2 - n3"));
+  EXPECT_THAT(survey.problems, ElementsAre(HasSubstr("the topology mixed is not used")));
+}
+
 TEST(Topology, RefusesWhatWouldMislead) {
+  EXPECT_THAT(refusal("- topology: a\n  flat: true\n"), HasSubstr("names no link"));
+  EXPECT_THAT(refusal("- topology: a\n  tree: {switches: [{switch: s, children: t}]}\n"), HasSubstr("the switch t"));
+  EXPECT_THAT(refusal("- topology: a\n  tree: {switches: [{nodes: n1}]}\n"), HasSubstr("topology.yaml:2"));
   const std::string whole = sample("ibnetdiscover.txt");
   EXPECT_THAT(refusal(whole.substr(0, whole.find("Ca\t1"))), HasSubstr("cut off"));
   EXPECT_THAT(refusal("SW 4 3 0xa1 4x HDR - SW 2 1 0xb1 ( 'leaf1' - 'spine1' )\n"), HasSubstr("cut off"));

@@ -248,7 +248,7 @@ void add_fabric_link_commands(Program& program, Remote& remote) {
   Command read = program.add("fabric read", "Read topologies and counters from files, with no server",
                              [&remote, options] { return read_fabric(options->files, options->nodes, remote.json); });
   read.option("FILE", options->files,
-              "From ibnetdiscover, iblinkinfo, ibqueryerrors, lldpctl or topology.conf; the oldest first")
+              "From ibnetdiscover, iblinkinfo, ibqueryerrors, lldpctl or Slurm's topology; the oldest first")
       .required();
   read.option("--nodes", options->nodes, "The fleet's, to have unknown and missing hosts named");
   read.flag("--json", remote.json, "Print JSON");
