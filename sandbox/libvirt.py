@@ -90,6 +90,8 @@ class Hypervisors:
         serial = self.folder / f"{name}.serial"
         backing = ["--backing-vol", "base.img", "--backing-vol-format", "raw"]
         self.virsh(host, "vol-create-as", "default", disk.name, str(SIZE), "--format", "qcow2", *backing)
+        # libvirt makes it in an old version of qcow2, which cannot hold checkpoints.
+        subprocess.run(["qemu-img", "amend", "-o", "compat=1.1", disk], check=True)
         subprocess.run(["qemu-io", "-c", "write -P 7 64k 4k", disk], check=True, capture_output=True)
         (self.folder / f"{name}.xml").write_text(DOMAIN.format(name=name, disk=disk, serial=serial))
         self.virsh(host, "define", str(self.folder / f"{name}.xml"))
@@ -111,6 +113,12 @@ class Hypervisors:
     def where(self, name: str) -> list[str]:
         """The hosts that have it defined."""
         return [host for host in self.hosts if name in self.virsh(host, "list", "--all", "--name").split()]
+
+    def autostarts(self, name: str) -> list[str]:
+        """The hosts that start it when they boot."""
+        return [
+            host for host in self.hosts if name in self.virsh(host, "list", "--all", "--autostart", "--name").split()
+        ]
 
     def has_its_mark(self, host: str, name: str) -> bool:
         disk = (

@@ -55,10 +55,23 @@ def test_reprovisioning_loses_the_disk_only_with_consent(fleet, hosts):
 
 
 def test_migration_lands_on_the_other_host_and_quarantines_the_first(fleet, hosts):
+    # Each of these alone makes libvirt refuse a plain `undefine`.
+    hosts.virsh("h1", "snapshot-create-as", "n1", "before")
+    hosts.virsh("h1", "checkpoint-create-as", "n1", "backup")
+    hosts.virsh("h1", "managedsave", "n1")
+    hosts.virsh("h1", "autostart", "n1")
     node = begin(fleet, hosts, "migrate", consent={"gpu-off-bus": {"data_loss": True}})
     node.wait_until_said("Returned to service")
     assert (hosts.where("n1"), hosts.has_its_mark("h2", "n1")) == (["h2"], False)
+    assert hosts.autostarts("n1") == ["h2"]
     assert [(each["host"], each["rack"]) for each in fleet.json("tickets")] == [("h1", "A")]
+
+
+def test_a_saved_guest_is_reprovisioned_and_not_resumed(fleet, hosts):
+    hosts.virsh("h1", "managedsave", "n1")
+    node = begin(fleet, hosts, "reprovision", within="20s", consent={"gpu-off-bus": {"data_loss": True}})
+    node.wait_until_said("Returned to service")
+    assert (hosts.boots("n1"), hosts.has_its_mark("h1", "n1")) == (2, False)
 
 
 def test_a_spare_with_no_base_image_disturbs_nothing(fleet, hosts):
@@ -100,14 +113,26 @@ def test_a_reprovision_that_a_crash_cut_short_leaves_the_old_disk_in_use(fleet, 
 
 
 @pytest.mark.parametrize(
-    ("verb", "said"), [("destroy", "it could not be started"), ("start", "did not come up on this spare")]
+    ("verb", "within", "said"),
+    [("destroy", "90s", "it could not be started"), ("start", "12s", "did not come up on this spare")],
 )
-def test_a_migration_that_fails_leaves_the_domain_on_one_host(fleet, hosts, verb, said):
+def test_a_migration_that_fails_leaves_the_domain_on_one_host(fleet, hosts, verb, within, said):
+    hosts.virsh("h1", "autostart", "n1")
     node = begin(
-        fleet, hosts, "migrate", failing(hosts, verb, "exit 1"), "8s", consent={"gpu-off-bus": {"data_loss": True}}
+        fleet, hosts, "migrate", failing(hosts, verb, "exit 1"), within, consent={"gpu-off-bus": {"data_loss": True}}
     )
     node.wait_until_said(said)
     until(
         lambda: hosts.where("n1") == ["h1"] and not list(hosts.folder.glob("h2/pool/*gpumend*")),
         "the spare to be clear",
     )
+    assert hosts.autostarts("n1") == ["h1"]
+
+
+def test_an_old_definition_that_cannot_be_removed_no_longer_starts_with_its_host(fleet, hosts):
+    hosts.virsh("h1", "autostart", "n1")
+    node = begin(
+        fleet, hosts, "migrate", failing(hosts, "undefine", "exit 1"), consent={"gpu-off-bus": {"data_loss": True}}
+    )
+    node.wait_until_said("its old definition remains")
+    assert (hosts.where("n1"), hosts.autostarts("n1")) == (["h1", "h2"], ["h2"])

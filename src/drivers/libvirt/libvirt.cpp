@@ -53,10 +53,19 @@ class Hypervisor {
         .map_error([&](const Error& error) { return Error{fmt::format("on {}, {}", host_, error.message)}; });
   }
 
-  [[nodiscard]] Result<> order(const char* verb, const char* option = nullptr) const {
+  [[nodiscard]] Result<> order(const char* verb, std::initializer_list<const char*> options = {}) const {
     std::vector<std::string> words{verb, "--domain", domain_};
-    if (option != nullptr) words.emplace_back(option);
+    words.insert(words.end(), options.begin(), options.end());
     return virsh(std::move(words)).map(discard);
+  }
+
+  // A plain start would resume a saved domain, in its old boot and on its old disk.
+  [[nodiscard]] Result<> boot() const { return order("start", {"--force-boot"}); }
+
+  // Without these options, libvirt refuses a domain that has snapshots, checkpoints or a saved state. Its disks stay,
+  // with the snapshots that are in them.
+  [[nodiscard]] Result<> undefine() const {
+    return order("undefine", {"--keep-nvram", "--snapshots-metadata", "--checkpoints-metadata", "--managed-save"});
   }
 
   [[nodiscard]] Result<DomainState> state(const std::stop_token& stop = {}) const {
@@ -86,7 +95,7 @@ class Hypervisor {
     const auto now = state();
     if (!now) return failure(now);
     if (*now == DomainState::running) return false;
-    return order("start").map([] { return true; });
+    return boot().map([] { return true; });
   }
 
   // The base image's format and size.
@@ -129,7 +138,8 @@ class Hypervisor {
   }
 
   // Takes back what `rebuild` did for this repair, unless the domain has run from it or been stopped for it.
-  [[nodiscard]] Result<> unbuild(std::uint64_t repair, bool on_spare) const {
+  [[nodiscard]] Result<> unbuild(const Hypervisor& source, std::uint64_t repair) const {
+    const bool on_spare = &source != this;
     const auto now = state();
     if (!now) return failure(now);
     if (*now != (on_spare ? DomainState::off : DomainState::running)) return {};
@@ -137,7 +147,7 @@ class Hypervisor {
     if (auto dumped = read(defined, false, {}); !dumped) return dumped;
     const std::filesystem::path fresh = file_of(system_disk(defined));
     if (fresh.filename() != disk_name(repair)) return {};
-    if (on_spare) return order("undefine", "--keep-nvram").map([&] { drop_disk(fresh); });
+    if (on_spare) return pass_autostart_to(source).and_then([&] { return undefine(); }).map([&] { drop_disk(fresh); });
     pugi::xml_document live;
     if (auto dumped = read(live, true, {}); !dumped || file_of(system_disk(live)) == fresh) return dumped;
     const pugi::xml_node disk = system_disk(defined);
@@ -146,13 +156,12 @@ class Hypervisor {
     return define(defined).map([&] { drop_disk(fresh); });
   }
 
-  // The domain now runs on `spare`.
-  [[nodiscard]] Result<> hand_over(const Hypervisor& spare) const {
-    return check({})
-        .and_then([&](const std::string& info) {
-          return value_in(info, "Autostart") == "enable" ? spare.order("autostart") : Result<>();
-        })
-        .and_then([&] { return order("undefine", "--keep-nvram"); });
+  // If the domain starts with this host, it starts with `other` instead. This may be repeated after a crash.
+  [[nodiscard]] Result<> pass_autostart_to(const Hypervisor& other) const {
+    return check({}).and_then([&](const std::string& info) {
+      if (value_in(info, "Autostart") != "enable") return Result<>();
+      return other.order("autostart").and_then([&] { return order("autostart", {"--disable"}); });
+    });
   }
 
   // Only a disk that gpumend made is deleted. Any other may be a base image, or be shared.
@@ -213,14 +222,14 @@ Ending reboot(const Hypervisor& host, Duration patience, const std::stop_token& 
     }
   }
   if (stop.stop_requested()) return Result<>(fail("the controller stopped"));
-  return host.halt().and_then([&] { return host.order("start"); });
+  return host.halt().and_then([&] { return host.boot(); });
 }
 
 // If the guest could not be stopped and its definition has been restored, nothing has been disturbed.
 Ending halt_for(const Hypervisor& host, const Hypervisor& rebuilt, std::uint64_t repair) {
   Result<> halted = host.halt();
   const bool runs = !halted && host.state().value_or(DomainState::off) == DomainState::running;
-  if (runs && rebuilt.unbuild(repair, &host != &rebuilt)) return failure(halted);
+  if (runs && rebuilt.unbuild(host, repair)) return failure(halted);
   return Ending(tl::in_place, std::move(halted));
 }
 
@@ -228,8 +237,20 @@ Ending reprovision(const Hypervisor& host, std::uint64_t repair, const std::stop
   const auto old = host.rebuild(host, repair, stop);
   if (!old) return failure(old);
   return halt_for(host, host, repair).map([&](const Result<>& halted) {
-    return halted.and_then([&] { return host.order("start"); }).map([&] { host.drop_disk(*old); });
+    return halted.and_then([&] { return host.boot(); }).map([&] { host.drop_disk(*old); });
   });
+}
+
+// Starts on `to` a domain that is off on `from`, and returns whether it had to. The old host loses the autostart first,
+// so that it cannot start a second copy, whatever fails afterwards.
+Result<bool> hand_over(const Hypervisor& from, const Hypervisor& to) {
+  auto started = from.pass_autostart_to(to).and_then([&] { return to.start(); });
+  if (!started) return started;
+  if (const auto removed = from.undefine(); !removed) {
+    return fail("the guest runs on the spare, but its old definition remains; remove it, and do not start it: {}",
+                removed.error().message);
+  }
+  return started;
 }
 
 // The old disk stays on the old host.
@@ -239,7 +260,7 @@ Ending migrate(const Hypervisor& from, const Hypervisor& to, std::uint64_t repai
   if (*there == DomainState::running) return fail("a domain of its name already runs on the spare");
   if (const auto built = to.rebuild(from, repair, stop); !built) return failure(built);
   return halt_for(from, to, repair).map([&](const Result<>& halted) {
-    return halted.and_then([&] { return to.order("start"); }).and_then([&] { return from.hand_over(to); });
+    return halted.and_then([&] { return hand_over(from, to).map(discard); });
   });
 }
 
@@ -267,19 +288,16 @@ Result<bool> Libvirt::power_on(const effect::Act& act, const std::stop_token& st
   if (!left) return failure(left);
   if (*left == DomainState::running) return false;
   const Hypervisor spare(options_, *act.spare, act.node);
-  return spare.start().map([&](bool was_off) {
-    if (*left == DomainState::off) std::ignore = host.hand_over(spare);
-    return was_off;
-  });
+  return *left == DomainState::off ? hand_over(host, spare) : spare.start();
 }
 
 Result<> Libvirt::undo(const effect::Act& act, const std::stop_token& stop) const {
   const Hypervisor host(options_, act.host.host, act.node);
-  if (!act.spare) return host.unbuild(act.repair, false);
+  if (!act.spare) return host.unbuild(host, act.repair);
   // Once it is gone from the old host, the spare has the only definition.
   return host.state(stop).and_then([&](DomainState left) {
     return left == DomainState::absent ? Result<>()
-                                       : Hypervisor(options_, *act.spare, act.node).unbuild(act.repair, true);
+                                       : Hypervisor(options_, *act.spare, act.node).unbuild(host, act.repair);
   });
 }
 
