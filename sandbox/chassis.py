@@ -3,7 +3,8 @@
 usage: chassis.py FOLDER get|set WHAT [VALUE]...
 
 FOLDER holds `power` (0 or 1), `boot`, `identify`, `log` (every change, one a line), and `nodes`, which names the
-root of each node that starts when the power comes on. `stuck` keeps the power from coming on.
+root of each node that starts when the power comes on. `stuck` keeps the power from coming on, and
+`boot-stuck` keeps the boot device as it is.
 """
 
 import sys
@@ -36,7 +37,7 @@ class Chassis:
         if what == "identify":  # for so many seconds, or else for good
             return self.put(what, "1" if value != "0" or "1" in more else "0")
         if what == "boot":
-            return self.put(what, value)
+            return None if (self.folder / "boot-stuck").exists() else self.put(what, value)
         on = what == "power" and value == "1"
         if (self.get("power") == "1") == on or (on and (self.folder / "stuck").exists()):
             return

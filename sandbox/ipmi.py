@@ -55,7 +55,8 @@ class Ipmi:
         self.daemon.kill()
 
     def settings(self) -> dict[str, Any]:
-        return {"user": "admin", "password": {"file": str(self.chassis.folder / "password")}, "cipher": 3}
+        password = {"file": str(self.chassis.folder / "password")}
+        return {"user": "admin", "password": password, "cipher": 3, "poll": "300ms"}
 
     def run(self, *words: str) -> int:
         command = f"ipmitool -I lanplus -C 3 -H 127.0.0.1 -p {self.port} -U admin -E".split()

@@ -28,6 +28,7 @@ def bmc(request, folder, node):
     chassis = Chassis(folder / "chassis").create([node.root])
     with ipmi.Ipmi(chassis) if request.param == "ipmi" else redfish.Redfish(chassis, request.param) as running:
         yield running
+        node.fleet.controller.kill()  # a stop would wait until it has given up turning the power on
 
 
 def configure(fleet, bmc, rows=(), within="60s", **settings):
@@ -169,9 +170,10 @@ def test_tls_is_verified_unless_pinned_or_turned_off(fleet, bmc):
     [
         (Reply(200, b"<html>"), "it is not JSON"),
         (Reply(200, []), "it is not clear which is the host"),
-        (Reply(200, {"Members": [{"@odata.id": "https://127.0.0.1:1/x"}]}), "a link that is not a path"),
+        (Reply(200, {"Members": [{"@odata.id": "https://127.0.0.1:1/x"}]}), "another server, https://127.0.0.1:1"),
         (Reply(200, {"Members": [{"@odata.id": "/x"}], "Members@odata.nextLink": "/x", "Bios": {}}), "not clear"),
         (Reply(503), "answered 503"),
+        (Reply(308, headers={"Location": "/again"}), "without end"),
         (Reply(200, b"{", {"Transfer-Encoding": "chunked"}), "no answer"),
     ],
 )
@@ -194,7 +196,7 @@ def test_a_network_boot_that_never_came_is_not_left_for_the_next_restart(fleet, 
 
 @one_redfish
 def test_a_bmc_that_would_boot_from_the_network_for_ever_is_not_used_to(fleet, node, bmc):
-    bmc.boots_for_ever = True
+    bmc.quirks.boots_for_ever = True
     configure(fleet, bmc)
     order(node, "reprovision")
     node.wait_until_said("into one for ever")

@@ -76,7 +76,9 @@ struct Performer {
       return objection ? fail("{}", objection->why) : Result<>();
     };
     event::Acted acted = executor->perform(act, act.expires - act.guard.decided - check->age(), last_check, *stop);
-    return objection ? answer_for_dropped(act, *objection) : std::move(acted);
+    // An executor that could not take back its preparations says so, and that must not be hidden.
+    const bool dropped = objection && acted.outcome == ActionOutcome::not_issued;
+    return dropped ? answer_for_dropped(act, *objection) : std::move(acted);
   }
   std::optional<Event> operator()(const effect::PowerOn& power_on) const {
     const effect::Act& act = power_on.act;

@@ -3,7 +3,7 @@
 namespace gpumend {
 
 DriverOffer BmcDriver::offer() const {
-  DriverOffer offer{.section_keys = {"address", "user", "password", "timeout", "off_for"},
+  DriverOffer offer{.section_keys = {"address", "user", "password", "timeout", "off_for", "poll"},
                     .actions = {Action::reboot, Action::power_cycle, Action::reprovision},
                     .works_through = ExecutorKind::bmc};
   std::ranges::copy(own_keys(), std::back_inserter(offer.section_keys));
@@ -23,7 +23,8 @@ void BmcDriver::read_section(const yaml::Value& section, ConfigContext& context,
   PowerExecutor::Options options;
   if (const auto each = section.find("timeout")) options.timeout = each->positive_duration();
   if (const auto each = section.find("off_for")) options.off_for = each->duration();
-  options.connect = read_connector(section, options.timeout, context);
+  if (const auto each = section.find("poll")) options.poll = each->positive_duration();
+  options.connect = read_connector(section, context);
   executor_ = std::make_shared<PowerExecutor>(std::move(options));
   if (!drivers.bmc) drivers.bmc = executor_;
 }

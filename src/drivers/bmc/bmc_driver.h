@@ -4,8 +4,8 @@
 
 namespace gpumend {
 
-// What the drivers of all kinds of BMC share: their actions, their doctor check, and the keys `address`, `timeout` and
-// `off_for`. A subclass reads how to connect.
+// What the drivers of all kinds of BMC share: their actions, their doctor check, and the keys `address`, `timeout`,
+// `off_for` and `poll`. A subclass reads how to connect.
 class BmcDriver : public Driver {
  public:
   [[nodiscard]] DriverOffer offer() const final;
@@ -16,8 +16,7 @@ class BmcDriver : public Driver {
  private:
   // The keys of its section besides the shared ones, `user` and `password`.
   [[nodiscard]] virtual DriverOffer::Keys own_keys() const = 0;
-  [[nodiscard]] virtual BmcConnector read_connector(const yaml::Value& section, Duration timeout,
-                                                    ConfigContext& context) const = 0;
+  [[nodiscard]] virtual BmcConnector read_connector(const yaml::Value& section, ConfigContext& context) const = 0;
 
   std::shared_ptr<const PowerExecutor> executor_;
   std::vector<Action> actions_in_use_;

@@ -7,13 +7,11 @@ namespace {
 class IpmiDriver final : public BmcDriver {
   [[nodiscard]] DriverOffer::Keys own_keys() const override { return {"cipher", "efi", "ipmitool"}; }
 
-  [[nodiscard]] BmcConnector read_connector(const yaml::Value& section, Duration timeout,
-                                            ConfigContext& context) const override {
+  [[nodiscard]] BmcConnector read_connector(const yaml::Value& section, ConfigContext& context) const override {
     const auto program = section.find("ipmitool");
     IpmiOptions options{.ipmitool = context.add_program(program ? program->text() : "ipmitool"),
                         .user = section.at("user").text(),
-                        .password = context.read_secret_source(section.at("password")),
-                        .timeout = timeout};
+                        .password = context.read_secret_source(section.at("password"))};
     if (const auto each = section.find("cipher")) {
       options.cipher = each->number();
       if (each->number() == 0 || each->number() > 17) each->reject("must be from 1 to 17; most BMCs take 17 or 3");

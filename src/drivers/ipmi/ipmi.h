@@ -10,7 +10,6 @@ struct IpmiOptions {
   std::string user;
   SecretSource password;
   std::optional<std::uint64_t> cipher;  // the suite; without one ipmitool asks the BMC, which can take 10 s a call
-  Duration timeout = 30s;
   bool efi = true;  // setting the boot device sets the kind of boot too, and the BMC cannot say which is in use
 };
 

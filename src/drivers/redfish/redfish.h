@@ -11,7 +11,6 @@ struct RedfishOptions {
   SecretSource password;
   std::string system;  // its Id, where gpumend cannot tell which is the host
   HttpRoute tls;       // a host's own pin goes before it
-  Duration timeout = 30s;
 };
 
 // Over HTTPS, with Basic authentication: a session would be left open by a crash, and BMCs allow few.
