@@ -4,12 +4,17 @@ usage: chassis.py FOLDER get|set WHAT [VALUE]...
 
 FOLDER holds `power` (0 or 1), `boot`, `identify`, `log` (every change, one a line), and `nodes`, which names the
 root of each node that starts when the power comes on. `stuck` keeps the power from coming on, and
-`boot-stuck` keeps the boot device as it is.
+`boot-stuck` keeps the boot device as it is. With `no-installer`, a boot from the network goes on to the disk.
 """
 
 import sys
 import uuid
 from pathlib import Path
+
+
+def install(root: Path) -> None:
+    (root / "etc").mkdir(parents=True, exist_ok=True)
+    (root / "etc/machine-id").write_text(f"{uuid.uuid4().hex}\n")
 
 
 class Chassis:
@@ -20,6 +25,8 @@ class Chassis:
         self.folder.mkdir(parents=True)
         for name, text in {"power": "1", "boot": "default", "identify": "0", "log": ""}.items():
             (self.folder / name).write_text(text)
+        for root in roots:
+            install(root)
         (self.folder / "nodes").write_text("\n".join(map(str, roots)))
         return self
 
@@ -49,6 +56,8 @@ class Chassis:
             print(entry, file=log)
         self.put("power", "1" if on else "0")
         for root in map(Path, self.get("nodes").splitlines() if on else []):
+            if entry == "on from the network" and not (self.folder / "no-installer").exists():
+                install(root)
             (root / "dev/kmsg").write_text("")
             (root / "boot.new").write_text(f"{uuid.uuid4()}\n")
             (root / "boot.new").replace(root / "proc/sys/kernel/random/boot_id")

@@ -157,8 +157,9 @@ def test_a_message_that_may_have_been_taken_is_not_sent_again(fleet, web, replie
     assert got(web, "/hook") and "/thanks" not in [each.path for each in web.requests]
 
 
-@pytest.mark.parametrize("login", [None, "ops:p@ss"])
-def test_a_message_crosses_a_proxy_with_its_tls_verified(fleet, login):
+@pytest.mark.parametrize("given_as", ["address", "secret", "variable"])
+def test_a_message_crosses_a_proxy_with_its_tls_verified(fleet, monkeypatch, given_as):
+    login = None if given_as == "address" else "ops:p@ss"
     asked = []
 
     class Tunnel(socketserver.BaseRequestHandler):
@@ -184,7 +185,10 @@ def test_a_message_crosses_a_proxy_with_its_tls_verified(fleet, login):
         threading.Thread(target=proxy.handle_request, daemon=True).start()
         address = f"127.0.0.1:{proxy.server_address[1]}"
         (fleet.folder / "proxy").write_text(f"http://ops:p%40ss@{address}/\n")
-        target = webhook(web.url, proxy={"file": "proxy"} if login else address, tls={"ca": str(certificate.file)})
+        settings = {"address": {"proxy": address}, "secret": {"proxy": {"file": "proxy"}}, "variable": {}}[given_as]
+        if given_as == "variable":
+            monkeypatch.setenv("HTTPS_PROXY", (fleet.folder / "proxy").read_text().strip())
+        target = webhook(web.url, tls={"ca": str(certificate.file)}, **settings)
         begin(fleet, {"bus": target})
         fleet.json("repair", "n1", "ticket")
         until(lambda: fleet.json("outbox", "--state", "sent"), "the delivery")

@@ -68,6 +68,15 @@ def test_each_action_does_its_own_to_the_power(fleet, node, bmc, action, power):
 
 
 @one_of_each
+def test_a_network_boot_that_went_on_to_the_old_disk_is_no_reprovision(fleet, node, bmc):
+    (bmc.chassis.folder / "no-installer").touch()
+    configure(fleet, bmc)
+    order(node, "reprovision")
+    node.wait_until_said("installed nothing")
+    assert outcomes(fleet) == ["reprovision failed"]
+
+
+@one_of_each
 def test_a_machine_that_is_off_is_turned_on(fleet, node, bmc):
     bmc.chassis.put("power", "0")
     configure(fleet, bmc)

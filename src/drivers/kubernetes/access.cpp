@@ -2,6 +2,7 @@
 
 #include "codec/yaml/document.h"
 #include "drivers/document.h"
+#include "platform/curl/urls.h"
 #include "platform/file.h"
 
 namespace gpumend {
@@ -53,10 +54,11 @@ void read_cluster(const yaml::Value& cluster, const fs::path& folder, ClusterAcc
   if (const auto each = given(cluster, "insecure-skip-tls-verify")) access.route.verify = !each->boolean();
   if (const auto each = given(cluster, "tls-server-name")) access.route.trust.server_name = each->text();
   if (const auto each = given(cluster, "proxy-url")) {
-    const std::string origin = each->require(split_url(each->text())).first;
-    if (!origin.starts_with("http://")) each->reject("only an http:// proxy can be used");
-    access.route.proxy = origin.substr(std::string_view("http://").size());
+    const ProxyAddress proxy = each->require(parse_proxy(each->text()));
+    access.route.proxy = proxy.host_and_port;
+    access.route.proxy_login = proxy.login;
   }
+  access.route.may_use_https_proxy = true;  // as kubectl does
 }
 
 void read_user(const yaml::Value& user, const fs::path& folder, ClusterAccess& access) {

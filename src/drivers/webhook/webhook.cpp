@@ -92,6 +92,7 @@ struct Prepared {
 
 Result<HttpRoute> route_to(const Target& target) {
   HttpRoute route = target.route;
+  route.may_use_https_proxy = true;
   if (!target.proxy_url) return route;
   auto proxy = target.proxy_url->read().and_then(parse_proxy);
   if (!proxy) return fail("its proxy: {}", proxy.error().message);

@@ -121,6 +121,8 @@ class Transfer {
       append(connect_to_, fmt::format("::{}:{}", host_in_url(server_->host), server_->port));
     set(CURLOPT_CONNECT_TO, connect_to_.get());
 
+    set(CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
+    if (route_->may_use_https_proxy && route_->proxy.empty() && server_->tls) return;
     // Setting both options, even to nothing, makes curl ignore https_proxy, no_proxy and the like. A BMC's password
     // must not go to a proxy that was meant for the internet.
     const std::string proxy = route_->proxy.empty() ? "" : "http://" + route_->proxy;
@@ -130,7 +132,6 @@ class Transfer {
     set(CURLOPT_PROXYPORT, 80L);  // unless its address has one
     if (!route_->proxy_login.empty()) set(CURLOPT_PROXYUSERPWD, route_->proxy_login.c_str());
     set(CURLOPT_HTTPPROXYTUNNEL, 1L);
-    set(CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
   }
 
   void set_tls() {

@@ -10,12 +10,13 @@ namespace gpumend {
 // How a server is reached, and how each side proves who it is.
 struct HttpRoute {
   ServerTrust trust;
-  std::string pin;          // the SHA-256 of the server's certificate, in hex; it replaces every other check
-  bool verify = true;       // false accepts any certificate
-  std::string certificate;  // the client's, in PEM
-  std::string key;          // of that certificate, in PEM
-  std::string proxy;        // the "host:port" of an HTTP proxy, which is asked to CONNECT
-  std::string proxy_login;  // for that proxy alone, as ProxyAddress has it
+  std::string pin;                   // the SHA-256 of the server's certificate, in hex; it replaces every other check
+  bool verify = true;                // false accepts any certificate
+  std::string certificate;           // the client's, in PEM
+  std::string key;                   // of that certificate, in PEM
+  std::string proxy;                 // the "host:port" of an HTTP proxy, which is asked to CONNECT
+  std::string proxy_login;           // for that proxy alone, as ProxyAddress has it
+  bool may_use_https_proxy = false;  // with no `proxy`, HTTPS_PROXY and NO_PROXY decide for a server with TLS
 };
 
 // The HTTP client of the drivers, the notifications, the relay and the command line.

@@ -106,6 +106,8 @@ export interface paths {
             node: string;
             credential: string;
             log_end: components["schemas"]["LogMarkInput"];
+            /** @description As its firmware names it */
+            machine?: string;
           };
         };
       };
@@ -704,7 +706,7 @@ export interface paths {
           after?: string;
           limit?: number;
           /** @description Only those in this state */
-          state?: "reporting" | "stale" | "missing";
+          state?: "reporting" | "stale" | "missing" | "off";
         };
         header?: never;
         path?: never;
@@ -1496,6 +1498,8 @@ export interface paths {
           /** @description The name of the previous page's last item */
           after?: string;
           limit?: number;
+          /** @description Also those that are powered down, deleted or removed */
+          all?: boolean;
         };
         header?: never;
         path?: never;
@@ -2180,7 +2184,10 @@ export interface paths {
                 | "validating"
                 | "awaiting-technician"
                 | "burn-in"
-                | "retired";
+                | "retired"
+                | "powered-down"
+                | "deleted"
+                | "removed";
               boot: string;
               /** Format: date-time */
               heard: string | null;
@@ -2188,7 +2195,7 @@ export interface paths {
               fault: string;
               waiting_for: string;
               /** @enum {string} */
-              agent: "reporting" | "stale" | "missing";
+              agent: "reporting" | "stale" | "missing" | "off";
               /** @description The faults that the release dismissed */
               dismissed: string[];
             };
@@ -2302,6 +2309,98 @@ export interface paths {
     patch?: never;
     trace?: never;
   };
+  "/api/v1/nodes/{node}/remove": {
+    parameters: {
+      query?: never;
+      header?: never;
+      path?: never;
+      cookie?: never;
+    };
+    get?: never;
+    put?: never;
+    /** Stop watching a node, and end its credential. Its history and any cordon stay */
+    post: {
+      parameters: {
+        query?: never;
+        header?: never;
+        path: {
+          node: string;
+        };
+        cookie?: never;
+      };
+      requestBody?: {
+        content: {
+          "application/json": components["schemas"]["Signed"];
+        };
+      };
+      responses: {
+        /** @description Done and stored */
+        200: {
+          headers: {
+            [name: string]: unknown;
+          };
+          content: {
+            "application/json": components["schemas"]["Node"];
+          };
+        };
+        default: components["responses"]["Refusal"];
+      };
+    };
+    delete?: never;
+    options?: never;
+    head?: never;
+    patch?: never;
+    trace?: never;
+  };
+  "/api/v1/nodes/{node}/rename": {
+    parameters: {
+      query?: never;
+      header?: never;
+      path?: never;
+      cookie?: never;
+    };
+    get?: never;
+    put?: never;
+    /** Give a node a new name, with its history, parts and open faults */
+    post: {
+      parameters: {
+        query?: never;
+        header?: never;
+        path: {
+          node: string;
+        };
+        cookie?: never;
+      };
+      requestBody?: {
+        content: {
+          "application/json": {
+            /** @description Who gave the command, by their own word */
+            by?: string;
+            reason?: string;
+            /** @description The new name */
+            name: string;
+          };
+        };
+      };
+      responses: {
+        /** @description Done and stored */
+        200: {
+          headers: {
+            [name: string]: unknown;
+          };
+          content: {
+            "application/json": components["schemas"]["Node"];
+          };
+        };
+        default: components["responses"]["Refusal"];
+      };
+    };
+    delete?: never;
+    options?: never;
+    head?: never;
+    patch?: never;
+    trace?: never;
+  };
   "/api/v1/nodes/{node}/reenrol": {
     parameters: {
       query?: never;
@@ -2388,7 +2487,10 @@ export interface paths {
                   | "validating"
                   | "awaiting-technician"
                   | "burn-in"
-                  | "retired";
+                  | "retired"
+                  | "powered-down"
+                  | "deleted"
+                  | "removed";
                 /** Format: date-time */
                 since: string;
                 signature: string;
@@ -3419,7 +3521,7 @@ export interface components {
     Agent: {
       name: string;
       /** @enum {string} */
-      state: "reporting" | "stale" | "missing";
+      state: "reporting" | "stale" | "missing" | "off";
       /** Format: date-time */
       heard: string | null;
       failing: string[];
@@ -3617,7 +3719,10 @@ export interface components {
         | "validating"
         | "awaiting-technician"
         | "burn-in"
-        | "retired";
+        | "retired"
+        | "powered-down"
+        | "deleted"
+        | "removed";
       /** Format: date-time */
       since: string | null;
       because: string;
@@ -3916,7 +4021,10 @@ export interface components {
         | "validating"
         | "awaiting-technician"
         | "burn-in"
-        | "retired";
+        | "retired"
+        | "powered-down"
+        | "deleted"
+        | "removed";
       boot: string;
       /** Format: date-time */
       heard: string | null;
@@ -3924,7 +4032,7 @@ export interface components {
       fault: string;
       waiting_for: string;
       /** @enum {string} */
-      agent: "reporting" | "stale" | "missing";
+      agent: "reporting" | "stale" | "missing" | "off";
     };
     Orders: {
       heartbeat_ms: number;
@@ -4119,6 +4227,8 @@ export interface components {
       machine?: string;
       uptime_ms?: number | null;
       acknowledged?: components["schemas"]["LogMarkInput"][];
+      /** @description Changes when the operating system is installed anew */
+      installation?: string;
     };
     Request: {
       detector: string;
@@ -4283,6 +4393,10 @@ export interface components {
       technician_called: boolean;
       /** @description It is for an administrator, needs no visit, and ends when the check that failed passes */
       remote: boolean;
+      /** @description Of a rented machine. The ticket is then worded for that provider's support */
+      provider: string;
+      /** @description The provider's name for the machine */
+      instance_id: string;
     };
     Token: {
       id: number;
