@@ -13,6 +13,7 @@ from sandbox.fleet import PROJECT
 
 TOOLS = PROJECT / "build/kubernetes/bin"
 DEPLOY = PROJECT / "deploy/kubernetes"
+SAFE_TO_EVICT = {"cluster-autoscaler.kubernetes.io/safe-to-evict": "true"}
 
 # As strict as hosted clusters are: Pod Security at "baseline", and, as on GKE, no critical pods without a quota.
 ADMISSION = """
@@ -175,6 +176,8 @@ class Kubernetes:
         self.must("PATCH", f"/api/v1/nodes/{name}/status", {"status": {"conditions": [condition]}})
 
     def add_pod(self, name: str, node: str, gpus: int = 8, **metadata: Any) -> None:
+        """It has no controller, so it is marked as one that a drain may destroy unasked."""
+        metadata["annotations"] = {**SAFE_TO_EVICT, **metadata.get("annotations", {})}
         limits = {"nvidia.com/gpu": str(gpus)} if gpus else {}
         spec = {"nodeName": node, "containers": [{"name": "c", "image": "none", "resources": {"limits": limits}}]}
         self.must("POST", "/api/v1/namespaces/default/pods", {"metadata": {"name": name, **metadata}, "spec": spec})

@@ -2,6 +2,7 @@
 
 #include "engine/dispatcher.h"
 #include "engine/fleet/expected_nodes.h"
+#include "engine/node/node_view.h"
 #include "engine/node/waiting.h"
 #include "engine/views/agent_orders.h"
 #include "engine/views/fabric_views.h"
@@ -74,6 +75,8 @@ std::optional<NodeNotice> Engine::notice(const NodeName& node, Time now) const {
   if (found == fleet_->nodes.end()) return std::nullopt;
   const Node& known = found->second;
   const NodeSummary summary = summarize(*fleet_, known, now);
+  const auto& incident = known.record.incident;
+  const Intent next = incident && incident->in<phase::Draining>() ? Intent::keep_acting : Intent::share_repair;
   return NodeNotice{node,
                     known.policy->observes(),
                     summary.state,
@@ -81,7 +84,8 @@ std::optional<NodeNotice> Engine::notice(const NodeName& node, Time now) const {
                     summary.fault,
                     waiting_for(*fleet_, known, now).what,
                     known.record.requests,
-                    authorised_action(known.record)};
+                    authorised_action(known.record),
+                    incident && blocker(next, *fleet_, known, now)};
 }
 
 std::vector<NodeSummary> Engine::summaries(std::string_view after, std::size_t limit, Time now) const {

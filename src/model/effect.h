@@ -54,6 +54,9 @@ struct Evict {
   std::uint64_t call = 0;
   bool bystanders = false;           // as well as the jobs
   std::vector<NodeName> neighbours;  // to clear too
+  // The losses that the repair was ruled on. Work whose eviction would lose anything else is left alone.
+  std::vector<std::string> accepted_losses;
+  bool gpu_holders = false;  // stop these too, once the jobs have gone
   Guard guard;
 };
 struct Uncordon {

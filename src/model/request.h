@@ -58,6 +58,7 @@ struct NodeNotice {
   std::string waiting_for;
   std::vector<RepairRequest> requests;
   std::optional<Action> action;  // of its repair, once that has its authority and until it has ended
+  bool held = false;             // a pause, or the like, forbids whatever would now disturb it
 };
 
 // What was saved of a node before a repair could destroy it.

@@ -77,6 +77,7 @@ struct NeighbourStatus {
   bool has_only_controller = false;
   bool scheduled = true;
   std::vector<std::string> eviction_losses;  // as in NodeStatus
+  std::vector<std::string> bystander_losses;
 };
 
 // A node as its scheduler sees it.
@@ -107,8 +108,11 @@ struct NodeStatus {
   ReasonEdit reason_edit = ReasonEdit::none;
   // Why the scheduler could not use all of the node if it were returned now. It completes "The node waits because ...".
   std::string unfit;
-  // What an eviction would destroy for good, such as a pod that nothing would start again.
+  // What evicting its jobs would destroy for good, such as a pod that nothing would start again.
   std::vector<std::string> eviction_losses;
+  std::vector<std::string> bystander_losses;  // likewise, for its bystanders
+  // The scheduler's own services that keep the GPUs open, and that it can stop for a GPU reset.
+  std::vector<std::string> gpu_holders;
 };
 
 }  // namespace gpumend

@@ -10,6 +10,12 @@ bool fails(const std::vector<Gate>& gates, GateKind kind) {
   return std::ranges::any_of(gates, [&](const Gate& gate) { return gate.kind == kind && !gate.passed; });
 }
 
+bool warns_of(const std::vector<Gate>& gates, const std::string& loss) {
+  return std::ranges::any_of(gates, [&](const Gate& gate) {
+    return gate.kind == GateKind::data_loss && !gate.passed && contains(gate.reason, loss);
+  });
+}
+
 Gate validated(const Proposal& proposal, const Policy& policy, const Consent& consent, const TrackRecord& record) {
   if (!proposal.in_catalog) return {GateKind::validated, false, proposal.signature + " is not in the catalog"};
   if (consent.unattended) {
@@ -33,13 +39,19 @@ Gate validated(const Proposal& proposal, const Policy& policy, const Consent& co
 }
 
 Gate data_loss(const Proposal& proposal, const Consent& consent) {
-  if (!loses_data(proposal.action)) return {GateKind::data_loss, true, "it is reversible and keeps local data"};
-  std::string reason = fmt::format("it cannot be undone and loses local data, for which {} has {}", proposal.signature,
-                                   consent.data_loss ? "consent" : "no consent");
+  const bool wipes = loses_data(proposal.action);
+  if (!wipes && proposal.eviction_losses.empty())
+    return {GateKind::data_loss, true, "it is reversible and keeps local data"};
+  std::string reason = fmt::format("{}, for which {} has {}",
+                                   wipes ? "it cannot be undone and loses local data" : "its drain loses data",
+                                   proposal.signature, consent.data_loss ? "consent" : "no consent");
   const auto local = std::ranges::find(proposal.interrupted, true, &Job::checkpoint_local);
-  if (local != proposal.interrupted.end()) {
+  if (wipes && local != proposal.interrupted.end()) {
     reason += fmt::format(", and job {}'s checkpoint is on the node's own disk and would not survive", local->id);
   }
+  // None is left out, because an approval covers only those that are named here.
+  if (!proposal.eviction_losses.empty())
+    reason += ": evictions would destroy " + join(proposal.eviction_losses, ", and ");
   return {GateKind::data_loss, consent.data_loss, std::move(reason)};
 }
 
@@ -100,7 +112,9 @@ bool Ruling::newly_fails(GateKind kind, const std::vector<Gate>& seen) const {
 }
 
 bool Ruling::needs_asking_again(const std::vector<Gate>& seen) const {
-  return newly_fails(GateKind::ownership, seen) || newly_fails(GateKind::replica, seen) ||
+  const bool new_loss = fails(gates, GateKind::data_loss) &&
+                        std::ranges::any_of(eviction_losses, [&](const auto& loss) { return !warns_of(seen, loss); });
+  return new_loss || newly_fails(GateKind::ownership, seen) || newly_fails(GateKind::replica, seen) ||
          newly_fails(GateKind::controller, seen);
 }
 
@@ -121,6 +135,7 @@ Ruling authorize(const Proposal& proposal, const Policy& policy, const TrackReco
   Ruling ruling{{validated(proposal, policy, consent, record), data_loss(proposal, consent),
                  blast_radius(at_stake, policy.blast_radius), replica(proposal)},
                 at_stake};
+  ruling.eviction_losses = proposal.eviction_losses;
   if (!on_a_port(proposal.action)) ruling.gates.push_back(ownership(proposal));  // a link has no cordon
   if (proposal.controller_on) ruling.gates.push_back(only_controller(*proposal.controller_on, proposal.action));
   if (!proposal.doubt.empty()) ruling.gates.push_back({GateKind::doubt, false, proposal.doubt});

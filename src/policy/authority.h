@@ -21,19 +21,22 @@ struct Proposal {
   std::optional<std::string> foreign_cordon;  // the reason, if someone else has the node cordoned
   std::string doubt;                          // anything else that makes this a person's call
   std::optional<NodeName> controller_on;      // the node of the only controller, if the action restarts it
+  std::vector<std::string> eviction_losses;   // what the evictions before the action would destroy for good
 };
 
 struct Ruling {
   std::vector<Gate> gates;
-  double gpu_hours = 0;       // at stake
-  bool may_time_out = false;  // it is the kind of question that may answer itself at its deadline
+  double gpu_hours = 0;                      // at stake
+  bool may_time_out = false;                 // it is the kind of question that may answer itself at its deadline
+  std::vector<std::string> eviction_losses;  // as in the proposal. The gate `data_loss` names each
 
   [[nodiscard]] bool unattended() const;
   // The reasons of the gates that failed.
   [[nodiscard]] std::string objections() const;
   // Whether it fails this gate, which had not failed in `seen`.
   [[nodiscard]] bool newly_fails(GateKind kind, const std::vector<Gate>& seen) const;
-  // Whether it fails a gate that an approver must have seen fail, and that had not failed in `seen`.
+  // Whether it fails a gate that an approver must have seen fail, and that had not failed in `seen`. An eviction's
+  // loss that has no consent, and that `seen` does not name, counts as such.
   [[nodiscard]] bool needs_asking_again(const std::vector<Gate>& seen) const;
   // Whether it is over the blast radius, which `seen` was not.
   [[nodiscard]] bool raises_the_stakes(const std::vector<Gate>& seen) const;

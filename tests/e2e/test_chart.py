@@ -51,6 +51,11 @@ def test_the_api_server_takes_the_chart_and_its_controller_runs_with_what_it_is_
         ("role", "-jobs", "charted", "gpumend"),
     ):
         assert get("-n", ours, kind, f"site{suffix}")["rules"] == get("-n", theirs, kind, f"gpumend{suffix}")["rules"]
+    claim = get("-n", "charted", "resourceclaimtemplate", "gpumend-all-gpus")
+    assert claim["spec"]["spec"] == yaml.safe_load((DEPLOY / "gpu-claim.yaml").read_text())["spec"]["spec"]
+    pod = get("-n", "charted", "statefulset", "site")["spec"]["template"]
+    spared = pod["metadata"]["annotations"]["cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes"]
+    assert spared.split(",") == [each["name"] for each in pod["spec"]["volumes"] if "emptyDir" in each]
 
     # No kubelet runs the pod, so its files are laid out here, and its paths and its port are moved.
     data = fleet.folder / "data"

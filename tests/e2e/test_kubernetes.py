@@ -277,7 +277,7 @@ def test_daemon_sets_are_not_waited_for_and_a_last_replica_needs_a_person(fleet,
 
 def controllers_on(fleet, cluster, *nodes):
     """Makes a controller's pod on each Node. Returns settings with the token that a kubelet would give the first."""
-    owner = {"apiVersion": "apps/v1", "kind": "StatefulSet", "name": "gpumend"}
+    owner = {"apiVersion": "apps/v1", "kind": "StatefulSet", "name": "gpumend", "controller": True}
     pod = {"serviceAccountName": "gpumend", "containers": [{"name": "c", "image": "none"}]}
     labels = {"app": "gpumend"}
     spec = {"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}, "spec": pod}}

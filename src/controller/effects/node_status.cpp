@@ -26,7 +26,7 @@ Result<NodeStatus> read_status(const Scheduler& scheduler, const effect::ReadNod
     if (!other) return fail("for {}, which shares its host: {}", name.str(), other.error().message);
     status->neighbours.push_back({name, other->cordoned || !other->scheduled, std::move(other->jobs),
                                   std::move(other->bystanders), other->has_only_controller, other->scheduled,
-                                  std::move(other->eviction_losses)});
+                                  std::move(other->eviction_losses), std::move(other->bystander_losses)});
   }
   return status;
 }

@@ -26,7 +26,9 @@ struct Performer {
     std::vector<NodeName> nodes = evict.neighbours;
     if (!evict.guard.seen || evict.guard.seen->status.scheduled) nodes.push_back(evict.node);
     for (const NodeName& name : nodes) {
-      const auto blocked = drivers->scheduler->evict({name, evict.call, evict.bystanders}, *stop);
+      const auto blocked = drivers->scheduler->evict(
+          {name, evict.call, evict.bystanders, {}, evict.accepted_losses, evict.gpu_holders && name == evict.node},
+          *stop);
       if (!blocked) written.result = failure(blocked);
       if (blocked && !blocked->empty()) written.blocked = *blocked;
     }

@@ -13,14 +13,6 @@ constexpr std::size_t max_event_bytes = 8U << 20U;
 // A connection that dies in silence is noticed only when its watch should have ended.
 constexpr std::chrono::seconds watch_length = 2min;
 
-Result<Document> document_in(const Result<HttpReply>& reply) {
-  if (!reply) return failure(reply);
-  if (!reply->ok()) return KubeApi::refusal(*reply);
-  return parse_document(reply->body).map_error([](const Error& error) {
-    return Error{"Kubernetes answered, but " + error.message};
-  });
-}
-
 }  // namespace
 
 Result<KubeApi::Credential> KubeApi::credential(const std::stop_token& stop) const {
@@ -99,9 +91,27 @@ Result<Document> KubeApi::post(const std::string& path, const Document& body, co
 }
 
 Result<std::string> KubeApi::list(const std::string& query, const Each& each, const std::stop_token& stop) const {
+  long status = 0;
+  return list_pages(query, each, status, stop);
+}
+
+Result<KubeApi::Listing> KubeApi::try_list(const std::string& query, const Each& each,
+                                           const std::stop_token& stop) const {
+  long status = 0;
+  const auto listed = list_pages(query, each, status, stop);
+  if (status == 403) return Listing::forbidden;
+  if (status == 404) return Listing::not_served;
+  return listed.map([](const std::string&) { return Listing::read; });
+}
+
+Result<std::string> KubeApi::list_pages(const std::string& query, const Each& each, long& status,
+                                        const std::stop_token& stop) const {
   std::string next;
   for (std::size_t pages = 0; pages < max_pages; ++pages) {
-    const auto page = get(fmt::format("{}&limit={}&continue={}", query, page_size, percent_encoded(next)), stop);
+    const auto reply =
+        send({.path = fmt::format("{}&limit={}&continue={}", query, page_size, percent_encoded(next))}, stop);
+    if (reply) status = reply->status;
+    const auto page = document_in(reply);
     if (!page) return failure(page);
     // A malformed answer must not be mistaken for a node with no pods.
     if (!text_at(*page, {"kind"}).ends_with("List")) return fail("Kubernetes answered, but not with a list");
@@ -147,6 +157,14 @@ Result<> KubeApi::watch(const std::string& query, std::string& version, const Ea
   if (!reply) return failure(reply);
   if (reply->status == 410) version.clear();
   return reply->ok() || reply->status == 410 ? outcome : refusal(*reply);
+}
+
+Result<Document> KubeApi::document_in(const Result<HttpReply>& reply) {
+  if (!reply) return failure(reply);
+  if (!reply->ok()) return refusal(*reply);
+  return parse_document(reply->body).map_error([](const Error& error) {
+    return Error{"Kubernetes answered, but " + error.message};
+  });
 }
 
 HttpRequest KubeApi::patch(std::string path, const Document& change, bool strategic) {

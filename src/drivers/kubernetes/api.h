@@ -26,11 +26,15 @@ class KubeApi {
                                             const std::stop_token& stop) const;
   // Reads every page of `query`, which has its '?'. Returns the list's resource version.
   [[nodiscard]] Result<std::string> list(const std::string& query, const Each& each, const std::stop_token& stop) const;
+  // The same for a kind that the cluster may not have, or that gpumend can do without.
+  enum class Listing : std::uint8_t { read, forbidden, not_served };
+  [[nodiscard]] Result<Listing> try_list(const std::string& query, const Each& each, const std::stop_token& stop) const;
 
   // Until the server ends it, keeping `version` up to date. It is emptied if the server no longer has it.
   [[nodiscard]] Result<> watch(const std::string& query, std::string& version, const EachChange& each,
                                const std::stop_token& stop) const;
 
+  [[nodiscard]] static Result<nlohmann::json> document_in(const Result<HttpReply>& reply);
   [[nodiscard]] static HttpRequest patch(std::string path, const nlohmann::json& change, bool strategic = false);
   [[nodiscard]] static tl::unexpected<Error> refusal(const HttpReply& reply);
 
@@ -45,6 +49,9 @@ class KubeApi {
   [[nodiscard]] Result<CurlClient> client_for(const Credential& shown) const;
   [[nodiscard]] Result<HttpReply> send_once(HttpRequest& request, const CurlClient::BodyReader& reader,
                                             const std::stop_token& stop) const;
+  // `status` becomes that of the last answer.
+  [[nodiscard]] Result<std::string> list_pages(const std::string& query, const Each& each, long& status,
+                                               const std::stop_token& stop) const;
 
   ClusterAccess access_;
   Duration timeout_;

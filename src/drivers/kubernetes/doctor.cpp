@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "drivers/document.h"
+#include "drivers/kubernetes/findings.h"
 #include "drivers/kubernetes/kubernetes.h"
 
 namespace gpumend {
@@ -9,10 +10,17 @@ namespace {
 
 Result<std::string> gpus_on(const std::vector<kube::Node>& all, const Kubernetes::Options& options) {
   if (all.empty() && !options.selector.empty()) return fail("no Node matches '{}'", options.selector);
-  const auto with_gpus = std::ranges::count_if(all, [](const kube::Node& each) { return !each.resources.empty(); });
+  const auto with_gpus = std::ranges::count_if(all, &kube::Node::has_gpus);
   if (with_gpus > 0) return fmt::format("on {}", counted(static_cast<std::size_t>(with_gpus), "node"));
-  return fail("no Node has any of {}, so no pod would be waited for; see scheduler.gpu_resources",
-              join(options.conventions.gpu_resources, ", "));
+  return fail(
+      "no Node has any of {}, or a ResourceSlice of a GPU's driver, so no pod would be waited for; see "
+      "scheduler.gpu_resources and scheduler.dra_drivers",
+      join(options.conventions.gpu_resources, ", "));
+}
+
+std::string_view group_of(const std::string& resource) {
+  if (resource == "jobs") return "batch";
+  return resource.starts_with("resource") ? "resource.k8s.io" : "";
 }
 
 }  // namespace
@@ -20,7 +28,7 @@ Result<std::string> gpus_on(const std::vector<kube::Node>& all, const Kubernetes
 DoctorCheck Kubernetes::may(const std::string& verb, const std::string& resource, const std::string& space) const {
   const auto parts = split(resource, '/');
   const Document attributes{{"verb", verb},
-                            {"group", resource == "jobs" ? "batch" : ""},
+                            {"group", group_of(resource)},
                             {"resource", parts.front()},
                             {"subresource", parts.size() > 1 ? parts.back() : ""},
                             {"namespace", space}};
@@ -40,6 +48,18 @@ DoctorCheck Kubernetes::reach(const std::string& subject) const {
           })};
 }
 
+// A cluster with a device plugin works without these rules.
+std::vector<DoctorCheck> Kubernetes::check_dra_rules() const {
+  std::vector<DoctorCheck> found;
+  for (const auto& [resource, effect] : {std::pair("resourceslices", "GPUs that DRA publishes are not seen"),
+                                         std::pair("resourceclaims", "each claim counts as one GPU")}) {
+    DoctorCheck& check = found.emplace_back(may("list", resource, ""));
+    check.warning = !check.found;
+    if (check.warning) check.found = fmt::format("{}. Without it, {}", check.found.error().message, effect);
+  }
+  return found;
+}
+
 std::vector<DoctorCheck> Kubernetes::doctor_checks() const {
   std::vector<DoctorCheck> found{reach("scheduler")};
   if (!found.front().found) return found;
@@ -47,6 +67,7 @@ std::vector<DoctorCheck> Kubernetes::doctor_checks() const {
                {may("get", "nodes", ""), may("list", "nodes", ""), may("watch", "nodes", ""), may("patch", "nodes", ""),
                 may("patch", "nodes/status", ""), may("list", "pods", ""), may("patch", "pods", ""),
                 may("create", "pods/eviction", ""), may("create", "events", "default")});
+  std::ranges::move(check_dra_rules(), std::back_inserter(found));
   const auto all = all_nodes({});
   if (!all) return found;
   found.push_back({"scheduler: GPUs", gpus_on(*all, options_)});
@@ -58,6 +79,11 @@ std::vector<DoctorCheck> Kubernetes::doctor_checks() const {
     found.push_back({"scheduler: topology." + entry.first, "on " + counted(labelled, "node")});
     if (labelled == 0) found.back().found = fail("no Node has the label {}", entry.second);
   }
+  const auto running = pods("", "", "", {});
+  if (!running) return found;
+  std::vector<kube::Node> fleet = *all;
+  if (options_.selector.empty()) std::erase_if(fleet, [](const kube::Node& each) { return !each.for_gpus; });
+  std::ranges::move(kube::warnings_about(fleet, *running, options_.prevent_scale_down), std::back_inserter(found));
   return found;
 }
 

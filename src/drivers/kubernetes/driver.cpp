@@ -26,6 +26,15 @@ Kubernetes::Options read_cluster_options(const yaml::Value& scheduler, const Clu
     options.conventions.gpu_resources = each->texts();
     if (each->texts().empty()) each->reject("with none, every node would count as idle");
   }
+  if (const auto each = scheduler.find("dra_drivers")) options.conventions.dra_drivers = each->texts();
+  if (const auto each = scheduler.find("device_plugin_containers"))
+    options.conventions.device_plugin_containers = each->texts();
+  if (const auto protect = scheduler.find("protect")) {
+    protect->allow({"bare_pods", "empty_dirs"});
+    if (const auto each = protect->find("bare_pods")) options.conventions.protect_bare_pods = each->boolean();
+    if (const auto each = protect->find("empty_dirs")) options.conventions.protect_empty_dirs = each->boolean();
+  }
+  if (const auto each = scheduler.find("prevent_scale_down")) options.prevent_scale_down = each->boolean();
   if (const auto each = scheduler.find("job_labels")) options.conventions.job_labels = each->texts();
   if (const auto topology = scheduler.find("topology")) {
     topology->allow({"hall", "rack", "slot", "switch", "power_feed", "driver", "model"});
@@ -42,7 +51,8 @@ class KubernetesDriver final : public Driver {
  public:
   [[nodiscard]] DriverOffer offer() const override {
     return {.scheduler_keys = {"kind", "timeout", "kubeconfig", "context", "service_account", "namespace", "selector",
-                               "gpu_resources", "job_labels", "topology", "validation"},
+                               "gpu_resources", "dra_drivers", "device_plugin_containers", "protect",
+                               "prevent_scale_down", "job_labels", "topology", "validation"},
             .sweep_keys = {"job", "ranks_per_node"}};
   }
 

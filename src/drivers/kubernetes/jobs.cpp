@@ -3,6 +3,7 @@
 #include "codec/yaml/document.h"
 #include "drivers/document.h"
 #include "drivers/fabric/sweep_output.h"
+#include "drivers/kubernetes/dra.h"
 #include "drivers/kubernetes/kubernetes.h"
 #include "platform/clock.h"
 #include "platform/file.h"
@@ -50,8 +51,13 @@ void append(Document& list, Document item) {
   list.push_back(std::move(item));
 }
 
+bool asks_for_devices(const Document& pod, const kube::Conventions& conventions) {
+  return !list_at(pod, {"resourceClaims"}).empty() ||
+         !kube::gpus_in(at(list_at(pod, {"containers"}).front(), {"resources", "limits"}), conventions).empty();
+}
+
 Document manifest_for(const Kubernetes::JobTemplate& given, const kube::Node& node, const std::string& purpose,
-                      const std::string& run, const kube::Texts& variables) {
+                      const std::string& run, const kube::Texts& variables, const kube::Conventions& conventions) {
   Document job = parse_document(given.manifest).value_or(Document());
   Document& metadata = make_at(job, {"metadata"});
   make_at(metadata, {"generateName"}) = fmt::format("gpumend-{}-", purpose);
@@ -85,6 +91,10 @@ Document manifest_for(const Kubernetes::JobTemplate& given, const kube::Node& no
     if (!at(container, {"resources", "limits"}).contains(name))
       make_at(container, {"resources", "limits", name}) = std::to_string(count);
   }
+  if (node.resources.empty() && node.has_gpus() && !asks_for_devices(pod, conventions)) {
+    append(make_at(container, {"resources", "claims"}), {{"name", "gpus"}});
+    append(pod["resourceClaims"], {{"name", "gpus"}, {"resourceClaimTemplateName", kube::all_gpus_template}});
+  }
   return job;
 }
 
@@ -108,7 +118,8 @@ class RunningJob {
                  const std::stop_token& stop) {
     run_ = new_secret().value_or("").substr(0, 32);
     return cluster_->api()
-        .post(jobs_path(*cluster_), manifest_for(*job_, node, purpose, run_, variables), stop)
+        .post(jobs_path(*cluster_),
+              manifest_for(*job_, node, purpose, run_, variables, cluster_->options().conventions), stop)
         .map([&](const Document& made) { name_ = text_at(made, {"metadata", "name"}); });
   }
 
@@ -201,10 +212,11 @@ Result<std::string> read_job_template(const std::filesystem::path& file) {
 
 Result<kube::Node> Kubernetes::node_with_gpus(const NodeName& name, Instant end, const std::stop_token& stop) const {
   for (;;) {
-    auto read = node(name, stop);
-    if (!read || !read->resources.empty()) return read;
-    if (steady_clock() >= end || !sleep_for(between_job_checks, stop))
-      return fail("its Node shows no GPUs; see whether the device plugin runs there");
+    auto read = node(name, stop).and_then([&](kube::Node plain) { return with_dra_gpus(std::move(plain), stop); });
+    if (!read) return read;
+    const std::string why = read->has_gpus() ? read->why_unfit() : std::string(kube::shows_no_gpus);
+    if (why.empty()) return read;
+    if (steady_clock() >= end || !sleep_for(between_job_checks, stop)) return fail("{}", why);
   }
 }
 
@@ -235,7 +247,8 @@ Result<std::vector<IdleNode>> Kubernetes::idle(const std::stop_token& stop) cons
   std::vector<IdleNode> idle;
   for (const kube::Node& each : *all) {
     const auto found = busy.find(each.name.str());
-    if (each.resources.empty() || each.cordoned || !each.status().reachable || (found != busy.end() && found->second))
+    if (!each.has_gpus() || !each.why_unfit().empty() || each.cordoned || !each.status().reachable ||
+        (found != busy.end() && found->second))
       continue;
     idle.push_back({each.name, "", each.has_taint(kube::reserved_taint), "", found != busy.end()});
   }
@@ -291,11 +304,23 @@ std::vector<DoctorCheck> Kubernetes::doctor_checks(const JobTemplate& job, const
   if (DoctorCheck server = reach(subject); !server.found) return {std::move(server)};
   const kube::Node any{.name = NodeName::parse("any").value_or(NodeName())};
   const std::string& space = options_.own_namespace;
-  return {{subject + ": job", api_.post(jobs_path(*this) + "?dryRun=All&fieldValidation=Strict",
-                                        manifest_for(job, any, "trial", "trial", {}), {})
-                                  .map([](const Document&) { return std::string("a dry run accepts it"); })},
-          may("delete", "jobs", space),
-          may("get", "pods/log", space)};
+  std::vector<DoctorCheck> found{
+      {subject + ": job", api_.post(jobs_path(*this) + "?dryRun=All&fieldValidation=Strict",
+                                    manifest_for(job, any, "trial", "trial", {}, options_.conventions), {})
+                              .map([](const Document&) { return std::string("a dry run accepts it"); })},
+      may("delete", "jobs", space),
+      may("get", "pods/log", space)};
+  if (auto claim = check_claim_template(job, subject)) found.push_back(std::move(*claim));
+  return found;
+}
+
+std::optional<DoctorCheck> Kubernetes::check_claim_template(const JobTemplate& job, const std::string& subject) const {
+  const Document manifest = parse_document(job.manifest).value_or(Document());
+  const auto by_dra = [](const kube::Node& each) { return each.resources.empty() && each.has_gpus(); };
+  if (asks_for_devices(at(manifest, {"spec", "template", "spec"}), options_.conventions) ||
+      std::ranges::none_of(all_nodes({}).value_or(std::vector<kube::Node>()), by_dra))
+    return std::nullopt;
+  return DoctorCheck{subject + ": claim", kube::find_all_gpus_template(api_, options_.own_namespace)};
 }
 
 }  // namespace gpumend

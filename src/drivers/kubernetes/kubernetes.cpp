@@ -2,13 +2,14 @@
 
 #include "base/text.h"
 #include "drivers/document.h"
+#include "drivers/kubernetes/dra.h"
+#include "drivers/kubernetes/gpu_operator.h"
 #include "platform/clock.h"
 
 namespace gpumend {
 namespace {
 
 constexpr int tries_to_write = 5;
-constexpr std::size_t blockers_named = 3;
 
 // A job has saved its work when any of its pods says so.
 void add_to(Job& job, const kube::Pod& pod) {
@@ -23,22 +24,35 @@ Job empty_job(const kube::Pod& pod) {
   return {.id = printable(pod.job), .owner = printable(pod.space), .service = printable(pod.service)};
 }
 
-std::string budget_in(const HttpReply& reply) {
-  const Document status = parse_document(reply.body).value_or(Document());
-  const auto& causes = list_at(status, {"details", "causes"});
-  return printable(text_at(causes.empty() ? status : causes.front(), {"message"}), 300);
-}
-
 }  // namespace
 
 std::string Kubernetes::nodes_query() const {
   return "/api/v1/nodes?labelSelector=" + percent_encoded(options_.selector);
 }
 
+Result<std::optional<kube::Node>> Kubernetes::find_node(const NodeName& name, const std::stop_token& stop) const {
+  const auto reply = api_.send({.path = kube::path_of(name)}, stop);
+  if (reply && reply->status == 404 &&
+      kube::says_node_is_deleted(parse_document(reply->body).value_or(Document()), name))
+    return std::nullopt;
+  return KubeApi::document_in(reply)
+      .and_then([&](const Document& object) { return kube::read_node(object, options_.conventions); })
+      .map([](kube::Node read) { return std::optional(std::move(read)); });
+}
+
 Result<kube::Node> Kubernetes::node(const NodeName& name, const std::stop_token& stop) const {
-  return api_.get(kube::path_of(name), stop).and_then([&](const Document& object) {
-    return kube::read_node(object, options_.conventions);
+  return find_node(name, stop).and_then([&](std::optional<kube::Node> found) -> Result<kube::Node> {
+    if (!found) return fail("Kubernetes has no Node named {}", name.str());
+    return std::move(*found);
   });
+}
+
+Result<kube::Node> Kubernetes::with_dra_gpus(kube::Node node, const std::stop_token& stop) const {
+  if (!node.resources.empty()) return node;
+  auto published = kube::read_dra_gpus(api_, options_.conventions, node.name.str(), stop);
+  if (!published) return failure(published);
+  if (auto& by_node = *published) node.add((*by_node)[node.name.str()]);
+  return node;
 }
 
 Result<std::vector<kube::Node>> Kubernetes::all_nodes(const std::stop_token& stop) const {
@@ -46,7 +60,15 @@ Result<std::vector<kube::Node>> Kubernetes::all_nodes(const std::stop_token& sto
   const auto take = [&](const Document& object) {
     if (auto read = kube::read_node(object, options_.conventions)) all.push_back(std::move(*read));
   };
-  return api_.list(nodes_query(), take, stop).map([&](const std::string&) { return std::move(all); });
+  if (const auto listed = api_.list(nodes_query(), take, stop); !listed) return failure(listed);
+  if (std::ranges::all_of(all, &kube::Node::has_gpus)) return all;
+  auto published = kube::read_dra_gpus(api_, options_.conventions, "", stop);
+  if (!published) return failure(published);
+  auto& by_node = *published;
+  for (kube::Node& each : all) {
+    if (by_node && !each.has_gpus()) each.add((*by_node)[each.name.str()]);
+  }
+  return all;
 }
 
 Result<std::vector<kube::Pod>> Kubernetes::pods(const std::string& node, const std::string& space,
@@ -60,7 +82,8 @@ Result<std::vector<kube::Pod>> Kubernetes::pods(const std::string& node, const s
                       space.empty() ? "" : "namespaces/" + percent_encoded(space) + "/", percent_encoded(fields),
                       percent_encoded(selector)),
           [&](const Document& object) { all.push_back(kube::read_pod(object, options_.conventions)); }, stop)
-      .map([&](const std::string&) { return std::move(all); });
+      .and_then([&](const std::string&) { return kube::add_claimed_gpus(api_, options_.conventions, all, stop); })
+      .map([&] { return std::move(all); });
 }
 
 Result<std::uint64_t> Kubernetes::replicas_elsewhere(const kube::Pod& pod, const std::stop_token& stop) const {
@@ -76,6 +99,7 @@ Result<Kubernetes::Work> Kubernetes::work_on(const NodeName& node, const std::st
   auto all = pods(node.str(), "", "", stop);
   if (!all) return failure(all);
   Work work{std::move(*all)};
+  std::ranges::copy_if(work.pods, std::back_inserter(work.gpu_holders), kube::is_gpu_holder);
   const auto found = std::ranges::find(work.pods, options_.own_pod, &kube::Pod::uid);
   if (!options_.own_pod.empty() && found != work.pods.end()) {
     const auto standbys = replicas_elsewhere(*found, stop);
@@ -110,23 +134,47 @@ Result<Job> Kubernetes::job_of(const kube::Pod& pod, const std::stop_token& stop
   });
 }
 
+// A Node's name is in lower case, so a machine that gpumend knows in capitals may be running pods all the same.
+Result<NodeStatus> Kubernetes::status_of_missing(const NodeName& name, const std::stop_token& stop) const {
+  const NodeName lowered = NodeName::parse(lower(name.str())).value_or(name);
+  if (lowered.str() != name.str()) {
+    const auto other = find_node(lowered, stop);
+    if (!other) return failure(other);
+    if (*other) return fail("Kubernetes calls it {0}; start its agent with --node {0}", lowered.str());
+  }
+  return NodeStatus{.membership = Membership::deleted};
+}
+
 Result<NodeStatus> Kubernetes::status(const effect::ReadNodeStatus& query, const std::stop_token& stop) const {
-  auto status = node(query.node, stop).map([](const kube::Node& read) { return read.status(); });
-  if (!status || !query.with_jobs) return status;
-  const auto work = work_on(query.node, stop);
+  auto found = find_node(query.node, stop);
+  if (!found) return failure(found);
+  std::optional<kube::Node>& plain = *found;
+  if (!plain) return status_of_missing(query.node, stop);
+  const auto read = with_dra_gpus(std::move(*plain), stop);
+  if (!read) return failure(read);
+  NodeStatus status = read->status();
+  if (!query.with_jobs) return status;
+
+  auto work = work_on(query.node, stop);
   if (!work) return failure(work);
-  status->has_only_controller = work->has_only_controller;
+  status.has_only_controller = work->has_only_controller;
+  // Only its kubelet can confirm that a pod has gone, so on a dead node none ever does.
+  const auto as_good_as_gone = [&](const kube::Pod& pod) {
+    return !status.reachable && pod.gone_by && *pod.gone_by <= wall_clock();
+  };
+  std::erase_if(work->pods, as_good_as_gone);
+  std::erase_if(work->gpu_holders, as_good_as_gone);
+  status.gpu_holders = kube::describe_holders(*read, work->gpu_holders);
   for (const kube::Pod& pod : work->pods) {
-    // Only its kubelet can confirm that a pod has gone, so on a dead node none ever does.
-    if (!status->reachable && pod.gone_by && *pod.gone_by <= wall_clock()) continue;
     if (pod.gpus == 0) {
       if (query.evicted_at && pod.created > *query.evicted_at) continue;
-      status->bystanders.push_back(printable(fmt::format("the pod {}/{}", pod.space, pod.name)));
-    } else if (std::ranges::count(status->jobs, printable(pod.job), &Job::id) == 0) {
+      status.bystanders.push_back(pod.describe());
+    } else if (std::ranges::count(status.jobs, printable(pod.job), &Job::id) == 0) {
       auto job = job_of(pod, stop);
       if (!job) return failure(job);
-      status->jobs.push_back(std::move(*job));
+      status.jobs.push_back(std::move(*job));
     }
+    if (!pod.loss.empty()) (pod.gpus == 0 ? status.bystander_losses : status.eviction_losses).push_back(pod.loss);
   }
   return status;
 }
@@ -179,34 +227,6 @@ Result<> Kubernetes::reserve(const effect::Reserve& reserve, const std::stop_tok
         return Result<>();
       },
       stop);
-}
-
-Result<std::string> Kubernetes::evict(const effect::Evict& evict, const std::stop_token& stop) const {
-  const auto work = work_on(evict.node, stop);
-  if (!work) return failure(work);
-  std::vector<std::string> blocked;
-  for (const kube::Pod& pod : work->pods) {
-    if (pod.gpus == 0 && !evict.bystanders) continue;
-    const auto block = [&](const std::string& why) {
-      blocked.push_back(printable(fmt::format("the pod {}/{}: {}", pod.space, pod.name, why)));
-    };
-    if (pod.gone_by && *pod.gone_by <= wall_clock() && !pod.finalizer.empty()) block("its finalizer " + pod.finalizer);
-    if (pod.gone_by) continue;
-    // A StatefulSet's next pod has the same name, and is on another node.
-    const Document eviction{{"apiVersion", "policy/v1"},
-                            {"kind", "Eviction"},
-                            {"metadata", {{"name", pod.name}, {"namespace", pod.space}}},
-                            {"deleteOptions", {{"preconditions", {{"uid", pod.uid}}}}}};
-    const auto reply = api_.send({"POST", pod.path() + "/eviction", {}, dump_document(eviction)}, stop);
-    if (!reply) return failure(reply);
-    if (reply->ok() || reply->status == 404 || reply->status == 409) continue;
-    // Whatever protects one pod, be it a budget or an admission rule, says nothing of the others.
-    block(contains(reply->body, "DisruptionBudget") ? budget_in(*reply) : KubeApi::refusal(*reply).value().message);
-  }
-  const std::size_t more = blocked.size() - std::min(blocked.size(), blockers_named);
-  blocked.resize(blocked.size() - more);
-  if (more > 0) blocked.push_back(fmt::format("and {} more", more));
-  return join(blocked, "; ");
 }
 
 Result<> Kubernetes::notify(const effect::Notify& notify, const std::stop_token& stop) const {

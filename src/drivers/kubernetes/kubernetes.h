@@ -14,7 +14,8 @@ class Kubernetes final : public Scheduler {
     std::string selector;  // of the Nodes that are the fleet
     std::string own_namespace = "gpumend";
     kube::Conventions conventions;
-    std::string own_pod;  // its UID, if the controller is known to run in a pod
+    std::string own_pod;              // its UID, if the controller is known to run in a pod
+    bool prevent_scale_down = false;  // of a Node that is under gpumend's cordon
   };
   // A Job of the site's, which gpumend pins to a node.
   struct JobTemplate {
@@ -37,6 +38,11 @@ class Kubernetes final : public Scheduler {
   [[nodiscard]] Result<std::vector<PlacedJob>> jobs(const std::stop_token& stop) const override;
   [[nodiscard]] std::vector<DoctorCheck> doctor_checks() const;
 
+  // ---- eviction.cpp
+  // Restarts the device plugin of a Node that has unhealthy GPUs, unless it has only just started or has been restarted
+  // too often in this validation. NVIDIA's plugin never calls a GPU healthy again by itself.
+  [[nodiscard]] Result<> restart_device_plugin(const kube::Node& node, const std::stop_token& stop) const;
+
   // ---- jobs.cpp
   [[nodiscard]] event::Tested test(const JobTemplate& job, const effect::RunTestJob& test,
                                    const std::stop_token& stop) const;
@@ -48,16 +54,22 @@ class Kubernetes final : public Scheduler {
   [[nodiscard]] const KubeApi& api() const { return api_; }
   [[nodiscard]] const Options& options() const { return options_; }
   [[nodiscard]] std::string nodes_query() const;
-  [[nodiscard]] Result<kube::Node> node(const NodeName& name, const std::stop_token& stop) const;
-  [[nodiscard]] Result<std::vector<kube::Node>> all_nodes(const std::stop_token& stop) const;
 
  private:
+  // Nothing if the API server says that it has no such Node.
+  [[nodiscard]] Result<std::optional<kube::Node>> find_node(const NodeName& name, const std::stop_token& stop) const;
+  [[nodiscard]] Result<kube::Node> node(const NodeName& name, const std::stop_token& stop) const;
+  [[nodiscard]] Result<kube::Node> with_dra_gpus(kube::Node node, const std::stop_token& stop) const;
+  // With the GPUs that they have through DRA.
+  [[nodiscard]] Result<std::vector<kube::Node>> all_nodes(const std::stop_token& stop) const;
+  [[nodiscard]] Result<NodeStatus> status_of_missing(const NodeName& name, const std::stop_token& stop) const;
   // Lists the pods that have not ended. An empty argument matches every pod.
   [[nodiscard]] Result<std::vector<kube::Pod>> pods(const std::string& node, const std::string& space,
                                                     const std::string& selector, const std::stop_token& stop) const;
   struct Work {
     std::vector<kube::Pod> pods;       // those that a repair of the node waits for or evicts
     bool has_only_controller = false;  // whose pod is not among them
+    std::vector<kube::Pod> gpu_holders;
   };
   [[nodiscard]] Result<Work> work_on(const NodeName& node, const std::stop_token& stop) const;
   // How many ready pods of the same service are on other nodes.
@@ -67,10 +79,15 @@ class Kubernetes final : public Scheduler {
   [[nodiscard]] Result<> change(const NodeName& name,
                                 const std::function<Result<>(const kube::Node&, nlohmann::json&)>& edit,
                                 const std::stop_token& stop) const;
-  // Waits until the Node shows its GPUs, which its device plugin does some time after a restart.
+  // Returns what forbids the eviction for now, or else an empty string.
+  [[nodiscard]] Result<std::string> evict_pod(const kube::Pod& pod, const std::stop_token& stop) const;
+  // Waits until the Node can allocate all its GPUs, which is some time after a restart.
   [[nodiscard]] Result<kube::Node> node_with_gpus(const NodeName& name, Instant end, const std::stop_token& stop) const;
   [[nodiscard]] DoctorCheck reach(const std::string& subject) const;
   [[nodiscard]] DoctorCheck may(const std::string& verb, const std::string& resource, const std::string& space) const;
+  [[nodiscard]] std::vector<DoctorCheck> check_dra_rules() const;
+  [[nodiscard]] std::optional<DoctorCheck> check_claim_template(const JobTemplate& job,
+                                                                const std::string& subject) const;
 
   KubeApi api_;
   Options options_;

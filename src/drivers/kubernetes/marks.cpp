@@ -2,6 +2,8 @@
 
 #include "base/text.h"
 #include "drivers/document.h"
+#include "drivers/kubernetes/autoscalers.h"
+#include "drivers/kubernetes/gpu_operator.h"
 
 namespace gpumend::kube {
 namespace {
@@ -99,6 +101,20 @@ void answer_request(const Node& node, const NodeNotice* notice, Patch& patch) {
   patch.note(count_note, std::to_string(answered(node) + 1));
 }
 
+bool is_being_validated(const NodeNotice& notice) {
+  return notice.state == NodeState::validating || notice.state == NodeState::burn_in;
+}
+
+// A reset that has been issued goes on through a pause.
+bool is_being_reset(const NodeNotice& notice) {
+  return notice.action == Action::gpu_reset && (notice.state == NodeState::repairing || !notice.held);
+}
+
+Document only_if_unchanged(const Node& node, Document patch) {
+  if (!patch.is_null()) make_at(patch, {"metadata", "resourceVersion"}) = node.version;
+  return patch;
+}
+
 }  // namespace
 
 std::vector<RepairRequest> requests_on(const Node& node, const NodeDetectors& detectors, const NodeNotice& notice) {
@@ -130,17 +146,39 @@ std::vector<RepairRequest> requests_on(const Node& node, const NodeDetectors& de
   return requests;
 }
 
-Document marks_for(const Node& node, const NodeNotice* notice) {
+Document marks_for(const Node& node, const NodeNotice* notice, bool keep_from_autoscalers) {
   Patch patch(node);
   answer_request(node, notice, patch);
-  if (!node.cordon_is_ours()) patch.note(cordon_annotation, "");
+  const bool out = notice != nullptr && notice->state != NodeState::in_service;
+  // gpumend's own uncordon takes the annotation with it. After another program's, the taint keeps jobs off the Node
+  // until it is cordoned again.
+  const bool lifted_by_program =
+      out && !node.cordoned && node.annotations.contains(cordon_annotation) && !node.status().lifts_cordons.empty();
+  if (!node.cordon_is_ours() && !lifted_by_program) patch.note(cordon_annotation, "");
   if (notice != nullptr) patch.label(state_label, std::string(name_of(notice->state)));
   // The DaemonSets that bring a repaired node up pass a cordon, but no taint.
-  const bool starting = notice == nullptr || notice->state == NodeState::repairing ||
-                        notice->state == NodeState::validating || notice->state == NodeState::burn_in;
-  set_taint(node, cordon_taint, node.cordon_is_ours() && !starting, patch.document);
-  if (!patch.document.is_null()) make_at(patch.document, {"metadata", "resourceVersion"}) = node.version;
-  return patch.document;
+  const bool starting = notice == nullptr || notice->state == NodeState::repairing || is_being_validated(*notice);
+  set_taint(node, cordon_taint, lifted_by_program || (node.cordon_is_ours() && !starting), patch.document);
+
+  if (notice == nullptr || !is_being_reset(*notice)) resume_holders(node, patch.document);
+  if (notice == nullptr || !is_being_validated(*notice)) patch.note(restarts_annotation, "");
+  // For a sweep, a reservation takes the cordon's place.
+  const bool kept_out = node.cordon_is_ours() || lifted_by_program || (out && node.has_taint(reserved_taint));
+  const bool retired = notice != nullptr && notice->state == NodeState::retired;
+  prevent_scale_down(node, keep_from_autoscalers && kept_out && !retired, patch.document);
+  return only_if_unchanged(node, std::move(patch.document));
+}
+
+Document leftovers_of(const Node& node, const NodeNotice* notice) {
+  Document patch;
+  if (notice == nullptr || notice->state != NodeState::repairing) resume_holders(node, patch);
+  if (!node.cordon_is_ours()) prevent_scale_down(node, false, patch);
+  return only_if_unchanged(node, std::move(patch));
+}
+
+bool needs_new_device_plugin(const Node& node, const NodeNotice& notice) {
+  return is_being_validated(notice) && !notice.observed && !notice.held && node.cordon_is_ours() &&
+         node.status().reachable && node.has_unhealthy_gpus();
 }
 
 Document condition_for(const Node& node, const NodeNotice& notice, Time now) {

@@ -18,7 +18,13 @@ struct NodeDetectors {
                                                      const NodeNotice& notice);
 
 // The merge patch that makes the Node show the notice; null if it does. There is no notice for a node with no agent.
-[[nodiscard]] nlohmann::json marks_for(const Node& node, const NodeNotice* notice);
+[[nodiscard]] nlohmann::json marks_for(const Node& node, const NodeNotice* notice, bool keep_from_autoscalers);
+
+// The part of that which only takes back what gpumend did to others' labels and annotations, for the mode observe.
+[[nodiscard]] nlohmann::json leftovers_of(const Node& node, const NodeNotice* notice);
+
+// Whether the node is being validated, and its device plugin should be restarted for that.
+[[nodiscard]] bool needs_new_device_plugin(const Node& node, const NodeNotice& notice);
 
 // The strategic merge patch that makes the Node's status show the notice; null if it does.
 [[nodiscard]] nlohmann::json condition_for(const Node& node, const NodeNotice& notice, Time now);

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "drivers/document.h"
+#include "drivers/kubernetes/dra.h"
 #include "platform/log.h"
 
 namespace gpumend {
@@ -12,6 +13,8 @@ constexpr Duration slowest_retry = 10s;
 constexpr Duration between_warnings = 1min;
 // Each report costs the engine time in proportion to the fleet.
 constexpr Duration between_reports_of_places = 5s;
+// ResourceSlices are large and rarely change, so they are listed and not watched.
+constexpr Duration between_counts_of_dra_gpus = 5min;
 constexpr std::size_t max_events = 1000;
 
 bool is_worth_an_event(HistoryKind kind) {
@@ -125,6 +128,7 @@ void NodeMirror::work(const std::stop_token& stop) {
   Instant place_at;
   NodeName last;
   while (!stop.stop_requested()) {
+    if (steady_clock() >= next_dra_count_) count_dra_gpus(stop);
     std::unique_lock lock(mutex_);
     const auto places_due = [&] { return places_changed_ && steady_clock() >= place_at; };
     changed_.wait_for(lock, stop, 1s, [&] { return !stale_.empty() || !events_.empty() || places_due(); });
@@ -162,8 +166,28 @@ void NodeMirror::work(const std::stop_token& stop) {
 void NodeMirror::deliver_places() {
   places_changed_ = false;
   Inventory places;
-  for (const auto& [name, node] : nodes_) places.emplace(name, node.place);
+  for (const auto& [name, node] : nodes_) {
+    Placement& place = places.emplace(name, node.place).first->second;
+    const auto published = dra_gpus_.find(name.str());
+    if (place.gpus == 0 && published != dra_gpus_.end()) place.gpus = published->second.count;
+  }
   report_places_(std::move(places));
+}
+
+void NodeMirror::count_dra_gpus(const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  next_dra_count_ = steady_clock() + between_reports_of_places;
+  const bool needless = std::ranges::all_of(nodes_, [](const auto& each) { return each.second.has_gpus(); });
+  lock.unlock();
+  if (needless) return;
+  next_dra_count_ = steady_clock() + between_counts_of_dra_gpus;
+  auto counted = kube::read_dra_gpus(cluster_->api(), cluster_->options().conventions, "", stop);
+  if (!counted && !stop.stop_requested()) warn("cannot list the ResourceSlices: " + counted.error().message);
+  auto gpus = counted.value_or(std::nullopt);
+  if (!gpus || *gpus == dra_gpus_) return;
+  dra_gpus_ = std::move(*gpus);
+  lock.lock();
+  places_changed_ = true;
 }
 
 Result<> NodeMirror::reconcile(const NodeName& name, const std::stop_token& stop) {
@@ -177,14 +201,18 @@ Result<> NodeMirror::reconcile(const NodeName& name, const std::stop_token& stop
     auto seen = kube::requests_on(node, detectors_, *notice);
     if (!same_requests(seen, *notice)) report_requests_(name, std::move(seen));
   }
-  if (notice ? notice->observed : observe_mode_) return {};
+  const bool observed = notice ? notice->observed : observe_mode_;
+  const NodeNotice* shown = notice ? &*notice : nullptr;
 
   // Only one write is made here. It comes back through the watch, as does any change that made it conflict, and the
   // node is then reconciled again.
   const std::string path = kube::path_of(name);
-  const Document marks = kube::marks_for(node, notice ? &*notice : nullptr);
-  const Document condition = notice ? kube::condition_for(node, *notice, wall_clock()) : Document();
-  if (marks.is_null() && condition.is_null()) return {};
+  const Document marks =
+      observed ? kube::leftovers_of(node, shown) : kube::marks_for(node, shown, cluster_->options().prevent_scale_down);
+  const Document condition = notice && !observed ? kube::condition_for(node, *notice, wall_clock()) : Document();
+  if (marks.is_null() && condition.is_null())
+    return notice && kube::needs_new_device_plugin(node, *notice) ? cluster_->restart_device_plugin(node, stop)
+                                                                  : Result<>();
   const auto reply = cluster_->api().send(
       marks.is_null() ? KubeApi::patch(path + "/status", condition, true) : KubeApi::patch(path, marks), stop);
   if (!reply) return failure(reply);

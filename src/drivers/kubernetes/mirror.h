@@ -29,11 +29,12 @@ class NodeMirror final : public CommitListener {
   [[nodiscard]] Result<> reconcile(const NodeName& name, const std::stop_token& stop);
   [[nodiscard]] Result<> post_event(const HistoryEntry& entry, const std::stop_token& stop);
   void deliver_places();
+  void count_dra_gpus(const std::stop_token& stop);
   void warn(const std::string& text);
 
   std::shared_ptr<const Kubernetes> cluster_;
   kube::NodeDetectors detectors_;
-  bool observe_mode_;  // then nothing is written on a node that has no notice
+  bool observe_mode_;  // then a node that has no notice is only observed
   decltype(ListenerContext::report_places) report_places_;
   decltype(ListenerContext::report_requests) report_requests_;
   std::mutex mutex_;
@@ -44,6 +45,8 @@ class NodeMirror final : public CommitListener {
   std::deque<HistoryEntry> events_;
   bool places_changed_ = false;
   Instant next_warning_;
+  std::map<std::string, kube::DraGpus> dra_gpus_;  // only the worker uses this and the next
+  Instant next_dra_count_;
   std::jthread watcher_;
   std::jthread worker_;
 };

@@ -2,18 +2,21 @@
 
 #include "base/text.h"
 #include "drivers/document.h"
+#include "drivers/kubernetes/autoscalers.h"
+#include "drivers/kubernetes/gpu_operator.h"
+#include "drivers/kubernetes/providers.h"
 
 namespace gpumend::kube {
 namespace {
 
 constexpr double max_gpus = 1e6;
 
-Texts own_keys(const Document::object_t& all) {
-  Texts own;
+Texts keys_under(std::string_view prefix, const Document::object_t& all) {
+  Texts found;
   for (const auto& [key, value] : all) {
-    if (key.starts_with("gpumend.io/")) own[key] = text_at(value, {});
+    if (key.starts_with(prefix)) found[key] = text_at(value, {});
   }
-  return own;
+  return found;
 }
 
 bool is_gpu(const std::string& resource, const Conventions& conventions) {
@@ -21,9 +24,13 @@ bool is_gpu(const std::string& resource, const Conventions& conventions) {
                              [&](const std::string& each) { return matches_glob(each, resource); });
 }
 
-std::map<std::string, std::uint64_t> gpus_in(const Document::object_t& resources, const Conventions& conventions) {
+Document::array_t taints_in(const std::string& text) { return list_at(parse_document(text).value_or(Document()), {}); }
+
+}  // namespace
+
+std::map<std::string, std::uint64_t> gpus_in(const Document& resources, const Conventions& conventions) {
   std::map<std::string, std::uint64_t> gpus;
-  for (const auto& resource : resources) {
+  for (const auto& resource : map_at(resources, {})) {
     const double count = leading_number(text_at(resource.second, {})).value_or(0);
     if (count >= 1 && is_gpu(resource.first, conventions))
       gpus[resource.first] = static_cast<std::uint64_t>(std::min(count, max_gpus));
@@ -37,45 +44,31 @@ std::uint64_t total(const std::map<std::string, std::uint64_t>& gpus) {
   return sum;
 }
 
-std::uint64_t gpus_of_pod(const Document& spec, const Conventions& conventions) {
-  std::uint64_t most = 0;
-  for (const std::string_view kind : {"containers", "initContainers"}) {
-    std::uint64_t sum = 0;
-    for (const Document& container : list_at(spec, {kind}))
-      sum += total(gpus_in(map_at(container, {"resources", "limits"}), conventions));
-    most = std::max(most, sum);
-  }
-  // A pod does not show what its claim is for. It counts as a GPU, because waiting needlessly does no harm.
-  return most > 0 ? most : list_at(spec, {"resourceClaims"}).size();
-}
-
-void read_owner(const Document& metadata, Pod& pod) {
-  for (const Document& owner : list_at(metadata, {"ownerReferences"})) {
-    const std::string kind = text_at(owner, {"kind"});
-    pod.stays = pod.stays || kind == "DaemonSet";
-    if (kind != "ReplicaSet" && kind != "StatefulSet") continue;
-    std::string name = text_at(owner, {"name"});
-    if (const std::string hash = "-" + text_at(metadata, {"labels", "pod-template-hash"}); name.ends_with(hash))
-      name.resize(name.size() - hash.size());
-    pod.service = pod.space + "/" + name;
-    constexpr auto own = words("pod-template-hash", "controller-revision-hash", "statefulset.kubernetes.io/pod-name",
-                               "apps.kubernetes.io/pod-index");
-    std::vector<std::string> terms;
-    for (const auto& [key, value] : map_at(metadata, {"labels"})) {
-      if (std::ranges::count(own, key) == 0 && !key.starts_with("topology."))
-        terms.push_back(key + "=" + text_at(value, {}));
-    }
-    pod.replicas = join(terms, ",");
-  }
-}
-
-Document::array_t taints_in(const std::string& text) { return list_at(parse_document(text).value_or(Document()), {}); }
-
-}  // namespace
-
 std::string text_of(const Texts& texts, const std::string& key) {
   const auto found = texts.find(key);
   return found == texts.end() ? "" : found->second;
+}
+
+void Node::add(const DraGpus& published) {
+  dra = published;
+  if (resources.empty()) place.gpus = published.count;
+  for_gpus = for_gpus || published.count > 0;
+}
+
+bool Node::has_unhealthy_gpus() const { return total(allocatable) < total(resources); }
+
+std::string Node::why_unfit() const {
+  if (has_paused_holders(*this)) return "the GPU Operator's labels are still paused for its GPU reset";
+  if (has_unhealthy_gpus()) {
+    return fmt::format("Kubernetes can allocate only {} of its {} GPUs; see the log of the device plugin's pod there",
+                       total(allocatable), total(resources));
+  }
+  if (dra && dra->tainted > 0) {
+    return fmt::format("the DRA driver has tainted {} of its {} GPUs; restart that driver's kubelet plugin there",
+                       dra->tainted, dra->count);
+  }
+  // Unless its ResourceSlices could be read, it may have gone over to DRA.
+  return for_gpus && dra && !has_gpus() ? std::string(shows_no_gpus) : "";
 }
 
 // The annotation outlasts a person's uncordon for a moment, and so could seem to explain their next cordon.
@@ -90,8 +83,14 @@ bool Node::has_taint(std::string_view key) const {
 NodeStatus Node::status() const {
   const auto ready = conditions.find("Ready");
   const std::string state = ready == conditions.end() ? "" : ready->second.status;
-  NodeStatus status{
-      .cordoned = cordoned, .reachable = state == "True", .responding = state != "Unknown", .registration = uid};
+  NodeStatus status{.cordoned = cordoned,
+                    .reachable = state == "True",
+                    .responding = state != "Unknown",
+                    .registration = uid,
+                    .instance = uid,
+                    .unfit = why_unfit()};
+  // The driver's pod runs only where this label is true. It is "pre-installed" where the host has its own driver.
+  if (text_of(deploy_labels, driver_label) == "true") status.lifts_cordons = "NVIDIA's GPU Operator";
   if (cordoned)
     status.reason = printable(cordon_is_ours() ? text_of(annotations, cordon_annotation)
                                                : "cordoned by " + (cordoned_by.empty() ? "someone" : cordoned_by));
@@ -102,15 +101,24 @@ Result<Node> read_node(const Document& object, const Conventions& conventions) {
   const Document& metadata = at(object, {"metadata"});
   const auto name = NodeName::parse(text_at(metadata, {"name"}));
   if (!name || text_at(metadata, {"resourceVersion"}).empty()) return fail("Kubernetes answered, but not with a Node");
-  Node node{.name = *name,
-            .uid = text_at(metadata, {"uid"}),
-            .version = text_at(metadata, {"resourceVersion"}),
-            .labels = own_keys(map_at(metadata, {"labels"})),
-            .annotations = own_keys(map_at(metadata, {"annotations"})),
-            .taints = dump_document(at(object, {"spec", "taints"})),
-            .cordoned = true_at(object, {"spec", "unschedulable"}),
-            .resources = gpus_in(map_at(object, {"status", "capacity"}), conventions),
-            .place = {.node = *name}};
+  Node node{
+      .name = *name,
+      .uid = text_at(metadata, {"uid"}),
+      .version = text_at(metadata, {"resourceVersion"}),
+      .labels = keys_under("gpumend.io/", map_at(metadata, {"labels"})),
+      .annotations = keys_under("gpumend.io/", map_at(metadata, {"annotations"})),
+      .deploy_labels = keys_under(deploy_label_prefix, map_at(metadata, {"labels"})),
+      .taints = dump_document(at(object, {"spec", "taints"})),
+      .cordoned = true_at(object, {"spec", "unschedulable"}),
+      .resources = gpus_in(at(object, {"status", "capacity"}), conventions),
+      .allocatable = gpus_in(at(object, {"status", "allocatable"}), conventions),
+      .upgraded_by_operator = text_at(metadata, {"annotations", "nvidia.com/gpu-driver-upgrade-enabled"}) == "true",
+      .of_karpenter = at(metadata, {"labels"}).contains("karpenter.sh/nodepool"),
+      .place = {.node = *name}};
+  for (const std::string_view key : scale_down_annotations) {
+    if (const Document& value = at(metadata, {"annotations", key}); !value.is_null())
+      node.annotations[std::string(key)] = text_at(value, {});
+  }
   for (const Document& entry : list_at(metadata, {"managedFields"})) {
     const bool owns = at(entry, {"fieldsV1", "f:spec"}).contains("f:unschedulable");
     if (owns && (node.cordoned_by.empty() || node.cordoned_by == "gpumend"))
@@ -132,9 +140,19 @@ Result<Node> read_node(const Document& object, const Conventions& conventions) {
   node.place.driver = label("driver");
   node.place.model = label("model");
   node.place.gpus = total(node.resources);
-  node.for_gpus = std::ranges::any_of(map_at(object, {"status", "capacity"}),
+  if (const auto rental = rental_of(text_at(object, {"spec", "providerID"}))) {
+    node.place.provider = rental->provider;
+    node.place.instance_id = rental->instance_id;
+  }
+  node.for_gpus = text_of(node.deploy_labels, dra_plugin_label) == "true" || has_paused_holders(node) ||
+                  std::ranges::any_of(map_at(object, {"status", "capacity"}),
                                       [&](const auto& each) { return is_gpu(each.first, conventions); });
   return node;
+}
+
+bool says_node_is_deleted(const Document& answer, const NodeName& node) {
+  return text_at(answer, {"kind"}) == "Status" && text_at(answer, {"reason"}) == "NotFound" &&
+         text_at(answer, {"details", "kind"}) == "nodes" && text_at(answer, {"details", "name"}) == node.str();
 }
 
 void set_taint(const Node& node, std::string_view key, bool present, Document& patch) {
@@ -143,44 +161,6 @@ void set_taint(const Node& node, std::string_view key, bool present, Document& p
   std::erase_if(taints, [&](const Document& each) { return text_at(each, {"key"}) == key; });
   if (present) taints.push_back({{"key", key}, {"effect", "NoSchedule"}});
   make_at(patch, {"spec", "taints"}) = taints;
-}
-
-std::string Pod::path() const {
-  return fmt::format("/api/v1/namespaces/{}/pods/{}", percent_encoded(space), percent_encoded(name));
-}
-
-Pod read_pod(const Document& object, const Conventions& conventions) {
-  const Document& metadata = at(object, {"metadata"});
-  const Document& notes = at(metadata, {"annotations"});
-  const Time created = parse_time(text_at(metadata, {"creationTimestamp"})).value_or(Time());
-  const std::string saved = text_at(notes, {"gpumend.io/checkpointed"});
-  const auto seconds = to_number<std::uint32_t>(saved);
-  Pod pod{.space = text_at(metadata, {"namespace"}),
-          .name = text_at(metadata, {"name"}),
-          .uid = text_at(metadata, {"uid"}),
-          .node = text_at(object, {"spec", "nodeName"}),
-          .gpus = gpus_of_pod(at(object, {"spec"}), conventions),
-          .stays = notes.contains("kubernetes.io/config.mirror"),
-          .gone_by = parse_time(text_at(metadata, {"deletionTimestamp"})),
-          .purpose = text_at(metadata, {"labels", purpose_label}),
-          .created = created,
-          .started = parse_time(text_at(object, {"status", "startTime"})).value_or(created),
-          .checkpointed = seconds ? Time(std::chrono::seconds(*seconds)) : parse_time(saved),
-          .checkpoint_local = text_at(notes, {"gpumend.io/checkpoint-local"}) == "true"};
-  for (const Document& each : list_at(object, {"status", "conditions"}))
-    pod.ready =
-        pod.ready || (text_at(each, {"type"}) == "Ready" && text_at(each, {"status"}) == "True" && !pod.gone_by);
-  for (const Document& each : list_at(metadata, {"finalizers"})) pod.finalizer = text_at(each, {});
-  pod.job = pod.space + "/" + pod.name;
-  for (const std::string& key : conventions.job_labels) {
-    const std::string value = text_at(metadata, {"labels", key});
-    if (value.empty()) continue;
-    pod.job = pod.space + "/" + value;
-    pod.group = fmt::format("{}={}", key, value);
-    break;
-  }
-  read_owner(metadata, pod);
-  return pod;
 }
 
 }  // namespace gpumend::kube

@@ -1,6 +1,7 @@
 #include "engine/fleet/scheduler_exchange.h"
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "base/time_shift.h"
@@ -35,6 +36,8 @@ void SchedulerExchange::take_status(NodeStatus status, const std::function<Durat
       neighbours_wait_ = std::max(neighbours_wait_, wait_of(neighbour.node));
     }
     status_.bystanders.insert(status_.bystanders.end(), neighbour.bystanders.begin(), neighbour.bystanders.end());
+    std::ranges::copy(neighbour.eviction_losses, std::back_inserter(status_.eviction_losses));
+    std::ranges::copy(neighbour.bystander_losses, std::back_inserter(status_.bystander_losses));
   }
   for (Job& job : status_.jobs) complete(job);
 }

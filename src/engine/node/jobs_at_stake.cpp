@@ -68,4 +68,9 @@ std::string describe_work(const NodeStatus& status) {
   return some_of(status.bystanders, 1);
 }
 
+std::string describe_evicted(const NodeStatus& status, Action action) {
+  const bool only_holders = action == Action::gpu_reset && status.jobs.empty() && !status.gpu_holders.empty();
+  return only_holders ? some_of(status.gpu_holders, 1) : describe_work(status);
+}
+
 }  // namespace gpumend

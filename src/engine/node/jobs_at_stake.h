@@ -29,5 +29,7 @@ namespace gpumend {
 
 // Its jobs, or else its work that uses no GPU.
 [[nodiscard]] std::string describe_work(const NodeStatus& status);
+// The same, but before a GPU reset it names the GPUs' holders once the jobs have gone.
+[[nodiscard]] std::string describe_evicted(const NodeStatus& status, Action action);
 
 }  // namespace gpumend

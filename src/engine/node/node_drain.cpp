@@ -1,15 +1,13 @@
 #include "engine/node/node_drain.h"
 
 #include "engine/node/jobs_at_stake.h"
+#include "engine/node/node_stakes.h"
 
 namespace gpumend {
 namespace {
 
 constexpr Duration between_evictions = 1min;
 constexpr int polls_between_blocked_evictions = 5;  // counted in the scheduler's fastest polls
-
-// If so, work that uses no GPU is lost too.
-bool stops_node(Action action) { return restarts_node(action) || action == Action::ticket; }
 
 std::string eviction_warning(std::optional<Time> when) {
   return when ? fmt::format(" Jobs still on the node at {} will be requeued.", format_time(*when)) : "";
@@ -34,11 +32,16 @@ bool NodeDrain::wait_for_jobs() {
 }
 
 bool NodeDrain::clear() {
-  if (!status().jobs.empty() || (stops_node(open_repair().action) && !status().bystanders.empty())) {
+  if (!status().jobs.empty() || (evicts_bystanders(open_repair().action) && !status().bystanders.empty()) ||
+      must_stop_gpu_holders()) {
     evict();
     return false;
   }
   return !in<phase::Ticketed>() && evidence_.is_saved();
+}
+
+bool NodeDrain::must_stop_gpu_holders() const {
+  return open_repair().action == Action::gpu_reset && !status().gpu_holders.empty();
 }
 
 void NodeDrain::tell_owners() {
@@ -101,19 +104,22 @@ void NodeDrain::evict() {
                                                status().jobs.empty()          ? "Its GPUs are idle"
                                                : now_ >= eviction_time(node_) ? "The wait is over"
                                                                               : "The work has just been saved",
-                                               describe_work(status()), open_repair().id, open_repair().authority()));
+                                               describe_evicted(status(), open_repair().action), open_repair().id,
+                                               open_repair().authority()));
     std::erase_if(pacing_.service_evictions, [&](const auto& each) { return each.second + stall_limit < now_; });
     for (const Job& job : status().jobs) {
       if (!job.service.empty()) pacing_.service_evictions[job.service] = now_;
     }
   }
-  next_eviction_ = now_ + between_evictions;
+  // The holders are stopped in steps, each as soon as the work before it has gone.
+  const bool holders = must_stop_gpu_holders();
+  next_eviction_ = now_ + (holders ? polls_between_blocked_evictions * settings().fastest_poll : between_evictions);
   std::vector<NodeName> neighbours = neighbours_at_stake(fleet_, node_, now_);
   for (const NeighbourStatus& each : status().neighbours) {
     if (!each.scheduled) std::erase(neighbours, each.node);
   }
-  request(effect::Evict{name(), cordoning_.begin_call(Call::Kind::evict), stops_node(open_repair().action),
-                        std::move(neighbours)});
+  request(effect::Evict{name(), cordoning_.begin_call(Call::Kind::evict), evicts_bystanders(open_repair().action),
+                        std::move(neighbours), eviction_losses_of(node_, open_repair().action), holders});
 }
 
 void NodeDrain::take_answer_to_eviction(const std::string& blocked) {

@@ -33,6 +33,7 @@ class NodeDrain : NodePart {
   void eviction_was_not_sent() { next_eviction_ = now_; }
 
  private:
+  [[nodiscard]] bool must_stop_gpu_holders() const;
   void tell_owners();
   void tell_neighbours_owners(std::span<const Job> own, std::optional<Time> wait_ends);
   void evict();

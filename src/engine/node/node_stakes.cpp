@@ -7,6 +7,18 @@
 
 namespace gpumend {
 
+bool evicts_bystanders(Action action) { return restarts_node(action) || action == Action::ticket; }
+
+std::vector<std::string> eviction_losses_of(const Node& node, Action action) {
+  const NodeStatus& status = node.status();
+  std::vector<std::string> losses;
+  if (action != Action::validate && patience(node.record.incident->fault, node.policy->wait_for_idle))
+    losses = status.eviction_losses;
+  if (evicts_bystanders(action))
+    losses.insert(losses.end(), status.bystander_losses.begin(), status.bystander_losses.end());
+  return losses;
+}
+
 Stakes stakes_of(const Fleet& fleet, const Node& node, Action action, const std::string& doubt_in_detectors) {
   const NodeIncident& incident = *node.record.incident;
   const Settings& settings = fleet.settings;
@@ -18,7 +30,8 @@ Stakes stakes_of(const Fleet& fleet, const Node& node, Action action, const std:
       .gpus = node.place.gpus,
       .time_out = node.policy->validation.soak + (timeout == settings.executors.end() ? 0s : timeout->second),
       .doubt = incident.doubt.empty() && action != Action::validate ? doubt_in_detectors : incident.doubt,
-      .controller_on = restarts_node(action) ? controller_on_host(fleet, node, action) : std::nullopt};
+      .controller_on = restarts_node(action) ? controller_on_host(fleet, node, action) : std::nullopt,
+      .eviction_losses = eviction_losses_of(node, action)};
   if (proposal.doubt.empty() && !settings.overrides.empty() && !settings.inventory->contains(node.record.name))
     proposal.doubt = "the node is not in the inventory, so it is not known which policy is meant for it";
   if (patience(incident.fault, node.policy->wait_for_idle)) proposal.interrupted = node.status().jobs;

@@ -24,8 +24,10 @@ Blocker waiting_to_drain(const Fleet& fleet, const Node& node, const NodeInciden
   if (const EvidenceCollection& saving = node.live.collection; saving.awaits_agent || saving.awaits_bmc)
     return {"its evidence to be saved", saving.deadline};
   if (!incident.drain.blocked.empty()) return {"an eviction to be allowed: " + incident.drain.blocked};
-  if (!jobs.empty() || (incident.drain.first_eviction && !node.status().bystanders.empty()))
-    return {describe_work(node.status()) + " to leave after eviction"};
+  const Action action = incident.repair ? incident.repair->action : Action::none;
+  const auto& others = action == Action::gpu_reset ? node.status().gpu_holders : node.status().bystanders;
+  if (!jobs.empty() || (incident.drain.first_eviction && !others.empty()))
+    return {describe_evicted(node.status(), action) + " to leave after eviction"};
   return {"the scheduler to show it idle"};
 }
 

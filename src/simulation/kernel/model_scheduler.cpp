@@ -7,7 +7,8 @@ NodeStatus ModelScheduler::read(const effect::ReadNodeStatus& read) const {
   if (!read.with_jobs) status.jobs.clear();
   for (const NodeName& name : read.neighbours) {
     const NodeStatus& other = node_named_(name).status;
-    status.neighbours.push_back({name, other.cordoned, other.jobs, other.bystanders, other.has_only_controller});
+    status.neighbours.push_back({name, other.cordoned, other.jobs, other.bystanders, other.has_only_controller, true,
+                                 other.eviction_losses, other.bystander_losses});
   }
   return status;
 }
@@ -30,8 +31,12 @@ void ModelScheduler::apply(const effect::Evict& evict) const {
   nodes.push_back(evict.node);
   for (const NodeName& name : nodes) {
     NodeStatus& status = node_named_(name).status;
+    if (evict.gpu_holders && status.jobs.empty()) status.gpu_holders.clear();
     status.jobs.clear();
-    if (evict.bystanders) status.bystanders.clear();
+    status.eviction_losses.clear();
+    if (!evict.bystanders) continue;
+    status.bystanders.clear();
+    status.bystander_losses.clear();
   }
 }
 

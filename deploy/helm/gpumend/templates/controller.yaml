@@ -54,6 +54,8 @@ spec:
       labels: {app.kubernetes.io/instance: {{ $name }}, app.kubernetes.io/name: gpumend}
       annotations:
         gpumend.io/config: {{ list .Values.config .Values.files | toJson | sha256sum | quote }}
+        # Nothing in these emptyDirs needs to outlast the pod, so no drain asks a person about them.
+        cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes: tmp,data
     spec:
       serviceAccountName: {{ $name }}
       imagePullSecrets: {{ toJson .Values.imagePullSecrets }}

@@ -11,7 +11,10 @@ rules:
   - {apiGroups: [""], resources: [nodes/status], verbs: [patch]}
   # Patching is only for the annotations that warn a job. Without it, jobs are evicted unwarned.
   - {apiGroups: [""], resources: [pods], verbs: [list, patch]}
+  # This also restarts a device plugin that still calls a repaired GPU unhealthy.
   - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
+  # For GPUs that pods get through DRA.
+  - {apiGroups: [resource.k8s.io], resources: [resourceslices, resourceclaims], verbs: [list]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -39,6 +42,7 @@ metadata: {name: {{ .Release.Name }}-jobs, namespace: {{ .Release.Namespace }}}
 rules:
   - {apiGroups: [batch], resources: [jobs], verbs: [create, delete]}
   - {apiGroups: [""], resources: [pods/log], verbs: [get]}
+  - {apiGroups: [resource.k8s.io], resources: [resourceclaimtemplates], verbs: [list]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
