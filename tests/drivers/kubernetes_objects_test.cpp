@@ -1,6 +1,7 @@
 #include "drivers/document.h"
 #include "drivers/kubernetes/dra.h"
 #include "drivers/kubernetes/gpu_operator.h"
+#include "drivers/kubernetes/kubernetes.h"
 #include "drivers/kubernetes/marks.h"
 #include "drivers/kubernetes/providers.h"
 #include "support/support.h"
@@ -165,6 +166,27 @@ TEST(KubernetesPod, LosesWhatKubectlProtectsLessWhatIsInMemoryOrMarkedSafe) {
   EXPECT_EQ(loss(scratch), "the files of the pod a/p (in its emptyDir z)");
   EXPECT_EQ(loss(scratch, {.protect_empty_dirs = false}), "");
   EXPECT_EQ(loss(R"({"metadata": {"ownerReferences": null, "deletionTimestamp": "2026-01-01T00:00:00Z"}})"), "");
+}
+
+TEST(KubernetesPod, IsSparedByAnEvictionThatWasNotRuledOnWithItsLoss) {
+  const effect::Evict evict{.accepted_losses = {"the notebook"}};
+  EXPECT_TRUE(covers_pod(evict, {.gpus = 1}));
+  EXPECT_TRUE(covers_pod(evict, {.gpus = 1, .loss = "the notebook"}));
+  EXPECT_FALSE(covers_pod(evict, {.gpus = 1, .loss = "the database"}));
+  EXPECT_FALSE(covers_pod(evict, {.loss = "the notebook"})) << "it is a bystander";
+}
+
+TEST(KubernetesPod, HoldsTheGpusOnlyIfPausingALabelWouldRemoveIt) {
+  const auto holds = [](const char* kind, const char* label, const char* value) {
+    Document object;
+    make_at(object, {"metadata", "ownerReferences"}) = Document::array({Document{{"kind", kind}}});
+    make_at(object, {"spec", "nodeSelector", label}) = value;
+    return is_gpu_holder(read_pod(object, {}));
+  };
+  EXPECT_TRUE(holds("DaemonSet", "nvidia.com/gpu.deploy.dcgm", "true"));
+  EXPECT_FALSE(holds("DaemonSet", "nvidia.com/gpu.deploy.dcgm", "false"));
+  EXPECT_FALSE(holds("DaemonSet", driver_label, "true"));
+  EXPECT_FALSE(holds("ReplicaSet", "nvidia.com/gpu.deploy.dcgm", "true"));
 }
 
 TEST(Dra, CountsEachGpuOnceHoweverItIsOffered) {

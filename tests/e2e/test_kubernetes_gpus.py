@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from conftest import outcomes
+from conftest import outcomes, write_inventory
 from test_kubernetes import begin, marks, validation
 
 from sandbox import faults
@@ -109,6 +109,21 @@ def test_the_operators_pods_go_after_the_jobs_and_before_a_reset_and_come_back_w
     until(lambda: sorted(running(cluster)) == ["dcgm-exporter", "device-plugin", "driver"], "the pods to be back")
 
 
+def test_the_labels_are_restored_on_a_node_that_left_the_selector_when_they_were_paused(fleet, cluster):
+    deploy(cluster, "gpu-feature-discovery")
+    node = begin(fleet, cluster.scheduler(selector=f"{LABEL}gpu-feature-discovery=true"), actions=RESET)
+    node.log(faults.GSP_TIMEOUT)
+    node.wait_until_said("Returned to service")
+    assert node.said("Evicting the pod default/gpu-feature-discovery-") and node.calls() == ["gpu-reset"]
+    until(lambda: "gpu-feature-discovery" in running(cluster), "its pod to be back")
+
+
+def test_a_machine_known_in_capitals_is_not_taken_for_a_deleted_node(fleet, cluster):
+    node = begin(fleet, cluster.scheduler(), names=("N1",), inventory=write_inventory(fleet, "node", "N1"))
+    node.log(faults.OFF_THE_BUS)
+    node.wait_until_said("start its agent with --node n1")
+
+
 def test_the_device_plugin_is_restarted_twice_at_most_and_the_job_waits_for_every_gpu(fleet, cluster, kubelet):
     def age_the_plugin():
         """Returns its pod's name."""
@@ -203,11 +218,11 @@ def test_the_doctor_warns_of_an_operator_that_uncordons_and_of_plugins_that_it_c
 
 @pytest.fixture
 def dra(cluster):
-    """n1 and n2 have eight GPUs and a channel each, as NVIDIA's DRA driver publishes them. The others have nothing."""
+    """n1 and n2 have four GPUs and a channel each, as NVIDIA's DRA driver publishes them. The others have nothing."""
     for number in range(1, 5):
         none = {"nvidia.com/gpu": None}
         cluster.must("PATCH", f"/api/v1/nodes/n{number}/status", {"status": {"capacity": none, "allocatable": none}})
-    for driver, kind, count in (("gpu.nvidia.com", "gpu", 8), ("compute-domain.nvidia.com", "channel", 1)):
+    for driver, kind, count in (("gpu.nvidia.com", "gpu", 4), ("compute-domain.nvidia.com", "channel", 1)):
         selectors = [{"cel": {"expression": f"device.driver == '{driver}'"}}]
         cluster.must("POST", f"{DRA}/deviceclasses", {"metadata": {"name": driver}, "spec": {"selectors": selectors}})
         devices = [{"name": f"{kind}-{each}", "attributes": {"type": {"string": kind}}} for each in range(count)]
@@ -234,7 +249,7 @@ def claim(cluster, name, device_class, count):
 
 
 def test_with_dra_the_fleet_its_jobs_and_the_validation_job_go_by_slices_and_claims(fleet, dra, kubelet):
-    claim(dra, "train", "gpu.nvidia.com", 6)
+    claim(dra, "train", "gpu.nvidia.com", 3)
     claim(dra, "channel", "compute-domain.nvidia.com", 1)
     scheduler = dra.scheduler(validation=validation(fleet, ["sh", "-c", "until test -e go; do sleep 0.1; done"]))
     assert "gpu-claim.yaml" in doctor(fleet, scheduler)["scheduler.validation: claim"]["detail"]
@@ -245,14 +260,27 @@ def test_with_dra_the_fleet_its_jobs_and_the_validation_job_go_by_slices_and_cla
     assert [each["name"] for each in fleet.json("agents")] == ["n1", "n2"]
     node.log(faults.OFF_THE_BUS)
     node.wait_until_said("needs approval")
-    assert [(job["id"], job["gpus"]) for job in fleet.json("why", "n1")["jobs"]] == [("default/train", 6)]
+    assert [(job["id"], job["gpus"]) for job in fleet.json("why", "n1")["jobs"]] == [("default/train", 3)]
     fleet.json("approve", "1")
     until(lambda: kubelet.started, "the validation job")
     (given,) = dra.must("GET", f"{DRA}/namespaces/gpumend/resourceclaims")["items"]
-    assert [each["pool"] for each in given["status"]["allocation"]["devices"]["results"]] == ["n1"] * 8
+    assert [each["pool"] for each in given["status"]["allocation"]["devices"]["results"]] == ["n1"] * 4
     assert kubelet.started[0]["spec"]["containers"][0]["resources"] == {"claims": [{"name": "gpus"}]}
     (kubelet.folder / "go").touch()
     node.wait_until_said("Returned to service")
+    until(lambda: "gpumend_gpus 4\n" in fleet.request("GET", "/metrics")[1], "the count of its GPUs")
+
+
+def test_a_node_with_dra_is_idle_for_a_sweep_unless_a_claim_has_one_of_its_gpus(fleet, dra):
+    def idle():
+        done = fleet.run("doctor", "--json", "--config", str(fleet.folder / "gpumend.yaml"))
+        return next(each["detail"] for each in json.loads(done.stdout) if each["subject"].endswith("idle nodes"))
+
+    fleet.configure({"scheduler": dra.scheduler(), "fabric": {"sweep": {"job": str(DEPLOY / "sweep-job.yaml")}}})
+    claim(dra, "channel", "compute-domain.nvidia.com", 1)
+    assert idle() == "2 nodes"
+    claim(dra, "train", "gpu.nvidia.com", 1)
+    assert idle() == "1 node"
 
 
 def test_without_the_rules_for_dra_each_claim_is_waited_for_and_the_doctor_warns(fleet, dra):

@@ -23,6 +23,11 @@ std::string budget_in(const HttpReply& reply) {
 
 }  // namespace
 
+bool covers_pod(const effect::Evict& evict, const kube::Pod& pod) {
+  if (pod.gpus == 0 && !evict.bystanders) return false;
+  return pod.loss.empty() || std::ranges::count(evict.accepted_losses, pod.loss) > 0;
+}
+
 Result<std::string> Kubernetes::evict_pod(const kube::Pod& pod, const std::stop_token& stop) const {
   if (pod.gone_by)
     return *pod.gone_by <= wall_clock() && !pod.finalizer.empty() ? "its finalizer " + pod.finalizer : "";
@@ -42,8 +47,7 @@ Result<std::string> Kubernetes::evict(const effect::Evict& evict, const std::sto
   if (!work) return failure(work);
   std::vector<std::string> blocked;
   for (const kube::Pod& pod : work->pods) {
-    if (pod.gpus == 0 && !evict.bystanders) continue;
-    if (!pod.loss.empty() && std::ranges::count(evict.accepted_losses, pod.loss) == 0) continue;
+    if (!covers_pod(evict, pod)) continue;
     // Whatever protects one pod, be it a budget or an admission rule, says nothing of the others.
     const auto why = evict_pod(pod, stop);
     if (!why) return why;

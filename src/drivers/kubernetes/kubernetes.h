@@ -54,10 +54,10 @@ class Kubernetes final : public Scheduler {
   [[nodiscard]] const KubeApi& api() const { return api_; }
   [[nodiscard]] const Options& options() const { return options_; }
   [[nodiscard]] std::string nodes_query() const;
-
- private:
   // Nothing if the API server says that it has no such Node.
   [[nodiscard]] Result<std::optional<kube::Node>> find_node(const NodeName& name, const std::stop_token& stop) const;
+
+ private:
   [[nodiscard]] Result<kube::Node> node(const NodeName& name, const std::stop_token& stop) const;
   [[nodiscard]] Result<kube::Node> with_dra_gpus(kube::Node node, const std::stop_token& stop) const;
   // With the GPUs that they have through DRA.
@@ -112,6 +112,9 @@ class KubernetesSweeper final : public Sweeper {
   std::shared_ptr<const Kubernetes> cluster_;
   Kubernetes::JobTemplate job_;
 };
+
+// Whether the eviction is meant for this pod, and was ruled on with what the pod would lose.
+[[nodiscard]] bool covers_pod(const effect::Evict& evict, const kube::Pod& pod);
 
 // A Job's manifest as JSON.
 [[nodiscard]] Result<std::string> read_job_template(const std::filesystem::path& file);

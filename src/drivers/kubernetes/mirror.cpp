@@ -44,7 +44,10 @@ NodeMirror::NodeMirror(std::shared_ptr<const Kubernetes> cluster, kube::NodeDete
       observe_mode_(context.observe_mode),
       report_places_(context.report_places),
       report_requests_(context.report_requests) {
-  for (const NodeNotice& notice : context.all_nodes()) notices_[notice.node] = notice;
+  for (const NodeNotice& notice : context.all_nodes()) {
+    notices_[notice.node] = notice;
+    if (notice.state != NodeState::in_service) stale_.insert(notice.node);
+  }
   watcher_ = std::jthread([this](const std::stop_token& stop) { watch(stop); });
   worker_ = std::jthread([this](const std::stop_token& stop) { work(stop); });
 }
@@ -192,9 +195,12 @@ void NodeMirror::count_dra_gpus(const std::stop_token& stop) {
 
 Result<> NodeMirror::reconcile(const NodeName& name, const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
-  if (!nodes_.contains(name)) return {};
-  const kube::Node node = nodes_.at(name);
   const auto notice = notices_.contains(name) ? std::optional(notices_.at(name)) : std::nullopt;
+  if (!nodes_.contains(name)) {
+    lock.unlock();
+    return notice ? reconcile_unwatched(*notice, stop) : Result<>();
+  }
+  const kube::Node node = nodes_.at(name);
   lock.unlock();
 
   if (notice) {
@@ -217,6 +223,24 @@ Result<> NodeMirror::reconcile(const NodeName& name, const std::stop_token& stop
       marks.is_null() ? KubeApi::patch(path + "/status", condition, true) : KubeApi::patch(path, marks), stop);
   if (!reply) return failure(reply);
   return reply->ok() || reply->status == 409 || reply->status == 404 ? Result<>() : KubeApi::refusal(*reply);
+}
+
+// A Node can leave the selector through its very repair: feature discovery takes its labels away when it is stopped.
+Result<> NodeMirror::reconcile_unwatched(const NodeNotice& notice, const std::stop_token& stop) {
+  if (cluster_->options().selector.empty()) return {};
+  const auto found = cluster_->find_node(notice.node, stop);
+  if (!found) return failure(found);
+  const std::optional<kube::Node>& node = *found;
+  if (!node || (node->labels.empty() && !node->cordon_is_ours())) return {};
+  const Document marks = notice.observed ? kube::leftovers_of(*node, &notice)
+                                         : kube::marks_for(*node, &notice, cluster_->options().prevent_scale_down);
+  if (marks.is_null()) return {};
+  const auto reply = cluster_->api().send(KubeApi::patch(kube::path_of(notice.node), marks), stop);
+  if (!reply) return failure(reply);
+  if (reply->status != 409) return reply->ok() || reply->status == 404 ? Result<>() : KubeApi::refusal(*reply);
+  const std::scoped_lock lock(mutex_);
+  stale_.insert(notice.node);
+  return {};
 }
 
 Result<> NodeMirror::post_event(const HistoryEntry& entry, const std::stop_token& stop) {

@@ -27,6 +27,7 @@ class NodeMirror final : public CommitListener {
   void take(kube::Node node, bool deleted);
   void work(const std::stop_token& stop);
   [[nodiscard]] Result<> reconcile(const NodeName& name, const std::stop_token& stop);
+  [[nodiscard]] Result<> reconcile_unwatched(const NodeNotice& notice, const std::stop_token& stop);
   [[nodiscard]] Result<> post_event(const HistoryEntry& entry, const std::stop_token& stop);
   void deliver_places();
   void count_dra_gpus(const std::stop_token& stop);
