@@ -268,7 +268,7 @@ def test_with_dra_the_fleet_its_jobs_and_the_validation_job_go_by_slices_and_cla
     assert kubelet.started[0]["spec"]["containers"][0]["resources"] == {"claims": [{"name": "gpus"}]}
     (kubelet.folder / "go").touch()
     node.wait_until_said("Returned to service")
-    until(lambda: "gpumend_gpus 4\n" in fleet.request("GET", "/metrics")[1], "the count of its GPUs")
+    until(lambda: "gpumend_gpus 8\n" in fleet.request("GET", "/metrics")[1], "four GPUs on each of two nodes")
 
 
 def test_a_node_with_dra_is_idle_for_a_sweep_unless_a_claim_has_one_of_its_gpus(fleet, dra):
