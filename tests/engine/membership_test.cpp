@@ -48,6 +48,10 @@ class NodesComeAndGo : public Rig {
     for (const NodeSummary& each : engine->summaries("", 100, all, now)) names.push_back(each.name.str());
     return names;
   }
+  // Only n2 has a network that installs anything.
+  void acting(const effect::Act& act) override {
+    if (act.action == Action::reprovision && act.node.str() == "n2") machines["n2"].installation = "second";
+  }
   std::string pages() { return story(HistoryKind::page); }
   Machine& n1() { return machines["n1"]; }
 };
@@ -359,7 +363,6 @@ TEST_F(NodesComeAndGo, ABootFromTheOldDiskConfirmsNoReprovision) {
     must(send(event::ChooseRepair{
         node_named(node), Action::reprovision, {"alice", "now"}, true, {fmt::format("wipe {}", node)}}));
   }
-  machines["n2"].installation = "second";
   pass(1h);
   EXPECT_THAT(outcomes(), ElementsAre("reprovision failed", "reprovision succeeded"));
 }

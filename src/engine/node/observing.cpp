@@ -39,9 +39,9 @@ void Observing::take_status(const Result<NodeStatus>& shown) {
     log_.write(HistoryKind::release, "Someone lifted the cordon in the scheduler", by_scheduler);
     release_.dismiss_fault_of_cordon();
   } else {
-    const bool is_faulty = std::ranges::any_of(record_.faults, &OpenFault::stands);
-    log_.write(is_faulty ? HistoryKind::page : HistoryKind::release,
-               "The node is not cordoned, and gpumend only observes it now");
+    log_.write(HistoryKind::release, "The node is not cordoned, and gpumend only observes it now");
+    if (std::ranges::any_of(record_.faults, &OpenFault::stands))
+      log_.page("The node has lost its cordon and takes jobs, though " + incident().fault.summary);
     release_.keep_expecting_lost_gpus();
   }
   case_.close();

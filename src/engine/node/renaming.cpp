@@ -9,7 +9,6 @@ Reply Renaming::give_up(const event::Rename& event) {
     whole_.attempts.clear();
     whole_.host.reset();
     whole_.membership.former_names.clear();
-    if (has_incident()) case_.close();
   });
 }
 
@@ -28,7 +27,8 @@ void Renaming::inherit(const NodeRecord& past, const HealthRecord& past_health, 
 }
 
 void Renaming::inherit_agent(const NodeRecord& past, const HealthRecord& past_health, const event::Actor& by) {
-  if (whole_.membership.absence == Absence::removed) {  // another machine had this name
+  const NodeMembership& name_was = whole_.membership;
+  if (name_was.absence == Absence::removed && name_was.renamed_to != past.name) {  // another machine had this name
     whole_.faults.clear();
     whole_.attempts.clear();
     if (has_incident()) case_.close();

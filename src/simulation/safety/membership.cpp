@@ -16,7 +16,6 @@ void World::change_membership() {
   if (kind < 2 && has_own_cordon) {
     count("reasons written over");
     machine.status.reason = written_by_scheduler;
-    machine.status.reason_edit = ReasonEdit::replaced;
   } else if (kind < 4 && has_own_cordon) {
     count("cordons lifted by programs");
     lift_by_program(machine);

@@ -8,6 +8,7 @@ NodeStatus World::status_of(const effect::ReadNodeStatus& look) const {
   if (!truth_.machines.contains(look.node)) return {.membership = Membership::deleted};  // the new name of a rename
   NodeStatus status = scheduler_.read(look);
   status.shows_reason = scenario_.shows_reasons;
+  if (status.reason == written_by_scheduler) status.reason_edit = ReasonEdit::replaced;
   status.reachable = status.responding = truth_.machines.at(look.node).up;
   status.has_only_controller =
       look.with_jobs && look.node == scenario_.controller_on && given_.only_controller.name.empty();
