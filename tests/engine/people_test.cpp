@@ -3,7 +3,7 @@
 namespace gpumend {
 namespace {
 
-class Approval : public Rig {
+class AnApproval : public Rig {
  protected:
   void SetUp() override {
     settings.policy.mode = Mode::approve;
@@ -13,7 +13,7 @@ class Approval : public Rig {
   }
 };
 
-TEST_F(Approval, IsAwaitedBeforeAnyJobIsTouched) {
+TEST_F(AnApproval, IsAwaitedBeforeAnyJobIsTouched) {
   pass(5h);
   EXPECT_EQ(state(), NodeState::cordoned);
   EXPECT_THAT(calls(), ElementsAre("cordon"));
@@ -23,7 +23,7 @@ TEST_F(Approval, IsAwaitedBeforeAnyJobIsTouched) {
   EXPECT_THAT(story(), HasSubstr("on the authority of alice"));
 }
 
-TEST_F(Approval, IsNotNeededWithConsent) {
+TEST_F(AnApproval, IsNotNeededWithConsent) {
   settings.policy.consent["gpu-gsp-timeout"].unattended = true;
   start();
   log("n2", gsp_timeout);
@@ -31,20 +31,20 @@ TEST_F(Approval, IsNotNeededWithConsent) {
   EXPECT_THAT(outcomes(), ElementsAre("reboot awaiting-approval", "reboot succeeded"));
 }
 
-TEST_F(Approval, CoversOneRungOnly) {
+TEST_F(AnApproval, CoversOneRungOnly) {
   machines["n1"].survives = off_bus;
   must(send(event::Approve{1, alice}));
   pass(1h);
   EXPECT_THAT(outcomes(), ElementsAre("reboot failed", "power-cycle awaiting-approval"));
 }
 
-TEST_F(Approval, ThatIsStaleOrUnknownIsRefused) {
+TEST_F(AnApproval, ThatIsStaleOrUnknownIsRefused) {
   EXPECT_EQ(send(event::Approve{9, alice}).error().kind, Refusal::Kind::not_found);
   reboot("n1");
   EXPECT_EQ(send(event::Approve{1, alice}).error().kind, Refusal::Kind::conflict);
 }
 
-TEST_F(Approval, RejectedLeavesTheNodeCordonedUntilAPersonChooses) {
+TEST_F(AnApproval, RejectedLeavesTheNodeCordonedUntilAPersonChooses) {
   must(send(event::Reject{1, alice}));
   log("n1", off_bus);
   settings.policy.mode = Mode::automatic;
@@ -58,7 +58,7 @@ TEST_F(Approval, RejectedLeavesTheNodeCordonedUntilAPersonChooses) {
   EXPECT_THAT(calls(), ElementsAre("cordon", "evict", "power-cycle", "uncordon"));
 }
 
-TEST_F(Approval, IsSkippedByAReleaseThatValidatesFirst) {
+TEST_F(AnApproval, IsSkippedByAReleaseThatValidatesFirst) {
   must(send(event::Release{node_named("n1"), false, alice}));
   pass(4min);
   EXPECT_EQ(state(), NodeState::validating);
@@ -66,14 +66,14 @@ TEST_F(Approval, IsSkippedByAReleaseThatValidatesFirst) {
   EXPECT_THAT(calls(), ElementsAre("cordon", "uncordon"));
 }
 
-TEST_F(Approval, IsSkippedByAForcedReleaseThatIsRecorded) {
+TEST_F(AnApproval, IsSkippedByAForcedReleaseThatIsRecorded) {
   machines["n1"].up = false;
   must(send(event::Release{node_named("n1"), true, {"alice", "bad rule"}}));
   EXPECT_EQ(state(), NodeState::in_service);
   EXPECT_THAT(story(), HasSubstr("alice: Released without validation, as an override: bad rule"));
 }
 
-TEST_F(Approval, IsAskedAgainWhenSomeoneElseThenTakesTheNode) {
+TEST_F(AnApproval, IsAskedAgainWhenSomeoneElseThenTakesTheNode) {
   must(send(event::Approve{1, alice}));
   machines["n1"].status.reason = "flashing firmware";
   pass(1h);

@@ -5,9 +5,11 @@
 namespace gpumend {
 
 void NodeRelease::lift_cordon() {
+  // A degraded node that makes room is not expected to be whole.
+  const bool is_usable = status().reachable && (status().unfit.empty() || incident().makes_room());
   if (incident().cordon.is_foreign() || !status().scheduled) {
     return_to_service();
-  } else if ((status().reachable && status().unfit.empty()) || incident().forced()) {
+  } else if (is_usable || incident().forced()) {
     cordoning_.lift(Call::Kind::uncordon);
   }
 }
