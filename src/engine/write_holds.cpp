@@ -21,6 +21,8 @@ std::optional<NodeName> hypervisor_of(const Fleet& fleet, const Node& node) {
 
 Objection moved_on() { return {Objection::Kind::superseded, "the node's case has moved on"}; }
 
+Objection now_observing() { return {Objection::Kind::held, "the mode is now observe"}; }
+
 std::optional<Objection> held_by(const std::optional<Blocker>& wait) {
   return wait ? std::optional(Objection{Objection::Kind::held, "it must wait for " + wait->what}) : std::nullopt;
 }
@@ -53,6 +55,8 @@ struct NodeWriteCheck {
     if (!awaits(cordon.call) || !incident || !out_of_service(node.record) || incident->in<phase::Releasing>() ||
         !incident->cordon.has_reason(cordon.reason))
       return moved_on();
+    // In the mode observe a person can have a cordon lifted, but none is written.
+    if (node.policy->observes()) return now_observing();
     return held(Intent::cordon);
   }
   std::optional<Objection> operator()(const effect::Evict& evict) const {
@@ -88,7 +92,7 @@ std::optional<Objection> objection_on_node(const Fleet& fleet, const Write& writ
   if (found == fleet.nodes.end()) return moved_on();
   // Ending a reservation only undoes what gpumend did before.
   const bool tidies_up = std::is_same_v<Write, effect::Reserve> && !found->second.record.incident;
-  if (only_observes(found->second) && !tidies_up) return Objection{Objection::Kind::held, "the mode is now observe"};
+  if (only_observes(found->second) && !tidies_up) return now_observing();
   if (found->second.record.membership.gone()) return moved_on();
   return NodeWriteCheck{fleet, found->second, now}(write);
 }

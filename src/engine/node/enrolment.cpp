@@ -15,13 +15,16 @@ Reply Enrolment::enrol(const event::Enrol& event) {
   const bool is_new = is_new_machine(event);
   may_enrol_until_.reset();
   membership_.enrolled(is_new);
-  if (boot().empty()) {
+  const bool is_first = boot().empty();
+  if (is_first) {
     enrol_for_the_first_time(event.log_end);
   } else if (is_new) {
     enrol_new_machine(event.log_end);
   } else {
     enrol_again(event.log_end);
   }
+  // A repair or a burn-in lets the agent enrol once. A node that had never enrolled has not used that up.
+  if (has_incident() && !is_first) case_.edit().may_enrol = false;
   // Only one machine has the new credential, so there is nothing left to dispute.
   identity_ = {.machine = event.machine};
   watch_ = {};
@@ -87,7 +90,6 @@ void Enrolment::enrol_for_the_first_time(const LogMark& end) {
 
 void Enrolment::enrol_again(const LogMark& end) {
   const bool restarted = end.boot != boot();
-  if (has_incident()) case_.edit().may_enrol = false;
   log_.write(HistoryKind::enrolment, "Enrolled again with a new credential", by_agent);
   if (restarted) {
     boots_.begin(end.boot);  // all of this boot counts: a fault at start-up means that the repair failed

@@ -8,6 +8,8 @@ bool JobValidator::has_passed() {
   const phase::Validating& validation = case_.validation();
   const std::optional<Duration> limit = settings().test_job;
   if (!limit || validation.job_passed) return true;
+  // It was not waited for, and the node is now being given to the sweeps, which lifts the cordon that the job needs.
+  if (validation.fabric >= FabricValidation::reserve) return true;
   if (job_.call && now_ < job_.call->expires) return false;
   // As with the agent's tests, a false alarm does not wait for the node's work to end.
   if (!status().jobs.empty()) return !incident().burn_in && (!incident().repair || validation.requested);

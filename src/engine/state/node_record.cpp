@@ -4,6 +4,11 @@
 
 namespace gpumend {
 
+bool counts_in_fleet(const NodeRecord& node) {
+  if (node.membership.gone()) return node.incident && node.incident->in<phase::Repairing>();
+  return !retired(node) && (node.incident || !node.membership.powered_down());
+}
+
 std::optional<Action> authorised_action(const NodeRecord& node) {
   const auto& incident = node.incident;
   if (!incident || !incident->repair || !incident->in<phase::Draining, phase::Repairing>()) return std::nullopt;

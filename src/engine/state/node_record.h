@@ -88,10 +88,8 @@ struct NodeRecord {
 }
 
 // Whether it is one of the nodes that budgets, breakers and surveys reckon with. A node that is powered down is one
-// only while it has an incident.
-[[nodiscard]] inline bool counts_in_fleet(const NodeRecord& node) {
-  return !retired(node) && !node.membership.gone() && (node.incident || !node.membership.powered_down());
-}
+// only while it has an incident, and one that is gone only while an action on it runs.
+[[nodiscard]] bool counts_in_fleet(const NodeRecord& node);
 
 // Whether it counts against `out_of_service`. A node that is new, retired or absent is not capacity that gpumend has
 // taken from the fleet.

@@ -162,7 +162,8 @@ void Checker::check_cordon(const effect::Cordon& cordon) {
     fail(8, cordon.node.str() + " had its cordon overwritten");
   watch.reasons.insert(cordon.reason);
   watch.incident.out = watch.incident.was_cordoned = true;
-  ledger_.end_dismissals(cordon.node, now_);
+  // A new reason for a cordon that is there says nothing of whether a person has lifted it since the read.
+  if (status == nullptr || !status->cordoned) ledger_.end_dismissals(cordon.node, now_);
   check_budget(cordon.node, &Policy::Budgets::out_of_service, [](const IncidentNotes& each) {
     return each.out && !each.taken_back && !each.burning_in && !each.retired;
   });

@@ -19,6 +19,9 @@ void World::strike(Machine& machine, const FaultKind& kind) {
     if (!machine.faults.empty()) count("faults beside another");
     machine.faults.push_back({&kind, std::max(kind.lightest_cure, dice_.one_of(cures)),
                               kind.sign == Sign::absence || (kind.may_hide_part && dice_.percent(40)), now_});
+    // If no report has shown that its last outage ended, nobody can tell this one from that.
+    if (&kind == machine.healed.kind && machine.agent.health_changed)
+      machine.faults.back().since = machine.healed.since;
     machine.agent.health_changed = now_;
   }
   if (kind.sign == Sign::logged) {
@@ -31,6 +34,7 @@ void World::strike(Machine& machine, const FaultKind& kind) {
     if (dice_.percent(50)) machine.status.jobs.clear();
     if (dice_.percent(50)) {
       after(dice_.between(1min, 10min), [this, &machine, &kind] {
+        if (const InjectedFault* fault = machine.fault(kind)) machine.healed = *fault;
         std::erase_if(machine.faults, [&](const InjectedFault& each) { return each.kind == &kind; });
         machine.agent.health_changed = now_;
       });

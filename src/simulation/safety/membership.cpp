@@ -13,7 +13,7 @@ void World::change_membership() {
   Machine& machine = *chosen;
   const bool has_own_cordon = machine.status.cordoned && machine.status.reason.starts_with("gpumend");
   const std::size_t kind = dice_.below(10);
-  if (kind < 2 && has_own_cordon) {
+  if (kind < 2 && has_own_cordon && scenario_.shows_reasons) {
     count("reasons written over");
     machine.status.reason = written_by_scheduler;
   } else if (kind < 4 && has_own_cordon) {

@@ -127,7 +127,7 @@ void World::tidy_up() {
 
 void World::lift_cordon(Machine& machine) {
   checker_.note_cordon_lifted(machine.name);
-  machine.status = {.jobs = machine.status.jobs};
+  machine.status = {.jobs = machine.status.jobs, .lifts_cordons = machine.status.lifts_cordons};
 }
 
 // Something changes just while a write waits its turn.

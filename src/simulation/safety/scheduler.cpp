@@ -45,7 +45,7 @@ void World::release_late(const effect::Uncordon& uncordon) {
   Machine& machine = truth_.machines.at(uncordon.node);
   after(dice_.between(1min, 8min), [this, &machine] {
     if (machine.status.cordoned && machine.status.reason != drained_by_hand) checker_.note_late_release(machine.name);
-    machine.status = {.jobs = machine.status.jobs};
+    machine.status = {.jobs = machine.status.jobs, .lifts_cordons = machine.status.lifts_cordons};
   });
   if (dice_.percent(70)) after(dice_.between(30s, 3min), [this, &machine] { strike(machine, fault_kinds().front()); });
   if (dice_.percent(50)) return crash();

@@ -48,6 +48,7 @@ struct Machine : ModelNode {
   std::uint64_t generation = 0;  // how many other machines have had its name
   std::uint64_t restarts = 0;    // begun; one that is overtaken by another never completes
   std::vector<InjectedFault> faults;
+  InjectedFault healed;  // the last that ended by itself
   Agent agent;
 
   std::vector<RepairRequest> requests;  // that detectors have made, and not withdrawn
