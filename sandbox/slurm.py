@@ -4,13 +4,18 @@ import getpass
 import os
 import subprocess
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
 from sandbox.daemon import Daemon, free_port, until
 
 
 class Slurm:
-    def __init__(self, folder: Path, names: list[str], settings: dict[str, object] | None = None) -> None:
+    def __init__(
+        self, folder: Path, names: list[str], settings: dict[str, object] | None = None, cloud: Sequence[str] = ()
+    ) -> None:
+        """The nodes in `cloud` are among `names`. They need power saving."""
+        self.cloud = cloud
         self.folder = folder
         self.conf = folder / "slurm.conf"
         self.env = {**os.environ, "SLURM_CONF": str(self.conf)}
@@ -57,7 +62,7 @@ class Slurm:
             (folder / f"spool-{name}").mkdir()
             lines.append(
                 f"NodeName={name} NodeHostname=localhost NodeAddr=127.0.0.1 Port={free_port()} "
-                "CPUs=8 RealMemory=1000 Gres=gpu:8"
+                f"CPUs=8 RealMemory=1000 Gres=gpu:8{' State=CLOUD' if name in self.cloud else ''}"
             )
         lines.append("PartitionName=gpu Nodes=ALL Default=YES State=UP")
         self.conf.write_text("\n".join(lines) + "\n")

@@ -27,6 +27,7 @@ case "${0##*/} $*" in
     ;;
   "scontrol update "*" state=drain "*) put "drained/${2#nodename=}" "${4#reason=}" ;;
   "scontrol update "*" state=resume") rm -f "drained/${2#nodename=}" ;;
+  "scontrol --all --oneliner show partition") echo "PartitionName=gpu Nodes=$(paste -s -d , nodes)" ;;
   "scontrol requeue "*) grep -l "^$2|" jobs/* | xargs rm -f ;;
   "scontrol create reservation "*) put "reserved/$(value nodes= "$@")" "" ;;
   "scontrol delete "*) rm -f "reserved/${2#reservationname=gpumend-}" ;;

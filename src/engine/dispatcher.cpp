@@ -247,7 +247,10 @@ class Dispatcher {
   Reply answer_repair(const Answer& event) {
     return target_of(fleet_.index().open_repairs(), event.repair, fleet_.record.repairs, "repair")
         .and_then([&](const TargetId& target) {
-          return require_write_access(policy_of(target)).and_then([&] { return give_to(target, event); });
+          const NodeName* node = std::get_if<NodeName>(&target);
+          return require_write_access(policy_of(target))
+              .and_then([&] { return node == nullptr ? Reply() : require_in_fleet(*node); })
+              .and_then([&] { return give_to(target, event); });
         });
   }
 

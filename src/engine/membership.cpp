@@ -39,9 +39,7 @@ Reply check_same_machine(const Fleet& fleet, const Node& old, const Node& taken,
                            old.record.log.boot != taken.record.log.boot;
   const bool differ = !machine.empty() && !other.empty() ? machine != other : both_report;
   if (!differ) return {};
-  return refuse(Refusal::Kind::conflict,
-                "{0} is another machine, as far as the agents show. To give its name away, run 'gpumend remove {0}' "
-                "first",
+  return refuse(Refusal::Kind::conflict, "{0} is another machine, as far as the agents show, and has that name",
                 taken.record.name.str());
 }
 
@@ -66,6 +64,11 @@ void take_node_list(Fleet& fleet, Outputs& out, const std::vector<ListedNode>& l
 }
 
 void check_nodes_that_came_or_went(Fleet& fleet, Outputs& out, const Inventory& places) {
+  // A new name may be one that an agent is about to enrol under, or that a person is about to rename a node to.
+  const auto is_unknown = [&](const auto& place) {
+    return !fleet.knows(place.first) && !fleet.labelled->contains(place.first);
+  };
+  if (fleet.labelled && std::ranges::any_of(places, is_unknown)) hurry_node_list(fleet);
   for (auto& [name, node] : fleet.nodes) {
     const bool is_there = places.contains(name);
     const bool was_there = fleet.labelled ? fleet.labelled->contains(name) : !node.record.membership.gone();
@@ -79,6 +82,12 @@ Reply rename_node(Fleet& fleet, Outputs& out, const event::Rename& event) {
   if (event.node == event.new_name) return refuse(Refusal::Kind::invalid, "that is its name already");
   Node& old = found->second;
   if (Reply possible = check_old_name(fleet, old, out.now()); !possible) return possible;
+  if (!expects(fleet, event.new_name)) {
+    return refuse(Refusal::Kind::not_found,
+                  "neither the inventory nor the scheduler is known to have {}. Rename the node there first, and try "
+                  "again in a minute",
+                  event.new_name.str());
+  }
   const auto taken = fleet.nodes.find(event.new_name);
   const bool has_enrolled = taken != fleet.nodes.end() && !taken->second.record.log.boot.empty() &&
                             taken->second.record.membership.absence != Absence::removed;

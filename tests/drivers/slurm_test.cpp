@@ -54,7 +54,7 @@ TEST(SlurmNode, KnowsTheReasonsThatSlurmWritesOverAnothers) {
        {"gres/gpu count reported lower than configured (7 < 8)", "gres/gpu:h100 count too low (7 < 8)",
         "gres/gpu count too low (0 < 8), Low RealMemory (reported:900 < 100.00% of configured:1000)",
         "Low socket*core*thread count, Low CPUs", "Kill task failed", "Kill task failed (JobId=12 StepId=0)",
-        "Kill task failed : reboot issued"})
+        "Kill task failed : reboot issued", "ResumeTimeout reached"})
     EXPECT_EQ(with_reason("IDLE+DRAIN+INVALID_REG", reason).reason_edit, ReasonEdit::replaced) << reason;
   for (const char* reason : {"Kill task failed, bob is on it", "Low CPUs? see ticket 9", "bad fan", ","})
     EXPECT_EQ(with_reason("IDLE+DRAIN", reason).reason_edit, ReasonEdit::none) << reason;

@@ -35,7 +35,8 @@ def test_every_route_takes_its_own_roles_and_no_other_and_is_in_the_openapi_file
             allowed |= {higher for name in allowed & {*PEOPLE} for higher in PEOPLE[PEOPLE.index(name) :]}
             for name in allowed:
                 may[name].add(f"{method.upper()} {path}")
-            target = path.replace("{node}", "n1").replace("{id}", "1").replace("{name}", "nobody")
+            node = "nobody" if path.endswith("/remove") else "n1"  # which would end n1's credential
+            target = path.replace("{node}", node).replace("{id}", "1").replace("{name}", "nobody")
             for name, token in {**tokens, "none": "", "wrong": "x" * 64}.items():
                 status, answer = fleet.request(method.upper(), target, None, token)
                 refusal = None if not allowed or name in allowed else 403 if name in tokens else 401

@@ -126,7 +126,10 @@ def test_a_renamed_node_keeps_its_history_and_a_removed_one_is_shut_out(fleet, r
     old.wait_until_said("A new machine has enrolled")
     assert not new.said("A new machine has enrolled")
 
-    fleet.json("remove", "new")
+    assert "is reporting" in fleet.run("remove", "new").stderr
+    new.agent.stop()
+    until(lambda: fleet.run("remove", "new").returncode == 0, "the node to be removed")
+    new.agent.start()
     until(lambda: "has been removed" in new.agent.log.read_text(), "the agent to be told")
     assert [each["name"] for each in fleet.json("nodes")] == ["old"]
     assert fleet.run("audit", "verify", "--config", str(fleet.config)).returncode == 0

@@ -1,6 +1,7 @@
 """What a real Slurm does by itself: power saving, reasons of its own, and jobs that are not one plain job."""
 
 import shutil
+import time
 
 import pytest
 from conftest import QUICK, outcomes
@@ -29,7 +30,7 @@ def slurm(folder, request):
         "power saving": saves_power,
         "prolog": {"Prolog": script(folder / "prolog", "exit 2")},
     }[getattr(request, "param", "plain")]
-    with Slurm(folder / "slurm", ["n1", "n2", "n3"], settings) as running:
+    with Slurm(folder / "slurm", ["n1", "n2", "n3"], settings, ["n3"] if settings is saves_power else []) as running:
         yield running
 
 
@@ -65,20 +66,24 @@ def doctor(fleet):
 def test_power_saving_returns_no_faulty_node_and_a_new_instance_takes_a_sound_nodes_name(fleet, slurm):
     faulty = begin(fleet, slurm)
     sound = fleet.add_node("n2").start()
+    cloud = fleet.add_node("n3").start()
     assert "SuspendExcStates=DRAIN" in doctor(fleet).stdout
     faulty.log(faults.OFF_THE_BUS)
     until(lambda: "gpumend: ticket 1" in slurm.run("sinfo", "-R"), "the ticket's number in the reason")
     paged = pages(faulty)
+    cloud.log(faults.OFF_THE_BUS)
+    cloud.wait_for("awaiting-technician")
 
-    update(slurm, "n[1-2]", "state=power_down")
+    update(slurm, "n[1-3]", "state=power_down")
     until(lambda: "powering_down" in state(slurm, "n2"), "Slurm to power them down")
     faulty.agent.stop()
     sound.agent.stop()
+    cloud.agent.stop()
     faulty.wait_until_said("Slurm's power saving may have lifted it")
     until(lambda: "drain" in state(slurm, "n1"), "the new drain")
     sound.wait_for("powered-down")
-    assert [each["name"] for each in fleet.json("nodes")] == ["n1"]
-    assert [each["state"] for each in fleet.json("nodes", "--all")] == ["awaiting-technician", "powered-down"]
+    assert [each["name"] for each in fleet.json("nodes")] == ["n1", "n3"]
+    assert [each["name"] for each in fleet.json("nodes", "--all")] == ["n1", "n2", "n3"]
 
     until(lambda: "powered_down" in state(slurm, "n2"), "the power to be off")
     update(slurm, "n2", "state=power_up")
@@ -87,7 +92,10 @@ def test_power_saving_returns_no_faulty_node_and_a_new_instance_takes_a_sound_no
     sound.agent.start()
     sound.wait_until_said("A new machine has enrolled")
     assert (pages(faulty), pages(sound)) == (paged, [])
-    assert [each["state"] for each in fleet.json("tickets")] == ["open"]
+    # This release of Slurm hides a cloud node that is off.
+    assert "not found" in slurm.run("scontrol", "show", "node", "n3", check=False)
+    time.sleep(4)
+    assert [each["state"] for each in fleet.json("tickets")] == ["open", "open"]
 
 
 def test_the_reason_stays_true_and_gpumends_own_whatever_slurm_writes(fleet, slurm):

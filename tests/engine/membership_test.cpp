@@ -224,6 +224,46 @@ TEST_F(NodesComeAndGo, ARepairOfAPoweredDownNodeWaitsAndSaysSoOnce) {
   EXPECT_EQ(std::ranges::count(history, HistoryKind::page, &HistoryEntry::kind), 1);
 }
 
+TEST_F(NodesComeAndGo, ARetiredNodeIsDrainedAgainBeforePowerSavingHasStartedIt) {
+  settings.silence = 10min;
+  start();
+  must(send(event::Retire{node_named("n1"), {"alice", "sold"}}));
+  pass(1min);
+  n1().status = {.lifts_cordons = "power saving"};
+  pass(1min);
+  EXPECT_TRUE(n1().status.cordoned);
+  EXPECT_THAT(pages(), HasSubstr("'gpumend burn-in n1'"));
+}
+
+TEST_F(NodesComeAndGo, ANodeThatIsMadeAnewDuringItsRebootIsCordonedAndItsNewMachineCuresNothing) {
+  start();
+  n1().obeys = false;
+  log("n1", off_bus);
+  pass(3min);
+  ASSERT_EQ(state(), NodeState::repairing);
+  leave(Membership::deleted);
+  come_back();
+  pass(30s);
+  EXPECT_TRUE(n1().status.cordoned);
+  n1().firmware_id = "another";
+  ASSERT_TRUE(try_to_enrol());
+  pass(1min);
+  EXPECT_THAT(outcomes(), ElementsAre("reboot cancelled"));
+  EXPECT_FALSE(n1().status.cordoned);
+}
+
+TEST_F(NodesComeAndGo, AQuestionStaysOpenWhileItsNodeRegistersAnew) {
+  settings.policy.mode = Mode::approve;
+  start();
+  log("n1", off_bus);
+  n1().up = false;
+  ++n1().records;
+  pass(90s);
+  n1().up = true;
+  pass(1min);
+  EXPECT_THAT(outcomes(), ElementsAre("reboot awaiting-approval"));
+}
+
 TEST_F(NodesComeAndGo, NodesThatWakeWithAFaultStayWithinTheBudget) {
   settings.policy.mode = Mode::approve;
   settings.policy.limits.fleet.out_of_service = {1};
@@ -296,14 +336,17 @@ TEST_F(NodesComeAndGo, WhatTheSchedulerWritesOverAPersonsReasonStaysTheirs) {
 
 TEST_F(NodesComeAndGo, ARemovedNodeKeepsItsCordonAndNeedsAPersonToComeBack) {
   start_with_ticket();
-  must(send(event::Remove{node_named("n1"), alice}));
+  EXPECT_THAT(send(event::Remove{node_named("n1"), alice}).error().message, HasSubstr("is reporting"));
   n1().up = false;
+  pass(1min);
+  must(send(event::Remove{node_named("n1"), alice}));
   pass(48h);
   EXPECT_EQ(pages(), "");
   EXPECT_EQ(state(), NodeState::removed);
   EXPECT_TRUE(n1().status.cordoned);
   EXPECT_FALSE(send(event::ChooseRepair{node_named("n1"), Action::validate, alice}));
   EXPECT_FALSE(try_to_enrol());
+  EXPECT_THAT(pages(), HasSubstr("Yet an agent runs under this name"));
 
   must(send(event::AllowEnrolment{node_named("n1"), alice}));
   ASSERT_TRUE(try_to_enrol());
@@ -320,9 +363,13 @@ TEST_F(NodesComeAndGo, AFaultFollowsTheNodeToItsNewName) {
   EXPECT_THAT(send(event::Rename{node_named("n1"), node_named("n2"), alice}).error().message,
               HasSubstr("another machine"));
 
+  EXPECT_THAT(send(rename).error().message, HasSubstr("Rename the node there first"));
+  scheduled.push_back(node_named("m1"));
+  pass(1min);
   machines["m1"].firmware_id = n1().firmware_id;
   machines["m1"].position = n1().position;
   must(send(rename));
+  EXPECT_EQ(engine->summary(node_named("m1"), now).value_or(NodeSummary()).agent, Presence::stale);
   enrol("m1");
   pass(2min);
   EXPECT_EQ(state("m1"), NodeState::awaiting_technician);

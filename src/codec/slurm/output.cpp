@@ -80,7 +80,9 @@ std::string_view without_notes(std::string_view reason) {
 
 ReasonEdit edit_of(std::string_view whole_reason, const NodeFlags& flags) {
   const std::string_view reason = without_notes(whole_reason);
-  if (flags.has("drain") && !reason.empty() && is_slurms_own(reason)) return ReasonEdit::replaced;
+  // Nobody can drain a node without a reason, but Slurm may clear it when it powers the node up or down.
+  if (flags.has("drain") && (reason.empty() || is_slurms_own(reason))) return ReasonEdit::replaced;
+  if (reason == "ResumeTimeout reached") return ReasonEdit::replaced;
   const std::string_view notes = whole_reason.substr(reason.size());
   const bool notes_hold = notes.empty() || flags.has("reboot") || (notes == " : Not responding" && flags.silent());
   return notes_hold ? ReasonEdit::none : ReasonEdit::stale_note;
@@ -126,6 +128,23 @@ Result<NodeStatus> parse_slurm_node(std::string_view text, const NodeName& node)
   if (const auto boot = to_number<std::uint32_t>(times[0]); boot && (flags.has("cloud") || flags.has("dynamic")))
     status.instance_started = Time(std::chrono::seconds(*boot));
   return status;
+}
+
+Result<std::map<NodeName, std::vector<std::string>>> parse_slurm_partitions(std::string_view text) {
+  std::map<NodeName, std::vector<std::string>> partitions;
+  for (const std::string_view line : split(text, '\n')) {
+    std::string partition;
+    for (std::string_view word : split_words(line)) {
+      if (consume(word, "PartitionName=")) partition = printable(word);
+      if (partition.empty() || !consume(word, "Nodes=") || word == "(null)") continue;
+      const auto names = expand_host_lines(word);
+      if (!names) return failure(names);
+      for (const NodeName& name : *names) partitions[name].push_back(partition);
+    }
+    if (partitions.size() > max_hosts) return fail("the partitions have more than {} nodes", max_hosts);
+  }
+  for (auto& [name, own] : partitions) std::ranges::sort(own);
+  return partitions;
 }
 
 bool slurm_lacks_node(std::string_view text, const NodeName& node) {

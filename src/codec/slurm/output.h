@@ -34,6 +34,10 @@ struct SlurmNodes {
 // From sinfo with `sinfo_format`.
 [[nodiscard]] Result<SlurmNodes> parse_slurm_nodes(std::string_view text);
 
+// Each node's partitions, from `scontrol --oneliner show partition`. This has the nodes that Slurm hides elsewhere too:
+// those that are FUTURE, and before 23.02 the cloud nodes that are powered down.
+[[nodiscard]] Result<std::map<NodeName, std::vector<std::string>>> parse_slurm_partitions(std::string_view text);
+
 // How many GPUs a list such as "cpu=2,gres/gpu=16" or "gpu:h100:8(S:0-1)" names.
 [[nodiscard]] std::uint64_t slurm_gpus_in(std::string_view resources);
 

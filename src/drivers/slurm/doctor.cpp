@@ -37,8 +37,8 @@ DoctorCheck check_power_saving(std::string_view config) {
     text += ", and idle_on_node_suspend lifts its drain until gpumend drains it again";
   const bool has_the_key = find_setting(config, "SuspendExcStates").has_value();
   text += has_the_key ? ". Set " + line_with(config, "SuspendExcStates", "DRAIN")
-                      : ". 'SuspendExcStates=DRAIN' prevents that from Slurm 23.02 on. With this release, list the GPU "
-                        "nodes in SuspendExcNodes, or their partitions in SuspendExcParts";
+                      : ". 'SuspendExcStates=DRAIN' prevents that from Slurm 23.02 on. With this release, set "
+                        "'SuspendExcParts=PARTITION,...' to the GPU nodes' partitions";
   // Then it depends on the partitions, which may have a SuspendTime of their own, whether any GPU node is powered down.
   const bool may_be_spared = !leading_number(slurm_setting(config, "SuspendTime")) ||
                              !slurm_setting(config, "SuspendExcNodes").empty() ||

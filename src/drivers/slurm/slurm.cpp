@@ -29,7 +29,7 @@ Result<NodeStatus> Slurm::status(const effect::ReadNodeStatus& query, const std:
   }
   const auto shown = run_process(call({options_.scontrol, "--all", "show", "node", query.node.str()}), stop);
   if (!shown) return failure(shown);
-  if (slurm_lacks_node(shown->output, query.node)) return NodeStatus{.membership = Membership::deleted};
+  if (slurm_lacks_node(shown->output, query.node)) return status_of_unlisted(query.node, stop);
   if (!shown->succeeded()) return fail("{} {}", options_.scontrol, shown->describe());
   auto status = parse_slurm_node(shown->output, query.node);
   if (!status || !query.with_jobs) return status;
@@ -46,7 +46,28 @@ Result<SlurmNodes> Slurm::list_nodes(const std::stop_token& stop) const {
 }
 
 Result<std::vector<ListedNode>> Slurm::nodes(const std::stop_token& stop) const {
-  return list_nodes(stop).map([](SlurmNodes all) { return std::move(all.listed); });
+  auto shown = list_nodes(stop);
+  if (!shown) return failure(shown);
+  auto all = partitions(stop);
+  if (!all) return failure(all);
+  for (auto& [name, own] : *all) {
+    if (!shown->gpus.contains(name)) shown->listed.push_back({name, Membership::powered_down, "", std::move(own)});
+  }
+  return std::move(shown->listed);
+}
+
+Result<std::map<NodeName, std::vector<std::string>>> Slurm::partitions(const std::stop_token& stop) const {
+  return output_of(call({options_.scontrol, "--all", "--oneliner", "show", "partition"}), stop)
+      .and_then(parse_slurm_partitions);
+}
+
+// Whether a hidden node is drained cannot be read. It runs nothing, and shows again as soon as Slurm begins to power it
+// up, which is in time to drain it. So it counts as cordoned, under a reason that Slurm has taken away.
+Result<NodeStatus> Slurm::status_of_unlisted(const NodeName& node, const std::stop_token& stop) const {
+  return partitions(stop).map([&](const auto& all) {
+    if (!all.contains(node)) return NodeStatus{.membership = Membership::deleted};
+    return NodeStatus{.cordoned = true, .membership = Membership::powered_down, .reason_edit = ReasonEdit::replaced};
+  });
 }
 
 Result<> Slurm::cordon(const effect::Cordon& cordon, const std::stop_token& stop) const {

@@ -62,6 +62,8 @@ class Slurm final : public Scheduler, public Executor {
   [[nodiscard]] Invocation call(std::vector<std::string> arguments) const;
   [[nodiscard]] Result<> scontrol(std::vector<std::string> arguments, const std::stop_token& stop) const;
   [[nodiscard]] Result<SlurmNodes> list_nodes(const std::stop_token& stop) const;
+  [[nodiscard]] Result<std::map<NodeName, std::vector<std::string>>> partitions(const std::stop_token& stop) const;
+  [[nodiscard]] Result<NodeStatus> status_of_unlisted(const NodeName& node, const std::stop_token& stop) const;
   // `filter` is one of squeue's options, or empty.
   [[nodiscard]] Result<std::string> squeue(std::string_view format, const std::string& filter,
                                            const std::stop_token& stop) const;

@@ -86,12 +86,16 @@ bool expects(const Fleet& fleet, const NodeName& node) {
   return fleet.knows(node) || (!fleet.settings.lists_nodes && fleet.settings.inventory->empty());
 }
 
+void hurry_node_list(Fleet& fleet) {
+  ExpectedNodes& expected_nodes = fleet.expected_nodes;
+  if (fleet.settings.lists_nodes && expected_nodes.wake)
+    expected_nodes.wake = std::min(*expected_nodes.wake, expected_nodes.called + between_hurried_calls);
+}
+
 void meet_stranger(Fleet& fleet, Outputs& out, const NodeName& node) {
   const Time now = out.now();
   ExpectedNodes& expected_nodes = fleet.expected_nodes;
-  // The node may have been added to the scheduler since it was last asked.
-  if (fleet.settings.lists_nodes && expected_nodes.wake)
-    expected_nodes.wake = std::min(*expected_nodes.wake, expected_nodes.called + between_hurried_calls);
+  hurry_node_list(fleet);  // the node may have been added to the scheduler since it was last asked
   if (now < fleet.started + fleet.start_grace() || now < expected_nodes.stranger_paged + between_pages) return;
   expected_nodes.stranger_paged = now;
   out.page(
@@ -106,7 +110,10 @@ Presence presence(const Fleet& fleet, const Node& node, Time now) {
   if (node.record.log.boot.empty()) return Presence::missing;
   // An agent that cannot enrol has taken the place of the one that used to report.
   const bool displaced = node.live.membership_check.refused >= agent.silent_since() + fleet.start_grace();
-  return displaced || now >= agent.silent_since() + fleet.settings.silence ? Presence::stale : Presence::reporting;
+  const bool unheard_since_change = !agent.heard && node.record.membership.changed > fleet.started;
+  return displaced || unheard_since_change || now >= agent.silent_since() + fleet.settings.silence
+             ? Presence::stale
+             : Presence::reporting;
 }
 
 std::vector<AgentSummary> list_agents(const Fleet& fleet, const NodeName& after, std::size_t limit,

@@ -8,6 +8,9 @@ namespace gpumend {
 // Asks the scheduler for its nodes. Where it cannot list them, the inventory stands in.
 void request_expected_nodes(Fleet& fleet, Outputs& out);
 
+// Brings the next such request forward.
+void hurry_node_list(Fleet& fleet);
+
 void take_expected_nodes(Fleet& fleet, Outputs& out, const Result<std::vector<ListedNode>>& nodes);
 
 // Adds a node that gpumend has no record of, with what the scheduler's list has said of it.

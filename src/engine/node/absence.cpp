@@ -23,7 +23,9 @@ std::optional<Blocker> blocker_of_absence(Intent intent, const Fleet& fleet, con
     return waits ? std::optional(Blocker{"the scheduler to power it up"}) : std::nullopt;
   }
   const Time patience_ends = membership.changed + fleet.settings.silence;
-  const bool goes_on = intent == Intent::plan || intent == Intent::leave_service;
+  // A question that has been put to a person stays open, and its repair waits once it is approved.
+  const bool goes_on = intent == Intent::leave_service ||
+                       (intent == Intent::plan && !(incident && incident->in<phase::AwaitingApproval>()));
   if (!goes_on || !membership.machine_in_doubt || now >= patience_ends) return std::nullopt;
   return Blocker{"an agent to show whether this is still the machine that had the fault", patience_ends};
 }

@@ -11,8 +11,10 @@ void Admission::take_out() {
   // A breaker pages for all its nodes at once, and whoever gave an order knows of it.
   const bool known =
       record_.membership.absence || blocked(Intent::plan) || node_to_make_room(fleet_, node_, {}, now_) != nullptr;
-  log_.write(known ? HistoryKind::recommendation : HistoryKind::page,
-             "The node stays in service for now, and waits for " + describe(*blocker));
+  log_.write(
+      known ? HistoryKind::recommendation : HistoryKind::page,
+      (record_.membership.absence ? "The fault waits for " : "The node stays in service for now, and waits for ") +
+          describe(*blocker));
 }
 
 void Admission::admit() {

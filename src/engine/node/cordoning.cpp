@@ -153,9 +153,9 @@ void Cordoning::explain_missing_cordon() {
     // A person may have meant it after all, and must learn that it did not count.
     const bool pages = !status().lifts_cordons.empty() && !record_.membership.absence && log_.should_log("lifted", 1h);
     log_.write(pages ? HistoryKind::page : HistoryKind::cordon,
-               fmt::format("{}. That is no person's override, so the node is cordoned again. To return it, run "
-                           "'gpumend release {} --force'",
-                           why, name().str()));
+               fmt::format("{}. That is no person's override, so the node is cordoned again. To return it, run {}", why,
+                           in<phase::Retired>() ? fmt::format("'gpumend burn-in {}'", name().str())
+                                                : fmt::format("'gpumend release {} --force'", name().str())));
     cordon.stop_expecting();
   }
   if (!cordon.expected() || in<phase::Releasing>() || releases_in_doubt_.empty()) return;
@@ -163,7 +163,7 @@ void Cordoning::explain_missing_cordon() {
              fmt::format("The cordon is gone. gpumend's own request of {} to lift it was never answered, and may have "
                          "arrived only now, so this is not taken for a person's override",
                          format_time(releases_in_doubt_.front())));
-  releases_in_doubt_.erase(releases_in_doubt_.begin());
+  // The doubt stays, since a person may have lifted this cordon while the request is still on its way.
   cordon.stop_expecting();
 }
 

@@ -11,7 +11,7 @@ constexpr Duration enrolment_window = 24h;
 }  // namespace
 
 Reply Enrolment::enrol(const event::Enrol& event) {
-  if (Reply allowed = check_right_to_enrol(event.log_end); !allowed) return allowed;
+  if (Reply allowed = check_right_to_enrol(event); !allowed) return allowed;
   const bool is_new = is_new_machine(event);
   may_enrol_until_.reset();
   membership_.enrolled(is_new);
@@ -31,7 +31,7 @@ Reply Enrolment::enrol(const event::Enrol& event) {
   return {};
 }
 
-Reply Enrolment::check_right_to_enrol(const LogMark& end) const {
+Reply Enrolment::check_right_to_enrol(const event::Enrol& event) const {
   const std::optional<Absence>& absence = record_.membership.absence;
   if (now_ < may_enrol_until_) return {};
   if (absence == Absence::removed) {
@@ -46,7 +46,14 @@ Reply Enrolment::check_right_to_enrol(const LogMark& end) const {
   if (absence && !in<phase::Repairing>())
     return refuse(Refusal::Kind::conflict, "{} enrols once the scheduler shows that it is back", name().str());
 
-  const bool restarted = end.boot != boot();
+  if (in<phase::Repairing>() && !loses_data(open_repair().action) && is_known_to_differ(event)) {
+    // A new machine goes into service at once, where an action that is still on its way would hit it.
+    const bool must_wait = record_.membership.machine_in_doubt ? node_.live.action.awaits_answer || absence
+                                                               : !membership_.has_asked_since_refusal();
+    if (must_wait) return refuse(Refusal::Kind::conflict, "{} was another machine when its repair began", name().str());
+  }
+
+  const bool restarted = event.log_end.boot != boot();
   // A ticket stays open for days. While the node's own agent reports, another cannot be its successor.
   const bool replaceable = !in<phase::Ticketed>() || !agent_.heard || now_ - *agent_.heard >= fleet_.start_grace();
   if (has_incident() && incident().may_enrol && replaceable) return {};
@@ -55,12 +62,17 @@ Reply Enrolment::check_right_to_enrol(const LogMark& end) const {
                 "{0} is already enrolled. If its agent lost its credential, run 'gpumend reenrol {0}'", name().str());
 }
 
+bool Enrolment::is_known_to_differ(const event::Enrol& event) const {
+  return !event.machine.empty() && !identity_.machine.empty() && event.machine != identity_.machine;
+}
+
 // A machine that is known to be the same keeps its faults, even if the scheduler has made it a new record.
 bool Enrolment::is_new_machine(const event::Enrol& event) const {
   const NodeMembership& membership = record_.membership;
-  if (!membership.machine_in_doubt || boot().empty() || event.log_end.boot == boot() || in<phase::Repairing>())
-    return false;
-  if (!event.machine.empty() && !identity_.machine.empty()) return event.machine != identity_.machine;
+  if (!membership.machine_in_doubt || boot().empty() || event.log_end.boot == boot()) return false;
+  if (in<phase::Repairing>())
+    return is_known_to_differ(event) && !loses_data(open_repair().action) && !node_.live.action.awaits_answer;
+  if (!event.machine.empty() && !identity_.machine.empty()) return is_known_to_differ(event);
   const bool vouched_for = now_ < may_enrol_until_ && membership.absence != Absence::removed;
   return !vouched_for && !is_diskless(settings(), name());
 }

@@ -37,8 +37,8 @@ std::optional<Result<NodeStatus>> MembershipTracker::take_status(const Result<No
     const Time last_sign = agent_.heard.value_or(membership_.boot_reported.value_or(agent_.listening_since));
     if (*started + boot_time_error > last_sign) doubt_machine();
   }
-  if (std::exchange(check_.owes_page, false) && !membership_.absence && !membership_.machine_in_doubt)
-    page_for_refusal();
+  const bool scheduler_lacks_it = shown && shown->membership != Membership::present;
+  if (std::exchange(check_.owes_page, false) && !scheduler_lacks_it) page_for_refusal();
 
   if (unknown) return fail("Node {} not found there", name().str());
   // A node that has just come back is under its failure domains' holds only from the next step on.
@@ -95,6 +95,7 @@ void MembershipTracker::come_back() {
 void MembershipTracker::doubt_machine() {
   membership_.machine_in_doubt = true;
   membership_.changed = now_;
+  scheduler_.read_at(now_);        // its cordon may have gone with it
   identity_.refused_boot.clear();  // that may have been the successor, which came before the scheduler's news
 }
 
@@ -121,7 +122,17 @@ void MembershipTracker::enrolment_refused() {
 }
 
 void MembershipTracker::page_for_refusal() {
-  if (membership_.absence || !log_.should_log("enrolment refused", 24h)) return;
+  if (membership_.absence == Absence::removed) {
+    // After a rename, its agent needs some time to be started under the new name.
+    if (now_ < membership_.changed + settings().silence || !log_.should_log("removed but running", 24h)) return;
+    log_.page(fmt::format(
+        "{} Yet an agent runs under this name, and its faults go unseen. Stop it, or run 'gpumend reenrol {}'",
+        describe_absence(record_), name().str()));
+    return;
+  }
+  const bool may_yet_enrol = membership_.absence || membership_.machine_in_doubt ||
+                             (has_incident() && incident().may_enrol && in<phase::Repairing>());
+  if (may_yet_enrol || !log_.should_log("enrolment refused", 24h)) return;
   log_.page(fmt::format("An agent with no credential claims to be this node. If it is, run 'gpumend reenrol {}'",
                         name().str()));
 }
@@ -129,6 +140,10 @@ void MembershipTracker::page_for_refusal() {
 bool MembershipTracker::awaits_new_machine() const {
   const bool heard_since = agent_.heard > membership_.changed;
   return membership_.machine_in_doubt && !membership_.absence && (!heard_since || agent_is_silent());
+}
+
+bool MembershipTracker::has_asked_since_refusal() const {
+  return !settings().lists_nodes || (check_.refused && !check_.wanted);
 }
 
 void MembershipTracker::enrolled(bool is_new_machine) {
@@ -149,6 +164,14 @@ Reply MembershipTracker::remove(const event::Actor& by, const std::optional<Node
   if (in<phase::Repairing>())
     return refuse(Refusal::Kind::conflict, "repair {} is running; wait for it to end", open_repair().id);
 
+  if (!new_name && !membership_.absence && agent_.heard && !agent_is_silent()) {
+    return refuse(
+        Refusal::Kind::conflict,
+        "the agent of {0} is reporting, and the node could then take jobs unwatched. Stop the agent first, or "
+        "keep the node out with 'gpumend retire {0}'",
+        name().str());
+  }
+
   const bool keeps_cordon = !membership_.gone() && has_incident() && incident().cordon.is_ours();
   leave(Absence::removed);
   membership_.renamed_to = new_name;
@@ -168,8 +191,10 @@ void MembershipTracker::tend() {
   ask_scheduler();
   if (!has_incident()) return;
   if (membership_.powered_down() && in<phase::Draining, phase::Validating>() && log_.should_log("powered down")) {
-    log_.page(
-        "The scheduler has powered the node down, so its repair cannot go on. It stays out until you power it up");
+    log_.page(fmt::format(
+        "The scheduler has powered the node down, so its repair cannot go on. It stays out until you power it up, as "
+        "with 'scontrol update nodename={} state=power_up'",
+        name().str()));
   }
   if (membership_.absence != Absence::deleted) return;
 
@@ -199,12 +224,15 @@ void MembershipTracker::stop_work(const std::string& why, std::string_view actor
 void MembershipTracker::ask_scheduler() {
   const std::optional<Call>& call = scheduler_.call();
   // No other part reads a node that is absent or being repaired, so none would notice a lost answer.
-  if (call && (call->kind == Call::Kind::read_membership || membership_.gone())) {
+  if (call && (call->kind == Call::Kind::read_membership || membership_.gone() || in<phase::Repairing>())) {
     scheduler_.give_up_overdue_call(now_);
     cordoning_.wake_when_call_expires();
   }
-  if (!check_.wanted || scheduler_.call()) return;
-  if (now_ < check_.not_before) return wake_by(check_.not_before);
+  const bool follows_action = in<phase::Repairing>() && settings().lists_nodes;
+  if ((!check_.wanted && !follows_action) || scheduler_.call()) return;
+  const Time due = check_.wanted ? check_.not_before
+                                 : std::max(check_.not_before, incident().phase_since) + between_membership_checks;
+  if (now_ < due) return wake_by(due);
   check_.not_before = now_ + between_membership_checks;
   request(effect::ReadNodeStatus{name(), cordoning_.begin_call(Call::Kind::read_membership), false});
   cordoning_.wake_when_call_expires();

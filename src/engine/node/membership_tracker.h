@@ -42,6 +42,8 @@ class MembershipTracker : NodePart {
   void enrolment_refused();
   // Whether the scheduler has shown the machine gone and the node back, and the old agent has not answered.
   [[nodiscard]] bool awaits_new_machine() const;
+  // Whether the scheduler has had its say about the agent that was last refused.
+  [[nodiscard]] bool has_asked_since_refusal() const;
   void enrolled(bool is_new_machine);
 
   // ---- What people do

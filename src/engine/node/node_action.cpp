@@ -116,6 +116,8 @@ ActionResult NodeAction::overdue() {
                             : "the controller restarted before it answered, and the node has not restarted");
   }
   if (record_.membership.powered_down()) return never_issued("the scheduler has powered the node down");
+  if (record_.membership.gone() && !loses_data(open_repair().action))
+    return never_issued("the scheduler has deleted the node");
   if (!running_.power_problem.empty()) log_.page("The machine may have been left off: " + running_.power_problem);
   return failed(fmt::format("{} within {}{}", restarts_node(open_repair().action) ? "no new boot" : "no answer",
                             format_duration(issued.deadline - open_repair().issued.value_or(now_)),

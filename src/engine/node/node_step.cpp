@@ -143,8 +143,9 @@ void NodeStep::take(const event::Status& event) {
   const std::optional<Call> call = node_.live.scheduler.end(event.call);
   if (!call || call->stale) return;
   const std::optional<Result<NodeStatus>> taken = membership_.take_status(event.status);
-  if (!taken || call->kind == Call::Kind::read_membership) return;
+  if (!taken) return;
   const Result<NodeStatus>& status = *taken;
+  if (call->kind == Call::Kind::read_membership) return scheduler_answers_.take_status(call->kind, status);
   if (node_.record.seeks_cordon && status && lost_cordons_.take_back(*status)) observing_.announce();
   if (only_observes(node_) && out_of_service(node_.record)) return observing_.take_status(status);
   switch (call->kind) {

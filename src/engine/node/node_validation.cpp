@@ -92,7 +92,7 @@ ValidationResult NodeValidation::take_report(const AgentReport& report) {
   const Time soak_end = *validation.soak_until;
   // Only an agent that has read to the end of its log can say that the log was quiet.
   if (!job_validator_.has_passed() || now_ < soak_end || !report.caught_up || !report.problem.empty()) return {};
-  if (!status().unfit.empty()) return {};
+  if (!status().unfit.empty() || record_.membership.absence) return {};
   // The agent had not yet said that it has tests when this validation began.
   if (!validation.under_load && needs_.must_load_gpus()) {
     validation.soak_until.reset();

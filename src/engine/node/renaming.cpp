@@ -6,7 +6,6 @@ Reply Renaming::give_up(const event::Rename& event) {
   return membership_.remove(event.by, event.new_name).map([&] {
     whole_.faults.clear();
     whole_.signals.clear();
-    whole_.attempts.clear();
     whole_.host.reset();
     whole_.membership.former_names.clear();
   });
@@ -20,7 +19,9 @@ void Renaming::inherit(const NodeRecord& past, const HealthRecord& past_health, 
   names.push_back({past.name, now_});
 
   if (!has_enrolled) inherit_agent(past, past_health, by);
-  whole_.attempts.insert(whole_.attempts.begin(), past.attempts.begin(), past.attempts.end());
+  Attempts attempts(whole_.attempts);
+  for (const Attempt& attempt : past.attempts) attempts.bring_along(attempt);
+  std::ranges::stable_sort(whole_.attempts, {}, &Attempt::time);
   for (const OpenFault& fault : past.faults) add_fault(whole_.faults, fault);
   if (!whole_.host) whole_.host = past.host;
   if (!whole_.returned) whole_.returned = past.returned;
@@ -34,6 +35,7 @@ void Renaming::inherit_agent(const NodeRecord& past, const HealthRecord& past_he
     if (has_incident()) case_.close();
   }
   membership_.enrolled(false);
+  whole_.membership.changed = now_;
   whole_.log = past.log;
   whole_.earlier_boots = past.earlier_boots;
   whole_.enrolled_at = past.enrolled_at;

@@ -6,6 +6,10 @@ namespace gpumend {
 
 void SchedulerAnswers::take_status(Call::Kind call, const Result<NodeStatus>& shown) {
   if (!out_of_service(record_)) return;
+  if (call == Call::Kind::read_membership) {
+    if (shown && in<phase::Repairing>()) keep_cordon_during_action(*shown);
+    return;
+  }
   if (!shown) return cordoning_.failed(shown.error().message);
   cordoning_.take_status(*shown);
   if (awaits_sweep(record_) && fabric_validator_.wait_for_sweep()) return;
@@ -34,7 +38,9 @@ void SchedulerAnswers::see_cordon() {
   if (in<phase::Retired>()) {
     case_.edit().remind_at.reset();
     // If its host has a ticket, the technician relies on what the last read showed.
-    if (quarantine_of_host(fleet_, node_) == nullptr) scheduler_.read_at(now_ + settings().silence);
+    // Otherwise it is read just often enough to find the drain lifted before power saving has started it again.
+    if (quarantine_of_host(fleet_, node_) == nullptr)
+      scheduler_.read_at(now_ + (settings().lists_nodes ? 2 * settings().slowest_poll : settings().silence));
   }
   workflow_.advance();
   if (has_incident()) cordoning_.keep_reason_true();
@@ -57,6 +63,15 @@ void SchedulerAnswers::see_no_cordon() {
   if (!untouched(record_)) return;
   case_.move_to(phase::Queued{});
   admission_.take_out();
+}
+
+// No new boot may show for a long time, and until then a node that has lost its cordon would take jobs.
+void SchedulerAnswers::keep_cordon_during_action(const NodeStatus& shown) {
+  if (!shown.scheduled || shown.cordoned || blocked(Intent::cordon) || policy_.observes()) return;
+  if (log_.should_log("lost during the action"))
+    log_.write(HistoryKind::cordon, "The cordon is gone while the repair runs, so the node is cordoned again");
+  cordoning_.take_status(shown);
+  cordoning_.write();
 }
 
 bool SchedulerAnswers::take_over_hooks_drain() {

@@ -40,6 +40,7 @@ class SchedulerAnswers : NodePart {
  private:
   void see_cordon();
   void see_no_cordon();
+  void keep_cordon_during_action(const NodeStatus& shown);
   // A drain that the node's own hook caused is gpumend's, and gets the incident's reason. Returns whether it is one.
   [[nodiscard]] bool take_over_hooks_drain();
   void write_was_not_sent(const Call& call);

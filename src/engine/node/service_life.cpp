@@ -57,6 +57,7 @@ void ServiceLife::forget_machine() {
   health_.edit() = {.node = name()};
   if (!has_incident() || in<phase::Retired>()) return;
   if (!out_of_service(record_)) return case_.close();
+  if (in<phase::Repairing>()) case_.move_to(phase::Planning{});
   case_.cut_short({.forced = true});  // which lifts the old machine's cordon, if that is still there
 }
 

@@ -30,7 +30,7 @@ std::string instructions_for_provider(const Ticket& ticket, const std::string& d
   std::string text = fmt::format("On the instance {}, {}{}.{}{}", instance, ticket.summary,
                                  serial.empty() ? "" : fmt::format(" (serial {})", serial), details, other_faults);
   if (!ticket.tried.empty()) text += fmt::format(" We have tried: {}.", fmt::join(ticket.tried, ", "));
-  if (!ticket.evidence.empty()) text += fmt::format(" Evidence: {}.", join(ticket.evidence, "; "));
+  if (!ticket.evidence.empty()) text += fmt::format(" Evidence: '{}'.", join(ticket.evidence, "', '"));
   return fmt::format(
       "Open a case with {0}, and say: \"{1} Please repair or replace its host.\" Attach what 'gpumend evidence {2}' "
       "lists. When the instance is back, run 'gpumend done {3}'. If the scheduler deletes it, this ticket ends by "

@@ -56,7 +56,9 @@ void Triage::take_signals_of_earlier_boot(const std::string& earlier_boot, std::
   const auto is_faulty = [](const OpenFault& each) { return each.diagnosis.verdict == Verdict::faulty; };
   if (incident().makes_room() && std::ranges::any_of(record_.faults, is_faulty)) case_.move_to(phase::Planning{});
   if (in<phase::Ticketed>()) tickets_.mention_faults_that_the_ticket_lacks();
-  if (incident().rests_on_validation()) workflow_.begin_validation("A fault from before its restart has come in");
+  // Not even a release that was forced reaches a fault that nobody knew of.
+  if (incident().rests_on_validation() || incident().forced())
+    workflow_.begin_validation("A fault from before its restart has come in");
 }
 
 void Triage::review(bool had_fault) {

@@ -51,6 +51,7 @@ class Checker {
     std::set<std::string> reasons;  // of the cordons that the engine wrote
     bool restating = false;         // after a restore, until its agent has said all that it knows
     bool had_every_gpu = false;     // as far as the controller knows, and so can miss one
+    bool may_lack_gpus = false;     // a person has accepted it with fewer, so another's return makes up for a loss
     bool reported_while_retired = false;
     bool invited = false;      // by a person, to enrol
     std::uint64_t repair = 0;  // the latest

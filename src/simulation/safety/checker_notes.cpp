@@ -99,8 +99,12 @@ void Checker::note_checks(const NodeName& node, const std::vector<CheckResult>& 
     const auto is_the_gpu = [](const Part& each) { return same_part(each.component, lost_gpu().signal.component); };
     if (!result.parts || std::ranges::count(result.covers, ComponentKind::gpu) == 0) continue;
     bool& had_it = memory_.nodes[node].had_every_gpu;
-    if (std::ranges::any_of(result.parts.value_or(std::vector<Part>()), is_the_gpu)) {
-      had_it = had_it || (sampled && !notes.retired);
+    const std::vector<Part> listed = result.parts.value_or(std::vector<Part>());
+    const auto is_of_a_gpu = [](const FaultKind& each) { return each.signal.component.kind == ComponentKind::gpu; };
+    bool& may_lack_gpus = memory_.nodes[node].may_lack_gpus;
+    if (sampled && std::ssize(listed) > std::ranges::count_if(fault_kinds(), is_of_a_gpu)) may_lack_gpus = false;
+    if (std::ranges::any_of(listed, is_the_gpu)) {
+      had_it = had_it || (sampled && !notes.retired && !may_lack_gpus);
     } else if (had_it) {
       found(lost_gpu());
     }
@@ -219,9 +223,10 @@ void Checker::note(const event::Release& event, const Step&) {
   IncidentNotes& notes = memory_.nodes[event.node].incident;
   notes.forced = notes.forced || event.force;
   notes.released = !notes.was_cordoned;
-  if (event.force) memory_.nodes[event.node].had_every_gpu = false;
-  if (event.force) return ledger_.dismiss(event.node, every_fault, now_);
-  dismiss_shown_fault(event.node, now_);
+  if (!event.force) return dismiss_shown_fault(event.node, now_);
+  memory_.nodes[event.node].had_every_gpu = false;
+  memory_.nodes[event.node].may_lack_gpus = true;
+  ledger_.dismiss(event.node, every_fault, now_);
 }
 
 void Checker::dismiss_shown_fault(const NodeName& node, Time until) {

@@ -22,7 +22,12 @@ void World::change_membership() {
   } else if (kind >= 4 && kind < 8) {
     leave_scheduler(machine, kind < 6 ? Membership::powered_down : Membership::deleted);
   } else if (kind >= 8) {
-    take_name_away(machine, kind == 9);
+    // A node is removed only once its agent is silent.
+    machine.agent.runs = kind == 9;
+    after(3min, [this, &machine, kind] {
+      take_name_away(machine, kind == 9);
+      machine.agent.runs = true;
+    });
   }
 }
 
@@ -64,9 +69,9 @@ void World::replace(Machine& machine) {
 
 // The person thinks better of it at once, and the patrol lets the agent enrol under its old name again.
 void World::take_name_away(Machine& machine, bool renames) {
-  if (!engine_ || machine.host != machine.name || machine.agent.has_clone) return;
+  if (!engine_ || calm_ || machine.host != machine.name || machine.agent.has_clone) return;
   if (renames && !store_.nodes.at(machine.name).faults.empty()) return;
-  const NodeName other = NodeName::parse(fmt::format("renamed{}", steps_)).value();
+  const NodeName other = NodeName::parse(unused_name).value();
   if (!deliver(renames ? Event(event::Rename{machine.name, other, person()}) : event::Remove{machine.name, person()}))
     return;
   count(renames ? "nodes renamed" : "nodes removed");

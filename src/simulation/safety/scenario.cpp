@@ -51,6 +51,7 @@ void add_nodes(Scenario& scenario, bool shared_host) {
     scenario.nodes.push_back(add(fmt::format("b{}", slot), "B").node);
   }
   add("spare", "S").spare = true;
+  add(std::string(unused_name), "S").gpus = 0;
   if (shared_host) {
     Placement& host = add("host", "A");
     host.gpus = 0;

@@ -24,6 +24,9 @@ struct FaultKind {
   bool may_hide_part = false;
 };
 
+// The inventory has it, and the scheduler does not. A node may be renamed to it.
+inline constexpr std::string_view unused_name = "unused";
+
 // What a seed decides before anything happens.
 struct Scenario {
   Settings settings;
