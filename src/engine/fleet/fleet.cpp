@@ -194,7 +194,10 @@ void Fleet::reindex(const NodeRecord& before, Node& node, Time now) {
     return std::tuple<const std::optional<NodeName>&, const std::string&, bool>(each.host, each.membership.partitions,
                                                                                 counts_in_fleet(each));
   };
-  if (before.membership.absence != node.record.membership.absence) ++placings;
+  if (before.membership.absence != node.record.membership.absence) {
+    ++placings;
+    follow_ups.room_appeared = true;  // it may have been waiting to be back
+  }
   if (placed_by(before) == placed_by(node.record)) return;
   budgets.leave(node.budget);
   place(node);

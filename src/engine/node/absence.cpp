@@ -22,6 +22,10 @@ std::optional<Blocker> blocker_of_absence(Intent intent, const Fleet& fleet, con
     const bool waits = intent == Intent::act || (intent == Intent::leave_service && !ordered);
     return waits ? std::optional(Blocker{"the scheduler to power it up"}) : std::nullopt;
   }
+  // It has come back in this very step, and is under the budgets and holds of its failure domains only from the next.
+  const bool is_unplaced = node.budget.domains().empty() && !retired(node.record);
+  if (is_unplaced && (intent == Intent::leave_service || intent == Intent::plan)) return Blocker{"its turn"};
+
   const Time patience_ends = membership.changed + fleet.settings.silence;
   // A question that has been put to a person stays open, and its repair waits once it is approved.
   const bool goes_on = intent == Intent::leave_service ||

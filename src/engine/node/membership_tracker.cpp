@@ -88,7 +88,6 @@ void MembershipTracker::come_back() {
   agent_.listening_since = now_;
   if (has_incident()) case_.edit().cordon.stop_expecting();
   scheduler_.read_at(now_);
-  out_.follow_ups().room_appeared = true;
   if (has_incident() && incident().remind_at) case_.edit().remind_at = now_ + policy_.approval.deadline;
 }
 

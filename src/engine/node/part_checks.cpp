@@ -69,7 +69,7 @@ std::vector<Component> missing_parts(const NodeIncident& incident, std::span<con
       continue;
     if (is_the_part(each, suspect)) {
       suspect_is_missing = true;
-    } else if (each.missing_since >= incident.opened - before_the_fault) {
+    } else if (each.lost_in_service || each.missing_since >= incident.opened - before_the_fault) {
       missing.push_back(each.part.component);
     }
   }

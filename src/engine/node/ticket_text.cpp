@@ -6,6 +6,7 @@
 #include "engine/node/jobs_at_stake.h"
 #include "engine/node/node_links.h"
 #include "engine/node/part_checks.h"
+#include "engine/repair/tickets.h"
 
 namespace gpumend {
 namespace {
