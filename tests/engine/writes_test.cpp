@@ -229,12 +229,25 @@ class AfterAnUnansweredRelease : public WithLateWrites {
   }
 };
 
-TEST_F(AfterAnUnansweredRelease, ACordonThatGoesIsMadeAgainForAsLongAsItMayArrive) {
-  for (int i = 0; i < 2; ++i) {
-    lift_cordon();
-    pass(1min);
-    EXPECT_TRUE(machines["n1"].status.cordoned);
-  }
+TEST_F(AfterAnUnansweredRelease, ACordonThatGoesIsMadeAgainButOnlyOnce) {
+  lift_cordon();
+  pass(1min);
+  EXPECT_TRUE(machines["n1"].status.cordoned);
+  EXPECT_THAT(story(), Not(HasSubstr("stands as an override")));
+  lift_cordon();
+  pass(1min);
+  EXPECT_THAT(story(), HasSubstr("stands as an override"));
+}
+
+TEST_F(AfterAnUnansweredRelease, ASecondLossOverrulesNoFaultThatCameAfterTheFirst) {
+  lift_cordon();
+  pass(1min);
+  must(send(event::Release{node_named("n1"), false, alice}));
+  log("n1", gsp_timeout);
+  pass(1min);
+  lift_cordon();
+  pass(1min);
+  EXPECT_TRUE(machines["n1"].status.cordoned);
   EXPECT_THAT(story(), Not(HasSubstr("stands as an override")));
 }
 

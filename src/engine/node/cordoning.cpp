@@ -159,11 +159,17 @@ void Cordoning::explain_missing_cordon() {
     cordon.stop_expecting();
   }
   if (!cordon.expected() || in<phase::Releasing>() || releases_in_doubt_.empty()) return;
+  // Each request explains one loss for each fault. Of two losses one is a person's, but it may have been the first, and
+  // they overrule only the fault that they saw.
+  const auto explains_it = [&](Time sent) {
+    return log_.should_log(fmt::format("release of {} against {}", format_time(sent), key_of(incident().fault)));
+  };
+  const auto late = std::ranges::find_if(releases_in_doubt_, explains_it);
+  if (late == releases_in_doubt_.end()) return;
   log_.write(HistoryKind::cordon,
              fmt::format("The cordon is gone. gpumend's own request of {} to lift it was never answered, and may have "
                          "arrived only now, so this is not taken for a person's override",
-                         format_time(releases_in_doubt_.front())));
-  // The doubt stays, since a person may have lifted this cordon while the request is still on its way.
+                         format_time(*late)));
   cordon.stop_expecting();
 }
 
