@@ -77,7 +77,11 @@ void LostCordons::reopen_fault(const Signature& signature, const std::optional<P
   // What a person or a neighbour took it out for is not known any more, so it is only validated.
   const bool is_fault = signature.name != manual_signature && signature.name != shared_host_signature &&
                         signature.name != unreachable_signature;
-  const Component part{.kind = signature.component, .pci = pci, .name = signature.part};
+  Component part{.kind = signature.component, .pci = pci, .name = signature.part};
+  // Some signatures, such as part-missing, are for any kind of part. The address then says which it is.
+  for (const KnownPart& known : health().parts) {
+    if (pci && part.kind == ComponentKind::host && known.part.component.pci == pci) part = known.part.component;
+  }
   Diagnosis diagnosis =
       is_fault ? fault_named(signature.name, fmt::format("{} {}", describe(part), signature.title))
                : fault_named(reported_signature, "the node was out of service when the store was restored");
