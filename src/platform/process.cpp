@@ -293,14 +293,18 @@ Result<> find_program(const std::string& name, const std::filesystem::path& fold
   return fail("{} is not in PATH", name);
 }
 
-Result<std::string> output_of(const Invocation& invocation, const std::stop_token& stop) {
-  auto completion = run_process(invocation, stop);
-  if (!completion) return failure(completion);
+Result<std::string> whole_output(const Invocation& invocation, Completion completion) {
   const std::string& program = invocation.arguments.front();
-  if (!completion->succeeded()) return fail("{} {}", program, completion->describe());
-  if (completion->output.size() > invocation.max_output_bytes)
+  if (!completion.succeeded()) return fail("{} {}", program, completion.describe());
+  if (completion.output.size() > invocation.max_output_bytes)
     return fail("{} printed more than {} bytes", program, invocation.max_output_bytes);
-  return std::move(completion->output);
+  return std::move(completion.output);
+}
+
+Result<std::string> output_of(const Invocation& invocation, const std::stop_token& stop) {
+  return run_process(invocation, stop).and_then([&](Completion done) {
+    return whole_output(invocation, std::move(done));
+  });
 }
 
 }  // namespace gpumend

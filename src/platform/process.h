@@ -59,7 +59,10 @@ void keep_a_supervisor_ready();
 // Whether the program is there to be run, from `folder` or through PATH.
 [[nodiscard]] Result<> find_program(const std::string& name, const std::filesystem::path& folder = {});
 
-// Its standard output, or an error unless it exits with 0.
+// Its standard output, or an error unless it has exited with 0 and printed no more than its limit.
+[[nodiscard]] Result<std::string> whole_output(const Invocation& invocation, Completion completion);
+
+// Runs the program, and returns its `whole_output`.
 [[nodiscard]] Result<std::string> output_of(const Invocation& invocation, const std::stop_token& stop = {});
 
 }  // namespace gpumend

@@ -3,23 +3,10 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "codec/slurm/settings.h"
 
 namespace gpumend {
 namespace {
-
-std::optional<std::string_view> find_setting(std::string_view config, std::string_view key) {
-  for (const std::string_view line : split(config, '\n')) {
-    const std::size_t equals = line.find('=');
-    const std::string_view name = trim(line.substr(0, std::min(equals, line.find('['))));
-    if (name == key && equals != std::string_view::npos) return trim(line.substr(equals + 1));
-  }
-  return std::nullopt;
-}
-
-bool lists(std::string_view config, std::string_view key, std::string_view item) {
-  const std::string value = lower(slurm_setting(config, key));
-  return std::ranges::count(split(value, ','), lower(item)) > 0;
-}
 
 // The whole line, since a second line with the same key would replace the first.
 std::string line_with(std::string_view config, std::string_view key, std::string_view item) {
@@ -30,12 +17,12 @@ std::string line_with(std::string_view config, std::string_view key, std::string
 DoctorCheck check_power_saving(std::string_view config) {
   const std::string subject = "slurm.conf: power saving";
   if (slurm_setting(config, "SuspendProgram").empty()) return {subject, "it is off"};
-  if (lists(config, "SuspendExcStates", "DRAIN")) return {subject, "it leaves drained nodes on"};
+  if (slurm_setting_lists(config, "SuspendExcStates", "DRAIN")) return {subject, "it leaves drained nodes on"};
 
   std::string text = "Slurm powers a drained node down, which stops its repair until a person powers it up";
-  if (lists(config, "SlurmctldParameters", "idle_on_node_suspend"))
+  if (slurm_setting_lists(config, "SlurmctldParameters", "idle_on_node_suspend"))
     text += ", and idle_on_node_suspend lifts its drain until gpumend drains it again";
-  const bool has_the_key = find_setting(config, "SuspendExcStates").has_value();
+  const bool has_the_key = has_slurm_setting(config, "SuspendExcStates");
   text += has_the_key ? ". Set " + line_with(config, "SuspendExcStates", "DRAIN")
                       : ". 'SuspendExcStates=DRAIN' prevents that from Slurm 23.02 on. With this release, set "
                         "'SuspendExcParts=PARTITION,...' to the GPU nodes' partitions";
@@ -50,7 +37,7 @@ DoctorCheck check_power_saving(std::string_view config) {
 DoctorCheck check_prolog(std::string_view config) {
   const std::string subject = "slurm.conf: Prolog";
   if (slurm_setting(config, "Prolog").empty()) return {subject, "there is none"};
-  if (lists(config, "SchedulerParameters", "nohold_on_prolog_fail"))
+  if (slurm_setting_lists(config, "SchedulerParameters", "nohold_on_prolog_fail"))
     return {subject, "a job that it turns away is requeued"};
   return {subject,
           "a job that it turns away, as gpumend's hook does on a faulty node, is held until someone releases it. Set " +
@@ -74,11 +61,6 @@ Result<std::string> check_reboot_program(std::string_view config) {
 }
 
 }  // namespace
-
-std::string slurm_setting(std::string_view config, std::string_view key) {
-  const std::string_view value = find_setting(config, key).value_or("");
-  return value == "(null)" ? "" : printable(value);
-}
 
 DoctorCheck check_slurm_permission(std::string_view config, std::string_view users, unsigned uid) {
   const std::string subject = "scheduler: permission";

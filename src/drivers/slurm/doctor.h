@@ -5,11 +5,8 @@
 
 #include "drivers/doctor_check.h"
 
-// What `gpumend doctor` makes of Slurm's settings. No I/O.
+// What `gpumend doctor` makes of Slurm's settings, which `config` has from `scontrol show config`. No I/O.
 namespace gpumend {
-
-// From `scontrol show config`. Empty if the key has no value. A key with several, such as Prolog, gives its first.
-[[nodiscard]] std::string slurm_setting(std::string_view config, std::string_view key);
 
 // `users` is from `scontrol show assoc_mgr flags=users`.
 [[nodiscard]] DoctorCheck check_slurm_permission(std::string_view config, std::string_view users, unsigned uid);

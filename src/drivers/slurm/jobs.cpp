@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "codec/slurm/job_comments.h"
-#include "drivers/slurm/doctor.h"
+#include "codec/slurm/settings.h"
 #include "drivers/slurm/slurm.h"
 #include "model/host_list.h"
 #include "platform/log.h"
@@ -13,7 +13,12 @@ Result<std::string> Slurm::squeue(std::string_view format, const std::string& fi
                                   const std::stop_token& stop) const {
   Invocation list = call({options_.squeue, "--noheader", "--all", std::string(squeue_states), std::string(format)});
   if (!filter.empty()) list.arguments.push_back(filter);
-  list.max_output_bytes *= 64;
+  // Users write the comments, and can make them far longer than a job's other fields.
+  if (format == squeue_comment_format) {
+    list.max_output_bytes *= 64;
+  } else if (filter.empty()) {
+    list.max_output_bytes *= 16;
+  }
   return output_of(list, stop);
 }
 
@@ -50,8 +55,7 @@ Result<> Slurm::count_unknown_gpus(std::span<SlurmJob> lines, const std::stop_to
   if (std::ranges::all_of(lines, &SlurmJob::gpus_are_known)) return {};
   const auto settings = config(stop);
   if (!settings) return failure(settings);
-  const std::string accounted = slurm_setting(*settings, "AccountingStorageTRES");
-  if (std::ranges::count(split(accounted, ','), "gres/gpu") > 0) return {};  // so these jobs have none
+  if (slurm_setting_lists(*settings, "AccountingStorageTRES", "gres/gpu")) return {};  // so these jobs have none
   const auto all = list_nodes(stop);
   if (!all) return failure(all);
   for (SlurmJob& line : lines) {

@@ -27,11 +27,13 @@ Result<NodeStatus> Slurm::status(const effect::ReadNodeStatus& query, const std:
   if (const std::string name = lower(query.node.str()); name == "all" || name == "asap") {
     return fail("Slurm cannot have a node named {}", query.node.str());
   }
-  const auto shown = run_process(call({options_.scontrol, "--all", "show", "node", query.node.str()}), stop);
+  const Invocation show = call({options_.scontrol, "--all", "show", "node", query.node.str()});
+  auto shown = run_process(show, stop);
   if (!shown) return failure(shown);
   if (slurm_lacks_node(shown->output, query.node)) return status_of_unlisted(query.node, stop);
-  if (!shown->succeeded()) return fail("{} {}", options_.scontrol, shown->describe());
-  auto status = parse_slurm_node(shown->output, query.node);
+  auto status = whole_output(show, std::move(*shown)).and_then([&](const std::string& text) {
+    return parse_slurm_node(text, query.node);
+  });
   if (!status || !query.with_jobs) return status;
   const auto jobs = whole_jobs(query.node, stop);
   if (!jobs) return failure(jobs);

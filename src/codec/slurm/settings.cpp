@@ -1,0 +1,34 @@
+#include "codec/slurm/settings.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "base/text.h"
+
+namespace gpumend {
+namespace {
+
+std::optional<std::string_view> find_setting(std::string_view config, std::string_view key) {
+  for (const std::string_view line : split(config, '\n')) {
+    const std::size_t equals = line.find('=');
+    const std::string_view name = trim(line.substr(0, std::min(equals, line.find('['))));
+    if (name == key && equals != std::string_view::npos) return trim(line.substr(equals + 1));
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+bool has_slurm_setting(std::string_view config, std::string_view key) { return find_setting(config, key).has_value(); }
+
+std::string slurm_setting(std::string_view config, std::string_view key) {
+  const std::string_view value = find_setting(config, key).value_or("");
+  return value == "(null)" ? "" : printable(value);
+}
+
+bool slurm_setting_lists(std::string_view config, std::string_view key, std::string_view item) {
+  const std::string value = lower(find_setting(config, key).value_or(""));
+  return std::ranges::count(split(value, ','), lower(item)) > 0;
+}
+
+}  // namespace gpumend
