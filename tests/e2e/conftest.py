@@ -73,10 +73,12 @@ def start(fleet):
 
 
 @pytest.fixture(scope="module")
-def control_plane():
+def control_plane(request):
+    """A test file that needs other controllers names its own class in CONTROL_PLANE."""
     if not (TOOLS / "kube-apiserver").exists():
         pytest.skip("scripts/install-kubernetes has not installed Kubernetes")
-    with tempfile.TemporaryDirectory(prefix="gpumend-") as name, Kubernetes(Path(name)) as running:
+    kind = getattr(request.module, "CONTROL_PLANE", Kubernetes)
+    with tempfile.TemporaryDirectory(prefix="gpumend-") as name, kind(Path(name)) as running:
         yield running
 
 

@@ -5,8 +5,6 @@ the tests make their objects.
 """
 
 import json
-import tempfile
-from pathlib import Path
 
 import pytest
 from conftest import outcomes, write_inventory
@@ -15,7 +13,7 @@ from test_kubernetes import begin, marks, validation
 from sandbox import faults
 from sandbox.daemon import until
 from sandbox.fleet import site_action
-from sandbox.kubernetes import DEPLOY, SAFE_TO_EVICT, TOOLS, Kubernetes
+from sandbox.kubernetes import DEPLOY, SAFE_TO_EVICT, Kubernetes
 
 DRA = "/apis/resource.k8s.io/v1"
 LABEL = "nvidia.com/gpu.deploy."
@@ -26,12 +24,7 @@ class WithMoreControllers(Kubernetes):
     controllers = f"{Kubernetes.controllers},daemonset,resource-claim-controller"
 
 
-@pytest.fixture(scope="module")
-def control_plane():
-    if not (TOOLS / "kube-apiserver").exists():
-        pytest.skip("scripts/install-kubernetes has not installed Kubernetes")
-    with tempfile.TemporaryDirectory(prefix="gpumend-") as name, WithMoreControllers(Path(name)) as running:
-        yield running
+CONTROL_PLANE = WithMoreControllers
 
 
 def doctor(fleet, scheduler):
