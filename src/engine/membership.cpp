@@ -32,12 +32,11 @@ Reply check_old_name(const Fleet& fleet, const Node& node, Time now) {
 
 // The machine may have enrolled under its new name already.
 Reply check_same_machine(const Fleet& fleet, const Node& old, const Node& taken, Time now) {
-  const std::string& machine = old.record.identity.machine;
+  const NodeIdentity& identity = old.record.identity;
   const std::string& other = taken.record.identity.machine;
-  const bool both_report = old.live.agent.heard > now - fleet.start_grace() &&
-                           taken.live.agent.heard > now - fleet.start_grace() &&
-                           old.record.log.boot != taken.record.log.boot;
-  const bool differ = !machine.empty() && !other.empty() ? machine != other : both_report;
+  const bool both_report =
+      fleet.hears_agent(old, now) && fleet.hears_agent(taken, now) && old.record.log.boot != taken.record.log.boot;
+  const bool differ = identity.is_another_machine(other) || (both_report && !identity.is_same_machine(other));
   if (!differ) return {};
   return refuse(Refusal::Kind::conflict, "{0} is another machine, as far as the agents show, and has that name",
                 taken.record.name.str());

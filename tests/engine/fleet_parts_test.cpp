@@ -166,7 +166,7 @@ TEST(SchedulerExchangeAlone, IgnoresTheAnswerToACallThatWasGivenUp) {
 TEST(SchedulerExchangeAlone, CountsAJobThatSpansANeighbourOnce) {
   SchedulerExchange exchange;
   const NodeStatus status{.jobs = {{.id = "1"}}, .neighbours = {{node_named("n2"), true, {{.id = "1"}, {.id = "2"}}}}};
-  exchange.take_status(status, [](const NodeName&) { return Duration(2h); }, [](Job&) {});
+  exchange.take_status(status, Time(), [](const NodeName&) { return Duration(2h); }, [](Job&) {});
   EXPECT_EQ(exchange.status().jobs.size(), 2U);
   EXPECT_EQ(exchange.own_jobs(), 1U);
   EXPECT_EQ(exchange.neighbours_wait(), 2h);

@@ -354,6 +354,25 @@ TEST_F(NodesComeAndGo, ARemovedNodeKeepsItsCordonAndNeedsAPersonToComeBack) {
   EXPECT_EQ(state(), NodeState::awaiting_technician);
 }
 
+TEST_F(NodesComeAndGo, WhatTheChecksFindCountsAgainIfTheOldNameEnrolsAfterARename) {
+  const Signal found{.signature = "gpu-ecc-counted", .component = {.kind = ComponentKind::gpu}, .text = "found"};
+  n1().health = {
+      .checks = {{.name = "gpus", .outcome = CheckOutcome::fail, .kind = CheckKind::passive, .signals = {found}}}};
+  scheduled.push_back(node_named("m1"));
+  settings.policy.mode = Mode::observe;
+  start();
+  pass(2min);
+  n1().up = false;
+  must(send(event::Rename{node_named("n1"), node_named("m1"), alice}));
+
+  settings.policy.mode = Mode::approve;
+  start();
+  must(send(event::AllowEnrolment{node_named("n1"), alice}));
+  ASSERT_TRUE(try_to_enrol());
+  pass(2min);
+  EXPECT_TRUE(n1().status.cordoned);
+}
+
 TEST_F(NodesComeAndGo, AFaultFollowsTheNodeToItsNewName) {
   start_with_ticket();
   const event::Rename rename{node_named("n1"), node_named("m1"), alice};

@@ -113,6 +113,28 @@ TEST_F(Proving, AGpuThatIsLostBeforeAnObservedIncidentEndsIsStillAFault) {
   EXPECT_THAT(story(HistoryKind::diagnosis), HasSubstr("[part-missing]"));
 }
 
+TEST_F(Proving, AGpuWhoseFaultOutlastedItsIncidentIsStillMissedByTheNextValidation) {
+  start();
+  node().obeys = false;
+  log("n1", off_bus);
+  pass(1min);
+  gpus().erase(gpus().begin());
+  pass(2min);
+  settings.policy.mode = Mode::observe;
+  start();
+  node().status = {.lifts_cordons = "a program"};
+  reboot("n1");
+  pass(1h);
+
+  node().obeys = true;
+  log("n1", gsp_timeout);
+  settings.policy.mode = Mode::automatic;
+  start();
+  pass(2h);
+  EXPECT_FALSE(returned());
+  EXPECT_THAT(story(), HasSubstr("GPU 0000:5d:00.0 has not come back"));
+}
+
 TEST_F(Proving, ADeviceThatWasNeverListedMustBeOnTheBus) {
   cards() = {};
   node().pci_devices = {PciAddress{0, 0, 0x10}};

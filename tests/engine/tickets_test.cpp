@@ -303,6 +303,25 @@ TEST_F(Ticketing, TheTicketOfAHostThatANodeHasLeftNamesThoseThatRemainAndKeepsIt
   EXPECT_FALSE(send(event::ChooseRepair{node_named("n2"), Action::power_cycle, alice}));
 }
 
+TEST_F(Ticketing, AHostIsNotCalledFreeOnAnOldReadOfItsOtherNodes) {
+  share_a_host();
+  placed("s1").spare = true;
+  settings.executors = {{Action::migrate, 20min}};
+  machines["n1"].obeys = false;
+  start();
+  must(send(event::Retire{node_named("n2"), {"alice", "no longer needed"}}));
+  must(send(event::ChooseRepair{node_named("n1"), Action::migrate, alice, false, {"wipe n1"}}));
+  pass(2min);
+  scheduler_error = "it timed out";
+  pass(5min);
+  reboot("n1");
+  pass(1min);
+  EXPECT_FALSE(ticket().free_to_touch);
+  scheduler_error.clear();
+  pass(20min);
+  EXPECT_TRUE(ticket().free_to_touch);
+}
+
 TEST_F(Ticketing, AHostIsNotCalledFreeByAControllerThatHasYetToSeeItsOtherNodes) {
   share_a_host();
   placed("s1").spare = true;

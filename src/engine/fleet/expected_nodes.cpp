@@ -106,7 +106,7 @@ void meet_stranger(Fleet& fleet, Outputs& out, const NodeName& node) {
 
 Presence presence(const Fleet& fleet, const Node& node, Time now) {
   const AgentContact& agent = node.live.agent;
-  if (node.record.membership.absence && !(agent.heard > now - fleet.start_grace())) return Presence::off;
+  if (node.record.membership.absence && !fleet.hears_agent(node, now)) return Presence::off;
   if (node.record.log.boot.empty()) return Presence::missing;
   // An agent that cannot enrol has taken the place of the one that used to report.
   const bool displaced = node.live.membership_check.refused >= agent.silent_since() + fleet.start_grace();

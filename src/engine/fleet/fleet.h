@@ -68,6 +68,10 @@ class Fleet {
   [[nodiscard]] std::string runbook_for(const std::string& signature) const;
   // For this long after the controller's start, a silent agent means nothing.
   [[nodiscard]] Duration start_grace() const { return 2 * settings.heartbeat; }
+  // Whether the node's agent has reported within that long.
+  [[nodiscard]] bool hears_agent(const Node& node, Time now) const {
+    return node.live.agent.heard > now - start_grace();
+  }
   [[nodiscard]] Safeguards safeguards(Time now) const;
   // For a node that is not itself being repaired. It need not have enrolled.
   [[nodiscard]] std::optional<Blocker> blocker_of_bystander(Intent intent, const NodeName& name, Time now) const;

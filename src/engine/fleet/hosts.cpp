@@ -138,7 +138,7 @@ const Ticket* quarantine_of_host(const Fleet& fleet, const Node& node) {
   return nullptr;
 }
 
-HostUse use_of_host(const Fleet& fleet, const NodeName& host) {
+HostUse use_of_host(const Fleet& fleet, const NodeName& host, Time now) {
   HostUse use;
   for (const NodeName& name : nodes_on(fleet, host)) {
     const auto found = fleet.nodes.find(name);
@@ -156,6 +156,9 @@ HostUse use_of_host(const Fleet& fleet, const NodeName& host) {
       use.at_work.push_back(name);
     // The node's cordon has not been read yet, as just after the controller's start.
     if (status.scheduled && !status.cordoned) use.all_seen = false;
+    // Someone may have lifted it since the last read, and the node may have a job by now.
+    if (status.scheduled && now > guest.live.scheduler.last_read() + 2 * fleet.settings.slowest_poll)
+      use.all_seen = false;
     // It was seen, but may be gone by now, as after a release that a new fault has cut short.
     if (held && incident->cordon.is_ours() && !incident->cordon.expected()) use.all_seen = false;
   }

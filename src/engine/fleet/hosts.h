@@ -27,7 +27,7 @@ struct HostUse {
   std::vector<NodeName> out_of_reach;  // those that gpumend cannot cordon: they have no agent, or are only observed
   bool all_seen = true;                // the scheduler has shown each of the others cordoned
 };
-[[nodiscard]] HostUse use_of_host(const Fleet& fleet, const NodeName& host);
+[[nodiscard]] HostUse use_of_host(const Fleet& fleet, const NodeName& host, Time now);
 
 // A neighbour's open ticket, or its repair that has authority to restart the host, goes first. The node stays out for
 // it.

@@ -30,9 +30,11 @@ bool SchedulerExchange::may_restate(const std::string& reason, Time now, Duratio
   return true;
 }
 
-void SchedulerExchange::take_status(NodeStatus status, const std::function<Duration(const NodeName&)>& wait_of,
+void SchedulerExchange::take_status(NodeStatus status, Time now,
+                                    const std::function<Duration(const NodeName&)>& wait_of,
                                     const std::function<void(Job&)>& complete) {
   status_ = std::move(status);
+  last_read_ = now;
   error_.clear();
   own_jobs_ = status_.jobs.size();
   neighbours_wait_ = {};
@@ -55,7 +57,7 @@ void SchedulerExchange::forget_status() {
 }
 
 void SchedulerExchange::shift_times(Duration by) {
-  shift(by, next_read_, restated_at_);
+  shift(by, next_read_, restated_at_, last_read_);
   if (call_) shift(by, call_->expires);
 }
 

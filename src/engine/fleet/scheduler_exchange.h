@@ -56,11 +56,12 @@ class SchedulerExchange {
 
   // Its jobs are the node's own, followed by those of the neighbours that a repair would disturb.
   [[nodiscard]] const NodeStatus& status() const { return status_; }
+  [[nodiscard]] Time last_read() const { return last_read_; }
   [[nodiscard]] std::size_t own_jobs() const { return own_jobs_; }
   // The longest that the neighbours' jobs may run on, by their own nodes' policies.
   [[nodiscard]] Duration neighbours_wait() const { return neighbours_wait_; }
   // `wait_of` gives a neighbour's wait for its jobs, and `complete` adds what gpumend itself knows of a job.
-  void take_status(NodeStatus status, const std::function<Duration(const NodeName&)>& wait_of,
+  void take_status(NodeStatus status, Time now, const std::function<Duration(const NodeName&)>& wait_of,
                    const std::function<void(Job&)>& complete);
   // The incident is over.
   void forget_status();
@@ -75,6 +76,7 @@ class SchedulerExchange {
   std::string restated_;
   Time restated_at_;
   NodeStatus status_;
+  Time last_read_;
   std::size_t own_jobs_ = 0;
   Duration neighbours_wait_{};
 };

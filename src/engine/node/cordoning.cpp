@@ -61,7 +61,7 @@ void Cordoning::take_status(const NodeStatus& status) {
   const auto wait_of = [&](const NodeName& neighbour) {
     return fleet_.policy_of(neighbour).policy->wait_for_idle.deadline.value_or(Duration{});
   };
-  scheduler_.take_status(std::move(shown), wait_of, [&](Job& job) {
+  scheduler_.take_status(std::move(shown), now_, wait_of, [&](Job& job) {
     if (job.checkpointed > now_ + clock_skew) job.checkpointed.reset();
     fleet_.checkpoints.apply_to(job);
   });

@@ -46,7 +46,7 @@ Reply Enrolment::check_right_to_enrol(const event::Enrol& event) const {
   if (absence && !in<phase::Repairing>())
     return refuse(Refusal::Kind::conflict, "{} enrols once the scheduler shows that it is back", name().str());
 
-  if (in<phase::Repairing>() && !loses_data(open_repair().action) && is_known_to_differ(event)) {
+  if (in<phase::Repairing>() && !loses_data(open_repair().action) && identity_.is_another_machine(event.machine)) {
     // A new machine goes into service at once, where an action that is still on its way would hit it.
     const bool must_wait = record_.membership.machine_in_doubt ? node_.live.action.awaits_answer || absence
                                                                : !membership_.has_asked_since_refusal();
@@ -55,24 +55,20 @@ Reply Enrolment::check_right_to_enrol(const event::Enrol& event) const {
 
   const bool restarted = event.log_end.boot != boot();
   // A ticket stays open for days. While the node's own agent reports, another cannot be its successor.
-  const bool replaceable = !in<phase::Ticketed>() || !agent_.heard || now_ - *agent_.heard >= fleet_.start_grace();
+  const bool replaceable = !in<phase::Ticketed>() || !fleet_.hears_agent(node_, now_);
   if (has_incident() && incident().may_enrol && replaceable) return {};
   if (restarted && (is_diskless(settings(), name()) || membership_.awaits_new_machine())) return {};
   return refuse(Refusal::Kind::conflict,
                 "{0} is already enrolled. If its agent lost its credential, run 'gpumend reenrol {0}'", name().str());
 }
 
-bool Enrolment::is_known_to_differ(const event::Enrol& event) const {
-  return !event.machine.empty() && !identity_.machine.empty() && event.machine != identity_.machine;
-}
-
 // A machine that is known to be the same keeps its faults, even if the scheduler has made it a new record.
 bool Enrolment::is_new_machine(const event::Enrol& event) const {
   const NodeMembership& membership = record_.membership;
   if (!membership.machine_in_doubt || boot().empty() || event.log_end.boot == boot()) return false;
-  if (in<phase::Repairing>())
-    return is_known_to_differ(event) && !loses_data(open_repair().action) && !node_.live.action.awaits_answer;
-  if (!event.machine.empty() && !identity_.machine.empty()) return is_known_to_differ(event);
+  const bool differs = identity_.is_another_machine(event.machine);
+  if (in<phase::Repairing>()) return differs && !loses_data(open_repair().action) && !node_.live.action.awaits_answer;
+  if (differs || identity_.is_same_machine(event.machine)) return differs;
   const bool vouched_for = now_ < may_enrol_until_ && membership.absence != Absence::removed;
   return !vouched_for && !is_diskless(settings(), name());
 }

@@ -32,7 +32,6 @@ class Enrolment : NodePart {
  private:
   void enrol_for_the_first_time(const LogMark& end);
   [[nodiscard]] Reply check_right_to_enrol(const event::Enrol& event) const;
-  [[nodiscard]] bool is_known_to_differ(const event::Enrol& event) const;
   [[nodiscard]] bool is_new_machine(const event::Enrol& event) const;
   void enrol_again(const LogMark& end);
   void enrol_new_machine(const LogMark& end);

@@ -15,10 +15,6 @@ bool is_earlier_boot(const NodeRecord& node, const std::string& boot) {
   return std::ranges::count(node.earlier_boots, boot, &LogMark::boot) > 0;
 }
 
-bool is_another_machine(const NodeIdentity& identity, const AgentReport& report) {
-  return !report.machine.empty() && !identity.machine.empty() && report.machine != identity.machine;
-}
-
 bool began_before(const AgentReport& report, Time time, Time now) {
   return report.uptime && now - *report.uptime + longest_transit < time;
 }
@@ -34,7 +30,7 @@ bool machine_may_change(const NodeIncident& incident) {
 
 // Whether taking the wrong boot for the node's could end a fault, or charge the node with another machine's.
 bool much_depends_on_boot(const Fleet& fleet, const NodeRecord& node, const AgentReport& report) {
-  if (node.incident || is_another_machine(node.identity, report)) return true;
+  if (node.incident || node.identity.is_another_machine(report.machine)) return true;
   const auto serious = [&](const Signal& each) { return fleet.catalog->verdict_of(each) >= Verdict::degraded; };
   return report.run != 0 && (std::ranges::any_of(node.signals.all(), serious) ||
                              (report.batch && std::ranges::any_of(report.batch->signals, serious)));
@@ -48,10 +44,9 @@ std::string_view objection_to_boot(const NodeRecord& node, const AgentReport& re
   const bool awaits_restart = repairing || incident.fault_boot == node.log.boot;
   if (awaits_restart && std::ranges::count(node.identity.copies, report.boot) > 0)
     return "it ran at the same time as the node";
-  if (is_another_machine(node.identity, report) && !machine_may_change(incident))
+  if (node.identity.is_another_machine(report.machine) && !machine_may_change(incident))
     return "it is on another machine, and no repair has moved the node";
-  const bool same_machine = !report.machine.empty() && report.machine == node.identity.machine;
-  if (repairing && !same_machine && incident.repair && incident.repair->issued &&
+  if (repairing && !node.identity.is_same_machine(report.machine) && incident.repair && incident.repair->issued &&
       began_before(report, *incident.repair->issued, now))
     return "it began before the repair was issued";
   return "";

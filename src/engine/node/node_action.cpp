@@ -108,8 +108,7 @@ ActionResult NodeAction::watch() {
 
 ActionResult NodeAction::overdue() {
   const phase::Repairing issued = case_.repairing();
-  const std::optional<Time>& heard = node_.live.agent.heard;
-  const bool stayed_up = heard && now_ - *heard <= fleet_.start_grace();
+  const bool stayed_up = fleet_.hears_agent(node_, now_);
   if (!issued.outcome && !running_.awaits_answer && stayed_up) {
     return never_issued(issued.by_agent
                             ? "the agent reports, and has not said that it took the order"

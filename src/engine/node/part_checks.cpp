@@ -27,6 +27,13 @@ bool is_the_part(const KnownPart& known, const Component& suspect) {
   return suspect.pci && part.pci ? suspect.pci == part.pci : same_part(part, suspect);
 }
 
+// Such a fault may be older than the incident, and this validation would end it.
+bool has_open_fault(const KnownPart& known, const OpenFaults& faults) {
+  return known.missing_since && std::ranges::any_of(faults, [&](const OpenFault& each) {
+           return each.progress != OpenFault::Progress::cleared && is_the_part(known, each.diagnosis.component);
+         });
+}
+
 bool is_present(const Component& suspect, std::span<const KnownPart> known) {
   return std::ranges::any_of(known, [&](const KnownPart& each) { return !each.missing && is_the_part(each, suspect); });
 }
@@ -58,9 +65,10 @@ bool suspect_is_absent(const NodeIncident& incident, std::span<const KnownPart> 
 
 }  // namespace
 
-std::vector<Component> missing_parts(const NodeIncident& incident, std::span<const KnownPart> known,
+std::vector<Component> missing_parts(const NodeRecord& node, std::span<const KnownPart> known,
                                      std::span<const CheckResult> listed_by,
                                      const std::optional<std::vector<PciAddress>>& pci_devices) {
+  const NodeIncident& incident = *node.incident;
   const Component& suspect = incident.fault.component;
   std::vector<Component> missing;
   bool suspect_is_missing = false;
@@ -69,7 +77,8 @@ std::vector<Component> missing_parts(const NodeIncident& incident, std::span<con
       continue;
     if (is_the_part(each, suspect)) {
       suspect_is_missing = true;
-    } else if (each.lost_in_service || each.missing_since >= incident.opened - before_the_fault) {
+    } else if (each.lost_in_service || each.missing_since >= incident.opened - before_the_fault ||
+               has_open_fault(each, node.faults)) {
       missing.push_back(each.part.component);
     }
   }

@@ -7,10 +7,10 @@
 // What validation asks of a node's parts: that they are all there, and which need a load.
 namespace gpumend {
 
-// The parts that the node had when the incident began, and that the checks of this run no longer list. The part that
-// failed comes first. `known` must already include what the run listed, and `listed_by` names the checks that could
-// list their parts.
-[[nodiscard]] std::vector<Component> missing_parts(const NodeIncident& incident, std::span<const KnownPart> known,
+// The parts that the node had when the incident began or that an open fault names, and that the checks of this run no
+// longer list. The part that failed comes first. `known` must already include what the run listed, and `listed_by`
+// names the checks that could list their parts.
+[[nodiscard]] std::vector<Component> missing_parts(const NodeRecord& node, std::span<const KnownPart> known,
                                                    std::span<const CheckResult> listed_by,
                                                    const std::optional<std::vector<PciAddress>>& pci_devices);
 

@@ -92,7 +92,7 @@ void Quarantines::leave_ticket_with_host() {
 
 // The host's other nodes are cordoned, and their jobs may run to their end.
 void Quarantines::add(Ticket ticket) {
-  const HostUse use = use_of_host(fleet_, ticket.host.value_or(name()));
+  const HostUse use = use_of_host(fleet_, ticket.host.value_or(name()), now_);
   for (const NodeName& guest : use.at_work) out_.follow_ups().neighbours_to_cordon.emplace(guest, name());
   if (ticket.notice.empty() || fleet_.guests().contains(ticket.host.value_or(name())))
     declare_host(fleet_, ticket, use);
@@ -103,7 +103,7 @@ void Quarantines::add(Ticket ticket) {
 void Quarantines::review() {
   for (Ticket& ticket : quarantines_) {
     const NodeName host = ticket.host.value_or(name());
-    const HostUse use = use_of_host(fleet_, host);
+    const HostUse use = use_of_host(fleet_, host, now_);
     if (!fleet_.guests().contains(host) || (use.at_work.empty() && !use.all_seen)) continue;
     Ticket revised = ticket;
     declare_host(fleet_, revised, use);
@@ -116,7 +116,7 @@ void Quarantines::review() {
 
 Reply Quarantines::finish(const event::FinishTicket& event) {
   const auto held = std::ranges::find(quarantines_, event.ticket, &Ticket::id);
-  const HostUse use = use_of_host(fleet_, held->host.value_or(name()));
+  const HostUse use = use_of_host(fleet_, held->host.value_or(name()), now_);
   if (!event.by_tracker && !use.at_work.empty()) {
     return refuse(Refusal::Kind::conflict,
                   "ticket {} cannot be done yet: the machine is not free to touch, since it still runs {}", held->id,

@@ -6,6 +6,7 @@ Reply Renaming::give_up(const event::Rename& event) {
   return membership_.remove(event.by, event.new_name).map([&] {
     whole_.faults.clear();
     whole_.signals.clear();
+    whole_.conditions.clear();  // or what the checks find would be no news, if the name enrols again
     whole_.host.reset();
     whole_.membership.former_names.clear();
   });

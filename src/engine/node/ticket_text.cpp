@@ -41,7 +41,7 @@ std::string instructions_for_provider(const Ticket& ticket, const std::string& d
 
 // The parts that are gone too, and that no open fault names.
 std::vector<Component> also_missing(const NodeRecord& node, const HealthRecord& health) {
-  std::vector<Component> missing = missing_parts(*node.incident, health.parts, health.checks, std::nullopt);
+  std::vector<Component> missing = missing_parts(node, health.parts, health.checks, std::nullopt);
   std::erase_if(missing, [&](const Component& part) {
     const auto names_it = [&](const OpenFault& each) {
       return each.stands() && same_part(each.diagnosis.component, part);

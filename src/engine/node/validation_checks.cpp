@@ -34,7 +34,7 @@ void ValidationChecks::take(const CheckRun& checks) {
 }
 
 bool ValidationChecks::parts_are_back(const CheckRun& run, const std::vector<CheckResult>& listed_by) {
-  const std::vector<Component> missing = missing_parts(incident(), health().parts, listed_by, run.pci_devices);
+  const std::vector<Component> missing = missing_parts(record_, health().parts, listed_by, run.pci_devices);
   if (missing.empty()) return true;
   const std::string news = not_come_back(missing);
   if (run.starting) {

@@ -41,7 +41,7 @@ ValidationResult ValidationFaults::judge(const Diagnosis& fault) {
   std::erase_if(listed_by, [&](const CheckResult& each) {
     return std::ranges::count(health().parts, each.name, &KnownPart::check) == 0;
   });
-  const std::vector<Component> missing = missing_parts(open, health().parts, listed_by, std::nullopt);
+  const std::vector<Component> missing = missing_parts(record_, health().parts, listed_by, std::nullopt);
   if (!missing.empty() && is_same_fault(missing.front(), open.fault.component, health().parts))
     return fail_for_missing(missing);
   health_.end_test_run(TestState::failed, fault.summary);

@@ -20,6 +20,11 @@ struct NodeIdentity {
   std::string refused_boot;         // a boot that tried to enrol while the node's own agent was reporting
   bool vouched = false;             // a person says that the one machine that is left is the node
 
+  // Both are false unless both firmware ids are known.
+  [[nodiscard]] bool is_same_machine(const std::string& other) const { return !other.empty() && other == machine; }
+  [[nodiscard]] bool is_another_machine(const std::string& other) const {
+    return !other.empty() && !machine.empty() && other != machine;
+  }
   bool operator==(const NodeIdentity&) const = default;
 };
 
