@@ -74,6 +74,8 @@ void Checker::check_ticket(const Ticket& ticket, Duration noticed_within) {
   const auto own = truth_->machines.find(ticket.node);
   if (own == truth_->machines.end()) return;  // it is a switch's
   for (const auto& [name, machine] : truth_->machines) {
+    // A cordon can be lifted at any time between two reads, so a recent read is as much as can be known.
+    if (memory_.nodes[name].seen_idle >= now_ - 2 * scenario_->settings.slowest_poll) continue;
     const auto was_there = [&](const Job& job) { return job.started + noticed_within < now_; };
     if (machine.host == ticket.host.value_or(own->second.host) && std::ranges::any_of(machine.status.jobs, was_there))
       fail(4,

@@ -49,6 +49,7 @@ class Checker {
     std::map<std::string, std::uint64_t> positions;  // how far the log of each boot has been
     std::uint64_t health_sequence = 0;
     std::set<std::string> reasons;  // of the cordons that the engine wrote
+    std::optional<Time> seen_idle;  // when the last read was answered, if it showed a cordon and no job
     bool restating = false;         // after a restore, until its agent has said all that it knows
     bool had_every_gpu = false;     // as far as the controller knows, and so can miss one
     bool may_lack_gpus = false;     // a person has accepted it with fewer, so another's return makes up for a loss

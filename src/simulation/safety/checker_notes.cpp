@@ -74,9 +74,10 @@ void Checker::note_signals(const NodeName& node, const Batch& batch) {
     if (kind == nullptr || (is_repeat && !watch.reported_while_retired)) continue;
     watch.incident.evictable = watch.incident.evictable || kind->faulty;
     watch.incident.job_lost = watch.incident.job_lost || kind->kills_job;
-    // In the mode observe, a fault that a restart may have cured is not listed. The backup did not have it listed
-    // either.
-    if (!is_repeat && observing_ && boot != watch.boot && kind->lightest_cure < Action::migrate && watch.restating)
+    // In the mode observe, an earlier boot's fault is listed only if it is a faulty part that needs a technician. The
+    // backup did not have it listed either.
+    const bool is_broken_part = kind->faulty && kind->lightest_cure >= Action::migrate;
+    if (!is_repeat && observing_ && boot != watch.boot && !is_broken_part && watch.restating)
       ledger_.await_report(node, *kind);
     if (is_repeat || !is_heeded(node, *kind)) continue;
     if (boot == watch.boot) watch.incident.checks_passed.reset();
@@ -150,12 +151,16 @@ void Checker::note(const event::Enrol& event, const Step&) {
   watch.incident.forced = true;
   watch.had_every_gpu = false;
   watch.tried.clear();
-  if (std::exchange(watch.incident.retired, false)) watch.incident.burning_in = true;
+  if (!observing_ && std::exchange(watch.incident.retired, false)) watch.incident.burning_in = true;
 }
 
 void Checker::note(const event::Status& event, const Step&) {
   if (!event.status) return;
   Watch& watch = memory_.nodes[event.node];
+  watch.seen_idle = event.status->cordoned && event.status->jobs.empty() ? std::optional(now_) : std::nullopt;
+  for (const NeighbourStatus& each : event.status->neighbours) {
+    if (!each.cordoned || !each.jobs.empty()) memory_.nodes[each.node].seen_idle.reset();
+  }
   if (!event.status->cordoned || !watch.owns(event.status->reason)) watch.incident.out = false;
   if (event.status->cordoned) {
     watch.incident.signature_at_last_look = watch.incident.signature;
@@ -207,7 +212,7 @@ void Checker::note(const event::BurnIn& event, const Step&) {
   for (const NodeName& node : event.nodes) {
     Watch& watch = memory_.nodes[node];
     watch.incident.burning_in = true;
-    if (!std::exchange(watch.incident.retired, false)) continue;
+    if (!std::exchange(watch.incident.retired, false) && !watch.incident.ignored) continue;
     watch.incident.may_enrol = true;  // the name now stands for another machine
     watch.had_every_gpu = false;
     watch.tried.clear();
@@ -318,7 +323,9 @@ void Checker::end_incident(const NodeRecord& node) {
   if (notes.lifted_by_hand || notes.released) ledger_.passed_checks(node.name);
   ledger_.end_dismissals(node.name, now_);
   if (!node.incident) {
-    notes = {.evictable = observing_ && notes.evictable, .job_lost = observing_ && notes.job_lost};
+    // In the mode observe its faults stay open, and are taken up again when the mode changes.
+    notes = observing_ ? IncidentNotes{.chosen = notes.chosen, .evictable = notes.evictable, .job_lost = notes.job_lost}
+                       : IncidentNotes();
     return;
   }
   // What began the next one, in this same step, has been noted already.

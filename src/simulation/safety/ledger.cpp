@@ -57,7 +57,7 @@ void Ledger::end_dismissals(const NodeName& node, Time now) {
 bool Ledger::is_owed(const NodeName& node, const FaultKind& kind, const Entry& entry) const {
   if (kind.sign == Sign::logged) return entry.seen > entry.validated && entry.seen > entry.dismissed;
   const InjectedFault* fault = truth_->machines.at(node).fault(kind);
-  return fault != nullptr && entry.seen >= fault->since && entry.dismissed < fault->since;
+  return fault != nullptr && entry.seen >= fault->since && entry.dismissed < fault->seems_since;
 }
 
 const FaultKind* Ledger::owed(const NodeName& node) const {

@@ -18,10 +18,9 @@ void World::strike(Machine& machine, const FaultKind& kind) {
   if (machine.fault(kind) == nullptr) {
     if (!machine.faults.empty()) count("faults beside another");
     machine.faults.push_back({&kind, std::max(kind.lightest_cure, dice_.one_of(cures)),
-                              kind.sign == Sign::absence || (kind.may_hide_part && dice_.percent(40)), now_});
-    // If no report has shown that its last outage ended, nobody can tell this one from that.
+                              kind.sign == Sign::absence || (kind.may_hide_part && dice_.percent(40)), now_, now_});
     if (&kind == machine.healed.kind && machine.agent.health_changed)
-      machine.faults.back().since = machine.healed.since;
+      machine.faults.back().seems_since = machine.healed.seems_since;
     machine.agent.health_changed = now_;
   }
   if (kind.sign == Sign::logged) {

@@ -1,9 +1,20 @@
 // A scheduler that acts by itself: it lifts cordons, writes over reasons, powers nodes down and deletes them. And
 // people who remove nodes and rename them.
 
+#include "engine/cordon_reason.h"
 #include "simulation/safety/world.h"
 
 namespace gpumend::sim {
+namespace {
+
+enum class Change : std::uint8_t { overwrite_reason, lift_cordon, power_down, delete_node, remove, rename };
+
+// Each is as likely as its share of this list.
+constexpr std::array changes{
+    Change::overwrite_reason, Change::overwrite_reason, Change::lift_cordon, Change::lift_cordon, Change::power_down,
+    Change::power_down,       Change::delete_node,      Change::delete_node, Change::remove,      Change::rename};
+
+}  // namespace
 
 void World::change_membership() {
   Machine* chosen = &fallible();
@@ -11,21 +22,22 @@ void World::change_membership() {
     if (machine.status.cordoned && name != scenario_.sound && dice_.percent(50)) chosen = &machine;
   }
   Machine& machine = *chosen;
-  const bool has_own_cordon = machine.status.cordoned && machine.status.reason.starts_with("gpumend");
-  const std::size_t kind = dice_.below(10);
-  if (kind < 2 && has_own_cordon && scenario_.shows_reasons) {
+  const bool has_own_cordon = machine.status.cordoned && CordonReason::parse(machine.status.reason);
+  const Change change = dice_.one_of(changes);
+  if (change == Change::overwrite_reason && has_own_cordon && scenario_.shows_reasons) {
     count("reasons written over");
     machine.status.reason = written_by_scheduler;
-  } else if (kind < 4 && has_own_cordon) {
+  } else if (change <= Change::lift_cordon && has_own_cordon) {
     count("cordons lifted by programs");
     lift_by_program(machine);
-  } else if (kind >= 4 && kind < 8) {
-    leave_scheduler(machine, kind < 6 ? Membership::powered_down : Membership::deleted);
-  } else if (kind >= 8) {
+  } else if (change == Change::power_down || change == Change::delete_node) {
+    leave_scheduler(machine, change == Change::power_down ? Membership::powered_down : Membership::deleted);
+  } else if (change == Change::remove || change == Change::rename) {
     // A node is removed only once its agent is silent.
-    machine.agent.runs = kind == 9;
-    after(3min, [this, &machine, kind] {
-      take_name_away(machine, kind == 9);
+    const bool renames = change == Change::rename;
+    machine.agent.runs = renames;
+    after(3min, [this, &machine, renames] {
+      take_name_away(machine, renames);
       machine.agent.runs = true;
     });
   }

@@ -14,6 +14,7 @@ struct InjectedFault {
   Action cure = Action::none;  // the lightest that works on this one
   bool hides_part = false;
   Time since;
+  Time seems_since;  // earlier than `since`, if no report has shown that the outage before this one ended
 };
 
 struct Agent {
