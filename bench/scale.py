@@ -65,12 +65,9 @@ class Bench:
         return int(re.findall(rf"{key}:\s+(\d+)", self.proc("status"))[0]) / 1024
 
     def cpu_seconds(self, work: Callable[[], object]) -> float:
-        def used() -> float:
-            return sum(map(int, self.proc("stat").split()[13:15])) / os.sysconf("SC_CLK_TCK")
-
-        before = used()
+        before = self.fleet.controller.cpu_seconds()
         work()
-        return used() - before
+        return self.fleet.controller.cpu_seconds() - before
 
     def reboots(self, agents: Load, count: int) -> float:
         """Microseconds for each. A new boot rewrites the node's record, and adds an entry to the history."""

@@ -57,6 +57,12 @@ class Daemon:
                 start_new_session=True,
             )
 
+    def cpu_seconds(self) -> float:
+        """What it has used so far, without its children."""
+        assert self.process is not None
+        fields = Path(f"/proc/{self.process.pid}/stat").read_text().split()
+        return sum(map(int, fields[13:15])) / os.sysconf("SC_CLK_TCK")
+
     def running(self) -> bool:
         return self.process is not None and self.process.poll() is None
 
