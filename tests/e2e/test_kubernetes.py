@@ -15,6 +15,7 @@ from sandbox.daemon import until
 from sandbox.fleet import site_action
 from sandbox.ipmi import Ipmi
 from sandbox.kubernetes import DEPLOY
+from sandbox.proxy import Proxy
 from sandbox.web import Reply, Web
 
 THEIRS = {"key": "example.com/theirs", "effect": "PreferNoSchedule"}
@@ -447,6 +448,28 @@ def test_it_pages_waits_out_throttling_and_lists_again_when_its_watch_is_too_old
     watches = [each.path for each in between.requests if "watch=1" in each.path]
     assert watches[1].endswith("resourceVersion=987654321")
     assert "cannot" not in fleet.controller.log.read_text()
+
+
+@pytest.mark.parametrize("given_as", ["proxy-url", "variable", "exempt"])
+def test_the_api_server_is_reached_through_a_proxy_that_wants_a_password(fleet, cluster, monkeypatch, given_as):
+    user = {"tokenFile": str(cluster.account / "token")}
+    kubeconfig = cluster.write_kubeconfig(fleet.folder / "kubeconfig", user)
+    with Proxy(cluster.port, "ops:p@ss") as proxy:
+        url = f"http://ops:p%40ss@{proxy.address}"
+        for name in ("no_proxy", "NO_PROXY", "https_proxy"):
+            monkeypatch.delenv(name, raising=False)
+        if given_as == "proxy-url":
+            settings = json.loads(kubeconfig.read_text())
+            settings["clusters"][0]["cluster"]["proxy-url"] = url
+            kubeconfig.write_text(json.dumps(settings))
+        else:
+            monkeypatch.setenv("HTTPS_PROXY", url)
+        if given_as == "exempt":
+            monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+        node = begin(fleet, {"kind": "kubernetes", "kubeconfig": str(kubeconfig)})
+        node.log(faults.OFF_THE_BUS)
+        node.wait_until_said("Cordoned, with the reason")
+    assert set(proxy.asked) == (set() if given_as == "exempt" else {f"127.0.0.1:{cluster.port}"})
 
 
 def test_the_doctor_names_a_missing_permission(fleet, cluster):

@@ -1,11 +1,6 @@
-import base64
-import contextlib
 import hashlib
 import hmac
 import json
-import socket
-import socketserver
-import threading
 
 import pytest
 from conftest import configuration
@@ -13,6 +8,7 @@ from conftest import configuration
 from sandbox import faults
 from sandbox.certificates import Certificate
 from sandbox.daemon import until
+from sandbox.proxy import Proxy
 from sandbox.web import Reply, Web
 
 AWKWARD = '", "x": {node} <!channel> & \\'
@@ -160,30 +156,9 @@ def test_a_message_that_may_have_been_taken_is_not_sent_again(fleet, web, replie
 @pytest.mark.parametrize("given_as", ["address", "secret", "variable"])
 def test_a_message_crosses_a_proxy_with_its_tls_verified(fleet, monkeypatch, given_as):
     login = None if given_as == "address" else "ops:p@ss"
-    asked = []
-
-    class Tunnel(socketserver.BaseRequestHandler):
-        def handle(self):
-            header = self.request.recv(4096)
-            asked.append(header.split()[1].decode())
-            if login and b"Proxy-Authorization: Basic " + base64.b64encode(login.encode()) not in header:
-                self.request.sendall(b"HTTP/1.1 407 Who\r\nContent-Length: 0\r\n\r\n")
-                return
-            with socket.create_connection(("127.0.0.1", web.port)) as far:
-                self.request.sendall(b"HTTP/1.1 200 OK\r\n\r\n")
-                threading.Thread(target=self.pump, args=(far, self.request), daemon=True).start()
-                self.pump(self.request, far)
-
-        @staticmethod
-        def pump(source, sink):
-            with contextlib.suppress(OSError):  # the other direction has ended
-                while data := source.recv(65536):
-                    sink.sendall(data)
-
     certificate = Certificate(fleet.folder / "far")
-    with Web(lambda _: Reply(204), certificate) as web, socketserver.TCPServer(("127.0.0.1", 0), Tunnel) as proxy:
-        threading.Thread(target=proxy.handle_request, daemon=True).start()
-        address = f"127.0.0.1:{proxy.server_address[1]}"
+    with Web(lambda _: Reply(204), certificate) as web, Proxy(web.port, login) as proxy:
+        address = proxy.address
         (fleet.folder / "proxy").write_text(f"http://ops:p%40ss@{address}/\n")
         settings = {"address": {"proxy": address}, "secret": {"proxy": {"file": "proxy"}}, "variable": {}}[given_as]
         if given_as == "variable":
@@ -192,4 +167,4 @@ def test_a_message_crosses_a_proxy_with_its_tls_verified(fleet, monkeypatch, giv
         begin(fleet, {"bus": target})
         fleet.json("repair", "n1", "ticket")
         until(lambda: fleet.json("outbox", "--state", "sent"), "the delivery")
-    assert asked == [web.address] and "proxy-authorization" not in web.requests[0].headers
+    assert proxy.asked == [web.address] and "proxy-authorization" not in web.requests[0].headers
