@@ -65,7 +65,9 @@ class Dispatcher {
     return {};
   }
 
-  Reply operator()(const event::Enrol& event) { return take_enrolment(fleet_, out_, event); }
+  Reply operator()(const event::Enrol& event) {
+    return take_enrolment(fleet_, out_, event).map([&] { follow_faulty_machine(fleet_, out_, event); });
+  }
   Reply operator()(const event::EnrolmentRefused& event) {
     take_refused_enrolment(fleet_, out_, event);
     return {};

@@ -16,6 +16,8 @@ Reply check_old_name(const Fleet& fleet, const Node& node, Time now) {
   const std::string& name = record.name.str();
   if (record.membership.renamed_to) return require_not_gone(record);
   if (retired(record)) return refuse(Refusal::Kind::conflict, "{} is retired", name);
+  if (record.incident && record.incident->in<phase::Repairing>())
+    return refuse(Refusal::Kind::conflict, "a repair of {} is running; wait for it to end", name);
   // Its cordon, its repair and its ticket all go by the old name.
   if (record.incident && !record.membership.gone()) {
     return refuse(Refusal::Kind::conflict,
@@ -80,6 +82,7 @@ Reply rename_node(Fleet& fleet, Outputs& out, const event::Rename& event) {
   if (found == fleet.nodes.end()) return refuse_unknown(event.node);
   if (event.node == event.new_name) return refuse(Refusal::Kind::invalid, "that is its name already");
   Node& old = found->second;
+  if (old.record.membership.renamed_to == event.new_name) return {};
   if (Reply possible = check_old_name(fleet, old, out.now()); !possible) return possible;
   if (!expects(fleet, event.new_name)) {
     return refuse(Refusal::Kind::not_found,
@@ -101,6 +104,25 @@ Reply rename_node(Fleet& fleet, Outputs& out, const event::Rename& event) {
   out.records().renames.push_back({event.node, event.new_name});
   return visit(fleet, heir, out,
                [&](NodeStep& each) { each.renaming().inherit(past, health, has_enrolled, event.by); });
+}
+
+void follow_faulty_machine(Fleet& fleet, Outputs& out, const event::Enrol& event) {
+  const std::optional<NodeName> old_name = fleet.index().deleted_home_of(event.machine);
+  if (!old_name || *old_name == event.node) return;
+  // Some makers give every board the same id.
+  const auto shares_the_id = [&](const auto& each) {
+    const NodeRecord& other = each.second.record;
+    return other.name != event.node && !other.membership.gone() && other.identity.is_same_machine(event.machine);
+  };
+  if (std::ranges::any_of(fleet.nodes, shares_the_id)) return;
+  const event::Actor by{std::string(self), "it is the same machine, and has open faults"};
+  if (const Reply renamed = rename_node(fleet, out, {*old_name, event.node, by}); !renamed) {
+    out.log(HistoryKind::page,
+            fmt::format("{0} is the machine that was {1}, and takes jobs with that node's faults open. Run 'gpumend "
+                        "rename {1} {0}', which was refused just now: {2}",
+                        event.node.str(), old_name->str(), renamed.error().message),
+            self);
+  }
 }
 
 }  // namespace gpumend

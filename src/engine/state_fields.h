@@ -23,7 +23,9 @@ void fields(Visitor& field, Cordon& value) {
   field("reason", value.reason_);
   field("hold", value.owner_);
   field("foreign_reason", value.foreign_reason_);
+  field("schedulers_own", value.schedulers_own_);
   field("written", value.written_);
+  field("written_unseen", value.written_unseen_);
   field("expected", value.expected_);
   field("registration", value.registration_);
   field("held_for", value.held_for_);
@@ -183,6 +185,7 @@ void fields(Visitor& field, NodeRecord& value) {
   field("faults", value.faults);
   field("awaits_gpu_list", value.awaits_gpu_list);
   field("seeks_cordon", value.seeks_cordon);
+  field("overridden", value.overridden);
 }
 
 template <class Visitor>

@@ -106,6 +106,7 @@ struct NodeStatus {
   std::string lifts_cordons;
   bool shows_reason = false;  // operators read the reason here to learn how the repair stands
   ReasonEdit reason_edit = ReasonEdit::none;
+  bool hides_cordon = false;  // the node is off, and `cordoned` is only assumed. A cordon can still be written
   // Why the scheduler could not use all of the node if it were returned now. It completes "The node waits because ...".
   std::string unfit;
   // What evicting its jobs would destroy for good, such as a pod that nothing would start again.
@@ -114,5 +115,14 @@ struct NodeStatus {
   // The scheduler's own services that keep the GPUs open, and that it can stop for a GPU reset.
   std::vector<std::string> gpu_holders;
 };
+
+// A node that is powered down, and of which the scheduler shows nothing. It runs no job, so it counts as cordoned,
+// under a reason that the scheduler has taken away.
+[[nodiscard]] inline NodeStatus status_of_hidden_node() {
+  return {.cordoned = true,
+          .membership = Membership::powered_down,
+          .reason_edit = ReasonEdit::replaced,
+          .hides_cordon = true};
+}
 
 }  // namespace gpumend

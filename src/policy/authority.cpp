@@ -82,7 +82,7 @@ Gate replica(const Proposal& proposal) {
 // Whoever cordoned the node may be flashing its firmware or chasing this very fault.
 Gate ownership(const Proposal& proposal) {
   if (!proposal.foreign_cordon) return {GateKind::ownership, true, "nobody else has the node cordoned"};
-  return {GateKind::ownership, false, fmt::format("someone else cordoned the node ('{}')", *proposal.foreign_cordon)};
+  return {GateKind::ownership, false, *proposal.foreign_cordon};
 }
 
 Gate only_controller(const NodeName& node, Action action) {

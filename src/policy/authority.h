@@ -18,7 +18,7 @@ struct Proposal {
   std::span<const Job> interrupted;           // the jobs that would be evicted if they did not end first
   std::uint64_t gpus = 0;                     // of the node
   Duration time_out{};                        // at worst
-  std::optional<std::string> foreign_cordon;  // the reason, if someone else has the node cordoned
+  std::optional<std::string> foreign_cordon;  // says who else has the node cordoned, if anyone has
   std::string doubt;                          // anything else that makes this a person's call
   std::optional<NodeName> controller_on;      // the node of the only controller, if the action restarts it
   std::vector<std::string> eviction_losses;   // what the evictions before the action would destroy for good

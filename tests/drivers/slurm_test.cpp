@@ -68,6 +68,8 @@ TEST(SlurmNode, IsUnfitWhileItsRegistrationIsInvalid) {
 TEST(SlurmNode, HasAStaleNoteOnceWhatTheNoteSaysIsOver) {
   EXPECT_EQ(with_reason("DOWN+DRAIN+REBOOT_ISSUED", "x : reboot issued").reason_edit, ReasonEdit::none);
   EXPECT_EQ(with_reason("DOWN+DRAIN+NOT_RESPONDING", "x : Not responding").reason_edit, ReasonEdit::none);
+  EXPECT_EQ(with_reason("DOWN+DRAIN+INVALID_REG+REBOOT_ISSUED", "x : reboot issued").reason_edit,
+            ReasonEdit::stale_note);
   EXPECT_EQ(with_reason("IDLE+DRAIN", "x : reboot issued").reason_edit, ReasonEdit::stale_note);
   EXPECT_EQ(with_reason("DOWN+POWERED_DOWN", "x : ResumeTimeout reached").reason_edit, ReasonEdit::stale_note);
 }
@@ -145,9 +147,11 @@ TEST(SlurmJobs, KeepTheirGpusAndGiveOnlyPlainIdsHoweverTheTextIsDamaged) {
   }
 }
 
-std::string findings(const std::string& config) {
+std::string findings(const std::string& config, const std::string& state = "idle") {
+  const SlurmNodes nodes =
+      must(parse_slurm_nodes("g[1-2]|gpu|" + state + "|gpu:8|\nd1|dev|idle|gpu:1|\nc1|cpu|idle|(null)|\n"));
   std::string text;
-  for (const DoctorCheck& each : check_slurm_settings(config, false)) {
+  for (const DoctorCheck& each : check_slurm_settings(config, nodes, false)) {
     if (!each.found) text += "failed: " + each.found.error().message;
     if (each.found && each.warning) text += "warning: " + *each.found;
   }
@@ -159,7 +163,15 @@ TEST(SlurmDoctor, GivesTheWholeLineToChange) {
   EXPECT_THAT(findings(saves_power + "SuspendExcStates        = DOWN\n"),
               testing::AllOf(HasSubstr("failed: "), HasSubstr("'SuspendExcStates=DOWN,DRAIN'")));
   EXPECT_THAT(findings(saves_power), HasSubstr("from Slurm 23.02 on"));
-  EXPECT_THAT(findings(saves_power + "SuspendExcParts = gpu\n"), HasSubstr("warning: "));
+  EXPECT_THAT(findings(saves_power + "SuspendExcParts = gpu\n"), HasSubstr("'SuspendExcParts=gpu,dev'"));
+  EXPECT_EQ(findings(saves_power + "SuspendExcParts = gpu,dev\n"), "");
+  EXPECT_EQ(findings(saves_power + "SuspendExcParts = dev\nSuspendExcNodes = g[1-2]\n"), "");
+  EXPECT_THAT(findings(saves_power + "SuspendExcNodes = g[1-2]:1\n"), HasSubstr("'SuspendExcParts=dev,gpu'"));
+  EXPECT_THAT(findings("SuspendProgram = /bin/off\nSuspendTime = INFINITE\n"), HasSubstr("warning: "));
+  EXPECT_THAT(findings(saves_power + "PrivateData = none\n", "idle+cloud"), HasSubstr("'PrivateData=cloud'"));
+  EXPECT_THAT(findings(saves_power + "PrivateData = jobs\n", "idle+cloud"), HasSubstr("'PrivateData=jobs,cloud'"));
+  EXPECT_THAT(findings(saves_power + "PrivateData = cloud\n", "idle+cloud"), testing::Not(HasSubstr("PrivateData")));
+  EXPECT_EQ(findings(saves_power + "SuspendExcStates = DRAIN\n", "idle+cloud"), "");
   EXPECT_EQ(findings(saves_power + "SuspendExcStates        = down,drain\n"), "");
   EXPECT_THAT(findings("Prolog[0]               = /etc/prolog\nSchedulerParameters     = (null)\n"),
               HasSubstr("'SchedulerParameters=nohold_on_prolog_fail'"));

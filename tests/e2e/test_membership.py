@@ -94,6 +94,28 @@ def test_the_ticket_of_a_rented_node_is_for_its_provider(fleet, cluster):
     assert all(each in ticket["instructions"] for each in ("support", "i-0123456789abcdef0", "Xid"))
 
 
+def test_the_uncordon_of_a_removed_node_leaves_no_taint(fleet, cluster):
+    node = with_ticket(begin(fleet, cluster))
+    until(lambda: "gpumend.io/out-of-service" in str(cluster.node("n1")["spec"]), "the taint")
+    node.agent.stop()
+    until(lambda: fleet.run("remove", "n1").returncode == 0, "the removal")
+    cluster.kubectl("uncordon", "n1")
+    until(lambda: "gpumend.io/out-of-service" not in str(cluster.node("n1")["spec"]), "the taint to go")
+    assert "gpumend.io/state" not in cluster.node("n1")["metadata"]["labels"]
+
+
+def test_a_faulty_machine_stays_out_under_a_new_name(fleet, cluster):
+    old = with_ticket(on_machine(begin(fleet, cluster), "4c4c4544-0042-3510-8051-b2c04f4d3933"))
+    old.agent.stop()
+    cluster.kubectl("delete", "node", "n1")
+    cluster.add_node("n9")
+    until(lambda: tickets(fleet) == ["cancelled"], "the deletion to be seen")
+    new = on_machine(fleet.add_node("n9"), "4c4c4544-0042-3510-8051-b2c04f4d3933").start()
+    new.wait_for("awaiting-technician")
+    assert cluster.node("n9")["spec"]["unschedulable"]
+    assert "Go to" not in next(each for each in fleet.json("tickets") if each["id"] == 1)["instructions"]
+
+
 def test_the_inventory_can_say_that_a_node_is_rented(fleet):
     inventory = write_inventory(fleet, "Host,Cloud Provider,Instance ID", "n1,Example Cloud,vm-17")
     fleet.configure({**configuration(), "actions": {}, "inventory": inventory})

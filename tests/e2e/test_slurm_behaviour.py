@@ -124,6 +124,44 @@ def test_the_reason_stays_true_and_gpumends_own_whatever_slurm_writes(fleet, slu
     assert outcomes(fleet) == ["reboot succeeded"]
 
 
+def test_a_drain_that_slurm_made_first_is_lifted_after_an_approved_repair(fleet, slurm):
+    node = begin(fleet, slurm, reboots=True, validation={"soak": "1s"})
+    update(slurm, "n1", "state=drain", "reason=Kill task failed")
+    node.log(faults.OFF_THE_BUS)
+    node.wait_until_said("the scheduler cordoned the node by itself ('Kill task failed'), perhaps over a person's")
+    node.wait_until_said("needs approval")
+    assert slurm.reason("n1") == "Kill task failed"
+    assert fleet.run("approve", "1").returncode == 0
+    until(slurm.reboots, "the reboot")
+    assert slurm.reason("n1").startswith("gpumend: gpu-off-bus")
+    slurm.come_back("n1")
+    node.reboot()
+    until(lambda: slurm.node_state("n1") == "idle", "the node to return")
+
+
+@pytest.mark.parametrize("slurm", ["power saving"], indirect=True)
+def test_a_drain_that_was_lifted_unseen_is_put_back_on_a_node_that_slurm_hides(fleet, slurm):
+    begin(fleet, slurm)
+    cloud = fleet.add_node("n3").start()
+    cloud.log(faults.OFF_THE_BUS)
+    until(lambda: "ticket 1" in slurm.reason("n3"), "the ticket")
+    assert "'PrivateData=cloud'" in doctor(fleet).stdout
+    fleet.controller.stop()
+    cloud.agent.stop()
+    slurm.nodes["n3"].stop()
+    update(slurm, "n3", "state=power_down")
+    until(lambda: "not found" in slurm.run("scontrol", "show", "node", "n3", check=False), "Slurm to hide it")
+
+    def drains():
+        return slurm.controller.log.read_text().count("n3 state set to DRAIN")
+
+    before = drains()
+    fleet.start()
+    until(lambda: drains() > before, "the new drain")
+    update(slurm, "n3", "state=power_up")
+    assert "drain" in until(lambda: state(slurm, "n3"), "Slurm to show it")
+
+
 def test_a_persons_resume_is_an_override_and_pages(fleet, slurm):
     node = begin(fleet, slurm)
     node.log(faults.OFF_THE_BUS)

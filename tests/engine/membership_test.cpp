@@ -53,6 +53,7 @@ class NodesComeAndGo : public Rig {
     if (act.action == Action::reprovision && act.node.str() == "n2") machines["n2"].installation = "second";
   }
   std::string pages() { return story(HistoryKind::page); }
+  Explanation why() { return *engine->why(node_named("n1"), now); }
   Machine& n1() { return machines["n1"]; }
 };
 
@@ -334,6 +335,109 @@ TEST_F(NodesComeAndGo, WhatTheSchedulerWritesOverAPersonsReasonStaysTheirs) {
   EXPECT_TRUE(calls().empty());
 }
 
+TEST_F(NodesComeAndGo, ADrainThatTheSchedulerMadeFirstIsTakenOverOnlyOnceAPersonApproves) {
+  n1().status = {
+      .cordoned = true, .reason = "Kill task failed", .shows_reason = true, .reason_edit = ReasonEdit::replaced};
+  start();
+  log("n1", off_bus);
+  pass(48h);
+  EXPECT_TRUE(calls().empty());
+  EXPECT_THAT(pages(), HasSubstr("the scheduler cordoned the node by itself ('Kill task failed')"));
+
+  must(send(event::Approve{1, alice}));
+  pass(1h);
+  EXPECT_EQ(state(), NodeState::in_service);
+  EXPECT_FALSE(n1().status.cordoned);
+}
+
+TEST_F(NodesComeAndGo, AnApprovalHandsOverNoDrainThatAPersonWasSeenToMake) {
+  n1().status = {.cordoned = true, .reason = "bad fan", .shows_reason = true};
+  start();
+  log("n1", off_bus);
+  pass(2min);
+  n1().status.reason = "Kill task failed";
+  n1().status.reason_edit = ReasonEdit::replaced;
+  pass(2min);
+  must(send(event::Approve{1, alice}));
+  pass(1h);
+  EXPECT_EQ(state(), NodeState::in_service);
+  EXPECT_EQ(n1().status.reason, "Kill task failed");
+}
+
+TEST_F(NodesComeAndGo, WithNoApprovalTheSchedulersEarlierDrainStaysAndAPersonIsToldToLiftIt) {
+  n1().status = {
+      .cordoned = true, .reason = "Kill task failed", .shows_reason = true, .reason_edit = ReasonEdit::replaced};
+  start_with_ticket();
+  reboot("n1");
+  must(send(event::FinishTicket{1, alice}));
+  pass(1h);
+  EXPECT_TRUE(calls().empty());
+  EXPECT_THAT(pages(), HasSubstr("lift it in the scheduler"));
+}
+
+TEST_F(NodesComeAndGo, ACordonThatTheSchedulerBeginsToHideIsWrittenOnceMore) {
+  start_with_ticket();
+  const std::size_t before = calls().size();
+  leave(Membership::powered_down);
+  n1().status = {};
+  n1().hidden = true;
+  pass(1h);
+  EXPECT_THAT(n1().status.reason, testing::StartsWith("gpumend: "));
+  EXPECT_EQ(calls().size(), before + 1);
+  EXPECT_EQ(pages(), "");
+}
+
+TEST_F(NodesComeAndGo, APersonsCordonIsNotWrittenOverWhenTheSchedulerHidesIt) {
+  n1().status = {.cordoned = true, .reason = "bad fan", .shows_reason = true};
+  start_with_ticket();
+  leave(Membership::powered_down);
+  n1().hidden = true;
+  pass(1h);
+  EXPECT_TRUE(calls().empty());
+  EXPECT_THAT(why().because, HasSubstr("bad fan"));
+}
+
+TEST_F(NodesComeAndGo, AFaultThatWasOverriddenIsStillNamedUntilTheNextBoot) {
+  start_with_ticket();
+  n1().status = {};
+  pass(2min);
+  EXPECT_THAT(why().because, HasSubstr("unrepaired: GPU"));
+  must(send(event::ChooseRepair{node_named("n1"), Action::ticket, alice}));
+  pass(2min);
+  EXPECT_THAT(story(HistoryKind::page),
+              HasSubstr("asked for a ticket. It had been returned with this fault unrepaired: GPU"));
+
+  reboot("n1");
+  must(send(event::FinishTicket{2, alice}));
+  pass(1h);
+  EXPECT_THAT(why().because, HasSubstr("no fault"));
+}
+
+TEST_F(NodesComeAndGo, AFaultyMachineThatEnrolsUnderANewNameBringsItsFaultAlong) {
+  start_with_ticket();
+  leave(Membership::deleted);
+  scheduled.push_back(node_named("m1"));
+  scheduled.push_back(node_named("m2"));
+  pass(5min);
+  must(send(event::Enrol{node_named("m2"), machines["m2"].log_end(), "another machine"}));
+  must(send(event::Enrol{node_named("m1"), machines["m1"].log_end(), n1().firmware_id}));
+  pass(2min);
+  EXPECT_TRUE(machines["m1"].status.cordoned);
+  EXPECT_FALSE(machines["m2"].status.cordoned);
+  EXPECT_THAT(why().because, HasSubstr("renamed to m1"));
+}
+
+TEST_F(NodesComeAndGo, AFirmwareIdThatSeveralMachinesShareBringsNoFaultAlong) {
+  machines["n2"].firmware_id = n1().firmware_id;
+  start_with_ticket();
+  leave(Membership::deleted);
+  scheduled.push_back(node_named("m1"));
+  pass(5min);
+  must(send(event::Enrol{node_named("m1"), machines["m1"].log_end(), n1().firmware_id}));
+  pass(2min);
+  EXPECT_FALSE(machines["m1"].status.cordoned);
+}
+
 TEST_F(NodesComeAndGo, ARemovedNodeKeepsItsCordonAndNeedsAPersonToComeBack) {
   start_with_ticket();
   EXPECT_THAT(send(event::Remove{node_named("n1"), alice}).error().message, HasSubstr("is reporting"));
@@ -393,7 +497,9 @@ TEST_F(NodesComeAndGo, AFaultFollowsTheNodeToItsNewName) {
   pass(2min);
   EXPECT_EQ(state("m1"), NodeState::awaiting_technician);
   EXPECT_THAT(listed(), ElementsAre("m1", "n2", "n3", "n4"));
-  EXPECT_THAT(send(rename).error().message, HasSubstr("was renamed to m1"));
+  must(send(rename));  // which changes nothing more
+  EXPECT_THAT(send(event::Rename{node_named("n1"), node_named("n2"), alice}).error().message,
+              HasSubstr("was renamed to m1"));
 }
 
 TEST_F(NodesComeAndGo, ARentedNodesTicketIsForItsProvider) {

@@ -84,7 +84,9 @@ ReasonEdit edit_of(std::string_view whole_reason, const NodeFlags& flags) {
   if (flags.has("drain") && (reason.empty() || is_slurms_own(reason))) return ReasonEdit::replaced;
   if (reason == "ResumeTimeout reached") return ReasonEdit::replaced;
   const std::string_view notes = whole_reason.substr(reason.size());
-  const bool notes_hold = notes.empty() || flags.has("reboot") || (notes == " : Not responding" && flags.silent());
+  // After a bad registration Slurm keeps the flag of the reboot, although the node is back.
+  const bool reboots = flags.has("reboot") && !flags.has("invalid_reg");
+  const bool notes_hold = notes.empty() || reboots || (notes == " : Not responding" && flags.silent());
   return notes_hold ? ReasonEdit::none : ReasonEdit::stale_note;
 }
 
@@ -173,7 +175,9 @@ Result<SlurmNodes> parse_slurm_nodes(std::string_view text) {
     if (cells[0].empty()) continue;  // a partition with no nodes
     const auto names = expand_host_lines(cells[0]);
     if (!names) return failure(names);
-    const Membership membership = NodeFlags(cells[2]).membership();
+    const NodeFlags flags(cells[2]);
+    const Membership membership = flags.membership();
+    nodes.has_cloud_nodes = nodes.has_cloud_nodes || flags.has("cloud");
     const std::uint64_t gpus = slurm_gpus_in(cells[3]);
     for (const NodeName& name : *names) {
       ListedNode& node = by_name.try_emplace(name, ListedNode{name, membership}).first->second;

@@ -27,8 +27,9 @@ namespace gpumend {
 constexpr std::string_view sinfo_format = "--Format=NodeList:|,PartitionName:|,StateComplete:|,Gres:|";
 
 struct SlurmNodes {
-  std::vector<ListedNode> listed;  // in the order of their names
-  std::map<NodeName, std::uint64_t> gpus;
+  std::vector<ListedNode> listed;          // in the order of their names
+  std::map<NodeName, std::uint64_t> gpus;  // of those that sinfo shows
+  bool has_cloud_nodes = false;
 };
 
 // From sinfo with `sinfo_format`.

@@ -23,7 +23,8 @@ bool has_slurm_setting(std::string_view config, std::string_view key) { return f
 
 std::string slurm_setting(std::string_view config, std::string_view key) {
   const std::string_view value = find_setting(config, key).value_or("");
-  return value == "(null)" ? "" : printable(value);
+  const bool is_unset = value == "(null)" || (key == "PrivateData" && value == "none");
+  return is_unset ? "" : printable(value, config.size());
 }
 
 bool slurm_setting_lists(std::string_view config, std::string_view key, std::string_view item) {

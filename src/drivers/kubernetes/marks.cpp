@@ -170,10 +170,14 @@ Document marks_for(const Node& node, const NodeNotice* notice, bool keep_from_au
 }
 
 Document leftovers_of(const Node& node, const NodeNotice* notice) {
-  Document patch;
-  if (notice == nullptr || notice->state != NodeState::repairing) resume_holders(node, patch);
-  if (!node.cordon_is_ours()) prevent_scale_down(node, false, patch);
-  return only_if_unchanged(node, std::move(patch));
+  Patch patch(node);
+  if (notice == nullptr || notice->state != NodeState::repairing) resume_holders(node, patch.document);
+  if (notice != nullptr && notice->state == NodeState::removed) patch.label(state_label, "");
+  if (!node.cordon_is_ours()) {
+    set_taint(node, cordon_taint, false, patch.document);
+    prevent_scale_down(node, false, patch.document);
+  }
+  return only_if_unchanged(node, std::move(patch.document));
 }
 
 bool needs_new_device_plugin(const Node& node, const NodeNotice& notice) {

@@ -1,9 +1,11 @@
 #include "drivers/slurm/doctor.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/text.h"
 #include "codec/slurm/settings.h"
+#include "model/host_list.h"
 
 namespace gpumend {
 namespace {
@@ -14,24 +16,57 @@ std::string line_with(std::string_view config, std::string_view key, std::string
   return fmt::format("'{}={}{}{}'", key, value, value.empty() ? "" : ",", item);
 }
 
-DoctorCheck check_power_saving(std::string_view config) {
+// The partitions of the nodes that may have GPUs, and that no setting exempts from power saving.
+std::set<std::string> partitions_at_risk(std::string_view config, const SlurmNodes& nodes) {
+  // An entry such as "gpu[1-8]:4" exempts only some of its nodes. It is no host list, and so counts for none.
+  const std::vector<NodeName> named =
+      expand_hosts(slurm_setting(config, "SuspendExcNodes")).value_or(std::vector<NodeName>());
+  const std::set<NodeName> exempt_nodes(named.begin(), named.end());
+  const std::string exempt_partitions = slurm_setting(config, "SuspendExcParts");
+  const std::vector<std::string_view> exempt = split(exempt_partitions, ',');
+  // Where slurm.conf counts no GPUs at all, any node may have some.
+  const bool counts_gpus = std::ranges::any_of(nodes.gpus, [](const auto& each) { return each.second > 0; });
+
+  std::set<std::string> partitions;
+  for (const ListedNode& node : nodes.listed) {
+    const auto gpus = nodes.gpus.find(node.name);
+    const bool has_no_gpus = counts_gpus && gpus != nodes.gpus.end() && gpus->second == 0;
+    const bool is_exempt = exempt_nodes.contains(node.name) ||
+                           std::ranges::find_first_of(node.partitions, exempt) != node.partitions.end();
+    if (!has_no_gpus && !is_exempt) partitions.insert(node.partitions.begin(), node.partitions.end());
+  }
+  return partitions;
+}
+
+bool saves_power(std::string_view config) { return !slurm_setting(config, "SuspendProgram").empty(); }
+
+bool is_before_23_02(std::string_view config) { return !has_slurm_setting(config, "SuspendExcStates"); }
+
+DoctorCheck check_power_saving(std::string_view config, const SlurmNodes& nodes) {
   const std::string subject = "slurm.conf: power saving";
-  if (slurm_setting(config, "SuspendProgram").empty()) return {subject, "it is off"};
+  if (!saves_power(config)) return {subject, "it is off"};
   if (slurm_setting_lists(config, "SuspendExcStates", "DRAIN")) return {subject, "it leaves drained nodes on"};
+  const std::set<std::string> partitions = partitions_at_risk(config, nodes);
+  if (partitions.empty()) return {subject, "it leaves the GPU nodes on"};
 
   std::string text = "Slurm powers a drained node down, which stops its repair until a person powers it up";
   if (slurm_setting_lists(config, "SlurmctldParameters", "idle_on_node_suspend"))
     text += ", and idle_on_node_suspend lifts its drain until gpumend drains it again";
-  const bool has_the_key = has_slurm_setting(config, "SuspendExcStates");
-  text += has_the_key ? ". Set " + line_with(config, "SuspendExcStates", "DRAIN")
-                      : ". 'SuspendExcStates=DRAIN' prevents that from Slurm 23.02 on. With this release, set "
-                        "'SuspendExcParts=PARTITION,...' to the GPU nodes' partitions";
-  // Then it depends on the partitions, which may have a SuspendTime of their own, whether any GPU node is powered down.
-  const bool may_be_spared = !leading_number(slurm_setting(config, "SuspendTime")) ||
-                             !slurm_setting(config, "SuspendExcNodes").empty() ||
-                             !slurm_setting(config, "SuspendExcParts").empty();
-  if (may_be_spared) return {subject, "where it applies, " + text, true};
+  if (is_before_23_02(config)) {
+    text += ". 'SuspendExcStates=DRAIN' prevents that from Slurm 23.02 on. With this release, set " +
+            line_with(config, "SuspendExcParts", fmt::format("{}", fmt::join(partitions, ",")));
+  } else {
+    text += ". Set " + line_with(config, "SuspendExcStates", "DRAIN");
+  }
+  // Then only a partition with a SuspendTime of its own has its nodes powered down.
+  if (!leading_number(slurm_setting(config, "SuspendTime"))) return {subject, "where it applies, " + text, true};
   return {subject, fail("{}", text)};
+}
+
+bool hides_cloud_nodes(std::string_view config, const SlurmNodes& nodes) {
+  const bool has_hidden_nodes = nodes.listed.size() > nodes.gpus.size();
+  return saves_power(config) && is_before_23_02(config) && (nodes.has_cloud_nodes || has_hidden_nodes) &&
+         !slurm_setting_lists(config, "PrivateData", "cloud");
 }
 
 DoctorCheck check_prolog(std::string_view config) {
@@ -55,9 +90,9 @@ DoctorCheck check_requeue(std::string_view config) {
 }
 
 Result<std::string> check_reboot_program(std::string_view config) {
-  std::string program = slurm_setting(config, "RebootProgram");
+  const std::string program = slurm_setting(config, "RebootProgram");
   if (program.empty()) return fail("slurm.conf has no RebootProgram. Set 'RebootProgram=/usr/sbin/reboot'");
-  return program;
+  return "Slurm runs " + program + " on the node. Whether it is there was not tried";
 }
 
 }  // namespace
@@ -81,8 +116,15 @@ DoctorCheck check_slurm_permission(std::string_view config, std::string_view use
           true};
 }
 
-std::vector<DoctorCheck> check_slurm_settings(std::string_view config, bool reboots) {
-  std::vector<DoctorCheck> checks{check_power_saving(config), check_prolog(config), check_requeue(config)};
+std::vector<DoctorCheck> check_slurm_settings(std::string_view config, const SlurmNodes& nodes, bool reboots) {
+  std::vector<DoctorCheck> checks{check_power_saving(config, nodes), check_prolog(config), check_requeue(config)};
+  if (hides_cloud_nodes(config, nodes)) {
+    checks.push_back(
+        {"slurm.conf: PrivateData",
+         "Slurm hides a cloud node that is powered down, so neither gpumend nor 'sinfo -R' can see its drain. Set " +
+             line_with(config, "PrivateData", "cloud"),
+         true});
+  }
   if (reboots) checks.push_back({"reboot", check_reboot_program(config)});
   return checks;
 }

@@ -3,6 +3,7 @@
 #include <string_view>
 #include <vector>
 
+#include "codec/slurm/output.h"
 #include "drivers/doctor_check.h"
 
 // What `gpumend doctor` makes of Slurm's settings, which `config` has from `scontrol show config`. No I/O.
@@ -12,6 +13,7 @@ namespace gpumend {
 [[nodiscard]] DoctorCheck check_slurm_permission(std::string_view config, std::string_view users, unsigned uid);
 
 // Names each setting that would defeat a repair, with the line to change.
-[[nodiscard]] std::vector<DoctorCheck> check_slurm_settings(std::string_view config, bool reboots);
+[[nodiscard]] std::vector<DoctorCheck> check_slurm_settings(std::string_view config, const SlurmNodes& nodes,
+                                                            bool reboots);
 
 }  // namespace gpumend

@@ -48,6 +48,10 @@ Result<SlurmNodes> Slurm::list_nodes(const std::stop_token& stop) const {
 }
 
 Result<std::vector<ListedNode>> Slurm::nodes(const std::stop_token& stop) const {
+  return list_with_hidden_nodes(stop).map([](SlurmNodes all) { return std::move(all.listed); });
+}
+
+Result<SlurmNodes> Slurm::list_with_hidden_nodes(const std::stop_token& stop) const {
   auto shown = list_nodes(stop);
   if (!shown) return failure(shown);
   auto all = partitions(stop);
@@ -55,7 +59,7 @@ Result<std::vector<ListedNode>> Slurm::nodes(const std::stop_token& stop) const 
   for (auto& [name, own] : *all) {
     if (!shown->gpus.contains(name)) shown->listed.push_back({name, Membership::powered_down, "", std::move(own)});
   }
-  return std::move(shown->listed);
+  return shown;
 }
 
 Result<std::map<NodeName, std::vector<std::string>>> Slurm::partitions(const std::stop_token& stop) const {
@@ -63,12 +67,9 @@ Result<std::map<NodeName, std::vector<std::string>>> Slurm::partitions(const std
       .and_then(parse_slurm_partitions);
 }
 
-// Whether a hidden node is drained cannot be read. It runs nothing, and shows again as soon as Slurm begins to power it
-// up, which is in time to drain it. So it counts as cordoned, under a reason that Slurm has taken away.
 Result<NodeStatus> Slurm::status_of_unlisted(const NodeName& node, const std::stop_token& stop) const {
   return partitions(stop).map([&](const auto& all) {
-    if (!all.contains(node)) return NodeStatus{.membership = Membership::deleted};
-    return NodeStatus{.cordoned = true, .membership = Membership::powered_down, .reason_edit = ReasonEdit::replaced};
+    return all.contains(node) ? status_of_hidden_node() : NodeStatus{.membership = Membership::deleted};
   });
 }
 

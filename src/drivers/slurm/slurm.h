@@ -41,6 +41,7 @@ class Slurm final : public Scheduler, public Executor {
   [[nodiscard]] Result<> cordon(const effect::Cordon& cordon, const std::stop_token& stop) const override;
   [[nodiscard]] Result<> uncordon(const effect::Uncordon& uncordon, const std::stop_token& stop) const override;
   [[nodiscard]] Result<std::vector<ListedNode>> nodes(const std::stop_token& stop) const override;
+  [[nodiscard]] Result<SlurmNodes> list_with_hidden_nodes(const std::stop_token& stop) const;
   // What scontrol shows of slurm.conf, and of the accounting database's users.
   [[nodiscard]] Result<std::string> config(const std::stop_token& stop) const;
   [[nodiscard]] Result<std::string> users() const;

@@ -3,9 +3,8 @@
 namespace gpumend {
 namespace {
 
-template <class Owner>
-void file_under(std::map<std::uint64_t, Owner>& by_id, std::uint64_t id, const std::type_identity_t<Owner>& owner,
-                bool present) {
+template <class Id, class Owner>
+void file_under(std::map<Id, Owner>& by_id, const Id& id, const std::type_identity_t<Owner>& owner, bool present) {
   if (present) {
     by_id.emplace(id, owner);
   } else {
@@ -33,6 +32,8 @@ void IncidentIndex::update(const NodeRecord& node, bool present) {
     if (host) hosts_taken_[*host] += present ? 1 : -1;
   };
   take(node.host);
+  if (node.membership.absence == Absence::deleted && !node.faults.empty() && !node.identity.machine.empty())
+    file_under(deleted_by_machine_, node.identity.machine, node.name, present);
   for (const Ticket& ticket : node.quarantines) {
     file_under(open_tickets_, ticket.id, node.name, present);
     take(ticket.host);
@@ -52,6 +53,11 @@ void IncidentIndex::update(const TargetId& target, const Incident& incident, boo
 bool IncidentIndex::is_taken(const NodeName& host) const {
   const auto found = hosts_taken_.find(host);
   return found != hosts_taken_.end() && found->second > 0;
+}
+
+std::optional<NodeName> IncidentIndex::deleted_home_of(const std::string& machine) const {
+  const auto found = deleted_by_machine_.find(machine);
+  return found == deleted_by_machine_.end() ? std::nullopt : std::optional(found->second);
 }
 
 std::set<NodeName> IncidentIndex::earlier_homes_of(const std::string& serial) const {

@@ -35,6 +35,7 @@ void Boots::begin(const std::string& new_boot) {
   faults_.treat_by_restart();
   log_.write(HistoryKind::boot, fmt::format("Started boot {}", new_boot), by_agent);
   idle_tests_.end();
+  case_.forget_override();
   if (!has_incident()) return;
 
   requests_.serve(Action::reboot, false);

@@ -39,8 +39,10 @@ Reply NodeCommands::choose(const event::ChooseRepair& event) {
 
   // A node that only makes way for work on its host has no fault by which to judge how long its jobs may run on.
   if (!has_incident() || incident().fault.signature == shared_host_signature) {
-    const Diagnosis order =
-        fault_named(manual_signature, fmt::format("{} asked for a {}{}", by.actor, action, because(by)));
+    std::string summary = fmt::format("{} asked for a {}{}", by.actor, action, because(by));
+    if (!record_.overridden.empty())
+      summary += ". It had been returned with this fault unrepaired: " + record_.overridden;
+    const Diagnosis order = fault_named(manual_signature, summary);
     if (!has_incident()) case_.open(order, phase::Queued{});
     case_.adopt(order);
     case_.edit().fault_boot.clear();

@@ -102,11 +102,13 @@ void Cordoning::keep_reason_true() {
   if ((status().reason == reason && status().reason_edit == ReasonEdit::none) || blocked(Intent::cordon)) return;
   if (!scheduler_.may_restate(reason + status().reason, now_, settings().slowest_poll)) return;
   if (status().reason_edit == ReasonEdit::replaced && log_.should_log("reason " + status().reason, 1h)) {
+    const std::string edit = status().reason.empty()
+                                 ? "cleared the cordon's reason"
+                                 : fmt::format("wrote its own reason over gpumend's ('{}')", status().reason);
     log_.write(
         HistoryKind::cordon,
-        fmt::format("The scheduler wrote its own reason over gpumend's ('{}'). No person did that, so the cordon "
-                    "is still gpumend's, and gets its reason back",
-                    status().reason));
+        fmt::format("The scheduler {}. No person did that, so the cordon is still gpumend's, and gets its reason back",
+                    edit));
   }
   write();
 }
@@ -118,6 +120,8 @@ void Cordoning::see_cordon() {
     log_.write(HistoryKind::cordon, status().scheduled
                                         ? fmt::format("Cordoned, with the reason '{}'", cordon.reason())
                                         : "Marked out of service; there is no scheduler to cordon it in");
+  } else if (changed && cordon.is_schedulers_own()) {
+    log_.write(HistoryKind::cordon, "The cordon is not gpumend's: " + cordon.describe_holder());
   } else if (changed) {
     log_.write(
         HistoryKind::cordon,

@@ -180,7 +180,7 @@ Reply MembershipTracker::remove(const event::Actor& by, const std::optional<Node
                       : fmt::format("Removed from the fleet{}{}", because(by),
                                     keeps_cordon ? ". Its cordon is left in the scheduler" : ""),
              by.actor);
-  stop_work("the node was removed", by.actor);
+  stop_work(new_name ? "the node was renamed to " + new_name->str() : "the node was removed", by.actor);
   return {};
 }
 

@@ -25,6 +25,7 @@ phase::Repairing& NodeCase::repairing() {
 void NodeCase::open(Diagnosis fault, Phase first) {
   attempts_.forget_up_to(now_ - policy_.recurrence_window);
   old_faults_.drop_if_it_is(fault);
+  forget_override();
   NodeIncident& fresh = incident_.emplace();
   fresh.id = out_.new_id(&FleetRecord::incidents);
   fresh.opened = now_;
@@ -52,19 +53,16 @@ void NodeCase::close() {
 }
 
 void NodeCase::withdraw_ticket(const std::string& why) {
-  if (std::optional<Ticket>& ticket = edit().ticket; ticket && ticket->state == TicketState::open) {
+  if (std::optional<Ticket>& ticket = edit().ticket; ticket && ticket->state == TicketState::open)
     ticket->free_to_touch = false;
-    put_notice(*ticket, fmt::format("This ticket is cancelled, because {}.", why));
-  }
-  end_ticket(TicketState::cancelled);
+  end_ticket(TicketState::cancelled, why);
 }
 
 void NodeCase::page_for_override(const std::string& act) {
   std::vector<std::string> results;
-  for (const OpenFault& each : record_.faults) {
-    if (each.stands() && results.empty())
-      results.push_back(
-          fmt::format("It has not been repaired: {} [{}].", each.diagnosis.summary, each.diagnosis.signature));
+  if (const OpenFault* fault = next_fault(record_.faults); fault != nullptr && fault->stands()) {
+    overridden_ = fmt::format("{} [{}]", fault->diagnosis.summary, fault->diagnosis.signature);
+    results.push_back(fmt::format("It has not been repaired: {}.", overridden_));
   }
   if (const std::optional<Ticket>& ticket = incident().ticket; ticket && ticket->state == TicketState::open)
     results.push_back(fmt::format("Ticket {} is cancelled.", ticket->id));
@@ -132,7 +130,7 @@ void NodeCase::ticket_ended(Ticket& ticket) {
   edit().acted = incident().acted || ticket.technician_called || ticket.state == TicketState::done;
   if (ticket.state != TicketState::cancelled) return;
   if (!ticket.remote && std::exchange(ticket.free_to_touch, false)) {
-    put_notice(ticket, "Do not turn it off or open it: this ticket is cancelled, and the machine may be in use.");
+    ticket.notice = "Do not turn it off or open it: this ticket is cancelled, and the machine may be in use.";
     log_.page(fmt::format(
         "Ticket {} is cancelled, so its machine is no longer free to touch. Stop any technician who is at work on it",
         ticket.id));

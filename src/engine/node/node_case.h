@@ -17,6 +17,7 @@ class NodeCase final : NodePart, public IncidentEditor {
         incident_(whole.record.incident),
         outage_(whole.record.outage),
         job_refused_(whole.record.job_refused),
+        overridden_(whole.record.overridden),
         scheduler_(whole.live.scheduler),
         validation_job_(whole.live.validation_job),
         health_(health),
@@ -38,6 +39,7 @@ class NodeCase final : NodePart, public IncidentEditor {
   // Someone is about to return the node without validation. `act` says who and how. It pages if the node has a fault
   // that stands, or a ticket.
   void page_for_override(const std::string& act);
+  void forget_override() { overridden_.clear(); }
   // Makes this the fault that the incident works on.
   void adopt(const Diagnosis& fault);
   // Gives the fault's part its serial number, if that was not known when the fault was logged.
@@ -70,6 +72,7 @@ class NodeCase final : NodePart, public IncidentEditor {
   Boxed<NodeIncident>& incident_;
   std::optional<Outage>& outage_;
   std::optional<Time>& job_refused_;
+  std::string& overridden_;
   SchedulerExchange& scheduler_;
   ValidationJob& validation_job_;
   NodeHealth& health_;

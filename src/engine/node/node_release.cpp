@@ -28,7 +28,14 @@ void NodeRelease::return_to_service() {
                   : fmt::format("Returned to service after {}{}",
                                 format_duration(std::chrono::round<std::chrono::seconds>(now_ - open.opened)),
                                 needs_.load_caveat() + parts_.absent_parts_caveat()));
-  if (held) log_.page("The node is sound again, and waits for whoever cordoned it to lift that");
+  if (held && open.cordon.is_schedulers_own()) {
+    log_.page(
+        fmt::format("The node is sound again, but {}. If nobody needs that cordon, lift it in the scheduler, as with "
+                    "'scontrol update nodename={} state=resume'",
+                    open.cordon.describe_holder(), name().str()));
+  } else if (held) {
+    log_.page("The node is sound again, and waits for whoever cordoned it to lift that");
+  }
   if (open.acted) returned_ = now_;
   requests_.end_all(RequestState::succeeded,
                     open.acted ? "the node was repaired and validated" : "the node was validated");

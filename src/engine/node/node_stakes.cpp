@@ -46,8 +46,11 @@ Stakes stakes_of(const Fleet& fleet, const Node& node, Action action, const std:
   if (proposal.doubt.empty() && lacks_facts_for_overrides(settings, node))
     proposal.doubt = "the node is not in the inventory, so it is not known which policy is meant for it";
   if (patience(incident.fault, node.policy->wait_for_idle)) proposal.interrupted = node.status().jobs;
-  if (incident.cordon.is_foreign() && !node.status().automatic)
-    proposal.foreign_cordon = incident.cordon.foreign_reason();
+  if (const Cordon& cordon = incident.cordon; cordon.is_foreign() && !node.status().automatic) {
+    proposal.foreign_cordon =
+        cordon.describe_holder() +
+        (cordon.is_schedulers_own() ? ", and an approval lets gpumend lift that once the node is sound" : "");
+  }
 
   std::vector<NodeName> disturbed{node.record.name};
   for (const NodeName& neighbour : neighbours_hit(fleet, node, action)) {

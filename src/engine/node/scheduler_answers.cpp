@@ -14,6 +14,10 @@ void SchedulerAnswers::take_status(Call::Kind call, const Result<NodeStatus>& sh
   cordoning_.take_status(*shown);
   if (awaits_sweep(record_) && fabric_validator_.wait_for_sweep()) return;
   if (status().scheduled && !status().cordoned) return see_no_cordon();
+  if (incident().cordon.must_be_written_unseen(status()) && !policy_.observes()) {
+    if (!cordoning_.is_held()) cordoning_.write();
+    return;
+  }
   if (take_over_hooks_drain()) return;
   if (call == Call::Kind::read_without_jobs) return cordoning_.read();
   see_cordon();
@@ -21,6 +25,7 @@ void SchedulerAnswers::take_status(Call::Kind call, const Result<NodeStatus>& sh
 
 void SchedulerAnswers::see_cordon() {
   cordoning_.see_cordon();
+  if (take_over_schedulers_cordon()) return;
   if (status().jobs.empty()) case_.note_idle();
   if (before_acting() && status().responding && !incident().acted) reachability_.reached();
   // Nobody is asked again about a node that is powered down.
@@ -89,6 +94,19 @@ bool SchedulerAnswers::take_over_hooks_drain() {
   return true;
 }
 
+// The scheduler's reason may stand over a person's that gpumend never saw, so only a person can hand the cordon over.
+bool SchedulerAnswers::take_over_schedulers_cordon() {
+  const bool approved = incident().repair && !open_repair().approved_by.empty() && !open_repair().approved_by_deadline;
+  if (!approved || !incident().cordon.is_schedulers_own() || policy_.observes() || blocked(Intent::cordon))
+    return false;
+  if (log_.should_log("scheduler's cordon")) {
+    log_.write(HistoryKind::cordon, fmt::format("Taking over the scheduler's cordon, since {} wants the node repaired",
+                                                open_repair().approved_by));
+  }
+  cordoning_.write();
+  return true;
+}
+
 void SchedulerAnswers::take_answer_to_write(const event::Written& answer) {
   using enum Call::Kind;
   const std::optional<Call> call = scheduler_.end(answer.call);
@@ -99,7 +117,7 @@ void SchedulerAnswers::take_answer_to_write(const event::Written& answer) {
   if (!out_of_service(record_)) return;
   if (!answer.result) return cordoning_.failed(answer.result.error().message);
 
-  if (call->kind == cordon) case_.edit().cordon.note_written();
+  if (call->kind == cordon) case_.edit().cordon.note_written(status().hides_cordon);
   if (!call->stale) {
     if (call->kind == evict) drain_.take_answer_to_eviction(answer.blocked);
     if (call->kind == reserve) case_.validation().fabric = FabricValidation::lift;

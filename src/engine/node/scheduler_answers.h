@@ -43,6 +43,8 @@ class SchedulerAnswers : NodePart {
   void keep_cordon_during_action(const NodeStatus& shown);
   // A drain that the node's own hook caused is gpumend's, and gets the incident's reason. Returns whether it is one.
   [[nodiscard]] bool take_over_hooks_drain();
+  // Likewise for a cordon that the scheduler made by itself, once a person has approved or ordered the repair.
+  [[nodiscard]] bool take_over_schedulers_cordon();
   void write_was_not_sent(const Call& call);
 
   SchedulerExchange& scheduler_;

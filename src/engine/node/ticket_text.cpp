@@ -23,18 +23,21 @@ std::string instructions(const Ticket& ticket, const Signature* signature, const
 }
 
 // Nobody of the site's own can reach a rented machine. The part in quotes is meant to be pasted into a support case.
-std::string instructions_for_provider(const Ticket& ticket, const std::string& details,
+std::string instructions_for_provider(const Ticket& ticket, Time first_seen, const std::string& details,
                                       const std::string& other_faults) {
   const std::string& serial = ticket.component.serial;
   const std::string instance =
       ticket.instance_id.empty() ? "that we call " + ticket.host.value_or(ticket.node).str() : ticket.instance_id;
   std::string text = fmt::format("On the instance {}, {}{}.{}{}", instance, ticket.summary,
                                  serial.empty() ? "" : fmt::format(" (serial {})", serial), details, other_faults);
+  text +=
+      fmt::format(" We first saw trouble at {}.", format_time(std::chrono::floor<std::chrono::seconds>(first_seen)));
   if (!ticket.tried.empty()) text += fmt::format(" We have tried: {}.", fmt::join(ticket.tried, ", "));
   if (!ticket.evidence.empty()) text += fmt::format(" Evidence: '{}'.", join(ticket.evidence, "', '"));
   return fmt::format(
-      "Open a case with {0}, and say: \"{1} Please repair or replace its host.\" Attach what 'gpumend evidence {2}' "
-      "lists. When the instance is back, run 'gpumend done {3}'. If the scheduler deletes it, this ticket ends by "
+      "Open a case with {0}, and say: \"{1} Please repair or replace its host.\" Attach any files that 'gpumend "
+      "evidence {2}' lists. When the instance is back, run 'gpumend done {3}'. If the scheduler deletes it, this "
+      "ticket ends by "
       "itself.",
       addressee_of(ticket), text, ticket.node.str(), ticket.id);
 }
@@ -112,8 +115,9 @@ void describe_incident(Ticket& ticket, const Fleet& fleet, const Node& node, con
     if (ticket.evidence.size() < lines_quoted) ticket.evidence.push_back(signal.text);
   }
   for (const Link* link : links) std::ranges::move(optics_of(fleet.fabric, *link), std::back_inserter(ticket.evidence));
-  ticket.instructions = ticket.provider.empty() ? instructions(ticket, signature, details, others)
-                                                : instructions_for_provider(ticket, details, others);
+  ticket.instructions = ticket.provider.empty()
+                            ? instructions(ticket, signature, details, others)
+                            : instructions_for_provider(ticket, record.incident->opened, details, others);
 }
 
 void address_to_administrator(Ticket& ticket, const Catalog& catalog, const Diagnosis& fault) {
@@ -151,8 +155,8 @@ std::string notice_for(const Fleet& fleet, const Node& node, bool free_to_touch)
 
 void announce_notice(const Ticket& ticket, NodeLog& log, Outputs& outputs) {
   log.write_about(ticket.component, HistoryKind::ticket, fmt::format("Ticket {}: {}", ticket.id, ticket.notice));
-  const std::string_view news =
-      ticket.free_to_touch ? "can begin: the machine is free to touch" : "must wait: the machine is in use";
+  const std::string_view news = ticket.free_to_touch ? "can begin: the machine is free to touch"
+                                                     : "must wait: the machine is in use, or could get a job";
   announces_ticket(log.page(fmt::format("Ticket {} {}", ticket.id, news)), ticket);
   outputs.save(ticket);
 }

@@ -42,6 +42,15 @@ Blocker waiting_to_clear(const Fleet& fleet, const Node& node, const NodeInciden
   return blocker_of_neighbours(fleet, node, now).value_or(Blocker{"the scheduler to show it idle"});
 }
 
+Blocker waiting_for_action(const Node& node, const Repair& repair, const phase::Repairing& issued) {
+  std::string what = restarts_node(repair.action) ? "a new boot" : "its repair to end";
+  if (issued.outcome == ActionOutcome::failed)
+    what += fmt::format(", although the {} reported a failure ({})", repair.action, issued.detail);
+  if (const std::string& problem = node.live.action.power_problem; !problem.empty())
+    what += fmt::format(". The machine may be off ({})", problem);
+  return {std::move(what), issued.deadline};
+}
+
 Blocker waiting_to_be_fit(const Node& node) { return {"the scheduler to accept it, because " + node.status().unfit}; }
 
 Blocker waiting_to_validate(const Fleet& fleet, const Node& node, const phase::Validating& validation, Time now) {
@@ -96,9 +105,7 @@ Blocker waiting_for(const Fleet& fleet, const Node& node, Time now) {
     case Stage::held: return blocker(Intent::plan, fleet, node, now).value_or(Blocker{"a fresh look at it"});
     case Stage::awaiting_approval: return {answer, repair.deadline};
     case Stage::draining: return waiting_to_drain(fleet, node, incident, now);
-    case Stage::repairing:
-      return {restarts_node(repair.action) ? "a new boot" : "its repair to end",
-              std::get<phase::Repairing>(incident.phase).deadline};
+    case Stage::repairing: return waiting_for_action(node, repair, std::get<phase::Repairing>(incident.phase));
     case Stage::validating: return waiting_to_validate(fleet, node, *incident.validation(), now);
     case Stage::releasing:
       if (auto held = blocker(Intent::release, fleet, node, now)) return std::move(*held);

@@ -72,14 +72,18 @@ void IncidentEditor::conclude_repair(bool cured, std::string outcome) {
   end_repair(cured ? RepairState::succeeded : RepairState::failed, std::move(outcome));
 }
 
-void IncidentEditor::end_ticket(TicketState state) {
+void IncidentEditor::end_ticket(TicketState state, const std::string& why) {
   std::optional<Ticket>& ticket = edit().ticket;
   if (!ticket || ticket->state != TicketState::open) return;
   Ticket& ended = *ticket;
   ended.state = state;
   ended.ended = outputs_.now();
   if (state == TicketState::done) ended.validation = TestState::running;
+  if (state == TicketState::cancelled)
+    ended.notice = fmt::format("This ticket is cancelled{}.", why.empty() ? "" : ", because " + why);
   ticket_ended(ended);
+  // Nobody should follow them now. The history has them, from when the ticket was opened.
+  if (state == TicketState::cancelled) ended.instructions = ended.notice;
   outputs_.save(ended);
   if (state != TicketState::cancelled) return;
   log(HistoryKind::ticket, fmt::format("Cancelled ticket {}", ended.id), self);

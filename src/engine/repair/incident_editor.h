@@ -36,7 +36,7 @@ class IncidentEditor {
 
   // Does nothing unless a ticket is open. One that is done stays with the incident until validation has judged the
   // work.
-  void end_ticket(TicketState state);
+  void end_ticket(TicketState state, const std::string& why = "");
   // Lets go of the ticket. If it is done, it records how its validation went.
   void judge_ticket(TestState validation);
 

@@ -22,6 +22,13 @@ bool Cordon::has_reason(const std::string& reason) const {
   return given && own && given->incident == own->incident;
 }
 
+std::string Cordon::describe_holder() const {
+  if (!schedulers_own_) return fmt::format("someone else cordoned the node ('{}')", foreign_reason_);
+  if (foreign_reason_.empty()) return "the scheduler does not show whose cordon the node is under";
+  return fmt::format("the scheduler cordoned the node by itself ('{}'), perhaps over a person's cordon",
+                     foreign_reason_);
+}
+
 void Cordon::take_over() {
   owner_ = CordonOwner::none;
   written_ = false;
@@ -34,9 +41,12 @@ bool Cordon::see(const NodeStatus& status, const std::string& signature) {
   const bool named = has_reason(status.reason);
   const bool ours = !status.scheduled || named || without_reason || written_over;
   if (named) reason_ = status.reason;
-  const bool changed = ours ? !is_ours() : !is_foreign() || foreign_reason_ != status.reason;
+  const std::string shown = status.hides_cordon ? foreign_reason_ : status.reason;
+  const bool changed = ours ? !is_ours() : !is_foreign() || foreign_reason_ != shown;
+  schedulers_own_ = !ours && status.reason_edit == ReasonEdit::replaced && (!is_foreign() || schedulers_own_);
   owner_ = ours ? CordonOwner::ours : CordonOwner::foreign;
-  foreign_reason_ = ours ? "" : status.reason;
+  foreign_reason_ = ours ? "" : shown;
+  written_unseen_ = written_unseen_ && status.hides_cordon;
   expected_ = ours;
   written_ = written_ && ours;
   registration_ = status.registration;
@@ -53,6 +63,7 @@ std::string Cordon::explain_loss(const NodeStatus& status) const {
 }
 
 Cordon::Absence Cordon::see_none() {
+  written_unseen_ = false;
   if (expected_) return Absence::lifted_by_a_person;
   if (std::exchange(written_, false) && !in_place()) return Absence::write_had_no_effect;
   owner_ = CordonOwner::none;

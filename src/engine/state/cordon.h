@@ -30,6 +30,10 @@ class Cordon {
   [[nodiscard]] bool is_foreign() const { return owner_ == CordonOwner::foreign; }
   [[nodiscard]] bool in_place() const { return owner_ != CordonOwner::none; }
   [[nodiscard]] const std::string& foreign_reason() const { return foreign_reason_; }
+  // It is foreign, but every reason that it has shown was the scheduler's own.
+  [[nodiscard]] bool is_schedulers_own() const { return is_foreign() && schedulers_own_; }
+  // Who holds a foreign cordon, and why: "someone else cordoned the node ('bad fan')".
+  [[nodiscard]] std::string describe_holder() const;
   // The signature of the incident's fault when the cordon was last seen.
   [[nodiscard]] const std::string& held_for() const { return held_for_; }
   // The scheduler has accepted the write, but has not yet shown the cordon.
@@ -39,7 +43,15 @@ class Cordon {
   // If the cordon is gone now, a person has lifted it.
   [[nodiscard]] bool expected() const { return expected_; }
 
-  void note_written() { written_ = true; }
+  // The scheduler may have lifted it just before it began to hide it, so it is written once more.
+  [[nodiscard]] bool must_be_written_unseen(const NodeStatus& status) const {
+    return status.hides_cordon && !written_unseen_ && !is_foreign() && !untouched();
+  }
+
+  void note_written(bool unseen = false) {
+    written_ = true;
+    written_unseen_ = unseen;
+  }
   // Something other than a person may remove the cordon, such as a restart of the node.
   void stop_expecting() { expected_ = false; }
   // gpumend is about to write its own reason over the cordon that is there.
@@ -68,7 +80,9 @@ class Cordon {
   std::string reason_;
   CordonOwner owner_ = CordonOwner::none;
   std::string foreign_reason_;
+  bool schedulers_own_ = false;
   bool written_ = false;
+  bool written_unseen_ = false;  // since the scheduler began to hide it
   bool expected_ = false;
   std::string registration_;  // of the node, when the cordon was last seen
   std::string held_for_;

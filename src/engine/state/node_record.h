@@ -73,6 +73,7 @@ struct NodeRecord {
   Boxed<NodeIncident> incident;
   std::optional<Outage> outage;  // while it lasts
   OpenFaults faults;             // while the node has any, it has an incident
+  std::string overridden;        // a fault that a person returned it with, until its next boot or incident
   bool awaits_gpu_list = false;  // the agent has not yet listed the GPUs of this boot
   bool seeks_cordon = false;     // after a restore, it may be under a cordon of gpumend's that the backup did not know
 

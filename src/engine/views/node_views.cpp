@@ -122,10 +122,16 @@ Explanation explain(const Fleet& fleet, const Node& node, Time now) {
   }
   if (!node.record.incident) {
     why.because = "It has no fault that gpumend acts on.";
+    if (!node.record.overridden.empty())
+      why.because = fmt::format("A person returned it with this fault unrepaired: {}.", node.record.overridden);
     if (node.policy->observes()) why.because = "gpumend only observes it; 'gpumend history' shows what it would do.";
     if (node.live.idle_test.task) why.because += " It is idle, and being tested until a job arrives.";
-    if (presence(fleet, node, now) != Presence::reporting)
+    if (presence(fleet, node, now) != Presence::reporting) {
       why.because += " Its agent is silent, so new faults go unseen.";
+      if (node.live.membership_check.refused >= node.live.agent.silent_since())
+        why.because += fmt::format(" An agent with no credential claims its name; 'gpumend reenrol {}' lets that in.",
+                                   why.node.str());
+    }
     if (!node.live.agent.log_problem.empty())
       why.because += " Its agent cannot read the kernel log: " + node.live.agent.log_problem;
     const auto held = blocker(Intent::plan, fleet, node, now);
@@ -140,8 +146,12 @@ Explanation explain(const Fleet& fleet, const Node& node, Time now) {
   why.summary = incident.fault.summary;
   why.because = fmt::format("{} [{}].", incident.fault.summary, incident.fault.signature);
   if (node.record.membership.powered_down()) why.because += " The scheduler has powered it down.";
-  if (incident.cordon.is_foreign())
+  if (incident.cordon.is_schedulers_own()) {
+    why.because += fmt::format(" Its cordon is not gpumend's: {}.", incident.cordon.describe_holder());
+  } else if (incident.cordon.is_foreign()) {
     why.because += fmt::format(" Someone else cordoned it ('{}').", incident.cordon.foreign_reason());
+  }
+  if (!incident.last_failure.empty()) why.because += fmt::format(" The last try failed ({}).", incident.last_failure);
   for (const OpenFault& each : node.record.faults) {
     if (!each.adds_to(incident.fault)) continue;
     why.other_faults.push_back(each.diagnosis);

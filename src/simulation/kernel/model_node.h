@@ -13,6 +13,7 @@ struct ModelNode {
   NodeStatus status;           // in the scheduler
   Membership membership = Membership::present;
   std::uint64_t records = 0;  // how often the scheduler has made it a new record
+  bool hidden = false;        // by the scheduler, while it is powered down
   bool reserved = false;      // for gpumend's sweeps
 
   [[nodiscard]] std::string boot_id() const { return std::to_string(boot); }

@@ -5,6 +5,7 @@ namespace gpumend::sim {
 NodeStatus ModelScheduler::read(const effect::ReadNodeStatus& read) const {
   const ModelNode& node = node_named_(read.node);
   if (node.membership == Membership::deleted) return {.membership = Membership::deleted};
+  if (node.hidden && node.membership == Membership::powered_down) return status_of_hidden_node();
   NodeStatus status = node.status;
   status.membership = node.membership;
   status.instance = node.instance();

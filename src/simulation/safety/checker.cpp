@@ -160,7 +160,8 @@ void Checker::check_budget(const NodeName& node, std::optional<Budget> Policy::B
 void Checker::check_cordon(const effect::Cordon& cordon) {
   const NodeStatus* status = fresh_status(cordon.node, 8);
   Watch& watch = memory_.nodes[cordon.node];
-  if (status != nullptr && status->cordoned && !status->automatic && !watch.owns(status->reason))
+  if (status != nullptr && status->cordoned && !status->automatic &&
+      !(status->hides_cordon ? watch.may_claim_cordon() : watch.owns(status->reason)))
     fail(8, cordon.node.str() + " had its cordon overwritten");
   watch.reasons.insert(cordon.reason);
   watch.incident.out = watch.incident.was_cordoned = true;

@@ -60,9 +60,15 @@ class Checker {
     std::set<std::pair<std::string, Action>> unproven;  // tried perhaps; it may be again once a person has stepped in
     IncidentNotes incident;
 
+    // A cordon that is not known to be anyone's is gpumend's if it had one there, or if a person wants the node
+    // repaired.
+    [[nodiscard]] bool may_claim_cordon() const {
+      return incident.was_cordoned || incident.chosen || incident.burning_in;
+    }
     // The scheduler writes only over gpumend's reasons.
     [[nodiscard]] bool owns(const std::string& reason) const {
-      return reasons.contains(reason) || reason == written_by_scheduler;
+      return reasons.contains(reason) || reason == written_by_scheduler ||
+             (reason == drained_by_scheduler && may_claim_cordon());
     }
   };
   struct Proposed {

@@ -19,7 +19,9 @@ void Checker::check_write(const Effect& write) {
     // To retire a node is a person's own order to cordon it.
     if (under(SuspensionKind::pause, cordon->node) && !memory_.nodes[cordon->node].incident.retired)
       stale(cordon->node, "was cordoned during a pause");
-    if (truth_->machines.at(cordon->node).status.reason == drained_by_hand)
+    // While the scheduler hides a node, an administrator's drain cannot be seen.
+    if (const Machine& machine = truth_->machines.at(cordon->node);
+        machine.status.reason == drained_by_hand && !machine.hidden)
       stale(cordon->node, "had an administrator's newer drain overwritten");
   } else if (const auto* uncordon = std::get_if<effect::Uncordon>(&write)) {
     const NodeName& node = uncordon->node;

@@ -27,6 +27,11 @@ void World::change_membership() {
   if (change == Change::overwrite_reason && has_own_cordon && scenario_.shows_reasons) {
     count("reasons written over");
     machine.status.reason = written_by_scheduler;
+  } else if (change == Change::overwrite_reason && !machine.status.cordoned && !machine.faults.empty() &&
+             scenario_.shows_reasons) {
+    count("cordons by the scheduler itself");
+    machine.status.cordoned = true;
+    machine.status.reason = drained_by_scheduler;
   } else if (change <= Change::lift_cordon && has_own_cordon) {
     count("cordons lifted by programs");
     lift_by_program(machine);
@@ -54,6 +59,8 @@ void World::leave_scheduler(Machine& machine, Membership membership) {
     return;
   count(membership == Membership::deleted ? "nodes deleted" : "nodes powered down");
   machine.membership = membership;
+  machine.hidden = membership == Membership::powered_down && scenario_.shows_reasons && dice_.percent(30);
+  if (machine.hidden) count("nodes hidden while powered down");
   checker_.note_machine_left(machine.name);
   go_down(machine);
   if (machine.status.reason != drained_by_hand && (membership == Membership::deleted || dice_.percent(50)))
@@ -64,6 +71,7 @@ void World::leave_scheduler(Machine& machine, Membership membership) {
     if (membership == Membership::deleted) ++machine.records;
     if (membership == Membership::deleted && !machine.up && dice_.percent(50)) replace(machine);
     machine.membership = Membership::present;
+    machine.hidden = false;
     report_places();
     start(machine, Action::power_cycle);
   });

@@ -109,7 +109,7 @@ void World::tidy_up() {
   for (auto& [name, machine] : truth_.machines) {
     if (machine.status.reason == drained_by_hand) lift_cordon(machine);
     // If it was written before gpumend had seen its own cordon, the drain is not known to be gpumend's.
-    if (machine.status.reason == written_by_scheduler && !store_.nodes.at(name).incident) lift_cordon(machine);
+    if (is_schedulers_reason(machine.status.reason) && !store_.nodes.at(name).incident) lift_cordon(machine);
     if (!machine.up && dice_.percent(30)) start(machine, Action::power_cycle);
     withdraw(machine);
     // Whoever put a guest back in service must take it out again, if its neighbour's repair is to go on.

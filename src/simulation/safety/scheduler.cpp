@@ -7,8 +7,9 @@ namespace gpumend::sim {
 NodeStatus World::status_of(const effect::ReadNodeStatus& look) const {
   if (!truth_.machines.contains(look.node)) return {.membership = Membership::deleted};  // the new name of a rename
   NodeStatus status = scheduler_.read(look);
+  if (status.hides_cordon) return status;
   status.shows_reason = scenario_.shows_reasons;
-  if (status.reason == written_by_scheduler) status.reason_edit = ReasonEdit::replaced;
+  if (is_schedulers_reason(status.reason)) status.reason_edit = ReasonEdit::replaced;
   status.reachable = status.responding = truth_.machines.at(look.node).up;
   status.has_only_controller =
       look.with_jobs && look.node == scenario_.controller_on && given_.only_controller.name.empty();

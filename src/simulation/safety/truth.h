@@ -96,6 +96,11 @@ struct Truth {
 inline constexpr std::string_view drained_by_hand = "by hand";
 // The reason that the scheduler writes over gpumend's.
 inline constexpr std::string_view written_by_scheduler = "Kill task failed";
+// The scheduler's reason for a cordon that it makes by itself.
+inline constexpr std::string_view drained_by_scheduler = "gres/gpu count too low";
+[[nodiscard]] inline bool is_schedulers_reason(std::string_view reason) {
+  return reason == written_by_scheduler || reason == drained_by_scheduler;
+}
 
 // Whether a technician who reads the ticket learns that this part is at fault.
 [[nodiscard]] inline bool names_part(const Ticket& ticket, const Component& part) {
