@@ -113,6 +113,13 @@ TEST(CordonAlone, IsOursOnlyUnderOurReasonOrWhereTheSchedulerKeepsNone) {
   EXPECT_FALSE(cordon.see({.cordoned = true, .reason = "ours"}, "s"));
 }
 
+TEST(CordonAlone, NamesNoEarlierFaultOnceTheSchedulerHasWrittenOverItsReason) {
+  Cordon cordon("gpumend: first (incident 7)");
+  cordon.see({.cordoned = true, .reason = cordon.reason()}, "first");
+  cordon.see({.cordoned = true, .reason = "Kill task failed", .reason_edit = ReasonEdit::replaced}, "second");
+  EXPECT_EQ(cordon.reason(), "gpumend: second (incident 7)");
+}
+
 TEST(CordonAlone, TellsAPersonsOverrideFromAWriteThatFailedAndFromARestart) {
   Cordon cordon("ours");
   EXPECT_EQ(cordon.see_none(), Cordon::Absence::must_be_written);

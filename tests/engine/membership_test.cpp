@@ -438,6 +438,22 @@ TEST_F(NodesComeAndGo, AFirmwareIdThatSeveralMachinesShareBringsNoFaultAlong) {
   EXPECT_FALSE(machines["m1"].status.cordoned);
 }
 
+TEST_F(NodesComeAndGo, ARestartCancelsAnOrderedRepairEvenIfABurnInIsToFollowIt) {
+  start();
+  leave(Membership::powered_down);
+  pass(5min);
+  n1().membership = Membership::present;
+  pass(90s);
+  must(send(event::ChooseRepair{node_named("n1"), Action::reboot, alice}));
+  must(send(event::BurnIn{{node_named("n1")}, alice}));
+  ASSERT_EQ(state(), NodeState::in_service) << "it waits for its agent";
+  n1().up = true;
+  reboot("n1");
+  pass(5min);
+  EXPECT_THAT(outcomes(), ElementsAre("reboot cancelled"));
+  EXPECT_THAT(story(), HasSubstr("Its burn-in begins"));
+}
+
 TEST_F(NodesComeAndGo, ARemovedNodeKeepsItsCordonAndNeedsAPersonToComeBack) {
   start_with_ticket();
   EXPECT_THAT(send(event::Remove{node_named("n1"), alice}).error().message, HasSubstr("is reporting"));

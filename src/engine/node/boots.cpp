@@ -50,7 +50,11 @@ void Boots::begin(const std::string& new_boot) {
 }
 
 void Boots::restarted_while_in_service() {
-  if (incident().burn_in) return;
+  if (incident().burn_in) {  // which still takes the node out
+    if (incident().repair && open_repair().action != Action::validate)
+      case_.end_repair(RepairState::cancelled, "the node restarted before it was issued");
+    return;
+  }
   const Diagnosis& fault = incident().fault;
   const bool was_confirmed = !record_.faults.empty();
   if (was_confirmed) {

@@ -11,6 +11,8 @@ Action NodeTarget::next_rung() { return rung_for(fleet_, node_, now_); }
 std::string NodeTarget::reason_to_validate() const {
   if (incident().fault.signature == shared_host_signature && incident().last_failure.empty())
     return "The repair that it made way for is over";
+  if (incident().burn_in && incident().fault.signature == manual_signature && incident().last_failure.empty())
+    return "Its burn-in begins";
   const OpenFault* fault = parts_.faults.current();
   return fault != nullptr && !fault->stands() ? "Its fault may be over without a repair" : "";
 }

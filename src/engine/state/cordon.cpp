@@ -41,6 +41,9 @@ bool Cordon::see(const NodeStatus& status, const std::string& signature) {
   const bool named = has_reason(status.reason);
   const bool ours = !status.scheduled || named || without_reason || written_over;
   if (named) reason_ = status.reason;
+  // Nobody can read the fault that the old reason named any more, so whoever lifts the cordon does not overrule that.
+  if (const auto old = CordonReason::parse(reason_); written_over && old && old->signature != signature)
+    reason_ = CordonReason{signature, std::nullopt, old->incident}.str();
   const std::string shown = status.hides_cordon ? foreign_reason_ : status.reason;
   const bool changed = ours ? !is_ours() : !is_foreign() || foreign_reason_ != shown;
   schedulers_own_ = !ours && status.reason_edit == ReasonEdit::replaced && (!is_foreign() || schedulers_own_);

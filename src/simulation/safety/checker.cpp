@@ -160,8 +160,7 @@ void Checker::check_budget(const NodeName& node, std::optional<Budget> Policy::B
 void Checker::check_cordon(const effect::Cordon& cordon) {
   const NodeStatus* status = fresh_status(cordon.node, 8);
   Watch& watch = memory_.nodes[cordon.node];
-  if (status != nullptr && status->cordoned && !status->automatic &&
-      !(status->hides_cordon ? watch.may_claim_cordon() : watch.owns(status->reason)))
+  if (status != nullptr && status->cordoned && !status->automatic && !watch.owns(*status))
     fail(8, cordon.node.str() + " had its cordon overwritten");
   watch.reasons.insert(cordon.reason);
   watch.incident.out = watch.incident.was_cordoned = true;
@@ -181,7 +180,7 @@ void Checker::check_uncordon(const NodeName& node) {
   Watch& watch = memory_.nodes[node];
   IncidentNotes& notes = watch.incident;
   const NodeStatus* status = fresh_status(node, 8);
-  if (status != nullptr && !watch.owns(status->reason)) fail(8, node.str() + " had someone else's cordon lifted");
+  if (status != nullptr && !watch.owns(*status)) fail(8, node.str() + " had someone else's cordon lifted");
   notes.out = false;
   // A degraded node that nothing has been done to may go back to waiting in service, with its fault still open.
   if (notes.makes_room && !notes.acted && !owes_faulty(node)) return;

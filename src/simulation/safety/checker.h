@@ -23,7 +23,8 @@ class Checker {
     bool held_by_another = false;
     bool out = false;
     bool was_cordoned = false;
-    bool taken_back = false;  // after a restore or an absence, whatever the budgets then held
+    bool showed_own_cordon = false;  // which an earlier controller may have written
+    bool taken_back = false;         // after a restore or an absence, whatever the budgets then held
     bool makes_room = false;
     bool made_way = false;  // it left service for the work on its host
     bool acted = false;
@@ -63,12 +64,12 @@ class Checker {
     // A cordon that is not known to be anyone's is gpumend's if it had one there, or if a person wants the node
     // repaired.
     [[nodiscard]] bool may_claim_cordon() const {
-      return incident.was_cordoned || incident.chosen || incident.burning_in;
+      return incident.was_cordoned || incident.showed_own_cordon || incident.chosen || incident.burning_in;
     }
-    // The scheduler writes only over gpumend's reasons.
-    [[nodiscard]] bool owns(const std::string& reason) const {
-      return reasons.contains(reason) || reason == written_by_scheduler ||
-             (reason == drained_by_scheduler && may_claim_cordon());
+    [[nodiscard]] bool owns(const NodeStatus& status) const {
+      if (status.hides_cordon || status.reason == drained_by_scheduler) return may_claim_cordon();
+      // The scheduler writes that reason only over gpumend's.
+      return reasons.contains(status.reason) || status.reason == written_by_scheduler;
     }
   };
   struct Proposed {

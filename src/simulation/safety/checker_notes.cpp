@@ -161,8 +161,8 @@ void Checker::note(const event::Status& event, const Step&) {
   for (const NeighbourStatus& each : event.status->neighbours) {
     if (!each.cordoned || !each.jobs.empty()) memory_.nodes[each.node].seen_idle.reset();
   }
-  if (!event.status->cordoned || (!event.status->hides_cordon && !watch.owns(event.status->reason)))
-    watch.incident.out = false;
+  if (watch.reasons.contains(event.status->reason)) watch.incident.showed_own_cordon = true;
+  if (!event.status->cordoned || !watch.owns(*event.status)) watch.incident.out = false;
   if (event.status->cordoned) {
     watch.incident.signature_at_last_look = watch.incident.signature;
     watch.incident.reason_at_last_look = event.status->reason;

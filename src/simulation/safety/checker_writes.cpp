@@ -8,6 +8,10 @@ void Checker::check_write(const Effect& write) {
   const auto stale = [&](const NodeName& node, std::string_view what) {
     fail(12, fmt::format("{} {}", node.str(), what));
   };
+  const auto shows_drain_by_hand = [&](const NodeName& node) {
+    const Machine& machine = truth_->machines.at(node);
+    return machine.status.reason == drained_by_hand && !machine.hidden;
+  };
   // Even then a person can have gpumend undo what it did before.
   const auto* change = std::get_if<effect::ChangePort>(&write);
   const bool undoes =
@@ -19,14 +23,10 @@ void Checker::check_write(const Effect& write) {
     // To retire a node is a person's own order to cordon it.
     if (under(SuspensionKind::pause, cordon->node) && !memory_.nodes[cordon->node].incident.retired)
       stale(cordon->node, "was cordoned during a pause");
-    // While the scheduler hides a node, an administrator's drain cannot be seen.
-    if (const Machine& machine = truth_->machines.at(cordon->node);
-        machine.status.reason == drained_by_hand && !machine.hidden)
-      stale(cordon->node, "had an administrator's newer drain overwritten");
+    if (shows_drain_by_hand(cordon->node)) stale(cordon->node, "had an administrator's newer drain overwritten");
   } else if (const auto* uncordon = std::get_if<effect::Uncordon>(&write)) {
     const NodeName& node = uncordon->node;
-    if (truth_->machines.at(node).status.reason == drained_by_hand)
-      stale(node, "had an administrator's newer drain lifted");
+    if (shows_drain_by_hand(node)) stale(node, "had an administrator's newer drain lifted");
     const bool owes = memory_.nodes[node].incident.makes_room ? owes_faulty(node) : ledger_.owed(node) != nullptr;
     if (owes && !truth_->machines.at(node).reserved)  // a reserved node takes only gpumend's own sweeps
       stale(node, "was returned after a new fault had been reported");
