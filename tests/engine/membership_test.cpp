@@ -454,6 +454,19 @@ TEST_F(NodesComeAndGo, ARestartCancelsAnOrderedRepairEvenIfABurnInIsToFollowIt) 
   EXPECT_THAT(story(), HasSubstr("Its burn-in begins"));
 }
 
+TEST_F(NodesComeAndGo, ACordonThatARestoreHasForgottenIsFoundOnceTheSchedulerShowsTheNodeAgain) {
+  start();
+  n1().status = {.cordoned = true, .reason = "gpumend: gpu-off-bus on 0000:5d:00.0 (incident 7)"};
+  leave(Membership::powered_down);
+  n1().hidden = true;
+  stored.fleet.restored = true;
+  start();
+  pass(10min);
+  come_back();
+  pass(5min);
+  EXPECT_THAT(story(), HasSubstr("took it back"));
+}
+
 TEST_F(NodesComeAndGo, ARemovedNodeKeepsItsCordonAndNeedsAPersonToComeBack) {
   start_with_ticket();
   EXPECT_THAT(send(event::Remove{node_named("n1"), alice}).error().message, HasSubstr("is reporting"));

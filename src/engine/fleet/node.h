@@ -67,6 +67,7 @@ struct Live {
   Time next_eviction;
   Time next_unreserve;
   Time next_cordon_search;
+  bool hidden_from_cordon_search = false;  // at its last read
   IdleTest idle_test;
   EvidenceCollection collection;
   RunningAction action;

@@ -34,6 +34,7 @@ void LostCordons::distrust_backup() {
 
 void LostCordons::search() {
   if (!seeks_cordon_ || out_of_service(record_) || record_.membership.gone()) return;
+  if (was_hidden_ && record_.membership.powered_down()) return;  // it shows again when it is powered up
   scheduler_.give_up_overdue_call(now_);
   if (!scheduler_.call() && now_ >= next_search_) {
     next_search_ = now_ + settings().slowest_poll;
@@ -44,6 +45,8 @@ void LostCordons::search() {
 }
 
 bool LostCordons::take_back(const NodeStatus& shown) {
+  was_hidden_ = shown.hides_cordon;
+  if (was_hidden_) return false;
   seeks_cordon_ = false;
   if (out_of_service(record_) && shown.scheduled && !shown.cordoned) {
     case_.edit().doubt = "the node had been returned to service after the backup that the store was restored from";

@@ -20,6 +20,7 @@ class LostCordons : NodePart {
         scheduler_(whole.live.scheduler),
         seeks_cordon_(whole.record.seeks_cordon),
         next_search_(whole.live.next_cordon_search),
+        was_hidden_(whole.live.hidden_from_cordon_search),
         pacing_(pacing),
         case_(incident),
         faults_(faults),
@@ -43,6 +44,7 @@ class LostCordons : NodePart {
   SchedulerExchange& scheduler_;
   bool& seeks_cordon_;
   Time& next_search_;
+  bool& was_hidden_;
   Pacing& pacing_;
   NodeCase& case_;
   FaultTracker& faults_;
