@@ -70,6 +70,8 @@ TEST(SlurmNode, HasAStaleNoteOnceWhatTheNoteSaysIsOver) {
   EXPECT_EQ(with_reason("DOWN+DRAIN+NOT_RESPONDING", "x : Not responding").reason_edit, ReasonEdit::none);
   EXPECT_EQ(with_reason("DOWN+DRAIN+INVALID_REG+REBOOT_ISSUED", "x : reboot issued").reason_edit,
             ReasonEdit::stale_note);
+  EXPECT_EQ(with_reason("DOWN+CLOUD+DRAIN", "Node unexpectedly rebooted").reason_edit, ReasonEdit::replaced);
+  EXPECT_EQ(with_reason("IDLE+DRAIN", "Not responding").reason_edit, ReasonEdit::none);
   EXPECT_EQ(with_reason("IDLE+DRAIN", "x : reboot issued").reason_edit, ReasonEdit::stale_note);
   EXPECT_EQ(with_reason("DOWN+POWERED_DOWN", "x : ResumeTimeout reached").reason_edit, ReasonEdit::stale_note);
 }

@@ -28,6 +28,12 @@ bool is_slurms_own(std::string_view reason) {
          std::ranges::all_of(split(reason, ','), [&](std::string_view each) { return is_known(trim(each)); });
 }
 
+// What Slurm writes when it marks a node as down by itself.
+bool is_reason_for_down(std::string_view reason) {
+  constexpr auto reasons = words("Not responding", "Node unexpectedly rebooted", "ResumeTimeout reached");
+  return std::ranges::count(reasons, reason) > 0;
+}
+
 // "IDLE+DRAIN+NOT_RESPONDING". Older releases also put a mark such as * after the first word.
 class NodeFlags {
  public:
@@ -82,6 +88,8 @@ ReasonEdit edit_of(std::string_view whole_reason, const NodeFlags& flags) {
   const std::string_view reason = without_notes(whole_reason);
   // Nobody can drain a node without a reason, but Slurm may clear it when it powers the node up or down.
   if (flags.has("drain") && (reason.empty() || is_slurms_own(reason))) return ReasonEdit::replaced;
+  // It then fills the gap, if it marks the node as down.
+  if (flags.has("drain") && flags.has("down") && is_reason_for_down(reason)) return ReasonEdit::replaced;
   if (reason == "ResumeTimeout reached") return ReasonEdit::replaced;
   const std::string_view notes = whole_reason.substr(reason.size());
   // After a bad registration Slurm keeps the flag of the reboot, although the node is back.
@@ -105,13 +113,12 @@ Result<NodeStatus> parse_slurm_node(std::string_view text, const NodeName& node)
 
   const NodeFlags flags = flags_in(text);
   const std::string_view reason = without_notes(reason_in(text));
-  constexpr auto downs = words("Not responding", "Node unexpectedly rebooted", "ResumeTimeout reached");
   NodeStatus status{
       .cordoned = flags.has("drain") || flags.has("down") || flags.has("fail"),
       .reason = printable(reason),
       .reachable = !flags.silent() && !flags.has("reboot"),
       .responding = !flags.silent() || flags.has("power"),
-      .automatic = flags.has("down") && !flags.has("drain") && std::ranges::count(downs, reason) > 0,
+      .automatic = flags.has("down") && !flags.has("drain") && is_reason_for_down(reason),
       .by_script = reason == "Prolog error" || reason == "Epilog error" || reason.starts_with(hook_reason),
       .membership = flags.membership(),
       .shows_reason = true,
