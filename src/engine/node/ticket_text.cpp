@@ -37,8 +37,7 @@ std::string instructions_for_provider(const Ticket& ticket, Time first_seen, con
   return fmt::format(
       "Open a case with {0}, and say: \"{1} Please repair or replace its host.\" Attach any files that 'gpumend "
       "evidence {2}' lists. When the instance is back, run 'gpumend done {3}'. If the scheduler deletes it, this "
-      "ticket ends by "
-      "itself.",
+      "ticket ends by itself.",
       addressee_of(ticket), text, ticket.node.str(), ticket.id);
 }
 
