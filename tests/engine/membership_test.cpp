@@ -236,6 +236,53 @@ TEST_F(NodesComeAndGo, ARetiredNodeIsDrainedAgainBeforePowerSavingHasStartedIt) 
   EXPECT_THAT(pages(), HasSubstr("'gpumend burn-in n1'"));
 }
 
+TEST_F(NodesComeAndGo, ARetiredNodeIsKeptCordonedEvenDuringAPause) {
+  start();
+  must(send(event::Retire{node_named("n1"), {"alice", "sold"}}));
+  must(send(event::Suspend{.kind = SuspensionKind::pause, .scope = "fleet", .by = alice}));
+  pass(1min);
+  n1().status = {.lifts_cordons = "power saving"};
+  pass(1min);
+  EXPECT_TRUE(n1().status.cordoned);
+}
+
+// A report that was held up makes the node seem to have restarted, and its agent then loses its credential.
+class AfterALateReport : public NodesComeAndGo {
+ protected:
+  void fail_and_seem_to_restart() {
+    settings.policy.mode = Mode::approve;
+    start();
+    const std::string first_boot = n1().boot_id();
+    reboot("n1");
+    pass(1min);
+    log("n1", off_bus);
+    n1().up = false;
+    pass(3min);
+    must(send(event::Report{node_named("n1"), {.boot = first_boot}}));
+    ASSERT_EQ(state(), NodeState::validating);
+  }
+};
+
+TEST_F(AfterALateReport, EnrollingInTheBootThatHadTheFaultIsNoRestart) {
+  fail_and_seem_to_restart();
+  must(send(event::AllowEnrolment{node_named("n1"), alice}));
+  ASSERT_TRUE(try_to_enrol());
+  pass(1h);
+  EXPECT_THAT(calls(), ElementsAre("cordon"));
+  EXPECT_THAT(waits_for(), HasSubstr("approv"));
+}
+
+TEST_F(AfterALateReport, AMachineWithNoIdIsKnownByItsBoot) {
+  n1().firmware_id.clear();
+  fail_and_seem_to_restart();
+  ++n1().records;
+  pass(2min);
+  ASSERT_TRUE(try_to_enrol());
+  pass(1h);
+  EXPECT_THAT(story(), Not(HasSubstr("A new machine")));
+  EXPECT_TRUE(n1().status.cordoned);
+}
+
 TEST_F(NodesComeAndGo, ANodeThatIsMadeAnewDuringItsRebootIsCordonedAndItsNewMachineCuresNothing) {
   start();
   n1().obeys = false;

@@ -92,9 +92,9 @@ void Boots::restarted_while_validating() {
   }
 }
 
-void Boots::returned(bool acknowledged) {
+void Boots::returned(bool read_again) {
   // Its signals were dropped when it was thought to have ended. This makes its agent state them again.
-  if (acknowledged) position_.position = 0;
+  if (read_again) position_.position = 0;
   if (faults_.undo_restart(boot()) && in<phase::Validating, phase::Releasing>() && !incident().forced())
     workflow_.fail_validation("the boot in which the fault was logged is still running");
 }

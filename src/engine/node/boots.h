@@ -32,9 +32,9 @@ class Boots : NodePart {
         workflow_(workflow) {}
 
   void begin(const std::string& new_boot);
-  // The boot that `begin` has just made current had been thought to have ended. `acknowledged` says whether its agent
-  // holds some of its log to have been taken.
-  void returned(bool acknowledged);
+  // The boot that `begin` has just made current had been thought to have ended. With `read_again`, its log is taken
+  // from the start once more.
+  void returned(bool read_again);
 
   // How far the log of a boot has been reported. It is remembered for the last few boots.
   [[nodiscard]] std::uint64_t& position_in(const std::string& any_boot);

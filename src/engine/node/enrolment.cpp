@@ -69,6 +69,7 @@ bool Enrolment::is_new_machine(const event::Enrol& event) const {
   const bool differs = identity_.is_another_machine(event.machine);
   if (in<phase::Repairing>()) return differs && !loses_data(open_repair().action) && !node_.live.action.awaits_answer;
   if (differs || identity_.is_same_machine(event.machine)) return differs;
+  if (is_earlier_boot(record_, event.log_end.boot)) return false;
   const bool vouched_for = now_ < may_enrol_until_ && membership.absence != Absence::removed;
   return !vouched_for && !is_diskless(settings(), name());
 }
@@ -100,7 +101,9 @@ void Enrolment::enrol_again(const LogMark& end) {
   const bool restarted = end.boot != boot();
   log_.write(HistoryKind::enrolment, "Enrolled again with a new credential", by_agent);
   if (restarted) {
+    const bool returns = is_earlier_boot(record_, end.boot);
     boots_.begin(end.boot);  // all of this boot counts: a fault at start-up means that the repair failed
+    if (returns) boots_.returned(true);
   } else if (end.position < position_.position) {
     position_.position = 0;  // the log is not the one that was reported, so it is read anew
     enrolled_at_ = end;

@@ -11,10 +11,6 @@ constexpr Duration longest_transit = 15s;
 constexpr unsigned alternations_of_live_boots = 2;
 constexpr std::size_t max_other_boots = 8;
 
-bool is_earlier_boot(const NodeRecord& node, const std::string& boot) {
-  return std::ranges::count(node.earlier_boots, boot, &LogMark::boot) > 0;
-}
-
 bool began_before(const AgentReport& report, Time time, Time now) {
   return report.uptime && now - *report.uptime + longest_transit < time;
 }

@@ -1,5 +1,7 @@
 #include "engine/state/node_record.h"
 
+#include <algorithm>
+
 #include "engine/cordon_reason.h"
 
 namespace gpumend {
@@ -13,6 +15,10 @@ std::optional<Action> authorised_action(const NodeRecord& node) {
   const auto& incident = node.incident;
   if (!incident || !incident->repair || !incident->in<phase::Draining, phase::Repairing>()) return std::nullopt;
   return incident->repair->action;
+}
+
+bool is_earlier_boot(const NodeRecord& node, const std::string& boot) {
+  return std::ranges::count(node.earlier_boots, boot, &LogMark::boot) > 0;
 }
 
 std::string true_cordon_reason(const NodeRecord& node) {

@@ -98,6 +98,10 @@ struct NodeRecord {
   return out_of_service(node) && !retired(node) && !node.incident->burn_in && !node.membership.absence;
 }
 
+// Whether the node has had this boot before its current one. Boot ids have no order, so after a late report such a boot
+// may be the one that is really running.
+[[nodiscard]] bool is_earlier_boot(const NodeRecord& node, const std::string& boot);
+
 // The action of its repair, once that has its authority and until it has ended.
 [[nodiscard]] std::optional<Action> authorised_action(const NodeRecord& node);
 

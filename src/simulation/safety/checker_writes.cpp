@@ -20,8 +20,9 @@ void Checker::check_write(const Effect& write) {
       std::holds_alternative<effect::RunTestJob>(write) || std::holds_alternative<effect::StartSweep>(write);
   if (observing_ && !undoes) fail(12, "a write went out after the mode had become observe");
   if (const auto* cordon = std::get_if<effect::Cordon>(&write)) {
-    // To retire a node is a person's own order to cordon it.
-    if (under(SuspensionKind::pause, cordon->node) && !memory_.nodes[cordon->node].incident.retired)
+    // To retire a node is a person's own order to cordon it. A restore may bring that order back after a burn-in.
+    const IncidentNotes& notes = memory_.nodes[cordon->node].incident;
+    if (under(SuspensionKind::pause, cordon->node) && !notes.retired && !notes.ignored)
       stale(cordon->node, "was cordoned during a pause");
     if (shows_drain_by_hand(cordon->node)) stale(cordon->node, "had an administrator's newer drain overwritten");
   } else if (const auto* uncordon = std::get_if<effect::Uncordon>(&write)) {
