@@ -149,11 +149,11 @@ TEST(SlurmJobs, KeepTheirGpusAndGiveOnlyPlainIdsHoweverTheTextIsDamaged) {
   }
 }
 
-std::string findings(const std::string& config, const std::string& state = "idle") {
+std::string findings(const std::string& config, const std::string& state = "idle", const std::string& partitions = "") {
   const SlurmNodes nodes =
       must(parse_slurm_nodes("g[1-2]|gpu|" + state + "|gpu:8|\nd1|dev|idle|gpu:1|\nc1|cpu|idle|(null)|\n"));
   std::string text;
-  for (const DoctorCheck& each : check_slurm_settings(config, nodes, false)) {
+  for (const DoctorCheck& each : check_slurm_settings(config, partitions, nodes, false)) {
     if (!each.found) text += "failed: " + each.found.error().message;
     if (each.found && each.warning) text += "warning: " + *each.found;
   }
@@ -169,7 +169,6 @@ TEST(SlurmDoctor, GivesTheWholeLineToChange) {
   EXPECT_EQ(findings(saves_power + "SuspendExcParts = gpu,dev\n"), "");
   EXPECT_EQ(findings(saves_power + "SuspendExcParts = dev\nSuspendExcNodes = g[1-2]\n"), "");
   EXPECT_THAT(findings(saves_power + "SuspendExcNodes = g[1-2]:1\n"), HasSubstr("'SuspendExcParts=dev,gpu'"));
-  EXPECT_THAT(findings("SuspendProgram = /bin/off\nSuspendTime = INFINITE\n"), HasSubstr("warning: "));
   EXPECT_THAT(findings(saves_power + "PrivateData = none\n", "idle+cloud"), HasSubstr("'PrivateData=cloud'"));
   EXPECT_THAT(findings(saves_power + "PrivateData = jobs\n", "idle+cloud"), HasSubstr("'PrivateData=jobs,cloud'"));
   EXPECT_THAT(findings(saves_power + "PrivateData = cloud\n", "idle+cloud"), testing::Not(HasSubstr("PrivateData")));
@@ -179,6 +178,23 @@ TEST(SlurmDoctor, GivesTheWholeLineToChange) {
               HasSubstr("'SchedulerParameters=nohold_on_prolog_fail'"));
   EXPECT_EQ(findings("Prolog = (null)\nPrologFlags = Alloc\nJobRequeue = 1\nSuspendProgram = (null)\n"), "");
   EXPECT_THAT(findings("JobRequeue              = 0\n"), HasSubstr("'JobRequeue=1'"));
+}
+
+TEST(SlurmDoctor, GoesByAPartitionsOwnSuspendTime) {
+  const auto found = [](std::string_view global, std::string_view gpu, std::string_view dev) {
+    return findings(fmt::format("SuspendProgram = /bin/off\nSuspendTime = {}\n", global), "idle",
+                    fmt::format("PartitionName=gpu Nodes=g[1-2] SuspendTimeout=30 SuspendTime={}\n"
+                                "PartitionName=dev Nodes=d1 SuspendTimeout=INFINITE SuspendTime={}\n"
+                                "PartitionName=cpu Nodes=c1 SuspendTimeout=GLOBAL SuspendTime=60\n",
+                                gpu, dev));
+  };
+  EXPECT_EQ(found("600 sec", "INFINITE", "INFINITE"), "");
+  EXPECT_EQ(found("INFINITE", "GLOBAL", "GLOBAL"), "");
+  EXPECT_EQ(found("INFINITE\nSLURM_VERSION = 25.11.2", "GLOBAL", "GLOBAL"), "");
+  EXPECT_THAT(found("INFINITE\nSLURM_VERSION = 26.05.3", "GLOBAL", "GLOBAL"), HasSubstr("warning: a SuspendTime on"));
+  EXPECT_THAT(found("600 sec", "INFINITE", "GLOBAL"), HasSubstr("'SuspendExcParts=dev'"));
+  EXPECT_THAT(found("INFINITE", "300", "GLOBAL"),
+              testing::AllOf(HasSubstr("failed: "), HasSubstr("'SuspendExcParts=gpu'")));
 }
 
 TEST(SlurmDoctor, AcceptsAnAdministratorWithAWarningAboutNotices) {

@@ -162,6 +162,22 @@ def test_a_drain_that_was_lifted_unseen_is_put_back_on_a_node_that_slurm_hides(f
     assert "drain" in until(lambda: state(slurm, "n3"), "Slurm to show it")
 
 
+@pytest.mark.parametrize("slurm", ["power saving"], indirect=True)
+def test_doctor_goes_by_the_longest_suspend_time_of_a_nodes_partitions(fleet, slurm):
+    begin(fleet, slurm)
+    usual = slurm.conf.read_text()
+
+    def findings(lines):
+        slurm.conf.write_text(usual + lines)
+        slurm.run("scontrol", "reconfigure")
+        return doctor(fleet).stdout
+
+    always_on = "PartitionName=owned Nodes=ALL Hidden=YES SuspendTime=INFINITE\n"
+    burst = "PartitionName=burst Nodes=n1 SuspendTime=300\n"
+    assert "it leaves the GPU nodes on" in findings(always_on + burst)
+    assert "'SuspendExcParts=burst,gpu'" in findings("SuspendTime=INFINITE\n" + burst)
+
+
 def test_a_persons_resume_is_an_override_and_pages(fleet, slurm):
     node = begin(fleet, slurm)
     node.log(faults.OFF_THE_BUS)

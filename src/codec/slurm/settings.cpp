@@ -32,4 +32,15 @@ bool slurm_setting_lists(std::string_view config, std::string_view key, std::str
   return std::ranges::count(split(value, ','), lower(item)) > 0;
 }
 
+std::map<std::string, std::string> slurm_partition_setting(std::string_view partitions, std::string_view key) {
+  std::map<std::string, std::string> values;
+  for (const std::string_view line : split(partitions, '\n')) {
+    const std::string fields = fmt::to_string(fmt::join(split_words(line), "\n"));
+    const std::string name = slurm_setting(fields, "PartitionName");
+    const std::string value = slurm_setting(fields, key);
+    if (!name.empty() && !value.empty() && value != "GLOBAL") values[name] = value;
+  }
+  return values;
+}
+
 }  // namespace gpumend

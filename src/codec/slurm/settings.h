@@ -1,9 +1,10 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <string_view>
 
-// What `scontrol show config` prints.
+// What scontrol shows of slurm.conf. `config` is from `scontrol show config`.
 namespace gpumend {
 
 // Whether this release of Slurm knows the key at all.
@@ -14,5 +15,9 @@ namespace gpumend {
 
 // For a value with commas between its items. Letter case does not matter.
 [[nodiscard]] bool slurm_setting_lists(std::string_view config, std::string_view key, std::string_view item);
+
+// The value of one key for each partition that has a value of its own, from `scontrol --oneliner show partitions`.
+[[nodiscard]] std::map<std::string, std::string> slurm_partition_setting(std::string_view partitions,
+                                                                         std::string_view key);
 
 }  // namespace gpumend

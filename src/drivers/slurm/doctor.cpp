@@ -16,8 +16,23 @@ std::string line_with(std::string_view config, std::string_view key, std::string
   return fmt::format("'{}={}{}{}'", key, value, value.empty() ? "" : ",", item);
 }
 
+using SuspendTimes = std::map<std::string, std::string>;  // of the partitions that have their own
+
+bool is_finite(const std::string& suspend_time) { return leading_number(suspend_time).has_value(); }
+
+// Slurm takes the longest SuspendTime of a node's partitions, and the global one only if none has its own.
+bool suspends_when_idle(const ListedNode& node, const SuspendTimes& own_times, bool suspends_globally) {
+  std::vector<std::string> times;
+  for (const std::string& partition : node.partitions) {
+    if (own_times.contains(partition)) times.push_back(own_times.at(partition));
+  }
+  return times.empty() ? suspends_globally : std::ranges::all_of(times, is_finite);
+}
+
 // The partitions of the nodes that may have GPUs, and that no setting exempts from power saving.
-std::set<std::string> partitions_at_risk(std::string_view config, const SlurmNodes& nodes) {
+std::set<std::string> partitions_at_risk(std::string_view config, const SuspendTimes& own_times,
+                                         const SlurmNodes& nodes) {
+  const bool suspends_globally = is_finite(slurm_setting(config, "SuspendTime"));
   // An entry such as "gpu[1-8]:4" exempts only some of its nodes. It is no host list, and so counts for none.
   const std::vector<NodeName> named =
       expand_hosts(slurm_setting(config, "SuspendExcNodes")).value_or(std::vector<NodeName>());
@@ -33,7 +48,8 @@ std::set<std::string> partitions_at_risk(std::string_view config, const SlurmNod
     const bool has_no_gpus = counts_gpus && gpus != nodes.gpus.end() && gpus->second == 0;
     const bool is_exempt = exempt_nodes.contains(node.name) ||
                            std::ranges::find_first_of(node.partitions, exempt) != node.partitions.end();
-    if (!has_no_gpus && !is_exempt) partitions.insert(node.partitions.begin(), node.partitions.end());
+    if (!has_no_gpus && !is_exempt && suspends_when_idle(node, own_times, suspends_globally))
+      partitions.insert(node.partitions.begin(), node.partitions.end());
   }
   return partitions;
 }
@@ -42,11 +58,18 @@ bool saves_power(std::string_view config) { return !slurm_setting(config, "Suspe
 
 bool is_before_23_02(std::string_view config) { return !has_slurm_setting(config, "SuspendExcStates"); }
 
-DoctorCheck check_power_saving(std::string_view config, const SlurmNodes& nodes) {
+DoctorCheck check_power_saving(std::string_view config, const SuspendTimes& own_times, const SlurmNodes& nodes) {
   const std::string subject = "slurm.conf: power saving";
   if (!saves_power(config)) return {subject, "it is off"};
   if (slurm_setting_lists(config, "SuspendExcStates", "DRAIN")) return {subject, "it leaves drained nodes on"};
-  const std::set<std::string> partitions = partitions_at_risk(config, nodes);
+  const std::set<std::string> partitions = partitions_at_risk(config, own_times, nodes);
+  const bool nodes_have_own_times = leading_number(slurm_setting(config, "SLURM_VERSION")) >= 26;
+  if (partitions.empty() && nodes_have_own_times) {
+    return {subject,
+            "a SuspendTime on a NodeName line, which is not checked, would power a drained node down. Set " +
+                line_with(config, "SuspendExcStates", "DRAIN"),
+            true};
+  }
   if (partitions.empty()) return {subject, "it leaves the GPU nodes on"};
 
   std::string text = "Slurm powers a drained node down, which stops its repair until a person powers it up";
@@ -58,8 +81,6 @@ DoctorCheck check_power_saving(std::string_view config, const SlurmNodes& nodes)
   } else {
     text += ". Set " + line_with(config, "SuspendExcStates", "DRAIN");
   }
-  // Then only a partition with a SuspendTime of its own has its nodes powered down.
-  if (!leading_number(slurm_setting(config, "SuspendTime"))) return {subject, "where it applies, " + text, true};
   return {subject, fail("{}", text)};
 }
 
@@ -116,8 +137,11 @@ DoctorCheck check_slurm_permission(std::string_view config, std::string_view use
           true};
 }
 
-std::vector<DoctorCheck> check_slurm_settings(std::string_view config, const SlurmNodes& nodes, bool reboots) {
-  std::vector<DoctorCheck> checks{check_power_saving(config, nodes), check_prolog(config), check_requeue(config)};
+std::vector<DoctorCheck> check_slurm_settings(std::string_view config, std::string_view partitions,
+                                              const SlurmNodes& nodes, bool reboots) {
+  const SuspendTimes own_times = slurm_partition_setting(partitions, "SuspendTime");
+  std::vector<DoctorCheck> checks{check_power_saving(config, own_times, nodes), check_prolog(config),
+                                  check_requeue(config)};
   if (hides_cloud_nodes(config, nodes)) {
     checks.push_back(
         {"slurm.conf: PrivateData",

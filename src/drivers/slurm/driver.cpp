@@ -79,9 +79,14 @@ class SlurmDriver final : public Driver {
     }
     // Without an accounting database there are no users to list.
     checks.push_back(check_slurm_permission(*config, slurm_->users().value_or(""), ::geteuid()));
+    const auto partitions = slurm_->partition_settings();
+    if (!partitions) {
+      checks.push_back({"scheduler: partitions", failure(partitions)});
+      return checks;
+    }
     // If the nodes cannot be listed, another check has said so.
     if (const auto nodes = slurm_->list_with_hidden_nodes({}))
-      std::ranges::move(check_slurm_settings(*config, *nodes, reboots_), std::back_inserter(checks));
+      std::ranges::move(check_slurm_settings(*config, *partitions, *nodes, reboots_), std::back_inserter(checks));
     return checks;
   }
 

@@ -85,6 +85,10 @@ Result<std::string> Slurm::config(const std::stop_token& stop) const {
   return output_of(call({options_.scontrol, "show", "config"}), stop);
 }
 
+Result<std::string> Slurm::partition_settings() const {
+  return output_of(call({options_.scontrol, "--all", "--oneliner", "show", "partitions"}));
+}
+
 Result<std::string> Slurm::users() const {
   return output_of(call({options_.scontrol, "show", "assoc_mgr", "flags=users"}));
 }
