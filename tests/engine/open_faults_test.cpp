@@ -179,6 +179,70 @@ TEST_F(SeveralFaults, ADimmThatCrashesTheNodeInItsSoakReopensItsTicketThoughTheW
   EXPECT_THAT(story(), HasSubstr("Reopened ticket 1"));
 }
 
+TEST_F(SeveralFaults, ADiskThatFailsAgainWhileAnotherTicketIsOpenCountsThoughItIsReportedAfterARestart) {
+  start();
+  log("n1", left_array);
+  pass(1min);
+  finish(1);
+  must(send(event::Report{node_named("n1"), {.boot = "1", .batch = batch_of("n1", bad_dimm), .caught_up = true}}));
+  pass(1min);
+  const Batch again = batch_of("n1", left_array);
+  reboot("n1");
+  heartbeat("n1", again);
+  finish(2);
+  pass(30min);
+  EXPECT_EQ(state(), NodeState::awaiting_technician);
+  EXPECT_EQ(tickets.rbegin()->second.signature, "disk-left-array");
+}
+
+class Migrating : public SeveralFaults {
+ protected:
+  Migrating() {
+    rack_up(1, 8);
+    placed("s1") = {.node = node_named("s1"), .location = {"H1", "S", "9"}, .spare = true};
+    settings.executors = {{Action::migrate, 1h}};
+    settings.policy.ladder = {Action::migrate, Action::ticket};
+  }
+  void migrate_for(const std::string& lines) {
+    start();
+    log("n1", lines);
+    must(send(event::Approve{1, alice}));
+    pass(2min);
+    ASSERT_EQ(state(), NodeState::validating);
+  }
+  void crash_with(const std::string& lines) {
+    const Batch last_words = batch_of("n1", lines);
+    reboot("n1");
+    heartbeat("n1", last_words);
+    pass(30min);
+  }
+};
+
+TEST_F(Migrating, DoesNotCureADimmThatCrashesTheNewHost) {
+  migrate_for(off_bus);
+  crash_with(bad_dimm);
+  EXPECT_TRUE(cordoned());
+  EXPECT_THAT(engine->why(node_named("n1"), now)->because, HasSubstr("DIMM"));
+}
+
+TEST_F(Migrating, HasFailedIfItsOwnFaultCrashesTheNewHost) {
+  migrate_for(bad_dimm);
+  crash_with(bad_dimm);
+  EXPECT_TRUE(cordoned());
+  EXPECT_THAT(outcomes(), Contains("migrate failed"));
+}
+
+TEST_F(Migrating, LeavesBehindADimmOfTheOldHostThatIsReportedLate) {
+  start();
+  log("n1", off_bus);
+  const Batch late = batch_of("n1", bad_dimm);
+  must(send(event::Approve{1, alice}));
+  pass(2min);
+  heartbeat("n1", late);
+  pass(30min);
+  EXPECT_THAT(calls(), ElementsAre("cordon", "migrate", "uncordon"));
+}
+
 TEST_F(SeveralFaults, ADimmThatFailsAgainOnceTheTechnicianHasStartedTheMachineReopensItsTicket) {
   start();
   log("n1", bad_dimm);

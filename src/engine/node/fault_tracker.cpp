@@ -161,13 +161,17 @@ void FaultTracker::treat_by_restart() {
   }
 }
 
-// A fault that still shows is not treated, whatever has run.
-void FaultTracker::treat_by(Action action, bool executor_succeeded) {
+// A fault that still shows is not treated, whatever has run. Nor is one that first showed in a boot after the repair,
+// although a crash has since wiped its signals.
+void FaultTracker::treat_by(const Repair& repair, bool executor_succeeded) {
+  const Action action = repair.action;
   // A broken part can crash the node, so a new boot alone does not show that the node has left the part behind.
   const bool moved = action == Action::migrate && executor_succeeded;
   for (OpenFault& each : faults_) {
     const bool reached = moved || (each.is(incident().fault) && action >= each.needs);
-    if (reached && each.progress == Progress::unseen) each.progress = Progress::treated;
+    const bool came_after =
+        each.since >= repair.issued && is_later_boot(record_, each.boot, incident().treated_at.boot);
+    if (reached && !came_after && each.progress == Progress::unseen) each.progress = Progress::treated;
   }
 }
 

@@ -46,7 +46,7 @@ class FaultTracker : NodePart {
   // ---- Treatment
   void treat_by_restart();
   // `executor_succeeded` matters for a migration.
-  void treat_by(Action action, bool executor_succeeded);
+  void treat_by(const Repair& repair, bool executor_succeeded);
   void treat_by_technician();
   // The ticket that is being opened names every fault that stands.
   void put_on_ticket();

@@ -113,6 +113,7 @@ void NodeStep::take(const AgentReport& report) {
   if (!report.problem.empty() && log_.should_log("unreadable log"))
     log_.page("The agent cannot read the kernel log, so faults go unseen: " + report.problem);
   if (report.batch) kernel_log_.take(*report.batch);
+  if (report.caught_up) faults_.note_log_read_past_treatment();
   if (report.progress) take_progress(*report.progress);
   if (report.collected) evidence_.agent_is_done(*report.collected);
   if (report.acted && incident && incident->in<phase::Repairing>() && case_.repairing().by_agent)

@@ -10,7 +10,7 @@ ValidationResult NodeValidation::start(const std::string& why, std::string_view 
   case_.validation().needs_proof =
       open.repair && open.repair->action < open.fault.action() && open.fault_boot == boot();
   faults_.track(FaultTracker::SignalsGone::wiped);
-  if (open.repair && open.repair->issued) faults_.treat_by(open.repair->action, case_.validation().action_done);
+  if (open.repair && open.repair->issued) faults_.treat_by(*open.repair, case_.validation().action_done);
   if (!policy_.validation.enabled) {
     log_.write(HistoryKind::validation, why + ". The policy has no validation", actor);
     return pass_unless_still_broken("it was not validated");

@@ -1,6 +1,7 @@
 #include "engine/state/node_record.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "engine/cordon_reason.h"
 
@@ -19,6 +20,15 @@ std::optional<Action> authorised_action(const NodeRecord& node) {
 
 bool is_earlier_boot(const NodeRecord& node, const std::string& boot) {
   return std::ranges::count(node.earlier_boots, boot, &LogMark::boot) > 0;
+}
+
+bool is_later_boot(const NodeRecord& node, const std::string& boot, const std::string& other) {
+  if (other == node.log.boot) return false;
+  for (const LogMark& each : std::views::reverse(node.earlier_boots)) {
+    if (each.boot == other) break;
+    if (each.boot == boot) return true;
+  }
+  return boot == node.log.boot;
 }
 
 std::string true_cordon_reason(const NodeRecord& node) {

@@ -102,6 +102,9 @@ struct NodeRecord {
 // may be the one that is really running.
 [[nodiscard]] bool is_earlier_boot(const NodeRecord& node, const std::string& boot);
 
+// Whether the node was first heard of in `boot` after it had been in `other`. False if `boot` is no longer remembered.
+[[nodiscard]] bool is_later_boot(const NodeRecord& node, const std::string& boot, const std::string& other);
+
 // The action of its repair, once that has its authority and until it has ended.
 [[nodiscard]] std::optional<Action> authorised_action(const NodeRecord& node);
 
