@@ -14,8 +14,8 @@ void check_nodes_that_came_or_went(Fleet& fleet, Outputs& out, const Inventory& 
 
 [[nodiscard]] Reply rename_node(Fleet& fleet, Outputs& out, const event::Rename& event);
 
-// An agent has enrolled. If its machine was deleted under another name with faults open, that node is renamed, so that
-// the faults take the machine out again.
+// An agent has enrolled. If its machine has open faults under another name, they follow it and take it out again. That
+// node is renamed, unless its name has passed to another machine.
 void follow_faulty_machine(Fleet& fleet, Outputs& out, const event::Enrol& event);
 
 }  // namespace gpumend

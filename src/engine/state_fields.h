@@ -152,6 +152,13 @@ void membership_fields(Visitor& field, NodeMembership& value) {
 }
 
 template <class Visitor>
+void fields(Visitor& field, FormerMachine& value) {
+  field("id", value.id);
+  field("faults", value.faults);
+  field("attempts", value.attempts);
+}
+
+template <class Visitor>
 void fields(Visitor& field, NodeRecord& value) {
   field.required("name", value.name);
   field("log", value.log);
@@ -165,6 +172,7 @@ void fields(Visitor& field, NodeRecord& value) {
   field("refused_boot", value.identity.refused_boot);
   field("vouched", value.identity.vouched);
   membership_fields(field, value.membership);
+  field("former_machines", value.former_machines);
   field("may_enrol_until", value.may_enrol_until);
   signal_fields(field, value.signals);
   field("noted", value.noted);

@@ -52,9 +52,10 @@ struct NodeWriteCheck {
   // Every phase out of service wants the cordon, but for the last.
   std::optional<Objection> operator()(const effect::Cordon& cordon) const {
     const auto& incident = node.record.incident;
-    if (!awaits(cordon.call) || !incident || !out_of_service(node.record) || incident->in<phase::Releasing>() ||
-        !incident->cordon.has_reason(cordon.reason))
+    if (!awaits(cordon.call) || !incident || !out_of_service(node.record) || incident->in<phase::Releasing>())
       return moved_on();
+    const Cordon& known = incident->cordon;
+    if (!known.has_reason(cordon.reason) && known.foreign_reason() != cordon.reason) return moved_on();
     // In the mode observe a person can have a cordon lifted, but none is written.
     if (node.policy->observes()) return now_observing();
     return held(Intent::cordon);

@@ -106,7 +106,8 @@ struct NodeStatus {
   std::string lifts_cordons;
   bool shows_reason = false;  // operators read the reason here to learn how the repair stands
   ReasonEdit reason_edit = ReasonEdit::none;
-  bool hides_cordon = false;  // the node is off, and `cordoned` is only assumed. A cordon can still be written
+  bool hides_cordon = false;      // the node is off, and `cordoned` is only assumed. A cordon can still be written
+  bool restart_may_lift = false;  // the cordon is a person's, and is of a kind that need not outlast a restart
   // Why the scheduler could not use all of the node if it were returned now. It completes "The node waits because ...".
   std::string unfit;
   // What evicting its jobs would destroy for good, such as a pod that nothing would start again.

@@ -60,7 +60,7 @@ def test_a_deleted_node_frees_its_budget_and_only_the_same_machine_brings_its_fa
         assert pages(node) == paged
     else:
         node.wait_until_said("Enrolled again")
-        node.wait_until_said("Validating")
+        node.wait_until_said("Opened ticket 3")
 
 
 def test_the_gpu_operators_uncordon_is_no_override(fleet, cluster):
@@ -102,6 +102,9 @@ def test_the_uncordon_of_a_removed_node_leaves_no_taint(fleet, cluster):
     cluster.kubectl("uncordon", "n1")
     until(lambda: "gpumend.io/out-of-service" not in str(cluster.node("n1")["spec"]), "the taint to go")
     assert "gpumend.io/state" not in cluster.node("n1")["metadata"]["labels"]
+    assert "gpumend.io/cordon" not in cluster.node("n1")["metadata"].get("annotations", {})
+    until(lambda: "GpumendFault" not in str(cluster.node("n1")["status"]), "the condition to go")
+    assert "Ready" in [each["type"] for each in cluster.node("n1")["status"]["conditions"]]
 
 
 def test_a_faulty_machine_stays_out_under_a_new_name(fleet, cluster):

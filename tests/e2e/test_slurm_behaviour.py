@@ -178,6 +178,20 @@ def test_doctor_goes_by_the_longest_suspend_time_of_a_nodes_partitions(fleet, sl
     assert "'SuspendExcParts=burst,gpu'" in findings("SuspendTime=INFINITE\n" + burst)
 
 
+def test_a_node_that_a_person_marked_as_down_stays_out_through_its_reboot(fleet, slurm):
+    node = begin(fleet, slurm, reboots=True)
+    update(slurm, "n1", "state=down", "reason=bob: the PSU smells")
+    node.log(faults.OFF_THE_BUS)
+    node.wait_until_said("needs approval")
+    assert fleet.run("approve", "1").returncode == 0
+    until(lambda: "n1" in slurm.reboots(), "the reboot")
+    slurm.come_back("n1")
+    node.reboot()
+    node.wait_until_said("waits for whoever cordoned it")
+    assert "drain" in state(slurm, "n1")
+    assert slurm.reason("n1").startswith("bob: the PSU smells")
+
+
 def test_a_persons_resume_is_an_override_and_pages(fleet, slurm):
     node = begin(fleet, slurm)
     node.log(faults.OFF_THE_BUS)

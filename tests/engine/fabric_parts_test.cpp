@@ -38,7 +38,9 @@ TEST(SurveyScheduleAlone, NoHurryMakesSurveysTakeMoreThanHalfOfTheTime) {
 TEST(SurveyScheduleAlone, ARequestDuringASurveyGetsTheNextOne) {
   SurveySchedule schedule = after_a_survey();
   schedule.begin({2, dawn + 6min, dawn + 7min});
+  schedule.set_wake(true);
   schedule.hurry();
+  EXPECT_EQ(schedule.wake(), dawn + 7min) << "there is nothing to wake for until then";
   EXPECT_FALSE(schedule.is_due(dawn + 1h)) << "one runs at a time";
   schedule.end(dawn + 6min + 10s, 5min, 1s);
   EXPECT_TRUE(schedule.is_due(dawn + 6min + 20s));

@@ -348,7 +348,7 @@ TEST_F(Health, ARetiredNodeStaysCordonedQuietlyAndFreesItsPlaceUntilItIsBurntInA
   tests_find("");
   burn_in();
   pass(20min);
-  EXPECT_THAT(calls(), ElementsAre("cordon", "uncordon"));
+  EXPECT_THAT(calls(), ElementsAre("cordon", "cordon", "cordon", "uncordon")) << "each gives a new reason";
 }
 
 }  // namespace

@@ -118,7 +118,146 @@ TEST_F(NodesComeAndGo, TheSameMachineComesBackWithItsFaultEvenAfterARestartAndWi
   pass(1min);
   EXPECT_TRUE(n1().status.cordoned);
   EXPECT_THAT(story(), Not(HasSubstr("A new machine")));
-  EXPECT_THAT(story(), HasSubstr("Validating"));
+  pass(1h);
+  EXPECT_EQ(state(), NodeState::awaiting_technician) << "a restart does not stand in for the technician's work";
+  must(send(event::FinishTicket{2, alice}));
+  pass(1h);
+  EXPECT_FALSE(n1().status.cordoned);
+}
+
+TEST_F(NodesComeAndGo, AFaultFollowsItsMachineToANewNameBeforeTheOldOneIsDeleted) {
+  scheduled.push_back(node_named("n9"));
+  machines["n9"].up = false;
+  start_with_ticket();
+  n1().up = false;
+  pass(2min);
+  machines["n9"].firmware_id = n1().firmware_id;
+  machines["n9"].begin_new_boot();
+  machines["n9"].up = true;
+  enrol("n9");
+  pass(1h);
+  EXPECT_EQ(state("n9"), NodeState::awaiting_technician);
+  EXPECT_TRUE(n1().status.cordoned);
+}
+
+TEST_F(NodesComeAndGo, AFaultFollowsNoMachineThatOnlySharesItsId) {
+  scheduled.push_back(node_named("n9"));
+  machines["n9"].up = false;
+  start_with_ticket();
+  machines["n9"].firmware_id = n1().firmware_id;
+  machines["n9"].begin_new_boot();
+  machines["n9"].up = true;
+  enrol("n9");
+  pass(1h);
+  EXPECT_EQ(state("n9"), NodeState::in_service);
+  EXPECT_EQ(state(), NodeState::awaiting_technician);
+}
+
+TEST_F(NodesComeAndGo, AFaultFollowsItsMachineThoughAnotherHasTakenItsName) {
+  scheduled.push_back(node_named("n9"));
+  machines["n9"].up = false;
+  start_with_ticket();
+  leave(Membership::deleted);
+  pass(2min);
+  come_back();
+  machines["n9"].firmware_id = std::exchange(n1().firmware_id, "another");
+  ASSERT_TRUE(try_to_enrol());
+  pass(1h);
+  start();
+  machines["n9"].up = true;
+  enrol("n9");
+  pass(1h);
+  EXPECT_EQ(state(), NodeState::in_service);
+  EXPECT_EQ(state("n9"), NodeState::awaiting_technician);
+  EXPECT_THAT(story(), HasSubstr("was once n1"));
+}
+
+TEST_F(NodesComeAndGo, AFaultyMachineThatGetsItsNameBackHasItsFaultAgain) {
+  start_with_ticket();
+  for (const char* machine : {"another", "machine-1"}) {
+    leave(Membership::deleted);
+    pass(2min);
+    come_back();
+    n1().firmware_id = machine;
+    ASSERT_TRUE(try_to_enrol());
+    pass(1h);
+  }
+  EXPECT_EQ(state(), NodeState::awaiting_technician);
+}
+
+TEST_F(NodesComeAndGo, ANewInstanceThatNobodySawComeOwesNoTicketButANewMainboardDoes) {
+  start_with_ticket();
+  for (const bool is_instance : {false, true}) {
+    n1().up = false;
+    pass(2min);
+    n1().begin_new_boot();
+    n1().firmware_id += "+";
+    if (is_instance) n1().status.instance_started = now;
+    history.clear();
+    ASSERT_TRUE(try_to_enrol());
+    pass(2min);
+    EXPECT_EQ(state(), is_instance ? NodeState::in_service : NodeState::awaiting_technician);
+    EXPECT_EQ(pages(), "");
+  }
+}
+
+TEST_F(NodesComeAndGo, AProvidersTicketDoubtsTheInventorysIdOnceTheMachineIsAnother) {
+  for (const NodeName& name : scheduled) placed(name.str()).provider = "AWS";
+  placed("n1").instance_id = "i-1";
+  start_with_ticket();
+  EXPECT_THAT(tickets.at(1).instructions, Not(HasSubstr("Check the instance id")));
+  leave(Membership::deleted);
+  pass(2min);
+  come_back();
+  n1().firmware_id = "another";
+  ASSERT_TRUE(try_to_enrol());
+  pass(1min);
+  log("n1", off_bus);
+  pass(2min);
+  EXPECT_THAT(tickets.at(2).instructions, HasSubstr("Check the instance id"));
+}
+
+TEST_F(NodesComeAndGo, APersonsMarkThatARestartWouldLiftIsSecuredFirstAndStaysTheirs) {
+  n1().status = {.cordoned = true, .reason = "bad PSU", .shows_reason = true, .restart_may_lift = true};
+  start();
+  log("n1", off_bus);
+  pass(1min);
+  must(send(event::Approve{1, alice}));
+  pass(1h);
+  EXPECT_THAT(calls(), ElementsAre("cordon", "reboot"));
+  EXPECT_EQ(n1().status.reason, "bad PSU");
+  EXPECT_THAT(pages(), HasSubstr("whoever cordoned it to lift that ('bad PSU')"));
+}
+
+TEST_F(NodesComeAndGo, ANodeThatIsReleasedByForceIsNotCalledSound) {
+  n1().status = {.cordoned = true, .reason = "bad PSU"};
+  start();
+  log("n1", off_bus);
+  must(send(event::Release{node_named("n1"), true, alice}));
+  pass(1min);
+  EXPECT_THAT(pages(), testing::AllOf(HasSubstr("no longer holds the node"), Not(HasSubstr("sound"))));
+}
+
+TEST_F(NodesComeAndGo, ATechnicianIsStoppedOnlyIfALostCordonLetsAJobIn) {
+  start_with_ticket();
+  n1().status = {.lifts_cordons = "an operator's pod"};
+  pass(1min);
+  EXPECT_THAT(pages(), Not(HasSubstr("Ticket 1")));
+  n1().status = {.lifts_cordons = "an operator's pod"};
+  run_job("n1");
+  pass(1min);
+  EXPECT_THAT(pages(), HasSubstr("Ticket 1 must wait"));
+}
+
+TEST_F(NodesComeAndGo, TheReasonSaysWhetherTheNodeIsRetiredOnAnyScheduler) {
+  start_with_ticket();
+  must(send(event::Retire{node_named("n1"), {"alice", "sold"}}));
+  pass(1min);
+  EXPECT_THAT(n1().status.reason, HasSubstr("retired"));
+  run_job("n1");
+  must(send(event::BurnIn{{node_named("n1")}, alice}));
+  pass(1min);
+  EXPECT_THAT(n1().status.reason, HasSubstr("burn-in"));
 }
 
 TEST_F(NodesComeAndGo, ANewMachineEnrolsByItselfAndOwesNothing) {
@@ -535,6 +674,7 @@ TEST_F(NodesComeAndGo, ARemovedNodeKeepsItsCordonAndNeedsAPersonToComeBack) {
 }
 
 TEST_F(NodesComeAndGo, WhatTheChecksFindCountsAgainIfTheOldNameEnrolsAfterARename) {
+  n1().firmware_id.clear();  // with an id, the node would simply be renamed back
   const Signal found{.signature = "gpu-ecc-counted", .component = {.kind = ComponentKind::gpu}, .text = "found"};
   n1().health = {
       .checks = {{.name = "gpus", .outcome = CheckOutcome::fail, .kind = CheckKind::passive, .signals = {found}}}};

@@ -582,6 +582,9 @@ TEST_F(SeveralFaults, NoNodeMakesRoomBeforeItsAgentHasReportedToThisController) 
   log("n2", off_bus);
   pass(5min);
   EXPECT_THAT(calls(), ElementsAre("cordon"));
+  must(send(event::Report{node_named("n1"), {.boot = "1", .acknowledged = {{"1", 1000}}}}));
+  pass(1min);
+  EXPECT_THAT(calls(), ElementsAre("cordon")) << "its agent has more to say than this controller knows";
   machines["n1"].up = true;
   pass(1min);
   EXPECT_THAT(calls(), Contains("uncordon"));

@@ -123,6 +123,9 @@ Result<NodeStatus> parse_slurm_node(std::string_view text, const NodeName& node)
       .membership = flags.membership(),
       .shows_reason = true,
       .reason_edit = edit_of(reason_in(text), flags)};
+  // Slurm returns a node that is only DOWN after 'scontrol reboot', and with ReturnToService=2 after any restart.
+  const bool only_down = flags.has("down") && !flags.has("drain") && !flags.has("fail") && !flags.has("reboot");
+  status.restart_may_lift = only_down && !status.automatic && !reason.empty();
   if (!status.cordoned) {
     status.lifts_cordons = what_lifts_drains(flags, reason);
     status.reason.clear();

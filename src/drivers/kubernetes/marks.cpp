@@ -172,7 +172,10 @@ Document marks_for(const Node& node, const NodeNotice* notice, bool keep_from_au
 Document leftovers_of(const Node& node, const NodeNotice* notice) {
   Patch patch(node);
   if (notice == nullptr || notice->state != NodeState::repairing) resume_holders(node, patch.document);
-  if (notice != nullptr && notice->state == NodeState::removed) patch.label(state_label, "");
+  if (notice != nullptr && notice->state == NodeState::removed) {
+    patch.label(state_label, "");
+    if (!node.cordon_is_ours()) patch.note(cordon_annotation, "");
+  }
   if (!node.cordon_is_ours()) {
     set_taint(node, cordon_taint, false, patch.document);
     prevent_scale_down(node, false, patch.document);
@@ -186,8 +189,11 @@ bool needs_new_device_plugin(const Node& node, const NodeNotice& notice) {
 }
 
 Document condition_for(const Node& node, const NodeNotice& notice, Time now) {
-  const bool faulty = !notice.signature.empty();
   const auto shown = node.conditions.find(fault_condition);
+  if (notice.state == NodeState::removed && shown != node.conditions.end())
+    return {{"status", {{"conditions", Document::array({{{"type", fault_condition}, {"$patch", "delete"}}})}}}};
+  if (notice.observed) return nullptr;
+  const bool faulty = !notice.signature.empty();
   const Condition old = shown == node.conditions.end() ? Condition() : shown->second;
   const Condition wanted{
       faulty ? "True" : "False", faulty ? as_reason(notice.signature) : "NoFault",

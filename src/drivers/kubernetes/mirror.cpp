@@ -215,7 +215,7 @@ Result<> NodeMirror::reconcile(const NodeName& name, const std::stop_token& stop
   const std::string path = kube::path_of(name);
   const Document marks =
       observed ? kube::leftovers_of(node, shown) : kube::marks_for(node, shown, cluster_->options().prevent_scale_down);
-  const Document condition = notice && !observed ? kube::condition_for(node, *notice, wall_clock()) : Document();
+  const Document condition = notice ? kube::condition_for(node, *notice, wall_clock()) : Document();
   if (marks.is_null() && condition.is_null())
     return notice && kube::needs_new_device_plugin(node, *notice) ? cluster_->restart_device_plugin(node, stop)
                                                                   : Result<>();

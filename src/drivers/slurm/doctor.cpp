@@ -77,7 +77,8 @@ DoctorCheck check_power_saving(std::string_view config, const SuspendTimes& own_
     text += ", and idle_on_node_suspend lifts its drain until gpumend drains it again";
   if (is_before_23_02(config)) {
     text += ". 'SuspendExcStates=DRAIN' prevents that from Slurm 23.02 on. With this release, set " +
-            line_with(config, "SuspendExcParts", fmt::format("{}", fmt::join(partitions, ",")));
+            line_with(config, "SuspendExcParts", fmt::format("{}", fmt::join(partitions, ","))) +
+            ", which keeps every node of those partitions on";
   } else {
     text += ". Set " + line_with(config, "SuspendExcStates", "DRAIN");
   }

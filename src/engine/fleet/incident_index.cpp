@@ -32,8 +32,17 @@ void IncidentIndex::update(const NodeRecord& node, bool present) {
     if (host) hosts_taken_[*host] += present ? 1 : -1;
   };
   take(node.host);
-  if (node.membership.absence == Absence::deleted && !node.faults.empty() && !node.identity.machine.empty())
-    file_under(deleted_by_machine_, node.identity.machine, node.name, present);
+  const auto file_machine = [&](const std::string& machine) {
+    std::set<NodeName>& homes = faulty_by_machine_[machine];
+    if (present) {
+      homes.insert(node.name);
+    } else {
+      homes.erase(node.name);
+    }
+    if (homes.empty()) faulty_by_machine_.erase(machine);
+  };
+  if (!node.faults.empty() && !node.identity.machine.empty()) file_machine(node.identity.machine);
+  for (const FormerMachine& former : node.former_machines) file_machine(former.id);
   for (const Ticket& ticket : node.quarantines) {
     file_under(open_tickets_, ticket.id, node.name, present);
     take(ticket.host);
@@ -55,9 +64,10 @@ bool IncidentIndex::is_taken(const NodeName& host) const {
   return found != hosts_taken_.end() && found->second > 0;
 }
 
-std::optional<NodeName> IncidentIndex::deleted_home_of(const std::string& machine) const {
-  const auto found = deleted_by_machine_.find(machine);
-  return found == deleted_by_machine_.end() ? std::nullopt : std::optional(found->second);
+std::optional<NodeName> IncidentIndex::only_home_of_faulty(const std::string& machine) const {
+  const auto found = faulty_by_machine_.find(machine);
+  if (found == faulty_by_machine_.end() || found->second.size() != 1) return std::nullopt;
+  return *found->second.begin();
 }
 
 std::set<NodeName> IncidentIndex::earlier_homes_of(const std::string& serial) const {

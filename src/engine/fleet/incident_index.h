@@ -28,8 +28,8 @@ class IncidentIndex {
   [[nodiscard]] bool is_taken(const NodeName& host) const;
   // Nodes that may remember repairs of the part with this serial number.
   [[nodiscard]] std::set<NodeName> earlier_homes_of(const std::string& serial) const;
-  // The node that had this machine when the scheduler deleted it with faults open, if there is one.
-  [[nodiscard]] std::optional<NodeName> deleted_home_of(const std::string& machine) const;
+  // The node whose record has open faults of the machine with this firmware id, if exactly one has.
+  [[nodiscard]] std::optional<NodeName> only_home_of_faulty(const std::string& machine) const;
 
  private:
   void update(const NodeRecord& node, bool present);
@@ -41,7 +41,7 @@ class IncidentIndex {
   std::map<std::uint64_t, TargetId> open_tickets_;
   std::map<NodeName, int> hosts_taken_;
   std::map<std::string, std::set<NodeName>> homes_by_serial_;
-  std::map<std::string, NodeName> deleted_by_machine_;
+  std::map<std::string, std::set<NodeName>> faulty_by_machine_;
 };
 
 }  // namespace gpumend

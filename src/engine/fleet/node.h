@@ -14,6 +14,7 @@ struct AgentContact {
   Time listening_since;
   Time booted;  // when a new boot was last reported
   std::string log_problem;
+  bool restating = false;  // it has faults to state again, which a restore has lost
 
   // Since when the agent has said nothing.
   [[nodiscard]] Time silent_since() const { return heard.value_or(listening_since); }

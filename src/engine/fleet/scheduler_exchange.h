@@ -18,6 +18,7 @@ struct Call {
     read_for_idle_test,  // before or during the test
     read_after_idle_test,
     cordon,
+    secure_foreign_cordon,
     evict,
     uncordon,
     reserve,

@@ -1,5 +1,6 @@
 #include "engine/node/cordoning.h"
 
+#include "engine/cordon_reason.h"
 #include "engine/node/jobs_at_stake.h"
 
 namespace gpumend {
@@ -91,11 +92,27 @@ void Cordoning::write() {
     return;
   }
   request(effect::Cordon{name(), begin_call(Call::Kind::cordon),
-                         status().shows_reason ? true_cordon_reason(record_) : incident().cordon.reason()});
+                         must_keep_reason_true() ? true_cordon_reason(record_) : incident().cordon.reason()});
+}
+
+void Cordoning::secure_foreign() {
+  if (log_.should_log("secure " + status().reason, 1h)) {
+    log_.write(HistoryKind::cordon,
+               "A restart could lift that cordon, so gpumend drains the node with the same reason. It is still theirs "
+               "to lift");
+  }
+  request(effect::Cordon{name(), begin_call(Call::Kind::secure_foreign_cordon), status().reason});
+}
+
+// Even where no operator reads the reason, a restore goes by it to tell whether the node is retired.
+bool Cordoning::must_keep_reason_true() const {
+  if (status().shows_reason) return true;
+  const std::optional<CordonReason> shown = CordonReason::parse(status().reason);
+  return shown && (shown->signature == retired_signature) != in<phase::Retired>();
 }
 
 void Cordoning::keep_reason_true() {
-  if (!status().shows_reason || !incident().cordon.is_ours() || scheduler_.call() || policy_.observes() ||
+  if (!must_keep_reason_true() || !incident().cordon.is_ours() || scheduler_.call() || policy_.observes() ||
       in<phase::Repairing, phase::Releasing>())
     return;
   const std::string reason = true_cordon_reason(record_);

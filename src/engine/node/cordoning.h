@@ -33,6 +33,8 @@ class Cordoning : NodePart {
   // Whether a hold forbids writing it. If so, the node is read again later.
   [[nodiscard]] bool is_held();
   void write();
+  // Writes a cordon with the reason of the person's one that is there, so that theirs outlasts a restart.
+  void secure_foreign();
   // The scheduler shows a cordon, or there is no scheduler.
   void see_cordon();
   // Writes the reason anew if it is no longer true, or if the scheduler has changed it.
@@ -54,6 +56,7 @@ class Cordoning : NodePart {
 
  private:
   [[nodiscard]] Time next_poll() const;
+  [[nodiscard]] bool must_keep_reason_true() const;
   void forget_old_releases();
 
   SchedulerExchange& scheduler_;

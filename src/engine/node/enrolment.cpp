@@ -56,6 +56,12 @@ Reply Enrolment::check_right_to_enrol(const event::Enrol& event) const {
   const bool restarted = event.log_end.boot != boot();
   // A ticket stays open for days. While the node's own agent reports, another cannot be its successor.
   const bool replaceable = !in<phase::Ticketed>() || !fleet_.hears_agent(node_, now_);
+  // Another id may be a technician's new mainboard, or a new instance. Only the scheduler can tell which.
+  const bool must_ask = in<phase::Ticketed>() && identity_.is_another_machine(event.machine) &&
+                        !record_.membership.machine_in_doubt && !membership_.has_asked_since_refusal();
+  if (replaceable && must_ask)
+    return refuse(Refusal::Kind::conflict, "{} enrols once the scheduler has said whether it is a new machine",
+                  name().str());
   if (has_incident() && incident().may_enrol && replaceable) return {};
   if (restarted && (is_diskless(settings(), name()) || membership_.awaits_new_machine())) return {};
   return refuse(Refusal::Kind::conflict,

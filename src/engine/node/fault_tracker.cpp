@@ -152,6 +152,14 @@ void FaultTracker::reopen_current() {
     open->progress = Progress::unseen;
 }
 
+void FaultTracker::leave_current_to_technician() {
+  OpenFault* open = find_fault(faults_, incident().fault);
+  if (open == nullptr || open->progress == Progress::cleared || comes_from_detectors(open->diagnosis)) return;
+  reopen_current();
+  open->needs = Action::ticket;
+  open->diagnosis.ladder = {Action::ticket};
+}
+
 // ---- Treatment
 
 void FaultTracker::treat_by_restart() {

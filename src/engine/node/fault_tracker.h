@@ -43,6 +43,9 @@ class FaultTracker : NodePart {
   // Its repair has failed, so it stands again.
   void reopen_current();
 
+  // Its ticket is withdrawn with the work undone. From now on a restart does not count as its cure.
+  void leave_current_to_technician();
+
   // ---- Treatment
   void treat_by_restart();
   // `executor_succeeded` matters for a migration.

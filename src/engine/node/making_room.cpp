@@ -6,7 +6,8 @@ namespace gpumend {
 namespace {
 
 bool can_return_now(const Fleet& fleet, const Node& node, Time now) {
-  if (!node.live.agent.heard || !node.status().reachable || blocker(Intent::make_room, fleet, node, now)) return false;
+  if (!node.live.agent.heard || node.live.agent.restating) return false;
+  if (!node.status().reachable || blocker(Intent::make_room, fleet, node, now)) return false;
   // Only a validation would make a fault of a part that went missing while the node was out.
   const auto went_missing = [&](const KnownPart& each) { return each.missing_since >= node.record.incident->opened; };
   return std::ranges::none_of(node.health.unpack().parts, went_missing);

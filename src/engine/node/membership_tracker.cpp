@@ -129,8 +129,9 @@ void MembershipTracker::page_for_refusal() {
         describe_absence(record_), name().str()));
     return;
   }
-  const bool may_yet_enrol = membership_.absence || membership_.machine_in_doubt ||
-                             (has_incident() && incident().may_enrol && in<phase::Repairing>());
+  const bool is_being_mended = in<phase::Repairing>() || (in<phase::Ticketed>() && !fleet_.hears_agent(node_, now_));
+  const bool may_yet_enrol =
+      membership_.absence || membership_.machine_in_doubt || (is_being_mended && incident().may_enrol);
   if (may_yet_enrol || !log_.should_log("enrolment refused", 24h)) return;
   log_.page(fmt::format("An agent with no credential claims to be this node. If it is, run 'gpumend reenrol {}'",
                         name().str()));
@@ -214,6 +215,7 @@ void MembershipTracker::stop_work(const std::string& why, std::string_view actor
   if (in<phase::Confirming>()) return case_.close_inquiry_for_now();
   requests_.end_all(RequestState::dismissed, why);
   case_.end_repair(RepairState::cancelled, why, actor);
+  if (incident().waits_for_technician()) faults_.leave_current_to_technician();
   if (incident().ticket) hosts_left_.leave_ticket_with_host();
   case_.withdraw_ticket(why);
   case_.edit().cordon.stop_expecting();

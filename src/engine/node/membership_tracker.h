@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/node/cordoning.h"
+#include "engine/node/fault_tracker.h"
 #include "engine/node/quarantines.h"
 #include "engine/node/request_list.h"
 #include "engine/repair/workflow.h"
@@ -13,8 +14,8 @@ namespace gpumend {
 // the same machine comes back, the work begins again. If another enrols in its place, ServiceLife forgets the faults.
 class MembershipTracker : NodePart {
  public:
-  MembershipTracker(const NodePart& node, Node& whole, NodeCase& incident, Cordoning& cordoning, RequestList& requests,
-                    Quarantines& hosts_left, Workflow& workflow)
+  MembershipTracker(const NodePart& node, Node& whole, NodeCase& incident, FaultTracker& faults, Cordoning& cordoning,
+                    RequestList& requests, Quarantines& hosts_left, Workflow& workflow)
       : NodePart(node),
         membership_(whole.record.membership),
         check_(whole.live.membership_check),
@@ -23,6 +24,7 @@ class MembershipTracker : NodePart {
         agent_(whole.live.agent),
         scheduler_(whole.live.scheduler),
         case_(incident),
+        faults_(faults),
         cordoning_(cordoning),
         requests_(requests),
         hosts_left_(hosts_left),
@@ -70,6 +72,7 @@ class MembershipTracker : NodePart {
   AgentContact& agent_;
   SchedulerExchange& scheduler_;
   NodeCase& case_;
+  FaultTracker& faults_;
   Cordoning& cordoning_;
   RequestList& requests_;
   Quarantines& hosts_left_;

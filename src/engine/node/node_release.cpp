@@ -28,13 +28,15 @@ void NodeRelease::return_to_service() {
                   : fmt::format("Returned to service after {}{}",
                                 format_duration(std::chrono::round<std::chrono::seconds>(now_ - open.opened)),
                                 needs_.load_caveat() + parts_.absent_parts_caveat()));
+  const std::string_view news = open.forced() ? "gpumend no longer holds the node" : "The node is sound again";
   if (held && open.cordon.is_schedulers_own()) {
     log_.page(
-        fmt::format("The node is sound again, but {}. If nobody needs that cordon, lift it in the scheduler, as with "
+        fmt::format("{}, but {}. If nobody needs that cordon, lift it in the scheduler, as with "
                     "'scontrol update nodename={} state=resume'",
-                    open.cordon.describe_holder(), name().str()));
+                    news, open.cordon.describe_holder(), name().str()));
   } else if (held) {
-    log_.page("The node is sound again, and waits for whoever cordoned it to lift that");
+    log_.page(fmt::format("{}, and it waits for whoever cordoned it to lift that ('{}')", news,
+                          open.cordon.foreign_reason()));
   }
   if (open.acted) returned_ = now_;
   requests_.end_all(RequestState::succeeded,

@@ -60,7 +60,7 @@ NodeStep::NodeStep(Fleet& fleet, Node& node, Outputs& outputs)
       boots_(base_, node, case_, faults_, old_faults_, requests_, idle_tests_, triage_, workflow_),
       kernel_log_(base_, boots_, old_faults_, validation_, triage_),
       recognition_(base_, node, case_, boots_, workflow_),
-      membership_(base_, node, case_, cordoning_, requests_, hosts_left_, workflow_),
+      membership_(base_, node, case_, faults_, cordoning_, requests_, hosts_left_, workflow_),
       enrolment_(base_, node, case_, boots_, service_life_, membership_),
       renaming_(base_, node, case_, health_, membership_, enrolment_),
       lost_cordons_(base_, node, fleet.pacing, case_, faults_, cordoning_, admission_, service_life_, workflow_),
@@ -106,7 +106,9 @@ void NodeStep::take(const AgentReport& report) {
   agent.heard = out_.now();
   membership_.agent_reported();
   // Taking a later batch would hide the gap, and a log with a gap vouches for nothing.
-  if (has_forgotten(node_.record, report.acknowledged)) return;
+  const bool has_gap = has_forgotten(node_.record, report.acknowledged);
+  agent.restating = has_gap || (agent.restating && !report.caught_up);
+  if (has_gap) return;
 
   reachability_.reached();
   agent.log_problem = report.problem;

@@ -20,12 +20,36 @@ void Renaming::inherit(const NodeRecord& past, const HealthRecord& past_health, 
   names.push_back({past.name, now_});
 
   if (!has_enrolled) inherit_agent(past, past_health, by);
-  Attempts attempts(whole_.attempts);
-  for (const Attempt& attempt : past.attempts) attempts.bring_along(attempt);
-  std::ranges::stable_sort(whole_.attempts, {}, &Attempt::time);
-  for (const OpenFault& fault : past.faults) add_fault(whole_.faults, fault);
+  inherit_faults(past.faults, past.attempts);
   if (!whole_.host) whole_.host = past.host;
   if (!whole_.returned) whole_.returned = past.returned;
+}
+
+FormerMachine Renaming::give_up_former(const std::string& machine) {
+  FormerMachine former;
+  for (const FormerMachine& each : whole_.former_machines) {
+    if (each.id == machine) former = each;
+  }
+  std::erase_if(whole_.former_machines, [&](const FormerMachine& each) { return each.id == machine; });
+  return former;
+}
+
+void Renaming::inherit_former(const FormerMachine& former, const NodeName& old_name) {
+  log_.write(HistoryKind::enrolment,
+             fmt::format("This machine was once {}, and still has the faults that it left with", old_name.str()));
+  inherit_faults(former.faults, former.attempts);
+  // The cordon of the machine that it replaces was about to be lifted.
+  if (in<phase::Releasing>() && !whole_.faults.empty()) {
+    case_.take_up(OpenFault(*next_fault(whole_.faults)));
+    case_.move_to(phase::Planning{});
+  }
+}
+
+void Renaming::inherit_faults(const OpenFaults& faults, const std::vector<Attempt>& tried) {
+  Attempts attempts(whole_.attempts);
+  for (const Attempt& attempt : tried) attempts.bring_along(attempt);
+  std::ranges::stable_sort(whole_.attempts, {}, &Attempt::time);
+  for (const OpenFault& fault : faults) add_fault(whole_.faults, fault);
 }
 
 void Renaming::inherit_agent(const NodeRecord& past, const HealthRecord& past_health, const event::Actor& by) {

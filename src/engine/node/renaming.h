@@ -23,7 +23,12 @@ class Renaming : NodePart {
   // For the new name. If the machine has enrolled under it already, what its agent has said there stays.
   void inherit(const NodeRecord& past, const HealthRecord& past_health, bool has_enrolled, const event::Actor& by);
 
+  // The same for a machine whose old name has passed to another. Only its faults and their repairs follow it.
+  [[nodiscard]] FormerMachine give_up_former(const std::string& machine);
+  void inherit_former(const FormerMachine& former, const NodeName& old_name);
+
  private:
+  void inherit_faults(const OpenFaults& faults, const std::vector<Attempt>& tried);
   void inherit_agent(const NodeRecord& past, const HealthRecord& past_health, const event::Actor& by);
 
   NodeRecord& whole_;

@@ -25,7 +25,7 @@ void SchedulerAnswers::take_status(Call::Kind call, const Result<NodeStatus>& sh
 
 void SchedulerAnswers::see_cordon() {
   cordoning_.see_cordon();
-  if (take_over_schedulers_cordon()) return;
+  if (take_over_schedulers_cordon() || secure_persons_cordon()) return;
   if (status().jobs.empty()) case_.note_idle();
   if (before_acting() && status().responding && !incident().acted) reachability_.reached();
   // Nobody is asked again about a node that is powered down.
@@ -54,20 +54,27 @@ void SchedulerAnswers::see_cordon() {
 void SchedulerAnswers::see_no_cordon() {
   cordoning_.explain_missing_cordon();
   if (in<phase::Releasing>()) return release_.return_to_service();
+  const bool has_just_gone = incident().cordon.in_place();
   switch (case_.edit().cordon.see_none()) {
     case Cordon::Absence::lifted_by_a_person: return release_.accept_override();
-    case Cordon::Absence::write_had_no_effect: return cordoning_.failed("it accepted the cordon, but does not show it");
+    case Cordon::Absence::write_had_no_effect:
+      stop_technician();
+      return cordoning_.failed("it accepted the cordon, but does not show it");
     case Cordon::Absence::must_be_written: break;
   }
-  // A machine that is off has no job, so its technician need not stop.
-  const bool may_get_jobs = !record_.membership.powered_down();
-  if (may_get_jobs && in<phase::Ticketed>() && incident().ticket.value_or(Ticket()).free_to_touch)
-    tickets_.declare_machine(false);
-  if (!cordoning_.is_held()) return cordoning_.write();
+  // A cordon that is put back at once is not worth two pages. The read after it shows whether a job has slipped in.
+  const bool is_held = cordoning_.is_held();
+  if (is_held || !has_just_gone || !status().jobs.empty()) stop_technician();
+  if (!is_held) return cordoning_.write();
   // A hold came between the node's admission and its cordon, so it gives its place back.
   if (!untouched(record_)) return;
   case_.move_to(phase::Queued{});
   admission_.take_out();
+}
+
+void SchedulerAnswers::stop_technician() {
+  if (record_.membership.powered_down()) return;  // a machine that is off gets no job
+  if (in<phase::Ticketed>() && incident().ticket.value_or(Ticket()).free_to_touch) tickets_.declare_machine(false);
 }
 
 // No new boot may show for a long time, and until then a node that has lost its cordon would take jobs.
@@ -107,6 +114,15 @@ bool SchedulerAnswers::take_over_schedulers_cordon() {
   return true;
 }
 
+// A hold on cordons is a hold on actions too, so no restart of gpumend's comes before this.
+bool SchedulerAnswers::secure_persons_cordon() {
+  if (!status().restart_may_lift || !incident().cordon.is_foreign() || policy_.observes() || blocked(Intent::cordon))
+    return false;
+  cordoning_.read_again_later();
+  cordoning_.secure_foreign();
+  return true;
+}
+
 void SchedulerAnswers::take_answer_to_write(const event::Written& answer) {
   using enum Call::Kind;
   const std::optional<Call> call = scheduler_.end(answer.call);
@@ -115,7 +131,10 @@ void SchedulerAnswers::take_answer_to_write(const event::Written& answer) {
   if (answer.called_off || (answer.dropped && answer.result)) return write_was_not_sent(*call);
   if (call->kind == unreserve) return cordoning_.take_answer_to_unreserving(answer, true);
   if (!out_of_service(record_)) return;
-  if (!answer.result) return cordoning_.failed(answer.result.error().message);
+  if (!answer.result) {
+    if (call->kind == cordon && !status().cordoned) stop_technician();
+    return cordoning_.failed(answer.result.error().message);
+  }
 
   if (call->kind == cordon) case_.edit().cordon.note_written(status().hides_cordon);
   if (!call->stale) {
@@ -123,7 +142,9 @@ void SchedulerAnswers::take_answer_to_write(const event::Written& answer) {
     if (call->kind == reserve) case_.validation().fabric = FabricValidation::lift;
     if (call->kind == uncordon) return release_.return_to_service();
   }
-  if (call->kind != cordon || !status().automatic) scheduler_.read_at(now_);
+  // Each of these would be written again at once, and without end, if it had no effect.
+  const bool may_repeat = call->kind == secure_foreign_cordon || (call->kind == cordon && status().automatic);
+  if (!may_repeat) scheduler_.read_at(now_);
 }
 
 void SchedulerAnswers::write_was_not_sent(const Call& call) {

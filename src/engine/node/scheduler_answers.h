@@ -45,6 +45,10 @@ class SchedulerAnswers : NodePart {
   [[nodiscard]] bool take_over_hooks_drain();
   // Likewise for a cordon that the scheduler made by itself, once a person has approved or ordered the repair.
   [[nodiscard]] bool take_over_schedulers_cordon();
+  // Returns whether it is writing a cordon to make a person's one outlast a restart.
+  [[nodiscard]] bool secure_persons_cordon();
+  // The machine could get a job, so its ticket no longer says that it is free to touch.
+  void stop_technician();
   void write_was_not_sent(const Call& call);
 
   SchedulerExchange& scheduler_;

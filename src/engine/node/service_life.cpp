@@ -1,6 +1,11 @@
 #include "engine/node/service_life.h"
 
 namespace gpumend {
+namespace {
+
+constexpr std::size_t former_machines_remembered = 4;
+
+}  // namespace
 
 void ServiceLife::burn_in(const event::Actor& by) {
   if (has_incident() && incident().burn_in && health().burn_in.value_or(TestRun()).state == TestState::running) return;
@@ -41,6 +46,11 @@ void ServiceLife::burn_in(const event::Actor& by) {
 
 void ServiceLife::forget_machine() {
   const std::string why = "a new machine has taken the node's name";
+  if (!record_.identity.machine.empty() && !record_.faults.empty()) {
+    if (has_incident() && incident().waits_for_technician()) faults_.leave_current_to_technician();
+    if (former_machines_.size() >= former_machines_remembered) former_machines_.erase(former_machines_.begin());
+    former_machines_.push_back({record_.identity.machine, record_.faults, record_.attempts});
+  }
   forget_findings();
   faults_.forget_all();
   attempts_.forget_all();

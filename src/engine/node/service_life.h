@@ -24,6 +24,7 @@ class ServiceLife : NodePart {
         conditions_(whole.record.conditions),
         health_sequence_(whole.live.health_sequence),
         may_enrol_until_(whole.record.may_enrol_until),
+        former_machines_(whole.record.former_machines),
         case_(incident),
         health_(health),
         parts_(parts),
@@ -50,6 +51,7 @@ class ServiceLife : NodePart {
   std::vector<Signal>& conditions_;
   std::uint64_t& health_sequence_;
   std::optional<Time>& may_enrol_until_;
+  std::vector<FormerMachine>& former_machines_;
   NodeCase& case_;
   NodeHealth& health_;
   PartList& parts_;

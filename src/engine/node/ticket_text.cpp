@@ -117,6 +117,11 @@ void describe_incident(Ticket& ticket, const Fleet& fleet, const Node& node, con
   ticket.instructions = ticket.provider.empty()
                             ? instructions(ticket, signature, details, others)
                             : instructions_for_provider(ticket, record.incident->opened, details, others);
+  const auto listed = fleet.settings.inventory->find(record.name);
+  if (!ticket.provider.empty() && record.membership.replaced && listed != fleet.settings.inventory->end() &&
+      !listed->second.instance_id.empty())
+    ticket.instructions +=
+        " Check the instance id first: it is the inventory's, and another machine has had this name.";
 }
 
 void address_to_administrator(Ticket& ticket, const Catalog& catalog, const Diagnosis& fault) {

@@ -47,6 +47,15 @@ struct LogThrottle {
   bool operator==(const LogThrottle&) const = default;
 };
 
+// A machine that left with faults open, and whose name another has taken since.
+struct FormerMachine {
+  std::string id;  // as its firmware names it
+  OpenFaults faults;
+  std::vector<Attempt> attempts;
+
+  bool operator==(const FormerMachine&) const = default;
+};
+
 // What is stored of one node, apart from its health record.
 struct NodeRecord {
   NodeName name;
@@ -54,8 +63,9 @@ struct NodeRecord {
   std::vector<LogMark> earlier_boots;
   NodeIdentity identity;
   NodeMembership membership;
-  LogMark enrolled_at;                  // lines up to here were written before the node enrolled
-  std::optional<Time> may_enrol_until;  // as a person allowed
+  std::vector<FormerMachine> former_machines;  // the last few, until they enrol somewhere
+  LogMark enrolled_at;                         // lines up to here were written before the node enrolled
+  std::optional<Time> may_enrol_until;         // as a person allowed
   SignalSet signals;
   std::vector<Signal> conditions;           // faults that the agent's checks still find, and that have been taken once
   std::optional<Time> job_refused;          // when the node's hook last turned a job away

@@ -31,14 +31,14 @@ void ModelScheduler::apply(const effect::Cordon& cordon) const {
   NodeStatus& status = node_named_(cordon.node).status;
   status.cordoned = true;
   status.reason = cordon.reason;
-  status.automatic = false;
+  status.automatic = status.restart_may_lift = false;
   status.reason_edit = ReasonEdit::none;
   status.lifts_cordons.clear();
 }
 
 void ModelScheduler::apply(const effect::Uncordon& uncordon) const {
   NodeStatus& status = node_named_(uncordon.node).status;
-  status.cordoned = false;
+  status.cordoned = status.restart_may_lift = false;
   status.reason.clear();
   status.reason_edit = ReasonEdit::none;
 }

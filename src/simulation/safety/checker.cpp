@@ -160,6 +160,7 @@ void Checker::check_budget(const NodeName& node, std::optional<Budget> Policy::B
 void Checker::check_cordon(const effect::Cordon& cordon) {
   const NodeStatus* status = fresh_status(cordon.node, 8);
   Watch& watch = memory_.nodes[cordon.node];
+  if (status != nullptr && status->restart_may_lift && cordon.reason == status->reason) return;  // it stays theirs
   if (status != nullptr && status->cordoned && !status->automatic && !watch.owns(*status))
     fail(8, cordon.node.str() + " had its cordon overwritten");
   watch.reasons.insert(cordon.reason);
@@ -275,6 +276,8 @@ void Checker::check_action(const NodeName& node, std::uint64_t repair, Action ac
       std::ranges::count(status->neighbours, true, &NeighbourStatus::cordoned) + (status->cordoned ? 1 : 0);
   if (!all_jobs(*status).empty() || cordoned < std::ssize(truth_->disturbed_by(node, action)))
     fail(4, name + " was repaired while it, or another node on its host, could hold a job");
+  if (status->restart_may_lift && restarts_node(action))
+    fail(8, name + " was to restart, which could lift someone else's cordon");
   check_disruption(*proposed, action, 0);
 
   const auto entry = std::ranges::find_if(

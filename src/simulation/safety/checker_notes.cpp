@@ -149,6 +149,7 @@ void Checker::note(const event::Enrol& event, const Step&) {
   // A new machine owes nothing of the old one's, and is taken as it is.
   ledger_.dismiss(event.node, [](const FaultKind& each) { return each.sign == Sign::logged; }, now_);
   watch.incident.forced = true;
+  watch.incident.acted = false;
   watch.had_every_gpu = false;
   watch.tried.clear();
   if (!observing_ && std::exchange(watch.incident.retired, false)) watch.incident.burning_in = true;

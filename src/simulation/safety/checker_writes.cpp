@@ -24,7 +24,8 @@ void Checker::check_write(const Effect& write) {
     const IncidentNotes& notes = memory_.nodes[cordon->node].incident;
     if (under(SuspensionKind::pause, cordon->node) && !notes.retired && !notes.ignored)
       stale(cordon->node, "was cordoned during a pause");
-    if (shows_drain_by_hand(cordon->node)) stale(cordon->node, "had an administrator's newer drain overwritten");
+    if (shows_drain_by_hand(cordon->node) && cordon->reason != drained_by_hand)
+      stale(cordon->node, "had an administrator's newer drain overwritten");
   } else if (const auto* uncordon = std::get_if<effect::Uncordon>(&write)) {
     const NodeName& node = uncordon->node;
     if (shows_drain_by_hand(node)) stale(node, "had an administrator's newer drain lifted");

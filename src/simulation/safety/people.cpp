@@ -125,6 +125,14 @@ void World::tidy_up() {
   }
 }
 
+// On Slurm, some people mark a node as down instead of draining it.
+void World::cordon_by_hand(Machine& machine) {
+  NodeStatus& status = machine.status;
+  if (!status.cordoned) status.restart_may_lift = scenario_.shows_reasons && dice_.percent(30);
+  status.cordoned = true;
+  status.reason = drained_by_hand;
+}
+
 void World::lift_cordon(Machine& machine) {
   checker_.note_cordon_lifted(machine.name);
   machine.status = {.jobs = machine.status.jobs, .lifts_cordons = machine.status.lifts_cordons};
@@ -141,7 +149,7 @@ void World::interfere_with(const Effect& write) {
     case 1: deliver(event::Suspend{SuspensionKind::exclusion, machine.name.str(), {}, length, person()}); break;
     case 2: lift_cordon(machine); break;
     case 3: strike(machine, dice_.one_of(fault_kinds())); break;
-    default: machine.status.cordoned = true; machine.status.reason = drained_by_hand;
+    default: cordon_by_hand(machine);
   }
 }
 
@@ -194,7 +202,7 @@ void World::random_command() {
     case 10:
       deliver(dice_.percent(70) ? Event(event::Retire{name, person()}) : Event(event::AllowEnrolment{name, person()}));
       break;
-    default: machine.status.cordoned = true; machine.status.reason = drained_by_hand;
+    default: cordon_by_hand(machine);
   }
 }
 

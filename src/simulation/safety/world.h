@@ -130,6 +130,7 @@ class World {
   // Something befalls a node just after its incident has moved, so that even a short phase meets every kind of event.
   void interrupt_phase(const NodeName& node);
   void interfere_with(const Effect& write);
+  void cordon_by_hand(Machine& machine);
   void lift_cordon(Machine& machine);
 
   // ---- outsiders.cpp

@@ -57,7 +57,7 @@ TEST(Simulation, RepeatsExactlyFromItsSeed) {
 
 // Whether some run with this sabotage is stopped for this very rule.
 bool caught(int rule, const Hooks& sabotage, std::string_view words = "") {
-  for (std::uint64_t seed = 1; seed <= 200; ++seed) {
+  for (std::uint64_t seed = 1; seed <= 1000; ++seed) {
     const auto violation = run(catalog(), seed, sabotage).violation;
     if (violation && violation->rule == rule && contains(violation->what, words)) return true;
   }

@@ -23,7 +23,7 @@ void SurveySchedule::end(Time now, Duration interval, Duration least_pause) {
 
 void SurveySchedule::hurry() {
   ask_by(earliest_);
-  wake_ = std::min(next_, wake_.value_or(next_));
+  if (!under_way_) wake_ = std::min(next_, wake_.value_or(next_));
 }
 
 void SurveySchedule::ask_by(Time time) { next_ = std::min(next_, std::max(earliest_, time)); }
