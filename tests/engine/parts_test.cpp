@@ -329,6 +329,27 @@ TEST_F(Proving, ACheckThatOnlyObservesStillShowsThatAPartIsGone) {
   EXPECT_EQ(state(), NodeState::awaiting_technician);
 }
 
+TEST_F(Proving, AGpuThatIsLostAgainAfterItsTicketOutlastsTheOverrideOfAnotherFault) {
+  settings.executors.clear();
+  start();
+  const Part lost = gpus().back();
+  gpus().pop_back();
+  reboot("n1");
+  pass(10min);
+  gpus().push_back(lost);
+  reboot("n1");
+  must(send(event::FinishTicket{1, alice}));
+  log("n1", off_bus);
+  pass(1min);
+  gpus().pop_back();
+  reboot("n1");
+  pass(1min);
+  node().status = {};
+  pass(5min);
+  EXPECT_THAT(story(), HasSubstr("Someone lifted the cordon"));
+  EXPECT_TRUE(node().status.cordoned);
+}
+
 TEST_F(Proving, AGpuLostAtSomeoneElsesRestartTakesTheNodeOutUntilItIsBack) {
   start();
   const Part lost = gpus().back();

@@ -183,8 +183,10 @@ void PartList::accept_as_they_are() {
 bool PartList::keep_expecting_lost_gpus() {
   bool any = false;
   for (KnownPart& known : health_.edit().parts) {
+    // An earlier fault that was treated ends with the incident, and says nothing of a loss that came after it.
     const auto is_its = [&](const OpenFault& each) {
-      return same_part(each.diagnosis.component, known.part.component);
+      const bool is_past = each.progress == OpenFault::Progress::treated && !each.is(incident().fault);
+      return !is_past && same_part(each.diagnosis.component, known.part.component);
     };
     if (!is_missing_gpu(known) || known.missing_since < incident().opened ||
         std::ranges::any_of(record_.faults, is_its))
