@@ -251,6 +251,19 @@ TEST_F(AfterAnUnansweredRelease, ASecondLossOverrulesNoFaultThatCameAfterTheFirs
   EXPECT_THAT(story(), Not(HasSubstr("stands as an override")));
 }
 
+TEST_F(AfterAnUnansweredRelease, ASecondLossOverrulesNoFaultThatCameBackAfterTheFirst) {
+  log("n1", off_bus);
+  lift_cordon();
+  pass(1min);
+  must(send(event::Release{node_named("n1"), false, alice}));
+  log("n1", off_bus);
+  pass(1min);
+  lift_cordon();
+  pass(1min);
+  EXPECT_TRUE(machines["n1"].status.cordoned);
+  EXPECT_THAT(story(), Not(HasSubstr("stands as an override")));
+}
+
 TEST_F(AfterAnUnansweredRelease, ACordonThatGoesMuchLaterIsAnOverride) {
   pass(11min);
   lift_cordon();

@@ -182,8 +182,12 @@ void Cordoning::explain_missing_cordon() {
   if (!cordon.expected() || in<phase::Releasing>() || releases_in_doubt_.empty()) return;
   // Each request explains one loss for each fault. Of two losses one is a person's, but it may have been the first, and
   // they overrule only the fault that they saw.
+  std::string occurrence = key_of(incident().fault);
+  for (const OpenFault& each : record_.faults) {
+    if (each.is(incident().fault)) occurrence += " since " + format_time(each.since);
+  }
   const auto explains_it = [&](Time sent) {
-    return log_.should_log(fmt::format("release of {} against {}", format_time(sent), key_of(incident().fault)));
+    return log_.should_log(fmt::format("release of {} against {}", format_time(sent), occurrence));
   };
   const auto late = std::ranges::find_if(releases_in_doubt_, explains_it);
   if (late == releases_in_doubt_.end()) return;

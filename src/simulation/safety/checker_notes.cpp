@@ -30,7 +30,7 @@ void Checker::restore(Memory backup) {
     Watch& watch = backup.nodes[name];
     watch.reasons.insert(latest.reasons.begin(), latest.reasons.end());
     watch.restating = true;
-    watch.incident.taken_back = latest.incident.was_cordoned;
+    watch.incident.taken_back = watch.incident.taken_back || latest.incident.was_cordoned;
     for (const auto flag : {&IncidentNotes::chosen, &IncidentNotes::evictable, &IncidentNotes::job_lost,
                             &IncidentNotes::retired, &IncidentNotes::burning_in})
       watch.incident.*flag = watch.incident.*flag || latest.incident.*flag;
@@ -324,6 +324,8 @@ void Checker::end_incident(const NodeRecord& node) {
   if (notes.lifted_by_hand || notes.forced) ledger_.await_report(node.name, lost_gpu());
   if (notes.lifted_by_hand || notes.released) ledger_.passed_checks(node.name);
   ledger_.end_dismissals(node.name, now_);
+  // A restore has made it retired again, so nothing that its agent has said since was taken.
+  if (notes.ignored && ledger_.owed(node.name) != nullptr) memory_.nodes[node.name].restating = true;
   if (!node.incident) {
     // In the mode observe its faults stay open, and are taken up again when the mode changes.
     notes = observing_ ? IncidentNotes{.chosen = notes.chosen, .evictable = notes.evictable, .job_lost = notes.job_lost}
