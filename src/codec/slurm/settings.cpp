@@ -1,5 +1,7 @@
 #include "codec/slurm/settings.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <optional>
 
