@@ -79,7 +79,7 @@ class SlurmDriver final : public Driver {
     }
     // Without an accounting database there are no users to list.
     checks.push_back(check_slurm_permission(*config, slurm_->users().value_or(""), ::geteuid()));
-    const auto partitions = slurm_->partition_settings();
+    const auto partitions = slurm_->partition_settings({});
     if (!partitions) {
       checks.push_back({"scheduler: partitions", failure(partitions)});
       return checks;

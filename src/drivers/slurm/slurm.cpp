@@ -63,8 +63,7 @@ Result<SlurmNodes> Slurm::list_with_hidden_nodes(const std::stop_token& stop) co
 }
 
 Result<std::map<NodeName, std::vector<std::string>>> Slurm::partitions(const std::stop_token& stop) const {
-  return output_of(call({options_.scontrol, "--all", "--oneliner", "show", "partition"}), stop)
-      .and_then(parse_slurm_partitions);
+  return partition_settings(stop).and_then(parse_slurm_partitions);
 }
 
 Result<NodeStatus> Slurm::status_of_unlisted(const NodeName& node, const std::stop_token& stop) const {
@@ -85,8 +84,8 @@ Result<std::string> Slurm::config(const std::stop_token& stop) const {
   return output_of(call({options_.scontrol, "show", "config"}), stop);
 }
 
-Result<std::string> Slurm::partition_settings() const {
-  return output_of(call({options_.scontrol, "--all", "--oneliner", "show", "partitions"}));
+Result<std::string> Slurm::partition_settings(const std::stop_token& stop) const {
+  return output_of(call({options_.scontrol, "--all", "--oneliner", "show", "partition"}), stop);
 }
 
 Result<std::string> Slurm::users() const {

@@ -44,7 +44,7 @@ class Slurm final : public Scheduler, public Executor {
   [[nodiscard]] Result<SlurmNodes> list_with_hidden_nodes(const std::stop_token& stop) const;
   // What scontrol shows of slurm.conf, and of the accounting database's users.
   [[nodiscard]] Result<std::string> config(const std::stop_token& stop) const;
-  [[nodiscard]] Result<std::string> partition_settings() const;
+  [[nodiscard]] Result<std::string> partition_settings(const std::stop_token& stop) const;
   [[nodiscard]] Result<std::string> users() const;
   [[nodiscard]] event::Acted perform(const effect::Act& act, Duration time_left, const LastCheck& last_check,
                                      const std::stop_token& stop) const override;
